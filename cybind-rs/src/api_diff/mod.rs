@@ -1,0 +1,1 @@
+//! What changed in the generated crate's public API.

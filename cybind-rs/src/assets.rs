@@ -1,0 +1,133 @@
+//! The templates and stock specs that a front end brings, and the rendering of templates.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde::Serialize;
+
+use crate::error::{Context, Error, Result};
+
+/// Where the generator finds its `templates/` and stock `specs/`.
+#[derive(Debug, Clone)]
+pub struct Assets(Origin);
+
+#[derive(Debug, Clone)]
+enum Origin {
+    Folder(PathBuf),
+    Embedded(Vec<(String, &'static [u8])>),
+}
+
+impl Assets {
+    /// Reads them from a checkout at run time, so that editing one rebuilds nothing.
+    pub fn folder(root: impl Into<PathBuf>) -> Self {
+        Self(Origin::Folder(root.into()))
+    }
+
+    /// Takes them from memory, by paths such as `templates/crate/lib.rs`.
+    pub fn embedded(files: impl IntoIterator<Item = (String, &'static [u8])>) -> Self {
+        Self(Origin::Embedded(files.into_iter().collect()))
+    }
+
+    /// The text of each file below `folder`, by its path from there.
+    pub(crate) fn read(&self, folder: &str) -> Result<BTreeMap<String, String>> {
+        let mut files = BTreeMap::new();
+        match &self.0 {
+            Origin::Folder(root) => read_tree(&root.join(folder), "", &mut files)?,
+            Origin::Embedded(embedded) => {
+                for (path, bytes) in embedded {
+                    if let Some(name) = path.replace('\\', "/").strip_prefix(&format!("{folder}/")) {
+                        files.insert(name.to_owned(), decode_text(bytes));
+                    }
+                }
+            }
+        }
+        Ok(files)
+    }
+}
+
+fn read_tree(folder: &Path, prefix: &str, files: &mut BTreeMap<String, String>) -> Result<()> {
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    let unreadable = || format!("cannot read {}", folder.display());
+    for entry in fs::read_dir(folder).context(unreadable)? {
+        let entry = entry.context(unreadable)?;
+        let (path, name) = (entry.path(), format!("{prefix}{}", entry.file_name().display()));
+        if path.is_dir() {
+            read_tree(&path, &format!("{name}/"), files)?;
+        } else {
+            let bytes = fs::read(&path).context(|| format!("cannot read {}", path.display()))?;
+            files.insert(name, decode_text(&bytes));
+        }
+    }
+    Ok(())
+}
+
+/// Text as editors save it (UTF-8, UTF-16 or Latin-1, any line ends), as UTF-8 with `\n` and no BOM.
+pub(crate) fn decode_text(bytes: &[u8]) -> String {
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = units.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
+        [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, plain @ ..] | plain => match str::from_utf8(plain) {
+            Ok(text) => text.to_owned(),
+            Err(_) => plain.iter().copied().map(char::from).collect(),
+        },
+    };
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+/// The front end's templates, overlaid by the project's own.
+pub(crate) struct Templates {
+    sources: BTreeMap<String, String>,
+    environment: Environment<'static>,
+}
+
+impl Templates {
+    pub fn load(assets: &Assets, project: &Path) -> Result<Self> {
+        let mut sources = assets.read("templates")?;
+        read_tree(&project.join("templates"), "", &mut sources)?;
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_keep_trailing_newline(true);
+        environment.set_trim_blocks(true);
+        environment.set_lstrip_blocks(true);
+        environment.set_auto_escape_callback(|name| {
+            if name.ends_with(".html") || name.ends_with(".svg") {
+                AutoEscape::Html
+            } else {
+                AutoEscape::None
+            }
+        });
+        let loadable = sources.clone();
+        environment.set_loader(move |name| Ok(loadable.get(name).cloned()));
+        Ok(Self { sources, environment })
+    }
+
+    /// A template's text, for files that are copied as they are.
+    pub fn source(&self, name: &str) -> Result<&str> {
+        self.sources.get(name).map(String::as_str).ok_or_else(|| {
+            Error::new(format!("there is no template `templates/{name}`"))
+                .cure("create it, or correct the name")
+                .suggest(name, self.sources.keys().map(String::as_str))
+        })
+    }
+
+    /// Each template below `folder` (which ends in `/`), with its path from there.
+    pub fn below<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.sources.iter().filter_map(move |(name, text)| Some((name.strip_prefix(folder)?, text.as_str())))
+    }
+
+    pub fn render(&self, name: &str, data: impl Serialize) -> Result<String> {
+        self.source(name)?;
+        self.environment
+            .get_template(name)
+            .and_then(|template| template.render(data))
+            .context(|| format!("cannot render templates/{name}"))
+    }
+}

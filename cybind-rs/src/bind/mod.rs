@@ -1,0 +1,1 @@
+//! Applies the specs to the models.

@@ -1,0 +1,1 @@
+//! Decides what a change between two models means.

@@ -1,0 +1,1 @@
+//! Turns bindings into the files of a crate.

@@ -1,0 +1,1 @@
+//! Revisions of items across releases.

@@ -1,0 +1,26 @@
+//! Generates versioned Rust bindings and layout-diff reports from C headers.
+//!
+//! The public surface is the command line: [`run`] is all that `cybind` and `cargo xtask` call.
+
+mod api_diff;
+mod assets;
+mod bind;
+mod cli;
+mod commands;
+mod diff;
+mod emit;
+mod error;
+mod history;
+mod model;
+mod output;
+mod parse;
+mod release;
+mod report;
+mod skew;
+mod snapshot;
+mod sources;
+mod spec;
+mod toolkit;
+
+pub use assets::Assets;
+pub use cli::{Front, run};

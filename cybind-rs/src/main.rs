@@ -1,0 +1,27 @@
+//! The installable `cybind` command, which carries its templates and the CUDA specs.
+
+use std::process::ExitCode;
+
+use cybind_rs::{Assets, Front};
+use include_dir::{Dir, DirEntry, include_dir};
+
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
+static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
+
+fn collect(folder: &str, dir: &Dir<'static>, files: &mut Vec<(String, &'static [u8])>) {
+    for entry in dir.entries() {
+        match entry {
+            DirEntry::Dir(inner) => collect(folder, inner, files),
+            DirEntry::File(file) => {
+                files.push((format!("{folder}/{}", file.path().display()), file.contents()));
+            }
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let mut files = Vec::new();
+    collect("templates", &TEMPLATES, &mut files);
+    collect("specs", &SPECS, &mut files);
+    cybind_rs::run(Front::new("cybind", ".", Assets::embedded(files)))
+}

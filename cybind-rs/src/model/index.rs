@@ -1,0 +1,162 @@
+//! Look-ups in one library's items.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Enumerator, Field, Function, Item, Kind, Layout, Library, Primitive, Record, Target, Type, Value,
+};
+
+/// Relies on what `parse` and `snapshot` guarantee: no typedef or record contains itself by value.
+pub struct Index<'a> {
+    pub library: &'a Library,
+    types: FxHashMap<&'a str, &'a Item>,
+    values: FxHashMap<&'a str, &'a Item>,
+    enumerators: FxHashMap<&'a str, (&'a Item, &'a Enumerator)>,
+}
+
+/// A field as C code names it: members of anonymous members count as their parent's.
+#[derive(Debug, Clone, Copy)]
+pub struct Member<'a> {
+    pub name: &'a str,
+    pub field: &'a Field,
+    /// From the start of the outermost record.
+    pub bit_offset: u64,
+    /// Whether it shares its bytes with other members.
+    pub in_union: bool,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(library: &'a Library) -> Self {
+        let mut index = Self {
+            library,
+            types: FxHashMap::default(),
+            values: FxHashMap::default(),
+            enumerators: FxHashMap::default(),
+        };
+        for item in &library.items {
+            match &item.kind {
+                Kind::Unbound(_) => continue,
+                _ if item.is_type() => index.types.insert(&item.name, item),
+                _ => index.values.insert(&item.name, item),
+            };
+            if let Kind::Enum(definition) = &item.kind {
+                for enumerator in &definition.enumerators {
+                    index.enumerators.insert(&enumerator.name, (item, enumerator));
+                }
+            }
+        }
+        index
+    }
+
+    /// A typedef, record or enum.
+    pub fn type_item(&self, name: &str) -> Option<&'a Item> {
+        self.types.get(name).copied()
+    }
+
+    /// A function, variable or macro constant.
+    pub fn value_item(&self, name: &str) -> Option<&'a Item> {
+        self.values.get(name).copied()
+    }
+
+    pub fn function(&self, name: &str) -> Option<&'a Function> {
+        match &self.value_item(name)?.kind {
+            Kind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// An enumerator, with the item of its enum.
+    pub fn enumerator(&self, name: &str) -> Option<(&'a Item, &'a Enumerator)> {
+        self.enumerators.get(name).copied()
+    }
+
+    /// The value of an enumerator or of an integer macro.
+    pub fn integer(&self, name: &str, target: Target) -> Option<i64> {
+        match self.value_item(name).map(|item| &item.kind) {
+            Some(Kind::Constant(constant)) => match constant.value.on(target) {
+                Value::Int(value) => Some(*value),
+                _ => None,
+            },
+            _ => self.enumerator(name).map(|(_, enumerator)| enumerator.value),
+        }
+    }
+
+    /// `ty` with its outer typedefs peeled off. A `Named` result is a record or an enum.
+    pub fn resolve<'t>(&self, mut ty: &'t Type) -> &'t Type
+    where
+        'a: 't,
+    {
+        while let Type::Named(name) = ty
+            && let Some(Item { kind: Kind::Typedef(target), .. }) = self.type_item(name)
+        {
+            ty = target;
+        }
+        ty
+    }
+
+    /// The record or enum that the type called `name` is, behind any typedefs.
+    pub fn definition_named(&self, name: &str) -> Option<&'a Item> {
+        let item = self.type_item(name)?;
+        match &item.kind {
+            Kind::Typedef(target) => self.definition(target),
+            _ => Some(item),
+        }
+    }
+
+    /// The record or enum that `ty` is, behind any typedefs.
+    pub fn definition(&self, ty: &Type) -> Option<&'a Item> {
+        match self.resolve(ty) {
+            Type::Named(name) => self.type_item(name),
+            _ => None,
+        }
+    }
+
+    pub fn record(&self, ty: &Type) -> Option<&'a Record> {
+        match &self.definition(ty)?.kind {
+            Kind::Record(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    pub fn primitive(&self, ty: &Type) -> Option<Primitive> {
+        match self.resolve(ty) {
+            Type::Primitive(primitive) => Some(*primitive),
+            _ => None,
+        }
+    }
+
+    /// `None` for `void`, a function or an opaque record.
+    pub fn layout(&self, ty: &Type, target: Target) -> Option<Layout> {
+        match self.resolve(ty) {
+            Type::Void | Type::Function(_) => None,
+            Type::Primitive(primitive) => Some(primitive.layout(target)),
+            Type::Pointer { .. } => Some(Layout { size: 8, align: 8 }),
+            Type::Array { of, len } => {
+                let element = self.layout(of, target)?;
+                Some(Layout { size: element.size.saturating_mul(*len), ..element })
+            }
+            Type::Named(name) => match &self.type_item(name)?.kind {
+                Kind::Record(record) => record.layout.map(|layout| *layout.on(target)),
+                Kind::Enum(definition) => Some(Layout { size: definition.size, align: definition.size }),
+                _ => None,
+            },
+        }
+    }
+
+    pub fn members(&self, record: &'a Record, target: Target) -> Vec<Member<'a>> {
+        let mut members = Vec::with_capacity(record.fields.len());
+        for field in &record.fields {
+            let bit_offset = *field.bit_offset.on(target);
+            if let Some(name) = &field.name {
+                members.push(Member { name, field, bit_offset, in_union: record.union });
+            } else if let Some(anonymous) = self.record(&field.ty) {
+                members.extend(self.members(anonymous, target).into_iter().map(|member| Member {
+                    bit_offset: bit_offset + member.bit_offset,
+                    in_union: record.union || member.in_union,
+                    ..member
+                }));
+            }
+        }
+        members
+    }
+}

@@ -1,0 +1,248 @@
+//! What one release's headers declare, as plain data. The same on any host and any libclang.
+
+mod c_syntax;
+mod index;
+mod types;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use index::{Index, Member};
+pub use types::{Parameter, Primitive, Signature, Type};
+
+use crate::release::Release;
+
+/// Every release of a project, oldest first.
+pub type Models = BTreeMap<Release, Model>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Model {
+    /// What reports call this side: the exact patch, or a header folder.
+    pub label: String,
+    /// Sorted by name.
+    pub libraries: Vec<Library>,
+}
+
+impl Model {
+    pub fn library(&self, name: &str) -> Option<&Library> {
+        self.libraries.iter().find(|library| library.name == name)
+    }
+}
+
+/// Self-contained: each `Type::Named` in it names one of its own items.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Library {
+    /// The name of its spec.
+    pub name: String,
+    /// The version of the package that `[library.version]` names, if the release is pinned.
+    pub package_version: Option<String>,
+    /// In header order. Releases share the items that did not change.
+    pub items: Vec<Arc<Item>>,
+}
+
+/// One declaration. It holds no line number, which would make every item differ in every release.
+///
+/// Names are unique among a library's types, and among its functions, variables, constants and
+/// enumerators. A typedef that repeats its tag's name is folded into the tag's item.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Item {
+    pub name: String,
+    #[serde(flatten)]
+    pub kind: Kind,
+    /// A type of a standard header or of another library, kept because this one reaches it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub foreign: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deprecated: bool,
+    /// The header's comment as plain Markdown, only if the spec asks for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doc: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Also a macro that stands for a type.
+    Typedef(Type),
+    Record(Record),
+    Enum(Enum),
+    Function(Function),
+    Variable(Variable),
+    Constant(Constant),
+    Unbound(Unbound),
+}
+
+/// A struct or union. One without a name in C is named `{parent}_{field}`, or, as an anonymous
+/// member, `{parent}_{first member}_union` or `…_struct`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Record {
+    /// How C code writes the type (`struct timespec`, `div_t`). `None` if it has no name there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub union: bool,
+    /// `None` if it is opaque.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<PerTarget<Layout>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Layout {
+    pub size: u64,
+    pub align: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Field {
+    /// `None` for an anonymous member, or a bitfield that only pads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(rename = "type")]
+    pub ty: Type,
+    /// From the start of the record, in bits.
+    #[serde(rename = "bit")]
+    pub bit_offset: PerTarget<u64>,
+    #[serde(default, rename = "width", skip_serializing_if = "Option::is_none")]
+    pub bit_width: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doc: Option<String>,
+}
+
+/// One with no name in C is named `{first enumerator}_enum`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Enum {
+    /// As for a [`Record`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<String>,
+    /// In bytes, on Linux: 4, unless it is packed or has values beyond 32 bits.
+    pub size: u64,
+    pub enumerators: Vec<Enumerator>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Enumerator {
+    pub name: String,
+    /// As gcc sees it (`0x80000000` is positive). Values above `i64::MAX` keep their bits.
+    pub value: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doc: Option<String>,
+}
+
+/// The item's name is the documented one, which a macro may map to another symbol.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Function {
+    /// What a C program built with this header binds.
+    pub symbol: String,
+    /// Further macros that map to the same symbol.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// The symbol under each variant of the spec that remaps this function.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variants: BTreeMap<String, String>,
+    pub signature: Signature,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variable {
+    #[serde(rename = "type")]
+    pub ty: Type,
+    #[serde(default, rename = "const", skip_serializing_if = "is_default")]
+    pub constant: bool,
+}
+
+/// A macro with a value.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Constant {
+    /// The C type of the expression. A cast keeps its typedef, and an alias of an enumerator has
+    /// that enumerator's enum.
+    #[serde(rename = "type")]
+    pub ty: Type,
+    pub value: PerTarget<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    /// Also a pointer's address. Values above `i64::MAX` keep their bits; the type tells.
+    Int(i64),
+    /// The bits of an `f64`.
+    Float(u64),
+    /// The bytes of a string literal without its final zero, each as the character of that number.
+    Text(String),
+}
+
+/// A declaration that has no Rust form, kept so that nothing is dropped silently.
+/// Its name may repeat that of another item.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Unbound {
+    pub what: Declared,
+    /// `header.h:12`, relative to the include folder.
+    pub place: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Declared {
+    /// A function that the library exports.
+    Function,
+    InlineFunction,
+    Type,
+    Variable,
+    Macro,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Linux,
+    Windows,
+}
+
+/// A fact about 64-bit Linux, and about 64-bit Windows where that differs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum PerTarget<T> {
+    Same(T),
+    Split { linux: T, windows: T },
+}
+
+impl<T: PartialEq> PerTarget<T> {
+    pub fn new(linux: T, windows: T) -> Self {
+        if linux == windows { Self::Same(linux) } else { Self::Split { linux, windows } }
+    }
+
+    pub fn on(&self, target: Target) -> &T {
+        match (self, target) {
+            (Self::Same(value), _)
+            | (Self::Split { linux: value, .. }, Target::Linux)
+            | (Self::Split { windows: value, .. }, Target::Windows) => value,
+        }
+    }
+}
+
+impl Item {
+    pub fn is_type(&self) -> bool {
+        matches!(self.kind, Kind::Typedef(_) | Kind::Record(_) | Kind::Enum(_))
+    }
+
+    /// Calls `visit` with the name of each type that this item mentions itself.
+    pub fn for_each_mention<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+        match &self.kind {
+            Kind::Typedef(ty) | Kind::Variable(Variable { ty, .. }) | Kind::Constant(Constant { ty, .. }) => {
+                ty.for_each_mention(visit);
+            }
+            Kind::Record(record) => record.fields.iter().for_each(|field| field.ty.for_each_mention(visit)),
+            Kind::Function(function) => function.signature.for_each_mention(visit),
+            Kind::Enum(_) | Kind::Unbound(_) => {}
+        }
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,1 @@
+//! Writes or checks the generated files.

@@ -1,0 +1,1 @@
+//! Turns headers into a model with libclang.

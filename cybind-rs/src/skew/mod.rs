@@ -1,0 +1,1 @@
+//! Decides what bindings do about a library of another release.

@@ -1,0 +1,1 @@
+//! Gets each release's model from its snapshot or its headers.

@@ -1,0 +1,122 @@
+//! The overrides for single declarations.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+
+use super::Role;
+use crate::release::{Release, ReleaseRange};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct FunctionSpec {
+    since: Option<Release>,
+    until: Option<Release>,
+    pub skip: Option<String>,
+    pub sys_only: Option<String>,
+    pub rename: Option<Spanned<String>>,
+    pub params: BTreeMap<Spanned<String>, Role>,
+    pub returns: Option<Returns>,
+    pub also_ok: Vec<Spanned<String>>,
+    pub safe: Option<Spanned<String>>,
+    pub safety: Option<String>,
+    pub failure: Option<Spanned<Failure>>,
+    pub handwritten: Option<Spanned<String>>,
+    pub signature: Option<Spanned<String>>,
+    pub before: Option<Spanned<String>>,
+    pub guard: bool,
+}
+
+impl FunctionSpec {
+    pub fn range(&self) -> ReleaseRange {
+        ReleaseRange { since: self.since, until: self.until }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Returns {
+    String,
+    Value,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "a number, a constant's name or a text")]
+pub enum Failure {
+    Number(i64),
+    Text(String),
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct StructSpec {
+    pub skip: Option<String>,
+    pub counted: BTreeMap<Spanned<String>, Spanned<String>>,
+    pub strings: Vec<Spanned<String>>,
+    pub bytes: Vec<Spanned<String>>,
+    pub accessors: Vec<Spanned<String>>,
+    pub version: Option<VersionField>,
+    pub absent: BTreeMap<Spanned<String>, i64>,
+    pub stable: Option<Spanned<String>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VersionField {
+    pub field: Spanned<String>,
+    pub value: Spanned<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConstantSpec {
+    pub skip: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acknowledgement {
+    pub release: Release,
+    pub item: Spanned<String>,
+    pub reason: String,
+}
+
+/// A table, or an array of tables. An untagged enum would hide which key is wrong, and where.
+#[derive(Debug)]
+pub struct OneOrMany<T>(Vec<T>);
+
+impl<T> Deref for OneOrMany<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Tables<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Tables<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("a table or an array of tables")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(map)).map(|table| vec![table])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, tables: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(tables))
+            }
+        }
+        deserializer.deserialize_any(Tables(PhantomData)).map(Self)
+    }
+}

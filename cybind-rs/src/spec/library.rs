@@ -1,0 +1,169 @@
+//! One library's spec, and the sections of it that describe the library as a whole.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::entries::OneOrMany;
+use super::{Acknowledgement, ConstantSpec, FunctionSpec, Source, StructSpec};
+use crate::model::{Index, Target};
+use crate::release::{Release, ReleaseRange};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LibrarySpec {
+    /// The file's stem, which names the Rust module and the feature.
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub source: Source,
+    #[serde(rename = "format")]
+    _format: u32,
+    #[serde(rename = "library")]
+    pub about: About,
+    pub status: Option<StatusSpec>,
+    #[serde(default, rename = "function")]
+    pub functions: BTreeMap<Spanned<String>, OneOrMany<FunctionSpec>>,
+    #[serde(default, rename = "struct")]
+    pub structs: BTreeMap<Spanned<String>, StructSpec>,
+    #[serde(default, rename = "constant")]
+    pub constants: BTreeMap<Spanned<String>, ConstantSpec>,
+    #[serde(default)]
+    pub acknowledged: Vec<Acknowledgement>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct About {
+    pub title: String,
+    pub headers: Vec<String>,
+    #[serde(default)]
+    pub defines: Vec<String>,
+    /// The macro that selects each variant, by the variant's name.
+    #[serde(default)]
+    pub variants: BTreeMap<String, String>,
+    since: Option<Release>,
+    until: Option<Release>,
+    #[serde(default = "linux_only")]
+    pub platforms: Vec<Target>,
+    #[serde(default)]
+    pub abi: Abi,
+    #[serde(default)]
+    pub prefixes: Vec<String>,
+    #[serde(default)]
+    pub words: BTreeMap<String, String>,
+    #[serde(default)]
+    pub device_addresses: Vec<Spanned<String>>,
+    pub reference: Option<String>,
+    #[serde(default)]
+    pub doxygen: bool,
+    #[serde(default)]
+    pub modules: Vec<Spanned<String>>,
+    #[serde(default)]
+    pub support: Vec<Spanned<String>>,
+    #[serde(default, rename = "package")]
+    packages: Vec<PackageSpec>,
+    #[serde(rename = "file")]
+    files: Vec<FileSpec>,
+    pub version: Option<VersionSpec>,
+}
+
+fn linux_only() -> Vec<Target> {
+    vec![Target::Linux]
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Abi {
+    #[default]
+    Stable,
+    PerRelease,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PackageSpec {
+    name: String,
+    since: Option<Release>,
+    until: Option<Release>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FileSpec {
+    pub linux: String,
+    pub windows: Option<String>,
+    since: Option<Release>,
+    until: Option<Release>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VersionSpec {
+    pub function: Spanned<String>,
+    #[serde(default)]
+    pub scale: Vec<u32>,
+    pub constant: Option<Spanned<String>>,
+    pub package: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatusSpec {
+    #[serde(rename = "type")]
+    pub ty: Spanned<String>,
+    pub field: Option<Spanned<String>>,
+    pub cause: Option<CauseSpec>,
+    pub success: Spanned<String>,
+    pub failure: Spanned<String>,
+    pub missing: Option<Spanned<String>>,
+    pub too_small: Option<Spanned<String>>,
+    #[serde(default)]
+    pub hints: BTreeMap<Spanned<String>, String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CauseSpec {
+    pub field: Spanned<String>,
+    pub when: Spanned<String>,
+}
+
+impl LibrarySpec {
+    pub fn is_in(&self, release: Release) -> bool {
+        ReleaseRange { since: self.about.since, until: self.about.until }.contains(release)
+    }
+
+    /// The wheels that hold the library in `release`, without a suffix such as `-cu12`.
+    pub fn packages(&self, release: Release) -> impl Iterator<Item = &str> {
+        self.about
+            .packages
+            .iter()
+            .filter(move |package| {
+                ReleaseRange { since: package.since, until: package.until }.contains(release)
+            })
+            .map(|package| package.name.as_str())
+    }
+
+    /// The file that bindings for `release` load.
+    pub fn file(&self, release: Release) -> Option<FileSpec> {
+        let in_range =
+            |file: &&FileSpec| ReleaseRange { since: file.since, until: file.until }.contains(release);
+        let file = self.about.files.iter().find(in_range)?;
+        let expand = |name: &str| name.replace("{major}", &release.major.to_string());
+        Some(FileSpec { linux: expand(&file.linux), windows: file.windows.as_deref().map(expand), ..*file })
+    }
+
+    pub fn function(&self, name: &str, release: Release) -> Option<&FunctionSpec> {
+        self.functions.get(name)?.iter().find(|entry| entry.range().contains(release))
+    }
+
+    /// The struct entries, each under the name of the record that it means in `index`.
+    pub fn structs_in<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
+        self.structs
+            .iter()
+            .filter_map(|(name, entry)| Some((index.definition_named(name.get_ref())?.name.as_str(), entry)))
+            .collect()
+    }
+}

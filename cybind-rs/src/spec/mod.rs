@@ -1,0 +1,42 @@
+//! The TOML files in `specs/`: one per library, and `project.toml`.
+
+mod entries;
+mod library;
+mod load;
+mod project;
+mod role;
+
+use std::ops::Range;
+
+pub use entries::{Acknowledgement, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
+pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec};
+pub use project::ProjectSpec;
+pub use role::{Access, Capacity, Role};
+
+use crate::error::Error;
+
+#[derive(Debug)]
+pub struct Specs {
+    pub project: ProjectSpec,
+    /// Sorted by name.
+    pub libraries: Vec<LibrarySpec>,
+}
+
+impl Specs {
+    pub fn library(&self, name: &str) -> Option<&LibrarySpec> {
+        self.libraries.iter().find(|library| library.name == name)
+    }
+}
+
+/// A spec's file, kept so that later stages can point into it.
+#[derive(Debug, Default)]
+pub struct Source {
+    pub path: String,
+    text: String,
+}
+
+impl Source {
+    pub fn error(&self, span: Range<usize>, message: impl std::fmt::Display) -> Error {
+        Error::new(message).at(&self.path, &self.text, span)
+    }
+}

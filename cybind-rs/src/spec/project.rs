@@ -1,0 +1,76 @@
+//! `specs/project.toml`: the crate to generate and where its headers come from.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::release::Release;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProjectSpec {
+    #[serde(rename = "format")]
+    _format: u32,
+    #[serde(rename = "crate")]
+    pub krate: CrateSpec,
+    pub toolkit: Option<ToolkitSpec>,
+    /// Releases whose headers are in a folder.
+    #[serde(default, rename = "release")]
+    pub folders: BTreeMap<Release, FolderSpec>,
+    #[serde(default)]
+    pub search: SearchSpec,
+    /// The features that each template in `templates/examples/` needs, by its name.
+    #[serde(default)]
+    pub examples: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct CrateSpec {
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    pub license: Option<String>,
+    /// What docs put before a release's number.
+    pub product: String,
+    pub feature_prefix: String,
+    #[serde(default)]
+    pub default_features: Vec<String>,
+    /// A template for the crate's README and front page.
+    pub readme: Option<String>,
+}
+
+/// Releases whose headers come from wheels, pinned in the lock.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolkitSpec {
+    /// The wheel whose requirements name each release's components.
+    pub package: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FolderSpec {
+    /// Relative to the project.
+    pub include: PathBuf,
+}
+
+/// Where the generated loader looks after the system's own search.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SearchSpec {
+    /// Environment variables that name an installation's root.
+    pub homes: Vec<String>,
+    /// Folders below a Python environment's `site-packages`. `*` matches any one name.
+    pub wheels: Vec<String>,
+    pub linux: Vec<String>,
+    pub windows: Vec<String>,
+}
+
+impl ProjectSpec {
+    /// `ctk-13-4`
+    pub fn feature(&self, release: Release) -> String {
+        format!("{}{}", self.krate.feature_prefix, release.joined("-"))
+    }
+}

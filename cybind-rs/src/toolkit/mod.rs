@@ -1,0 +1,1 @@
+//! Pins, fetches and caches toolkits.

@@ -1,0 +1,135 @@
+//! Why a wrapper failed.
+
+use std::{fmt, io};
+
+use crate::loader::LoadError;
+
+/// What every wrapper returns.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a wrapper failed. Printing it needs no library.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The library or the function is absent, or is of a release that cannot be called safely.
+    Load(LoadError),
+    /// The function returned a failure status.
+    #[non_exhaustive]
+    Status {
+        /// The C function.
+        function: &'static str,
+        /// What it returned.
+        status: Status,
+        /// The status of another library that the function passed on.
+        cause: Option<Status>,
+    },
+    /// The function failed with an error of the operating system.
+    #[non_exhaustive]
+    Os {
+        /// The C function.
+        function: &'static str,
+        /// The value of `errno`.
+        source: io::Error,
+    },
+    /// The bindings did not make the call, or did not accept its result.
+    #[non_exhaustive]
+    Rejected {
+        /// The C function, or the field that was being set.
+        function: &'static str,
+        /// What is wrong.
+        reason: String,
+    },
+}
+
+/// A library's status code. Codes that no known release defines are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Status {
+    /// The number that C sees.
+    pub code: i32,
+    /// Its enumerator, if a known release has one.
+    pub name: Option<&'static str>,
+    /// Advice, for common failures.
+    pub hint: Option<&'static str>,
+}
+
+/// The names and hints of one library's status codes.
+#[allow(dead_code, reason = "which helpers are used depends on the features")]
+pub(crate) struct StatusTable {
+    pub names: &'static [(i64, &'static str)],
+    pub hints: &'static [(i64, &'static str)],
+}
+
+#[allow(dead_code, reason = "which helpers are used depends on the features")]
+impl StatusTable {
+    pub fn describe(&self, code: i32) -> Status {
+        let find = |table: &[(i64, &'static str)]| {
+            table.iter().find(|(known, _)| *known as i32 == code).map(|(_, text)| *text)
+        };
+        Status { code, name: find(self.names), hint: find(self.hints) }
+    }
+
+    #[cold]
+    pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
+        Error::Status { function, status: self.describe(code), cause }
+    }
+}
+
+impl Error {
+    /// The status code, if the function returned one. Compare it with a constant's `.0`.
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Status { status, .. } => Some(status.code),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    #[allow(dead_code, reason = "which helpers are used depends on the features")]
+    pub(crate) fn rejected(function: &'static str, reason: impl fmt::Display) -> Self {
+        Self::Rejected { function, reason: reason.to_string() }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} ({})", self.name.unwrap_or("an unknown status"), self.code)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Load(error) => error.fmt(formatter),
+            Self::Status { function, status, cause } => {
+                write!(formatter, "{function} failed with {status}")?;
+                if let Some(cause) = cause {
+                    write!(formatter, ", caused by {cause}")?;
+                }
+                match cause.and_then(|cause| cause.hint).or(status.hint) {
+                    Some(hint) => write!(formatter, ". {hint}"),
+                    None => Ok(()),
+                }
+            }
+            Self::Os { function, source } => write!(formatter, "{function} failed: {source}"),
+            Self::Rejected { function, reason } => write!(formatter, "{function}: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        Self::Load(error)
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        match &error {
+            Error::Os { source, .. } => Self::new(source.kind(), error),
+            _ => Self::other(error),
+        }
+    }
+}

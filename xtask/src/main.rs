@@ -1,0 +1,12 @@
+//! `cargo xtask`: the generator, pointed at this repository.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use cybind_rs::{Assets, Front};
+
+fn main() -> ExitCode {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let repository = xtask.parent().unwrap_or(xtask);
+    cybind_rs::run(Front::new("cargo xtask", repository, Assets::folder(repository)))
+}
