@@ -3,7 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
 use crate::assets::Assets;
+use crate::commands::{self, Outcome, Session};
+use crate::console;
+use crate::error::Result;
 
 /// What differs between `cybind` and `cargo xtask`.
 #[derive(Debug)]
@@ -20,7 +25,65 @@ impl Front {
     }
 }
 
+/// `{cybind}` in any command's `after_help` becomes the front end's name.
+const EXAMPLES: &str = "\
+Examples:
+  {cybind} regenerate --ctk 13.4    Parse one release and rewrite generated/
+  {cybind} regenerate --check       Fail if generated/ is stale
+  {cybind} diff 13.3 13.4           Show what changed between two releases
+  {cybind} history CUmemLocation    Follow one name through every release
+  {cybind} init zlib-rs --header /usr/include/zlib.h --soname libz.so.1
+
+Exit codes: 0 fine; 1 stale output or findings; 2 could not do the job.";
+
+/// Generates versioned Rust bindings and layout-diff reports from C headers.
+#[derive(Parser)]
+#[command(name = "cybind", version, after_help = EXAMPLES)]
+struct Cli {
+    /// The folder that holds specs/ and generated/
+    #[arg(long, global = true, value_name = "DIR", display_order = 100)]
+    project: Option<PathBuf>,
+    /// Download nothing: use only the cache
+    #[arg(long, global = true, display_order = 101)]
+    offline: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Regenerate(commands::regenerate::Args),
+    Fetch(commands::fetch::Args),
+    Init(commands::init::Args),
+}
+
 /// Runs the command that the process's arguments name.
-pub fn run(_front: Front) -> ExitCode {
-    ExitCode::from(2)
+pub fn run(front: Front) -> ExitCode {
+    let cli = arguments(front.command);
+    match dispatch(cli, front) {
+        Ok(Outcome::Fine) => ExitCode::SUCCESS,
+        Ok(Outcome::Failed) => ExitCode::from(1),
+        Err(error) => {
+            console::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn arguments(name: &'static str) -> Cli {
+    let name_examples = |command: clap::Command| match command.get_after_help().map(ToString::to_string) {
+        Some(examples) => command.after_help(examples.replace("{cybind}", name)),
+        None => command,
+    };
+    let command = name_examples(Cli::command()).mut_subcommands(name_examples).bin_name(name);
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
+fn dispatch(cli: Cli, front: Front) -> Result<Outcome> {
+    let session = || Session::open(&front, cli.project, cli.offline);
+    match cli.command {
+        Command::Regenerate(args) => commands::regenerate::run(args, &session()?),
+        Command::Fetch(args) => commands::fetch::run(args, &session()?),
+        Command::Init(args) => commands::init::run(args, front.command),
+    }
 }

@@ -1,1 +1,115 @@
+//! What the end-to-end tests share: the built `cybind`, real toolkits, and assertions on a run.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+/// The root of this checkout.
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+/// Cargo's target folder.
+pub fn target_folder() -> PathBuf {
+    // A test runs as target/debug/deps/NAME.
+    env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned()
+}
+
+/// The cargo that runs these tests.
+pub fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The generator, in the repository's root. Its default project is the repository.
+pub fn cybind() -> Command {
+    // `xtask` is the same code as `cybind`, but reads today's templates rather than embedded ones.
+    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut build = cargo();
+        build.args(["build", "--quiet", "--package", "xtask", "--target-dir"]).arg(target_folder());
+        run(build.current_dir(repository())).expect(0);
+        target_folder().join("debug").join(format!("xtask{}", env::consts::EXE_SUFFIX))
+    });
+    let mut command = Command::new(&*BINARY);
+    command.current_dir(repository()).env("NO_COLOR", "1").env_remove("CLICOLOR_FORCE");
+    command
+}
+
+/// A cached folder with the `include/` and `lib/` of a release or patch.
+pub fn toolkit(release: &str) -> PathBuf {
+    run(cybind().args(["fetch", "--ctk", release])).expect(0).stdout.trim_end().into()
+}
+
+/// A finished process.
+#[derive(Debug)]
+pub struct Run {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[track_caller]
+pub fn run(command: &mut Command) -> Run {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Run { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+impl Run {
+    /// Asserts the exit code.
+    #[track_caller]
+    pub fn expect(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that stdout holds each of `parts`.
+    #[track_caller]
+    pub fn prints(self, parts: &[&str]) -> Self {
+        assert_holds(&self.stdout, parts);
+        self
+    }
+
+    /// Asserts that stderr holds each of `parts`.
+    #[track_caller]
+    pub fn says(self, parts: &[&str]) -> Self {
+        assert_holds(&self.stderr, parts);
+        self
+    }
+}
+
+#[track_caller]
+fn assert_holds(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+/// The bytes of each file below `folder`, by its path from there.
+pub fn tree(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).into_iter().flatten() {
+        let entry = entry.unwrap();
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            files.extend(tree(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+        } else {
+            files.insert(name, fs::read(entry.path()).unwrap());
+        }
+    }
+    files
+}
+
+/// Writes a file, and the folders above it.
+pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+pub fn copy_tree(from: &Path, to: &Path) {
+    for (path, bytes) in tree(from) {
+        write(to.join(path), bytes);
+    }
+}
