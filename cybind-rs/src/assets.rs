@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
@@ -94,9 +96,9 @@ impl Templates {
         read_tree(&project.join("templates"), "", &mut sources)?;
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.set_keep_trailing_newline(true);
-        environment.set_trim_blocks(true);
-        environment.set_lstrip_blocks(true);
+        let syntax =
+            SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).lstrip_blocks(true).build();
+        environment.set_syntax(syntax.context(|| "cannot set up the template engine")?);
         environment.set_auto_escape_callback(|name| {
             if name.ends_with(".html") || name.ends_with(".svg") {
                 AutoEscape::Html
@@ -127,7 +129,7 @@ impl Templates {
         self.source(name)?;
         self.environment
             .get_template(name)
-            .and_then(|template| template.render(data))
+            .and_then(|template| template.render(Serde(data)))
             .context(|| format!("cannot render templates/{name}"))
     }
 }
