@@ -1,5 +1,7 @@
 //! What the end-to-end tests share: the built `cybind`, real toolkits, and assertions on a run.
 
+pub mod cufile;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
