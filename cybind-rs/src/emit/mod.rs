@@ -1,1 +1,3 @@
 //! Turns bindings into the files of a crate.
+
+mod loading;

@@ -1,1 +1,134 @@
-//! Decides what bindings do about a library of another release.
+//! Decides what bindings of one release do when they meet the library of another.
+//!
+//! `compare` finds whether two releases agree, `translate` maps an output struct between two that
+//! do not, and `tables` does both for every pair of distinct layouts in a project.
+
+mod claims;
+mod compare;
+mod plain;
+mod records;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod translate;
+mod versions;
+mod writes;
+
+pub use plain::{Plain, PlainSignature};
+pub use records::RecordFields;
+pub use tables::{Action, FileTables, Guard, tables};
+pub use translate::Translation;
+pub use versions::Probe;
+
+use crate::model::{Function, Index, Kind, PerTarget, Target};
+use crate::spec::{Abi, Access, LibrarySpec, Role};
+use compare::Pair;
+
+/// What a function's slot gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Handling {
+    /// The library's symbol.
+    Direct,
+    /// An adapter that copies an output struct between the two layouts.
+    Translate,
+    /// Nothing: the call fails with an error.
+    Refuse,
+}
+
+/// Whether any function of the library is guarded.
+pub fn is_guarded(spec: &LibrarySpec) -> bool {
+    spec.about.abi == Abi::PerRelease || spec.functions.keys().any(|name| guards(spec, name.get_ref()))
+}
+
+/// What `function`, a documented name in `bindings`, does on the library that `loaded` describes.
+/// Both are taken to bind the same file.
+pub fn handling(spec: &LibrarySpec, function: &str, bindings: &Index, loaded: &Index) -> Handling {
+    let Some(ours) = bindings.function(function).filter(|_| guards(spec, function)) else {
+        return Handling::Direct;
+    };
+    let theirs = (loaded.function(function).filter(|theirs| theirs.symbol == ours.symbol)).or_else(|| {
+        loaded.library.items.iter().find_map(|item| match &item.kind {
+            Kind::Function(theirs) if theirs.symbol == ours.symbol => Some(theirs),
+            _ => None,
+        })
+    });
+    match decide(spec, function, (bindings, ours), theirs.map(|theirs| (loaded, theirs))) {
+        None => Handling::Direct,
+        Some(Action::Adapt { .. }) => Handling::Translate,
+        Some(Action::Refuse(_)) => Handling::Refuse,
+    }
+}
+
+fn guards(spec: &LibrarySpec, function: &str) -> bool {
+    spec.about.abi == Abi::PerRelease
+        || spec.functions.get(function).is_some_and(|entries| entries.iter().any(|entry| entry.guard))
+}
+
+/// The role of a parameter, if all of the function's entries that give it one agree.
+fn role<'a>(spec: &'a LibrarySpec, function: &str, parameter: &str) -> Option<&'a Role> {
+    let mut roles = spec.functions.get(function)?.iter().filter_map(|entry| entry.params.get(parameter));
+    let first = roles.next()?;
+    roles.all(|role| role == first).then_some(first)
+}
+
+/// `None` if the symbol itself will do. `loaded` is `None` if that release does not declare it.
+fn decide(
+    spec: &LibrarySpec,
+    name: &str,
+    (bindings, ours): (&Index, &Function),
+    loaded: Option<(&Index, &Function)>,
+) -> Option<Action> {
+    let Some((loaded, theirs)) = loaded else {
+        // The library may export it all the same, with any layout.
+        let record = writes::unvouched_struct(spec, name, bindings, ours)?;
+        return Some(Action::Refuse(format!(
+            "the library's release does not declare it, and it may write {record}"
+        )));
+    };
+    adaptation(spec, name, (bindings, ours), (loaded, theirs)).unwrap_or_else(|why| Some(Action::Refuse(why)))
+}
+
+fn adaptation(
+    spec: &LibrarySpec,
+    name: &str,
+    (bindings, ours): (&Index, &Function),
+    (loaded, theirs): (&Index, &Function),
+) -> Result<Option<Action>, String> {
+    let (ours, theirs) = (&ours.signature, &theirs.signature);
+    if ours.params.len() != theirs.params.len() || ours.variadic != theirs.variadic {
+        return Err("the library's function takes other parameters".to_owned());
+    }
+    let first = spec.about.platforms.first().copied().unwrap_or(Target::Linux);
+    let pair = |target| {
+        Pair::new(bindings, loaded, if spec.about.platforms.contains(&target) { target } else { first })
+    };
+    let (linux, windows) = (pair(Target::Linux), pair(Target::Windows));
+    if !(linux.agree(&ours.returns, &theirs.returns) && windows.agree(&ours.returns, &theirs.returns)) {
+        return Err("the library's function returns another type".to_owned());
+    }
+
+    let mut outputs = Vec::new();
+    for (position, (our, their)) in ours.params.iter().zip(&theirs.params).enumerate() {
+        let differs =
+            |why: &str| format!("`{}` differs in the library, and {why}", our.ty.declare(&our.name));
+        let namesake = theirs.params.iter().position(|other| !our.name.is_empty() && other.name == our.name);
+        if namesake.is_some_and(|other| other != position) {
+            return Err(format!("the library's function takes `{}` in another position", our.name));
+        }
+        if linux.agree(&our.ty, &their.ty) && windows.agree(&our.ty, &their.ty) {
+            continue;
+        }
+        if !matches!(role(spec, name, &our.name), Some(Role::Data { access: Access::Out, length: None, .. }))
+        {
+            return Err(differs("only a single output struct can be translated"));
+        }
+        let on = |pair| translate::output(spec, pair, &our.ty, &their.ty).map_err(|why| differs(&why));
+        outputs.push((position, PerTarget::new(on(&linux)?, on(&windows)?)));
+    }
+    if outputs.is_empty() {
+        return Ok(None);
+    }
+    let signature = PlainSignature::of(bindings, ours)
+        .ok_or("an output differs in the library, and no adapter can have this function's signature")?;
+    Ok(Some(Action::Adapt { signature, outputs }))
+}

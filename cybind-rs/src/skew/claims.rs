@@ -1,0 +1,68 @@
+//! Checks what a spec claims about skew against the pinned releases.
+
+use super::compare::{Pair, record_item};
+use super::tables::Side;
+use super::versions;
+use crate::error::{Error, Result};
+use crate::model::{Index, Kind, Target, Type};
+use crate::spec::{FileSpec, LibrarySpec};
+
+pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Side>)]) -> Result<()> {
+    let all: Vec<&Side> = files.iter().flat_map(|(_, sides)| sides).collect();
+    let mut errors: Vec<Error> = versions::check(spec, &all).err().into_iter().collect();
+    for (name, entry) in &spec.structs {
+        let ty = Type::Named(name.get_ref().clone());
+        if let Some(stable) = &entry.stable
+            && let Some((old, new)) = files.iter().find_map(|(_, sides)| first_change(spec, &ty, sides))
+        {
+            let message =
+                format!("`{ty}` is not stable: its layout changes from {} to {}", old.release, new.release);
+            errors.push(spec.source.error(stable.span(), message).cure("remove `stable`"));
+        }
+        for (field, &value) in &entry.absent {
+            if let Some(side) = all.iter().find(|side| cannot_hold(&side.index, &ty, field.get_ref(), value))
+            {
+                let message = format!(
+                    "in {}, `{}` is not an integer that can hold {value}",
+                    side.release,
+                    field.get_ref()
+                );
+                errors.push(
+                    spec.source.error(field.span(), message).cure("correct the number, or remove the key"),
+                );
+            }
+        }
+    }
+    Error::check_all(errors)
+}
+
+/// Putting reserved space to use is no change. Releases that bind different files never meet.
+fn first_change<'s, 'a>(
+    spec: &LibrarySpec,
+    ty: &Type,
+    sides: &'s [Side<'a>],
+) -> Option<(&'s Side<'a>, &'s Side<'a>)> {
+    let having: Vec<_> = (sides.iter())
+        .filter_map(|side| Some((side, record_item(&side.index, ty)?.1)))
+        .filter(|(_, record)| record.layout.is_some())
+        .collect();
+    having.iter().zip(having.iter().skip(1)).find_map(|(&(old, old_record), &(new, new_record))| {
+        let holds = |&target: &Target| {
+            let pair = Pair::new(&old.index, &new.index, target);
+            pair.agree(ty, ty) && pair.fits_in_place(old_record, new_record).is_some()
+        };
+        (!spec.about.platforms.iter().all(holds)).then_some((old, new))
+    })
+}
+
+/// False if the release has no such field.
+fn cannot_hold(index: &Index, record: &Type, field: &str, value: i64) -> bool {
+    let members = index.record(record).map(|record| index.members(record, Target::Linux)).unwrap_or_default();
+    members.iter().filter(|member| member.name == field).any(|member| {
+        let ty = &member.field.ty;
+        let is_integer = index.primitive(ty).is_some_and(|primitive| !primitive.is_float())
+            || index.definition(ty).is_some_and(|item| matches!(item.kind, Kind::Enum(_)));
+        let bits = index.layout(ty, Target::Linux).map_or(0, |layout| layout.size.min(8) * 8);
+        !is_integer || !(-(1i128 << bits) / 2..1i128 << bits).contains(&value.into())
+    })
+}

@@ -1,0 +1,1 @@
+//! Decisions on small headers.

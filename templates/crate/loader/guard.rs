@@ -1,0 +1,47 @@
+//! The generated tables that say what to do when bindings meet a library of another release.
+
+use super::adapter::Adapter;
+
+type Releases = &'static [&'static str];
+
+/// The rules for one symbol, for the releases whose bindings share one layout of it.
+pub(crate) struct Guard {
+    pub symbol: &'static str,
+    pub bindings: Releases,
+    /// A struct that the function may write and that nobody vouches for.
+    pub writes: Option<&'static str>,
+    /// By the loaded library's release. Any other known release gets the symbol itself.
+    pub cases: &'static [(Releases, Action)],
+}
+
+pub(crate) enum Action {
+    Adapt(&'static Adapter),
+    /// With what differs.
+    Refuse(&'static str),
+}
+
+impl Guard {
+    /// What to do for a library that is of one of `releases`, which report the same version.
+    pub(super) fn action(&self, releases: &[&str]) -> Option<&'static Action> {
+        let case = |release: &&str| self.cases.iter().position(|(loaded, _)| loaded.contains(release));
+        let first = case(releases.first()?);
+        if releases.iter().any(|release| case(release) != first) {
+            return Some(&Action::Refuse("releases that differ here report the same version"));
+        }
+        self.cases.get(first?).map(|(_, action)| action)
+    }
+}
+
+/// The fields of a struct that a guarded function reaches.
+pub(crate) struct Record {
+    /// Its tag and its typedefs.
+    pub names: &'static [&'static str],
+    /// Groups of fields, each with the releases that have it.
+    pub fields: &'static [(Releases, &'static [&'static str])],
+}
+
+impl Record {
+    pub(super) fn releases_with(&self, field: &str) -> Option<Releases> {
+        self.fields.iter().find(|(_, fields)| fields.contains(&field)).map(|(releases, _)| *releases)
+    }
+}

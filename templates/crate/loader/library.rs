@@ -1,0 +1,231 @@
+//! One shared library: loaded once, never unloaded.
+
+use std::ffi::c_void;
+use std::path::PathBuf;
+use std::ptr::NonNull;
+use std::sync::OnceLock;
+
+use super::error::{LoadError, LoadErrorKind};
+use super::folders::Search;
+use super::guard::{Action, Guard, Record};
+use super::search::{Found, Searcher};
+use super::version::{Probe, Version};
+use crate::Error;
+
+/// What the generator knows about one file of a library.
+pub(crate) struct Description {
+    /// The library's module.
+    pub name: &'static str,
+    /// What messages put before a release's number.
+    pub product: &'static str,
+    /// The file's name on this platform.
+    pub file: &'static str,
+    /// The environment variables that name an exact file. The first that is set counts.
+    pub variables: &'static [&'static str],
+    pub search: &'static Search,
+    pub probe: Option<Probe>,
+    /// The major version that the file must report, if each major has its own file.
+    pub major: Option<u32>,
+    /// Each release with the version that its library reports, oldest first.
+    pub releases: &'static [(&'static str, &'static str)],
+    pub guards: &'static [Guard],
+    pub records: &'static [Record],
+}
+
+pub(crate) struct Library {
+    about: Description,
+    searcher: Searcher,
+    found: OnceLock<Found>,
+    version: OnceLock<Version>,
+    /// The release that a user vouched an unknown version is like.
+    assumed: OnceLock<&'static str>,
+}
+
+impl Library {
+    pub const fn new(about: Description) -> Self {
+        Self {
+            about,
+            searcher: Searcher::new(),
+            found: OnceLock::new(),
+            version: OnceLock::new(),
+            assumed: OnceLock::new(),
+        }
+    }
+
+    pub fn path(&'static self) -> crate::Result<PathBuf> {
+        Ok(self.load()?.path.clone())
+    }
+
+    pub fn version(&'static self) -> crate::Result<Version> {
+        let found = self.load()?;
+        self.read_version(found).map_err(|cause| {
+            let message = format!("the version of {} cannot be read: {cause}", found.path.display());
+            self.error(LoadErrorKind::UnknownVersion, message).into()
+        })
+    }
+
+    /// Whether bindings of `release` can call `symbol`.
+    pub fn offers(&'static self, symbol: &str, release: &str) -> bool {
+        self.bind(symbol, release, release).is_ok()
+    }
+
+    /// Treats a library of an unknown version as that of the release `like`.
+    ///
+    /// # Safety
+    ///
+    /// The loaded library has the layouts and signatures of that release.
+    pub unsafe fn assume_compatible(&'static self, like: &str) -> crate::Result<()> {
+        let reject = |reason: String| Err(Error::rejected("assume_compatible", reason));
+        let Some(&(like, _)) = self.about.releases.iter().find(|(release, _)| *release == like) else {
+            let known: Vec<&str> = self.about.releases.iter().map(|(release, _)| *release).collect();
+            return reject(format!(
+                "`{like}` is not a release of {}; name one of {}",
+                self.about.file,
+                known.join(", ")
+            ));
+        };
+        let found = self.load()?;
+        let reported = self.reported_releases(found);
+        if !reported.is_empty() && !reported.contains(&like) {
+            return reject(format!("{}, which is known and needs no assumption", self.identify(found)));
+        }
+        match *self.assumed.get_or_init(|| like) {
+            assumed if assumed == like => Ok(()),
+            assumed => {
+                reject(format!("the library is already taken for that of {} {assumed}", self.about.product))
+            }
+        }
+    }
+
+    /// Whether the loaded library's `record` has `field`. Both are C names.
+    pub fn has_field(&'static self, record: &str, field: &str) -> crate::Result<bool> {
+        let reject = |reason: String| Error::rejected("has_field", reason);
+        let having = (self.about.records.iter().find(|known| known.names.contains(&record)))
+            .ok_or_else(|| reject(format!("`{record}` is not a struct that a guarded function uses")))?
+            .releases_with(field)
+            .ok_or_else(|| reject(format!("no known release of `{record}` has a field `{field}`")))?;
+        let found = self.load()?;
+        match self.releases(found).as_slice() {
+            [] => Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into()),
+            releases => Ok(releases.iter().all(|release| having.contains(release))),
+        }
+    }
+
+    /// What fills the slot of `symbol` for bindings of the release `revision`.
+    pub(super) fn bind(
+        &self,
+        symbol: &str,
+        revision: &str,
+        since: &str,
+    ) -> Result<NonNull<c_void>, LoadError> {
+        let found = self.load()?;
+        let address = found.handle.symbol(symbol).ok_or_else(|| self.symbol_not_found(found, since))?;
+        let applies = |guard: &&Guard| guard.symbol == symbol && guard.bindings.contains(&revision);
+        let Some(guard) = self.about.guards.iter().find(applies) else { return Ok(address) };
+        let releases = self.releases(found);
+        if let (true, Some(record)) = (releases.is_empty(), guard.writes) {
+            return Err(self
+                .unknown_version(found, &format!("it could write past or misplace the fields of {record}")));
+        }
+        match guard.action(&releases) {
+            None => Ok(address),
+            Some(Action::Adapt(adapter)) => {
+                adapter.wrap(address).ok_or_else(|| self.symbol_not_found(found, since))
+            }
+            Some(Action::Refuse(difference)) => Err(self.incompatible(found, guard, difference)),
+        }
+    }
+
+    /// No lock is held while the system loads a file, whose constructors may call anything.
+    /// Threads that race all get the same library from the system.
+    fn load(&self) -> Result<&Found, LoadError> {
+        if let Some(found) = self.found.get() {
+            return Ok(found);
+        }
+        let found = self.searcher.find(&self.about)?;
+        Ok(self.found.get_or_init(|| found))
+    }
+
+    fn read_version(&self, found: &Found) -> Result<Version, String> {
+        if let Some(version) = self.version.get() {
+            return Ok(*version);
+        }
+        let probe = self.about.probe.as_ref().ok_or("no function is known to report it")?;
+        let version = probe.read(&found.handle)?;
+        Ok(*self.version.get_or_init(|| version))
+    }
+
+    /// The releases that the library may be of, or is assumed to be. Empty if it is unknown.
+    fn releases(&self, found: &Found) -> Vec<&'static str> {
+        self.assumed.get().map_or_else(|| self.reported_releases(found), |assumed| vec![assumed])
+    }
+
+    fn reported_releases(&self, found: &Found) -> Vec<&'static str> {
+        let Ok(loaded) = self.read_version(found) else { return Vec::new() };
+        let releases = self.about.releases.iter();
+        releases
+            .filter(|(_, version)| Version::from_text(version) == Some(loaded))
+            .map(|known| known.0)
+            .collect()
+    }
+}
+
+/// The messages.
+impl Library {
+    fn error(&self, kind: LoadErrorKind, message: String) -> LoadError {
+        LoadError::new(kind, self.about.name, self.version.get().copied(), message)
+    }
+
+    fn identify(&self, found: &Found) -> String {
+        let path = found.path.display();
+        match (self.read_version(found), self.reported_releases(found).as_slice()) {
+            (Err(cause), _) => format!("the version of {path} cannot be read ({cause})"),
+            (Ok(version), []) => format!("{path} is version {version}"),
+            (Ok(version), releases) => {
+                format!("{path} is version {version} ({} {})", self.about.product, releases.join(" or "))
+            }
+        }
+    }
+
+    fn variable(&self) -> &'static str {
+        self.about.variables.first().copied().unwrap_or_default()
+    }
+
+    fn symbol_not_found(&self, found: &Found, since: &str) -> LoadError {
+        let message = format!(
+            "the library does not export it. It came with {} {since}, and {}. Install a release that has it, \
+             or set {} to such a file",
+            self.about.product,
+            self.identify(found),
+            self.variable(),
+        );
+        self.error(LoadErrorKind::SymbolNotFound, message)
+    }
+
+    fn incompatible(&self, found: &Found, guard: &Guard, difference: &str) -> LoadError {
+        let message = format!(
+            "{difference}. These bindings are for {} {}, and {}. Use the bindings of the library's release, \
+             or set {} to a library of theirs",
+            self.about.product,
+            guard.bindings.join(", "),
+            self.identify(found),
+            self.variable(),
+        );
+        self.error(LoadErrorKind::Incompatible, message)
+    }
+
+    fn unknown_version(&self, found: &Found, danger: &str) -> LoadError {
+        let (release, version) = self.about.releases.last().copied().unwrap_or_default();
+        let message = format!(
+            "{}. These bindings do not know that version, so {danger}. The newest that they know is {version} \
+             ({} {release}). Update or regenerate {}, set {} to a library of a known release, or vouch for \
+             this one with `{}::assume_compatible`",
+            self.identify(found),
+            self.about.product,
+            env!("CARGO_PKG_NAME"),
+            self.variable(),
+            self.about.name,
+        );
+        self.error(LoadErrorKind::UnknownVersion, message)
+    }
+}

@@ -1,0 +1,147 @@
+//! A loaded library's version, and how to ask for it.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
+use std::mem::transmute;
+
+use super::system::Handle;
+
+const MOST_PARTS: usize = 4;
+
+/// The version that a library reports for itself, which need not be its release's number.
+///
+/// Versions order by their numbers, and a part that is not reported counts as 0.
+#[derive(Clone, Copy)]
+pub struct Version {
+    parts: [u32; MOST_PARTS],
+    reported: usize,
+}
+
+impl Version {
+    /// A version to compare with.
+    pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
+        Self { parts: [major, minor, patch, 0], reported: 3 }
+    }
+
+    /// The first number.
+    pub const fn major(self) -> u32 {
+        self.parts[0]
+    }
+
+    /// The second number.
+    pub const fn minor(self) -> u32 {
+        self.parts[1]
+    }
+
+    /// The third number, or 0 if the library reports none.
+    pub const fn patch(self) -> u32 {
+        self.parts[2]
+    }
+
+    fn from_parts(parts: impl Iterator<Item = u32>) -> Option<Self> {
+        let mut version = Self { parts: [0; MOST_PARTS], reported: 0 };
+        for (slot, part) in version.parts.iter_mut().zip(parts) {
+            *slot = part;
+            version.reported += 1;
+        }
+        (version.reported > 0).then_some(version)
+    }
+
+    /// With a scale of `[1000, 10]`, 1190 is 1.19.
+    fn from_number(number: c_int, scale: &[u32]) -> Option<Self> {
+        let mut rest = u32::try_from(number).ok()?;
+        let scale = if scale.is_empty() { &[1] } else { scale };
+        Self::from_parts(scale.iter().map_while(|&unit| {
+            let part = rest.checked_div(unit)?;
+            rest %= unit;
+            Some(part)
+        }))
+    }
+
+    /// The first run of dotted numbers in `text`.
+    pub(super) fn from_text(text: &str) -> Option<Self> {
+        let from_digit = text.trim_start_matches(|character: char| !character.is_ascii_digit());
+        let run =
+            from_digit.split(|character: char| !character.is_ascii_digit() && character != '.').next()?;
+        Self::from_parts(run.split('.').map_while(|part| part.parse().ok()))
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts == other.parts
+    }
+}
+
+impl Eq for Version {}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.parts.cmp(&other.parts)
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl std::hash::Hash for Version {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.parts.hash(state);
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<String> = self.parts.iter().take(self.reported).map(u32::to_string).collect();
+        formatter.pad(&parts.join("."))
+    }
+}
+
+impl fmt::Debug for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// The function that reports a library's version, by its shape.
+pub(crate) enum Probe {
+    /// `status f(int *)`. `call` knows the status type, and says whether the call succeeded.
+    Stores { symbol: &'static str, scale: &'static [u32], call: unsafe fn(*mut c_void, *mut c_int) -> bool },
+    /// `int f(void)`
+    Number { symbol: &'static str, scale: &'static [u32] },
+    /// `const char *f(void)`
+    Text { symbol: &'static str },
+}
+
+impl Probe {
+    /// The error completes "its version cannot be read: …".
+    pub(super) fn read(&self, library: &Handle) -> Result<Version, String> {
+        let (Self::Stores { symbol, .. } | Self::Number { symbol, .. } | Self::Text { symbol }) = *self;
+        let function = library.symbol(symbol).ok_or_else(|| format!("it does not export {symbol}"))?.as_ptr();
+        // SAFETY: the generator checked the function's shape against the headers of every release.
+        let version = unsafe {
+            match *self {
+                Self::Stores { scale, call, .. } => {
+                    let mut number = -1;
+                    if call(function, &raw mut number) { Version::from_number(number, scale) } else { None }
+                }
+                Self::Number { scale, .. } => {
+                    let function = transmute::<*mut c_void, unsafe extern "C" fn() -> c_int>(function);
+                    Version::from_number(function(), scale)
+                }
+                Self::Text { .. } => {
+                    let text = transmute::<*mut c_void, unsafe extern "C" fn() -> *const c_char>(function)();
+                    if text.is_null() {
+                        None
+                    } else {
+                        Version::from_text(&CStr::from_ptr(text).to_string_lossy())
+                    }
+                }
+            }
+        };
+        version.ok_or_else(|| format!("{symbol} failed"))
+    }
+}
