@@ -53,6 +53,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Regenerate(commands::regenerate::Args),
+    ApiDiff(commands::api_diff::Args),
     Fetch(commands::fetch::Args),
     Init(commands::init::Args),
 }
@@ -83,6 +84,7 @@ fn dispatch(cli: Cli, front: Front) -> Result<Outcome> {
     let session = || Session::open(&front, cli.project, cli.offline);
     match cli.command {
         Command::Regenerate(args) => commands::regenerate::run(args, &session()?),
+        Command::ApiDiff(args) => commands::api_diff::run(args, &session()?),
         Command::Fetch(args) => commands::fetch::run(args, &session()?),
         Command::Init(args) => commands::init::run(args, front.command),
     }

@@ -1,1 +1,116 @@
-//! What changed in the generated crate's public API.
+//! What changed in the generated crate's public API between two copies of it.
+//!
+//! It reads the Rust that users compile, not the specs, so it also sees what a template or a new
+//! generator changed.
+
+mod bump;
+mod cfg;
+mod change;
+mod compare;
+mod describe;
+pub mod files;
+mod judge;
+mod layout;
+mod macros;
+mod manifest;
+mod pairs;
+pub mod render;
+mod resolve;
+mod spell;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use self::bump::{Bump, Version};
+pub use self::change::Severity;
+use self::change::{Change, Finding};
+use self::compare::Place;
+use self::files::Files;
+use self::manifest::Manifest;
+use crate::error::{Error, Result};
+use crate::release::Release;
+
+#[derive(Debug, Serialize)]
+pub struct ApiDiff {
+    #[serde(rename = "crate")]
+    name: String,
+    version: Versions,
+    /// The worst first.
+    findings: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize)]
+struct Versions {
+    /// `None` if the base has no crate.
+    base: Option<Version>,
+    current: Version,
+    bump: Bump,
+    needed: Version,
+    sufficient: bool,
+}
+
+impl ApiDiff {
+    /// Whether any finding is `level` or worse.
+    pub fn reaches(&self, level: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.severity <= level)
+    }
+}
+
+pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
+    let at_base = |error: Error| error.context("at the base");
+    let old_manifest = Manifest::read(old).map_err(at_base)?;
+    let manifest = Manifest::read(new)?.ok_or_else(|| Error::new("there is no generated/Cargo.toml"))?;
+
+    let mut placed = Vec::new();
+    if old != new {
+        let (old, new) = (syntax::parse(old).map_err(at_base)?, syntax::parse(new)?);
+        for platform in cfg::PLATFORMS {
+            let in_code = compare::on_platform(&old, &new, platform)?;
+            let in_manifest =
+                manifest.changes_since(old_manifest.as_ref()).into_iter().map(|it| (Place::CRATE, it));
+            placed.extend(
+                in_code.into_iter().chain(in_manifest).map(|(place, change)| (place, platform, change)),
+            );
+        }
+    }
+    let findings = tell_once(placed);
+
+    let bump = match findings.first().map(|worst| worst.severity) {
+        Some(Severity::Breaking) => Bump::Major,
+        Some(_) => Bump::Minor,
+        None if old != new => Bump::Patch,
+        None => Bump::None,
+    };
+    let (base, current) = (old_manifest.map(|old| old.package.version), manifest.package.version);
+    let needed = base.map_or(current, |base| base.after(bump));
+    let version = Versions { base, current, bump, needed, sufficient: current >= needed };
+    Ok(ApiDiff { name: manifest.package.name, version, findings })
+}
+
+/// Merges what is the same in several releases or platforms.
+fn tell_once(placed: Vec<(Place, &'static str, Change)>) -> Vec<Finding> {
+    let mut merged: BTreeMap<_, (BTreeSet<Release>, BTreeSet<&str>)> = BTreeMap::new();
+    for (place, platform, change) in placed {
+        let key = (change.rule.severity(), place.layer, place.library, change);
+        let (releases, platforms) = merged.entry(key).or_default();
+        releases.extend(place.release);
+        platforms.insert(platform);
+    }
+    merged
+        .into_iter()
+        .map(|((severity, layer, library, change), (releases, platforms))| Finding {
+            summary: change.rule.summary(),
+            change,
+            severity,
+            layer,
+            library,
+            releases: Vec::from_iter(releases),
+            platforms: Vec::from_iter(platforms),
+        })
+        .collect()
+}

@@ -1,5 +1,6 @@
 //! One module per command.
 
+pub mod api_diff;
 pub mod fetch;
 pub mod init;
 pub mod regenerate;

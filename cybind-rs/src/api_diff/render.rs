@@ -1,0 +1,200 @@
+//! Writes an API diff as text, Markdown or JSON.
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::bump::Bump;
+use super::change::{Finding, Kind, Layer};
+use super::{ApiDiff, Severity, cfg};
+use crate::assets::Templates;
+use crate::error::{Context, Result};
+use crate::release::Release;
+
+/// GitHub refuses a longer comment.
+const LONGEST_MARKDOWN: usize = 65_536;
+
+/// What `templates/api_diff/` gets.
+#[derive(Serialize)]
+struct Page<'a> {
+    #[serde(flatten)]
+    diff: &'a ApiDiff,
+    base: String,
+    /// `2 breaking, 1 added`
+    tally: String,
+    sections: Vec<Section>,
+    note: String,
+}
+
+#[derive(Serialize)]
+struct Section {
+    layer: Layer,
+    entries: Vec<Entry>,
+    left_out: usize,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    severity: String,
+    /// The item's name, after its kind where the name alone would not do.
+    subject: String,
+    summary: &'static str,
+    /// Releases and platform.
+    scope: String,
+    before: Option<String>,
+    after: Option<String>,
+}
+
+/// How a format sets off names and severities.
+#[derive(Clone, Copy)]
+enum Markup {
+    Terminal,
+    Markdown,
+}
+
+pub fn text(diff: &ApiDiff, base: &str, templates: &Templates) -> Result<String> {
+    let page = Page::new(diff, base, Markup::Terminal, usize::MAX, templates)?;
+    templates.render("api_diff/report.txt", page)
+}
+
+pub fn markdown(diff: &ApiDiff, base: &str, templates: &Templates) -> Result<String> {
+    let mut most = diff.findings.len();
+    loop {
+        let page = Page::new(diff, base, Markup::Markdown, most, templates)?;
+        let text = templates.render("api_diff/report.md", page)?;
+        if text.len() <= LONGEST_MARKDOWN || most == 0 {
+            return Ok(text);
+        }
+        most = most * 3 / 4;
+    }
+}
+
+pub fn json(diff: &ApiDiff, base: &str, templates: &Templates) -> Result<String> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        format: u32,
+        base: &'a str,
+        #[serde(flatten)]
+        diff: &'a ApiDiff,
+        note: Option<String>,
+    }
+    let note = Some(note(diff, usize::MAX, templates)?).filter(|note| !note.is_empty());
+    let document = Document { format: 1, base, diff, note };
+    Ok(serde_json::to_string_pretty(&document).context(|| "cannot write JSON")? + "\n")
+}
+
+/// The breaking-change note, in Markdown. Empty if nothing breaks.
+fn note(diff: &ApiDiff, most: usize, templates: &Templates) -> Result<String> {
+    if diff.version.bump != Bump::Major {
+        return Ok(String::new());
+    }
+    let breaking = diff.findings.partition_point(|finding| finding.severity == Severity::Breaking);
+    let sections = sections(&diff.findings[..breaking], Markup::Markdown, most);
+    let version = diff.version.needed.max(diff.version.current);
+    #[derive(Serialize)]
+    struct Note {
+        heading: String,
+        sections: Vec<Section>,
+    }
+    let heading = format!("{} {version}", Markup::Markdown.code(&diff.name));
+    templates.render("api_diff/note.md", Note { heading, sections })
+}
+
+impl<'a> Page<'a> {
+    /// Shows the `most` worst findings, and counts the rest.
+    fn new(
+        diff: &'a ApiDiff,
+        base: &str,
+        markup: Markup,
+        most: usize,
+        templates: &Templates,
+    ) -> Result<Self> {
+        let runs = diff.findings.chunk_by(|left, right| left.severity == right.severity);
+        let tally: Vec<String> =
+            runs.map(|run| format!("{} {}", run.len(), label(run[0].severity).0)).collect();
+        Ok(Self {
+            diff,
+            base: markup.code(base),
+            tally: tally.join(", "),
+            sections: sections(&diff.findings, markup, most),
+            note: note(diff, most, templates)?,
+        })
+    }
+}
+
+fn sections(findings: &[Finding], markup: Markup, most: usize) -> Vec<Section> {
+    let (shown, hidden) = findings.split_at(most.min(findings.len()));
+    let section = |layer| Section {
+        layer,
+        entries: shown.iter().filter(|it| it.layer == layer).map(|it| Entry::new(it, markup)).collect(),
+        left_out: hidden.iter().filter(|it| it.layer == layer).count(),
+    };
+    let all = [Layer::Sys, Layer::Wrappers, Layer::Crate].into_iter().map(section);
+    all.filter(|section| !section.entries.is_empty() || section.left_out > 0).collect()
+}
+
+impl Entry {
+    fn new(finding: &Finding, markup: Markup) -> Self {
+        let change = &finding.change;
+        let kind = match change.kind {
+            Kind::Module => "module ",
+            Kind::Feature => "feature ",
+            Kind::Impl => "impl ",
+            _ => "",
+        };
+        let mut scope = spans(&finding.releases);
+        if finding.platforms.len() < cfg::PLATFORMS.len() {
+            scope.extend(finding.platforms.iter().map(|platform| format!("on {platform}")));
+        }
+        Self {
+            severity: markup.severity(finding.severity),
+            subject: format!("{kind}{}", markup.code(&change.item)),
+            summary: finding.summary,
+            scope: scope.join(", "),
+            before: change.before.as_deref().map(|text| markup.code(text)),
+            after: change.after.as_deref().map(|text| markup.code(text)),
+        }
+    }
+}
+
+impl Markup {
+    /// `text` as one inert line, since a string constant can hold anything.
+    fn code(self, text: &str) -> String {
+        let text = text.replace(char::is_control, " ");
+        match self {
+            Self::Terminal => text,
+            Self::Markdown => {
+                let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+                let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+                format!("{fence}{gap}{text}{gap}{fence}")
+            }
+        }
+    }
+
+    fn severity(self, severity: Severity) -> String {
+        let (word, color) = label(severity);
+        let style = Style::new().bold().fg_color(Some(color.into()));
+        match self {
+            Self::Terminal => format!("{style}{word:<10}{style:#}"),
+            Self::Markdown => word.to_owned(),
+        }
+    }
+}
+
+fn label(severity: Severity) -> (&'static str, AnsiColor) {
+    match severity {
+        Severity::Breaking => ("breaking", AnsiColor::Red),
+        Severity::Source => ("source", AnsiColor::Yellow),
+        Severity::Compatible => ("compatible", AnsiColor::Cyan),
+        Severity::Added => ("added", AnsiColor::Green),
+    }
+}
+
+/// `12.0 to 12.6`, `12.8`, `12.9`
+fn spans(releases: &[Release]) -> Vec<String> {
+    let runs = releases.chunk_by(|left, right| left.major == right.major && right.minor - left.minor == 1);
+    let span = |run: &[Release]| match run {
+        [first, _, .., last] => vec![format!("{first} to {last}")],
+        few => few.iter().map(Release::to_string).collect(),
+    };
+    runs.flat_map(span).collect()
+}
