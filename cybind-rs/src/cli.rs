@@ -86,6 +86,6 @@ fn dispatch(cli: Cli, front: Front) -> Result<Outcome> {
         Command::Regenerate(args) => commands::regenerate::run(args, &session()?),
         Command::ApiDiff(args) => commands::api_diff::run(args, &session()?),
         Command::Fetch(args) => commands::fetch::run(args, &session()?),
-        Command::Init(args) => commands::init::run(args, front.command),
+        Command::Init(args) => commands::init::run(args, &front),
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use annotate_snippets::Renderer;
+use annotate_snippets::{Level, Renderer};
 use anstyle::{AnsiColor, Style};
 
 use crate::error::{Context, Error, Result};
@@ -30,7 +30,12 @@ pub fn warning(text: impl Display) {
 }
 
 pub fn error(error: &Error) {
-    to_stderr(error.render(&Renderer::styled()));
+    to_stderr(error.render(Level::ERROR, &Renderer::styled()));
+}
+
+/// Shows problems that do not stop this run.
+pub fn warnings(problems: &Error) {
+    to_stderr(problems.render(Level::WARNING, &Renderer::styled()));
 }
 
 /// `1 file`, `2 files`

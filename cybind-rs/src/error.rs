@@ -83,9 +83,9 @@ impl Error {
         self
     }
 
-    pub fn render(&self, renderer: &Renderer) -> String {
+    pub fn render(&self, level: Level<'_>, renderer: &Renderer) -> String {
         let mut parts: Vec<String> =
-            self.0.iter().take(MOST_SHOWN).map(|problem| problem.render(renderer)).collect();
+            self.0.iter().take(MOST_SHOWN).map(|problem| problem.render(level.clone(), renderer)).collect();
         if self.0.len() > MOST_SHOWN {
             parts.push(format!("... and {} more", self.0.len() - MOST_SHOWN));
         }
@@ -94,14 +94,14 @@ impl Error {
 }
 
 impl Problem {
-    fn render(&self, renderer: &Renderer) -> String {
+    fn render(&self, level: Level<'_>, renderer: &Renderer) -> String {
         let snippet = self.excerpt.as_ref().map(|excerpt| {
             Snippet::source(&excerpt.line)
                 .path(&excerpt.file)
                 .line_start(excerpt.line_number)
                 .annotation(AnnotationKind::Primary.span(excerpt.span.clone()))
         });
-        let group = Level::ERROR
+        let group = level
             .primary_title(&self.message)
             .elements(snippet)
             .elements(self.cure.as_ref().map(|cure| Level::HELP.message(cure)));
@@ -111,7 +111,7 @@ impl Problem {
 
 impl Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.render(&Renderer::plain()))
+        formatter.write_str(&self.render(Level::ERROR, &Renderer::plain()))
     }
 }
 

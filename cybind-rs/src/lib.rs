@@ -9,6 +9,7 @@ mod cli;
 mod commands;
 mod console;
 mod diff;
+mod digest;
 mod emit;
 mod error;
 mod history;

@@ -6,7 +6,7 @@ pub mod init;
 pub mod regenerate;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::assets::Templates;
 use crate::cli::Front;
@@ -59,7 +59,7 @@ impl Session {
     }
 }
 
-fn shell_word(path: &std::path::Path) -> String {
+fn shell_word(path: &Path) -> String {
     let text = path.display().to_string();
     let plain = |character: char| character.is_alphanumeric() || "/._-+:@".contains(character);
     if text.chars().all(plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }

@@ -1,0 +1,177 @@
+//! Gets each release's model from its snapshot or its headers.
+
+mod origin;
+mod pins;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use self::origin::Origin;
+use crate::assets::decode_text;
+use crate::commands::Session;
+use crate::error::{Error, Result};
+use crate::model::{Model, Models};
+use crate::output::{Files, GENERATED};
+use crate::parse::Parser;
+use crate::release::Release;
+use crate::toolkit::{self, Lock, Pin, Toolkits};
+use crate::{console, snapshot};
+
+/// One side of a comparison: a release, a patch or a header folder.
+pub fn side(session: &Session, typed: &str) -> Result<(Option<Release>, Model)> {
+    let sources = Sources::open(session)?;
+    match typed.parse::<Release>() {
+        // A folder named like a release is written `./13.4`.
+        Ok(wanted) => {
+            let (release, origin) = sources.find(wanted)?;
+            Ok((Some(release), sources.load_one(release, origin)?))
+        }
+        Err(_) if Path::new(typed).is_dir() => Ok((None, sources.parse_folder(typed)?)),
+        Err(_) => Err(Error::new(format!("`{typed}` is neither a release nor a folder"))
+            .cure("write a release like 13.4 or 13.4.1, or name a folder of headers")),
+    }
+}
+
+/// Every release of the project.
+pub fn all(session: &Session) -> Result<Models> {
+    let mut sources = Sources::open(session)?;
+    sources.refresh_pins()?;
+    Ok(sources.load(&BTreeSet::new(), None)?.0)
+}
+
+/// A project's releases, and the means to read them.
+pub struct Sources<'a> {
+    session: &'a Session,
+    toolkits: Toolkits<'a>,
+    /// The lock as the project has it.
+    recorded: Lock,
+    /// The lock as this run leaves it.
+    lock: Lock,
+    reader: snapshot::Reader,
+}
+
+/// A model, and the snapshot that holds it.
+struct Loaded {
+    model: Model,
+    snapshot: String,
+}
+
+impl Sources<'_> {
+    /// Every release's model, and its snapshot's file. Those in `to_parse` come from their headers,
+    /// as do all others without a sound snapshot. `installed` holds the headers of `to_parse`.
+    pub fn load(&self, to_parse: &BTreeSet<Release>, installed: Option<&Path>) -> Result<(Models, Files)> {
+        let mut origins = self.origins();
+        if let Some(folder) = installed {
+            for (release, origin) in origins.iter_mut().filter(|(release, _)| to_parse.contains(release)) {
+                self.take_headers_from(folder, *release, origin)?;
+            }
+        }
+        let (mut models, mut files) = (Models::new(), Files::new());
+        for ((release, _), Loaded { model, snapshot }) in origins.iter().zip(self.load_each(&origins, to_parse)?) {
+            models.insert(*release, model);
+            files.insert(snapshot_file(*release), snapshot);
+        }
+        Ok((models, files))
+    }
+
+    fn load_one(&self, release: Release, origin: Origin) -> Result<Model> {
+        Ok(self.load_each(&[(release, origin)], &BTreeSet::new())?.swap_remove(0).model)
+    }
+
+    fn load_each(&self, origins: &[(Release, Origin)], to_parse: &BTreeSet<Release>) -> Result<Vec<Loaded>> {
+        let read = |(release, origin): &(Release, Origin)| {
+            // Nothing pins a folder's headers, so only parsing them shows whether they changed.
+            let parse = to_parse.contains(release) || (origin.pin.is_none() && origin.include.is_dir());
+            if parse { None } else { self.read_snapshot(*release, origin) }
+        };
+        let snapshots: Vec<Option<Loaded>> = origins.par_iter().map(read).collect();
+        let unread = origins.iter().zip(&snapshots).filter(|(_, loaded)| loaded.is_none());
+        self.prepare_to_parse(&Vec::from_iter(unread.map(|((_, origin), _)| origin)))?;
+        let loaded: Vec<Result<Loaded>> = (origins.par_iter().zip(snapshots))
+            .map(|((release, origin), loaded)| loaded.map_or_else(|| self.parse_release(*release, origin), Ok))
+            .collect();
+        // Collected twice, so that the error shown is the oldest release's, not the fastest thread's.
+        loaded.into_iter().collect()
+    }
+
+    /// The release's snapshot, if it is sound and was made from today's inputs.
+    fn read_snapshot(&self, release: Release, origin: &Origin) -> Option<Loaded> {
+        let file = format!("{GENERATED}/{}", snapshot_file(release));
+        let snapshot = decode_text(&fs::read(self.session.project.join(&file)).ok()?);
+        match self.reader.decode(&snapshot) {
+            Ok((model, inputs)) => (inputs == origin.fingerprint()).then_some(Loaded { model, snapshot }),
+            Err(_) => {
+                console::warning(format_args!("{file} is damaged or of another format; using the headers instead"));
+                None
+            }
+        }
+    }
+
+    /// Gets the headers and libclang, which may mean downloads.
+    fn prepare_to_parse(&self, origins: &[&Origin]) -> Result<()> {
+        let is_lacking = |origin: &&Origin, pin| origin.include == self.toolkits.include(pin) && !self.toolkits.has_headers(pin);
+        let lacking: Vec<&Pin> = origins.par_iter().filter_map(|origin| origin.pin.as_ref().filter(|pin| is_lacking(origin, pin))).collect();
+        self.toolkits.provide_headers(&lacking)?;
+        let product = &self.session.specs.project.krate.product;
+        let what = match origins {
+            [] => return Ok(()),
+            [only] => format!("{product} {}", only.label),
+            [first, .., last] => format!("{} releases of {product}, {} to {}", origins.len(), first.label, last.label),
+        };
+        self.parser()?;
+        console::status("Parsing", what);
+        Ok(())
+    }
+
+    fn parse_release(&self, release: Release, origin: &Origin) -> Result<Loaded> {
+        if !origin.include.is_dir() {
+            return Err(Error::new(format!("there is no folder {}", origin.include.display()))
+                .cure(format!("correct `include` under `[release.\"{release}\"]` in specs/project.toml")));
+        }
+        let snapshot = snapshot::encode(&self.parse(origin)?, &origin.fingerprint());
+        // Reading it back shares equal items with the other releases.
+        Ok(Loaded { model: self.reader.decode(&snapshot)?.0, snapshot })
+    }
+
+    fn parse_folder(&self, typed: &str) -> Result<Model> {
+        let all = &self.session.specs.libraries;
+        let include = self.include_folder(Path::new(typed));
+        let has_headers = |library: &&_| origin::main_header(library).is_some_and(|header| include.join(header).is_file());
+        let libraries = Vec::from_iter(all.iter().filter(has_headers));
+        if libraries.is_empty() {
+            let headers = Vec::from_iter(all.iter().filter_map(origin::main_header)).join(", ");
+            return Err(Error::new(format!("{typed} holds none of this project's headers ({headers})"))
+                .cure(format!("name an include folder, or make a project for other headers with `{} init`", self.session.command)));
+        }
+        self.parse(&Origin { label: typed.to_owned(), include, libraries, pin: None })
+    }
+
+    fn parse(&self, origin: &Origin) -> Result<Model> {
+        let parser = self.parser()?;
+        let parse = |spec: &&_| {
+            let mut library = parser.library(&self.session.specs, spec, &origin.include)?;
+            library.package_version = origin.package_version(spec);
+            Ok(library)
+        };
+        let libraries: Vec<Result<_>> = origin.libraries.par_iter().map(parse).collect();
+        Ok(Model { label: origin.label.clone(), libraries: libraries.into_iter().collect::<Result<_>>()? })
+    }
+
+    fn parser(&self) -> Result<&'static Parser> {
+        static PARSER: OnceLock<Result<Parser>> = OnceLock::new();
+        let parser = PARSER.get_or_init(|| toolkit::with_libclang(self.session.offline, Parser::load));
+        parser.as_ref().map_err(Error::clone)
+    }
+
+    fn include_folder(&self, folder: &Path) -> PathBuf {
+        toolkit::include_folder(folder, self.session.specs.libraries.iter().flat_map(|library| &library.about.headers))
+    }
+}
+
+fn snapshot_file(release: Release) -> String {
+    format!("abi/{release}.jsonl")
+}

@@ -1,0 +1,109 @@
+//! Downloads wheels with the user's own pip, so that their mirror, proxy and credentials apply.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+use super::lock::normalized;
+use crate::error::{Context, Error, Result};
+use crate::release::Release;
+
+/// The ways in which people have pip, most specific first.
+const LAUNCHERS: [&[&str]; 5] =
+    [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"], &["py", "-m", "pip"]];
+
+/// A file that pip saved.
+pub struct Download {
+    pub package: String,
+    pub version: String,
+    pub path: PathBuf,
+}
+
+/// Why pip gave up.
+pub struct Refusal {
+    pub error: Error,
+    /// The releases that the index has, if it lacked the version asked for.
+    pub offered: BTreeSet<Release>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, offered: BTreeSet::new() }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        refusal.error
+    }
+}
+
+/// Headers come from the x86-64 Linux wheels on every host, so that all hosts share one lock.
+pub fn header_platforms() -> Vec<String> {
+    let by_glibc = (18..=39).rev().map(|minor| format!("manylinux_2_{minor}_x86_64"));
+    ["manylinux2014_x86_64".to_owned(), "manylinux_2_17_x86_64".to_owned()].into_iter().chain(by_glibc).collect()
+}
+
+/// Saves one wheel per requirement in `folder`, which is empty.
+pub fn download(requirements: &[String], platforms: &[String], folder: &Path) -> Result<Vec<Download>, Refusal> {
+    let launcher = launcher()?;
+    let mut pip = Command::new(&launcher[0]);
+    pip.args(&launcher[1..])
+        .args(["download", "--quiet", "--no-deps", "--no-input", "--disable-pip-version-check"])
+        // We keep the wheels ourselves, and a damaged copy in pip's cache would never mend.
+        .args(["--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"])
+        .args(platforms.iter().map(|platform| format!("--platform={platform}")))
+        .arg("--dest")
+        .arg(folder)
+        .args(requirements)
+        .env("PIP_REQUIRE_VIRTUALENV", "0");
+    let output = pip.stdin(Stdio::null()).output().context(|| "cannot run pip")?;
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let error = Error::new(format!("pip cannot download {}:\n{}", requirements.join(" "), ending(&complaint)))
+            .cure("check the network, the free disk space and pip's index (`pip config list`), then try again");
+        return Err(Refusal { error, offered: offered(&complaint) });
+    }
+    let saved = fs::read_dir(folder).context(|| format!("cannot read {}", folder.display()))?;
+    Ok(saved.flatten().filter_map(|entry| identify(entry.path())).collect())
+}
+
+/// A wheel is named `{package}-{version}-{tags}.whl`.
+fn identify(path: PathBuf) -> Option<Download> {
+    let mut parts = path.file_name()?.to_str()?.strip_suffix(".whl")?.split('-');
+    Some(Download { package: normalized(parts.next()?), version: parts.next()?.to_owned(), path })
+}
+
+/// The last lines of a tool's output, where it says what went wrong.
+pub fn ending(output: &str) -> String {
+    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(5)..].join("\n")
+}
+
+fn offered(complaint: &str) -> BTreeSet<Release> {
+    let list = complaint.split_once("(from versions: ").and_then(|(_, rest)| rest.split(')').next());
+    list.unwrap_or_default().split(',').filter_map(|version| version.parse().ok()).collect()
+}
+
+fn launcher() -> Result<&'static [OsString]> {
+    static FOUND: OnceLock<Option<Vec<OsString>>> = OnceLock::new();
+    let chosen = env::var_os("CYBIND_PIP").filter(|program| !program.is_empty());
+    let found = FOUND.get_or_init(|| match &chosen {
+        Some(program) => Some(vec![program.clone()]).filter(|words| answers(words)),
+        None => LAUNCHERS.iter().map(|words| words.iter().map(OsString::from).collect::<Vec<_>>()).find(|words| answers(words)),
+    });
+    found.as_deref().ok_or_else(|| match chosen {
+        Some(program) => Error::new(format!("CYBIND_PIP names {}, which does not run", program.display()))
+            .cure("point it at a pip program, or unset it"),
+        None => Error::new("pip is needed to download wheels, and there is none on PATH")
+            .cure("install it (`apt install python3-pip`, or `python3 -m ensurepip`), or name it in CYBIND_PIP"),
+    })
+}
+
+fn answers(words: &[OsString]) -> bool {
+    let output = Command::new(&words[0]).args(&words[1..]).arg("--version").stdin(Stdio::null()).output();
+    output.is_ok_and(|output| output.status.success())
+}
