@@ -16,6 +16,7 @@ mod history;
 mod model;
 mod output;
 mod parse;
+mod pending;
 mod release;
 mod report;
 mod skew;

@@ -9,11 +9,11 @@ use serde_json::json;
 use super::{Outcome, shell_word};
 use crate::assets::Templates;
 use crate::cli::Front;
+use crate::console;
 use crate::error::{Context, Error, Result};
 use crate::output::{self, Files};
 use crate::release::Release;
 use crate::spec::Specs;
-use crate::console;
 
 /// Names that a spec's file, a Cargo feature or the generated crate's root already uses.
 const TAKEN: [&str; 10] =
@@ -72,7 +72,10 @@ pub fn run(args: Args, front: &Front) -> Result<Outcome> {
     Specs::from_files(specs.clone())?;
     output::create_specs(folder, specs)?;
     let created = folder.join("specs");
-    console::print(format_args!("Wrote project.toml and {name}.toml in {}. Next, run:\n    {regenerate}\n", created.display()))?;
+    console::print(format_args!(
+        "Wrote project.toml and {name}.toml in {}. Next, run:\n    {regenerate}\n",
+        created.display()
+    ))?;
     Ok(Outcome::Fine)
 }
 
@@ -80,7 +83,8 @@ pub fn run(args: Args, front: &Front) -> Result<Outcome> {
 fn locate_headers(args: &Args) -> Result<(PathBuf, Vec<String>)> {
     let mut files = Vec::new();
     for header in &args.header {
-        let Some((folder, name)) = header.parent().zip(header.file_name()).filter(|_| header.is_file()) else {
+        let Some((folder, name)) = header.parent().zip(header.file_name()).filter(|_| header.is_file())
+        else {
             return Err(Error::new(format!("there is no header {}", header.display()))
                 .cure("give its path, and install the library's development package if it is missing"));
         };
@@ -90,8 +94,14 @@ fn locate_headers(args: &Args) -> Result<(PathBuf, Vec<String>)> {
         Some(folder) => resolved(folder)?,
         None => {
             // `include/name/name.h` mostly refers to its siblings as `<name/other.h>`.
-            let above = Vec::from_iter(files.iter().take(1).flat_map(|first| first.ancestors().skip(1).take(3)));
-            above.iter().find(|folder| folder.ends_with("include")).or(above.first()).map(PathBuf::from).unwrap_or_default()
+            let above =
+                Vec::from_iter(files.iter().take(1).flat_map(|first| first.ancestors().skip(1).take(3)));
+            above
+                .iter()
+                .find(|folder| folder.ends_with("include"))
+                .or(above.first())
+                .map(PathBuf::from)
+                .unwrap_or_default()
         }
     };
     let relative = |file: &PathBuf| {
@@ -118,14 +128,25 @@ fn as_seen_from_project(include: &Path, args: &Args) -> Result<PathBuf> {
 
 /// An absolute path without links or dots, for a folder that need not exist yet.
 fn resolved(folder: &Path) -> Result<PathBuf> {
-    let absolute = path::absolute(Path::new(".").join(folder)).context(|| format!("cannot find {}", folder.display()))?;
-    let through = |above: &Path| Some(above.canonicalize().ok()?.components().chain(absolute.strip_prefix(above).ok()?.components()).collect());
+    let absolute = path::absolute(Path::new(".").join(folder))
+        .context(|| format!("cannot find {}", folder.display()))?;
+    let through = |above: &Path| {
+        Some(
+            above
+                .canonicalize()
+                .ok()?
+                .components()
+                .chain(absolute.strip_prefix(above).ok()?.components())
+                .collect(),
+        )
+    };
     Ok(absolute.ancestors().find_map(through).unwrap_or_else(|| absolute.clone()))
 }
 
 fn with_slashes(path: &Path) -> Result<String> {
     let text = path.to_str().ok_or_else(|| {
-        Error::new(format!("{} is not valid UTF-8, so a spec cannot name it", path.display())).cure("rename it")
+        Error::new(format!("{} is not valid UTF-8, so a spec cannot name it", path.display()))
+            .cure("rename it")
     })?;
     Ok(text.trim_start_matches(r"\\?\").replace(path::MAIN_SEPARATOR, "/"))
 }
@@ -139,11 +160,14 @@ fn module_name(args: &Args) -> Result<String> {
     };
     if let Some(name) = &args.name {
         return is_usable(name).then(|| name.clone()).ok_or_else(|| {
-            Error::new(format!("`{name}` cannot name a library's module"))
-                .cure(format!("use lower-case letters, digits and `_`, and avoid keywords and {}", TAKEN.join(", ")))
+            Error::new(format!("`{name}` cannot name a library's module")).cure(format!(
+                "use lower-case letters, digits and `_`, and avoid keywords and {}",
+                TAKEN.join(", ")
+            ))
         });
     }
-    let stem = args.header.first().and_then(|header| header.file_stem()).unwrap_or_default().to_string_lossy();
+    let stem =
+        args.header.first().and_then(|header| header.file_stem()).unwrap_or_default().to_string_lossy();
     let name = stem.replace(|letter: char| !letter.is_ascii(), "").to_snake_case();
     Ok(if is_usable(&name) { name } else { format!("lib_{name}").trim_end_matches('_').to_owned() })
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Outcome, Session};
+use crate::console;
 use crate::error::{Error, Result};
 use crate::model::Models;
 use crate::output::{self, Changes, GENERATED};
+use crate::pending::emit;
+use crate::pending::report::{self, ProjectReports};
 use crate::release::Release;
-use crate::report::{self, ProjectReports};
 use crate::sources::Sources;
-use crate::{console, emit};
 
 /// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports
 #[derive(clap::Args)]
@@ -67,7 +68,10 @@ fn check(args: &Args, session: &Session, changes: &Changes, reports: &ProjectRep
         let releases: String = args.ctk.iter().map(|release| format!(" --ctk {release}")).collect();
         let mend = session.command_line(&format!("regenerate{releases}"));
         let count = console::counted(changes.count(), "file");
-        console::print(format_args!("{}\n{count} out of date. To mend, run:\n    {mend}\n", changes.describe()))?;
+        console::print(format_args!(
+            "{}\n{count} out of date. To mend, run:\n    {mend}\n",
+            changes.describe()
+        ))?;
     }
     if let Err(unacknowledged) = Error::check_all(reports.unacknowledged.iter().cloned()) {
         console::error(&unacknowledged);
@@ -87,7 +91,11 @@ fn summarize(
     if let Err(unacknowledged) = Error::check_all(reports.unacknowledged.iter().cloned()) {
         console::warnings(&unacknowledged);
     }
-    let mut summary = format!("{} covers {}: ", session.specs.project.krate.name, console::counted(models.len(), "release"));
+    let mut summary = format!(
+        "{} covers {}: ",
+        session.specs.project.krate.name,
+        console::counted(models.len(), "release")
+    );
     summary += &match changes.count() {
         0 => format!("{GENERATED}/ was already up to date.\n"),
         count => format!("{} changed.\n", console::counted(count, "file")),
@@ -97,7 +105,12 @@ fn summarize(
     }
     // After a run over everything, the newest release is the news.
     let skipped = if args.ctk.is_empty() { parsed.len().saturating_sub(1) } else { 0 };
-    for news in parsed.iter().skip(skipped).map(|&release| reports.summary(release)).filter(|news| !news.trim().is_empty()) {
+    for news in parsed
+        .iter()
+        .skip(skipped)
+        .map(|&release| reports.summary(release))
+        .filter(|news| !news.trim().is_empty())
+    {
         summary += &format!("\n{}\n", news.trim_end());
     }
     console::print(summary)?;

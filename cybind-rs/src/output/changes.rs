@@ -45,24 +45,39 @@ impl Changes {
     /// Compares `files` with the project's `generated/`. `specs` are known to need writing.
     pub fn find(project: &Path, specs: Files, mut files: Files) -> Result<Self> {
         let listing: String = files.keys().map(|name| format!("{name}\n")).collect();
-        files.insert(MANIFEST.to_owned(), format!("# The files that `regenerate` made. Do not edit any of them.\n{listing}"));
+        files.insert(
+            MANIFEST.to_owned(),
+            format!("# The files that `regenerate` made. Do not edit any of them.\n{listing}"),
+        );
 
         let folder = project.join(GENERATED);
         let mut on_disk = BTreeMap::new();
         if folder.exists() {
-            list(&folder, Path::new(""), &mut on_disk).context(|| format!("cannot read {}", folder.display()))?;
+            list(&folder, Path::new(""), &mut on_disk)
+                .context(|| format!("cannot read {}", folder.display()))?;
         }
         let compare = |(name, text): (&String, &String)| match on_disk.get(name) {
             None => Some((name.clone(), Change::Missing)),
             Some(path) => (!holds(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
         };
         let mut changed: BTreeMap<_, _> = files.par_iter().filter_map(compare).collect();
-        changed.extend(on_disk.keys().filter(|name| !files.contains_key(*name)).map(|name| (name.clone(), Change::Orphaned)));
+        changed.extend(
+            on_disk
+                .keys()
+                .filter(|name| !files.contains_key(*name))
+                .map(|name| (name.clone(), Change::Orphaned)),
+        );
 
         let manifest = read_text(&folder.join(MANIFEST));
         let ours: BTreeSet<&str> = manifest.lines().chain([MANIFEST]).collect();
         on_disk.retain(|name, _| changed.contains_key(name) && !ours.contains(name.as_str()));
-        Ok(Self { project: project.to_owned(), specs, files, changed, foreign: on_disk.into_values().collect() })
+        Ok(Self {
+            project: project.to_owned(),
+            specs,
+            files,
+            changed,
+            foreign: on_disk.into_values().collect(),
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -128,7 +143,8 @@ fn list(folder: &Path, below: &Path, found: &mut BTreeMap<String, PathBuf>) -> i
 /// A checkout may have turned line ends into CRLF.
 fn holds(file: &Path, text: &str) -> bool {
     let same = |bytes: Vec<u8>| {
-        bytes == text.as_bytes() || String::from_utf8(bytes).is_ok_and(|found| found.replace("\r\n", "\n") == text)
+        bytes == text.as_bytes()
+            || String::from_utf8(bytes).is_ok_and(|found| found.replace("\r\n", "\n") == text)
     };
     file.is_file() && fs::read(file).is_ok_and(same)
 }
@@ -149,7 +165,8 @@ fn short_diff(old: &str, new: &str, most_lines: usize) -> String {
             _ => Style::new(),
         };
         let start: String = line.chars().take(MOST_LINE_CHARACTERS).collect();
-        let _ = writeln!(short, "  {style}{start}{}{style:#}", if start.len() < line.len() { "..." } else { "" });
+        let _ =
+            writeln!(short, "  {style}{start}{}{style:#}", if start.len() < line.len() { "..." } else { "" });
     }
     if let Some(more @ 1..) = diff.lines().count().checked_sub(most_lines) {
         let _ = writeln!(short, "  ... and {more} more");

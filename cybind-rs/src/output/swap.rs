@@ -37,11 +37,13 @@ impl Stage {
     }
 
     pub fn commit(self, specs: &Files, generated: Option<&Changes>) -> Result<()> {
-        let committed = self.prepare(specs, generated).and_then(|()| self.publish(specs, generated.is_some()));
+        let committed =
+            self.prepare(specs, generated).and_then(|()| self.publish(specs, generated.is_some()));
         let cleared = self.clear();
         committed.map_err(|cause| {
-            Error::new(format!("cannot write to {}: {cause}", self.project.display()))
-                .cure(format!("check its free space and permissions, then run again; {GENERATED}/ is as it was"))
+            Error::new(format!("cannot write to {}: {cause}", self.project.display())).cure(format!(
+                "check its free space and permissions, then run again; {GENERATED}/ is as it was"
+            ))
         })?;
         cleared.context(|| format!("cannot remove {}", self.folder.display()))
     }
@@ -76,8 +78,13 @@ impl Stage {
         }
         for name in foreign {
             let shown = name.display();
-            console::warning(format_args!("{GENERATED}/{shown} was not generated; moving it to {ORPHANS}/{number}/{shown}"));
-            duplicate(&self.generated.join(name), &with_folder(orphans.join(number.to_string()).join(name))?)?;
+            console::warning(format_args!(
+                "{GENERATED}/{shown} was not generated; moving it to {ORPHANS}/{number}/{shown}"
+            ));
+            duplicate(
+                &self.generated.join(name),
+                &with_folder(orphans.join(number.to_string()).join(name))?,
+            )?;
         }
         Ok(())
     }

@@ -13,13 +13,14 @@ use rayon::prelude::*;
 use self::origin::Origin;
 use crate::assets::decode_text;
 use crate::commands::Session;
+use crate::console;
 use crate::error::{Error, Result};
 use crate::model::{Model, Models};
 use crate::output::{Files, GENERATED};
-use crate::parse::Parser;
+use crate::pending::parse::Parser;
+use crate::pending::snapshot;
 use crate::release::Release;
 use crate::toolkit::{self, Lock, Pin, Toolkits};
-use crate::{console, snapshot};
 
 /// One side of a comparison: a release, a patch or a header folder.
 pub fn side(session: &Session, typed: &str) -> Result<(Option<Release>, Model)> {
@@ -71,7 +72,9 @@ impl Sources<'_> {
             }
         }
         let (mut models, mut files) = (Models::new(), Files::new());
-        for ((release, _), Loaded { model, snapshot }) in origins.iter().zip(self.load_each(&origins, to_parse)?) {
+        for ((release, _), Loaded { model, snapshot }) in
+            origins.iter().zip(self.load_each(&origins, to_parse)?)
+        {
             models.insert(*release, model);
             files.insert(snapshot_file(*release), snapshot);
         }
@@ -92,7 +95,9 @@ impl Sources<'_> {
         let unread = origins.iter().zip(&snapshots).filter(|(_, loaded)| loaded.is_none());
         self.prepare_to_parse(&Vec::from_iter(unread.map(|((_, origin), _)| origin)))?;
         let loaded: Vec<Result<Loaded>> = (origins.par_iter().zip(snapshots))
-            .map(|((release, origin), loaded)| loaded.map_or_else(|| self.parse_release(*release, origin), Ok))
+            .map(|((release, origin), loaded)| {
+                loaded.map_or_else(|| self.parse_release(*release, origin), Ok)
+            })
             .collect();
         // Collected twice, so that the error shown is the oldest release's, not the fastest thread's.
         loaded.into_iter().collect()
@@ -105,7 +110,9 @@ impl Sources<'_> {
         match self.reader.decode(&snapshot) {
             Ok((model, inputs)) => (inputs == origin.fingerprint()).then_some(Loaded { model, snapshot }),
             Err(_) => {
-                console::warning(format_args!("{file} is damaged or of another format; using the headers instead"));
+                console::warning(format_args!(
+                    "{file} is damaged or of another format; using the headers instead"
+                ));
                 None
             }
         }
@@ -113,14 +120,21 @@ impl Sources<'_> {
 
     /// Gets the headers and libclang, which may mean downloads.
     fn prepare_to_parse(&self, origins: &[&Origin]) -> Result<()> {
-        let is_lacking = |origin: &&Origin, pin| origin.include == self.toolkits.include(pin) && !self.toolkits.has_headers(pin);
-        let lacking: Vec<&Pin> = origins.par_iter().filter_map(|origin| origin.pin.as_ref().filter(|pin| is_lacking(origin, pin))).collect();
+        let is_lacking = |origin: &&Origin, pin| {
+            origin.include == self.toolkits.include(pin) && !self.toolkits.has_headers(pin)
+        };
+        let lacking: Vec<&Pin> = origins
+            .par_iter()
+            .filter_map(|origin| origin.pin.as_ref().filter(|pin| is_lacking(origin, pin)))
+            .collect();
         self.toolkits.provide_headers(&lacking)?;
         let product = &self.session.specs.project.krate.product;
         let what = match origins {
             [] => return Ok(()),
             [only] => format!("{product} {}", only.label),
-            [first, .., last] => format!("{} releases of {product}, {} to {}", origins.len(), first.label, last.label),
+            [first, .., last] => {
+                format!("{} releases of {product}, {} to {}", origins.len(), first.label, last.label)
+            }
         };
         self.parser()?;
         console::status("Parsing", what);
@@ -140,12 +154,16 @@ impl Sources<'_> {
     fn parse_folder(&self, typed: &str) -> Result<Model> {
         let all = &self.session.specs.libraries;
         let include = self.include_folder(Path::new(typed));
-        let has_headers = |library: &&_| origin::main_header(library).is_some_and(|header| include.join(header).is_file());
+        let has_headers =
+            |library: &&_| origin::main_header(library).is_some_and(|header| include.join(header).is_file());
         let libraries = Vec::from_iter(all.iter().filter(has_headers));
         if libraries.is_empty() {
             let headers = Vec::from_iter(all.iter().filter_map(origin::main_header)).join(", ");
             return Err(Error::new(format!("{typed} holds none of this project's headers ({headers})"))
-                .cure(format!("name an include folder, or make a project for other headers with `{} init`", self.session.command)));
+                .cure(format!(
+                    "name an include folder, or make a project for other headers with `{} init`",
+                    self.session.command
+                )));
         }
         self.parse(&Origin { label: typed.to_owned(), include, libraries, pin: None })
     }
@@ -168,7 +186,10 @@ impl Sources<'_> {
     }
 
     fn include_folder(&self, folder: &Path) -> PathBuf {
-        toolkit::include_folder(folder, self.session.specs.libraries.iter().flat_map(|library| &library.about.headers))
+        toolkit::include_folder(
+            folder,
+            self.session.specs.libraries.iter().flat_map(|library| &library.about.headers),
+        )
     }
 }
 

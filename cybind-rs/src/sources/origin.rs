@@ -25,10 +25,20 @@ impl Origin<'_> {
         let parsed_by = |library: &&LibrarySpec| {
             let about = &library.about;
             let version = self.package_version(library);
-            json!([library.name, about.headers, about.defines, about.variants, about.platforms, about.doxygen, version])
+            json!([
+                library.name,
+                about.headers,
+                about.defines,
+                about.variants,
+                about.platforms,
+                about.doxygen,
+                version
+            ])
         };
         let headers = self.pin.as_ref().map(|pin| &pin.headers);
-        digest::short(json!([self.label, headers, Vec::from_iter(self.libraries.iter().map(parsed_by))]).to_string())
+        digest::short(
+            json!([self.label, headers, Vec::from_iter(self.libraries.iter().map(parsed_by))]).to_string(),
+        )
     }
 
     pub fn package_version(&self, library: &LibrarySpec) -> Option<String> {
@@ -79,20 +89,31 @@ impl<'a> Sources<'a> {
     }
 
     /// Points `origin` at an installed toolkit, if that holds the pinned headers.
-    pub(super) fn take_headers_from(&self, folder: &Path, release: Release, origin: &mut Origin) -> Result<()> {
+    pub(super) fn take_headers_from(
+        &self,
+        folder: &Path,
+        release: Release,
+        origin: &mut Origin,
+    ) -> Result<()> {
         if !folder.is_dir() {
             return Err(Error::new(format!("there is no folder {}", folder.display()))
                 .cure("give --include-dir a toolkit's root or its include/"));
         }
         let Some(pin) = &origin.pin else {
-            return Err(Error::new(format!("--include-dir is for pinned releases, and {release} is a folder"))
-                .cure("change its `include` in specs/project.toml instead"));
+            return Err(Error::new(format!(
+                "--include-dir is for pinned releases, and {release} is a folder"
+            ))
+            .cure("change its `include` in specs/project.toml instead"));
         };
         origin.include = self.toolkits.verify(folder, pin).map_err(|error| {
-            error.cure(match self.lock.pins.values().find(|other| self.toolkits.verify(folder, other).is_ok()) {
-                Some(other) => format!("these are the headers of {0}: use --ctk {0}", other.patch),
-                None => "give --ctk the exact patch that is installed, or leave out --include-dir".to_owned(),
-            })
+            error.cure(
+                match self.lock.pins.values().find(|other| self.toolkits.verify(folder, other).is_ok()) {
+                    Some(other) => format!("these are the headers of {0}: use --ctk {0}", other.patch),
+                    None => {
+                        "give --ctk the exact patch that is installed, or leave out --include-dir".to_owned()
+                    }
+                },
+            )
         })?;
         Ok(())
     }

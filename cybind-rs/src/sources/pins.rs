@@ -10,9 +10,10 @@ use crate::commands::Session;
 use crate::error::{Context, Error, Result};
 use crate::model::Models;
 use crate::output::Files;
+use crate::pending::diff;
+use crate::pending::snapshot;
 use crate::release::Release;
 use crate::toolkit::{LOCK_FILE, Lock, Pin, Toolkits};
-use crate::{diff, snapshot};
 
 const MOST_VIOLATIONS_SHOWN: usize = 30;
 
@@ -40,7 +41,9 @@ impl<'a> Sources<'a> {
             }
             let (release, pin) = (typed.without_patch(), self.pin_for(typed)?);
             let (patch, again) = (pin.patch, !named.insert(release));
-            if let Some(other) = self.lock.pins.insert(release, pin).filter(|other| again && other.patch != patch) {
+            if let Some(other) =
+                self.lock.pins.insert(release, pin).filter(|other| again && other.patch != patch)
+            {
                 return Err(Error::new(format!("{} and {patch} are patches of one release", other.patch))
                     .cure("pin one of them; `diff` compares any two"));
             }
@@ -64,7 +67,9 @@ impl<'a> Sources<'a> {
     /// Refuses a change of patch that would break a module which users already have.
     pub fn check_new_patches(&self, models: &Models) -> Result<()> {
         for (release, old) in &self.recorded.pins {
-            let Some(new) = self.lock.pins.get(release).filter(|new| new.patch != old.patch) else { continue };
+            let Some(new) = self.lock.pins.get(release).filter(|new| new.patch != old.patch) else {
+                continue;
+            };
             let Some(model) = models.get(release) else { continue };
             let published = self.load_one(*release, self.pinned_origin(self.current(old)?))?;
             let mut violations = diff::patch_violations(&published, model);

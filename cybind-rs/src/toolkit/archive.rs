@@ -31,7 +31,9 @@ fn unpack_within(
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).context(|| "the archive is damaged")?;
         let name = entry.name().context(|| "the archive is damaged")?.replace('\\', "/");
-        if entry.is_symlink() || !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))) {
+        if entry.is_symlink()
+            || !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)))
+        {
             return Err(unfit(format!("its entry `{name}` is a link or leads out of the archive")));
         }
         let Some(relative) = place(Path::new(&name)).filter(|_| entry.is_file()) else { continue };
@@ -40,7 +42,8 @@ fn unpack_within(
             return Err(too_large());
         }
         let path = folder.join(&relative);
-        let size = save(&mut entry.by_ref().take(room + 1), &path).context(|| format!("cannot save {name}"))?;
+        let size =
+            save(&mut entry.by_ref().take(room + 1), &path).context(|| format!("cannot save {name}"))?;
         room = room.checked_sub(size).ok_or_else(too_large)?;
         written.push(relative);
     }
@@ -115,7 +118,8 @@ mod tests {
             let error = unpacked(|writer| add(writer, name, 1)).unwrap_err();
             assert!(error.to_string().contains("leads out of the archive"), "{name}");
         }
-        let link = unpacked(|writer| writer.add_symlink("include", "..", SimpleFileOptions::default()).unwrap());
+        let link =
+            unpacked(|writer| writer.add_symlink("include", "..", SimpleFileOptions::default()).unwrap());
         assert!(link.unwrap_err().to_string().contains("is a link"));
     }
 

@@ -59,8 +59,10 @@ impl Cache {
     /// Whether every file unpacked for `pin` is there and unchanged.
     pub fn is_intact(&self, pin: &Pin) -> bool {
         let folder = self.toolkit(pin);
-        let holds = |line: &str| line.split_once("  ").is_some_and(|(sum, file)| has_digest(&folder.join(file), sum));
-        fs::read_to_string(folder.join(SUMS_FILE)).is_ok_and(|sums| !sums.is_empty() && sums.lines().all(holds))
+        let holds =
+            |line: &str| line.split_once("  ").is_some_and(|(sum, file)| has_digest(&folder.join(file), sum));
+        fs::read_to_string(folder.join(SUMS_FILE))
+            .is_ok_and(|sums| !sums.is_empty() && sums.lines().all(holds))
     }
 
     pub fn wheel(&self, sha256: &str) -> PathBuf {
@@ -99,12 +101,17 @@ impl Writer<'_> {
     }
 
     /// Adds a wheel for each requirement to the cache, and gives them by package.
-    pub fn download(&self, requirements: &[String], platforms: &[String]) -> Result<Vec<(String, Wheel)>, Refusal> {
+    pub fn download(
+        &self,
+        requirements: &[String],
+        platforms: &[String],
+    ) -> Result<Vec<(String, Wheel)>, Refusal> {
         if requirements.is_empty() {
             return Ok(Vec::new());
         }
         if self.cache.offline {
-            let missing = format!("the cache, {}, lacks {}", self.cache.root.display(), requirements.join(" "));
+            let missing =
+                format!("the cache, {}, lacks {}", self.cache.root.display(), requirements.join(" "));
             return Err(Error::new(missing).cure("run once without --offline").into());
         }
         let scratch = self.scratch()?;
@@ -124,12 +131,17 @@ impl Writer<'_> {
         wheels: impl IntoIterator<Item = (&'w String, &'w Wheel)>,
         platforms: &[String],
     ) -> Result<()> {
-        let is_missing = |(_, wheel): &(_, &Wheel)| !has_digest(&self.cache.wheel(&wheel.sha256), &wheel.sha256);
+        let is_missing =
+            |(_, wheel): &(_, &Wheel)| !has_digest(&self.cache.wheel(&wheel.sha256), &wheel.sha256);
         let missing: Vec<_> = wheels.into_iter().filter(is_missing).collect();
         if !missing.is_empty() && !self.cache.offline {
-            console::status("Downloading", format_args!("{title} ({})", console::counted(missing.len(), "wheel")));
+            console::status(
+                "Downloading",
+                format_args!("{title} ({})", console::counted(missing.len(), "wheel")),
+            );
         }
-        let requirements: Vec<_> = missing.iter().map(|(name, wheel)| format!("{name}=={}", wheel.version)).collect();
+        let requirements: Vec<_> =
+            missing.iter().map(|(name, wheel)| format!("{name}=={}", wheel.version)).collect();
         let received = self.download(&requirements, platforms)?;
         Error::check_all(missing.into_iter().filter_map(|(name, wheel)| {
             let found = received.iter().find(|(package, _)| package == name);
@@ -154,14 +166,18 @@ impl Writer<'_> {
         self.provide(title, &pin.wheels, &pip::header_platforms())?;
         let scratch = self.scratch()?;
         let fresh = scratch.path().join("fresh");
-        cache.changing(["include", "lib"].iter().try_for_each(|part| fs::create_dir_all(fresh.join(part))))?;
+        cache
+            .changing(["include", "lib"].iter().try_for_each(|part| fs::create_dir_all(fresh.join(part))))?;
         let mut files = Vec::new();
         for (name, wheel) in &pin.wheels {
             let unpacked = archive::unpack(&cache.wheel(&wheel.sha256), &fresh, place_in_toolkit);
-            files.extend(unpacked.map_err(|error| error.context(format!("cannot unpack {name} {}", wheel.version)))?);
+            files.extend(
+                unpacked.map_err(|error| error.context(format!("cannot unpack {name} {}", wheel.version)))?,
+            );
         }
         let publish = || {
-            let line = |file: &PathBuf| Ok(format!("{}  {}\n", digest::of_file(&fresh.join(file))?, file.display()));
+            let line =
+                |file: &PathBuf| Ok(format!("{}  {}\n", digest::of_file(&fresh.join(file))?, file.display()));
             fs::write(fresh.join(SUMS_FILE), files.iter().map(line).collect::<std::io::Result<String>>()?)?;
             if folder.exists() {
                 fs::rename(&folder, scratch.path().join("damaged"))?;

@@ -18,7 +18,9 @@ pub fn reached<'a>(include: &Path, roots: impl Iterator<Item = &'a String>) -> B
         }
         let Some(text) = read(include, &header) else { continue };
         // Dots would give one file endless names.
-        for name in text.lines().filter_map(included).filter(|name| !name.contains("./") && !name.starts_with('/')) {
+        for name in
+            text.lines().filter_map(included).filter(|name| !name.contains("./") && !name.starts_with('/'))
+        {
             waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
             waiting.push(name.to_owned());
         }
@@ -44,7 +46,11 @@ pub fn differences(include: &Path, pin: &Pin) -> Vec<String> {
 /// `folder` itself if it holds one of `headers`, or else the `include/` of the toolkit whose root it is.
 pub fn include_folder<'a>(folder: &Path, mut headers: impl Iterator<Item = &'a String>) -> PathBuf {
     let below = folder.join("include");
-    if below.is_dir() && !headers.any(|header| folder.join(header).is_file()) { below } else { folder.to_owned() }
+    if below.is_dir() && !headers.any(|header| folder.join(header).is_file()) {
+        below
+    } else {
+        folder.to_owned()
+    }
 }
 
 fn read(include: &Path, header: &str) -> Option<String> {

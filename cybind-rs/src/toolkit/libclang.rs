@@ -25,7 +25,8 @@ const WHEELS: [(&str, &str, &str, &str); 6] = [
     ("windows", "aarch64", "win_arm64", "3f0e1f49f04d3cd198985fea0511576b0aee16f9ff0e0f0cad7f9c57ec3c20e8"),
 ];
 const CONDA_CLIENTS: [&str; 3] = ["micromamba", "mamba", "conda"];
-const INSTALL_ONE: &str = "install libclang 14 or newer (`apt install libclang-dev`), or name one in CYBIND_LIBCLANG";
+const INSTALL_ONE: &str =
+    "install libclang 14 or newer (`apt install libclang-dev`), or name one in CYBIND_LIBCLANG";
 
 #[derive(Clone, Copy)]
 enum Provider {
@@ -44,8 +45,11 @@ pub fn with_libclang<T>(offline: bool, load: impl Fn(Option<&Path>) -> Result<T>
         Some("wheel") => return provided(Provider::Wheel),
         _ if Path::new(&choice).exists() => return load(Some(Path::new(&choice))),
         _ => {
-            return Err(Error::new(format!("CYBIND_LIBCLANG names {}, which does not exist", choice.display()))
-                .cure("set it to `installed`, `conda`, `wheel` or the path of a libclang"));
+            return Err(Error::new(format!(
+                "CYBIND_LIBCLANG names {}, which does not exist",
+                choice.display()
+            ))
+            .cure("set it to `installed`, `conda`, `wheel` or the path of a libclang"));
         }
     }
     let none_installed = match load(None) {
@@ -53,17 +57,21 @@ pub fn with_libclang<T>(offline: bool, load: impl Fn(Option<&Path>) -> Result<T>
         Err(error) => error,
     };
     let cache = Cache::locate(offline)?;
-    let mut cached = [Provider::Conda, Provider::Wheel].into_iter().filter_map(|provider| provider.cached(&cache));
+    let mut cached =
+        [Provider::Conda, Provider::Wheel].into_iter().filter_map(|provider| provider.cached(&cache));
     if let Some(loaded) = cached.find_map(|library| load(Some(&library)).ok()) {
         return Ok(loaded);
     }
     if !offline && conda_client().is_some() {
         match provided(Provider::Conda) {
             Ok(loaded) => return Ok(loaded),
-            Err(_) => console::warning("conda-forge gave no usable libclang (CYBIND_LIBCLANG=conda shows why); trying the wheel"),
+            Err(_) => console::warning(
+                "conda-forge gave no usable libclang (CYBIND_LIBCLANG=conda shows why); trying the wheel",
+            ),
         }
     }
-    provided(Provider::Wheel).map_err(|error| Error::check_all([none_installed, error.clone()]).err().unwrap_or(error))
+    provided(Provider::Wheel)
+        .map_err(|error| Error::check_all([none_installed, error.clone()]).err().unwrap_or(error))
 }
 
 impl Provider {
@@ -102,16 +110,22 @@ impl Provider {
             Self::Conda => install_from_conda(cache, &folder)?,
             Self::Wheel => install_wheel(&writer, &folder)?,
         }
-        let library = library_in(&folder)
-            .ok_or_else(|| Error::new(format!("no libclang arrived in {}", folder.display())).cure(INSTALL_ONE))?;
-        cache.changing(fs::metadata(&library).and_then(|file| fs::write(self.receipt(cache), file.len().to_string())))?;
+        let library = library_in(&folder).ok_or_else(|| {
+            Error::new(format!("no libclang arrived in {}", folder.display())).cure(INSTALL_ONE)
+        })?;
+        cache.changing(
+            fs::metadata(&library).and_then(|file| fs::write(self.receipt(cache), file.len().to_string())),
+        )?;
         Ok(library)
     }
 }
 
 fn install_wheel(writer: &Writer<'_>, folder: &Path) -> Result<()> {
-    let Some((.., platform, sha256)) = WHEELS.iter().find(|wheel| (wheel.0, wheel.1) == (consts::OS, consts::ARCH)) else {
-        return Err(Error::new(format!("there is no libclang wheel for {} on {}", consts::OS, consts::ARCH)).cure(INSTALL_ONE));
+    let Some((.., platform, sha256)) =
+        WHEELS.iter().find(|wheel| (wheel.0, wheel.1) == (consts::OS, consts::ARCH))
+    else {
+        return Err(Error::new(format!("there is no libclang wheel for {} on {}", consts::OS, consts::ARCH))
+            .cure(INSTALL_ONE));
     };
     let wheel = Wheel { version: WHEEL_VERSION.to_owned(), sha256: sha256.to_string() };
     let wheels = BTreeMap::from([("libclang".to_owned(), wheel)]);
@@ -126,7 +140,8 @@ fn install_from_conda(cache: &Cache, folder: &Path) -> Result<()> {
         return Err(Error::new("the cache lacks conda-forge's libclang").cure("run once without --offline"));
     }
     let client = conda_client().ok_or_else(|| {
-        Error::new(format!("none of {} is on PATH", CONDA_CLIENTS.join(", "))).cure("install one, or unset CYBIND_LIBCLANG")
+        Error::new(format!("none of {} is on PATH", CONDA_CLIENTS.join(", ")))
+            .cure("install one, or unset CYBIND_LIBCLANG")
     })?;
     console::status("Downloading", format_args!("libclang from conda-forge, with {}", client.display()));
     // The package is named for the C interface's version, whatever clang's own is.
@@ -146,12 +161,15 @@ fn install_from_conda(cache: &Cache, folder: &Path) -> Result<()> {
 
 fn conda_client() -> Option<OsString> {
     let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH")?).collect();
-    let on_path = |client: &&str| folders.iter().any(|folder| folder.join(format!("{client}{}", consts::EXE_SUFFIX)).is_file());
+    let on_path = |client: &&str| {
+        folders.iter().any(|folder| folder.join(format!("{client}{}", consts::EXE_SUFFIX)).is_file())
+    };
     CONDA_CLIENTS.into_iter().find(on_path).map(OsString::from)
 }
 
 fn library_in(folder: &Path) -> Option<PathBuf> {
-    let listings = ["lib", "Library/bin"].into_iter().filter_map(|below| fs::read_dir(folder.join(below)).ok());
+    let listings =
+        ["lib", "Library/bin"].into_iter().filter_map(|below| fs::read_dir(folder.join(below)).ok());
     listings.flatten().flatten().map(|entry| entry.path()).filter(|path| is_libclang(path)).min()
 }
 

@@ -75,7 +75,8 @@ impl Lock {
 
     pub fn encode(&self) -> String {
         let quoted = |text: &str| Value::from(text).to_string();
-        let mut text = format!("# Written by `regenerate`, which pins each release it is given.\nformat = {FORMAT}\n");
+        let mut text =
+            format!("# Written by `regenerate`, which pins each release it is given.\nformat = {FORMAT}\n");
         for (release, pin) in &self.pins {
             text += &format!("\n[release.\"{release}\"]\npatch = \"{}\"\n", pin.patch);
             if !pin.lacks.is_empty() {
@@ -150,7 +151,11 @@ mod tests {
     fn a_package_matches_with_the_suffix_of_its_major_only() {
         let matches = |name| is_package(name, "nvidia_cufile", "12.9".parse().unwrap());
         assert!(matches("nvidia-cufile") && matches("nvidia-cufile-cu12"));
-        assert!(!matches("nvidia-cufile-cu11") && !matches("nvidia-cufile-dev-cu12") && !matches("nvidia-cufiles"));
+        assert!(
+            !matches("nvidia-cufile-cu11")
+                && !matches("nvidia-cufile-dev-cu12")
+                && !matches("nvidia-cufiles")
+        );
     }
 
     #[test]

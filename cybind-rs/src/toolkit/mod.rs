@@ -75,13 +75,16 @@ impl<'a> Toolkits<'a> {
                 let installed = writer.install(&self.title(pin.patch), pin);
                 // What stops one download mostly stops all, so do not wait for the rest to fail.
                 let folder = installed.inspect_err(|_| while next().is_some() {})?;
-                self.verify(&folder, pin).map_err(|error| error.cure(format!("restore specs/{LOCK_FILE}")))?;
+                self.verify(&folder, pin)
+                    .map_err(|error| error.cure(format!("restore specs/{LOCK_FILE}")))?;
             }
             Ok(())
         };
         thread::scope(|scope| {
             let workers: Vec<_> = (0..DOWNLOADS.min(pins.len())).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            workers
+                .into_iter()
+                .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }
 
@@ -95,7 +98,11 @@ impl<'a> Toolkits<'a> {
         let (shown, rest) = differences.split_at(differences.len().min(4));
         let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
         let title = self.title(pin.patch);
-        Err(Error::new(format!("{} does not hold the headers of {title}: {}{more}", include.display(), shown.join(", "))))
+        Err(Error::new(format!(
+            "{} does not hold the headers of {title}: {}{more}",
+            include.display(),
+            shown.join(", ")
+        )))
     }
 
     /// `CUDA 13.4.3`

@@ -44,11 +44,18 @@ impl From<Refusal> for Error {
 /// Headers come from the x86-64 Linux wheels on every host, so that all hosts share one lock.
 pub fn header_platforms() -> Vec<String> {
     let by_glibc = (18..=39).rev().map(|minor| format!("manylinux_2_{minor}_x86_64"));
-    ["manylinux2014_x86_64".to_owned(), "manylinux_2_17_x86_64".to_owned()].into_iter().chain(by_glibc).collect()
+    ["manylinux2014_x86_64".to_owned(), "manylinux_2_17_x86_64".to_owned()]
+        .into_iter()
+        .chain(by_glibc)
+        .collect()
 }
 
 /// Saves one wheel per requirement in `folder`, which is empty.
-pub fn download(requirements: &[String], platforms: &[String], folder: &Path) -> Result<Vec<Download>, Refusal> {
+pub fn download(
+    requirements: &[String],
+    platforms: &[String],
+    folder: &Path,
+) -> Result<Vec<Download>, Refusal> {
     let launcher = launcher()?;
     let mut pip = Command::new(&launcher[0]);
     pip.args(&launcher[1..])
@@ -63,8 +70,12 @@ pub fn download(requirements: &[String], platforms: &[String], folder: &Path) ->
     let output = pip.stdin(Stdio::null()).output().context(|| "cannot run pip")?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
-        let error = Error::new(format!("pip cannot download {}:\n{}", requirements.join(" "), ending(&complaint)))
-            .cure("check the network, the free disk space and pip's index (`pip config list`), then try again");
+        let error = Error::new(format!(
+            "pip cannot download {}:\n{}",
+            requirements.join(" "),
+            ending(&complaint)
+        ))
+        .cure("check the network, the free disk space and pip's index (`pip config list`), then try again");
         return Err(Refusal { error, offered: offered(&complaint) });
     }
     let saved = fs::read_dir(folder).context(|| format!("cannot read {}", folder.display()))?;
@@ -93,13 +104,17 @@ fn launcher() -> Result<&'static [OsString]> {
     let chosen = env::var_os("CYBIND_PIP").filter(|program| !program.is_empty());
     let found = FOUND.get_or_init(|| match &chosen {
         Some(program) => Some(vec![program.clone()]).filter(|words| answers(words)),
-        None => LAUNCHERS.iter().map(|words| words.iter().map(OsString::from).collect::<Vec<_>>()).find(|words| answers(words)),
+        None => LAUNCHERS
+            .iter()
+            .map(|words| words.iter().map(OsString::from).collect::<Vec<_>>())
+            .find(|words| answers(words)),
     });
     found.as_deref().ok_or_else(|| match chosen {
         Some(program) => Error::new(format!("CYBIND_PIP names {}, which does not run", program.display()))
             .cure("point it at a pip program, or unset it"),
-        None => Error::new("pip is needed to download wheels, and there is none on PATH")
-            .cure("install it (`apt install python3-pip`, or `python3 -m ensurepip`), or name it in CYBIND_PIP"),
+        None => Error::new("pip is needed to download wheels, and there is none on PATH").cure(
+            "install it (`apt install python3-pip`, or `python3 -m ensurepip`), or name it in CYBIND_PIP",
+        ),
     })
 }
 

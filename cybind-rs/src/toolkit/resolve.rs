@@ -26,7 +26,9 @@ impl Toolkits<'_> {
         let writer = self.cache.writer()?;
         let pin = self.ask_index(&writer, wanted, None)?;
         for note in [note, self.note(pin.patch)?] {
-            self.cache.changing(serde_json::to_vec(&pin).map_err(Into::into).and_then(|json| fs::write(note, json)))?;
+            self.cache.changing(
+                serde_json::to_vec(&pin).map_err(Into::into).and_then(|json| fs::write(note, json)),
+            )?;
         }
         Ok(pin)
     }
@@ -64,11 +66,15 @@ impl Toolkits<'_> {
     fn toolkit_package(&self, wanted: Release) -> Result<&str> {
         match &self.specs.project.toolkit {
             Some(toolkit) if is_plain(&toolkit.package, "-_.") => Ok(&toolkit.package),
-            Some(toolkit) => Err(Error::new(format!("specs/project.toml: `{}` is not a package's name", toolkit.package))),
+            Some(toolkit) => {
+                Err(Error::new(format!("specs/project.toml: `{}` is not a package's name", toolkit.package)))
+            }
             None => {
                 let known = Vec::from_iter(self.specs.project.folders.keys().map(Release::to_string));
                 Err(Error::new(format!("this project has no release {wanted}; it has {}", known.join(", ")))
-                    .cure(format!("add `[release.\"{wanted}\"]` with its `include` folder to specs/project.toml")))
+                    .cure(format!(
+                        "add `[release.\"{wanted}\"]` with its `include` folder to specs/project.toml"
+                    )))
             }
         }
     }
@@ -89,8 +95,9 @@ impl Toolkits<'_> {
         let include = writer.install(&self.title(pin.patch), &pin)?.join("include");
         pin.headers = headers::reached(&include, self.headers(&pin));
         if let Some(header) = self.headers(&pin).find(|header| !pin.headers.contains_key(*header)) {
-            return Err(Error::new(format!("no wheel of {} holds {header}", self.title(pin.patch)))
-                .cure("correct `headers` in the library's spec, add its `[[library.package]]`, or set `since`"));
+            return Err(Error::new(format!("no wheel of {} holds {header}", self.title(pin.patch))).cure(
+                "correct `headers` in the library's spec, add its `[[library.package]]`, or set `since`",
+            ));
         }
         Ok(pin)
     }
@@ -101,8 +108,10 @@ impl Toolkits<'_> {
         let toolkit = self.toolkit_package(wanted)?;
         console::status("Resolving", self.title(wanted));
         let requirement = format!("{toolkit}=={wanted}{}", if wanted.patch.is_some() { "" } else { ".*" });
-        let listing = writer.download(&[requirement], &platforms).map_err(|refusal| self.unknown(wanted, refusal))?;
-        let (_, listing) = listing.first().ok_or_else(|| Error::new(format!("pip saved no wheel of {toolkit}")))?;
+        let listing =
+            writer.download(&[requirement], &platforms).map_err(|refusal| self.unknown(wanted, refusal))?;
+        let (_, listing) =
+            listing.first().ok_or_else(|| Error::new(format!("pip saved no wheel of {toolkit}")))?;
         let numbers = Vec::from_iter(listing.version.split('.').take(3)).join(".");
         pin.patch = numbers.parse().map_err(Error::new)?;
 
@@ -112,7 +121,10 @@ impl Toolkits<'_> {
             match components.iter().find(|(name, _)| is_package(name, package, wanted)) {
                 Some((name, specifier)) => requirements.push(format!("{name}{specifier}")),
                 None => {
-                    console::warning(format_args!("{} has no {package}, so what needs it is left out", self.title(pin.patch)));
+                    console::warning(format_args!(
+                        "{} has no {package}, so what needs it is left out",
+                        self.title(pin.patch)
+                    ));
                     pin.lacks.insert(package.to_owned());
                 }
             }
@@ -126,7 +138,11 @@ impl Toolkits<'_> {
     fn unknown(&self, wanted: Release, Refusal { error, offered }: Refusal) -> Error {
         let patches: BTreeSet<Release> =
             offered.iter().copied().filter(|patch| patch.without_patch() == wanted.without_patch()).collect();
-        let choices = if patches.is_empty() { offered.iter().map(|patch| patch.without_patch()).collect() } else { patches };
+        let choices = if patches.is_empty() {
+            offered.iter().map(|patch| patch.without_patch()).collect()
+        } else {
+            patches
+        };
         if choices.is_empty() {
             return error.context(format!("{} is not pinned", self.title(wanted)));
         }
