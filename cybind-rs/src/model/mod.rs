@@ -3,6 +3,7 @@
 mod c_syntax;
 mod index;
 mod types;
+mod validate;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use index::{Index, Member};
 pub use types::{Parameter, Primitive, Signature, Type};
+pub use validate::MOST_NESTED_TYPES;
 
 use crate::release::Release;
 

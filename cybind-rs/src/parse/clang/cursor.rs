@@ -1,0 +1,270 @@
+//! Declarations and types of a parsed unit, without the differences between libclang's versions.
+//!
+//! Each `unsafe` block here passes libclang a cursor or type of a unit that `'u` keeps alive.
+
+#![allow(non_upper_case_globals, reason = "patterns name libclang's constants")]
+
+use std::marker::PhantomData;
+
+use clang_sys::*;
+
+use super::{Unit, offset, take_string};
+use crate::model::{Layout, Primitive, Value};
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'u>(CXCursor, PhantomData<&'u Unit>);
+
+#[derive(Clone, Copy)]
+pub struct CType<'u>(CXType, PhantomData<&'u Unit>);
+
+/// What a cursor declares.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Struct,
+    Union,
+    Enum,
+    Enumerator,
+    Typedef,
+    Function,
+    Variable,
+    AsmLabel,
+    Other,
+}
+
+/// The outermost layer of a type.
+pub enum Shape<'u> {
+    Void,
+    Primitive(Primitive),
+    Typedef(Cursor<'u>),
+    Tag(Cursor<'u>),
+    Pointer(CType<'u>),
+    /// The length is 0 if it is not a constant.
+    Array(CType<'u>, u64),
+    Function,
+    /// With the reason.
+    Unsupported(&'static str),
+}
+
+impl<'u> Cursor<'u> {
+    /// # Safety
+    /// `raw` belongs to a unit that lives for `'u`.
+    pub(super) unsafe fn new(raw: CXCursor) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub fn form(self) -> Form {
+        match self.0.kind {
+            CXCursor_StructDecl => Form::Struct,
+            CXCursor_UnionDecl => Form::Union,
+            CXCursor_EnumDecl => Form::Enum,
+            CXCursor_EnumConstantDecl => Form::Enumerator,
+            CXCursor_TypedefDecl => Form::Typedef,
+            CXCursor_FunctionDecl => Form::Function,
+            CXCursor_VarDecl => Form::Variable,
+            CXCursor_AsmLabelAttr => Form::AsmLabel,
+            _ => Form::Other,
+        }
+    }
+
+    /// Empty if it has none, where newer versions give a description.
+    pub fn name(self) -> String {
+        let name = take_string(unsafe { clang_getCursorSpelling(self.0) });
+        if name.ends_with(')') { String::new() } else { name }
+    }
+
+    /// The offset of its name, or of the keyword of a tag that has none.
+    pub fn offset(self) -> u32 {
+        offset(unsafe { clang_getCursorLocation(self.0) })
+    }
+
+    pub fn start_offset(self) -> u32 {
+        offset(unsafe { clang_getRangeStart(clang_getCursorExtent(self.0)) })
+    }
+
+    pub fn children(self) -> Vec<Self> {
+        extern "C" fn push(child: CXCursor, _: CXCursor, children: CXClientData) -> CXChildVisitResult {
+            // SAFETY: `children` is the vector below.
+            unsafe { (*children.cast::<Vec<Cursor<'_>>>()).push(Cursor::new(child)) };
+            CXChildVisit_Continue
+        }
+        let mut children: Vec<Self> = Vec::new();
+        unsafe { clang_visitChildren(self.0, push, (&raw mut children).cast()) };
+        children
+    }
+
+    /// A record's fields, anonymous members included.
+    pub fn fields(self) -> Vec<Self> {
+        extern "C" fn push(field: CXCursor, fields: CXClientData) -> CXVisitorResult {
+            // SAFETY: `fields` is the vector below.
+            unsafe { (*fields.cast::<Vec<Cursor<'_>>>()).push(Cursor::new(field)) };
+            CXVisit_Continue
+        }
+        let mut fields: Vec<Self> = Vec::new();
+        unsafe { clang_Type_visitFields(self.ty().0, push, (&raw mut fields).cast()) };
+        fields
+    }
+
+    pub fn first_declaration(self) -> Self {
+        unsafe { Self::new(clang_getCanonicalCursor(self.0)) }
+    }
+
+    pub fn definition(self) -> Option<Self> {
+        let definition = unsafe { Self::new(clang_getCursorDefinition(self.0)) };
+        (definition.form() != Form::Other).then_some(definition)
+    }
+
+    pub fn ty(self) -> CType<'u> {
+        CType::new(unsafe { clang_getCursorType(self.0) })
+    }
+
+    pub fn typedef_target(self) -> CType<'u> {
+        CType::new(unsafe { clang_getTypedefDeclUnderlyingType(self.0) })
+    }
+
+    pub fn enum_integer_type(self) -> CType<'u> {
+        CType::new(unsafe { clang_getEnumDeclIntegerType(self.0) })
+    }
+
+    pub fn enumerator_value(self, is_unsigned: bool) -> i64 {
+        if is_unsigned {
+            unsafe { clang_getEnumConstantDeclUnsignedValue(self.0) }.cast_signed()
+        } else {
+            unsafe { clang_getEnumConstantDeclValue(self.0) }
+        }
+    }
+
+    pub fn bit_offset(self) -> Option<u64> {
+        unsafe { clang_Cursor_getOffsetOfField(self.0) }.try_into().ok()
+    }
+
+    pub fn bit_width(self) -> Option<u32> {
+        unsafe { clang_getFieldDeclBitWidth(self.0) }.try_into().ok()
+    }
+
+    pub fn param_name(self, index: usize) -> String {
+        unsafe { Self::new(clang_Cursor_getArgument(self.0, index as u32)) }.name()
+    }
+
+    pub fn is_deprecated(self) -> bool {
+        unsafe { clang_getCursorAvailability(self.0) == CXAvailability_Deprecated }
+    }
+
+    /// Whether a library can be expected to export it.
+    pub fn is_external(self) -> bool {
+        unsafe {
+            clang_getCursorLinkage(self.0) == CXLinkage_External
+                && clang_Cursor_isFunctionInlined(self.0) == 0
+        }
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        unsafe { clang_getCursorTLSKind(self.0) != CXTLS_None }
+    }
+
+    /// The symbol that `__asm__("symbol")` gives it.
+    pub fn asm_label(self) -> Option<String> {
+        if unsafe { clang_Cursor_hasAttrs(self.0) } == 0 {
+            return None;
+        }
+        self.children().into_iter().find(|child| child.form() == Form::AsmLabel).map(Self::name)
+    }
+
+    /// The number that a variable is initialised with.
+    pub fn initial_value(self) -> Option<Value> {
+        unsafe {
+            let result = clang_Cursor_Evaluate(self.0);
+            if result.is_null() {
+                return None;
+            }
+            let value = match clang_EvalResult_getKind(result) {
+                CXEval_Int => Some(Value::Int(clang_EvalResult_getAsLongLong(result))),
+                CXEval_Float => Some(Value::Float(clang_EvalResult_getAsDouble(result).to_bits())),
+                _ => None,
+            };
+            clang_EvalResult_dispose(result);
+            value
+        }
+    }
+}
+
+impl<'u> CType<'u> {
+    fn new(raw: CXType) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub fn shape(self) -> Shape<'u> {
+        use Primitive::*;
+        let declaration = || unsafe { Cursor::new(clang_getTypeDeclaration(self.0)) };
+        Shape::Primitive(match self.0.kind {
+            CXType_Bool => Bool,
+            CXType_Char_S | CXType_Char_U => Char,
+            CXType_SChar => SChar,
+            CXType_UChar => UChar,
+            CXType_Short => Short,
+            CXType_UShort => UShort,
+            CXType_Int => Int,
+            CXType_UInt => UInt,
+            CXType_Long => Long,
+            CXType_ULong => ULong,
+            CXType_LongLong => LongLong,
+            CXType_ULongLong => ULongLong,
+            CXType_Int128 => I128,
+            CXType_UInt128 => U128,
+            CXType_Float => Float,
+            CXType_Double => Double,
+            CXType_Void => return Shape::Void,
+            CXType_Elaborated => return Self::new(unsafe { clang_Type_getNamedType(self.0) }).shape(),
+            CXType_Typedef => return Shape::Typedef(declaration()),
+            CXType_Record | CXType_Enum => return Shape::Tag(declaration()),
+            CXType_Pointer => return Shape::Pointer(Self::new(unsafe { clang_getPointeeType(self.0) })),
+            CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
+                let (element, len) =
+                    unsafe { (clang_getArrayElementType(self.0), clang_getArraySize(self.0)) };
+                return Shape::Array(Self::new(element), len.try_into().unwrap_or(0));
+            }
+            CXType_FunctionProto | CXType_FunctionNoProto => return Shape::Function,
+            CXType_LongDouble => return Shape::Unsupported("Rust has no `long double`"),
+            CXType_Complex => return Shape::Unsupported("Rust has no complex numbers"),
+            CXType_Vector | CXType_ExtVector => {
+                return Shape::Unsupported("Rust cannot pass vector types to C");
+            }
+            CXType_Atomic => return Shape::Unsupported("Rust has no `_Atomic` types"),
+            kind if self.canonical().0.kind != kind => return self.canonical().shape(),
+            _ => return Shape::Unsupported("Rust has no form of a type that it uses"),
+        })
+    }
+
+    pub fn canonical(self) -> Self {
+        Self::new(unsafe { clang_getCanonicalType(self.0) })
+    }
+
+    /// Looks through typedefs. An array is `const` if its elements are.
+    pub fn is_const(self) -> bool {
+        unsafe { clang_isConstQualifiedType(self.canonical().0) != 0 }
+    }
+
+    /// `None` if the type is incomplete.
+    pub fn layout(self) -> Option<Layout> {
+        let (size, align) = unsafe { (clang_Type_getSizeOf(self.0), clang_Type_getAlignOf(self.0)) };
+        Some(Layout { size: size.try_into().ok()?, align: align.try_into().ok()? })
+    }
+
+    pub fn result(self) -> Self {
+        Self::new(unsafe { clang_getResultType(self.0) })
+    }
+
+    pub fn params(self) -> impl Iterator<Item = Self> {
+        let count = unsafe { clang_getNumArgTypes(self.0) }.try_into().unwrap_or(0);
+        (0..count).map(move |index| Self::new(unsafe { clang_getArgType(self.0, index) }))
+    }
+
+    /// Whether its parameters end in `...`. libclang says the same of `f()`.
+    pub fn is_variadic(self) -> bool {
+        self.canonical().0.kind == CXType_FunctionProto
+            && unsafe { clang_isFunctionTypeVariadic(self.0) } != 0
+    }
+
+    pub fn has_c_convention(self) -> bool {
+        unsafe { clang_getFunctionTypeCallingConv(self.0) == CXCallingConv_C }
+    }
+}

@@ -1,0 +1,204 @@
+//! Turns libclang's declarations into items, for one target.
+
+mod tags;
+mod types;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::clang::{Cursor, Form, Shape};
+use super::doxygen::Docs;
+use super::preprocess::{Fault, Place, Preprocessed};
+use crate::model::{Constant, Declared, Function, Item, Kind, PerTarget, Type, Unbound, Variable};
+
+/// An item, and where it was declared.
+pub struct Entry {
+    /// If it is unbound, its `place` is still empty.
+    pub item: Item,
+    pub place: Place,
+    /// Sorts entries into header order: see `Macro::position`.
+    pub position: (u32, u32),
+}
+
+/// What the type names of C code stand for in the model.
+#[derive(Default)]
+pub struct TypeNames {
+    pub typedefs: FxHashMap<String, Type>,
+    pub tags: FxHashMap<String, String>,
+}
+
+pub struct Declarations {
+    pub entries: Vec<Entry>,
+    pub names: TypeNames,
+}
+
+pub fn unbound(what: Declared, reason: impl Into<String>) -> Kind {
+    Kind::Unbound(Unbound { what, place: String::new(), reason: reason.into() })
+}
+
+/// Reads the top-level declarations `cursors`. Functions still have the names that libclang saw.
+pub fn collect(
+    cursors: &[Cursor<'_>],
+    source: &Preprocessed<'_>,
+    docs: &Docs,
+) -> Result<Declarations, Fault> {
+    let mut collector = Collector {
+        source,
+        docs,
+        entries: Vec::new(),
+        names: TypeNames::default(),
+        tags: FxHashMap::default(),
+        taken: FxHashSet::default(),
+        undefined: VecDeque::new(),
+        values: FxHashMap::default(),
+        member_counts: FxHashMap::default(),
+    };
+    collector.name_typedefs(cursors);
+    for &cursor in cursors {
+        match cursor.form() {
+            Form::Struct | Form::Union | Form::Enum => collector.declare_tag(cursor),
+            Form::Typedef => collector.typedef(cursor),
+            Form::Function | Form::Variable => collector.value(cursor),
+            _ => {}
+        }
+        collector.define_tags()?;
+    }
+    Ok(Declarations { entries: collector.entries, names: collector.names })
+}
+
+struct Collector<'c, 'u> {
+    source: &'c Preprocessed<'c>,
+    docs: &'c Docs,
+    entries: Vec<Entry>,
+    names: TypeNames,
+    /// By the offset of the first declaration.
+    tags: FxHashMap<u32, tags::Tag<'u>>,
+    /// The names of types so far, and of all typedefs.
+    taken: FxHashSet<String>,
+    /// Tags that have a name but no entry yet. A queue, since records may chain without end.
+    undefined: VecDeque<Cursor<'u>>,
+    /// The entry of each typedef, function and variable, which C may declare again.
+    values: FxHashMap<String, usize>,
+    member_counts: FxHashMap<u32, u64>,
+}
+
+impl<'u> Collector<'_, 'u> {
+    fn place(&self, cursor: Cursor<'_>) -> Place {
+        self.source.text.place(cursor.offset())
+    }
+
+    fn doc(&self, cursor: Cursor<'_>) -> Option<String> {
+        if self.docs.is_empty() {
+            return None;
+        }
+        let start = self.source.text.place(cursor.start_offset());
+        self.docs.at(start).or_else(|| self.docs.at(self.place(cursor)))
+    }
+
+    fn push(&mut self, cursor: Cursor<'_>, name: String, kind: Kind) -> &mut Item {
+        let offset = cursor.offset();
+        let place = self.source.text.place(offset);
+        let foreign = self.source.is_foreign(place);
+        let item = Item { name, kind, foreign, deprecated: cursor.is_deprecated(), doc: self.doc(cursor) };
+        let index = self.entries.len();
+        self.entries.push(Entry { item, place, position: (offset, u32::MAX) });
+        &mut self.entries[index].item
+    }
+
+    fn typedef(&mut self, cursor: Cursor<'u>) {
+        let name = cursor.name();
+        if self.names.typedefs.get(&name).is_some_and(|ty| matches!(ty, Type::Primitive(_)))
+            || self.values.contains_key(&name)
+        {
+            return;
+        }
+        let target = cursor.typedef_target();
+        let kind = match self.convert(target, &name) {
+            Ok(Type::Named(tag)) if tag == name => return,
+            Ok(_) if cursor.ty().layout() != target.layout() => {
+                unbound(Declared::Type, "a Rust alias cannot change the alignment of its type")
+            }
+            Ok(ty) => Kind::Typedef(ty),
+            Err(reason) => unbound(Declared::Type, reason),
+        };
+        self.values.insert(name.clone(), self.entries.len());
+        self.push(cursor, name, kind);
+    }
+
+    fn value(&mut self, cursor: Cursor<'u>) {
+        if self.source.is_foreign(self.place(cursor)) {
+            return;
+        }
+        let name = cursor.name();
+        if let Some(&index) = self.values.get(&name) {
+            return self.redeclare(index, cursor);
+        }
+        let kind = if cursor.form() == Form::Function {
+            self.function(cursor, &name)
+        } else {
+            self.variable(cursor, &name)
+        };
+        self.values.insert(name.clone(), self.entries.len());
+        self.push(cursor, name, kind);
+    }
+
+    /// A later declaration may add attributes, a comment, or the parameters that `f()` left open.
+    fn redeclare(&mut self, index: usize, cursor: Cursor<'u>) {
+        let name = self.entries[index].item.name.clone();
+        let later = (cursor.form() == Form::Function).then(|| self.function(cursor, &name));
+        let doc = self.doc(cursor);
+        let item = &mut self.entries[index].item;
+        item.deprecated |= cursor.is_deprecated();
+        item.doc = item.doc.take().or(doc);
+        match (&mut item.kind, later) {
+            (Kind::Function(first), Some(Kind::Function(later))) if !first.signature.params.is_empty() => {
+                first.symbol = later.symbol;
+            }
+            (kind @ Kind::Function(_), Some(later)) => *kind = later,
+            _ => {}
+        }
+    }
+
+    fn function(&mut self, cursor: Cursor<'u>, name: &str) -> Kind {
+        if !cursor.is_external() {
+            return unbound(
+                Declared::InlineFunction,
+                "it is defined in the header, so the library has no symbol",
+            );
+        }
+        match self.signature(cursor.ty(), name, 0) {
+            Ok(mut signature) => {
+                for (index, param) in signature.params.iter_mut().enumerate() {
+                    param.name = cursor.param_name(index);
+                }
+                let symbol = cursor.asm_label().unwrap_or_else(|| name.to_owned());
+                Kind::Function(Function { symbol, aliases: Vec::new(), variants: BTreeMap::new(), signature })
+            }
+            Err(reason) => unbound(Declared::Function, reason),
+        }
+    }
+
+    fn variable(&mut self, cursor: Cursor<'u>, name: &str) -> Kind {
+        let constant = cursor.ty().is_const();
+        let ty = match self.convert(cursor.ty(), name) {
+            Ok(ty) => ty,
+            Err(reason) => return unbound(Declared::Variable, reason),
+        };
+        if cursor.is_thread_local() {
+            unbound(Declared::Variable, "it is thread-local")
+        } else if cursor.asm_label().is_some() {
+            unbound(Declared::Variable, "its symbol has another name")
+        } else if cursor.is_external() {
+            Kind::Variable(Variable { ty, constant })
+        } else if constant
+            && matches!(cursor.ty().canonical().shape(), Shape::Primitive(_) | Shape::Tag(_))
+            && cursor.ty().layout().is_some_and(|layout| layout.size <= 8)
+            && let Some(value) = cursor.initial_value()
+        {
+            Kind::Constant(Constant { ty, value: PerTarget::Same(value) })
+        } else {
+            unbound(Declared::Variable, "it is `static`, so the library has no symbol")
+        }
+    }
+}

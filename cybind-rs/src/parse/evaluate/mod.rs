@@ -1,0 +1,334 @@
+//! Gives an expanded macro its C type and value, and decides `#if`.
+
+mod literal;
+mod number;
+mod type_name;
+
+use self::number::{Amount, Number};
+use super::declarations::TypeNames;
+use super::limits;
+use super::preprocess::{Class, Token};
+use crate::model::{Enum, Index, Kind, Primitive, Target, Type, Value};
+
+/// Why a macro has no value, in words for the coverage table.
+pub type Reason = &'static str;
+
+pub const NOT_CONSTANT: Reason = "it is not a constant or a type";
+
+/// The declarations that an expression can name.
+pub struct Scope<'a> {
+    pub index: &'a Index<'a>,
+    pub names: &'a TypeNames,
+    pub target: Target,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Meaning {
+    Type(Type),
+    Value(Type, Value),
+}
+
+pub fn meaning(tokens: &[Token<'_>], scope: &Scope<'_>) -> Result<Meaning, Reason> {
+    let mut evaluator =
+        Evaluator { tokens, scope: Some(scope), target: scope.target, depth: 0, skipping: false };
+    let meaning = match evaluator.type_name()? {
+        Some(ty) => Meaning::Type(ty),
+        None => match evaluator.expression()? {
+            Operand::Number(number, declared) => Meaning::Value(
+                declared.unwrap_or(Type::Primitive(number.ty)),
+                match number.amount {
+                    Amount::Int(value) => Value::Int(value as i64),
+                    Amount::Float(value) => Value::Float(value.to_bits()),
+                },
+            ),
+            Operand::Address(address, ty) => Meaning::Value(ty, Value::Int(address)),
+            Operand::Text(bytes) => Meaning::Value(
+                Type::Pointer { to: Box::new(Type::Primitive(Primitive::Char)), constant: true },
+                Value::Text(bytes.into_iter().map(char::from).collect()),
+            ),
+        },
+    };
+    evaluator.finish(meaning)
+}
+
+pub fn condition(tokens: &[Token<'_>]) -> Result<bool, Reason> {
+    let mut evaluator = Evaluator { tokens, scope: None, target: Target::Linux, depth: 0, skipping: false };
+    let holds = evaluator.expression()?.number()?.amount.is_true();
+    evaluator.finish(holds)
+}
+
+enum Operand {
+    /// With the typedef or enum that it was declared as, if any.
+    Number(Number, Option<Type>),
+    Address(i64, Type),
+    Text(Vec<u8>),
+}
+
+impl Operand {
+    fn number(self) -> Result<Number, Reason> {
+        match self {
+            Self::Number(number, _) => Ok(number),
+            _ => Err("it computes with a pointer or a string"),
+        }
+    }
+}
+
+struct Evaluator<'a> {
+    tokens: &'a [Token<'a>],
+    /// `None` in `#if`, where names are 0 and integers have 64 bits.
+    scope: Option<&'a Scope<'a>>,
+    target: Target,
+    depth: usize,
+    /// In an operand that C does not evaluate, where dividing by zero is harmless.
+    skipping: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    fn peek(&self) -> &'a str {
+        self.tokens.first().map_or("", |token| token.text)
+    }
+
+    fn advance(&mut self) {
+        self.tokens = self.tokens.get(1..).unwrap_or_default();
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek() == text;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    fn expect(&mut self, text: &str) -> Result<(), Reason> {
+        if self.eat(text) { Ok(()) } else { Err(NOT_CONSTANT) }
+    }
+
+    fn finish<T>(self, result: T) -> Result<T, Reason> {
+        if self.tokens.is_empty() { Ok(result) } else { Err(NOT_CONSTANT) }
+    }
+
+    /// Every recursion goes through here.
+    fn nested(
+        &mut self,
+        skip: bool,
+        read: impl FnOnce(&mut Self) -> Result<Operand, Reason>,
+    ) -> Result<Operand, Reason> {
+        if self.depth == limits::NESTING {
+            return Err("it is nested too deeply");
+        }
+        let outer = (self.depth, self.skipping);
+        (self.depth, self.skipping) = (self.depth + 1, self.skipping || skip);
+        let operand = read(self);
+        (self.depth, self.skipping) = outer;
+        operand
+    }
+
+    fn typed(&self, amount: Amount, ty: Primitive) -> Operand {
+        let ty = match (self.scope, ty.is_unsigned()) {
+            (Some(_), _) => ty,
+            (None, true) => Primitive::ULongLong,
+            (None, false) => Primitive::LongLong,
+        };
+        Operand::Number(amount.convert(ty, self.target), None)
+    }
+
+    fn int(&self, value: impl Into<i128>, ty: Primitive) -> Operand {
+        self.typed(Amount::Int(value.into()), ty)
+    }
+
+    fn expression(&mut self) -> Result<Operand, Reason> {
+        let condition = self.binary(0)?;
+        if !self.eat("?") {
+            return Ok(condition);
+        }
+        let holds = condition.number()?.amount.is_true();
+        let first = self.nested(!holds, Self::expression)?;
+        self.expect(":")?;
+        match (first, self.nested(holds, Self::expression)?) {
+            (Operand::Number(first, _), Operand::Number(second, _)) => {
+                let ty = number::common_type(first.ty, second.ty, self.target);
+                Ok(self.typed(if holds { first.amount } else { second.amount }, ty))
+            }
+            (first, second) => Ok(if holds { first } else { second }),
+        }
+    }
+
+    /// Reads operators that bind tighter than `looser`.
+    fn binary(&mut self, looser: u8) -> Result<Operand, Reason> {
+        let mut operand = self.unary()?;
+        while let operator = self.peek()
+            && let Some(level) = precedence(operator).filter(|level| *level > looser)
+        {
+            self.advance();
+            let left = operand.number()?;
+            let is_logical = matches!(operator, "&&" | "||");
+            let is_decided = is_logical && left.amount.is_true() == (operator == "||");
+            let right = self.nested(is_decided, |this| this.binary(level))?.number()?;
+            operand = if is_logical {
+                self.int(if is_decided { left } else { right }.amount.is_true(), Primitive::Int)
+            } else {
+                let harmless = Number { amount: Amount::Int(1), ..right };
+                let result = number::binary(
+                    left,
+                    operator,
+                    if self.skipping { harmless } else { right },
+                    self.target,
+                )?;
+                self.typed(result.amount, result.ty)
+            };
+        }
+        Ok(operand)
+    }
+
+    fn unary(&mut self) -> Result<Operand, Reason> {
+        let token = *self.tokens.first().ok_or(NOT_CONSTANT)?;
+        self.advance();
+        match (token.class, token.text) {
+            (_, "+" | "-" | "~" | "!") => {
+                let Number { amount, ty } = self.nested(false, Self::unary)?.number()?;
+                let amount = match (token.text, amount) {
+                    ("!", _) => return Ok(self.int(!amount.is_true(), Primitive::Int)),
+                    ("+", _) => amount,
+                    ("-", Amount::Int(value)) => Amount::Int(-value),
+                    ("-", Amount::Float(value)) => Amount::Float(-value),
+                    (_, Amount::Int(value)) => Amount::Int(!value),
+                    (_, Amount::Float(_)) => return Err(NOT_CONSTANT),
+                };
+                Ok(self.typed(amount, number::promote(ty, self.target)))
+            }
+            (_, "(") => {
+                if let Some(ty) = self.type_name()? {
+                    self.expect(")")?;
+                    let operand = self.nested(false, Self::unary)?;
+                    return self.cast(operand, ty);
+                }
+                let operand = self.nested(false, Self::expression)?;
+                self.expect(")").map(|()| operand)
+            }
+            (Class::Number, text) if literal::is_float(text) => {
+                literal::float(text).map(|(value, ty)| self.typed(Amount::Float(value), ty))
+            }
+            (Class::Number, text) => {
+                let (value, ty) = literal::integer(text, self.target)?;
+                // In `#if`, `0xFFFFFFFF` fits the signed type.
+                let is_signed = self.scope.is_none() && ty == Primitive::UInt && !text.contains(['u', 'U']);
+                Ok(self.int(value, if is_signed { Primitive::LongLong } else { ty }))
+            }
+            (Class::Char, text) => Ok(self.int(literal::character(text)?, Primitive::Int)),
+            (Class::String, text) => {
+                let mut bytes = literal::bytes(text)?;
+                while self.tokens.first().is_some_and(|next| next.class == Class::String) {
+                    bytes.extend(literal::bytes(self.peek())?);
+                    self.advance();
+                }
+                Ok(Operand::Text(bytes))
+            }
+            (Class::Word, word) => match self.scope {
+                Some(scope) => self.word(word, scope),
+                None => Ok(self.int(0, Primitive::Int)),
+            },
+            _ => Err(NOT_CONSTANT),
+        }
+    }
+
+    fn word(&mut self, word: &str, scope: &Scope<'_>) -> Result<Operand, Reason> {
+        let size = match word {
+            "__extension__" => return self.nested(false, Self::unary),
+            "sizeof" | "_Alignof" | "__alignof__" => self.measure(word == "sizeof", scope)?,
+            "__builtin_offsetof" => self.offset(scope)?,
+            _ => {
+                let (item, enumerator) = scope.index.enumerator(word).ok_or(NOT_CONSTANT)?;
+                let Kind::Enum(definition) = &item.kind else { return Err(NOT_CONSTANT) };
+                let is_int = i32::try_from(enumerator.value).is_ok();
+                let ty = if is_int { Primitive::Int } else { underlying(definition) };
+                let number = Amount::Int(enumerator.value.into()).convert(ty, self.target);
+                return Ok(Operand::Number(number, Some(Type::Named(item.name.clone()))));
+            }
+        };
+        Ok(self.int(size, Primitive::Size))
+    }
+
+    fn measure(&mut self, is_size: bool, scope: &Scope<'_>) -> Result<u64, Reason> {
+        let start = self.tokens;
+        let ty = if self.eat("(")
+            && let Some(ty) = self.type_name()?
+        {
+            self.expect(")")?;
+            ty
+        } else {
+            self.tokens = start;
+            match self.nested(true, Self::unary)? {
+                Operand::Number(number, _) => Type::Primitive(number.ty),
+                Operand::Address(_, ty) => ty,
+                Operand::Text(bytes) => return Ok(if is_size { bytes.len() as u64 + 1 } else { 1 }),
+            }
+        };
+        let layout = scope.index.layout(&ty, self.target).ok_or("it measures a type of unknown size")?;
+        Ok(if is_size { layout.size } else { layout.align })
+    }
+
+    fn offset(&mut self, scope: &Scope<'_>) -> Result<u64, Reason> {
+        self.expect("(")?;
+        let outermost = self.type_name()?.ok_or(NOT_CONSTANT)?;
+        self.expect(",")?;
+        let (mut ty, mut bits) = (&outermost, 0);
+        loop {
+            let members = scope.index.members(scope.index.record(ty).ok_or(NOT_CONSTANT)?, self.target);
+            let member = members.into_iter().find(|member| member.name == self.peek()).ok_or(NOT_CONSTANT)?;
+            self.advance();
+            (ty, bits) = (&member.field.ty, bits + member.bit_offset);
+            if !self.eat(".") {
+                return self.expect(")").map(|()| bits / 8);
+            }
+        }
+    }
+
+    fn cast(&self, operand: Operand, ty: Type) -> Result<Operand, Reason> {
+        let index = self.scope.ok_or(NOT_CONSTANT)?.index;
+        let is_pointer = matches!(index.resolve(&ty), Type::Pointer { .. });
+        let amount = match operand {
+            Operand::Number(number, _) => number.amount,
+            Operand::Address(address, _) => Amount::Int(address.into()),
+            Operand::Text(_) if is_pointer => return Ok(operand),
+            Operand::Text(_) => return Err(NOT_CONSTANT),
+        };
+        let primitive = match (index.definition(&ty).map(|item| &item.kind), amount) {
+            (_, Amount::Int(address)) if is_pointer => return Ok(Operand::Address(address as i64, ty)),
+            (Some(Kind::Enum(definition)), _) => underlying(definition),
+            _ => index.primitive(&ty).ok_or(NOT_CONSTANT)?,
+        };
+        if primitive.layout(self.target).size > 8 {
+            return Err("it computes with 128 bits");
+        }
+        Ok(Operand::Number(amount.convert(primitive, self.target), Some(ty)))
+    }
+}
+
+/// The integer type that gcc gives an enum.
+fn underlying(definition: &Enum) -> Primitive {
+    use Primitive::*;
+    let (signed, unsigned) = match definition.size {
+        1 => (SChar, UChar),
+        2 => (Short, UShort),
+        4 => (Int, UInt),
+        _ => (LongLong, ULongLong),
+    };
+    if definition.enumerators.iter().any(|enumerator| enumerator.value < 0) { signed } else { unsigned }
+}
+
+fn precedence(operator: &str) -> Option<u8> {
+    Some(match operator {
+        "||" => 1,
+        "&&" => 2,
+        "|" => 3,
+        "^" => 4,
+        "&" => 5,
+        "==" | "!=" => 6,
+        "<" | ">" | "<=" | ">=" => 7,
+        "<<" | ">>" => 8,
+        "+" | "-" => 9,
+        "*" | "/" | "%" => 10,
+        _ => return None,
+    })
+}

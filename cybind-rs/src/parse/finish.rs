@@ -1,0 +1,98 @@
+//! The passes that turn a target's entries into a library's items.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::declarations::{Entry, unbound};
+use super::preprocess::Files;
+use crate::model::{Declared, Item, Kind, PerTarget, Record, Target};
+
+/// Adds the layouts of `windows` to the records of the same name.
+pub fn add_windows_layouts(entries: &mut [Entry], windows: &[Entry]) {
+    let windows: FxHashMap<&str, &Record> = windows
+        .iter()
+        .filter_map(|entry| match &entry.item.kind {
+            Kind::Record(record) => Some((entry.item.name.as_str(), record)),
+            _ => None,
+        })
+        .collect();
+    for Entry { item, .. } in entries {
+        let Kind::Record(record) = &mut item.kind else { continue };
+        let Some(other) = windows.get(item.name.as_str()) else { continue };
+        let (Some(layout), Some(other_layout)) = (&mut record.layout, other.layout) else { continue };
+        if !record.fields.iter().map(|field| &field.name).eq(other.fields.iter().map(|field| &field.name)) {
+            item.kind = unbound(Declared::Type, "its fields differ between Linux and Windows");
+            continue;
+        }
+        *layout = PerTarget::new(*layout.on(Target::Linux), *other_layout.on(Target::Windows));
+        for (field, other) in record.fields.iter_mut().zip(&other.fields) {
+            field.bit_offset =
+                PerTarget::new(*field.bit_offset.on(Target::Linux), *other.bit_offset.on(Target::Windows));
+        }
+    }
+}
+
+/// Unbinds whatever needs an unbound type.
+pub fn spread_unbound(entries: &mut [Entry]) {
+    let is_unbound_type =
+        |item: &Item| matches!(&item.kind, Kind::Unbound(unbound) if unbound.what == Declared::Type);
+    let mut lost: Vec<&str> = entries
+        .iter()
+        .filter(|entry| is_unbound_type(&entry.item))
+        .map(|entry| entry.item.name.as_str())
+        .collect();
+    let mut users: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+    for (index, entry) in entries.iter().enumerate() {
+        entry.item.for_each_mention(&mut |name| users.entry(name).or_default().push(index));
+    }
+    let mut reasons: FxHashMap<usize, String> = FxHashMap::default();
+    while let Some(name) = lost.pop() {
+        for user in users.remove(name).unwrap_or_default() {
+            reasons.entry(user).or_insert_with(|| format!("it needs `{name}`, which is not bound"));
+            if entries[user].item.is_type() {
+                lost.push(&entries[user].item.name);
+            }
+        }
+    }
+    for (index, reason) in reasons {
+        let Entry { item, position, .. } = &mut entries[index];
+        let what = match item.kind {
+            _ if position.1 != u32::MAX => Declared::Macro,
+            Kind::Function(_) => Declared::Function,
+            Kind::Variable(_) | Kind::Constant(_) => Declared::Variable,
+            _ => Declared::Type,
+        };
+        item.kind = unbound(what, reason);
+    }
+}
+
+/// The library's own items and the foreign types that they reach, in header order.
+pub fn into_items(mut entries: Vec<Entry>, files: &Files<'_>) -> Vec<Arc<Item>> {
+    let items = entries.iter().map(|entry| &entry.item);
+    let mut unreached: FxHashMap<&str, &Item> = items
+        .clone()
+        .filter(|item| item.foreign && item.is_type())
+        .map(|item| (item.name.as_str(), item))
+        .collect();
+    let mut unvisited: Vec<&Item> = items.filter(|item| !item.foreign).collect();
+    let mut reached = FxHashSet::default();
+    while let Some(item) = unvisited.pop() {
+        item.for_each_mention(&mut |name| {
+            if let Some(foreign) = unreached.remove(name) {
+                reached.insert(name.to_owned());
+                unvisited.push(foreign);
+            }
+        });
+    }
+    entries.retain(|entry| !entry.item.foreign || reached.contains(&entry.item.name));
+    entries.sort_by_key(|entry| entry.position);
+    let finish = |Entry { mut item, place, .. }| {
+        if let Kind::Unbound(unbound) = &mut item.kind {
+            unbound.place = files.describe(place);
+            item.doc = None;
+        }
+        Arc::new(item)
+    };
+    entries.into_iter().map(finish).collect()
+}

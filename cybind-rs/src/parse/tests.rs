@@ -1,0 +1,1 @@
+//! Tiny headers beside what they turn into.
