@@ -1,0 +1,130 @@
+use std::ffi::c_int;
+use std::fs::File;
+{% if "cuFileReadv" in declared %}
+use std::io::{self, IoSlice, IoSliceMut};
+{% else %}
+use std::io;
+{% endif %}
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use super::{Driver, sys};
+use crate::Result;
+use crate::libraries::cufile::transfer::file_offset;
+
+/// An open file that is registered with cuFile.
+///
+/// Clones share the registration, and so does each [`Request`](super::Request). The last to be dropped
+/// deregisters the file and closes it. [`FileExt`] adds `read_exact_at` and `write_all_at`.
+#[derive(Debug, Clone)]
+pub struct RegisteredFile(Arc<Registration>);
+
+#[derive(Debug)]
+struct Registration {
+    handle: sys::CUfileHandle_t,
+    file: File,
+}
+
+// SAFETY: cuFile lets any threads use a handle at once, and only the last owner deregisters it.
+unsafe impl Send for Registration {}
+// SAFETY: as above.
+unsafe impl Sync for Registration {}
+
+impl RegisteredFile {
+    /// Registers `file`. Open it with `O_DIRECT` for transfers that bypass the page cache.
+    pub fn new(_driver: &Driver, file: File) -> Result<Self> {
+        let mut description =
+            sys::CUfileDescr_t { type_: sys::CU_FILE_HANDLE_TYPE_OPAQUE_FD, ..Default::default() };
+        description.handle.fd = file.as_raw_fd();
+        // SAFETY: `Registration` keeps the file open until it has deregistered the handle.
+        let handle = unsafe { super::handle_register(&description)? };
+        Ok(Self(Arc::new(Registration { handle, file })))
+    }
+
+    /// The file itself, for its metadata or to sync it.
+    pub fn file(&self) -> &File {
+        &self.0.file
+    }
+
+    /// The handle, for [`read`](super::read()) and [`write`](super::write()) on device memory.
+    /// It is valid as long as `self`.
+    pub fn as_raw(&self) -> sys::CUfileHandle_t {
+        self.0.handle
+    }
+
+    /// Reads from `offset` into `buffer` and returns the count, which is short at the end of the file.
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        let offset = file_offset("cuFileRead", offset, buffer.len())?;
+        // SAFETY: the handle and the slice are borrowed for the whole of this blocking call.
+        unsafe { super::read(self.as_raw(), buffer.as_mut_ptr().cast(), buffer.len(), offset, 0) }
+    }
+
+    /// Writes `buffer` at `offset` and returns the count, which can be short.
+    pub fn write_at(&self, buffer: &[u8], offset: u64) -> Result<usize> {
+        let offset = file_offset("cuFileWrite", offset, buffer.len())?;
+        // SAFETY: the handle and the slice are borrowed for the whole of this blocking call.
+        unsafe { super::write(self.as_raw(), buffer.as_ptr().cast(), buffer.len(), offset, 0) }
+    }
+{% if "cuFileReadv" in declared %}
+
+    /// Like [`read_at`](Self::read_at), but fills each of `buffers` in turn.
+    pub fn read_vectored_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> Result<usize> {
+        let iov: Vec<_> = buffers
+            .iter_mut()
+            .map(|buffer| sys::CUfileIOVec_t { len: buffer.len(), base: buffer.as_mut_ptr().cast() })
+            .collect();
+        let offset = file_offset("cuFileReadv", offset, total(&iov))?;
+        // SAFETY: the handle and the slices are borrowed for the whole of this blocking call.
+        unsafe { super::readv(self.as_raw(), &iov, offset, 0) }
+    }
+
+    /// Like [`write_at`](Self::write_at), but writes each of `buffers` in turn.
+    pub fn write_vectored_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> Result<usize> {
+        let iov: Vec<_> = buffers
+            .iter()
+            .map(|buffer| sys::CUfileIOVec_t { len: buffer.len(), base: buffer.as_ptr().cast_mut().cast() })
+            .collect();
+        let offset = file_offset("cuFileWritev", offset, total(&iov))?;
+        // SAFETY: the handle and the slices are borrowed for the whole of this call, which only reads them.
+        unsafe { super::writev(self.as_raw(), &iov, offset, 0) }
+    }
+{% endif %}
+
+    /// Whether the file was opened for a transfer in this direction.
+    pub(super) fn allows(&self, opcode: sys::CUfileOpcode_t) -> bool {
+        unsafe extern "C" {
+            fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
+        }
+        const F_GETFL: c_int = 3;
+        const O_ACCMODE: c_int = 3;
+        const O_RDONLY: c_int = 0;
+        const O_WRONLY: c_int = 1;
+        // SAFETY: this command takes no argument and changes nothing.
+        let mode = unsafe { fcntl(self.file().as_raw_fd(), F_GETFL) } & O_ACCMODE;
+        mode != if opcode == sys::CUFILE_READ { O_WRONLY } else { O_RDONLY }
+    }
+}
+{% if "cuFileReadv" in declared %}
+
+fn total(iov: &[sys::CUfileIOVec_t]) -> usize {
+    iov.iter().map(|buffer| buffer.len).fold(0, usize::saturating_add)
+}
+{% endif %}
+
+impl FileExt for RegisteredFile {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        Ok(Self::read_at(self, buffer, offset)?)
+    }
+
+    fn write_at(&self, buffer: &[u8], offset: u64) -> io::Result<usize> {
+        Ok(Self::write_at(self, buffer, offset)?)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        // SAFETY: every transfer borrows or shares the registration, so none is in flight.
+        let _ = unsafe { super::handle_deregister(self.handle) };
+    }
+}

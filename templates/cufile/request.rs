@@ -1,0 +1,123 @@
+use std::ffi::c_void;
+use std::fmt;
+
+use super::{RegisteredFile, sys};
+use crate::libraries::cufile::transfer;
+use crate::{Error, Result};
+
+/// One read or write for a [`Batch`](super::Batch) or an [`AsyncTransfer`](super::AsyncTransfer).
+///
+/// It owns its host buffer and shares its file, and borrows nothing. So leaking a transfer in flight
+/// leaks them too, and the library never writes to memory that has been freed.
+pub struct Request {
+    pub(super) file: RegisteredFile,
+    pub(super) opcode: sys::CUfileOpcode_t,
+    /// Points into `buffer`, unless the memory is the caller's.
+    pub(super) base: *mut c_void,
+    pub(super) size: usize,
+    pub(super) buffer_offset: i64,
+    offset: u64,
+    buffer: Vec<u8>,
+}
+
+/// How a [`Request`] ended.
+#[non_exhaustive]
+pub struct Completion {
+    /// The number of bytes transferred, or why the request failed.
+    pub result: Result<usize>,
+    /// The number of bytes asked for.
+    pub requested: usize,
+    /// The request's host buffer, at its full length. Empty for a request on raw memory.
+    pub buffer: Vec<u8>,
+}
+
+impl Request {
+    /// Fills `buffer`, for its length, from `offset` in the file.
+    pub fn read(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
+        Self::owning(file, sys::CUFILE_READ, buffer, offset)
+    }
+
+    /// Writes `buffer` at `offset` in the file.
+    pub fn write(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
+        Self::owning(file, sys::CUFILE_WRITE, buffer, offset)
+    }
+{% for verb, direction, access, conflict in [("read", "into", "writable", "touches"), ("write", "from", "readable", "writes")] %}
+
+    /// A {{ verb }} {{ direction }} device memory, or other memory of the caller's, with the arguments of
+    /// [`{{ verb }}`](super::{{ verb }}()).
+    ///
+    /// # Safety
+    ///
+    /// The `size` bytes at `buffer_offset` after `buffer` stay {{ access }}, and nothing else {{ conflict }} them,
+    /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
+    /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    pub unsafe fn {{ verb }}_raw(
+        file: &RegisteredFile,
+        buffer: *{{ "mut" if verb == "read" else "const" }} c_void,
+        size: usize,
+        offset: u64,
+        buffer_offset: i64,
+    ) -> Self {
+        let base = buffer{{ "" if verb == "read" else ".cast_mut()" }};
+        Self { base, size, buffer_offset, ..Self::{{ verb }}(file, Vec::new(), offset) }
+    }
+{% endfor %}
+
+    fn owning(file: &RegisteredFile, opcode: sys::CUfileOpcode_t, mut buffer: Vec<u8>, offset: u64) -> Self {
+        let (base, size) = (buffer.as_mut_ptr().cast(), buffer.len());
+        Self { file: file.clone(), opcode, base, size, buffer_offset: 0, offset, buffer }
+    }
+
+    /// The offset to submit, or the result of a request that the library must not see: it reports no
+    /// end for an empty one, and fails a whole batch for one bad entry.
+    pub(super) fn screen(&self, function: &'static str) -> Result<i64, Result<usize>> {
+        if !self.file.allows(self.opcode) {
+            let direction = if self.opcode == sys::CUFILE_READ { "reading" } else { "writing" };
+            return Err(Err(Error::rejected(function, format!("the file is not open for {direction}"))));
+        }
+        match transfer::file_offset(function, self.offset, self.size) {
+            Ok(offset) if self.size > 0 => Ok(offset),
+            other => Err(other.map(|_| 0)),
+        }
+    }
+
+    /// The library must be done with the request.
+    pub(super) fn complete(self, result: Result<usize>) -> Completion {
+        Completion { result, requested: self.size, buffer: self.buffer }
+    }
+}
+
+impl Completion {
+    /// Whether it succeeded with fewer bytes than it asked for, as a read at the end of the file does.
+    pub fn is_short(&self) -> bool {
+        matches!(self.result, Ok(count) if count < self.requested)
+    }
+
+    /// The part of the host buffer that was transferred.
+    pub fn into_bytes(mut self) -> Result<Vec<u8>> {
+        self.buffer.truncate(self.result?);
+        Ok(self.buffer)
+    }
+}
+
+// Neither prints its buffer: it can be huge, and the library may be writing a request's.
+impl fmt::Debug for Request {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Request")
+            .field("opcode", &self.opcode)
+            .field("size", &self.size)
+            .field("offset", &self.offset)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Completion {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Completion")
+            .field("result", &self.result)
+            .field("requested", &self.requested)
+            .finish_non_exhaustive()
+    }
+}

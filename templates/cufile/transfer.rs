@@ -1,0 +1,63 @@
+//! The conventions by which cuFile's transfers report a byte count or a failure.
+
+use std::io;
+
+use super::{STATUS, opening};
+use crate::loader::Symbol;
+use crate::{Error, Result};
+
+/// cuFile's own codes lie above this, and the system's below.
+const CODE_BASE: i32 = 5000;
+
+/// Makes a blocking call that transfers at most `size` bytes.
+#[inline]
+pub(crate) fn run(symbol: &'static Symbol, size: usize, call: impl FnOnce() -> isize) -> Result<usize> {
+    symbol.resolve()?;
+    opening::ensure_possible(symbol)?;
+    match call() {
+        -1 => Err(failure(symbol.name(), io::Error::last_os_error().raw_os_error().unwrap_or(0))),
+        returned => outcome(symbol.name(), size, returned),
+    }
+}
+
+/// The same for a list of buffers. `call` gets only those that are not empty.
+#[allow(dead_code, reason = "older releases have no vectored transfers")]
+pub(crate) fn run_vectored<T: Copy>(
+    symbol: &'static Symbol,
+    buffers: &[T],
+    length: impl Fn(&T) -> usize,
+    call: impl FnOnce(&[T]) -> isize,
+) -> Result<usize> {
+    let filled: Vec<T> = buffers.iter().copied().filter(|buffer| length(buffer) > 0).collect();
+    let size = filled.iter().map(length).fold(0, usize::saturating_add);
+    run(symbol, size, || if filled.is_empty() { 0 } else { call(&filled) })
+}
+
+/// Decodes a result with no `errno` beside it: a count, or a negated code of either kind.
+#[inline]
+pub(crate) fn outcome(function: &'static str, size: usize, returned: isize) -> Result<usize> {
+    match usize::try_from(returned) {
+        Ok(count) if count <= size => Ok(count),
+        Ok(count) => Err(Error::rejected(function, format!("it reported {count} bytes of {size}"))),
+        // This is not EPERM: the cause was in the `errno` of one of the library's threads.
+        Err(_) if returned == -1 => Err(failure(function, 0)),
+        Err(_) => Err(failure(function, i32::try_from(returned).unwrap_or(i32::MIN))),
+    }
+}
+
+#[cold]
+fn failure(function: &'static str, code: i32) -> Error {
+    match code.saturating_abs() {
+        0 => Error::Os { function, source: io::Error::other("an I/O error; cufile.log may have the cause") },
+        code if code > CODE_BASE => STATUS.error(function, code, None),
+        code => Error::Os { function, source: io::Error::from_raw_os_error(code) },
+    }
+}
+
+/// `offset` as an `off_t`, if the `size` bytes from there all have one.
+pub(crate) fn file_offset(function: &'static str, offset: u64, size: usize) -> Result<i64> {
+    match offset.checked_add(size as u64).map(i64::try_from) {
+        Some(Ok(_)) => Ok(offset as i64),
+        _ => Err(Error::rejected(function, format!("{size} bytes at offset {offset} lie beyond any file"))),
+    }
+}

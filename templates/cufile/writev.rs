@@ -1,0 +1,17 @@
+{% from "cufile/docs.jinja" import transfer %}
+use super::{symbols, sys};
+use crate::Result;
+use crate::libraries::cufile::transfer;
+
+{{ transfer("cuFileWritev", reads=false, vectored=true) }}
+pub unsafe fn writev(
+    handle: sys::CUfileHandle_t,
+    iov: &[sys::CUfileIOVec_t],
+    file_offset: i64,
+    flags: u32,
+) -> Result<usize> {
+    // SAFETY: the caller vouches for the handle and the buffers.
+    transfer::run_vectored(&symbols::cuFileWritev, iov, |buffer| buffer.len, |iov| unsafe {
+        sys::cuFileWritev(handle, iov.as_ptr(), iov.len(), file_offset, flags)
+    })
+}
