@@ -54,6 +54,8 @@ struct Cli {
 enum Command {
     Regenerate(commands::regenerate::Args),
     ApiDiff(commands::api_diff::Args),
+    Diff(commands::diff::Args),
+    History(commands::history::Args),
     Fetch(commands::fetch::Args),
     Init(commands::init::Args),
 }
@@ -85,6 +87,8 @@ fn dispatch(cli: Cli, front: Front) -> Result<Outcome> {
     match cli.command {
         Command::Regenerate(args) => commands::regenerate::run(args, &session()?),
         Command::ApiDiff(args) => commands::api_diff::run(args, &session()?),
+        Command::Diff(args) => commands::diff::run(args, &session()?),
+        Command::History(args) => commands::history::run(args, &session()?),
         Command::Fetch(args) => commands::fetch::run(args, &session()?),
         Command::Init(args) => commands::init::run(args, &front),
     }

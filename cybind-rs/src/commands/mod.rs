@@ -1,7 +1,9 @@
 //! One module per command.
 
 pub mod api_diff;
+pub mod diff;
 pub mod fetch;
+pub mod history;
 pub mod init;
 pub mod regenerate;
 

@@ -1,1 +1,86 @@
-//! Renders findings.
+//! Renders what `diff` decided.
+
+mod byte_map;
+mod github;
+mod markup;
+mod matrix;
+mod project;
+mod text;
+mod view;
+
+use serde::Serialize;
+
+pub use project::{ProjectReports, project_reports};
+pub use text::history;
+
+use self::markup::Markup;
+use self::view::Report;
+use crate::assets::Templates;
+use crate::diff::{Comparison, Severity};
+use crate::error::{Context, Result};
+
+const JSON_FORMAT: u32 = 1;
+/// GitHub refuses a comment of over 65,536 characters. This leaves room for a line around it.
+const MOST_MARKDOWN_BYTES: usize = 64_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    Text,
+    /// For a pull request comment or a job summary
+    Markdown,
+    /// For programs
+    Json,
+    /// One self-contained page, with byte maps
+    Html,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum FailOn {
+    Breaking,
+    Source,
+}
+
+impl FailOn {
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::Breaking => Severity::Breaking,
+            Self::Source => Severity::Source,
+        }
+    }
+}
+
+pub fn render(comparison: &Comparison, format: Format, templates: &Templates) -> Result<String> {
+    match format {
+        Format::Text => Ok(text::report(&Report::new(comparison, Markup::Plain, text::MOST_NAMES))),
+        Format::Markdown => markdown(comparison, templates),
+        Format::Json => json(comparison),
+        Format::Html => templates.render("reports/diff.html", Report::new(comparison, Markup::Html, usize::MAX)),
+        Format::Github => Ok(github::annotations(comparison)),
+    }
+}
+
+/// Shortens every list until the page fits a comment.
+fn markdown(comparison: &Comparison, templates: &Templates) -> Result<String> {
+    let mut page = String::new();
+    for most in [400, 100, 40, 15, 5, 1, 0] {
+        page = templates.render("reports/diff.md", Report::new(comparison, Markup::Markdown, most))?;
+        if page.len() <= MOST_MARKDOWN_BYTES {
+            break;
+        }
+    }
+    Ok(page)
+}
+
+fn json(comparison: &Comparison) -> Result<String> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        format: u32,
+        #[serde(flatten)]
+        comparison: &'a Comparison,
+    }
+    let text = serde_json::to_string_pretty(&Document { format: JSON_FORMAT, comparison });
+    Ok(text.context(|| "cannot write the findings as JSON")? + "\n")
+}

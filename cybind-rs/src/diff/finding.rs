@@ -1,0 +1,188 @@
+//! What a comparison finds. Serialised, this is the documented JSON.
+//!
+//! Sentences mark C names with backticks and hold no path or label, so a renderer can trust the marks.
+
+use serde::{Serialize, Serializer};
+
+use super::{Rule, Severity};
+use crate::model::{Layout, Target};
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub old: String,
+    pub new: String,
+    /// Worst first; then by library, with types before functions and values.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    #[serde(rename = "id")]
+    pub rule: Rule,
+    pub library: String,
+    pub item: String,
+    pub severity: Severity,
+    pub functions: Vec<String>,
+    pub summary: String,
+    /// Set if the verdict holds there only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<Target>,
+    /// The embedded types that lead to the root cause, which is last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caused_by: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_by: Vec<Holder>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Sides<Layout>>,
+    /// Set if it is not the same as `layout`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub windows_layout: Option<Sides<Layout>>,
+    /// Every field, for byte maps. JSON gets those that changed.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "changed_only")]
+    pub fields: Vec<FieldChange>,
+    /// A value or a prototype, as C.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<Sides<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effects: Option<Directions<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bindings: Option<Directions<Remedy>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Sides<T> {
+    pub old: T,
+    pub new: T,
+}
+
+/// The two ways to mix releases.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Directions<T> {
+    /// Code built for the old side, on the new library.
+    pub old_code: T,
+    /// Code built for the new side, on the old library.
+    pub new_code: T,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Holder {
+    pub item: String,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FieldChange {
+    pub change: Change,
+    pub old: Option<Place>,
+    pub new: Option<Place>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Same,
+    Added,
+    Removed,
+    Moved,
+    Resized,
+    Retyped,
+    Renamed,
+    Regrouped,
+    Reserved,
+}
+
+/// A field on one side. `offset` and `size` are the bytes that it touches.
+#[derive(Debug, Clone, Serialize)]
+pub struct Place {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: String,
+    pub offset: u64,
+    pub size: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bits: Option<Bits>,
+    #[serde(skip)]
+    pub reserved: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Bits {
+    pub offset: u64,
+    pub width: u64,
+}
+
+/// What the generated bindings do about a breaking finding. The least reassuring is first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    Unguarded,
+    Refuse,
+    Translate,
+    OldSymbolKept,
+    Unaffected,
+}
+
+impl Finding {
+    /// The library is filled in later.
+    pub(super) fn new(rule: Rule, item: &str, summary: impl Into<String>) -> Self {
+        Self {
+            rule,
+            library: String::new(),
+            item: item.to_owned(),
+            severity: rule.severity(),
+            functions: Vec::new(),
+            summary: summary.into(),
+            platform: None,
+            caused_by: Vec::new(),
+            held_by: Vec::new(),
+            layout: None,
+            windows_layout: None,
+            fields: Vec::new(),
+            declaration: None,
+            effects: None,
+            bindings: None,
+            acknowledged: None,
+        }
+    }
+
+    pub(super) fn with_effects(self, old_code: impl Into<String>, new_code: impl Into<String>) -> Self {
+        Self { effects: Some(Directions { old_code: old_code.into(), new_code: new_code.into() }), ..self }
+    }
+
+    pub fn is_breaking(&self) -> bool {
+        self.severity == Severity::Breaking
+    }
+
+    /// The item whose change explains this one: itself, unless it embeds the cause.
+    pub fn root(&self) -> &str {
+        self.caused_by.last().unwrap_or(&self.item)
+    }
+}
+
+impl Change {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Same => "same",
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::Moved => "moved",
+            Self::Resized => "resized",
+            Self::Retyped => "retyped",
+            Self::Renamed => "renamed",
+            Self::Regrouped => "regrouped",
+            Self::Reserved => "reserved",
+        }
+    }
+}
+
+impl FieldChange {
+    pub fn name(&self) -> &str {
+        self.new.as_ref().or(self.old.as_ref()).map_or("", |place| &place.name)
+    }
+}
+
+fn changed_only<S: Serializer>(fields: &[FieldChange], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(fields.iter().filter(|field| field.change != Change::Same))
+}

@@ -1,0 +1,94 @@
+//! Compares one library of two releases, on each of its platforms.
+
+use rustc_hash::FxHashSet;
+
+use super::graph::Graph;
+use super::reach::Users;
+use super::side::Side;
+use super::{Finding, Severity, presence, symbols, types, values, wording};
+use crate::model::{Item, Kind, Target};
+
+/// Which of the old side's declarations to look at.
+#[derive(Clone, Copy)]
+pub enum Scope<'s> {
+    All,
+    /// These names and the types that they reach. Additions are not told.
+    Only(&'s FxHashSet<&'s str>),
+}
+
+pub fn compare<'a>(old: &'a Side<'a>, new: &'a Side<'a>, platforms: &[Target], scope: Scope<'_>) -> Vec<Finding> {
+    let items: Vec<&Item> = old.items().filter(|item| scope.covers(item)).collect();
+    let on = |target| platforms.contains(&target).then(|| compare_on(old, new, target, &items, scope));
+    let mut findings: Vec<Finding> = match (on(Target::Linux), on(Target::Windows)) {
+        (Some(linux), Some(windows)) => linux.into_iter().zip(windows).flat_map(merge).collect(),
+        (linux, windows) => linux.or(windows).into_iter().flatten().flatten().collect(),
+    };
+    if matches!(scope, Scope::All) {
+        findings.extend(presence::findings(old, new));
+    }
+    for finding in &mut findings {
+        finding.library.clone_from(&new.index.library.name);
+    }
+    findings
+}
+
+impl Scope<'_> {
+    fn has(self, name: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.contains(name),
+        }
+    }
+
+    fn covers(self, item: &Item) -> bool {
+        self.has(&item.name)
+            || matches!(&item.kind, Kind::Enum(it) if it.enumerators.iter().any(|it| self.has(&it.name)))
+    }
+}
+
+/// The findings on types, symbols and values. An item's name is unique only within its list.
+fn compare_on<'a>(
+    old: &'a Side<'a>,
+    new: &'a Side<'a>,
+    target: Target,
+    items: &[&'a Item],
+    scope: Scope<'_>,
+) -> [Vec<Finding>; 3] {
+    let mut graph = Graph::new(old, new, target);
+    for item in items.iter().filter(|item| item.is_type()) {
+        graph.node_named(&item.name);
+    }
+    let symbols = items.iter().filter_map(|item| symbols::compare(&mut graph, item)).collect();
+    graph.finish();
+    let users = Users::new(&graph);
+    let names = items.iter().flat_map(|item| values::names_unless_shared(item, new));
+    let values = names.filter(|name| scope.has(name)).filter_map(|name| values::compare(&graph, &users, name));
+    [types::findings(&graph, &users), symbols, values.collect()]
+}
+
+/// One finding an item: the worse platform's, marked if the other is better off.
+fn merge((linux, mut windows): (Vec<Finding>, Vec<Finding>)) -> Vec<Finding> {
+    let only_on = |platform, finding: Finding| {
+        let name = if platform == Target::Linux { "Linux" } else { "Windows" };
+        Finding { summary: format!("{} (on {name} only)", finding.summary), platform: Some(platform), ..finding }
+    };
+    let mut merged = Vec::with_capacity(linux.len());
+    windows.reverse();
+    for mut finding in linux {
+        let twin = windows.iter().rposition(|twin| twin.item == finding.item).map(|at| windows.remove(at));
+        merged.push(match twin {
+            Some(twin) if twin.severity < finding.severity => only_on(Target::Windows, twin),
+            Some(twin) if twin.severity == finding.severity => {
+                finding.windows_layout = twin.layout.filter(|_| twin.layout != finding.layout);
+                let change = finding.windows_layout.map(wording::layout_change).unwrap_or_default();
+                if !change.is_empty() && finding.severity != Severity::Added {
+                    finding.summary += &format!(" (on Windows {change})");
+                }
+                finding
+            }
+            _ => only_on(Target::Linux, finding),
+        });
+    }
+    merged.extend(windows.into_iter().rev().map(|finding| only_on(Target::Windows, finding)));
+    merged
+}

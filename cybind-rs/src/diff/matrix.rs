@@ -1,0 +1,59 @@
+//! How the bindings of each release fare on the library of each other.
+
+use rustc_hash::FxHashSet;
+
+use super::library::{self, Scope};
+use super::remedy::{self, Pinned};
+use super::{Finding, Rule, Step};
+use crate::release::Release;
+use crate::spec::LibrarySpec;
+
+/// A matrix is as wide as a page allows, and its cost stays the same as releases pile up.
+const MOST_RELEASES: usize = 16;
+
+pub struct Matrix {
+    pub library: String,
+    /// The newest that have the library, oldest first.
+    pub releases: Vec<Release>,
+    pub pairs: Vec<Pair>,
+}
+
+/// Two releases, and so two cells.
+pub struct Pair {
+    pub old: Release,
+    pub new: Release,
+    /// If not, neither's bindings load the other's library, and nothing is compared.
+    pub share_a_file: bool,
+    pub breaking: Vec<Finding>,
+}
+
+pub fn matrix<'a>(spec: &LibrarySpec, sides: &[Pinned<'a, 'a>], steps: &[Step]) -> Matrix {
+    let sides = &sides[sides.len().saturating_sub(MOST_RELEASES)..];
+    let mut pairs = Vec::new();
+    for (position, &old) in sides.iter().enumerate() {
+        // Only what broke or went away in some step can be broken between the ends, so only that
+        // is compared. A change that a later release undoes then drops out.
+        let mut suspects = FxHashSet::default();
+        for &new in &sides[position + 1..] {
+            let findings = steps.iter().filter(|step| step.new == new.0).flat_map(|step| &step.comparison.findings);
+            for finding in findings.filter(|finding| finding.library == spec.name && is_suspect(finding)) {
+                suspects.extend(finding.functions.iter().chain([&finding.item]).map(String::as_str));
+            }
+            let share_a_file = remedy::share_a_file(spec, old.0, new.0);
+            let mut breaking = Vec::new();
+            if share_a_file && !suspects.is_empty() {
+                breaking = library::compare(old.1, new.1, &spec.about.platforms, Scope::Only(&suspects));
+                breaking.retain(Finding::is_breaking);
+                for finding in &mut breaking {
+                    finding.bindings = Some(remedy::remedies(spec, finding, old, new));
+                }
+            }
+            pairs.push(Pair { old: old.0, new: new.0, share_a_file, breaking });
+        }
+    }
+    Matrix { library: spec.name.clone(), releases: sides.iter().map(|side| side.0).collect(), pairs }
+}
+
+fn is_suspect(finding: &Finding) -> bool {
+    finding.is_breaking() || matches!(finding.rule, Rule::NameRemoved | Rule::TypeSuperseded)
+}

@@ -1,0 +1,100 @@
+//! One library of one release, with the look-ups that comparing it needs.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{Function, Index, Item, Kind, Library, Type};
+
+pub struct Side<'a> {
+    pub index: Index<'a>,
+    /// The typedefs of each record or enum. First is the one that C users write: the outermost.
+    typedefs: FxHashMap<&'a str, Vec<&'a str>>,
+    symbols: FxHashMap<&'a str, (&'a Item, &'a Function)>,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(library: &'a Library) -> Self {
+        let index = Index::new(library);
+        let mut typedefs: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+        let mut symbols = FxHashMap::default();
+        for item in &library.items {
+            match &item.kind {
+                Kind::Typedef(target) => {
+                    if let Some(definition) = index.definition(target) {
+                        typedefs.entry(&definition.name).or_default().push(&item.name);
+                    }
+                }
+                Kind::Function(function) => {
+                    for symbol in function.variants.values().chain([&function.symbol]) {
+                        symbols.entry(symbol.as_str()).or_insert((&**item, function));
+                    }
+                }
+                _ => {}
+            }
+        }
+        for names in typedefs.values_mut() {
+            names.sort_by_key(|name| (Reverse(typedef_depth(&index, name)), name.len()));
+        }
+        Self { index, typedefs, symbols }
+    }
+
+    /// The library's own declarations, in header order.
+    pub fn items(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
+        self.index.library.items.iter().map(|item| &**item).filter(|item| !item.foreign)
+    }
+
+    /// Each name of a type, best first.
+    pub fn names(&self, definition: &'a Item) -> impl Iterator<Item = &'a str> {
+        let typedefs = self.typedefs.get(definition.name.as_str()).into_iter().flatten().copied();
+        typedefs.chain([definition.name.as_str()])
+    }
+
+    /// The name that C users write for a type; `parent.field` for one that has none.
+    pub fn user_name(&self, definition: &'a Item) -> String {
+        if is_unnamed(definition)
+            && let Some((parent, field)) = self.field_of_type(&definition.name)
+        {
+            let parent = self.user_name(parent);
+            return field.map_or_else(|| parent.clone(), |field| format!("{parent}.{field}"));
+        }
+        self.names(definition).next().unwrap_or(&definition.name).to_owned()
+    }
+
+    fn field_of_type(&self, name: &str) -> Option<(&'a Item, Option<&'a str>)> {
+        self.items().filter(|item| item.name != name).find_map(|item| {
+            let Kind::Record(record) = &item.kind else { return None };
+            let field = record.fields.iter().find(|field| {
+                let mut found = false;
+                field.ty.for_each_mention(&mut |mention| found |= mention == name);
+                found
+            })?;
+            Some((item, field.name.as_deref()))
+        })
+    }
+
+    /// The function that binds `symbol`, plainly or in a variant.
+    pub fn symbol(&self, symbol: &str) -> Option<(&'a Item, &'a Function)> {
+        self.symbols.get(symbol).copied()
+    }
+
+    /// Whether the header declares `name` in a form that the model cannot describe.
+    pub fn is_unbound(&self, name: &str) -> bool {
+        self.items().any(|item| matches!(item.kind, Kind::Unbound(_)) && item.name == name)
+    }
+}
+
+pub fn is_unnamed(item: &Item) -> bool {
+    match &item.kind {
+        Kind::Record(record) => record.spelling.is_none(),
+        Kind::Enum(definition) => definition.spelling.is_none(),
+        _ => false,
+    }
+}
+
+fn typedef_depth(index: &Index<'_>, name: &str) -> usize {
+    match index.type_item(name).map(|item| &item.kind) {
+        Some(Kind::Typedef(Type::Named(inner))) => 1 + typedef_depth(index, inner),
+        _ => 0,
+    }
+}

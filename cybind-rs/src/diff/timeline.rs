@@ -1,0 +1,115 @@
+//! One function, type or constant across all releases.
+
+use std::collections::BTreeSet;
+
+use super::side::Side;
+use super::{Finding, Prepared, Severity, steps, values, wording};
+use crate::console::counted;
+use crate::error::{Error, Result};
+use crate::model::{Kind, Models, Target, Type};
+use crate::release::Release;
+use crate::spec::Specs;
+
+/// A name in one library.
+pub struct Timeline {
+    pub library: String,
+    pub spans: Vec<Span>,
+}
+
+/// Releases over which the item does not change.
+pub struct Span {
+    pub first: Release,
+    pub last: Release,
+    /// `None` where the library does not declare it.
+    pub declaration: Option<String>,
+    /// What `first` changed in it, or broke in a type that it passes.
+    pub findings: Vec<Finding>,
+}
+
+pub fn timelines(specs: &Specs, models: &Models, name: &str) -> Result<Vec<Timeline>> {
+    let prepared = Prepared::all(models);
+    let steps = steps(specs, &prepared);
+    let mut timelines = Vec::new();
+    for library in specs.libraries.iter().map(|spec| spec.name.as_str()) {
+        let mut spans: Vec<Span> = Vec::new();
+        for (release, side) in prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?))) {
+            let declaration = describe(side, name);
+            let names = other_names(side, name);
+            let concerns = |finding: &&Finding| {
+                let passes = finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
+                finding.library == library
+                    && finding.severity != Severity::Added
+                    && (names.contains(&*finding.item) || passes)
+            };
+            let changes = steps.iter().filter(|step| step.new == release).flat_map(|step| &step.comparison.findings);
+            let findings: Vec<Finding> = changes.filter(concerns).cloned().collect();
+            match spans.last_mut() {
+                Some(span) if span.declaration == declaration && findings.is_empty() => span.last = release,
+                _ => spans.push(Span { first: release, last: release, declaration, findings }),
+            }
+        }
+        if spans.iter().any(|span| span.declaration.is_some()) {
+            timelines.push(Timeline { library: library.to_owned(), spans });
+        }
+    }
+    if timelines.is_empty() {
+        return Err(Error::new(format!("no release declares `{name}`"))
+            .cure("give the C name of a function, type, enumerator or constant")
+            .suggest(name, all_names(&prepared)));
+    }
+    Ok(timelines)
+}
+
+/// The names under which findings may tell of `name`.
+fn other_names<'a>(side: &Side<'a>, name: &'a str) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::from([name]);
+    names.extend(side.index.definition_named(name).into_iter().flat_map(|item| side.names(item)));
+    names
+}
+
+fn describe(side: &Side<'_>, name: &str) -> Option<String> {
+    if let Some(named) = values::look_up(side, name, Target::Linux) {
+        return (!named.item.foreign).then(|| format!("{name} = {}", wording::value(side, &named)));
+    }
+    let index = &side.index;
+    let aliased = || side.items().find(|it| matches!(&it.kind, Kind::Function(it) if it.aliases.iter().any(|it| it == name)));
+    let item = index
+        .value_item(name)
+        .or_else(|| index.type_item(name))
+        .or_else(|| side.symbol(name).map(|(item, _)| item))
+        .or_else(aliased)
+        .or_else(|| side.items().find(|item| item.name == name))
+        .filter(|item| !item.foreign)?;
+    let text = match (&item.kind, index.definition_named(name).map(|definition| &definition.kind)) {
+        (Kind::Function(function), _) => function.signature.prototype(&function.symbol),
+        (Kind::Variable(variable), _) => variable.ty.declare(name),
+        (Kind::Unbound(unbound), _) => format!("declared, but not bound: {}", unbound.reason),
+        (_, Some(Kind::Enum(it))) => format!("enum, {}", counted(it.enumerators.len(), "enumerator")),
+        (_, Some(Kind::Record(record))) => {
+            let keyword = if record.union { "union" } else { "struct" };
+            let on = |target| index.layout(&Type::Named(name.to_owned()), target);
+            match on(Target::Linux).zip(on(Target::Windows)) {
+                Some((linux, windows)) => {
+                    let fields = counted(index.members(record, Target::Linux).len(), "field");
+                    let differs = linux.size != windows.size;
+                    let windows = if differs { format!(" ({} on Windows)", windows.size) } else { String::new() };
+                    format!("{keyword}, {} bytes{windows}, alignment {}, {fields}", linux.size, linux.align)
+                }
+                None => format!("opaque {keyword}"),
+            }
+        }
+        _ => wording::definition(item),
+    };
+    Some(if item.deprecated { text + ", deprecated" } else { text })
+}
+
+fn all_names<'a>(prepared: &[Prepared<'a>]) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    for item in prepared.iter().flat_map(|it| it.libraries.values()).flat_map(Side::items) {
+        names.insert(item.name.as_str());
+        if let Kind::Enum(definition) = &item.kind {
+            names.extend(definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()));
+        }
+    }
+    names
+}

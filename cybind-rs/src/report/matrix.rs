@@ -1,0 +1,96 @@
+//! A library's compatibility matrix, as Markdown.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::markup::Markup;
+use super::project::step_file;
+use crate::assets::Templates;
+use crate::diff::{Finding, Matrix, Pair, Remedy, Severity, Step, listed};
+use crate::error::Result;
+use crate::release::Release;
+
+const MOST_ITEMS: usize = 5;
+
+#[derive(Serialize)]
+struct Page<'a> {
+    title: String,
+    releases: &'a [Release],
+    rows: Vec<(Release, Vec<String>)>,
+    /// Cells with the same reasons link to the same ones.
+    reasons: Vec<Reasons>,
+}
+
+#[derive(PartialEq, Serialize)]
+struct Reasons {
+    lines: Vec<Reason>,
+    reports: Vec<String>,
+}
+
+#[derive(PartialEq, Serialize)]
+struct Reason {
+    items: String,
+    rule: &'static str,
+    old_code: &'static str,
+    new_code: &'static str,
+}
+
+pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Templates) -> Result<String> {
+    let mut cells = BTreeMap::new();
+    let mut all_reasons: Vec<Reasons> = Vec::new();
+    for pair in &matrix.pairs {
+        let [old_code, new_code] = if !pair.share_a_file {
+            ["[other file](#legend)"; 2].map(str::to_owned)
+        } else if pair.breaking.is_empty() {
+            ["ok"; 2].map(str::to_owned)
+        } else {
+            let reasons = reasons(pair, &matrix.library, steps);
+            let number = 1 + all_reasons.iter().position(|known| *known == reasons).unwrap_or_else(|| {
+                all_reasons.push(reasons);
+                all_reasons.len() - 1
+            });
+            let remedies = || pair.breaking.iter().filter_map(|finding| finding.bindings);
+            let worst = [remedies().map(|it| it.old_code).min(), remedies().map(|it| it.new_code).min()];
+            worst.map(|remedy| format!("[{}](#reasons-{number})", word(remedy.unwrap_or(Remedy::Unguarded))))
+        };
+        cells.extend([((pair.old, pair.new), old_code), ((pair.new, pair.old), new_code)]);
+    }
+    let releases = &matrix.releases[..];
+    let mut cell = |bindings, library| cells.remove(&(bindings, library)).unwrap_or_else(|| "=".to_owned());
+    let rows = releases.iter().map(|&row| (row, releases.iter().map(|&column| cell(row, column)).collect())).collect();
+    let page = Page { title: Markup::Markdown.text(title), releases, rows, reasons: all_reasons };
+    templates.render("reports/matrix.md", page)
+}
+
+fn reasons(pair: &Pair, library: &str, steps: &[Step]) -> Reasons {
+    let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for finding in &pair.breaking {
+        if let Some(bindings) = finding.bindings {
+            groups.entry((finding.rule, bindings.old_code, bindings.new_code)).or_default().push(&finding.item);
+        }
+    }
+    let lines = groups.into_iter().map(|((rule, old_code, new_code), items)| Reason {
+        items: Markup::Markdown.prose(&listed(&items, MOST_ITEMS)),
+        rule: rule.id(),
+        old_code: word(old_code),
+        new_code: word(new_code),
+    });
+    let items: BTreeSet<&str> = pair.breaking.iter().map(|finding| finding.item.as_str()).collect();
+    let explains = |finding: &Finding| finding.library == library && items.contains(finding.item.as_str());
+    let between = steps.iter().filter(|step| pair.old <= step.old && step.new <= pair.new);
+    let reports = between
+        .filter(|step| step.comparison.findings.iter().take_while(|it| it.severity <= Severity::Source).any(explains))
+        .map(|step| format!("[{} to {}]({})", step.old, step.new, step_file(step)));
+    Reasons { lines: lines.collect(), reports: reports.collect() }
+}
+
+fn word(remedy: Remedy) -> &'static str {
+    match remedy {
+        Remedy::Unguarded => "unguarded",
+        Remedy::Refuse => "refuse",
+        Remedy::Translate => "translate",
+        Remedy::OldSymbolKept => "kept",
+        Remedy::Unaffected => "ok",
+    }
+}
