@@ -17,16 +17,6 @@ pub mod snapshot {
     impl Reader { pub fn decode(&self, _: &str) -> Result<(Model, String)> { Err(Error::new("snapshot is not wired in: see pending.rs")) } }
     pub fn encode(_: &Model, _: &str) -> String { String::new() }
 }
-pub mod diff {
-    use super::*;
-    pub fn patch_violations(_: &Model, _: &Model) -> Vec<String> { Vec::new() }
-}
-pub mod report {
-    use super::*;
-    pub struct ProjectReports { pub files: Files, pub unacknowledged: Vec<Error> }
-    impl ProjectReports { pub fn summary(&self, _: Release) -> String { String::new() } }
-    pub fn project_reports(_: &Specs, _: &Models, _: &Templates) -> Result<ProjectReports> { Ok(ProjectReports { files: Files::new(), unacknowledged: Vec::new() }) }
-}
 pub mod emit {
     use super::*;
     pub fn crate_files(_: &Specs, _: &Models, _: &Templates) -> Result<Files> { Ok(Files::new()) }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::Models;
 use crate::output::{self, Changes, GENERATED};
 use crate::pending::emit;
-use crate::pending::report::{self, ProjectReports};
+use crate::report::{self, ProjectReports};
 use crate::release::Release;
 use crate::sources::Sources;
 

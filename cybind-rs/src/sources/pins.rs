@@ -10,7 +10,7 @@ use crate::commands::Session;
 use crate::error::{Context, Error, Result};
 use crate::model::Models;
 use crate::output::Files;
-use crate::pending::diff;
+use crate::diff;
 use crate::pending::snapshot;
 use crate::release::Release;
 use crate::toolkit::{LOCK_FILE, Lock, Pin, Toolkits};
