@@ -1,1 +1,173 @@
-//! Revisions of items across releases.
+//! Tells which items of different releases and libraries are the same item.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Index, Item, Kind, Models, Type};
+use crate::release::Release;
+
+/// One library of one release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin<'a> {
+    pub library: &'a str,
+    pub release: Release,
+}
+
+/// A type together with every type that it reaches. Equal revisions are one Rust type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Revision(usize);
+
+pub struct View<'a> {
+    pub origin: Origin<'a>,
+    pub index: Index<'a>,
+    revisions: FxHashMap<&'a str, Revision>,
+}
+
+impl View<'_> {
+    pub fn revision(&self, type_name: &str) -> Option<Revision> {
+        self.revisions.get(type_name).copied()
+    }
+
+    /// The revisions behind the names in `types`: with their spelling, the identity of what uses them.
+    pub fn revisions_in<'t>(&self, types: impl IntoIterator<Item = &'t Type>) -> Vec<Revision> {
+        let mut revisions = Vec::new();
+        for ty in types {
+            ty.for_each_mention(&mut |name| revisions.extend(self.revision(name)));
+        }
+        revisions
+    }
+}
+
+/// Every library of every release, oldest release first.
+pub fn views(models: &Models) -> Vec<View<'_>> {
+    let libraries: Vec<_> = models
+        .iter()
+        .flat_map(|(release, model)| model.libraries.iter().map(|library| (*release, library)))
+        .collect();
+    let mut views: Vec<View<'_>> = libraries
+        .into_par_iter()
+        .map(|(release, library)| View {
+            origin: Origin { library: &library.name, release },
+            index: Index::new(library),
+            revisions: FxHashMap::default(),
+        })
+        .collect();
+    let mut identities = Identities::default();
+    for view in &mut views {
+        view.revisions = identities.of(&view.index);
+    }
+    views
+}
+
+/// Remembers who had each key first.
+pub struct FirstSeen<K, V>(FxHashMap<K, V>);
+
+impl<K, V> Default for FirstSeen<K, V> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Copy> FirstSeen<K, V> {
+    pub fn claim(&mut self, key: K, claimant: V) -> V {
+        *self.0.entry(key).or_insert(claimant)
+    }
+}
+
+impl<K: Hash + Eq> FirstSeen<K, usize> {
+    fn number(&mut self, key: K) -> usize {
+        self.claim(key, self.0.len())
+    }
+}
+
+/// What a type's own declaration adds to its identity.
+#[derive(PartialEq, Eq, Hash)]
+enum Shape<'a> {
+    /// Enumerators are constants beside the type, so a new one does not fork it.
+    Enum { size: u64 },
+    Other(Cow<'a, Kind>),
+}
+
+impl<'a> Shape<'a> {
+    fn of(item: &'a Item) -> Self {
+        match &item.kind {
+            Kind::Enum(definition) => Self::Enum { size: definition.size },
+            Kind::Record(record) if record.fields.iter().any(|field| field.doc.is_some()) => {
+                let mut record = record.clone();
+                record.fields.iter_mut().for_each(|field| field.doc = None);
+                Self::Other(Cow::Owned(Kind::Record(record)))
+            }
+            kind => Self::Other(Cow::Borrowed(kind)),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Reach {
+    /// The revisions of the types mentioned.
+    Tree(Vec<usize>),
+    /// The shapes of all types reached, for a type from which pointers lead in a circle.
+    Cyclic(Vec<usize>),
+}
+
+#[derive(Default)]
+struct Identities<'a> {
+    shapes: FirstSeen<(&'a str, Shape<'a>), usize>,
+    revisions: FirstSeen<(usize, Reach), usize>,
+}
+
+impl<'a> Identities<'a> {
+    fn of(&mut self, index: &Index<'a>) -> FxHashMap<&'a str, Revision> {
+        let types: Vec<&Item> = index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
+        let positions: FxHashMap<&str, usize> =
+            types.iter().enumerate().map(|(position, item)| (item.name.as_str(), position)).collect();
+        let shapes: Vec<usize> = types.iter().map(|item| self.shapes.number((&item.name, Shape::of(item)))).collect();
+        let mut mentions: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
+        let mut users: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
+        for (user, item) in types.iter().enumerate() {
+            item.for_each_mention(&mut |name| {
+                if let Some(&used) = positions.get(name) {
+                    mentions[user].push(used);
+                    users[used].push(user);
+                }
+            });
+        }
+
+        let mut revisions: Vec<Option<usize>> = vec![None; types.len()];
+        let mut waiting_for: Vec<usize> = mentions.iter().map(Vec::len).collect();
+        let mut ready: Vec<usize> = (0..types.len()).filter(|&ty| waiting_for[ty] == 0).collect();
+        while let Some(ty) = ready.pop() {
+            let reach = Reach::Tree(mentions[ty].iter().filter_map(|&used| revisions[used]).collect());
+            revisions[ty] = Some(self.revisions.number((shapes[ty], reach)));
+            for &user in &users[ty] {
+                waiting_for[user] -= 1;
+                if waiting_for[user] == 0 {
+                    ready.push(user);
+                }
+            }
+        }
+
+        let mut by_name = FxHashMap::default();
+        for (ty, item) in types.iter().enumerate() {
+            let revision = revisions[ty].unwrap_or_else(|| {
+                let mut reached: Vec<usize> = reachable(ty, &mentions).map(|used| shapes[used]).collect();
+                reached.sort_unstable();
+                self.revisions.number((shapes[ty], Reach::Cyclic(reached)))
+            });
+            by_name.insert(item.name.as_str(), Revision(revision));
+        }
+        by_name
+    }
+}
+
+fn reachable(start: usize, edges: &[Vec<usize>]) -> impl Iterator<Item = usize> {
+    let mut seen = FxHashSet::default();
+    let mut pending = vec![start];
+    while let Some(node) = pending.pop() {
+        pending.extend(edges[node].iter().filter(|&&next| seen.insert(next)));
+    }
+    seen.into_iter()
+}

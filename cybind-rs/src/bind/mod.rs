@@ -1,1 +1,168 @@
-//! Applies the specs to the models.
+//! Applies the specs to the models: decides what each module holds, and where each revision is defined.
+
+mod accessors;
+mod constants;
+mod functions;
+mod hazards;
+mod layout;
+pub mod names;
+mod status;
+mod types;
+mod unmatched;
+mod wrappers;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+pub use accessors::{Accessor, AccessorKind};
+pub use constants::ConstantBinding;
+pub use functions::{Fallback, FunctionBinding, Wrapping};
+pub use layout::{Packing, RecordLayout, Slot};
+pub use status::{Code, Status};
+pub use types::{RecordBinding, TypeBinding};
+pub use wrappers::{Argument, Outcome, Pass, Wrapper};
+
+use crate::error::{Error, Result};
+use crate::history::{FirstSeen, Origin, View};
+use crate::model::{Declared, Index, Item, Kind};
+use crate::spec::{FileSpec, LibrarySpec, Specs};
+
+/// One library of one release, as the crate shows it.
+pub struct Module<'a> {
+    pub view: &'a View<'a>,
+    pub spec: &'a LibrarySpec,
+    pub file: FileSpec,
+    pub status: Option<Status<'a>>,
+    pub types: Vec<TypeBinding<'a>>,
+    pub constants: Vec<ConstantBinding<'a>>,
+    pub functions: Vec<FunctionBinding<'a>>,
+    pub left_out: Vec<LeftOut<'a>>,
+}
+
+/// A declaration that the crate lacks.
+pub struct LeftOut<'a> {
+    pub name: &'a str,
+    pub what: Declared,
+    pub place: Option<&'a str>,
+    pub reason: String,
+}
+
+/// What the passes over one module share.
+struct Binder<'a> {
+    view: &'a View<'a>,
+    index: &'a Index<'a>,
+    spec: &'a LibrarySpec,
+    /// Why each type that is left out is.
+    missing_types: FxHashMap<&'a str, String>,
+    hazards: hazards::Hazards<'a>,
+    left_out: Vec<LeftOut<'a>>,
+    problems: Problems,
+}
+
+/// One error per place in a spec, however many releases run into it.
+type Problems = BTreeMap<(String, usize), Error>;
+
+/// The modules of all `views`, in their order.
+pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module<'a>>> {
+    Error::check_all(specs.libraries.iter().flat_map(|spec| unmatched::entries(spec, views)))?;
+    let bound: Vec<(Module<'a>, Problems)> = views
+        .par_iter()
+        .filter_map(|view| Some(module(specs.library(view.origin.library)?, view)))
+        .collect::<Result<_>>()?;
+    let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) = bound.into_iter().unzip();
+    Error::check_all(problems.into_iter().flatten().collect::<Problems>().into_values())?;
+    assign_origins(&mut modules);
+    Error::check_all(functions::changed_under_templates(&modules))?;
+    Ok(modules)
+}
+
+fn module<'a>(spec: &'a LibrarySpec, view: &'a View<'a>) -> Result<(Module<'a>, Problems)> {
+    let release = view.origin.release;
+    let file = spec.file(release).ok_or_else(|| {
+        Error::new(format!("{} names no file to load in {release}", spec.source.path))
+            .cure("add a `[[library.file]]` whose range has that release")
+    })?;
+    let mut binder = Binder {
+        view,
+        index: &view.index,
+        spec,
+        missing_types: FxHashMap::default(),
+        hazards: hazards::Hazards::new(spec, &view.index),
+        left_out: Vec::new(),
+        problems: Problems::new(),
+    };
+    let status = spec.status.as_ref().map(|status| binder.status(status)).transpose()?;
+    let types = binder.types();
+    let constants = binder.constants();
+    let functions = binder.functions(status.as_ref());
+    let Binder { mut left_out, problems, .. } = binder;
+    left_out.extend(view.index.library.items.iter().filter_map(|item| match &item.kind {
+        Kind::Unbound(unbound) => Some(LeftOut {
+            name: &item.name,
+            what: unbound.what,
+            place: Some(&unbound.place),
+            reason: unbound.reason.clone(),
+        }),
+        _ => None,
+    }));
+    Ok((Module { view, spec, file, status, types, constants, functions, left_out }, problems))
+}
+
+/// Points each binding at the first module that has the same one, which alone defines it.
+fn assign_origins(modules: &mut [Module<'_>]) {
+    let mut types = FirstSeen::default();
+    for same_release in modules.chunk_by_mut(|a, b| a.view.origin.release == b.view.origin.release) {
+        // A library that only borrows a type must not get ahead of the one that declares it.
+        for foreign in [false, true] {
+            for module in same_release.iter_mut() {
+                for ty in module.types.iter_mut().filter(|ty| ty.item.foreign == foreign) {
+                    ty.origin = types.claim(module.view.revision(&ty.item.name), ty.origin);
+                }
+            }
+        }
+    }
+    let mut constants = FirstSeen::default();
+    let mut functions = functions::Origins::default();
+    for module in modules {
+        for constant in &mut module.constants {
+            constant.origin = constants.claim(constant.identity(module.view), constant.origin);
+        }
+        functions.assign(module.view, &module.file, &mut module.functions);
+    }
+}
+
+impl<'a> Binder<'a> {
+    fn origin(&self) -> Origin<'a> {
+        self.view.origin
+    }
+
+    fn items(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
+        self.index.library.items.iter().map(|item| &**item)
+    }
+
+    fn error(&self, span: Range<usize>, message: impl std::fmt::Display) -> Error {
+        self.spec.source.error(span, format!("in {}, {message}", self.origin().release))
+    }
+
+    fn report(&mut self, at: usize, error: Error) {
+        self.problems.entry((self.spec.name.clone(), at)).or_insert(error);
+    }
+
+    fn leave_out(&mut self, name: &'a str, what: Declared, reason: String) {
+        self.left_out.push(LeftOut { name, what, place: None, reason });
+    }
+
+    /// Why `item` cannot be bound, if it mentions a type that is left out.
+    fn needs_missing_type(&self, item: &Item) -> Option<String> {
+        let mut reason = None;
+        item.for_each_mention(&mut |name| {
+            if reason.is_none() && self.missing_types.contains_key(name) {
+                reason = Some(format!("It needs `{name}`, which is left out."));
+            }
+        });
+        reason
+    }
+}

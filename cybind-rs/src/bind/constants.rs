@@ -1,0 +1,71 @@
+//! Enumerators and macro constants.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use super::Binder;
+use crate::history::{Origin, View};
+use crate::model::{Declared, Kind, PerTarget, Target, Type, Value};
+
+pub struct ConstantBinding<'a> {
+    pub name: &'a str,
+    pub origin: Origin<'a>,
+    pub ty: Cow<'a, Type>,
+    pub value: Cow<'a, PerTarget<Value>>,
+    pub doc: Option<&'a str>,
+}
+
+impl<'a> ConstantBinding<'a> {
+    pub(super) fn identity(&self, view: &View<'a>) -> impl Hash + Eq + use<'a> {
+        // A named type is told by its revision alone, which spares most constants a copy of the name.
+        let spelled = (!matches!(*self.ty, Type::Named(_))).then(|| self.ty.clone());
+        (self.origin.library, self.name, view.revisions_in([&*self.ty]), spelled, self.value.clone())
+    }
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn constants(&mut self) -> Vec<ConstantBinding<'a>> {
+        let origin = self.origin();
+        let mut constants = Vec::new();
+        for item in self.items().filter(|item| !item.foreign) {
+            match &item.kind {
+                Kind::Enum(definition) if !self.missing_types.contains_key(item.name.as_str()) => {
+                    constants.extend(definition.enumerators.iter().map(|enumerator| ConstantBinding {
+                        name: &enumerator.name,
+                        origin,
+                        ty: Cow::Owned(Type::Named(item.name.clone())),
+                        value: Cow::Owned(PerTarget::Same(Value::Int(enumerator.value))),
+                        doc: enumerator.doc.as_deref(),
+                    }));
+                }
+                Kind::Constant(constant) => {
+                    let is_callback = matches!(self.index.resolve(&constant.ty),
+                        Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)));
+                    if let Some(reason) = self.needs_missing_type(item) {
+                        self.leave_out(&item.name, Declared::Macro, reason);
+                    } else if is_callback && *constant.value.on(Target::Linux) != Value::Int(0) {
+                        let reason = "A Rust constant cannot hold a function pointer that is no function's address.";
+                        self.leave_out(&item.name, Declared::Macro, reason.to_owned());
+                    } else {
+                        constants.push(ConstantBinding {
+                            name: &item.name,
+                            origin,
+                            ty: Cow::Borrowed(&constant.ty),
+                            value: Cow::Borrowed(&constant.value),
+                            doc: item.doc.as_deref(),
+                        });
+                    }
+                }
+                _ => {}
+            }
+        }
+        constants.retain(|constant| match self.spec.constants.get(constant.name) {
+            Some(entry) => {
+                self.leave_out(constant.name, Declared::Macro, entry.skip.clone());
+                false
+            }
+            None => true,
+        });
+        constants
+    }
+}

@@ -1,0 +1,266 @@
+//! The functions and global variables of `sys`, and which of them get a wrapper.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use toml::Spanned;
+
+use super::{Binder, Module, Status, Wrapper, names};
+use crate::error::{Error, Result};
+use crate::history::{FirstSeen, Origin, Revision, View};
+use crate::model::{Declared, Function, Item, Kind, Signature, Target, Type};
+use crate::release::Release;
+use crate::spec::{Failure, FileSpec, FunctionSpec};
+
+/// A function, one variant of it, or a global variable.
+pub struct FunctionBinding<'a> {
+    pub item: &'a Item,
+    pub symbol: &'a str,
+    pub variant: Option<&'a str>,
+    pub origin: Origin<'a>,
+    /// The first release with this symbol.
+    pub since: Release,
+    pub fallback: Fallback<'a>,
+    pub wrapping: Wrapping<'a>,
+}
+
+/// What a `sys` function returns when it cannot call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Fallback<'a> {
+    Status,
+    Number(i64),
+    Text(&'a str),
+    /// Whatever looks most like a failure in the return type.
+    ByType,
+}
+
+pub enum Wrapping<'a> {
+    Generated { wrapper: Wrapper<'a>, origin: Origin<'a> },
+    Handwritten(&'a Spanned<String>),
+    /// With the reason.
+    SysOnly(String),
+}
+
+/// Items that every library's module has.
+const RESERVED: [&str; 6] = ["assume_compatible", "check", "has_field", "is_available", "loaded_path", "loaded_version"];
+
+impl<'a> FunctionBinding<'a> {
+    pub fn function(&self) -> Option<&'a Function> {
+        match &self.item.kind {
+            Kind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// The name of its definition, which must differ between the variants of a function.
+    pub fn defined_as(&self) -> &'a str {
+        if self.variant.is_some() { self.symbol } else { &self.item.name }
+    }
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn functions(&mut self, status: Option<&Status<'a>>) -> Vec<FunctionBinding<'a>> {
+        let origin = self.origin();
+        let mut bindings = Vec::new();
+        for item in self.items() {
+            let (what, function) = match &item.kind {
+                Kind::Function(function) => (Declared::Function, Some(function)),
+                Kind::Variable(_) => (Declared::Variable, None),
+                _ => continue,
+            };
+            let entry = self.spec.function(&item.name, origin.release);
+            if let Some(reason) = self.reason_to_skip(item, entry) {
+                self.leave_out(&item.name, what, reason);
+                continue;
+            }
+            let binding = |symbol: &'a str, variant: Option<&'a str>, fallback: Fallback<'a>, wrapping: Wrapping<'a>| {
+                FunctionBinding { item, symbol, variant, origin, since: origin.release, fallback, wrapping }
+            };
+            let Some(function) = function else {
+                let wrapping = Wrapping::SysOnly("It is a global variable.".to_owned());
+                bindings.push(binding(&item.name, None, Fallback::ByType, wrapping));
+                continue;
+            };
+            let variants = function.variants.iter().map(|(variant, symbol)| (Some(variant.as_str()), symbol));
+            for (variant, symbol) in [(None, &function.symbol)].into_iter().chain(variants) {
+                let planned = self.fallback(&function.signature, entry, status).and_then(|fallback| {
+                    Ok((fallback, self.wrapping(item, &function.signature, variant, entry, status)?))
+                });
+                match planned {
+                    Ok((fallback, wrapping)) => bindings.push(binding(symbol, variant, fallback, wrapping)),
+                    Err(error) => self.report(self.key_start(&item.name), error),
+                }
+            }
+        }
+        self.report_name_collisions(&bindings);
+        bindings
+    }
+
+    fn key_start(&self, function: &str) -> usize {
+        self.spec.functions.get_key_value(function).map_or(0, |(key, _)| key.span().start)
+    }
+
+    fn reason_to_skip(&self, item: &Item, entry: Option<&FunctionSpec>) -> Option<String> {
+        let shares_name_with_enum =
+            self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
+        entry.and_then(|entry| entry.skip.clone()).or_else(|| self.needs_missing_type(item)).or_else(|| {
+            shares_name_with_enum.then(|| "In Rust, the enum of the same name takes its place.".to_owned())
+        })
+    }
+
+    fn fallback(&self, signature: &Signature, entry: Option<&'a FunctionSpec>, status: Option<&Status<'a>>) -> Result<Fallback<'a>> {
+        let Some(failure) = entry.and_then(|entry| entry.failure.as_ref()) else {
+            let is_status = status.is_some_and(|status| status.is(self.index, &signature.returns));
+            return Ok(if is_status { Fallback::Status } else { Fallback::ByType });
+        };
+        let returns = &signature.returns;
+        let is_number = self.index.record(returns).is_none() && self.index.layout(returns, Target::Linux).is_some();
+        match failure.get_ref() {
+            Failure::Text(text) if self.is_c_string(returns) && !text.contains('\0') => Ok(Fallback::Text(text)),
+            Failure::Number(number) if is_number => Ok(Fallback::Number(*number)),
+            Failure::Text(text) if is_number => {
+                let (sign, name) = text.strip_prefix('-').map_or((1, text.as_str()), |name| (-1, name));
+                let value = self.integer(&Spanned::new(failure.span(), name.to_owned()))?;
+                Ok(Fallback::Number(value.wrapping_mul(sign)))
+            }
+            _ => Err(self.error(failure.span(), format!("this is no value of the return type `{returns}`"))),
+        }
+    }
+
+    fn wrapping(
+        &mut self,
+        item: &'a Item,
+        signature: &'a Signature,
+        variant: Option<&str>,
+        entry: Option<&'a FunctionSpec>,
+        status: Option<&Status<'a>>,
+    ) -> Result<Wrapping<'a>> {
+        if let Some(expected) = entry.and_then(|entry| entry.signature.as_ref()) {
+            let actual = signature.prototype_unnamed(&item.name);
+            let squeezed = |text: &str| text.replace([' ', '\n', ';'], "");
+            let accepted = [&actual, &signature.prototype_unnamed("")].map(|text| squeezed(text));
+            if !accepted.contains(&squeezed(expected.get_ref())) {
+                return Err(self
+                    .error(expected.span(), format!("the C signature of `{}` is `{actual}`", item.name))
+                    .cure("review the handwritten template against it, then update `signature` or split the entry by release"));
+            }
+        }
+        Ok(match entry.map(|entry| (&entry.handwritten, &entry.sys_only)) {
+            Some((_, Some(reason))) => Wrapping::SysOnly(reason.clone()),
+            Some((Some(template), _)) if variant.is_none() => Wrapping::Handwritten(template),
+            Some((Some(_), _)) => Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned()),
+            _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
+            _ => self.wrapper(item, signature, entry, status)?,
+        })
+    }
+
+    fn report_name_collisions(&mut self, bindings: &[FunctionBinding<'a>]) {
+        let mut owners: FxHashMap<&str, &str> = RESERVED.iter().map(|name| (*name, "the module itself")).collect();
+        for binding in bindings.iter().filter(|binding| binding.variant.is_none()) {
+            if let Wrapping::Generated { wrapper, .. } = &binding.wrapping
+                && let Some(owner) = owners.insert(&wrapper.name, &binding.item.name)
+            {
+                let function = &binding.item.name;
+                let error = Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
+                    .cure(format!("set `rename` or `sys_only` under `[function.{function}]` in {}", self.spec.source.path));
+                self.report(usize::MAX - owners.len(), error);
+            }
+        }
+    }
+
+    pub(super) fn wrapper_name(&self, item: &Item, entry: Option<&FunctionSpec>) -> Result<String> {
+        match entry.and_then(|entry| entry.rename.as_ref()) {
+            Some(name) if names::is_identifier(name.get_ref()) => Ok(name.get_ref().clone()),
+            Some(name) => Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier"))),
+            None => Ok(names::member(&names::wrapper_name(self.spec, &item.name))),
+        }
+    }
+}
+
+/// Parameter names are no part of it.
+#[derive(PartialEq, Eq, Hash, Clone)]
+struct Identity<'a> {
+    file: usize,
+    name: &'a str,
+    symbol: &'a str,
+    deprecated: bool,
+    variadic: bool,
+    fallback: Fallback<'a>,
+    types: Vec<&'a Type>,
+    revisions: Vec<Revision>,
+}
+
+fn types_of(item: &Item) -> Vec<&Type> {
+    match &item.kind {
+        Kind::Function(Function { signature, .. }) => {
+            [&signature.returns].into_iter().chain(signature.params.iter().map(|param| &param.ty)).collect()
+        }
+        Kind::Variable(variable) => vec![&variable.ty],
+        _ => Vec::new(),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Origins<'a> {
+    files: BTreeMap<(&'a str, String), usize>,
+    symbols: FirstSeen<(&'a str, &'a str), Release>,
+    functions: FirstSeen<Identity<'a>, Origin<'a>>,
+    /// The wrappers seen so far for each revision of a function.
+    wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<(Wrapper<'a>, Origin<'a>)>>,
+}
+
+impl<'a> Origins<'a> {
+    pub fn assign(&mut self, view: &View<'a>, file: &FileSpec, bindings: &mut [FunctionBinding<'a>]) {
+        let Origin { library, release } = view.origin;
+        let next = self.files.len();
+        let file = *self.files.entry((library, file.linux.clone())).or_insert(next);
+        for binding in bindings {
+            let types = types_of(binding.item);
+            let identity = Identity {
+                file,
+                name: &binding.item.name,
+                symbol: binding.symbol,
+                deprecated: binding.item.deprecated,
+                variadic: binding.function().is_some_and(|function| function.signature.variadic),
+                fallback: binding.fallback,
+                revisions: view.revisions_in(types.iter().copied()),
+                types,
+            };
+            binding.origin = self.functions.claim(identity, view.origin);
+            binding.since = self.symbols.claim((library, binding.symbol), release);
+            let earlier = self.wrappers.entry((binding.origin, binding.defined_as())).or_default();
+            if let Wrapping::Generated { wrapper, origin } = &mut binding.wrapping {
+                match earlier.iter().find(|(known, _)| known == wrapper) {
+                    Some((_, first)) => *origin = *first,
+                    None => earlier.push((wrapper.clone(), *origin)),
+                }
+            }
+        }
+    }
+}
+
+/// A template is written for one signature, so all releases that its entry covers must have that one.
+pub(super) fn changed_under_templates(modules: &[Module<'_>]) -> Vec<Error> {
+    let mut previous: BTreeMap<(&str, usize), (String, Release)> = BTreeMap::new();
+    let mut errors = Vec::new();
+    for module in modules {
+        let Origin { library, release } = module.view.origin;
+        for binding in &module.functions {
+            let (Wrapping::Handwritten(template), Some(function)) = (&binding.wrapping, binding.function()) else {
+                continue;
+            };
+            let name = &binding.item.name;
+            let now = function.signature.prototype_unnamed(name);
+            if let Some((before, then)) = previous.insert((library, template.span().start), (now.clone(), release))
+                && before != now
+            {
+                let message = format!(
+                    "the C signature under the handwritten `{name}` changed from `{before}` in {then} to `{now}` in {release}"
+                );
+                let cure = "review the template, then split the entry with `until` and `since`";
+                errors.push(module.spec.source.error(template.span(), message).cure(cure));
+            }
+        }
+    }
+    errors
+}

@@ -1,0 +1,160 @@
+//! The Rust names of C things.
+
+use crate::spec::LibrarySpec;
+
+/// The wrapper's name for a C function: its words in snake case, without the library's prefix.
+pub fn wrapper_name(spec: &LibrarySpec, function: &str) -> String {
+    let starts_a_word = |rest: &&str| rest.starts_with(|first: char| first.is_ascii_alphabetic());
+    let bare = spec
+        .about
+        .prefixes
+        .iter()
+        .filter_map(|prefix| Some(function.strip_prefix(prefix.as_str())?.trim_start_matches('_')))
+        .filter(starts_a_word)
+        .min_by_key(|rest| rest.len())
+        .unwrap_or(function);
+    snake_case(spec, bare)
+}
+
+/// Splits at changes of case, before a dimension (`2D`) and around the spec's `words`.
+/// Other digits stay with the word before them, and underscores stay as they are.
+pub fn snake_case(spec: &LibrarySpec, name: &str) -> String {
+    let words = spec.about.words.iter().map(|(spelling, word)| (spelling.as_str(), word.as_str()));
+    split_words(name, words)
+}
+
+fn split_words<'w>(name: &str, words: impl Iterator<Item = (&'w str, &'w str)> + Clone) -> String {
+    let mut snake = String::with_capacity(name.len() + 4);
+    let mut rest = name;
+    while !rest.is_empty() {
+        if let Some(after) = rest.strip_prefix('_') {
+            snake.push('_');
+            rest = after;
+            continue;
+        }
+        if !snake.is_empty() && !snake.ends_with('_') {
+            snake.push('_');
+        }
+        let known_at = |text: &str| {
+            let whole = |(spelling, _): &(&str, &str)| {
+                !spelling.is_empty()
+                    && text.strip_prefix(spelling).is_some_and(|after| !after.starts_with(char::is_lowercase))
+            };
+            words.clone().filter(whole).max_by_key(|(spelling, _)| spelling.len())
+        };
+        if let Some((spelling, word)) = known_at(rest) {
+            snake.push_str(word);
+            rest = &rest[spelling.len()..];
+        } else {
+            let (word, after) = rest.split_at(word_length(rest.as_bytes()));
+            snake.extend(word.chars().flat_map(char::to_lowercase));
+            rest = after;
+        }
+    }
+    snake
+}
+
+fn word_length(text: &[u8]) -> usize {
+    let at = |position: usize| text.get(position).copied().unwrap_or(0);
+    let is_dimension = |position: usize| {
+        matches!(at(position), b'1'..=b'3') && at(position + 1) == b'D' && !at(position + 2).is_ascii_lowercase()
+    };
+    if is_dimension(0) {
+        return 2;
+    }
+    let ends_before = |position: usize| {
+        let (before, here) = (at(position - 1), at(position));
+        here == b'_'
+            || before.is_ascii_lowercase() && (here.is_ascii_uppercase() || is_dimension(position))
+            || here.is_ascii_uppercase() && at(position + 1).is_ascii_lowercase()
+    };
+    (1..text.len()).find(|&position| ends_before(position)).unwrap_or(text.len())
+}
+
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "Self", "_", "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "crate",
+    "do", "dyn", "else", "enum", "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let",
+    "loop", "macro", "match", "mod", "move", "mut", "override", "priv", "pub", "ref", "return", "self",
+    "static", "struct", "super", "trait", "true", "try", "type", "typeof", "unsafe", "unsized", "use",
+    "virtual", "where", "while", "yield",
+];
+
+/// What generated files mean by these names must not be shadowed by a header's items.
+#[rustfmt::skip]
+const IN_USE: &[&str] = &[
+    "CStr", "CString", "Default", "Err", "Missing", "None", "Ok", "Option", "Result", "Some", "Vec", "bool",
+    "c_char", "c_int", "c_long", "c_uint", "c_ulong", "c_void", "core", "f32", "f64", "i128", "i16", "i32",
+    "i64", "i8", "isize", "names", "str", "support", "symbols", "sys", "u128", "u16", "u32", "u64", "u8",
+    "usize",
+];
+
+/// A field's, parameter's or method's name: keywords end in `_`.
+pub fn member(name: &str) -> String {
+    escaped(name, KEYWORDS.binary_search(&name).is_ok())
+}
+
+/// A type's, constant's or `sys` function's name.
+pub fn item(name: &str) -> String {
+    escaped(name, KEYWORDS.binary_search(&name).is_ok() || IN_USE.binary_search(&name).is_ok())
+}
+
+/// C compilers also allow `$` and letters beyond ASCII.
+fn escaped(name: &str, taken: bool) -> String {
+    let mut rust = String::with_capacity(name.len() + 1);
+    for letter in name.chars() {
+        match letter {
+            'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => rust.push(letter),
+            other => rust.push_str(&format!("_u{:x}_", u32::from(other))),
+        }
+    }
+    if taken {
+        rust.push('_');
+    }
+    rust
+}
+
+/// The module that a template becomes: `cufile/read.rs` is `read`.
+pub fn template_module(template: &str) -> String {
+    let file = template.rsplit('/').next().unwrap_or(template);
+    let stem = file.split('.').next().unwrap_or(file).replace('-', "_");
+    member(&if stem.starts_with(char::is_alphabetic) { stem } else { format!("_{stem}") })
+}
+
+/// Whether a name from a spec can stand in Rust code as it is.
+pub fn is_identifier(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with(|first: char| first.is_ascii_digit()) && member(name) == name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_follow_the_stated_rules() {
+        let words = [("HtoD", "htod"), ("PCIe", "pcie"), ("P2P", "p2p"), ("NvLink", "nvlink")];
+        for (c, rust) in [
+            ("MemcpyHtoDAsync", "memcpy_htod_async"),
+            ("Memcpy2D", "memcpy_2d"),
+            ("Memcpy3DPeer", "memcpy_3d_peer"),
+            ("MemsetD2D8Async", "memset_d2d8_async"),
+            ("MemsetD32", "memset_d32"),
+            ("StreamWaitValue32", "stream_wait_value32"),
+            ("ExportPCIeTopology", "export_pcie_topology"),
+            ("DeviceGetPCIBusId", "device_get_pci_bus_id"),
+            ("DeviceGetP2PAttribute", "device_get_p2p_attribute"),
+            ("DeviceGetNvLinkState", "device_get_nvlink_state"),
+            ("GetStatsL1", "get_stats_l1"),
+            ("CtxCreate_v3", "ctx_create_v3"),
+            ("gzgetc_", "gzgetc_"),
+        ] {
+            assert_eq!(split_words(c, words.into_iter()), rust);
+        }
+    }
+
+    #[test]
+    fn taken_names_end_in_an_underscore() {
+        assert!(KEYWORDS.is_sorted() && IN_USE.is_sorted());
+        assert_eq!([member("type"), member("u32"), item("u32"), item("a$b")], ["type_", "u32", "u32_", "a_u24_b"]);
+    }
+}

@@ -1,0 +1,98 @@
+//! Decides which types the crate has, and their Rust form.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::layout::{self, RecordLayout};
+use super::{Accessor, Binder};
+use crate::history::Origin;
+use crate::model::{Declared, Item, Kind, Record, Target, Type};
+use crate::spec::StructSpec;
+
+pub struct TypeBinding<'a> {
+    pub item: &'a Item,
+    pub origin: Origin<'a>,
+    /// False for the type of an anonymous member, which only its parent uses.
+    pub exported: bool,
+    /// For a record with a definition.
+    pub record: Option<RecordBinding<'a>>,
+}
+
+pub struct RecordBinding<'a> {
+    pub layout: RecordLayout<'a>,
+    pub accessors: Vec<Accessor<'a>>,
+    /// The field that `Default` sets, and the constant that it gets.
+    pub version: Option<(&'a str, &'a str)>,
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn types(&mut self) -> Vec<TypeBinding<'a>> {
+        let entries = self.spec.structs_in(self.index);
+        let mut layouts: FxHashMap<&str, RecordLayout<'a>> = FxHashMap::default();
+        let mut anonymous_members: FxHashSet<&str> = FxHashSet::default();
+        for item in self.items() {
+            let name = item.name.as_str();
+            if let Some(reason) = entries.get(name).and_then(|entry| entry.skip.as_ref()) {
+                self.missing_types.insert(name, reason.clone());
+            } else if let Kind::Record(record @ Record { layout: Some(layout), .. }) = &item.kind {
+                match layout::plan(self.index, record, *layout, &self.spec.about.platforms) {
+                    Ok(plan) => drop(layouts.insert(name, plan)),
+                    Err(reason) => drop(self.missing_types.insert(name, reason)),
+                }
+                anonymous_members.extend(record.fields.iter().filter_map(|field| match (&field.name, &field.ty) {
+                    (None, Type::Named(member)) if field.bit_width.is_none() => Some(member.as_str()),
+                    _ => None,
+                }));
+            }
+        }
+        self.spread_missing_types();
+
+        let mut types = Vec::new();
+        for item in self.items().filter(|item| item.is_type()) {
+            let name = item.name.as_str();
+            if let Some(reason) = self.missing_types.get(name) {
+                self.leave_out(name, Declared::Type, reason.clone());
+                continue;
+            }
+            let exported = !anonymous_members.contains(name);
+            let record = match (&item.kind, layouts.remove(name)) {
+                (Kind::Record(record), Some(layout)) => {
+                    let entry = entries.get(name).copied();
+                    let accessors = if exported { self.accessors(record, entry) } else { Vec::new() };
+                    Some(RecordBinding { layout, accessors, version: self.version_field(record, entry) })
+                }
+                _ => None,
+            };
+            types.push(TypeBinding { item, origin: self.origin(), exported, record });
+        }
+        types
+    }
+
+    /// Pointers may lead forward, so one pass in header order is not always enough.
+    fn spread_missing_types(&mut self) {
+        let mut known = 0;
+        while self.missing_types.len() > known {
+            known = self.missing_types.len();
+            for item in self.items().filter(|item| item.is_type()) {
+                if let Some(reason) = self.needs_missing_type(item) {
+                    self.missing_types.entry(&item.name).or_insert(reason);
+                }
+            }
+        }
+    }
+
+    fn version_field(&mut self, record: &'a Record, entry: Option<&'a StructSpec>) -> Option<(&'a str, &'a str)> {
+        let version = entry?.version.as_ref()?;
+        let (name, constant) = (version.field.get_ref(), version.value.get_ref());
+        let field = record.fields.iter().find(|field| field.name.as_ref() == Some(name))?;
+        let is_integer = self.index.primitive(&field.ty).is_some_and(|primitive| primitive.is_integer());
+        let problem = if !is_integer || field.bit_width.is_some() || record.union {
+            format!("`{name}` is not a plain integer field")
+        } else if self.index.integer(constant, Target::Linux).is_none() {
+            format!("the struct exists but the integer constant `{constant}` does not")
+        } else {
+            return Some((name, constant));
+        };
+        self.report(version.value.span().start, self.error(version.value.span(), problem));
+        None
+    }
+}

@@ -1,0 +1,126 @@
+//! Finds spec entries that match nothing in any release that they claim.
+
+use toml::Spanned;
+
+use crate::error::Error;
+use crate::history::View;
+use crate::model::{Index, Item, Kind, Target};
+use crate::spec::{FunctionSpec, LibrarySpec, StructSpec};
+
+pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Error> {
+    let views: Vec<&View<'_>> = views.iter().filter(|view| view.origin.library == spec.name).collect();
+    let mut checker = Checker { spec, errors: Vec::new() };
+    if views.is_empty() {
+        return checker.errors;
+    }
+    for (name, entries) in &spec.functions {
+        checker.function(name, entries, &views);
+    }
+    for (name, entry) in &spec.structs {
+        checker.record(name, entry, &views);
+    }
+    let hints = spec.status.iter().flat_map(|status| status.hints.keys());
+    for name in spec.constants.keys().chain(hints) {
+        checker.constant(name, &views);
+    }
+    for name in &spec.about.device_addresses {
+        if !views.iter().any(|view| view.index.type_item(name.get_ref()).is_some()) {
+            checker.unknown(name, "type", names(&views, Item::is_type));
+        }
+    }
+    checker.errors
+}
+
+struct Checker<'a> {
+    spec: &'a LibrarySpec,
+    errors: Vec<Error>,
+}
+
+impl Checker<'_> {
+    fn unknown<'c>(&mut self, key: &Spanned<String>, what: &str, candidates: impl IntoIterator<Item = &'c str>) {
+        let error = self.spec.source.error(key.span(), format!("`{key}` is no {what} in any release that the entry covers"));
+        self.errors.push(error.cure("correct the name or the range, or remove it").suggest(key.get_ref(), candidates));
+    }
+
+    fn function(&mut self, name: &Spanned<String>, entries: &[FunctionSpec], views: &[&View<'_>]) {
+        let covering = |view: &View<'_>| entries.iter().filter(|entry| entry.range().contains(view.origin.release)).count();
+        if let Some(view) = views.iter().find(|view| covering(view) > 1) {
+            let error = self.spec.source.error(name.span(), format!("`{name}` has two entries for {}", view.origin.release));
+            self.errors.push(error.cure("part them with `since` and `until`"));
+        }
+        for entry in entries {
+            let claimed: Vec<&View<'_>> =
+                views.iter().copied().filter(|view| entry.range().contains(view.origin.release)).collect();
+            let found: Vec<&Item> = claimed.iter().filter_map(|view| view.index.value_item(name.get_ref())).collect();
+            let is_symbol = |item: &Item| matches!(item.kind, Kind::Function(_) | Kind::Variable(_));
+            if !found.iter().any(|item| is_symbol(item)) {
+                // An entry for releases that are not pinned claims nothing.
+                if !claimed.is_empty() {
+                    self.unknown(name, "function", names(&claimed, is_symbol));
+                }
+                continue;
+            }
+            let params = || {
+                let signatures = found.iter().filter_map(|item| match &item.kind {
+                    Kind::Function(function) => Some(&function.signature),
+                    _ => None,
+                });
+                signatures.flat_map(|signature| &signature.params).map(|param| param.name.as_str())
+            };
+            for key in entry.params.keys().filter(|key| !params().any(|param| param == key.get_ref())) {
+                self.unknown(key, &format!("parameter of `{name}`"), params());
+            }
+        }
+    }
+
+    fn record(&mut self, name: &Spanned<String>, entry: &StructSpec, views: &[&View<'_>]) {
+        let mut members: Vec<&str> = Vec::new();
+        let mut exists = false;
+        for view in views {
+            let Some(item) = view.index.definition_named(name.get_ref()) else { continue };
+            exists |= entry.skip.is_some();
+            if let Kind::Record(record) = &item.kind {
+                exists = true;
+                members.extend(view.index.members(record, Target::Linux).iter().map(|member| member.name));
+            }
+        }
+        if !exists {
+            return self.unknown(name, "struct or union", names(views, Item::is_type));
+        }
+        let fields = (entry.counted.iter().flat_map(|(field, count)| [field, count]))
+            .chain(&entry.strings)
+            .chain(&entry.bytes)
+            .chain(&entry.accessors)
+            .chain(entry.absent.keys())
+            .chain(entry.version.iter().map(|version| &version.field));
+        for field in fields.filter(|field| !members.contains(&field.get_ref().as_str())) {
+            self.unknown(field, &format!("field of `{name}`"), members.iter().copied());
+        }
+    }
+
+    fn constant(&mut self, name: &Spanned<String>, views: &[&View<'_>]) {
+        let has_it = |index: &Index<'_>| {
+            index.enumerator(name.get_ref()).is_some()
+                || index.value_item(name.get_ref()).is_some_and(|item| matches!(item.kind, Kind::Constant(_)))
+        };
+        if !views.iter().any(|view| has_it(&view.index)) {
+            self.unknown(name, "constant", views.iter().flat_map(|view| constant_names(&view.index)));
+        }
+    }
+}
+
+fn names<'a>(views: &[&View<'a>], wanted: impl Fn(&Item) -> bool) -> Vec<&'a str> {
+    let items = views.iter().flat_map(|view| &view.index.library.items);
+    let mut names: Vec<&str> = items.filter(|item| wanted(item)).map(|item| item.name.as_str()).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+pub(super) fn constant_names<'a>(index: &Index<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    index.library.items.iter().flat_map(|item| match &item.kind {
+        Kind::Enum(definition) => definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()).collect(),
+        Kind::Constant(_) => vec![item.name.as_str()],
+        _ => Vec::new(),
+    })
+}
