@@ -10,7 +10,7 @@ use std::ops::Range;
 
 pub use entries::{Acknowledgement, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec};
-pub use project::ProjectSpec;
+pub use project::{CrateSpec, ProjectSpec};
 pub use role::{Access, Capacity, Role};
 
 use crate::error::Error;
@@ -37,6 +37,10 @@ pub struct Source {
 
 impl Source {
     pub fn error(&self, span: Range<usize>, message: impl std::fmt::Display) -> Error {
-        Error::new(message).at(&self.path, &self.text, span)
+        self.locate(span, Error::new(message))
+    }
+
+    pub fn locate(&self, span: Range<usize>, error: Error) -> Error {
+        error.at(&self.path, &self.text, span)
     }
 }

@@ -1,0 +1,149 @@
+//! The public modules of one library of one release, which re-export revisions by name.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::docs::{Doc, escape};
+use super::format::{ident, rust_file};
+use super::handwritten::Handwritten;
+use super::scope::{Imports, Layer, Scope};
+use super::{Files, loading, status, wrappers};
+use crate::bind::{Module, Wrapping, names};
+use crate::error::Result;
+use crate::skew;
+use crate::spec::Specs;
+
+pub fn files(specs: &Specs, module: &Module<'_>, handwritten: &Handwritten<'_>) -> Result<Files> {
+    let scope = Scope::new(specs, module, Layer::Wrappers);
+    let folder = format!("src/{}/{}", scope.origin.release.module(), scope.origin.library);
+    let children = handwritten.children.get(&scope.origin);
+    [("sys.rs", sys(&scope)), ("mod.rs", library(&scope, children))]
+        .into_iter()
+        .map(|(name, tokens)| {
+            let path = format!("{folder}/{name}");
+            Ok((path.clone(), rust_file(&path, tokens)?))
+        })
+        .collect()
+}
+
+/// Re-exports for the plain module, under `None`, and for each variant's submodule.
+type ByVariant<'a> = BTreeMap<Option<&'a str>, Imports<'a>>;
+
+fn reexports(scope: &Scope<'_>, by_variant: ByVariant<'_>) -> TokenStream {
+    let modules = by_variant.into_iter().map(|(variant, imports)| {
+        let lists = imports.tokens(quote!(pub), quote!());
+        let Some((name, define)) = variant.and_then(|name| scope.module.spec.about.variants.get_key_value(name)) else {
+            return lists;
+        };
+        let doc = Doc::default().text(&format!("The functions that differ when C is built with `{define}`.")).outer();
+        let name = ident(name);
+        quote!(#doc pub mod #name { #lists })
+    });
+    modules.collect()
+}
+
+fn sys(scope: &Scope<'_>) -> TokenStream {
+    let module = scope.module;
+    let mut exports = ByVariant::new();
+    let plain = exports.entry(None).or_default();
+    let types = module.types.iter().filter(|ty| ty.exported).map(|ty| (Layer::Types.of(ty.origin), &*ty.item.name));
+    let constants = module.constants.iter().map(|constant| (Layer::Constants.of(constant.origin), constant.name));
+    for (unit, name) in types.chain(constants) {
+        let name = names::item(name);
+        plain.add(unit, &name, &name);
+    }
+    for binding in &module.functions {
+        let aliases = binding.function().into_iter().flat_map(|function| &function.aliases).map(String::as_str);
+        let is_free = |name: &&str| scope.index.value_item(name).is_none();
+        let other_names: BTreeSet<&str> = aliases.chain([binding.symbol]).filter(is_free).collect();
+        let (imports, defined) = (exports.entry(binding.variant).or_default(), names::item(binding.defined_as()));
+        for name in other_names.into_iter().chain([binding.item.name.as_str()]) {
+            imports.add(Layer::Functions.of(binding.origin), &defined, &names::item(name));
+        }
+    }
+    let doc = Doc::default()
+        .line(format!("`{}` as C sees it: C's names, signatures and return values.", escape(&module.spec.about.headers.join("`, `"))))
+        .text("A function that cannot be called, because its library or symbol is absent or unsafe to use, returns a failure value. Callers of each must keep to what the C function asks.")
+        .inner();
+    let exports = reexports(scope, exports);
+    quote!(#doc #exports)
+}
+
+fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) -> TokenStream {
+    let mut exports = ByVariant::new();
+    for binding in &scope.module.functions {
+        if let Wrapping::Generated { wrapper, origin } = &binding.wrapping {
+            let imports = exports.entry(binding.variant).or_default();
+            imports.add(Layer::Wrappers.of(*origin), &wrappers::defined_as(binding, wrapper), &wrapper.name);
+        }
+    }
+    let title = format!("{}, of {}.", escape(&scope.module.spec.about.title), scope.named_release(scope.origin.release));
+    let doc = Doc::default().line(title).line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.").inner();
+    let (exports, queries) = (reexports(scope, exports), queries(scope));
+    let handwritten = handwritten.map(|children| handwritten_modules(scope, children));
+    quote!(#doc pub mod sys; #[doc(no_inline)] pub use crate::{Error, Result}; #exports #queries #handwritten)
+}
+
+fn queries(scope: &Scope<'_>) -> TokenStream {
+    let (library, file) = (ident(scope.origin.library), loading::static_name(&scope.module.file.linux));
+    let release = scope.origin.release.to_string();
+    let mut renames = String::new();
+    for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
+        let aliases = binding.function().into_iter().flat_map(|function| &function.aliases);
+        for name in aliases.chain([&binding.item.name]).filter(|name| *name != binding.symbol) {
+            renames.push_str(&format!("{name}={} ", binding.symbol));
+        }
+    }
+    let renames = renames.split_whitespace();
+    let skew = skew::is_guarded(scope.module.spec).then(|| {
+        quote! {
+            /// Treats a loaded library of an unknown version as if it were of the known release `like`.
+            ///
+            /// # Safety
+            ///
+            /// Every struct of the loaded library has the layout that it has in `like`.
+            pub unsafe fn assume_compatible(like: &str) -> Result<()> {
+                unsafe { LIBRARY.assume_compatible(like) }
+            }
+            /// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
+            pub fn has_field(record: &str, field: &str) -> Result<bool> {
+                LIBRARY.has_field(record, field)
+            }
+        }
+    });
+    quote! {
+        use crate::libraries::#library::loading::#file as LIBRARY;
+        /// The version that the loaded library reports. Loads it if need be.
+        pub fn loaded_version() -> Result<crate::Version> {
+            LIBRARY.version()
+        }
+        /// The file that the library was loaded from. Loads it if need be.
+        pub fn loaded_path() -> Result<std::path::PathBuf> {
+            LIBRARY.path()
+        }
+        /// Whether the C function of this name can be called with the library on this machine.
+        pub fn is_available(function: &str) -> bool {
+            const RENAMES: &[&str] = &[#(#renames),*];
+            LIBRARY.offers(crate::support::symbol_of(function, RENAMES), #release)
+        }
+        #skew
+    }
+}
+
+fn handwritten_modules(scope: &Scope<'_>, children: &BTreeMap<String, String>) -> TokenStream {
+    let mut symbols = Imports::default();
+    for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
+        let name = names::item(&binding.item.name);
+        symbols.add(Layer::Functions.of(binding.origin), &name, &name);
+    }
+    let symbols = symbols.tokens(quote!(pub(super)), quote!(::symbols));
+    let check = scope.module.status.as_ref().map(|status| status::check(scope, status)).into_iter();
+    let imports = scope.type_imports();
+    let children = children.iter().map(|(name, file)| {
+        let (name, path) = (ident(name), file.replacen("src/", "../../", 1));
+        quote!(#[path = #path] #[allow(clippy::duplicate_mod)] mod #name; pub use #name::*;)
+    });
+    quote!(#(#children)* #imports #(#[allow(dead_code)] #check)* #[allow(unused_imports)] mod symbols { #symbols })
+}

@@ -1,0 +1,136 @@
+//! The module tree, and the features that switch each of its files on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Files;
+use super::docs::{Doc, escape};
+use super::format::{ident, rust_file};
+use super::scope::{Definitions, Layer, Unit};
+use crate::bind::{Module, Wrapping};
+use crate::error::Result;
+use crate::model::Target;
+use crate::release::Release;
+use crate::spec::{LibrarySpec, Specs};
+
+/// The private feature that a release and all later ones switch on.
+pub fn revisions_feature(release: Release) -> String {
+    format!("_revisions-{}", release.joined("-"))
+}
+
+pub fn library_condition(spec: &LibrarySpec) -> TokenStream {
+    let name = &spec.name;
+    if spec.about.platforms.contains(&Target::Windows) {
+        quote!(feature = #name)
+    } else {
+        quote!(all(feature = #name, target_os = "linux"))
+    }
+}
+
+/// Who needs a unit, directly or through other units.
+#[derive(Default)]
+struct Users<'a> {
+    libraries: BTreeSet<&'a str>,
+    releases: BTreeSet<Release>,
+}
+
+pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'_>]) -> Result<Files> {
+    let users = users(modules, definitions);
+    let mut trees = vec![
+        ("src/revisions/mod.rs".to_owned(), revisions_tree(specs, modules, &users)),
+        ("src/libraries/mod.rs".to_owned(), libraries_tree(specs, modules, &users)),
+    ];
+    for same_release in modules.chunk_by(|a, b| a.view.origin.release == b.view.origin.release) {
+        let release = same_release[0].view.origin.release;
+        let doc = Doc::default().line(format!("Bindings for {} {release}.", escape(&specs.project.krate.product))).inner();
+        let libraries = same_release.iter().map(|module| {
+            let (name, enabled) = (ident(&module.spec.name), library_condition(module.spec));
+            quote!(#[cfg(#enabled)] pub mod #name;)
+        });
+        trees.push((format!("src/{}/mod.rs", release.module()), quote!(#doc #(#libraries)*)));
+    }
+    trees.into_iter().map(|(path, tokens)| Ok((path.clone(), rust_file(&path, tokens)?))).collect()
+}
+
+fn users<'a>(modules: &[Module<'a>], definitions: &[Definitions<'a>]) -> BTreeMap<Unit<'a>, Users<'a>> {
+    let mut users: BTreeMap<Unit<'a>, Users<'a>> = BTreeMap::new();
+    for module in modules {
+        let mut units: BTreeSet<Unit<'a>> = module.types.iter().map(|ty| Layer::Types.of(ty.origin)).collect();
+        units.extend(module.constants.iter().map(|constant| Layer::Constants.of(constant.origin)));
+        for binding in &module.functions {
+            units.insert(Layer::Functions.of(binding.origin));
+            if let Wrapping::Generated { origin, .. } = binding.wrapping {
+                units.insert(Layer::Wrappers.of(origin));
+            }
+        }
+        for unit in units {
+            let users = users.entry(unit).or_default();
+            users.libraries.insert(module.view.origin.library);
+            users.releases.insert(module.view.origin.release);
+        }
+    }
+    let mut grew = true;
+    while std::mem::take(&mut grew) {
+        for file in definitions.iter().rev() {
+            let Some(passed_on) = users.remove(&file.unit) else { continue };
+            for needed in file.needs.iter().filter(|needed| **needed != file.unit) {
+                let users = users.entry(*needed).or_default();
+                let before = users.libraries.len() + users.releases.len();
+                users.libraries.extend(&passed_on.libraries);
+                users.releases.extend(&passed_on.releases);
+                grew |= users.libraries.len() + users.releases.len() > before;
+            }
+            users.insert(file.unit, passed_on);
+        }
+    }
+    users
+}
+
+fn any(conditions: Vec<TokenStream>) -> TokenStream {
+    if let [only] = &conditions[..] { only.clone() } else { quote!(any(#(#conditions),*)) }
+}
+
+fn any_library<'a>(specs: &Specs, libraries: impl IntoIterator<Item = &'a str>) -> TokenStream {
+    any(libraries.into_iter().filter_map(|name| specs.library(name)).map(library_condition).collect())
+}
+
+fn revisions_tree(specs: &Specs, modules: &[Module<'_>], users: &BTreeMap<Unit<'_>, Users<'_>>) -> TokenStream {
+    let newest = modules.last().map(|module| module.view.origin.release);
+    let mut tree: BTreeMap<&str, BTreeMap<Release, TokenStream>> = BTreeMap::new();
+    for (unit, users) in users {
+        // What is still in use names no later release, so pinning one leaves its line alone.
+        let features: Vec<String> = if users.releases.last() == newest.as_ref() {
+            vec![revisions_feature(unit.origin.release)]
+        } else {
+            users.releases.iter().map(|release| specs.project.feature(*release)).collect()
+        };
+        let releases = any(features.iter().map(|feature| quote!(feature = #feature)).collect());
+        let (libraries, layer) = (any_library(specs, users.libraries.iter().copied()), ident(unit.layer.name()));
+        let declaration = quote!(#[cfg(all(#libraries, #releases))] pub mod #layer;);
+        tree.entry(unit.origin.library).or_default().entry(unit.origin.release).or_default().extend(declaration);
+    }
+    let libraries = tree.into_iter().map(|(library, releases)| {
+        let (library, names, layers) = (ident(library), releases.keys().map(|release| ident(&release.module())), releases.values());
+        quote!(pub mod #library { #(pub mod #names { #layers })* })
+    });
+    quote! {
+        //! Each revision of each item, defined once, by the release that introduced it.
+        #(#libraries)*
+    }
+}
+
+fn libraries_tree(specs: &Specs, modules: &[Module<'_>], users: &BTreeMap<Unit<'_>, Users<'_>>) -> TokenStream {
+    let names: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
+    let libraries = names.into_iter().map(|library| {
+        let borrowers = users.iter().filter(|(unit, _)| unit.origin.library == library).flat_map(|(_, users)| &users.libraries);
+        let enabled = any_library(specs, borrowers.copied().chain([library]).collect::<BTreeSet<_>>());
+        let library = ident(library);
+        quote!(#[cfg(#enabled)] pub(crate) mod #library;)
+    });
+    quote! {
+        //! What spans the releases of each library.
+        #(#libraries)*
+    }
+}

@@ -1,0 +1,89 @@
+//! Each library's private files, which alone span releases.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minijinja::context;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::format::{ident, number, rust_file, verbatim};
+use super::{Files, gates, loading};
+use crate::assets::Templates;
+use crate::bind::{Code, Module, names};
+use crate::error::Result;
+use crate::model::{Enum, Kind, Models, Target};
+use crate::spec::{LibrarySpec, Specs};
+
+pub fn files(specs: &Specs, spec: &LibrarySpec, models: &Models, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
+    let mut files = Files::new();
+    let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
+    if own.is_empty() {
+        return Ok(files);
+    }
+    let path = |module: &str| format!("src/libraries/{}/{module}.rs", spec.name);
+    let mut children = vec![ident("loading")];
+    for template in &spec.about.support {
+        let name = names::template_module(template.get_ref());
+        let text = templates.render(template.get_ref(), context!()).and_then(|text| verbatim(template.get_ref(), &text));
+        files.insert(path(&name), text.map_err(|error| spec.source.locate(template.span(), error))?);
+        children.push(ident(&name));
+    }
+    let (enabled, tables) = (gates::library_condition(spec), status_tables(spec, &own));
+    let index = quote!(pub(crate) mod names; #(#[cfg(#enabled)] pub(crate) mod #children;)* #tables);
+    for (module, tokens) in [("mod", index), ("names", enumerator_names(spec, modules)), ("loading", loading::tokens(specs, spec, models)?)] {
+        files.insert(path(module), rust_file(&path(module), tokens)?);
+    }
+    Ok(files)
+}
+
+/// Where releases disagree, as on the value of a sentinel, the newest names the value.
+fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
+    let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
+    let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
+    for ty in modules.iter().rev().flat_map(|module| &module.types).filter(|ty| ty.origin.library == spec.name) {
+        if let Kind::Enum(definition @ Enum { spelling: Some(_), .. }) = &ty.item.kind
+            && seen.insert(definition)
+        {
+            let names = enums.entry(&ty.item.name).or_default();
+            let unused_bits = 64u64.saturating_sub(definition.size * 8);
+            for enumerator in &definition.enumerators {
+                names.entry(enumerator.value << unused_bits >> unused_bits).or_insert(&enumerator.name);
+            }
+        }
+    }
+    let tables = enums.into_iter().map(|(name, names)| {
+        let (name, values, names) = (ident(&names::item(name)), names.keys().map(|value| number(*value)), names.values());
+        quote!(pub(crate) const #name: &[(i64, &str)] = &[#((#values, #names)),*];)
+    });
+    quote! {
+        //! The name of each enumerator of any release, for `Debug` and for errors.
+        #(#tables)*
+    }
+}
+
+fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStream> {
+    let newest = modules.last()?;
+    let status = newest.status.as_ref()?;
+    let names = |code: &Code<'_>| {
+        let binding = code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
+        binding.map_or_else(
+            || quote!(&[]),
+            |ty| {
+                let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
+                quote!(super::#library::names::#name)
+            },
+        )
+    };
+    let hints = spec.status.iter().flat_map(|status| &status.hints).filter_map(|(name, hint)| {
+        let code = modules.iter().rev().find_map(|module| module.view.index.integer(name.get_ref(), Target::Linux))?;
+        let code = number(code);
+        Some(quote!((#code, #hint)))
+    });
+    let table = |name: &str, names: TokenStream, hints: TokenStream| {
+        let (name, enabled) = (ident(name), gates::library_condition(spec));
+        quote!(#[cfg(#enabled)] pub(crate) static #name: StatusTable = StatusTable { names: #names, hints: &[#hints] };)
+    };
+    let main = table("STATUS", names(&status.code), quote!(#(#hints),*));
+    let cause = status.cause.as_ref().map(|(cause, _)| table("CAUSE", names(cause), quote!()));
+    Some(quote!(use crate::error::StatusTable; #main #cause))
+}

@@ -1,0 +1,54 @@
+//! Code that reads and makes a library's status values.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::constants::integer;
+use super::format::{ident, number};
+use super::scope::Scope;
+use crate::bind::{Code, Status, names};
+
+/// The code in the variable `status`, as an `i32`.
+pub fn code_of(code: &Code<'_>) -> TokenStream {
+    let field = code.field.map(|field| ident(&names::member(field))).into_iter();
+    let place = quote!(status #(.#field)*);
+    if code.definition.is_some() { quote!(#place.0) } else { quote!((#place as i32)) }
+}
+
+pub fn code_number(code: i64) -> TokenStream {
+    number(code as i32)
+}
+
+/// `check`, which turns a status into a `Result`.
+pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+    let (ty, library) = (scope.ty(&status.ty), ident(scope.origin.library));
+    let (code, success) = (code_of(&status.code), code_number(status.success));
+    let cause = status.cause.as_ref().map_or_else(
+        || quote!(None),
+        |(cause, when)| {
+            let (cause, when) = (code_of(cause), code_number(*when));
+            quote!((code == #when).then(|| crate::libraries::#library::CAUSE.describe(#cause)))
+        },
+    );
+    quote! {
+        #[inline]
+        fn check(function: &'static str, status: #ty) -> crate::Result<()> {
+            match #code {
+                #success => Ok(()),
+                code => Err(crate::libraries::#library::STATUS.error(function, code, #cause)),
+            }
+        }
+    }
+}
+
+/// `unavailable`, the status of a call that cannot be made.
+pub fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+    let ty = scope.ty(&status.ty);
+    let (failure, missing) = (integer(scope, &status.code.ty, status.failure), integer(scope, &status.code.ty, status.missing));
+    let code = quote!(match missing { Missing::Library => #failure, Missing::Symbol => #missing });
+    let value = match status.code.field.map(|field| ident(&names::member(field))) {
+        Some(field) => quote!(#ty { #field: #code, ..Default::default() }),
+        None => code,
+    };
+    quote!(#[cold] fn unavailable(missing: Missing) -> #ty { #value })
+}

@@ -1,0 +1,143 @@
+//! Typedefs, enums, structs and unions.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::docs::Doc;
+use super::format::{ident, number};
+use super::scope::{Scope, enum_integer, per_target, primitive_type};
+use super::{accessors, constants};
+use crate::bind::{Packing, RecordBinding, Slot, TypeBinding, names};
+use crate::model::{Enum, Field, Item, Kind, Layout, PerTarget, Record, Target, Type};
+
+pub fn definitions(scope: &Scope<'_>) -> TokenStream {
+    scope.module.types.iter().filter(|ty| ty.origin == scope.origin).map(|ty| definition(scope, ty)).collect()
+}
+
+fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
+    let item = binding.item;
+    let name = ident(&names::item(&item.name));
+    let doc = |c_text: Option<&str>| {
+        let summary = c_text.map_or_else(|| "A type that has no name in C.".to_owned(), |text| format!("`{text}`"));
+        let doc = Doc::default().line(summary).comment(item.doc.as_deref());
+        if item.deprecated { doc.line("Deprecated in C.") } else { doc }.outer()
+    };
+    match (&item.kind, &binding.record) {
+        // A `type` alias of a newtype could not be used as its constructor.
+        (Kind::Typedef(target), _) if let Some(definition) = newtype_of(scope, target) => {
+            let (path, original) = (scope.type_unit(&definition.name).path(), ident(&names::item(&definition.name)));
+            quote!(pub use #path::#original as #name;)
+        }
+        (Kind::Typedef(target), _) => {
+            let (doc, target) = (doc(Some(&format!("typedef {}", target.declare(&item.name)))), scope.ty(target));
+            quote!(#doc pub type #name = #target;)
+        }
+        (Kind::Enum(Enum { spelling, size, .. }), _) => {
+            let (doc, integer) = (doc(spelling.as_deref()), primitive_type(enum_integer(*size)));
+            let library = ident(scope.origin.library);
+            match spelling {
+                Some(_) => quote!(c_enum!(#doc #name: #integer, #library);),
+                None => quote!(#doc pub type #name = #integer;),
+            }
+        }
+        (Kind::Record(record @ Record { layout: Some(layout), .. }), Some(bound)) => {
+            let doc = doc(record.spelling.as_deref());
+            let body = record_body(scope, &name, record, bound);
+            let checks = layout_checks(&name, record, *layout);
+            let default = default(scope, &name, record, bound);
+            let debug = record.union.then(|| quote!(unread_debug!(#name);));
+            let accessors = accessors::methods(scope, &name, &bound.accessors);
+            quote!(#doc #body #checks #default #debug #accessors)
+        }
+        (Kind::Record(record), _) => {
+            let doc = doc(record.spelling.as_deref());
+            quote!(opaque!(#doc #name);)
+        }
+        _ => quote!(),
+    }
+}
+
+/// The enum that `ty` is, if that is a newtype in Rust.
+pub fn newtype_of<'a>(scope: &Scope<'a>, ty: &Type) -> Option<&'a Item> {
+    scope.index.definition(ty).filter(|item| matches!(item.kind, Kind::Enum(Enum { spelling: Some(_), .. })))
+}
+
+/// An anonymous member goes by its type's name, less that of its parent.
+pub fn field_name(parent: &Ident, field: &Field) -> Ident {
+    ident(&names::member(&match (&field.name, &field.ty) {
+        (Some(name), _) => name.clone(),
+        (None, ty) => {
+            let full = ty.to_string();
+            let short = full.strip_prefix(&format!("{parent}_")).filter(|short| names::is_identifier(short));
+            short.unwrap_or(&full).to_owned()
+        }
+    }))
+}
+
+fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
+    let fields = bound.layout.slots.iter().map(|slot| match slot {
+        Slot::Field(field) => {
+            let (field_name, ty) = (field_name(name, field), scope.ty(&field.ty));
+            let doc = Doc::default().comment(field.doc.as_deref()).outer();
+            if field.name.is_some() { quote!(#doc pub #field_name: #ty) } else { quote!(#field_name: #ty) }
+        }
+        Slot::Bytes { offset, size } => {
+            let (field_name, size) = (ident(&format!("_bytes_at_{offset}")), number(*size));
+            quote!(#field_name: [u8; #size])
+        }
+    });
+    let repr = |packing: &Packing| match *packing {
+        Packing::Natural => quote!(repr(C)),
+        Packing::Aligned(align) => {
+            let align = number(align);
+            quote!(repr(C, align(#align)))
+        }
+        Packing::Packed(align) => {
+            let align = number(align);
+            quote!(repr(C, packed(#align)))
+        }
+    };
+    let repr = match &bound.layout.packing {
+        PerTarget::Same(packing) => {
+            let repr = repr(packing);
+            quote!(#[#repr])
+        }
+        PerTarget::Split { linux, windows } => {
+            let (linux, windows) = (repr(linux), repr(windows));
+            quote!(#[cfg_attr(not(windows), #linux)] #[cfg_attr(windows, #windows)])
+        }
+    };
+    if record.union {
+        quote!(#repr #[derive(Clone, Copy)] pub union #name { #(#fields,)* })
+    } else {
+        quote!(#repr #[derive(Clone, Copy, Debug)] pub struct #name { #(#fields,)* })
+    }
+}
+
+fn layout_checks(name: &Ident, record: &Record, layout: PerTarget<Layout>) -> TokenStream {
+    let checked = || record.fields.iter().filter(|field| field.bit_width.is_none() && !record.union);
+    let facts = |target: Target| -> (Layout, Vec<u64>) {
+        (*layout.on(target), checked().map(|field| field.bit_offset.on(target) / 8).collect())
+    };
+    per_target(&PerTarget::new(facts(Target::Linux), facts(Target::Windows)), |(layout, offsets)| {
+        let (size, align) = (number(layout.size), number(layout.align));
+        let fields = checked().map(|field| field_name(name, field));
+        let offsets = offsets.iter().map(|offset| number(*offset));
+        quote!(layout!(#name, size #size, align #align #(, #fields at #offsets)*);)
+    })
+}
+
+fn default(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
+    let versioned = bound.version.and_then(|(field, constant)| {
+        let field = record.fields.iter().find(|candidate| candidate.name.as_deref() == Some(field))?;
+        let value = |target: Target| scope.index.integer(constant, target);
+        Some((field, PerTarget::new(value(Target::Linux)?, value(Target::Windows)?)))
+    });
+    match versioned {
+        Some((field, value)) => per_target(&value, |value| {
+            let (field, value) = (field_name(name, field), constants::integer(scope, &field.ty, *value));
+            quote!(zeroed!(#name, #field = #value);)
+        }),
+        None => quote!(zeroed!(#name);),
+    }
+}

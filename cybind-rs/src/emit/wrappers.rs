@@ -1,0 +1,286 @@
+//! The wrappers over `sys`.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::docs::Doc;
+use super::format::{ident, number};
+use super::scope::{Imports, Layer, Scope};
+use super::{functions, status};
+use crate::bind::{Argument, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
+use crate::model::{Signature, Type};
+
+pub fn definitions(scope: &Scope<'_>) -> TokenStream {
+    let mut called = Imports::default();
+    let mut items = TokenStream::new();
+    for binding in &scope.module.functions {
+        if let (Wrapping::Generated { wrapper, origin }, Some(function)) = (&binding.wrapping, binding.function())
+            && *origin == scope.origin
+        {
+            let (unit, name) = (Layer::Functions.of(binding.origin), names::item(binding.defined_as()));
+            scope.need(unit);
+            called.add(unit, &name, &name);
+            items.extend(Builder::new(scope, binding, &function.signature, wrapper).definition());
+        }
+    }
+    if called.is_empty() {
+        return items;
+    }
+    let check = scope.module.status.as_ref().map(|status| status::check(scope, status));
+    let (sys, symbols) = (called.tokens(quote!(pub(super)), quote!()), called.tokens(quote!(pub(super)), quote!(::symbols)));
+    quote!(#check #items mod sys { #sys } mod symbols { #symbols })
+}
+
+/// The name of a wrapper's definition, which must differ between the variants of a function.
+pub fn defined_as(binding: &FunctionBinding<'_>, wrapper: &Wrapper<'_>) -> String {
+    binding.variant.map_or_else(|| wrapper.name.clone(), |variant| format!("{}__{variant}", wrapper.name))
+}
+
+/// Gathers what each argument adds to the parts of a wrapper.
+struct Builder<'a> {
+    scope: &'a Scope<'a>,
+    binding: &'a FunctionBinding<'a>,
+    signature: &'a Signature,
+    wrapper: &'a Wrapper<'a>,
+    names: Vec<Ident>,
+    inputs: Vec<TokenStream>,
+    /// Runs first, because the other parts may use the lengths.
+    lengths: TokenStream,
+    /// Runs before each try of the call.
+    setup: TokenStream,
+    passed: Vec<TokenStream>,
+    /// Each returned value's name in the docs, its type and its expression.
+    outputs: Vec<(String, TokenStream, TokenStream)>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(scope: &'a Scope<'a>, binding: &'a FunctionBinding<'a>, signature: &'a Signature, wrapper: &'a Wrapper<'a>) -> Self {
+        let names = functions::parameter_names(scope, signature, |name| names::snake_case(scope.module.spec, name));
+        let (lengths, setup) = (TokenStream::new(), TokenStream::new());
+        let mut builder = Self { scope, binding, signature, wrapper, names, inputs: vec![], lengths, setup, passed: vec![], outputs: vec![] };
+        builder.add_returned();
+        for (position, argument) in wrapper.arguments.iter().enumerate() {
+            let passed = if argument.pass.is_output() { builder.add_output(position, argument) } else { builder.add_input(position, argument) };
+            builder.passed.push(passed);
+        }
+        builder
+    }
+
+    fn function(&self) -> &'a str {
+        &self.binding.item.name
+    }
+
+    fn add_returned(&mut self) {
+        let label = "the C function's result".to_owned();
+        self.outputs.extend(match &self.wrapper.outcome {
+            Outcome::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(returned))),
+            Outcome::String => Some((label, quote!(CString), quote!(unsafe { support::owned_string(returned.cast()) }))),
+            Outcome::Status { also_ok } if !also_ok.is_empty() => {
+                Some(("whether the status is success".to_owned(), quote!(bool), quote!(true)))
+            }
+            Outcome::Status { .. } | Outcome::Nothing => None,
+        });
+    }
+
+    /// Bytes stand in for `void`, so their pointer needs a cast.
+    fn cast(&self, argument: &Argument<'_>) -> Option<TokenStream> {
+        self.scope.is_void(argument.element).then(|| quote!(.cast()))
+    }
+
+    fn element(&self, argument: &Argument<'_>, array: Option<u32>) -> TokenStream {
+        let element = self.scope.element(argument.element);
+        array.map(number).map_or_else(|| element.clone(), |len| quote!([#element; #len]))
+    }
+
+    /// `Default` stops at arrays of 32.
+    fn initial(&self, ty: &Type) -> TokenStream {
+        match self.scope.index.resolve(ty) {
+            Type::Array { of, len } => {
+                let (element, len) = (self.initial(of), number(*len));
+                quote!([#element; #len])
+            }
+            _ => quote!(Default::default()),
+        }
+    }
+
+    /// Returns what the C function gets for a parameter that gives no returned value.
+    fn add_input(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
+        let (name, function, cast) = (self.names[position].clone(), self.function(), self.cast(argument));
+        let reference = |mutable: bool, optional: bool, target: TokenStream| {
+            let reference = if mutable { quote!(&mut #target) } else { quote!(&#target) };
+            if optional { quote!(Option<#reference>) } else { reference }
+        };
+        let (ty, passed) = match argument.pass {
+            Pass::Reference { mutable, optional, array } => {
+                let helper = if mutable { quote!(mut_ptr) } else { quote!(ptr) };
+                let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
+                let is_const = matches!(self.scope.index.resolve(&argument.param.ty), Type::Pointer { constant: true, .. });
+                let passed = match array {
+                    Some(_) => quote!(support::#helper(#value).cast()),
+                    None if optional || !mutable && !is_const => quote!(support::#helper(#value)),
+                    None => quote!(#name),
+                };
+                (Some(reference(mutable, optional, self.element(argument, array))), passed)
+            }
+            Pass::Slice { mutable, optional, .. } => {
+                let helper = if mutable { quote!(slice_mut_ptr) } else { quote!(slice_ptr) };
+                let (element, or_empty) = (self.element(argument, None), optional.then(|| quote!(.unwrap_or_default())));
+                (Some(reference(mutable, optional, quote!([#element]))), quote!(support::#helper(#name #or_empty) #cast))
+            }
+            Pass::String { optional } => {
+                let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
+                (Some(reference(false, optional, quote!(CStr))), quote!(support::string_ptr(#value)))
+            }
+            Pass::SliceLength => {
+                let slices = self.wrapper.arguments.iter().zip(&self.names).filter_map(|(slice, name)| match slice.pass {
+                    Pass::Slice { length, optional: true, .. } if length == position => Some(quote!(#name.as_deref().map(<[_]>::len))),
+                    Pass::Slice { length, .. } if length == position => Some(quote!(Some(#name.len()))),
+                    _ => None,
+                });
+                let ty = self.scope.ty(&argument.param.ty);
+                self.lengths.extend(quote!(let #name: #ty = support::shared_length(#function, &[#(#slices),*])?;));
+                (None, quote!(#name))
+            }
+            Pass::BufferSize { capacity, by_pointer: false } => (None, number(capacity)),
+            Pass::BufferSize { capacity, .. } => (None, self.local(argument, &name, number(capacity))),
+            Pass::FetchCount { .. } => (None, self.local(argument, &name, quote!(room.count()?))),
+            Pass::CopyCount => (None, self.local(argument, &name, quote!(0))),
+            Pass::Null => (None, quote!(Default::default())),
+            _ => (Some(self.scope.ty(&argument.param.ty)), quote!(#name)),
+        };
+        self.inputs.extend(ty.map(|ty| quote!(#name: #ty)));
+        passed
+    }
+
+    /// Declares the integer that a pointer parameter points to.
+    fn local(&mut self, argument: &Argument<'_>, name: &Ident, value: TokenStream) -> TokenStream {
+        let ty = self.scope.ty(argument.element);
+        self.setup.extend(quote!(let mut #name: #ty = #value;));
+        quote!(&mut #name)
+    }
+
+    fn add_output(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
+        let (name, function, cast) = (&self.names[position], self.function(), self.cast(argument));
+        let (element, initial) = (self.element(argument, None), self.initial(argument.element));
+        let buffer = quote!(support::slice_mut_ptr(&mut #name) #cast);
+        let (storage, start, passed, ty, value) = match argument.pass {
+            Pass::OutVec { length } => {
+                let length = &self.names[length];
+                (quote!(Vec<#element>), quote!(support::filled(#function, #length, #initial)?), buffer, None, quote!(#name))
+            }
+            Pass::Fetch { count } => {
+                let count = &self.names[count];
+                (quote!(Vec<#element>), quote!(room.filled(#initial)?), buffer, None, quote!(support::truncated(#name, #count)))
+            }
+            Pass::Copy { count } => {
+                let count = &self.names[count];
+                let copy = quote!(unsafe { support::copied(#name, #count) });
+                (quote!(*const #element), quote!(Default::default()), quote!((&raw mut #name).cast()), Some(quote!(Vec<#element>)), copy)
+            }
+            Pass::StringBuffer { capacity } => {
+                // One more, for a library that does not count the final zero.
+                let size = number(capacity + 1);
+                let text = quote!(support::c_string(&#name));
+                (quote!(Vec<u8>), quote!(vec![0; #size]), quote!(#name.as_mut_ptr().cast()), Some(quote!(CString)), text)
+            }
+            Pass::StringPointer => {
+                let text = quote!(unsafe { support::owned_string(#name) });
+                (quote!(*const c_char), quote!(Default::default()), quote!((&raw mut #name).cast()), Some(quote!(CString)), text)
+            }
+            Pass::Out { array: Some(len) } => {
+                let count = number(len);
+                (self.element(argument, Some(len)), quote!([#initial; #count]), buffer, None, quote!(#name))
+            }
+            _ => (element, initial, quote!(&mut #name), None, quote!(#name)),
+        };
+        self.setup.extend(quote!(let mut #name: #storage = #start;));
+        self.outputs.push((format!("`{}`", argument.param.name), ty.unwrap_or(storage), value));
+        passed
+    }
+
+    fn definition(self) -> TokenStream {
+        let (name, sys_name) = (ident(&defined_as(self.binding, self.wrapper)), functions::rust_name(self.binding));
+        let (doc, deprecation) = (self.doc(), functions::deprecation(self.binding));
+        let unsafety = self.wrapper.safe.is_none().then(|| quote!(unsafe));
+        let tuple = |parts: Vec<&TokenStream>| if let [only] = parts[..] { only.clone() } else { quote!((#(#parts),*)) };
+        let returned = tuple(self.outputs.iter().map(|(_, ty, _)| ty).collect());
+        let values = tuple(self.outputs.iter().map(|(_, _, value)| value).collect());
+        let before = self.wrapper.before.map(|(module, function)| {
+            let (library, module, function) = (ident(self.scope.origin.library), ident(module), ident(function));
+            quote!(crate::libraries::#library::#module::#function(&symbols::#sys_name)?;)
+        });
+        let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
+        let body = self.body(quote!(unsafe { sys::#sys_name(#(#passed),*) }), quote!(Ok(#values)));
+        quote! {
+            #doc #deprecation #[inline]
+            pub #unsafety fn #name(#(#inputs),*) -> Result<#returned> { #lengths symbols::#sys_name.resolve()?; #before #body }
+        }
+    }
+
+    fn body(&self, call: TokenStream, success: TokenStream) -> TokenStream {
+        let (function, setup) = (self.function(), &self.setup);
+        let status = self.scope.module.status.as_ref().filter(|_| matches!(self.wrapper.outcome, Outcome::Status { .. }));
+        let code = status.map(|status| status::code_of(&status.code));
+        let fetch = self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
+            Pass::FetchCount { first_capacity } => Some((name, number(first_capacity))),
+            _ => None,
+        });
+        let too_small = status.and_then(|status| status.too_small).map(status::code_number);
+        let called = match (&self.wrapper.outcome, fetch.as_ref().zip(too_small)) {
+            (Outcome::Nothing, _) => quote!(#call;),
+            (Outcome::Value | Outcome::String, _) => quote!(let returned = #call;),
+            (Outcome::Status { .. }, Some(((count, _), too_small))) => quote! {
+                let status = #call;
+                if #code == #too_small && room.grow(#count) { continue; }
+                check(#function, status)?;
+            },
+            (Outcome::Status { also_ok }, _) if !also_ok.is_empty() => {
+                let answers = also_ok.iter().map(|code| status::code_number(*code));
+                quote! {
+                    let status = #call;
+                    if matches!(#code, #(#answers)|*) { return Ok(false); }
+                    check(#function, status)?;
+                }
+            }
+            (Outcome::Status { .. }, _) if self.outputs.is_empty() => return quote!(#setup check(#function, #call)),
+            (Outcome::Status { .. }, _) => quote!(check(#function, #call)?;),
+        };
+        match fetch {
+            Some((count, first_capacity)) => quote! {
+                let mut room = support::Room::new(#function, #first_capacity);
+                loop { #setup #called if room.held(#count)? { return #success; } }
+            },
+            None => quote!(#setup #called #success),
+        }
+    }
+
+    fn doc(&self) -> TokenStream {
+        let mut doc = functions::facts(self.scope, self.binding, self.signature.prototype(self.function()));
+        if !self.outputs.is_empty() {
+            let labels: Vec<&str> = self.outputs.iter().map(|(label, ..)| label.as_str()).collect();
+            doc = doc.line(format!("Returns {}.", labels.join(", ")));
+        }
+        match self.wrapper.safe {
+            Some(reason) => doc.text(&format!("Safe: {reason}")),
+            None => self.safety_section(doc),
+        }
+        .outer()
+    }
+
+    fn safety_section(&self, doc: Doc) -> Doc {
+        let mut names_by_condition: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        for (argument, name) in self.wrapper.arguments.iter().zip(&self.names) {
+            if let Some(hazard) = argument.hazard {
+                names_by_condition.entry(hazard.condition()).or_default().push(format!("`{name}`"));
+            }
+        }
+        let derived = names_by_condition.into_iter().map(|(condition, names)| format!("{}: {condition}", names.join(", ")));
+        let mut conditions: Vec<String> = derived.chain(self.wrapper.safety.map(str::to_owned)).collect();
+        if conditions.is_empty() {
+            conditions.push("The spec does not say yet whether this call is safe: follow the C function's documentation.".to_owned());
+        }
+        doc.line("# Safety").list(conditions)
+    }
+}

@@ -1,0 +1,132 @@
+//! The boilerplate of types and functions.
+
+/// An open enum: C may hand back any value, also one that a later release adds.
+macro_rules! c_enum {
+    ($(#[$attribute:meta])* $name:ident: $integer:ty, $library:ident) => {
+        $(#[$attribute])*
+        #[repr(transparent)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+        pub struct $name(pub $integer);
+
+        impl core::fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                let names = crate::libraries::$library::names::$name;
+                crate::support::debug_enum(formatter, stringify!($name), self.0 as i64, names)
+            }
+        }
+
+        impl core::ops::Not for $name {
+            type Output = Self;
+
+            #[inline]
+            fn not(self) -> Self {
+                Self(!self.0)
+            }
+        }
+
+        bit_operator!($name, BitOr bitor |, BitOrAssign bitor_assign |=);
+        bit_operator!($name, BitAnd bitand &, BitAndAssign bitand_assign &=);
+        bit_operator!($name, BitXor bitxor ^, BitXorAssign bitxor_assign ^=);
+    };
+}
+
+macro_rules! bit_operator {
+    ($name:ident, $trait:ident $method:ident $operator:tt, $assign_trait:ident $assign_method:ident $assign:tt) => {
+        impl core::ops::$trait for $name {
+            type Output = Self;
+
+            #[inline]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0 $operator other.0)
+            }
+        }
+
+        impl core::ops::$assign_trait for $name {
+            #[inline]
+            fn $assign_method(&mut self, other: Self) {
+                self.0 $assign other.0;
+            }
+        }
+    };
+}
+
+/// A type that only the library knows, for use behind pointers.
+macro_rules! opaque {
+    ($(#[$attribute:meta])* $name:ident) => {
+        $(#[$attribute])*
+        #[repr(C)]
+        pub struct $name {
+            _unknown: [u8; 0],
+            _not_send_sync_or_unpin: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
+        }
+    };
+}
+
+/// Stops the build unless Rust lays the type out as C does.
+macro_rules! layout {
+    ($name:ident, size $size:literal, align $align:literal $(, $field:ident at $offset:literal)*) => {
+        const _: () = {
+            let actual = [size_of::<$name>(), align_of::<$name>() $(, core::mem::offset_of!($name, $field))*];
+            crate::support::assert_layout(&actual, &[$size, $align $(, $offset)*]);
+        };
+    };
+}
+
+macro_rules! zeroed {
+    ($name:ident) => {
+        impl Default for $name {
+            #[inline]
+            fn default() -> Self {
+                // SAFETY: zero is a value of every C type.
+                unsafe { core::mem::zeroed() }
+            }
+        }
+    };
+    ($name:ident, $field:ident = $value:expr) => {
+        impl Default for $name {
+            #[inline]
+            fn default() -> Self {
+                // SAFETY: zero is a value of every C type.
+                Self { $field: $value, ..unsafe { core::mem::zeroed() } }
+            }
+        }
+    };
+}
+
+/// Safe code cannot know which member of a union is set, so this reads none.
+macro_rules! unread_debug {
+    ($name:ident) => {
+        impl core::fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                formatter.write_str(concat!(stringify!($name), " { .. }"))
+            }
+        }
+    };
+}
+
+/// The slot of one symbol, beside a `LIBRARY` and a `REVISION`.
+macro_rules! symbol {
+    ($name:ident, $symbol:literal, since $since:literal) => {
+        pub(crate) static $name: crate::loader::Symbol = crate::loader::Symbol::new(&LIBRARY, $symbol, REVISION, $since);
+    };
+}
+
+/// Calls the symbol with the signature of the function around it, or else `$unavailable`.
+macro_rules! call {
+    ($name:ident($($argument:ident),*), $unavailable:expr) => {
+        match symbols::$name.address() {
+            Ok(address) => unsafe {
+                core::mem::transmute::<_, unsafe extern "C" fn($(inferred!($argument)),*) -> _>(address)($($argument),*)
+            },
+            Err(missing) => ($unavailable)(missing),
+        }
+    };
+}
+
+macro_rules! inferred {
+    ($argument:ident) => {
+        _
+    };
+}

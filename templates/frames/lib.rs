@@ -1,0 +1,30 @@
+#![doc = include_str!("../README.md")]
+
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("these bindings hold the layouts of 64-bit targets only");
+
+#[macro_use]
+#[allow(dead_code, unused_imports, unused_macros, reason = "the features decide what is used")]
+mod support;
+
+mod error;
+#[allow(dead_code, unused_imports, reason = "the features decide what is used")]
+mod loader;
+
+#[allow(dead_code, unused_imports, reason = "the features decide what is used")]
+#[allow(nonstandard_style, reason = "the names are C's")]
+mod libraries;
+
+#[allow(dead_code, unused_imports, reason = "a file also holds revisions of releases that are switched off")]
+#[allow(nonstandard_style, deprecated, clippy::all, rustdoc::all, reason = "names, signatures and comments are C's")]
+#[allow(unused_parens, improper_ctypes_definitions)]
+mod revisions;
+
+pub use error::{Error, Result, Status};
+pub use loader::exports::*;
+{% for release in releases %}
+
+#[cfg(feature = "{{ release.feature }}")]
+#[allow(deprecated, unused_parens)]
+pub mod {{ release.module }};
+{% endfor %}
