@@ -15,8 +15,8 @@ pub fn methods(scope: &Scope<'_>, record: &Ident, accessors: &[Accessor<'_>]) ->
     (!accessors.is_empty()).then(|| quote!(impl #record { #(#methods)* }))
 }
 
-struct Methods<'a> {
-    scope: &'a Scope<'a>,
+struct Methods<'a, 'm> {
+    scope: &'a Scope<'m>,
     accessor: &'a Accessor<'a>,
     field: &'a str,
     getter: Ident,
@@ -31,8 +31,8 @@ fn summary(text: String) -> TokenStream {
     Doc::default().text(&text).outer()
 }
 
-impl<'a> Methods<'a> {
-    fn new(scope: &'a Scope<'a>, record: &Ident, accessor: &'a Accessor<'a>) -> Self {
+impl<'a, 'm> Methods<'a, 'm> {
+    fn new(scope: &'a Scope<'m>, record: &Ident, accessor: &'a Accessor<'a>) -> Self {
         let mut place = quote!(self);
         let mut parent = record.clone();
         for field in accessor.through.iter().copied().chain([accessor.member.field]) {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use minijinja::context;
 use toml::Spanned;
 
 use super::Files;
@@ -29,7 +28,7 @@ pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handw
         let declared: Vec<&str> = module.functions.iter().map(|binding| binding.item.name.as_str()).collect();
         for (name, template) in templates_of(module)? {
             let at_key = |error: Error| module.spec.source.locate(template.span(), error);
-            let text = templates.render(template.get_ref(), context!(declared => declared.clone())).map_err(at_key)?;
+            let text = templates.render(template.get_ref(), BTreeMap::from([("declared", &declared)])).map_err(at_key)?;
             let key = (origin.library, text);
             if !seen.contains_key(&key) {
                 let path = format!("{}/handwritten/{name}.rs", revisions_folder(origin));

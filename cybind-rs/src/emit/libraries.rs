@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use minijinja::context;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -24,7 +23,7 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, models: &Models, modules: &[Modu
     let mut children = vec![ident("loading")];
     for template in &spec.about.support {
         let name = names::template_module(template.get_ref());
-        let text = templates.render(template.get_ref(), context!()).and_then(|text| verbatim(template.get_ref(), &text));
+        let text = templates.render(template.get_ref(), BTreeMap::<&str, &str>::new()).and_then(|text| verbatim(template.get_ref(), &text));
         files.insert(path(&name), text.map_err(|error| spec.source.locate(template.span(), error))?);
         children.push(ident(&name));
     }

@@ -39,8 +39,8 @@ pub fn defined_as(binding: &FunctionBinding<'_>, wrapper: &Wrapper<'_>) -> Strin
 }
 
 /// Gathers what each argument adds to the parts of a wrapper.
-struct Builder<'a> {
-    scope: &'a Scope<'a>,
+struct Builder<'a, 'm> {
+    scope: &'a Scope<'m>,
     binding: &'a FunctionBinding<'a>,
     signature: &'a Signature,
     wrapper: &'a Wrapper<'a>,
@@ -55,8 +55,8 @@ struct Builder<'a> {
     outputs: Vec<(String, TokenStream, TokenStream)>,
 }
 
-impl<'a> Builder<'a> {
-    fn new(scope: &'a Scope<'a>, binding: &'a FunctionBinding<'a>, signature: &'a Signature, wrapper: &'a Wrapper<'a>) -> Self {
+impl<'a, 'm> Builder<'a, 'm> {
+    fn new(scope: &'a Scope<'m>, binding: &'a FunctionBinding<'a>, signature: &'a Signature, wrapper: &'a Wrapper<'a>) -> Self {
         let names = functions::parameter_names(scope, signature, |name| names::snake_case(scope.module.spec, name));
         let (lengths, setup) = (TokenStream::new(), TokenStream::new());
         let mut builder = Self { scope, binding, signature, wrapper, names, inputs: vec![], lengths, setup, passed: vec![], outputs: vec![] };
