@@ -87,7 +87,9 @@ impl<K: Hash + Eq> FirstSeen<K, usize> {
 #[derive(PartialEq, Eq, Hash)]
 enum Shape<'a> {
     /// Enumerators are constants beside the type, so a new one does not fork it.
-    Enum { size: u64 },
+    Enum {
+        size: u64,
+    },
     Other(Cow<'a, Kind>),
 }
 
@@ -121,10 +123,12 @@ struct Identities<'a> {
 
 impl<'a> Identities<'a> {
     fn of(&mut self, index: &Index<'a>) -> FxHashMap<&'a str, Revision> {
-        let types: Vec<&Item> = index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
+        let types: Vec<&Item> =
+            index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
         let positions: FxHashMap<&str, usize> =
             types.iter().enumerate().map(|(position, item)| (item.name.as_str(), position)).collect();
-        let shapes: Vec<usize> = types.iter().map(|item| self.shapes.number((&item.name, Shape::of(item)))).collect();
+        let shapes: Vec<usize> =
+            types.iter().map(|item| self.shapes.number((&item.name, Shape::of(item)))).collect();
         let mut mentions: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         let mut users: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         for (user, item) in types.iter().enumerate() {

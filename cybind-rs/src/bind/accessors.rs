@@ -28,16 +28,23 @@ pub enum AccessorKind<'a> {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn accessors(&mut self, record: &'a Record, entry: Option<&'a StructSpec>) -> Vec<Accessor<'a>> {
-        let has_hidden_members = record.fields.iter().any(|field| field.name.is_none() || field.bit_width.is_some());
+    pub(super) fn accessors(
+        &mut self,
+        record: &'a Record,
+        entry: Option<&'a StructSpec>,
+    ) -> Vec<Accessor<'a>> {
+        let has_hidden_members =
+            record.fields.iter().any(|field| field.name.is_none() || field.bit_width.is_some());
         if entry.is_none() && !has_hidden_members {
             return Vec::new();
         }
         let mut accessors: Vec<Accessor<'a>> = Vec::new();
         for member in self.index.members(record, Target::Linux) {
             let through = path_to(self.index, record, member.field).unwrap_or_default();
-            let parents: Vec<&Record> =
-                [record].into_iter().chain(through.iter().filter_map(|field| self.index.record(&field.ty))).collect();
+            let parents: Vec<&Record> = [record]
+                .into_iter()
+                .chain(through.iter().filter_map(|field| self.index.record(&field.ty)))
+                .collect();
             let borrowable = !parents.iter().any(|parent| is_packed(self.index, parent));
             let kind = match entry.map(|entry| self.requested(record, entry, member)) {
                 Some(Some((key, Err(problem)))) => {
@@ -91,9 +98,13 @@ impl<'a> Binder<'a> {
             let count = count.get_ref().as_str();
             let count_field = record.fields.iter().find(|field| field.name.as_deref() == Some(count))?;
             let counts = self.index.primitive(&count_field.ty).is_some_and(Primitive::is_integer);
-            let sized = |to: &Type| *self.index.resolve(to) == Type::Void || self.index.layout(to, Target::Linux).is_some();
+            let sized = |to: &Type| {
+                *self.index.resolve(to) == Type::Void || self.index.layout(to, Target::Linux).is_some()
+            };
             let kind = match ty {
-                _ if !counts || count_field.bit_width.is_some() => Err(format!("`{count}` is not a plain integer")),
+                _ if !counts || count_field.bit_width.is_some() => {
+                    Err(format!("`{count}` is not a plain integer"))
+                }
                 Type::Array { of, len: 1.. } => Ok(AccessorKind::CountedArray { element: of, count }),
                 Type::Pointer { to, constant } if sized(to) => {
                     Ok(AccessorKind::CountedPointer { element: to, constant: *constant, count })
@@ -127,7 +138,10 @@ fn path_to<'a>(index: &Index<'a>, record: &'a Record, wanted: &Field) -> Option<
 
 fn is_packed(index: &Index<'_>, record: &Record) -> bool {
     let align = record.layout.map_or(1, |layout| layout.on(Target::Linux).align);
-    record.fields.iter().any(|field| index.layout(&field.ty, Target::Linux).is_some_and(|field| field.align > align))
+    record
+        .fields
+        .iter()
+        .any(|field| index.layout(&field.ty, Target::Linux).is_some_and(|field| field.align > align))
 }
 
 /// Whether storing a `ty` sets all of its bytes, and, if `any_bits`, whether all bits are a value of it.
@@ -138,13 +152,17 @@ fn is_plain_bytes(index: &Index<'_>, ty: &Type, any_bits: bool) -> bool {
         Type::Array { of, .. } => is_plain_bytes(index, of, any_bits),
         named => index.record(named).is_none_or(|record| {
             let has_no_padding = |target: Target| {
-                let sizes = record.fields.iter().map(|field| index.layout(&field.ty, target).map_or(0, |l| l.size));
+                let sizes =
+                    record.fields.iter().map(|field| index.layout(&field.ty, target).map_or(0, |l| l.size));
                 record.layout.is_some_and(|layout| layout.on(target).size == sizes.sum::<u64>())
             };
             !record.union
                 && has_no_padding(Target::Linux)
                 && has_no_padding(Target::Windows)
-                && record.fields.iter().all(|field| field.bit_width.is_none() && is_plain_bytes(index, &field.ty, any_bits))
+                && record
+                    .fields
+                    .iter()
+                    .all(|field| field.bit_width.is_none() && is_plain_bytes(index, &field.ty, any_bits))
         }),
     }
 }

@@ -44,7 +44,8 @@ impl<'a> Binder<'a> {
                     if let Some(reason) = self.needs_missing_type(item) {
                         self.leave_out(&item.name, Declared::Macro, reason);
                     } else if is_callback && *constant.value.on(Target::Linux) != Value::Int(0) {
-                        let reason = "A Rust constant cannot hold a function pointer that is no function's address.";
+                        let reason =
+                            "A Rust constant cannot hold a function pointer that is no function's address.";
                         self.leave_out(&item.name, Declared::Macro, reason.to_owned());
                     } else {
                         constants.push(ConstantBinding {

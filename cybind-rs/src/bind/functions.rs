@@ -35,14 +35,18 @@ pub enum Fallback<'a> {
 }
 
 pub enum Wrapping<'a> {
-    Generated { wrapper: Wrapper<'a>, origin: Origin<'a> },
+    Generated {
+        wrapper: Wrapper<'a>,
+        origin: Origin<'a>,
+    },
     Handwritten(&'a Spanned<String>),
     /// With the reason.
     SysOnly(String),
 }
 
 /// Items that every library's module has.
-const RESERVED: [&str; 6] = ["assume_compatible", "check", "has_field", "is_available", "loaded_path", "loaded_version"];
+const RESERVED: [&str; 6] =
+    ["assume_compatible", "check", "has_field", "is_available", "loaded_path", "loaded_version"];
 
 impl<'a> FunctionBinding<'a> {
     pub fn function(&self) -> Option<&'a Function> {
@@ -73,7 +77,10 @@ impl<'a> Binder<'a> {
                 self.leave_out(&item.name, what, reason);
                 continue;
             }
-            let binding = |symbol: &'a str, variant: Option<&'a str>, fallback: Fallback<'a>, wrapping: Wrapping<'a>| {
+            let binding = |symbol: &'a str,
+                           variant: Option<&'a str>,
+                           fallback: Fallback<'a>,
+                           wrapping: Wrapping<'a>| {
                 FunctionBinding { item, symbol, variant, origin, since: origin.release, fallback, wrapping }
             };
             let Some(function) = function else {
@@ -108,15 +115,23 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn fallback(&self, signature: &Signature, entry: Option<&'a FunctionSpec>, status: Option<&Status<'a>>) -> Result<Fallback<'a>> {
+    fn fallback(
+        &self,
+        signature: &Signature,
+        entry: Option<&'a FunctionSpec>,
+        status: Option<&Status<'a>>,
+    ) -> Result<Fallback<'a>> {
         let Some(failure) = entry.and_then(|entry| entry.failure.as_ref()) else {
             let is_status = status.is_some_and(|status| status.is(self.index, &signature.returns));
             return Ok(if is_status { Fallback::Status } else { Fallback::ByType });
         };
         let returns = &signature.returns;
-        let is_number = self.index.record(returns).is_none() && self.index.layout(returns, Target::Linux).is_some();
+        let is_number =
+            self.index.record(returns).is_none() && self.index.layout(returns, Target::Linux).is_some();
         match failure.get_ref() {
-            Failure::Text(text) if self.is_c_string(returns) && !text.contains('\0') => Ok(Fallback::Text(text)),
+            Failure::Text(text) if self.is_c_string(returns) && !text.contains('\0') => {
+                Ok(Fallback::Text(text))
+            }
             Failure::Number(number) if is_number => Ok(Fallback::Number(*number)),
             Failure::Text(text) if is_number => {
                 let (sign, name) = text.strip_prefix('-').map_or((1, text.as_str()), |name| (-1, name));
@@ -148,21 +163,28 @@ impl<'a> Binder<'a> {
         Ok(match entry.map(|entry| (&entry.handwritten, &entry.sys_only)) {
             Some((_, Some(reason))) => Wrapping::SysOnly(reason.clone()),
             Some((Some(template), _)) if variant.is_none() => Wrapping::Handwritten(template),
-            Some((Some(_), _)) => Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned()),
+            Some((Some(_), _)) => {
+                Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned())
+            }
             _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
             _ => self.wrapper(item, signature, entry, status)?,
         })
     }
 
     fn report_name_collisions(&mut self, bindings: &[FunctionBinding<'a>]) {
-        let mut owners: FxHashMap<&str, &str> = RESERVED.iter().map(|name| (*name, "the module itself")).collect();
+        let mut owners: FxHashMap<&str, &str> =
+            RESERVED.iter().map(|name| (*name, "the module itself")).collect();
         for binding in bindings.iter().filter(|binding| binding.variant.is_none()) {
             if let Wrapping::Generated { wrapper, .. } = &binding.wrapping
                 && let Some(owner) = owners.insert(&wrapper.name, &binding.item.name)
             {
                 let function = &binding.item.name;
-                let error = Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
-                    .cure(format!("set `rename` or `sys_only` under `[function.{function}]` in {}", self.spec.source.path));
+                let error =
+                    Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
+                        .cure(format!(
+                            "set `rename` or `sys_only` under `[function.{function}]` in {}",
+                            self.spec.source.path
+                        ));
                 self.report(usize::MAX - owners.len(), error);
             }
         }
@@ -171,7 +193,9 @@ impl<'a> Binder<'a> {
     pub(super) fn wrapper_name(&self, item: &Item, entry: Option<&FunctionSpec>) -> Result<String> {
         match entry.and_then(|entry| entry.rename.as_ref()) {
             Some(name) if names::is_identifier(name.get_ref()) => Ok(name.get_ref().clone()),
-            Some(name) => Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier"))),
+            Some(name) => {
+                Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier")))
+            }
             None => Ok(names::member(&names::wrapper_name(self.spec, &item.name))),
         }
     }
@@ -246,12 +270,14 @@ pub(super) fn changed_under_templates(modules: &[Module<'_>]) -> Vec<Error> {
     for module in modules {
         let Origin { library, release } = module.view.origin;
         for binding in &module.functions {
-            let (Wrapping::Handwritten(template), Some(function)) = (&binding.wrapping, binding.function()) else {
+            let (Wrapping::Handwritten(template), Some(function)) = (&binding.wrapping, binding.function())
+            else {
                 continue;
             };
             let name = &binding.item.name;
             let now = function.signature.prototype_unnamed(name);
-            if let Some((before, then)) = previous.insert((library, template.span().start), (now.clone(), release))
+            if let Some((before, then)) =
+                previous.insert((library, template.span().start), (now.clone(), release))
                 && before != now
             {
                 let message = format!(

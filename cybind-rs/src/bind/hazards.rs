@@ -43,7 +43,9 @@ impl Hazard {
                 "each address or object is valid for all that this call, and work that it starts, does with it, \
                  and no other access conflicts with that."
             }
-            Self::Callback => "it is sound to call with what the library passes, from any thread, for as long as it is registered.",
+            Self::Callback => {
+                "it is sound to call with what the library passes, from any thread, for as long as it is registered."
+            }
             Self::HoldsPointers => {
                 "each pointer, handle and address inside is valid, for the sizes given beside it, for as long as \
                  the library uses it. In a union, the member that the library reads is the one that was set."
@@ -74,7 +76,9 @@ impl<'a> Hazards<'a> {
         match ty {
             Type::Void | Type::Primitive(_) => None,
             Type::Function(_) => Some(Hazard::Callback),
-            Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)) => Some(Hazard::Callback),
+            Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)) => {
+                Some(Hazard::Callback)
+            }
             Type::Pointer { .. } => Some(Hazard::Handle),
             Type::Array { of, .. } => self.of(of),
             Type::Named(name) => {

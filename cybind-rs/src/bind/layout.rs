@@ -18,11 +18,19 @@ pub enum Packing {
 pub enum Slot<'a> {
     Field(&'a Field),
     /// Holds bitfields, or room that Rust's own rules would not leave.
-    Bytes { offset: u64, size: u64 },
+    Bytes {
+        offset: u64,
+        size: u64,
+    },
 }
 
 /// Fails with the reason if Rust cannot express the layout.
-pub fn plan<'a>(index: &Index<'a>, record: &'a Record, layout: PerTarget<Layout>, targets: &[Target]) -> Result<RecordLayout<'a>, String> {
+pub fn plan<'a>(
+    index: &Index<'a>,
+    record: &'a Record,
+    layout: PerTarget<Layout>,
+    targets: &[Target],
+) -> Result<RecordLayout<'a>, String> {
     let (linux, slots) = plan_for(index, record, *layout.on(Target::Linux), Target::Linux)?;
     if !targets.contains(&Target::Windows) {
         return Ok(RecordLayout { packing: PerTarget::Same(linux), slots });
@@ -34,7 +42,12 @@ pub fn plan<'a>(index: &Index<'a>, record: &'a Record, layout: PerTarget<Layout>
     Ok(RecordLayout { packing: PerTarget::new(linux, windows), slots })
 }
 
-fn plan_for<'a>(index: &Index<'a>, record: &'a Record, layout: Layout, target: Target) -> Result<(Packing, Vec<Slot<'a>>), String> {
+fn plan_for<'a>(
+    index: &Index<'a>,
+    record: &'a Record,
+    layout: Layout,
+    target: Target,
+) -> Result<(Packing, Vec<Slot<'a>>), String> {
     let field_layout = |field: &Field| index.layout(&field.ty, target).ok_or("A field's type has no size.");
     let whole_fields = || record.fields.iter().filter(|field| field.bit_width.is_none());
     let mut natural_align = 1;
@@ -46,7 +59,9 @@ fn plan_for<'a>(index: &Index<'a>, record: &'a Record, layout: Layout, target: T
         align if align < natural_align => Packing::Packed(align),
         _ => Packing::Natural,
     };
-    if matches!(packing, Packing::Packed(_)) && whole_fields().any(|field| has_align_attribute(index, &field.ty, target)) {
+    if matches!(packing, Packing::Packed(_))
+        && whole_fields().any(|field| has_align_attribute(index, &field.ty, target))
+    {
         return Err("Rust cannot pack a type that states its own alignment.".to_owned());
     }
 
@@ -86,7 +101,8 @@ fn has_align_attribute(index: &Index<'_>, ty: &Type, target: Target) -> bool {
         (Type::Array { of, .. }, _) => has_align_attribute(index, of, target),
         (_, Some(Kind::Record(record))) => {
             let whole = || record.fields.iter().filter(|field| field.bit_width.is_none());
-            let natural = whole().filter_map(|field| index.layout(&field.ty, target)).map(|layout| layout.align).max();
+            let natural =
+                whole().filter_map(|field| index.layout(&field.ty, target)).map(|layout| layout.align).max();
             record.layout.is_some_and(|layout| layout.on(target).align > natural.unwrap_or(1))
                 || whole().any(|field| has_align_attribute(index, &field.ty, target))
         }

@@ -57,7 +57,9 @@ fn split_words<'w>(name: &str, words: impl Iterator<Item = (&'w str, &'w str)> +
 fn word_length(text: &[u8]) -> usize {
     let at = |position: usize| text.get(position).copied().unwrap_or(0);
     let is_dimension = |position: usize| {
-        matches!(at(position), b'1'..=b'3') && at(position + 1) == b'D' && !at(position + 2).is_ascii_lowercase()
+        matches!(at(position), b'1'..=b'3')
+            && at(position + 1) == b'D'
+            && !at(position + 2).is_ascii_lowercase()
     };
     if is_dimension(0) {
         return 2;
@@ -155,6 +157,9 @@ mod tests {
     #[test]
     fn taken_names_end_in_an_underscore() {
         assert!(KEYWORDS.is_sorted() && IN_USE.is_sorted());
-        assert_eq!([member("type"), member("u32"), item("u32"), item("a$b")], ["type_", "u32", "u32_", "a_u24_b"]);
+        assert_eq!(
+            [member("type"), member("u32"), item("u32"), item("a$b")],
+            ["type_", "u32", "u32_", "a_u24_b"]
+        );
     }
 }

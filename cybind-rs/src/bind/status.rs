@@ -57,19 +57,24 @@ impl<'a> Binder<'a> {
             Some(name) => self
                 .index
                 .record(status)
-                .and_then(|record| record.fields.iter().find(|field| field.name.as_ref() == Some(name.get_ref())))
+                .and_then(|record| {
+                    record.fields.iter().find(|field| field.name.as_ref() == Some(name.get_ref()))
+                })
                 .map(|field| &field.ty),
             None => Some(status),
         };
         let holds_a_code = |ty: &&Type| {
-            self.index.record(ty).is_none() && self.index.layout(ty, Target::Linux).is_some_and(|layout| layout.size == 4)
+            self.index.record(ty).is_none()
+                && self.index.layout(ty, Target::Linux).is_some_and(|layout| layout.size == 4)
         };
         let ty = ty.filter(holds_a_code).ok_or_else(|| {
             self.error(key.span(), format!("`{key}` is no enum or 32-bit integer"))
                 .cure("name the type that functions return and, if that is a struct, its `field`")
         })?;
-        let definition =
-            self.index.definition(ty).filter(|item| matches!(&item.kind, Kind::Enum(e) if e.spelling.is_some()));
+        let definition = self
+            .index
+            .definition(ty)
+            .filter(|item| matches!(&item.kind, Kind::Enum(e) if e.spelling.is_some()));
         Ok(Code { field: field.map(|name| name.get_ref().as_str()), ty: ty.clone(), definition })
     }
 

@@ -38,9 +38,11 @@ impl<'a> Binder<'a> {
                     Ok(plan) => drop(layouts.insert(name, plan)),
                     Err(reason) => drop(self.missing_types.insert(name, reason)),
                 }
-                anonymous_members.extend(record.fields.iter().filter_map(|field| match (&field.name, &field.ty) {
-                    (None, Type::Named(member)) if field.bit_width.is_none() => Some(member.as_str()),
-                    _ => None,
+                anonymous_members.extend(record.fields.iter().filter_map(|field| {
+                    match (&field.name, &field.ty) {
+                        (None, Type::Named(member)) if field.bit_width.is_none() => Some(member.as_str()),
+                        _ => None,
+                    }
                 }));
             }
         }
@@ -80,7 +82,11 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn version_field(&mut self, record: &'a Record, entry: Option<&'a StructSpec>) -> Option<(&'a str, &'a str)> {
+    fn version_field(
+        &mut self,
+        record: &'a Record,
+        entry: Option<&'a StructSpec>,
+    ) -> Option<(&'a str, &'a str)> {
         let version = entry?.version.as_ref()?;
         let (name, constant) = (version.field.get_ref(), version.value.get_ref());
         let field = record.fields.iter().find(|field| field.name.as_ref() == Some(name))?;

@@ -37,21 +37,37 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn unknown<'c>(&mut self, key: &Spanned<String>, what: &str, candidates: impl IntoIterator<Item = &'c str>) {
-        let error = self.spec.source.error(key.span(), format!("`{key}` is no {what} in any release that the entry covers"));
-        self.errors.push(error.cure("correct the name or the range, or remove it").suggest(key.get_ref(), candidates));
+    fn unknown<'c>(
+        &mut self,
+        key: &Spanned<String>,
+        what: &str,
+        candidates: impl IntoIterator<Item = &'c str>,
+    ) {
+        let error = self
+            .spec
+            .source
+            .error(key.span(), format!("`{key}` is no {what} in any release that the entry covers"));
+        self.errors.push(
+            error.cure("correct the name or the range, or remove it").suggest(key.get_ref(), candidates),
+        );
     }
 
     fn function(&mut self, name: &Spanned<String>, entries: &[FunctionSpec], views: &[&View<'_>]) {
-        let covering = |view: &View<'_>| entries.iter().filter(|entry| entry.range().contains(view.origin.release)).count();
+        let covering = |view: &View<'_>| {
+            entries.iter().filter(|entry| entry.range().contains(view.origin.release)).count()
+        };
         if let Some(view) = views.iter().find(|view| covering(view) > 1) {
-            let error = self.spec.source.error(name.span(), format!("`{name}` has two entries for {}", view.origin.release));
+            let error = self
+                .spec
+                .source
+                .error(name.span(), format!("`{name}` has two entries for {}", view.origin.release));
             self.errors.push(error.cure("part them with `since` and `until`"));
         }
         for entry in entries {
             let claimed: Vec<&View<'_>> =
                 views.iter().copied().filter(|view| entry.range().contains(view.origin.release)).collect();
-            let found: Vec<&Item> = claimed.iter().filter_map(|view| view.index.value_item(name.get_ref())).collect();
+            let found: Vec<&Item> =
+                claimed.iter().filter_map(|view| view.index.value_item(name.get_ref())).collect();
             let is_symbol = |item: &Item| matches!(item.kind, Kind::Function(_) | Kind::Variable(_));
             if !found.iter().any(|item| is_symbol(item)) {
                 // An entry for releases that are not pinned claims nothing.
@@ -119,7 +135,9 @@ fn names<'a>(views: &[&View<'a>], wanted: impl Fn(&Item) -> bool) -> Vec<&'a str
 
 pub(super) fn constant_names<'a>(index: &Index<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     index.library.items.iter().flat_map(|item| match &item.kind {
-        Kind::Enum(definition) => definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()).collect(),
+        Kind::Enum(definition) => {
+            definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()).collect()
+        }
         Kind::Constant(_) => vec![item.name.as_str()],
         _ => Vec::new(),
     })

@@ -38,19 +38,44 @@ pub struct Argument<'a> {
 pub enum Pass {
     Value,
     Null,
-    Reference { mutable: bool, optional: bool, array: Option<u32> },
-    Out { array: Option<u32> },
-    Slice { mutable: bool, optional: bool, length: usize },
-    OutVec { length: usize },
+    Reference {
+        mutable: bool,
+        optional: bool,
+        array: Option<u32>,
+    },
+    Out {
+        array: Option<u32>,
+    },
+    Slice {
+        mutable: bool,
+        optional: bool,
+        length: usize,
+    },
+    OutVec {
+        length: usize,
+    },
     /// The length of the slices that name it.
     SliceLength,
-    String { optional: bool },
-    StringBuffer { capacity: u32 },
-    BufferSize { capacity: u32, by_pointer: bool },
+    String {
+        optional: bool,
+    },
+    StringBuffer {
+        capacity: u32,
+    },
+    BufferSize {
+        capacity: u32,
+        by_pointer: bool,
+    },
     StringPointer,
-    Fetch { count: usize },
-    FetchCount { first_capacity: u32 },
-    Copy { count: usize },
+    Fetch {
+        count: usize,
+    },
+    FetchCount {
+        first_capacity: u32,
+    },
+    Copy {
+        count: usize,
+    },
     CopyCount,
 }
 
@@ -76,22 +101,29 @@ impl<'a> Binder<'a> {
         let mut arguments: Vec<Option<Argument<'a>>> = vec![None; signature.params.len()];
         let mut companions: BTreeMap<usize, Pass> = BTreeMap::new();
         for (position, param) in signature.params.iter().enumerate() {
-            let Some((key, role)) = entry.and_then(|entry| entry.params.get_key_value(param.name.as_str())) else {
+            let Some((key, role)) = entry.and_then(|entry| entry.params.get_key_value(param.name.as_str()))
+            else {
                 continue;
             };
             let (argument, companion) = self.argument(signature, param, role).map_err(|problem| {
-                self.error(key.span(), format!("`{}` of `{}` {problem}", param.ty.declare(&param.name), item.name))
-                    .cure("give it another role, or split the entry with `since` and `until`")
+                self.error(
+                    key.span(),
+                    format!("`{}` of `{}` {problem}", param.ty.declare(&param.name), item.name),
+                )
+                .cure("give it another role, or split the entry with `since` and `until`")
             })?;
             arguments[position] = Some(argument);
             companions.extend(companion);
         }
         if companions.values().filter(|pass| matches!(pass, Pass::FetchCount { .. })).count() > 1 {
-            return Err(self.error(self.key_span(item), "all `fetch` arrays of a function must share one count"));
+            return Err(
+                self.error(self.key_span(item), "all `fetch` arrays of a function must share one count")
+            );
         }
         for (position, pass) in companions {
             let param = &signature.params[position];
-            arguments[position] = Some(Argument { param, pass, element: self.pointee(&param.ty), hazard: None });
+            arguments[position] =
+                Some(Argument { param, pass, element: self.pointee(&param.ty), hazard: None });
         }
 
         let mut complete = Vec::with_capacity(arguments.len());
@@ -99,9 +131,17 @@ impl<'a> Binder<'a> {
             complete.push(match argument {
                 Some(argument) => argument,
                 None if self.needs_role(&param.ty) => {
-                    return Ok(Wrapping::SysOnly(format!("`{}` has no role yet.", param.ty.declare(&param.name))));
+                    return Ok(Wrapping::SysOnly(format!(
+                        "`{}` has no role yet.",
+                        param.ty.declare(&param.name)
+                    )));
                 }
-                None => Argument { param, pass: Pass::Value, element: &param.ty, hazard: self.hazards.of(&param.ty) },
+                None => Argument {
+                    param,
+                    pass: Pass::Value,
+                    element: &param.ty,
+                    hazard: self.hazards.of(&param.ty),
+                },
             });
         }
         let wrapper = Wrapper {
@@ -196,7 +236,8 @@ impl<'a> Binder<'a> {
             Role::StringPointer => Pass::StringPointer,
             Role::Fetch { count, first_capacity } => {
                 let count = self.integer_param(signature, count, Some(true))?;
-                let first_capacity = first_capacity.as_ref().map_or(Ok(0), |capacity| self.capacity(capacity))?;
+                let first_capacity =
+                    first_capacity.as_ref().map_or(Ok(0), |capacity| self.capacity(capacity))?;
                 companion = Some((count, Pass::FetchCount { first_capacity }));
                 Pass::Fetch { count }
             }
@@ -236,9 +277,15 @@ impl<'a> Binder<'a> {
     }
 
     /// The position of the integer parameter `name`, which must be, or not be, `behind_pointer`.
-    fn integer_param(&self, signature: &'a Signature, name: &str, behind_pointer: Option<bool>) -> Result<usize, String> {
+    fn integer_param(
+        &self,
+        signature: &'a Signature,
+        name: &str,
+        behind_pointer: Option<bool>,
+    ) -> Result<usize, String> {
         let position = signature.params.iter().position(|param| param.name == name);
-        let position = position.ok_or_else(|| format!("names the parameter `{name}`, which does not exist"))?;
+        let position =
+            position.ok_or_else(|| format!("names the parameter `{name}`, which does not exist"))?;
         let ty = &signature.params[position].ty;
         let is_pointer = matches!(ty, Type::Pointer { .. });
         let is_integer = self.index.primitive(self.pointee(ty)).is_some_and(Primitive::is_integer);
@@ -252,10 +299,9 @@ impl<'a> Binder<'a> {
     fn capacity(&self, capacity: &Capacity) -> Result<u32, String> {
         let number = match capacity {
             Capacity::Number(number) => i64::from(*number),
-            Capacity::Named(name) => self
-                .index
-                .integer(name, Target::Linux)
-                .ok_or_else(|| format!("names `{name}`, which is neither a parameter nor an integer constant"))?,
+            Capacity::Named(name) => self.index.integer(name, Target::Linux).ok_or_else(|| {
+                format!("names `{name}`, which is neither a parameter nor an integer constant")
+            })?,
         };
         match u32::try_from(number) {
             Ok(capacity) if (1..=MOST_ELEMENTS).contains(&number) => Ok(capacity),
@@ -275,7 +321,8 @@ impl<'a> Binder<'a> {
         let is_status = status.is_some_and(|status| status.is(self.index, returns));
         let also_ok = entry.map_or(&[][..], |entry| &entry.also_ok);
         let has_outputs = arguments.iter().any(|argument| argument.pass.is_output());
-        let refuse = |problem: &str| Err(self.error(self.key_span(item), format!("`{}` {problem}", item.name)));
+        let refuse =
+            |problem: &str| Err(self.error(self.key_span(item), format!("`{}` {problem}", item.name)));
         match entry.and_then(|entry| entry.returns) {
             _ if !also_ok.is_empty() && (has_outputs || !is_status) => {
                 refuse("has `also_ok`, so it must return a status and have no outputs")
@@ -283,18 +330,26 @@ impl<'a> Binder<'a> {
             Some(Returns::String) if self.is_c_string(returns) => Ok(Outcome::String),
             Some(Returns::String) => refuse("does not return a C string"),
             _ if *self.index.resolve(returns) == Type::Void => Ok(Outcome::Nothing),
-            None if is_status => {
-                Ok(Outcome::Status { also_ok: also_ok.iter().map(|name| self.integer(name)).collect::<Result<_>>()? })
-            }
+            None if is_status => Ok(Outcome::Status {
+                also_ok: also_ok.iter().map(|name| self.integer(name)).collect::<Result<_>>()?,
+            }),
             _ => Ok(Outcome::Value),
         }
     }
 
-    fn safe(&self, item: &Item, arguments: &[Argument<'a>], entry: Option<&'a FunctionSpec>) -> Result<Option<&'a str>> {
+    fn safe(
+        &self,
+        item: &Item,
+        arguments: &[Argument<'a>],
+        entry: Option<&'a FunctionSpec>,
+    ) -> Result<Option<&'a str>> {
         let Some(reason) = entry.and_then(|entry| entry.safe.as_ref()) else { return Ok(None) };
         match arguments.iter().find_map(|argument| Some((&argument.param.name, argument.hazard?))) {
             Some((param, hazard)) => Err(self
-                .error(reason.span(), format!("`{}` cannot be safe: `{param}` {}", item.name, hazard.description()))
+                .error(
+                    reason.span(),
+                    format!("`{}` cannot be safe: `{param}` {}", item.name, hazard.description()),
+                )
                 .cure("replace `safe` by a `safety` text that tells callers what to see to")),
             None => Ok(Some(reason.get_ref())),
         }
@@ -302,9 +357,13 @@ impl<'a> Binder<'a> {
 
     fn before(&self, entry: Option<&'a FunctionSpec>) -> Result<Option<(&'a str, &'a str)>> {
         let Some(path) = entry.and_then(|entry| entry.before.as_ref()) else { return Ok(None) };
-        let is_support = |module: &str| self.spec.about.support.iter().any(|name| names::template_module(name.get_ref()) == module);
+        let is_support = |module: &str| {
+            self.spec.about.support.iter().any(|name| names::template_module(name.get_ref()) == module)
+        };
         match path.get_ref().split_once("::") {
-            Some((module, function)) if is_support(module) && names::is_identifier(function) => Ok(Some((module, function))),
+            Some((module, function)) if is_support(module) && names::is_identifier(function) => {
+                Ok(Some((module, function)))
+            }
             _ => Err(self
                 .spec
                 .source
@@ -317,6 +376,9 @@ impl<'a> Binder<'a> {
 impl Pass {
     pub fn is_output(self) -> bool {
         use Pass::*;
-        matches!(self, Out { .. } | OutVec { .. } | StringBuffer { .. } | StringPointer | Fetch { .. } | Copy { .. })
+        matches!(
+            self,
+            Out { .. } | OutVec { .. } | StringBuffer { .. } | StringPointer | Fetch { .. } | Copy { .. }
+        )
     }
 }

@@ -59,13 +59,16 @@ impl<'a, 'm> Methods<'a, 'm> {
             AccessorKind::Value => self.value(),
             AccessorKind::Bits { width } => self.bits(width),
             AccessorKind::CountedArray { element, count } => self.counted_array(element, count),
-            AccessorKind::CountedPointer { element, constant, count } => self.counted_pointer(element, constant, count),
+            AccessorKind::CountedPointer { element, constant, count } => {
+                self.counted_pointer(element, constant, count)
+            }
             AccessorKind::Text => {
                 let doc = summary(format!("The text in `{field}`, up to its first zero or its end."));
                 quote!(#doc #[inline] pub fn #getter(&self) -> CString { support::c_string(&#place) })
             }
             AccessorKind::Bytes { len } => {
-                let (doc, len) = (summary(format!("All the bytes of `{field}`, zeros included.")), number(len));
+                let (doc, len) =
+                    (summary(format!("All the bytes of `{field}`, zeros included.")), number(len));
                 quote!(#doc #[inline] pub fn #getter(&self) -> [u8; #len] { #place.map(|byte| byte as u8) })
             }
         }
@@ -73,7 +76,9 @@ impl<'a, 'm> Methods<'a, 'm> {
 
     /// The getter's docs and its `unsafe`, if reading needs any.
     fn getter_head(&self) -> TokenStream {
-        let doc = Doc::default().line(format!("Reads `{}`.", self.field)).comment(self.accessor.member.field.doc.as_deref());
+        let doc = Doc::default()
+            .line(format!("Reads `{}`.", self.field))
+            .comment(self.accessor.member.field.doc.as_deref());
         if self.accessor.always_valid {
             let doc = doc.outer();
             quote!(#doc #[inline] pub fn)
@@ -87,9 +92,14 @@ impl<'a, 'm> Methods<'a, 'm> {
         let Self { scope, getter, setter, place, .. } = self;
         let c_type = &self.accessor.member.field.ty;
         let ty = scope.ty(c_type);
-        let is_aggregate = scope.index.record(c_type).is_some() || matches!(scope.index.resolve(c_type), Type::Array { .. });
+        let is_aggregate =
+            scope.index.record(c_type).is_some() || matches!(scope.index.resolve(c_type), Type::Array { .. });
         let borrow = (is_aggregate && self.accessor.borrowable).then(|| quote!(&));
-        let read = if self.accessor.member.in_union { quote!(unsafe { #borrow #place }) } else { quote!(#borrow #place) };
+        let read = if self.accessor.member.in_union {
+            quote!(unsafe { #borrow #place })
+        } else {
+            quote!(#borrow #place)
+        };
         let (head, doc) = (self.getter_head(), summary(format!("Sets `{}`.", self.field)));
         quote! {
             #head #getter(&self) -> #borrow #ty { #read }
@@ -103,7 +113,9 @@ impl<'a, 'm> Methods<'a, 'm> {
         let ty = scope.ty(c_type);
         let signed = match scope.index.definition(c_type).map(|item| &item.kind) {
             // gcc gives an enum a signed type only if it has a negative value.
-            Some(Kind::Enum(definition)) => definition.enumerators.iter().any(|enumerator| enumerator.value < 0),
+            Some(Kind::Enum(definition)) => {
+                definition.enumerators.iter().any(|enumerator| enumerator.value < 0)
+            }
             _ => !scope.index.primitive(c_type).is_some_and(Primitive::is_unsigned),
         };
         let (offset, width) = (number(self.accessor.member.bit_offset), number(width));
@@ -120,7 +132,10 @@ impl<'a, 'm> Methods<'a, 'm> {
         let (doc, unsafety) = if self.accessor.always_valid {
             (doc.outer(), None)
         } else {
-            (doc.line("# Safety").line("The bytes that it lies in have been set.").outer(), Some(quote!(unsafe)))
+            (
+                doc.line("# Safety").line("The bytes that it lies in have been set.").outer(),
+                Some(quote!(unsafe)),
+            )
         };
         let head = self.getter_head();
         quote! {
@@ -134,8 +149,11 @@ impl<'a, 'm> Methods<'a, 'm> {
     fn counted_array(&self, element: &Type, count: &str) -> TokenStream {
         let Self { field, getter, setter, place, label, .. } = self;
         let (element, counter) = (self.scope.ty(element), ident(&names::member(count)));
-        let getter_doc = summary(format!("The first `{count}` entries of `{field}`, or all of them if that is more than it holds."));
-        let setter_doc = summary(format!("Copies `values` into `{field}` and sets `{count}`. Fails if they do not fit."));
+        let getter_doc = summary(format!(
+            "The first `{count}` entries of `{field}`, or all of them if that is more than it holds."
+        ));
+        let setter_doc =
+            summary(format!("Copies `values` into `{field}` and sets `{count}`. Fails if they do not fit."));
         quote! {
             #getter_doc #[inline] pub fn #getter(&self) -> &[#element] { support::valid_entries(&#place, self.#counter) }
             #setter_doc #[inline] pub fn #setter(&mut self, values: &[#element]) -> Result<()> {
@@ -156,8 +174,11 @@ impl<'a, 'm> Methods<'a, 'm> {
         let setter_doc = summary(format!(
             "Points `{field}` at `values` and sets `{count}`. Nothing is copied: `values` must outlive each use of this struct."
         ));
-        let (values, pointer) =
-            if constant { (quote!(&[#element]), quote!(slice_ptr)) } else { (quote!(&mut [#element]), quote!(slice_mut_ptr)) };
+        let (values, pointer) = if constant {
+            (quote!(&[#element]), quote!(slice_ptr))
+        } else {
+            (quote!(&mut [#element]), quote!(slice_mut_ptr))
+        };
         quote! {
             #getter_doc #[inline] pub unsafe fn #getter(&self) -> Vec<#element> {
                 unsafe { support::copied(#place as *const #element, self.#counter) }

@@ -31,8 +31,12 @@ fn typed_value(scope: &Scope<'_>, ty: &Type, value: &Value) -> (TokenStream, Tok
         Value::Int(value) => {
             // C makes such a literal a `long long` where `long` is too short for it.
             let widened = match ty {
-                Type::Primitive(Primitive::Long) if i32::try_from(*value).is_err() => &Type::Primitive(Primitive::I64),
-                Type::Primitive(Primitive::ULong) if u32::try_from(*value).is_err() => &Type::Primitive(Primitive::U64),
+                Type::Primitive(Primitive::Long) if i32::try_from(*value).is_err() => {
+                    &Type::Primitive(Primitive::I64)
+                }
+                Type::Primitive(Primitive::ULong) if u32::try_from(*value).is_err() => {
+                    &Type::Primitive(Primitive::U64)
+                }
                 _ => ty,
             };
             (scope.ty(widened), integer(scope, widened, *value))

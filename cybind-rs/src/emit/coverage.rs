@@ -52,7 +52,8 @@ struct Row {
 pub fn files(specs: &Specs, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
     let libraries: Vec<LibraryCoverage<'_>> = (specs.libraries.iter())
         .map(|spec| {
-            let modules: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
+            let modules: Vec<&Module<'_>> =
+                modules.iter().filter(|module| module.spec.name == spec.name).collect();
             LibraryCoverage {
                 name: &spec.name,
                 title: escape(&spec.about.title),
@@ -77,7 +78,9 @@ fn counts(module: &Module<'_>) -> Counts {
         others_left_out: module.left_out.len() - functions_left_out,
         ..Counts::default()
     };
-    for binding in module.functions.iter().filter(|binding| binding.variant.is_none() && binding.function().is_some()) {
+    for binding in
+        module.functions.iter().filter(|binding| binding.variant.is_none() && binding.function().is_some())
+    {
         counts.functions += 1;
         *match &binding.wrapping {
             Wrapping::Generated { wrapper, .. } if wrapper.safe.is_some() => &mut counts.safe,
@@ -96,9 +99,12 @@ type Entry<'a> = (&'a str, &'static str, Option<&'a str>, &'a str);
 fn sys_only<'a>(module: &'a Module<'_>) -> Vec<Entry<'a>> {
     let plain = module.functions.iter().filter(|binding| binding.variant.is_none());
     let entries = plain.filter_map(|binding| match &binding.wrapping {
-        Wrapping::SysOnly(reason) => {
-            Some((binding.item.name.as_str(), if binding.item.deprecated { "deprecated" } else { "" }, None, reason.as_str()))
-        }
+        Wrapping::SysOnly(reason) => Some((
+            binding.item.name.as_str(),
+            if binding.item.deprecated { "deprecated" } else { "" },
+            None,
+            reason.as_str(),
+        )),
         _ => None,
     });
     entries.collect()

@@ -91,7 +91,8 @@ pub fn escape(text: &str) -> String {
             '`' | '\\' | '[' | ']' | '<' | '>' | '*' | '#' | '~' | '|' if !in_code => escaped.push('\\'),
             _ => {}
         }
-        let is_invisible = letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_invisible =
+            letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         escaped.push(if is_invisible { ' ' } else { letter });
     }
     escaped

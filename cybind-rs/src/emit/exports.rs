@@ -34,10 +34,14 @@ type ByVariant<'a> = BTreeMap<Option<&'a str>, Imports<'a>>;
 fn reexports(scope: &Scope<'_>, by_variant: ByVariant<'_>) -> TokenStream {
     let modules = by_variant.into_iter().map(|(variant, imports)| {
         let lists = imports.tokens(quote!(pub), quote!());
-        let Some((name, define)) = variant.and_then(|name| scope.module.spec.about.variants.get_key_value(name)) else {
+        let Some((name, define)) =
+            variant.and_then(|name| scope.module.spec.about.variants.get_key_value(name))
+        else {
             return lists;
         };
-        let doc = Doc::default().text(&format!("The functions that differ when C is built with `{define}`.")).outer();
+        let doc = Doc::default()
+            .text(&format!("The functions that differ when C is built with `{define}`."))
+            .outer();
         let name = ident(name);
         quote!(#doc pub mod #name { #lists })
     });
@@ -48,17 +52,21 @@ fn sys(scope: &Scope<'_>) -> TokenStream {
     let module = scope.module;
     let mut exports = ByVariant::new();
     let plain = exports.entry(None).or_default();
-    let types = module.types.iter().filter(|ty| ty.exported).map(|ty| (Layer::Types.of(ty.origin), &*ty.item.name));
-    let constants = module.constants.iter().map(|constant| (Layer::Constants.of(constant.origin), constant.name));
+    let types =
+        module.types.iter().filter(|ty| ty.exported).map(|ty| (Layer::Types.of(ty.origin), &*ty.item.name));
+    let constants =
+        module.constants.iter().map(|constant| (Layer::Constants.of(constant.origin), constant.name));
     for (unit, name) in types.chain(constants) {
         let name = names::item(name);
         plain.add(unit, &name, &name);
     }
     for binding in &module.functions {
-        let aliases = binding.function().into_iter().flat_map(|function| &function.aliases).map(String::as_str);
+        let aliases =
+            binding.function().into_iter().flat_map(|function| &function.aliases).map(String::as_str);
         let is_free = |name: &&str| scope.index.value_item(name).is_none();
         let other_names: BTreeSet<&str> = aliases.chain([binding.symbol]).filter(is_free).collect();
-        let (imports, defined) = (exports.entry(binding.variant).or_default(), names::item(binding.defined_as()));
+        let (imports, defined) =
+            (exports.entry(binding.variant).or_default(), names::item(binding.defined_as()));
         for name in other_names.into_iter().chain([binding.item.name.as_str()]) {
             imports.add(Layer::Functions.of(binding.origin), &defined, &names::item(name));
         }
@@ -79,8 +87,15 @@ fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) ->
             imports.add(Layer::Wrappers.of(*origin), &wrappers::defined_as(binding, wrapper), &wrapper.name);
         }
     }
-    let title = format!("{}, of {}.", escape(&scope.module.spec.about.title), scope.named_release(scope.origin.release));
-    let doc = Doc::default().line(title).line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.").inner();
+    let title = format!(
+        "{}, of {}.",
+        escape(&scope.module.spec.about.title),
+        scope.named_release(scope.origin.release)
+    );
+    let doc = Doc::default()
+        .line(title)
+        .line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.")
+        .inner();
     let (exports, queries) = (reexports(scope, exports), queries(scope));
     let handwritten = handwritten.map(|children| handwritten_modules(scope, children));
     quote!(#doc pub mod sys; #[doc(no_inline)] pub use crate::{Error, Result}; #exports #queries #handwritten)

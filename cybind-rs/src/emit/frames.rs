@@ -49,7 +49,10 @@ pub fn files(specs: &Specs, modules: &[Module<'_>], templates: &Templates) -> Re
     }
     let readme = specs.project.krate.readme.as_deref().unwrap_or("frames/README.md");
     files.insert("README.md".to_owned(), templates.render(readme, &frame)?);
-    files.insert("src/lib.rs".to_owned(), verbatim("frames/lib.rs", &templates.render("frames/lib.rs", &frame)?)?);
+    files.insert(
+        "src/lib.rs".to_owned(),
+        verbatim("frames/lib.rs", &templates.render("frames/lib.rs", &frame)?)?,
+    );
     files.insert("Cargo.toml".to_owned(), templates.render("frames/manifest.toml", &frame)?);
     files.insert("rustfmt.toml".to_owned(), templates.render("frames/format.toml", &frame)?);
     Ok(files)
@@ -70,15 +73,23 @@ fn frame<'a>(specs: &'a Specs, modules: &[Module<'_>]) -> Result<Frame<'a>> {
     let libraries: Vec<LibraryFrame<'a>> = (specs.libraries.iter())
         .map(|spec| LibraryFrame { name: &spec.name, title: super::docs::escape(&spec.about.title) })
         .collect();
-    let features = || releases.iter().map(|release| release.feature.as_str()).chain(libraries.iter().map(|library| library.name));
+    let features = || {
+        releases
+            .iter()
+            .map(|release| release.feature.as_str())
+            .chain(libraries.iter().map(|library| library.name))
+    };
     for feature in &project.krate.default_features {
         if !features().any(|known| known == feature) {
-            return Err(Error::new(format!("specs/project.toml has the default feature `{feature}`, which is no release or library"))
-                .cure(format!("choose from {}", features().collect::<Vec<_>>().join(", "))));
+            return Err(Error::new(format!(
+                "specs/project.toml has the default feature `{feature}`, which is no release or library"
+            ))
+            .cure(format!("choose from {}", features().collect::<Vec<_>>().join(", "))));
         }
     }
     // An example for a release or library that this project lacks would make the manifest invalid.
-    let can_be_built = |needed: &[String]| needed.iter().all(|feature| features().any(|known| known == feature));
+    let can_be_built =
+        |needed: &[String]| needed.iter().all(|feature| features().any(|known| known == feature));
     Ok(Frame {
         krate: &project.krate,
         crate_path: project.krate.name.replace('-', "_"),

@@ -54,7 +54,9 @@ pub fn facts(scope: &Scope<'_>, binding: &FunctionBinding<'_>, declaration: Stri
         line = format!("Binds `{}`. {line}", binding.symbol);
     }
     if let Some(url) = &scope.module.spec.about.reference {
-        let url = url.replace("{name}", name).replace(|letter: char| letter.is_whitespace() || "<>()".contains(letter), "");
+        let url = url
+            .replace("{name}", name)
+            .replace(|letter: char| letter.is_whitespace() || "<>()".contains(letter), "");
         line.push_str(&format!(" [Reference]({url})."));
     }
     Doc::default().line(format!("`{declaration}`")).comment(binding.item.doc.as_deref()).line(line)
@@ -65,12 +67,25 @@ pub fn deprecation(binding: &FunctionBinding<'_>) -> Option<TokenStream> {
 }
 
 /// Distinct names for the parameters, from those that `spell` gives, that shadow nothing in use.
-pub fn parameter_names(scope: &Scope<'_>, signature: &Signature, spell: impl Fn(&str) -> String) -> Vec<Ident> {
+pub fn parameter_names(
+    scope: &Scope<'_>,
+    signature: &Signature,
+    spell: impl Fn(&str) -> String,
+) -> Vec<Ident> {
     let mut taken: Vec<String> = Vec::with_capacity(signature.params.len());
     for (position, param) in signature.params.iter().enumerate() {
-        let mut name = if param.name.is_empty() { format!("arg{}", position + 1) } else { names::item(&spell(&param.name)) };
-        let is_constructor = |name: &str| scope.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
-        while taken.contains(&name) || is_constructor(&name) || ["check", "returned", "room", "status", "unavailable"].contains(&&*name) {
+        let mut name = if param.name.is_empty() {
+            format!("arg{}", position + 1)
+        } else {
+            names::item(&spell(&param.name))
+        };
+        let is_constructor = |name: &str| {
+            scope.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)))
+        };
+        while taken.contains(&name)
+            || is_constructor(&name)
+            || ["check", "returned", "room", "status", "unavailable"].contains(&&*name)
+        {
             name.push('_');
         }
         taken.push(name);
@@ -103,7 +118,9 @@ fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenS
         (Fallback::ByType, Type::Void) => quote!(()),
         (Fallback::ByType, Type::Primitive(Primitive::Float)) => quote!(f32::NAN),
         (Fallback::ByType, Type::Primitive(Primitive::Double)) => quote!(f64::NAN),
-        (Fallback::ByType, Type::Primitive(Primitive::Bool) | Type::Pointer { .. }) => quote!(Default::default()),
+        (Fallback::ByType, Type::Primitive(Primitive::Bool) | Type::Pointer { .. }) => {
+            quote!(Default::default())
+        }
         (Fallback::ByType, _) => constants::integer(scope, returns, -1),
     };
     quote!(|_| #value)
@@ -113,7 +130,8 @@ fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenS
 fn variadic(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Function) -> TokenStream {
     let doc = facts(scope, binding, function.signature.prototype(&binding.item.name));
     let doc = doc.line("It is variadic, so this returns a pointer to call it through.").outer();
-    let (name, deprecation, pointer) = (rust_name(binding), deprecation(binding), scope.function_pointer(&function.signature));
+    let (name, deprecation, pointer) =
+        (rust_name(binding), deprecation(binding), scope.function_pointer(&function.signature));
     quote! {
         #doc #deprecation #[inline]
         pub fn #name() -> Result<#pointer> { Ok(unsafe { core::mem::transmute(support::address_of(&symbols::#name)?) }) }

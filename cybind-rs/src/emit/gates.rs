@@ -44,7 +44,9 @@ pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'
     ];
     for same_release in modules.chunk_by(|a, b| a.view.origin.release == b.view.origin.release) {
         let release = same_release[0].view.origin.release;
-        let doc = Doc::default().line(format!("Bindings for {} {release}.", escape(&specs.project.krate.product))).inner();
+        let doc = Doc::default()
+            .line(format!("Bindings for {} {release}.", escape(&specs.project.krate.product)))
+            .inner();
         let libraries = same_release.iter().map(|module| {
             let (name, enabled) = (ident(&module.spec.name), library_condition(module.spec));
             quote!(#[cfg(#enabled)] pub mod #name;)
@@ -57,7 +59,8 @@ pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'
 fn users<'a>(modules: &[Module<'a>], definitions: &[Definitions<'a>]) -> BTreeMap<Unit<'a>, Users<'a>> {
     let mut users: BTreeMap<Unit<'a>, Users<'a>> = BTreeMap::new();
     for module in modules {
-        let mut units: BTreeSet<Unit<'a>> = module.types.iter().map(|ty| Layer::Types.of(ty.origin)).collect();
+        let mut units: BTreeSet<Unit<'a>> =
+            module.types.iter().map(|ty| Layer::Types.of(ty.origin)).collect();
         units.extend(module.constants.iter().map(|constant| Layer::Constants.of(constant.origin)));
         for binding in &module.functions {
             units.insert(Layer::Functions.of(binding.origin));
@@ -96,7 +99,11 @@ fn any_library<'a>(specs: &Specs, libraries: impl IntoIterator<Item = &'a str>) 
     any(libraries.into_iter().filter_map(|name| specs.library(name)).map(library_condition).collect())
 }
 
-fn revisions_tree(specs: &Specs, modules: &[Module<'_>], users: &BTreeMap<Unit<'_>, Users<'_>>) -> TokenStream {
+fn revisions_tree(
+    specs: &Specs,
+    modules: &[Module<'_>],
+    users: &BTreeMap<Unit<'_>, Users<'_>>,
+) -> TokenStream {
     let newest = modules.last().map(|module| module.view.origin.release);
     let mut tree: BTreeMap<&str, BTreeMap<Release, TokenStream>> = BTreeMap::new();
     for (unit, users) in users {
@@ -107,12 +114,18 @@ fn revisions_tree(specs: &Specs, modules: &[Module<'_>], users: &BTreeMap<Unit<'
             users.releases.iter().map(|release| specs.project.feature(*release)).collect()
         };
         let releases = any(features.iter().map(|feature| quote!(feature = #feature)).collect());
-        let (libraries, layer) = (any_library(specs, users.libraries.iter().copied()), ident(unit.layer.name()));
+        let (libraries, layer) =
+            (any_library(specs, users.libraries.iter().copied()), ident(unit.layer.name()));
         let declaration = quote!(#[cfg(all(#libraries, #releases))] pub mod #layer;);
-        tree.entry(unit.origin.library).or_default().entry(unit.origin.release).or_default().extend(declaration);
+        tree.entry(unit.origin.library)
+            .or_default()
+            .entry(unit.origin.release)
+            .or_default()
+            .extend(declaration);
     }
     let libraries = tree.into_iter().map(|(library, releases)| {
-        let (library, names, layers) = (ident(library), releases.keys().map(|release| ident(&release.module())), releases.values());
+        let (library, names, layers) =
+            (ident(library), releases.keys().map(|release| ident(&release.module())), releases.values());
         quote!(pub mod #library { #(pub mod #names { #layers })* })
     });
     quote! {
@@ -121,10 +134,17 @@ fn revisions_tree(specs: &Specs, modules: &[Module<'_>], users: &BTreeMap<Unit<'
     }
 }
 
-fn libraries_tree(specs: &Specs, modules: &[Module<'_>], users: &BTreeMap<Unit<'_>, Users<'_>>) -> TokenStream {
+fn libraries_tree(
+    specs: &Specs,
+    modules: &[Module<'_>],
+    users: &BTreeMap<Unit<'_>, Users<'_>>,
+) -> TokenStream {
     let names: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
     let libraries = names.into_iter().map(|library| {
-        let borrowers = users.iter().filter(|(unit, _)| unit.origin.library == library).flat_map(|(_, users)| &users.libraries);
+        let borrowers = users
+            .iter()
+            .filter(|(unit, _)| unit.origin.library == library)
+            .flat_map(|(_, users)| &users.libraries);
         let enabled = any_library(specs, borrowers.copied().chain([library]).collect::<BTreeSet<_>>());
         let library = ident(library);
         quote!(#[cfg(#enabled)] pub(crate) mod #library;)

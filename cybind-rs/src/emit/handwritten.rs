@@ -28,7 +28,9 @@ pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handw
         let declared: Vec<&str> = module.functions.iter().map(|binding| binding.item.name.as_str()).collect();
         for (name, template) in templates_of(module)? {
             let at_key = |error: Error| module.spec.source.locate(template.span(), error);
-            let text = templates.render(template.get_ref(), BTreeMap::from([("declared", &declared)])).map_err(at_key)?;
+            let text = templates
+                .render(template.get_ref(), BTreeMap::from([("declared", &declared)]))
+                .map_err(at_key)?;
             let key = (origin.library, text);
             if !seen.contains_key(&key) {
                 let path = format!("{}/handwritten/{name}.rs", revisions_folder(origin));
@@ -64,7 +66,9 @@ fn templates_of<'a>(module: &Module<'a>) -> Result<BTreeMap<String, &'a Spanned<
 fn public_functions(text: &str) -> Vec<String> {
     let items = syn::parse_file(text).map(|file| file.items).unwrap_or_default();
     let public = items.into_iter().filter_map(|item| match item {
-        syn::Item::Fn(function) if matches!(function.vis, syn::Visibility::Public(_)) => Some(function.sig.ident.to_string()),
+        syn::Item::Fn(function) if matches!(function.vis, syn::Visibility::Public(_)) => {
+            Some(function.sig.ident.to_string())
+        }
         _ => None,
     });
     public.collect()
@@ -72,11 +76,16 @@ fn public_functions(text: &str) -> Vec<String> {
 
 /// Rust would let a generated wrapper hide a handwritten one without a word.
 fn refuse_collisions(module: &Module<'_>, functions: &[String]) -> Result<()> {
-    Error::check_all(module.functions.iter().filter_map(|binding| match &binding.wrapping {
-        Wrapping::Generated { wrapper, .. } if functions.contains(&wrapper.name) => Some(
-            Error::new(format!("the template and the wrapper of `{}` both define `{}`", binding.item.name, wrapper.name))
+    Error::check_all(module.functions.iter().filter_map(|binding| {
+        match &binding.wrapping {
+            Wrapping::Generated { wrapper, .. } if functions.contains(&wrapper.name) => Some(
+                Error::new(format!(
+                    "the template and the wrapper of `{}` both define `{}`",
+                    binding.item.name, wrapper.name
+                ))
                 .cure("mark that function as `handwritten`, or rename one of the two"),
-        ),
-        _ => None,
+            ),
+            _ => None,
+        }
     }))
 }

@@ -13,7 +13,13 @@ use crate::error::Result;
 use crate::model::{Enum, Kind, Models, Target};
 use crate::spec::{LibrarySpec, Specs};
 
-pub fn files(specs: &Specs, spec: &LibrarySpec, models: &Models, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
+pub fn files(
+    specs: &Specs,
+    spec: &LibrarySpec,
+    models: &Models,
+    modules: &[Module<'_>],
+    templates: &Templates,
+) -> Result<Files> {
     let mut files = Files::new();
     let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
     if own.is_empty() {
@@ -23,13 +29,19 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, models: &Models, modules: &[Modu
     let mut children = vec![ident("loading")];
     for template in &spec.about.support {
         let name = names::template_module(template.get_ref());
-        let text = templates.render(template.get_ref(), BTreeMap::<&str, &str>::new()).and_then(|text| verbatim(template.get_ref(), &text));
+        let text = templates
+            .render(template.get_ref(), BTreeMap::<&str, &str>::new())
+            .and_then(|text| verbatim(template.get_ref(), &text));
         files.insert(path(&name), text.map_err(|error| spec.source.locate(template.span(), error))?);
         children.push(ident(&name));
     }
     let (enabled, tables) = (gates::library_condition(spec), status_tables(spec, &own));
     let index = quote!(pub(crate) mod names; #(#[cfg(#enabled)] pub(crate) mod #children;)* #tables);
-    for (module, tokens) in [("mod", index), ("names", enumerator_names(spec, modules)), ("loading", loading::tokens(specs, spec, models)?)] {
+    for (module, tokens) in [
+        ("mod", index),
+        ("names", enumerator_names(spec, modules)),
+        ("loading", loading::tokens(specs, spec, models)?),
+    ] {
         files.insert(path(module), rust_file(&path(module), tokens)?);
     }
     Ok(files)
@@ -39,7 +51,9 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, models: &Models, modules: &[Modu
 fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
     let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
     let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
-    for ty in modules.iter().rev().flat_map(|module| &module.types).filter(|ty| ty.origin.library == spec.name) {
+    for ty in
+        modules.iter().rev().flat_map(|module| &module.types).filter(|ty| ty.origin.library == spec.name)
+    {
         if let Kind::Enum(definition @ Enum { spelling: Some(_), .. }) = &ty.item.kind
             && seen.insert(definition)
         {
@@ -51,7 +65,8 @@ fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
         }
     }
     let tables = enums.into_iter().map(|(name, names)| {
-        let (name, values, names) = (ident(&names::item(name)), names.keys().map(|value| number(*value)), names.values());
+        let (name, values, names) =
+            (ident(&names::item(name)), names.keys().map(|value| number(*value)), names.values());
         quote!(pub(crate) const #name: &[(i64, &str)] = &[#((#values, #names)),*];)
     });
     quote! {
@@ -64,7 +79,8 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
     let newest = modules.last()?;
     let status = newest.status.as_ref()?;
     let names = |code: &Code<'_>| {
-        let binding = code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
+        let binding =
+            code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
         binding.map_or_else(
             || quote!(&[]),
             |ty| {
@@ -74,7 +90,10 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
         )
     };
     let hints = spec.status.iter().flat_map(|status| &status.hints).filter_map(|(name, hint)| {
-        let code = modules.iter().rev().find_map(|module| module.view.index.integer(name.get_ref(), Target::Linux))?;
+        let code = modules
+            .iter()
+            .rev()
+            .find_map(|module| module.view.index.integer(name.get_ref(), Target::Linux))?;
         let code = number(code);
         Some(quote!((#code, #hint)))
     });

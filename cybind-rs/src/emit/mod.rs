@@ -43,7 +43,10 @@ pub fn crate_files(specs: &Specs, models: &Models, templates: &Templates) -> Res
         || work.par_iter().map(|(module, layer)| define(specs, module, *layer)).collect::<Result<Vec<_>>>(),
         || {
             let exports = modules.par_iter().map(|module| exports::files(specs, module, &handwritten));
-            let libraries = specs.libraries.par_iter().map(|spec| libraries::files(specs, spec, models, &modules, templates));
+            let libraries = specs
+                .libraries
+                .par_iter()
+                .map(|spec| libraries::files(specs, spec, models, &modules, templates));
             (exports.collect::<Result<Vec<Files>>>(), libraries.collect::<Result<Vec<Files>>>())
         },
     );

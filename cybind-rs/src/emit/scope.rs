@@ -199,7 +199,12 @@ impl<'a> Scope<'a> {
 
     pub fn finish(self, items: TokenStream) -> Result<Definitions<'a>> {
         let unit = self.layer.of(self.origin);
-        let title = format!("The {} of `{}` that are new or changed in {}.", self.layer.name(), self.origin.library, self.origin.release);
+        let title = format!(
+            "The {} of `{}` that are new or changed in {}.",
+            self.layer.name(),
+            self.origin.library,
+            self.origin.release
+        );
         let (doc, imports) = (Doc::default().line(title).inner(), self.type_imports());
         let text = rust_file(&unit.file(), quote!(#doc use crate::support::prelude::*; #imports #items))?;
         Ok(Definitions { unit, text, needs: self.needs.into_inner() })

@@ -44,7 +44,8 @@ pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
 /// `unavailable`, the status of a call that cannot be made.
 pub fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let ty = scope.ty(&status.ty);
-    let (failure, missing) = (integer(scope, &status.code.ty, status.failure), integer(scope, &status.code.ty, status.missing));
+    let (failure, missing) =
+        (integer(scope, &status.code.ty, status.failure), integer(scope, &status.code.ty, status.missing));
     let code = quote!(match missing { Missing::Library => #failure, Missing::Symbol => #missing });
     let value = match status.code.field.map(|field| ident(&names::member(field))) {
         Some(field) => quote!(#ty { #field: #code, ..Default::default() }),

@@ -18,18 +18,21 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
     let item = binding.item;
     let name = ident(&names::item(&item.name));
     let doc = |c_text: Option<&str>| {
-        let summary = c_text.map_or_else(|| "A type that has no name in C.".to_owned(), |text| format!("`{text}`"));
+        let summary =
+            c_text.map_or_else(|| "A type that has no name in C.".to_owned(), |text| format!("`{text}`"));
         let doc = Doc::default().line(summary).comment(item.doc.as_deref());
         if item.deprecated { doc.line("Deprecated in C.") } else { doc }.outer()
     };
     match (&item.kind, &binding.record) {
         // A `type` alias of a newtype could not be used as its constructor.
         (Kind::Typedef(target), _) if let Some(definition) = newtype_of(scope, target) => {
-            let (path, original) = (scope.type_unit(&definition.name).path(), ident(&names::item(&definition.name)));
+            let (path, original) =
+                (scope.type_unit(&definition.name).path(), ident(&names::item(&definition.name)));
             quote!(pub use #path::#original as #name;)
         }
         (Kind::Typedef(target), _) => {
-            let (doc, target) = (doc(Some(&format!("typedef {}", target.declare(&item.name)))), scope.ty(target));
+            let (doc, target) =
+                (doc(Some(&format!("typedef {}", target.declare(&item.name)))), scope.ty(target));
             quote!(#doc pub type #name = #target;)
         }
         (Kind::Enum(Enum { spelling, size, .. }), _) => {

@@ -16,7 +16,8 @@ pub fn definitions(scope: &Scope<'_>) -> TokenStream {
     let mut called = Imports::default();
     let mut items = TokenStream::new();
     for binding in &scope.module.functions {
-        if let (Wrapping::Generated { wrapper, origin }, Some(function)) = (&binding.wrapping, binding.function())
+        if let (Wrapping::Generated { wrapper, origin }, Some(function)) =
+            (&binding.wrapping, binding.function())
             && *origin == scope.origin
         {
             let (unit, name) = (Layer::Functions.of(binding.origin), names::item(binding.defined_as()));
@@ -29,7 +30,8 @@ pub fn definitions(scope: &Scope<'_>) -> TokenStream {
         return items;
     }
     let check = scope.module.status.as_ref().map(|status| status::check(scope, status));
-    let (sys, symbols) = (called.tokens(quote!(pub(super)), quote!()), called.tokens(quote!(pub(super)), quote!(::symbols)));
+    let (sys, symbols) =
+        (called.tokens(quote!(pub(super)), quote!()), called.tokens(quote!(pub(super)), quote!(::symbols)));
     quote!(#check #items mod sys { #sys } mod symbols { #symbols })
 }
 
@@ -56,13 +58,34 @@ struct Builder<'a, 'm> {
 }
 
 impl<'a, 'm> Builder<'a, 'm> {
-    fn new(scope: &'a Scope<'m>, binding: &'a FunctionBinding<'a>, signature: &'a Signature, wrapper: &'a Wrapper<'a>) -> Self {
-        let names = functions::parameter_names(scope, signature, |name| names::snake_case(scope.module.spec, name));
+    fn new(
+        scope: &'a Scope<'m>,
+        binding: &'a FunctionBinding<'a>,
+        signature: &'a Signature,
+        wrapper: &'a Wrapper<'a>,
+    ) -> Self {
+        let names =
+            functions::parameter_names(scope, signature, |name| names::snake_case(scope.module.spec, name));
         let (lengths, setup) = (TokenStream::new(), TokenStream::new());
-        let mut builder = Self { scope, binding, signature, wrapper, names, inputs: vec![], lengths, setup, passed: vec![], outputs: vec![] };
+        let mut builder = Self {
+            scope,
+            binding,
+            signature,
+            wrapper,
+            names,
+            inputs: vec![],
+            lengths,
+            setup,
+            passed: vec![],
+            outputs: vec![],
+        };
         builder.add_returned();
         for (position, argument) in wrapper.arguments.iter().enumerate() {
-            let passed = if argument.pass.is_output() { builder.add_output(position, argument) } else { builder.add_input(position, argument) };
+            let passed = if argument.pass.is_output() {
+                builder.add_output(position, argument)
+            } else {
+                builder.add_input(position, argument)
+            };
             builder.passed.push(passed);
         }
         builder
@@ -76,7 +99,9 @@ impl<'a, 'm> Builder<'a, 'm> {
         let label = "the C function's result".to_owned();
         self.outputs.extend(match &self.wrapper.outcome {
             Outcome::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(returned))),
-            Outcome::String => Some((label, quote!(CString), quote!(unsafe { support::owned_string(returned.cast()) }))),
+            Outcome::String => {
+                Some((label, quote!(CString), quote!(unsafe { support::owned_string(returned.cast()) })))
+            }
             Outcome::Status { also_ok } if !also_ok.is_empty() => {
                 Some(("whether the status is success".to_owned(), quote!(bool), quote!(true)))
             }
@@ -116,7 +141,10 @@ impl<'a, 'm> Builder<'a, 'm> {
             Pass::Reference { mutable, optional, array } => {
                 let helper = if mutable { quote!(mut_ptr) } else { quote!(ptr) };
                 let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
-                let is_const = matches!(self.scope.index.resolve(&argument.param.ty), Type::Pointer { constant: true, .. });
+                let is_const = matches!(
+                    self.scope.index.resolve(&argument.param.ty),
+                    Type::Pointer { constant: true, .. }
+                );
                 let passed = match array {
                     Some(_) => quote!(support::#helper(#value).cast()),
                     None if optional || !mutable && !is_const => quote!(support::#helper(#value)),
@@ -126,21 +154,30 @@ impl<'a, 'm> Builder<'a, 'm> {
             }
             Pass::Slice { mutable, optional, .. } => {
                 let helper = if mutable { quote!(slice_mut_ptr) } else { quote!(slice_ptr) };
-                let (element, or_empty) = (self.element(argument, None), optional.then(|| quote!(.unwrap_or_default())));
-                (Some(reference(mutable, optional, quote!([#element]))), quote!(support::#helper(#name #or_empty) #cast))
+                let (element, or_empty) =
+                    (self.element(argument, None), optional.then(|| quote!(.unwrap_or_default())));
+                (
+                    Some(reference(mutable, optional, quote!([#element]))),
+                    quote!(support::#helper(#name #or_empty) #cast),
+                )
             }
             Pass::String { optional } => {
                 let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
                 (Some(reference(false, optional, quote!(CStr))), quote!(support::string_ptr(#value)))
             }
             Pass::SliceLength => {
-                let slices = self.wrapper.arguments.iter().zip(&self.names).filter_map(|(slice, name)| match slice.pass {
-                    Pass::Slice { length, optional: true, .. } if length == position => Some(quote!(#name.as_deref().map(<[_]>::len))),
-                    Pass::Slice { length, .. } if length == position => Some(quote!(Some(#name.len()))),
-                    _ => None,
+                let slices = self.wrapper.arguments.iter().zip(&self.names).filter_map(|(slice, name)| {
+                    match slice.pass {
+                        Pass::Slice { length, optional: true, .. } if length == position => {
+                            Some(quote!(#name.as_deref().map(<[_]>::len)))
+                        }
+                        Pass::Slice { length, .. } if length == position => Some(quote!(Some(#name.len()))),
+                        _ => None,
+                    }
                 });
                 let ty = self.scope.ty(&argument.param.ty);
-                self.lengths.extend(quote!(let #name: #ty = support::shared_length(#function, &[#(#slices),*])?;));
+                self.lengths
+                    .extend(quote!(let #name: #ty = support::shared_length(#function, &[#(#slices),*])?;));
                 (None, quote!(#name))
             }
             Pass::BufferSize { capacity, by_pointer: false } => (None, number(capacity)),
@@ -168,26 +205,56 @@ impl<'a, 'm> Builder<'a, 'm> {
         let (storage, start, passed, ty, value) = match argument.pass {
             Pass::OutVec { length } => {
                 let length = &self.names[length];
-                (quote!(Vec<#element>), quote!(support::filled(#function, #length, #initial)?), buffer, None, quote!(#name))
+                (
+                    quote!(Vec<#element>),
+                    quote!(support::filled(#function, #length, #initial)?),
+                    buffer,
+                    None,
+                    quote!(#name),
+                )
             }
             Pass::Fetch { count } => {
                 let count = &self.names[count];
-                (quote!(Vec<#element>), quote!(room.filled(#initial)?), buffer, None, quote!(support::truncated(#name, #count)))
+                (
+                    quote!(Vec<#element>),
+                    quote!(room.filled(#initial)?),
+                    buffer,
+                    None,
+                    quote!(support::truncated(#name, #count)),
+                )
             }
             Pass::Copy { count } => {
                 let count = &self.names[count];
                 let copy = quote!(unsafe { support::copied(#name, #count) });
-                (quote!(*const #element), quote!(Default::default()), quote!((&raw mut #name).cast()), Some(quote!(Vec<#element>)), copy)
+                (
+                    quote!(*const #element),
+                    quote!(Default::default()),
+                    quote!((&raw mut #name).cast()),
+                    Some(quote!(Vec<#element>)),
+                    copy,
+                )
             }
             Pass::StringBuffer { capacity } => {
                 // One more, for a library that does not count the final zero.
                 let size = number(capacity + 1);
                 let text = quote!(support::c_string(&#name));
-                (quote!(Vec<u8>), quote!(vec![0; #size]), quote!(#name.as_mut_ptr().cast()), Some(quote!(CString)), text)
+                (
+                    quote!(Vec<u8>),
+                    quote!(vec![0; #size]),
+                    quote!(#name.as_mut_ptr().cast()),
+                    Some(quote!(CString)),
+                    text,
+                )
             }
             Pass::StringPointer => {
                 let text = quote!(unsafe { support::owned_string(#name) });
-                (quote!(*const c_char), quote!(Default::default()), quote!((&raw mut #name).cast()), Some(quote!(CString)), text)
+                (
+                    quote!(*const c_char),
+                    quote!(Default::default()),
+                    quote!((&raw mut #name).cast()),
+                    Some(quote!(CString)),
+                    text,
+                )
             }
             Pass::Out { array: Some(len) } => {
                 let count = number(len);
@@ -201,14 +268,18 @@ impl<'a, 'm> Builder<'a, 'm> {
     }
 
     fn definition(self) -> TokenStream {
-        let (name, sys_name) = (ident(&defined_as(self.binding, self.wrapper)), functions::rust_name(self.binding));
+        let (name, sys_name) =
+            (ident(&defined_as(self.binding, self.wrapper)), functions::rust_name(self.binding));
         let (doc, deprecation) = (self.doc(), functions::deprecation(self.binding));
         let unsafety = self.wrapper.safe.is_none().then(|| quote!(unsafe));
-        let tuple = |parts: Vec<&TokenStream>| if let [only] = parts[..] { only.clone() } else { quote!((#(#parts),*)) };
+        let tuple = |parts: Vec<&TokenStream>| {
+            if let [only] = parts[..] { only.clone() } else { quote!((#(#parts),*)) }
+        };
         let returned = tuple(self.outputs.iter().map(|(_, ty, _)| ty).collect());
         let values = tuple(self.outputs.iter().map(|(_, _, value)| value).collect());
         let before = self.wrapper.before.map(|(module, function)| {
-            let (library, module, function) = (ident(self.scope.origin.library), ident(module), ident(function));
+            let (library, module, function) =
+                (ident(self.scope.origin.library), ident(module), ident(function));
             quote!(crate::libraries::#library::#module::#function(&symbols::#sys_name)?;)
         });
         let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
@@ -221,12 +292,18 @@ impl<'a, 'm> Builder<'a, 'm> {
 
     fn body(&self, call: TokenStream, success: TokenStream) -> TokenStream {
         let (function, setup) = (self.function(), &self.setup);
-        let status = self.scope.module.status.as_ref().filter(|_| matches!(self.wrapper.outcome, Outcome::Status { .. }));
+        let status = self
+            .scope
+            .module
+            .status
+            .as_ref()
+            .filter(|_| matches!(self.wrapper.outcome, Outcome::Status { .. }));
         let code = status.map(|status| status::code_of(&status.code));
-        let fetch = self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
-            Pass::FetchCount { first_capacity } => Some((name, number(first_capacity))),
-            _ => None,
-        });
+        let fetch =
+            self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
+                Pass::FetchCount { first_capacity } => Some((name, number(first_capacity))),
+                _ => None,
+            });
         let too_small = status.and_then(|status| status.too_small).map(status::code_number);
         let called = match (&self.wrapper.outcome, fetch.as_ref().zip(too_small)) {
             (Outcome::Nothing, _) => quote!(#call;),
@@ -244,7 +321,9 @@ impl<'a, 'm> Builder<'a, 'm> {
                     check(#function, status)?;
                 }
             }
-            (Outcome::Status { .. }, _) if self.outputs.is_empty() => return quote!(#setup check(#function, #call)),
+            (Outcome::Status { .. }, _) if self.outputs.is_empty() => {
+                return quote!(#setup check(#function, #call));
+            }
             (Outcome::Status { .. }, _) => quote!(check(#function, #call)?;),
         };
         match fetch {
@@ -276,10 +355,15 @@ impl<'a, 'm> Builder<'a, 'm> {
                 names_by_condition.entry(hazard.condition()).or_default().push(format!("`{name}`"));
             }
         }
-        let derived = names_by_condition.into_iter().map(|(condition, names)| format!("{}: {condition}", names.join(", ")));
+        let derived = names_by_condition
+            .into_iter()
+            .map(|(condition, names)| format!("{}: {condition}", names.join(", ")));
         let mut conditions: Vec<String> = derived.chain(self.wrapper.safety.map(str::to_owned)).collect();
         if conditions.is_empty() {
-            conditions.push("The spec does not say yet whether this call is safe: follow the C function's documentation.".to_owned());
+            conditions.push(
+                "The spec does not say yet whether this call is safe: follow the C function's documentation."
+                    .to_owned(),
+            );
         }
         doc.line("# Safety").list(conditions)
     }

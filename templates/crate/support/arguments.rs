@@ -53,23 +53,34 @@ pub(crate) fn to_length(count: impl TryInto<usize>) -> usize {
 
 #[inline]
 pub(crate) fn to_count<N: TryFrom<usize>>(function: &'static str, length: usize) -> Result<N> {
-    N::try_from(length)
-        .map_err(|_| Error::rejected(function, format_args!("{length} elements are more than its count can hold")))
+    N::try_from(length).map_err(|_| {
+        Error::rejected(function, format_args!("{length} elements are more than its count can hold"))
+    })
 }
 
 /// The one length of all the slices that are there.
 #[inline]
-pub(crate) fn shared_length<N: TryFrom<usize>>(function: &'static str, lengths: &[Option<usize>]) -> Result<N> {
+pub(crate) fn shared_length<N: TryFrom<usize>>(
+    function: &'static str,
+    lengths: &[Option<usize>],
+) -> Result<N> {
     let mut lengths = lengths.iter().flatten().copied();
     let first = lengths.next().unwrap_or(0);
     match lengths.find(|&length| length != first) {
-        Some(other) => Err(Error::rejected(function, format_args!("slices that share a length have {first} and {other} elements"))),
+        Some(other) => Err(Error::rejected(
+            function,
+            format_args!("slices that share a length have {first} and {other} elements"),
+        )),
         None => to_count(function, first),
     }
 }
 
 /// Room for `count` outputs. A count that is negative or absurd is an error, not an abort.
-pub(crate) fn filled<T: Clone>(function: &'static str, count: impl TryInto<usize>, value: T) -> Result<Vec<T>> {
+pub(crate) fn filled<T: Clone>(
+    function: &'static str,
+    count: impl TryInto<usize>,
+    value: T,
+) -> Result<Vec<T>> {
     let length = count.try_into().map_err(|_| Error::rejected(function, "the count is negative"))?;
     let mut values = Vec::new();
     values
@@ -90,7 +101,9 @@ pub(crate) fn truncated<T>(mut values: Vec<T>, count: impl TryInto<usize>) -> Ve
 /// `values` is null or points to `count` elements.
 pub(crate) unsafe fn copied<T: Copy>(values: *const T, count: impl TryInto<usize>) -> Vec<T> {
     match to_length(count) {
-        length if length > 0 && !values.is_null() => unsafe { std::slice::from_raw_parts(values, length) }.to_vec(),
+        length if length > 0 && !values.is_null() => {
+            unsafe { std::slice::from_raw_parts(values, length) }.to_vec()
+        }
         _ => Vec::new(),
     }
 }
@@ -101,12 +114,18 @@ pub(crate) fn valid_entries<T>(slots: &[T], count: impl TryInto<usize>) -> &[T] 
 }
 
 /// Returns the new count. Changes nothing if it fails.
-pub(crate) fn store_entries<T: Copy, N: TryFrom<usize>>(field: &'static str, slots: &mut [T], values: &[T]) -> Result<N> {
+pub(crate) fn store_entries<T: Copy, N: TryFrom<usize>>(
+    field: &'static str,
+    slots: &mut [T],
+    values: &[T],
+) -> Result<N> {
     let (capacity, length) = (slots.len(), values.len());
     let count = to_count(field, length)?;
     let slots = slots.get_mut(..length);
     slots
-        .ok_or_else(|| Error::rejected(field, format_args!("{length} entries do not fit its {capacity} slots")))?
+        .ok_or_else(|| {
+            Error::rejected(field, format_args!("{length} entries do not fit its {capacity} slots"))
+        })?
         .copy_from_slice(values);
     Ok(count)
 }

@@ -109,7 +109,8 @@ macro_rules! unread_debug {
 /// The slot of one symbol, beside a `LIBRARY` and a `REVISION`.
 macro_rules! symbol {
     ($name:ident, $symbol:literal, since $since:literal) => {
-        pub(crate) static $name: crate::loader::Symbol = crate::loader::Symbol::new(&LIBRARY, $symbol, REVISION, $since);
+        pub(crate) static $name: crate::loader::Symbol =
+            crate::loader::Symbol::new(&LIBRARY, $symbol, REVISION, $since);
     };
 }
 

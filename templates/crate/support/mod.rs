@@ -29,7 +29,8 @@ pub(crate) const fn address<T>(number: usize) -> *mut T {
 
 pub(crate) fn address_of(symbol: &'static Symbol) -> crate::Result<*mut c_void> {
     symbol.resolve()?;
-    let address = symbol.address().map_err(|_| crate::Error::rejected(symbol.name(), "the symbol is absent"))?;
+    let address =
+        symbol.address().map_err(|_| crate::Error::rejected(symbol.name(), "the symbol is absent"))?;
     Ok(address.as_ptr())
 }
 
@@ -38,7 +39,12 @@ pub(crate) fn symbol_of<'a>(function: &'a str, renames: &[&'a str]) -> &'a str {
     renames.iter().find_map(|rename| rename.strip_prefix(function)?.strip_prefix('=')).unwrap_or(function)
 }
 
-pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, ty: &str, value: i64, names: &[(i64, &str)]) -> fmt::Result {
+pub(crate) fn debug_enum(
+    formatter: &mut fmt::Formatter<'_>,
+    ty: &str,
+    value: i64,
+    names: &[(i64, &str)],
+) -> fmt::Result {
     match names.iter().find(|(known, _)| *known == value) {
         Some((_, name)) => formatter.write_str(name),
         None => write!(formatter, "{ty}({value})"),
