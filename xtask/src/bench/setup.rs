@@ -1,0 +1,116 @@
+//! What the rows share: the binary under test, a scratch copy of the project, and the toolkits.
+
+use std::cell::Cell;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use super::measure::output;
+use super::{Args, Result};
+
+/// The release of the single-release rows, and the one that `diff` compares it with.
+pub const RELEASE: &str = "13.4";
+pub const PREVIOUS: &str = "13.3";
+
+pub struct Bench {
+    pub runs: u16,
+    pub folder: PathBuf,
+    /// A copy of the repository's specs and templates, so that its `generated/` is left alone.
+    pub project: PathBuf,
+    /// Whether the binary is one that this run built.
+    pub is_release_build: bool,
+    binary: PathBuf,
+    is_generated: Cell<bool>,
+}
+
+impl Bench {
+    pub fn prepare(repository: &Path, args: &Args) -> Result<Self> {
+        let target = env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository.join("target"), PathBuf::from);
+        let target = path::absolute(target)?;
+        let folder = path::absolute(args.folder.clone().unwrap_or_else(|| target.join("bench")))?;
+        let binary = match &args.cybind {
+            Some(file) => {
+                file.canonicalize().map_err(|error| format!("--cybind {}: {error}", file.display()))?
+            }
+            None => {
+                let mut build = cargo(repository);
+                output(
+                    build.args(["build", "--release", "--package", "cybind-rs", "--target-dir"]).arg(&target),
+                )?;
+                target.join("release/cybind")
+            }
+        };
+        // Rows delete below here, so it has a name that `--folder` is unlikely to hold already.
+        let project = folder.join("scratch-cuda");
+        remove(&project)?;
+        for part in ["specs", "templates"] {
+            copy(&repository.join(part), &project.join(part))?;
+        }
+        let is_release_build = args.cybind.is_none();
+        Ok(Self {
+            runs: args.runs,
+            folder,
+            project,
+            is_release_build,
+            binary,
+            is_generated: Cell::new(false),
+        })
+    }
+
+    pub fn cybind(&self, project: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(arguments).arg("--project").arg(project);
+        command
+    }
+
+    /// The scratch project's crate. Making it also fills the header cache and the page cache.
+    pub fn generated(&self) -> Result<PathBuf> {
+        if !self.is_generated.get() {
+            output(&mut self.cybind(&self.project, &["regenerate"]))?;
+            self.is_generated.set(true);
+        }
+        Ok(self.project.join("generated"))
+    }
+
+    /// The folder with a release's `include/` and `lib/`.
+    pub fn toolkit(&self, release: &str) -> Result<PathBuf> {
+        output(&mut self.cybind(&self.project, &["fetch", "--ctk", release])).map(PathBuf::from)
+    }
+
+    pub fn pinned_releases(&self) -> Result<Vec<String>> {
+        let lock: toml::Table = fs::read_to_string(self.project.join("specs/ctk.lock"))?.parse()?;
+        let releases =
+            lock.get("release").and_then(toml::Value::as_table).ok_or("specs/ctk.lock pins nothing")?;
+        Ok(releases.keys().cloned().collect())
+    }
+}
+
+pub fn cargo(folder: &Path) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(folder);
+    command
+}
+
+pub fn write(file: &Path, text: &str) -> Result<()> {
+    file.parent().map(fs::create_dir_all).transpose()?;
+    fs::write(file, text).map_err(|error| format!("cannot write {}: {error}", file.display()).into())
+}
+
+pub fn remove(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(format!("cannot remove {}: {error}", folder.display()).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    if from.is_file() {
+        return write(to, &fs::read_to_string(from)?);
+    }
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let entry = entry?;
+        copy(&entry.path(), &to.join(entry.file_name()))
+    })
+}
