@@ -16,7 +16,6 @@ mod history;
 mod model;
 mod output;
 mod parse;
-mod pending;
 mod release;
 mod report;
 mod skew;

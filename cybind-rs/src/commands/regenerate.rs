@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use super::{Outcome, Session};
 use crate::console;
+use crate::emit;
 use crate::error::{Error, Result};
 use crate::model::Models;
 use crate::output::{self, Changes, GENERATED};
-use crate::pending::emit;
-use crate::report::{self, ProjectReports};
 use crate::release::Release;
+use crate::report::{self, ProjectReports};
 use crate::sources::Sources;
 
 /// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports

@@ -17,9 +17,9 @@ use crate::console;
 use crate::error::{Error, Result};
 use crate::model::{Model, Models};
 use crate::output::{Files, GENERATED};
-use crate::pending::parse::Parser;
-use crate::pending::snapshot;
+use crate::parse::Parser;
 use crate::release::Release;
+use crate::snapshot;
 use crate::toolkit::{self, Lock, Pin, Toolkits};
 
 /// One side of a comparison: a release, a patch or a header folder.

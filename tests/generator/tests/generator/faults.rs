@@ -30,12 +30,15 @@ fn a_hundred_kills_never_leave_a_mixed_tree() {
         tiny.write("include/tiny.h", header);
 
         let earlier_stage = stage_made();
-        let mut child = tiny.command(&["regenerate"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child =
+            tiny.command(&["regenerate"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         // Writing is a small part of a run, so half of the kills aim at it.
         if round % 2 == 0 {
             thread::sleep(whole_run.mul_f64(share));
         } else {
-            while stage_made().is_none_or(|made| Some(made) == earlier_stage) && child.try_wait().unwrap().is_none() {
+            while stage_made().is_none_or(|made| Some(made) == earlier_stage)
+                && child.try_wait().unwrap().is_none()
+            {
                 thread::yield_now();
             }
             thread::sleep(whole_run.mul_f64(share * share / 25.0));
@@ -56,7 +59,8 @@ fn a_hundred_kills_never_leave_a_mixed_tree() {
 #[test]
 fn a_failed_write_leaves_the_old_output() {
     let tiny = Tiny::generated();
-    let constants: String = (0..2000).map(|number| format!("#define TINY_CONSTANT_{number} {number}\n")).collect();
+    let constants: String =
+        (0..2000).map(|number| format!("#define TINY_CONSTANT_{number} {number}\n")).collect();
     tiny.append("include/tiny.h", &constants);
 
     // A limit on file sizes fails a write half way, as a full disk does, and needs no root.

@@ -15,9 +15,15 @@ fn run_program(project: &Tiny, library: &str, main: &str) -> Run {
          [dependencies]\n{library}-bindings.path = \"../generated\"\n"
     );
     project.write("program/Cargo.toml", manifest);
-    project.write("program/src/main.rs", format!("use {library}_bindings::v1_0::{library}::sys::*;\nfn main() {{ unsafe {{ {main} }} }}\n"));
+    project.write(
+        "program/src/main.rs",
+        format!("use {library}_bindings::v1_0::{library}::sys::*;\nfn main() {{ unsafe {{ {main} }} }}\n"),
+    );
     let mut program = cargo();
-    program.arg("run").current_dir(project.path("program")).env("CARGO_TARGET_DIR", target_folder().join("programs"));
+    program
+        .arg("run")
+        .current_dir(project.path("program"))
+        .env("CARGO_TARGET_DIR", target_folder().join("programs"));
     let finished = run(program.env("LD_LIBRARY_PATH", &project.root)).expect(0);
     assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
     finished
@@ -25,8 +31,12 @@ fn run_program(project: &Tiny, library: &str, main: &str) -> Run {
 
 /// Has gcc confirm each `layout!` of the crate, which rustc has confirmed already. Gives their count.
 fn confirm_layouts(project: &Tiny, header: &Path) -> usize {
-    let sources: String = project.output().into_iter().filter(|(path, _)| path.starts_with("src/revisions"))
-        .map(|(_, bytes)| String::from_utf8(bytes).unwrap()).collect();
+    let sources: String = project
+        .output()
+        .into_iter()
+        .filter(|(path, _)| path.starts_with("src/revisions"))
+        .map(|(_, bytes)| String::from_utf8(bytes).unwrap())
+        .collect();
     let mut program = format!("#include <stddef.h>\n#include \"{}\"\n", header.display());
     let layouts = sources.split("layout!(").skip(1).map(|rest| rest.split(')').next().unwrap());
     // The compiler's own record behind `va_list` has no name in C.
@@ -38,7 +48,9 @@ fn confirm_layouts(project: &Tiny, header: &Path) -> usize {
             let claim = match fact.split_whitespace().collect::<Vec<_>>()[..] {
                 ["size", size] => format!("sizeof({record}) == {size}"),
                 ["align", align] => format!("_Alignof({record}) == {align}"),
-                [field, "at", offset] => format!("offsetof({record}, {}) == {offset}", field.trim_end_matches('_')),
+                [field, "at", offset] => {
+                    format!("offsetof({record}, {}) == {offset}", field.trim_end_matches('_'))
+                }
                 _ => panic!("cannot read `{fact}`"),
             };
             program += &format!("_Static_assert({claim}, \"{claim}\");\n");
@@ -116,7 +128,14 @@ fn bitfields_round_trip_against_c() {
                    (unsigned long long)f->wide, f->tail, t->tag, t->across, t->value);
         }"#,
     );
-    run(Command::new("gcc").current_dir(&project.root).args(["-shared", "-fPIC", "tiny.c", "-o", "libtiny.so.1"])).expect(0);
+    run(Command::new("gcc").current_dir(&project.root).args([
+        "-shared",
+        "-fPIC",
+        "tiny.c",
+        "-o",
+        "libtiny.so.1",
+    ]))
+    .expect(0);
     let main = "
         let (mut f, mut t) = (flags::default(), tight::default());
         tiny_fill(&mut f, &mut t);
@@ -135,10 +154,22 @@ fn bitfields_round_trip_against_c() {
 #[test]
 fn a_header_in_a_subfolder_finds_its_siblings_and_a_keyword_is_no_module() {
     let scratch = Tiny::empty("work");
-    scratch.write("vendor/include/shapes/type.h", "#include <shapes/point.h>\nint shapes_count(tiny_point *at);\n");
+    scratch.write(
+        "vendor/include/shapes/type.h",
+        "#include <shapes/point.h>\nint shapes_count(tiny_point *at);\n",
+    );
     scratch.write("vendor/include/shapes/point.h", HEADER);
     let here = |arguments: &[&str]| run(cybind().current_dir(&scratch.root).args(arguments));
-    let init = ["init", "rust/shapes", "--header", "vendor/include/shapes/type.h", "--soname", "libshapes.so", "--release", "2.3.1"];
+    let init = [
+        "init",
+        "rust/shapes",
+        "--header",
+        "vendor/include/shapes/type.h",
+        "--soname",
+        "libshapes.so",
+        "--release",
+        "2.3.1",
+    ];
     here(&init).expect(0).prints(&["regenerate --project rust/shapes"]);
     assert!(scratch.read("rust/shapes/specs/project.toml").contains("include = \"../../vendor/include\""));
     here(&["regenerate", "--project", "rust/shapes", "--ctk", "2.3"]).expect(0);
@@ -154,7 +185,16 @@ fn init_refuses_what_it_cannot_use() {
         ("new", "include/tiny.h", "Not-A-Module", "lower-case letters"),
     ] {
         let mut init = cybind();
-        init.current_dir(&tiny.root).args(["init", folder, "--header", header, "--soname", "libtiny.so", "--name", name]);
+        init.current_dir(&tiny.root).args([
+            "init",
+            folder,
+            "--header",
+            header,
+            "--soname",
+            "libtiny.so",
+            "--name",
+            name,
+        ]);
         tiny.refuses(&mut init, &[complaint]);
     }
 }

@@ -26,9 +26,16 @@ fn package(name: &str, manifest: &str, scratch: &Tiny) -> (u64, PathBuf) {
     package.args(["package", "--no-verify", "--allow-dirty", "--manifest-path", manifest, "--target-dir"]);
     run(package.arg(scratch.path("packed")).current_dir(repository())).expect(0);
     let files = fs::read_dir(scratch.path("packed/package")).unwrap().map(|entry| entry.unwrap().path());
-    let archive = files.filter(|path| path.is_file()).find(|path| path.extension().is_some_and(|kind| kind == "crate")).unwrap();
+    let archive = files
+        .filter(|path| path.is_file())
+        .find(|path| path.extension().is_some_and(|kind| kind == "crate"))
+        .unwrap();
     fs::create_dir(scratch.path(name)).unwrap();
-    run(Command::new("tar").args(["--strip-components=1", "-xzf"]).arg(&archive).current_dir(scratch.path(name))).expect(0);
+    run(Command::new("tar")
+        .args(["--strip-components=1", "-xzf"])
+        .arg(&archive)
+        .current_dir(scratch.path(name)))
+    .expect(0);
     (fs::metadata(archive).unwrap().len(), scratch.path(name))
 }
 
@@ -36,9 +43,13 @@ fn install_and_use(scratch: &Tiny, source: &[&str]) {
     let mut install = cargo_in(&scratch.root);
     run(install.args(["install", "--locked", "--debug", "--root", "root"]).args(source)).expect(0);
     let folder = Tiny::empty("empty");
-    let cybind = |arguments: &[&str]| run(Command::new(scratch.path("root/bin/cybind")).current_dir(&folder.root).args(arguments));
+    let cybind = |arguments: &[&str]| {
+        run(Command::new(scratch.path("root/bin/cybind")).current_dir(&folder.root).args(arguments))
+    };
     cybind(&["regenerate", "--ctk", "13.4"]).expect(0).prints(&["stock", "CUfileStatsLevel1_t"]);
-    assert!(folder.path("generated/src/v13_4/cufile/sys.rs").exists() && folder.path("specs/ctk.lock").exists());
+    assert!(
+        folder.path("generated/src/v13_4/cufile/sys.rs").exists() && folder.path("specs/ctk.lock").exists()
+    );
     assert_same(&tree(&repository().join("generated/abi")), &tree(&folder.path("generated/abi")));
     cybind(&["diff", "13.3", "13.4"]).prints(&["CUfileStatsLevel1_t", "512", "624"]);
 }
@@ -58,7 +69,9 @@ fn use_the_bindings(scratch: &Tiny, source: &str) {
         }",
     );
     let library = test_support::toolkit("13.4").join("lib/libcudart.so.13");
-    run(cargo_in(&scratch.path("user")).arg("run").env("CYBIND_RUNTIME_PATH", library)).expect(0).prints(&["13040"]);
+    run(cargo_in(&scratch.path("user")).arg("run").env("CYBIND_RUNTIME_PATH", library))
+        .expect(0)
+        .prints(&["13040"]);
 }
 
 #[test]

@@ -59,9 +59,21 @@ fn unchanged_files_and_what_cargo_made_are_left_alone() {
 #[test]
 fn bad_input_names_its_cause_and_cure_and_changes_nothing() {
     for (file, addition, complaint) in [
-        ("specs/tiny.toml", "[function.tiny_move]\nrenam = \"go\"\n", ["specs/tiny.toml:", "did you mean `rename`?"]),
-        ("specs/tiny.toml", "[function.tiny_mov]\nskip = \"No use.\"\n", ["specs/tiny.toml:", "did you mean `tiny_move`?"]),
-        ("specs/project.toml", "[release.\"2.0\"]\ninclude = \"nowhere\"\n", ["nowhere", "correct `include`"]),
+        (
+            "specs/tiny.toml",
+            "[function.tiny_move]\nrenam = \"go\"\n",
+            ["specs/tiny.toml:", "did you mean `rename`?"],
+        ),
+        (
+            "specs/tiny.toml",
+            "[function.tiny_mov]\nskip = \"No use.\"\n",
+            ["specs/tiny.toml:", "did you mean `tiny_move`?"],
+        ),
+        (
+            "specs/project.toml",
+            "[release.\"2.0\"]\ninclude = \"nowhere\"\n",
+            ["nowhere", "correct `include`"],
+        ),
         ("include/tiny.h", "int broken(;\n", ["tiny.h:4", "help"]),
     ] {
         let tiny = Tiny::generated();
@@ -69,7 +81,10 @@ fn bad_input_names_its_cause_and_cure_and_changes_nothing() {
         tiny.refuses(&mut tiny.command(&["regenerate"]), &complaint);
     }
     let tiny = Tiny::generated();
-    tiny.refuses(&mut tiny.command(&["regenerate", "--ctk", "2.0"]), &["no release 2.0; it has 1.0", "project.toml"]);
+    tiny.refuses(
+        &mut tiny.command(&["regenerate", "--ctk", "2.0"]),
+        &["no release 2.0; it has 1.0", "project.toml"],
+    );
     tiny.refuses(&mut tiny.command(&["regenerate", "--ctk", "latest"]), &["write one like 13.4"]);
 }
 
@@ -106,7 +121,9 @@ fn a_release_that_is_dropped_takes_its_files_along() {
 fn help_has_examples_and_a_mistyped_command_gets_a_suggestion() {
     run(cybind().arg("--help")).expect(0).prints(&["Examples:", "cargo xtask regenerate --ctk 13.4"]);
     for command in ["regenerate", "fetch", "init", "diff", "history", "api-diff"] {
-        run(cybind().args([command, "--help"])).expect(0).prints(&["Examples:", &format!("cargo xtask {command} ")]);
+        run(cybind().args([command, "--help"]))
+            .expect(0)
+            .prints(&["Examples:", &format!("cargo xtask {command} ")]);
     }
     run(cybind().arg("regnerate")).expect(2).says(&["'regenerate'"]);
 }

@@ -21,14 +21,16 @@ fn an_empty_folder_gets_the_committed_output_even_with_cpath_set() {
         project.write(&format!("cpath/{header}"), "#error CPATH got in\n");
     }
     let mut regenerate = project.command(&["regenerate"]);
-    run(regenerate.env("CPATH", project.path("cpath")).env("C_INCLUDE_PATH", project.path("cpath"))).expect(0);
+    run(regenerate.env("CPATH", project.path("cpath")).env("C_INCLUDE_PATH", project.path("cpath")))
+        .expect(0);
 
     let mut committed = tree(&repository().join("generated"));
     committed.retain(|path, _| !path.starts_with("target") && !path.starts_with("Cargo.lock"));
     assert_same(&committed, &project.output());
 
     let summary = project.run(&["regenerate", "--ctk", "13.4"]).expect(0);
-    let summary = summary.prints(&["already up to date", "13.3", "CUfileStatsLevel1_t", "generated/reports/"]);
+    let summary =
+        summary.prints(&["already up to date", "13.3", "CUfileStatsLevel1_t", "generated/reports/"]);
     assert!(summary.stdout.lines().count() <= 25, "{}", summary.stdout);
     assert_same(&tree(&repository().join("specs")), &tree(&project.path("specs")));
 }
@@ -37,7 +39,11 @@ fn an_empty_folder_gets_the_committed_output_even_with_cpath_set() {
 fn another_releases_toolkit_is_refused() {
     let mut regenerate = cybind();
     regenerate.args(["regenerate", "--check", "--ctk", "13.4", "--include-dir"]).arg(toolkit("13.3"));
-    run(&mut regenerate).expect(2).says(&["does not hold the headers of CUDA 13.4", "cuda.h differs", "use --ctk 13.3"]);
+    run(&mut regenerate).expect(2).says(&[
+        "does not hold the headers of CUDA 13.4",
+        "cuda.h differs",
+        "use --ctk 13.3",
+    ]);
 }
 
 #[test]

@@ -47,7 +47,8 @@ fn spaces_and_accents_in_the_path_do_not_matter() {
 fn a_checkout_with_autocrlf_passes_the_check() {
     let (tiny, clone) = (Tiny::generated(), Tiny::empty("clone"));
     let git = |arguments: &[&str]| {
-        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"];
+        let identity =
+            ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"];
         run(Command::new("git").current_dir(&tiny.root).args(identity).args(arguments)).expect(0);
     };
     git(&["init"]);

@@ -48,7 +48,8 @@ impl Tiny {
     }
 
     pub fn init(&self, header: &Path, soname: &str) {
-        run(cybind().arg("init").arg(&self.root).arg("--header").arg(header).args(["--soname", soname])).expect(0);
+        run(cybind().arg("init").arg(&self.root).arg("--header").arg(header).args(["--soname", soname]))
+            .expect(0);
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -100,6 +101,7 @@ impl Tiny {
 /// Names the files that differ, without printing them.
 #[track_caller]
 pub fn assert_same(one: &BTreeMap<PathBuf, Vec<u8>>, other: &BTreeMap<PathBuf, Vec<u8>>) {
-    let differing: Vec<_> = one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).collect();
+    let differing: Vec<_> =
+        one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).collect();
     assert!(differing.is_empty(), "these files differ: {differing:?}");
 }

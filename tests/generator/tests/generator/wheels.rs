@@ -20,7 +20,11 @@ impl Wheels {
     /// The index has 1.0.0, and nothing is pinned.
     fn new() -> Self {
         let project = Tiny::new(HEADER);
-        project.replace("specs/project.toml", "[release.\"1.0\"]\ninclude = \"include\"", "[toolkit]\npackage = \"tiny-toolkit\"");
+        project.replace(
+            "specs/project.toml",
+            "[release.\"1.0\"]\ninclude = \"include\"",
+            "[toolkit]\npackage = \"tiny-toolkit\"",
+        );
         project.append("specs/tiny.toml", "[[library.package]]\nname = \"tiny-headers\"\n");
         let wheels = Self { project, outside: Tiny::empty("outside") };
         wheels.empty_the_cache();
@@ -35,20 +39,33 @@ impl Wheels {
     }
 
     fn publish(&self, patch: &str, header: &str) {
-        self.wheel("tiny_toolkit", patch, &format!("Requires-Dist: tiny-headers-cu1=={patch}.*; extra == 'all'\n"), &[]);
-        let files = [("tiny/include/tiny.h", "#include \"detail/all.h\"\n"), ("tiny/include/detail/all.h", header), ("tiny/lib/libtiny.so.1", "code")];
+        self.wheel(
+            "tiny_toolkit",
+            patch,
+            &format!("Requires-Dist: tiny-headers-cu1=={patch}.*; extra == 'all'\n"),
+            &[],
+        );
+        let files = [
+            ("tiny/include/tiny.h", "#include \"detail/all.h\"\n"),
+            ("tiny/include/detail/all.h", header),
+            ("tiny/lib/libtiny.so.1", "code"),
+        ];
         self.wheel("tiny_headers_cu1", patch, "", &files);
     }
 
     fn wheel(&self, name: &str, version: &str, requires: &str, files: &[(&str, &str)]) {
         let content = self.outside.path(&format!("content/{name}-{version}"));
         let info = content.join(format!("{name}-{version}.dist-info"));
-        write(info.join("METADATA"), format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"));
+        write(
+            info.join("METADATA"),
+            format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"),
+        );
         write(info.join("WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
         files.iter().for_each(|(path, text)| write(content.join(path), text));
         fs::create_dir_all(self.outside.path("index")).unwrap();
         let mut zip = Command::new("python3");
-        zip.args(["-m", "zipfile", "--create"]).arg(self.outside.path(&format!("index/{name}-{version}-py3-none-any.whl")));
+        zip.args(["-m", "zipfile", "--create"])
+            .arg(self.outside.path(&format!("index/{name}-{version}-py3-none-any.whl")));
         run(zip.args(fs::read_dir(&content).unwrap().map(|entry| entry.unwrap().path()))).expect(0);
     }
 
@@ -97,12 +114,18 @@ fn a_release_is_pinned_at_its_newest_patch_and_stays_there() {
     let wheels = Wheels::new();
     wheels.publish("1.0.1", HEADER);
     wheels.refuses(&["regenerate"], &["no release yet", "--ctk"]);
-    wheels.run(&["regenerate", "--ctk", "1.0", "--check"]).expect(1).prints(&["missing: specs/ctk.lock", "regenerate --ctk 1.0"]);
+    wheels
+        .run(&["regenerate", "--ctk", "1.0", "--check"])
+        .expect(1)
+        .prints(&["missing: specs/ctk.lock", "regenerate --ctk 1.0"]);
     assert!(!wheels.project.path("specs/ctk.lock").exists());
 
     wheels.run(&["regenerate", "--ctk", "1.0"]).expect(0);
     let lock = wheels.project.read("specs/ctk.lock");
-    assert!(lock.contains("patch = \"1.0.1\"") && lock.contains("tiny-headers-cu1 = { version = \"1.0.1\""), "{lock}");
+    assert!(
+        lock.contains("patch = \"1.0.1\"") && lock.contains("tiny-headers-cu1 = { version = \"1.0.1\""),
+        "{lock}"
+    );
 
     wheels.publish("1.0.2", &HEADER.replace("LIMIT 8", "LIMIT 9"));
     for typed in ["1.0", "1.0.1", "v1.0", "1-0"] {
@@ -120,7 +143,10 @@ fn a_newer_patch_may_add_but_not_break() {
     wheels.publish("1.0.2", &HEADER.replace("int y;", "long y;"));
     wheels.run(&["regenerate", "--ctk", "1.0.1"]).expect(0);
     assert!(wheels.project.read("specs/ctk.lock").contains("patch = \"1.0.1\""));
-    wheels.refuses(&["regenerate", "--ctk", "1.0.2"], &["from 1.0.1 to 1.0.2", "v1_0", "tiny_point", "tiny_reset"]);
+    wheels.refuses(
+        &["regenerate", "--ctk", "1.0.2"],
+        &["from 1.0.1 to 1.0.2", "v1_0", "tiny_point", "tiny_reset"],
+    );
     wheels.refuses(&["regenerate", "--ctk", "1.0.1", "--ctk", "1.0.2"], &["patches of one release"]);
 }
 
@@ -156,7 +182,9 @@ fn a_damaged_cache_is_mended() {
     wheels.run(&["regenerate", "--check", "--offline"]).expect(0).says(&["is damaged"]);
 
     cut_in_half(&folder.join("lib/libtiny.so.1"));
-    fs::read_dir(wheels.outside.path("cache/wheels")).unwrap().for_each(|wheel| cut_in_half(&wheel.unwrap().path()));
+    fs::read_dir(wheels.outside.path("cache/wheels"))
+        .unwrap()
+        .for_each(|wheel| cut_in_half(&wheel.unwrap().path()));
     wheels.refuses(&["fetch", "--ctk", "1.0", "--offline"], &["without --offline"]);
     assert_same(&sound, &tree(&wheels.fetch("1.0")));
 }
@@ -212,9 +240,22 @@ fn an_installed_toolkit_serves_only_for_its_own_release() {
     wheels.empty_the_cache();
 
     for folder in [installed.join("include"), installed] {
-        let with = |release| ["regenerate", "--check", "--offline", "--ctk", release, "--include-dir", folder.to_str().unwrap()];
+        let with = |release| {
+            [
+                "regenerate",
+                "--check",
+                "--offline",
+                "--ctk",
+                release,
+                "--include-dir",
+                folder.to_str().unwrap(),
+            ]
+        };
         wheels.run(&with("1.1")).expect(0);
-        wheels.refuses(&with("1.0"), &["not hold the headers of tiny 1.0.0", "detail/all.h differs", "--ctk 1.1.0"]);
+        wheels.refuses(
+            &with("1.0"),
+            &["not hold the headers of tiny 1.0.0", "detail/all.h differs", "--ctk 1.1.0"],
+        );
     }
 }
 
