@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashSet;
 
+use crate::diff::is_reserved;
 use crate::model::{Index, Item, Kind, Member, Record, Target, Type};
 
 /// Bindings and a library on one target. "Our" is the bindings', and "their" the library's.
@@ -93,7 +94,8 @@ impl<'a> Pair<'a> {
     pub fn overlays_shared(&self, member: &Member, matched: &Matched) -> bool {
         member.in_union
             && matched.shared.iter().any(|(our, _)| {
-                !is_reserved(our.name) && self.overlap((self.bindings, our), (self.bindings, member))
+                !is_reserved(our.name, &our.field.ty)
+                    && self.overlap((self.bindings, our), (self.bindings, member))
             })
     }
 
@@ -127,7 +129,7 @@ impl<'a> Pair<'a> {
                 position.is_none()
             });
         };
-        let used = |member: &Member| !is_reserved(member.name);
+        let used = |member: &Member| !is_reserved(member.name, &member.field.ty);
         pair_off(&|our, their| {
             our.name == their.name && (used(our) || self.agree(&our.field.ty, &their.field.ty))
         });
@@ -161,10 +163,4 @@ pub fn record_item<'a>(index: &Index<'a>, ty: &Type) -> Option<(&'a Item, &'a Re
 
 fn is_opaque(index: &Index, ty: &Type) -> bool {
     *index.resolve(ty) == Type::Void || index.record(ty).is_some_and(|record| record.layout.is_none())
-}
-
-/// Whether a field's name says that it only holds space.
-pub fn is_reserved(name: &str) -> bool {
-    let name = name.trim_matches(|character: char| character == '_' || character.is_ascii_digit());
-    ["reserved", "rsvd", "unused", "pad", "padding"].iter().any(|word| name.eq_ignore_ascii_case(word))
 }
