@@ -79,11 +79,8 @@ fn decide(
     loaded: Option<(&Index, &Function)>,
 ) -> Option<Action> {
     let Some((loaded, theirs)) = loaded else {
-        // The library may export it all the same, with any layout.
-        let record = writes::unvouched_struct(spec, name, bindings, ours)?;
-        return Some(Action::Refuse(format!(
-            "the library's release does not declare it, and it may write {record}"
-        )));
+        // The library may export it all the same, with any signature.
+        return Some(Action::Refuse("the library's release does not declare it".to_owned()));
     };
     adaptation(spec, name, (bindings, ours), (loaded, theirs)).unwrap_or_else(|why| Some(Action::Refuse(why)))
 }
