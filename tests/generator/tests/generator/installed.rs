@@ -13,10 +13,13 @@ fn git_url() -> String {
     format!("file://{}", repository().display())
 }
 
-/// Cargo in `folder`, building where the other tests here do.
+/// Cargo in `folder`, with this workspace's target folder and profile, to reuse its built dependencies.
 fn cargo_in(folder: &Path) -> Command {
     let mut cargo = cargo();
-    cargo.current_dir(folder).env("CARGO_TARGET_DIR", target_folder().join("installed"));
+    cargo.current_dir(folder).env("CARGO_TARGET_DIR", target_folder());
+    for setting in ["debug=false", "package.'*'.opt-level=2", "build-override.opt-level=0"] {
+        cargo.arg("--config").arg(format!("profile.dev.{setting}"));
+    }
     cargo
 }
 
@@ -75,7 +78,7 @@ fn use_the_bindings(scratch: &Tiny, source: &str) {
 }
 
 #[test]
-#[ignore = "needs a committed checkout and minutes of building"]
+#[ignore = "needs git, and builds the generator again"]
 fn both_crates_work_from_a_git_url() {
     let scratch = Tiny::empty("from-git");
     install_and_use(&scratch, &["--git", &git_url(), "cybind-rs"]);
@@ -83,7 +86,7 @@ fn both_crates_work_from_a_git_url() {
 }
 
 #[test]
-#[ignore = "needs minutes of building"]
+#[ignore = "needs tar, and builds the generator again"]
 fn both_crates_work_from_their_packages() {
     let scratch = Tiny::empty("generator");
     let (_, generator) = package("cybind-rs", "cybind-rs/Cargo.toml", &scratch);
