@@ -37,8 +37,8 @@ pub fn run(args: Args, session: &Session) -> Result<Outcome> {
             .cure(format!("use one of: {}", known.join(", ")))
             .suggest(unknown, known));
     }
-    let (old_release, mut old) = sources::side(session, &args.old)?;
-    let (new_release, mut new) = sources::side(session, &args.new)?;
+    let (old_release, mut old) = sources::side(session, &args.old, &args.library)?;
+    let (new_release, mut new) = sources::side(session, &args.new, &args.library)?;
     if !args.library.is_empty() {
         for model in [&mut old, &mut new] {
             model.libraries.retain(|library| args.library.contains(&library.name));

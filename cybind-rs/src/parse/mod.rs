@@ -36,8 +36,21 @@ impl Parser {
 
     /// Parses the headers of `spec` in the folder `include`.
     pub fn library(&self, specs: &Specs, spec: &LibrarySpec, include: &Path) -> Result<Library> {
-        let headers_of =
-            |spec: &LibrarySpec| spec.about.headers.iter().map(|header| normalize(header)).collect();
+        self.library_without(specs, spec, include, &[])
+    }
+
+    /// The same, for a folder that lacks the `absent` headers.
+    pub fn library_without(
+        &self,
+        specs: &Specs,
+        spec: &LibrarySpec,
+        include: &Path,
+        absent: &[&String],
+    ) -> Result<Library> {
+        let headers_of = |spec: &LibrarySpec| {
+            let present = spec.about.headers.iter().filter(|header| !absent.contains(header));
+            present.map(|header| normalize(header)).collect()
+        };
         let others = specs.libraries.iter().filter(|other| other.name != spec.name);
         let texts = Arena::new();
         let job = Job {

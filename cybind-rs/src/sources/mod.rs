@@ -13,17 +13,18 @@ use rayon::prelude::*;
 use self::origin::Origin;
 use crate::assets::decode_text;
 use crate::commands::Session;
-use crate::console;
 use crate::error::{Error, Result};
-use crate::model::{Model, Models};
+use crate::model::{Library, Model, Models};
 use crate::output::{Files, GENERATED};
 use crate::parse::Parser;
 use crate::release::Release;
-use crate::snapshot;
+use crate::spec::LibrarySpec;
 use crate::toolkit::{self, Lock, Pin, Toolkits};
+use crate::{console, snapshot};
 
-/// One side of a comparison: a release, a patch or a header folder.
-pub fn side(session: &Session, typed: &str) -> Result<(Option<Release>, Model)> {
+/// One side of a comparison: a release, a patch or a header folder. If `only` names
+/// libraries, a folder's other headers need not parse.
+pub fn side(session: &Session, typed: &str, only: &[String]) -> Result<(Option<Release>, Model)> {
     let sources = Sources::open(session)?;
     match typed.parse::<Release>() {
         // A folder named like a release is written `./13.4`.
@@ -31,7 +32,7 @@ pub fn side(session: &Session, typed: &str) -> Result<(Option<Release>, Model)> 
             let (release, origin) = sources.find(wanted)?;
             Ok((Some(release), sources.load_one(release, origin)?))
         }
-        Err(_) if Path::new(typed).is_dir() => Ok((None, sources.parse_folder(typed)?)),
+        Err(_) if Path::new(typed).is_dir() => Ok((None, sources.parse_folder(typed, only)?)),
         Err(_) => Err(Error::new(format!("`{typed}` is neither a release nor a folder"))
             .cure("write a release like 13.4 or 13.4.1, or name a folder of headers")),
     }
@@ -94,13 +95,9 @@ impl Sources<'_> {
         let snapshots: Vec<Option<Loaded>> = origins.par_iter().map(read).collect();
         let unread = origins.iter().zip(&snapshots).filter(|(_, loaded)| loaded.is_none());
         self.prepare_to_parse(&Vec::from_iter(unread.map(|((_, origin), _)| origin)))?;
-        let loaded: Vec<Result<Loaded>> = (origins.par_iter().zip(snapshots))
-            .map(|((release, origin), loaded)| {
-                loaded.map_or_else(|| self.parse_release(*release, origin), Ok)
-            })
-            .collect();
-        // Collected twice, so that the error shown is the oldest release's, not the fastest thread's.
-        loaded.into_iter().collect()
+        in_parallel(origins.par_iter().zip(snapshots), |((release, origin), loaded)| {
+            loaded.map_or_else(|| self.parse_release(*release, origin), Ok)
+        })
     }
 
     /// The release's snapshot, if it is sound and was made from today's inputs.
@@ -151,32 +148,42 @@ impl Sources<'_> {
         Ok(Loaded { model: self.reader.decode(&snapshot)?.0, snapshot })
     }
 
-    fn parse_folder(&self, typed: &str) -> Result<Model> {
-        let all = &self.session.specs.libraries;
+    /// Whatever a folder has of the libraries named in `only`, or of all.
+    fn parse_folder(&self, typed: &str, only: &[String]) -> Result<Model> {
+        let specs = &self.session.specs;
         let include = self.include_folder(Path::new(typed));
-        let has_headers =
-            |library: &&_| origin::main_header(library).is_some_and(|header| include.join(header).is_file());
-        let libraries = Vec::from_iter(all.iter().filter(has_headers));
-        if libraries.is_empty() {
-            let headers = Vec::from_iter(all.iter().filter_map(origin::main_header)).join(", ");
+        let has = |header: &String| include.join(header).is_file();
+        let main_header = |library: &LibrarySpec| library.about.headers.first().cloned();
+        let mut present = Vec::from_iter(
+            specs.libraries.iter().filter(|library| main_header(library).as_ref().is_some_and(has)),
+        );
+        if present.is_empty() {
+            let headers = Vec::from_iter(specs.libraries.iter().filter_map(main_header)).join(", ");
+            let init = format!("{} init", self.session.command);
             return Err(Error::new(format!("{typed} holds none of this project's headers ({headers})"))
-                .cure(format!(
-                    "name an include folder, or make a project for other headers with `{} init`",
-                    self.session.command
-                )));
+                .cure(format!("name an include folder, or make a project for other headers with `{init}`")));
         }
-        self.parse(&Origin { label: typed.to_owned(), include, libraries, pin: None })
+        present.retain(|library| only.is_empty() || only.contains(&library.name));
+        let parser = self.parser()?;
+        let libraries = in_parallel(&present, |library| {
+            let absent = Vec::from_iter(library.about.headers.iter().filter(|header| !has(header)));
+            for header in &absent {
+                console::warning(format_args!(
+                    "{typed} has no {header}, so what that declares counts as absent"
+                ));
+            }
+            parser.library_without(specs, library, &include, &absent)
+        })?;
+        Ok(Model { label: typed.to_owned(), libraries })
     }
 
     fn parse(&self, origin: &Origin) -> Result<Model> {
         let parser = self.parser()?;
-        let parse = |spec: &&_| {
-            let mut library = parser.library(&self.session.specs, spec, &origin.include)?;
-            library.package_version = origin.package_version(spec);
-            Ok(library)
-        };
-        let libraries: Vec<Result<_>> = origin.libraries.par_iter().map(parse).collect();
-        Ok(Model { label: origin.label.clone(), libraries: libraries.into_iter().collect::<Result<_>>()? })
+        let libraries = in_parallel(&origin.libraries, |spec| {
+            let library = parser.library(&self.session.specs, spec, &origin.include)?;
+            Ok(Library { package_version: origin.package_version(spec), ..library })
+        })?;
+        Ok(Model { label: origin.label.clone(), libraries })
     }
 
     fn parser(&self) -> Result<&'static Parser> {
@@ -195,4 +202,12 @@ impl Sources<'_> {
 
 fn snapshot_file(release: Release) -> String {
     format!("abi/{release}.jsonl")
+}
+
+/// Fails with the first item's error, not the fastest thread's.
+fn in_parallel<I: IntoParallelIterator, T: Send>(
+    items: I,
+    job: impl Fn(I::Item) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    items.into_par_iter().map(job).collect::<Vec<_>>().into_iter().collect()
 }

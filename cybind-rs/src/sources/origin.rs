@@ -47,11 +47,6 @@ impl Origin<'_> {
     }
 }
 
-/// The header by which a folder is known to hold the library.
-pub fn main_header(library: &LibrarySpec) -> Option<&str> {
-    library.about.headers.first().map(String::as_str)
-}
-
 impl<'a> Sources<'a> {
     /// Each of the project's releases, oldest first.
     pub(super) fn origins(&self) -> Vec<(Release, Origin<'a>)> {

@@ -7,13 +7,12 @@ use std::{fs, io};
 use super::Sources;
 use crate::assets::decode_text;
 use crate::commands::Session;
-use crate::diff;
 use crate::error::{Context, Error, Result};
 use crate::model::Models;
 use crate::output::Files;
 use crate::release::Release;
-use crate::snapshot;
 use crate::toolkit::{LOCK_FILE, Lock, Pin, Toolkits};
+use crate::{diff, snapshot};
 
 const MOST_VIOLATIONS_SHOWN: usize = 30;
 

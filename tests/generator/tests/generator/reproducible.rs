@@ -65,3 +65,15 @@ fn libclang_14_and_19_give_the_same_output() {
         run(check_some_releases().env("CYBIND_LIBCLANG", library)).expect(0);
     }
 }
+
+#[test]
+fn a_folder_with_part_of_a_toolkit_can_be_compared() {
+    let part = Tiny::empty("part");
+    for header in ["cuda.h", "cufile.h", "cuda_runtime_api.h"] {
+        part.write(header, std::fs::read(toolkit("13.4").join("include").join(header)).unwrap());
+    }
+    let diff =
+        |libraries| run(cybind().args(["diff", "13.3"]).arg(&part.root).args(["--library", libraries]));
+    diff("driver,cufile").expect(0).prints(&["CUfileStatsLevel1_t"]).says(&["has no cudaProfiler.h"]);
+    diff("runtime").expect(2).says(&["crt/host_defines.h"]);
+}
