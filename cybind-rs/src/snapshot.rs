@@ -104,6 +104,7 @@ fn read_head(line: &str) -> Result<Head> {
             "the snapshot has format {format}, and this cybind reads format {FORMAT}"
         ))
         .cure("update cybind")),
+        Some(0) => Err(damaged("there is no format 0")),
         _ => serde_json::from_value(head).map_err(unreadable),
     }
 }
@@ -112,3 +113,6 @@ fn damaged(how: &str) -> Error {
     Error::new(format!("the snapshot is damaged: {how}"))
         .cure("restore it from git, or regenerate its release")
 }
+
+#[cfg(test)]
+mod tests;

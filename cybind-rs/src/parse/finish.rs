@@ -6,32 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::{Entry, unbound};
 use super::preprocess::Files;
-use crate::model::{Declared, Item, Kind, PerTarget, Record, Target};
-
-/// Adds the layouts of `windows` to the records of the same name.
-pub fn add_windows_layouts(entries: &mut [Entry], windows: &[Entry]) {
-    let windows: FxHashMap<&str, &Record> = windows
-        .iter()
-        .filter_map(|entry| match &entry.item.kind {
-            Kind::Record(record) => Some((entry.item.name.as_str(), record)),
-            _ => None,
-        })
-        .collect();
-    for Entry { item, .. } in entries {
-        let Kind::Record(record) = &mut item.kind else { continue };
-        let Some(other) = windows.get(item.name.as_str()) else { continue };
-        let (Some(layout), Some(other_layout)) = (&mut record.layout, other.layout) else { continue };
-        if !record.fields.iter().map(|field| &field.name).eq(other.fields.iter().map(|field| &field.name)) {
-            item.kind = unbound(Declared::Type, "its fields differ between Linux and Windows");
-            continue;
-        }
-        *layout = PerTarget::new(*layout.on(Target::Linux), *other_layout.on(Target::Windows));
-        for (field, other) in record.fields.iter_mut().zip(&other.fields) {
-            field.bit_offset =
-                PerTarget::new(*field.bit_offset.on(Target::Linux), *other.bit_offset.on(Target::Windows));
-        }
-    }
-}
+use crate::model::{Declared, Item, Kind};
 
 /// Unbinds whatever needs an unbound type.
 pub fn spread_unbound(entries: &mut [Entry]) {

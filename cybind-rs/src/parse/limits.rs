@@ -17,7 +17,8 @@ pub const ALL_MACRO_BYTES: usize = 16 << 20;
 /// Open brackets, or operators that wait for an operand.
 pub const NESTING: usize = 64;
 /// Tokens in one declarator or expression, over which libclang recurses.
-pub const PHRASE_TOKENS: usize = 1024;
+/// libclang 19 overflows its stack on 1,000 `sizeof`s in a row.
+pub const PHRASE_TOKENS: usize = 512;
 /// Pointers, arrays and functions in one type.
 pub const TYPE_DEPTH: usize = 24;
 /// Members of one record, with those of the records in it. libclang visits them all for each offset.

@@ -11,6 +11,7 @@ mod preprocess;
 mod standard;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -95,8 +96,7 @@ impl<'a> Job<'a> {
             .transpose()
             .map_err(|error| error.context("for Windows, which the spec's `platforms` lists"))?;
 
-        let nameable = entries.iter().filter(|entry| !matches!(entry.item.kind, Kind::Function(_)));
-        let declared = self.library(nameable.map(|entry| Arc::new(entry.item.clone())).collect());
+        let declared = self.nameable(&entries);
         let index = Index::new(&declared);
         let mut constants =
             Constants { index: &index, names: &names, docs: &docs, windows: windows.as_mut() };
@@ -106,6 +106,13 @@ impl<'a> Job<'a> {
         let library = self.library(finish::into_items(entries, &self.files));
         library.validate().map_err(|flaw| Error::new(flaw).cure("simplify the header"))?;
         Ok(library)
+    }
+
+    /// A copy, for an `Index`, of what types and constants can name.
+    fn nameable(&self, entries: &[Entry]) -> Library {
+        let items =
+            entries.iter().map(|entry| &entry.item).filter(|item| !matches!(item.kind, Kind::Function(_)));
+        self.library(items.cloned().map(Arc::new).collect())
     }
 
     fn library(&self, items: Vec<Arc<Item>>) -> Library {
@@ -144,7 +151,8 @@ impl<'a> Job<'a> {
         types.retain(|cursor| cursor.form() != Form::Function);
         let windows = declarations::collect(&types, &source, &Docs::default())
             .map_err(|fault| fault.into_error(&self.files))?;
-        finish::add_windows_layouts(entries, &windows.entries);
+        let (linux, windows) = (self.nameable(entries), self.nameable(&windows.entries));
+        windows::merge(entries, &Index::new(&linux), &Index::new(&windows));
         Ok(source.expander)
     }
 }

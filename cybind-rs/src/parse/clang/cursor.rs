@@ -31,6 +31,12 @@ pub enum Form {
     Other,
 }
 
+impl Form {
+    pub fn is_tag(self) -> bool {
+        matches!(self, Self::Struct | Self::Union | Self::Enum)
+    }
+}
+
 /// The outermost layer of a type.
 pub enum Shape<'u> {
     Void,

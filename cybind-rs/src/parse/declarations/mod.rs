@@ -49,15 +49,17 @@ pub fn collect(
         entries: Vec::new(),
         names: TypeNames::default(),
         tags: FxHashMap::default(),
+        by_written_name: FxHashMap::default(),
         taken: FxHashSet::default(),
         undefined: VecDeque::new(),
         values: FxHashMap::default(),
         member_counts: FxHashMap::default(),
     };
+    collector.note_written_names(cursors);
     collector.name_typedefs(cursors);
     for &cursor in cursors {
         match cursor.form() {
-            Form::Struct | Form::Union | Form::Enum => collector.declare_tag(cursor),
+            form if form.is_tag() => collector.declare_tag(cursor),
             Form::Typedef => collector.typedef(cursor),
             Form::Function | Form::Variable => collector.value(cursor),
             _ => {}
@@ -74,6 +76,7 @@ struct Collector<'c, 'u> {
     names: TypeNames,
     /// By the offset of the first declaration.
     tags: FxHashMap<u32, tags::Tag<'u>>,
+    by_written_name: FxHashMap<String, Cursor<'u>>,
     /// The names of types so far, and of all typedefs.
     taken: FxHashSet<String>,
     /// Tags that have a name but no entry yet. A queue, since records may chain without end.

@@ -36,6 +36,14 @@ impl<'u> Collector<'_, 'u> {
         (word != keyword(tag) && word != "{").then(|| word.to_owned())
     }
 
+    pub(super) fn note_written_names(&mut self, cursors: &[Cursor<'u>]) {
+        for &tag in cursors.iter().filter(|cursor| cursor.form().is_tag()) {
+            if let Some(written) = self.written_name(tag) {
+                self.by_written_name.insert(written, tag);
+            }
+        }
+    }
+
     /// Typedefs keep their names, so they choose before any tag does.
     pub(super) fn name_typedefs(&mut self, cursors: &[Cursor<'u>]) {
         for &typedef in cursors.iter().filter(|cursor| cursor.form() == Form::Typedef) {
@@ -66,12 +74,23 @@ impl<'u> Collector<'_, 'u> {
 
     /// The tag's name in the model. From here on it is due an entry.
     pub(super) fn tag_name(&mut self, tag: Cursor<'u>, owner: &str) -> String {
+        let tag = self.intended(tag);
         let key = key(tag);
         let mut known = self.tags.remove(&key).unwrap_or_else(|| self.new_tag(tag, owner));
         if !std::mem::replace(&mut known.is_queued, true) {
             self.undefined.push_back(tag);
         }
         self.tags.entry(key).or_insert(known).name.clone()
+    }
+
+    /// To C, a tag first met in a prototype is a new type in each. Its author means one type.
+    fn intended(&mut self, tag: Cursor<'u>) -> Cursor<'u> {
+        match self.written_name(tag) {
+            Some(written) if tag.definition().is_none() => {
+                *self.by_written_name.entry(written).or_insert(tag)
+            }
+            _ => tag,
+        }
     }
 
     fn new_tag(&mut self, tag: Cursor<'u>, owner: &str) -> Tag<'u> {
@@ -141,7 +160,7 @@ impl<'u> Collector<'_, 'u> {
 
     fn record(&mut self, record: Cursor<'u>, tag: &Tag<'u>) -> Result<Kind, Reason> {
         for child in record.children() {
-            if matches!(child.form(), Form::Struct | Form::Union | Form::Enum) {
+            if child.form().is_tag() {
                 self.declare_tag(child);
             }
         }

@@ -83,7 +83,7 @@ pub fn bytes(text: &str) -> Result<Vec<u8>, Reason> {
     let mut bytes = Vec::with_capacity(rest.len());
     while let Some((plain, escape)) = rest.split_once('\\') {
         bytes.extend(plain.bytes());
-        let number = |skipped: usize, radix: u32, most: usize| {
+        let number = |skipped: usize, radix: u32, most: usize| -> Result<_, Reason> {
             let digits = &escape[skipped..];
             let length = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
             let value = u32::from_str_radix(&digits[..length], radix).map_err(|_| NOT_CONSTANT)?;

@@ -60,6 +60,8 @@ pub struct Expander<'a> {
     /// Bytes produced so far, and the count at which the current use of a macro is given up.
     spent: usize,
     allowed: usize,
+    /// The next `__COUNTER__`. `None` after the headers, where it is no constant.
+    counter: Option<u32>,
 }
 
 /// Tokens still to read: replacements, last first, and then the rest of the input.
@@ -71,7 +73,7 @@ struct Input<'t, 'a> {
 impl<'a> Expander<'a> {
     pub fn new(texts: &'a Arena<String>) -> Self {
         let (macros, used) = Default::default();
-        Self { macros, used, texts, active: Vec::new(), spent: 0, allowed: 0 }
+        Self { macros, used, texts, active: Vec::new(), spent: 0, allowed: 0, counter: Some(0) }
     }
 
     pub fn expand(&mut self, tokens: &[Token<'a>]) -> Result<Vec<Token<'a>>, Fault> {
@@ -82,6 +84,7 @@ impl<'a> Expander<'a> {
     /// What a program gets by writing `name` after the headers. It leaves `used` alone.
     pub fn expand_name(&mut self, name: &'a str, place: Place) -> Result<Vec<Token<'a>>, Fault> {
         self.active.clear();
+        self.counter = None;
         self.allowed = self.spent + limits::MACRO_BYTES;
         self.expand_nested(&[Token { text: name, class: Class::Word, spaced: true, frozen: false, place }], 1)
     }
@@ -98,7 +101,7 @@ impl<'a> Expander<'a> {
             let definition =
                 if token.class == Class::Word && !token.frozen { self.macros.get(token.text) } else { None };
             let Some(definition) = definition.cloned() else {
-                output.push(token);
+                output.push(self.number_line(token));
                 continue;
             };
             if depth == 0 && self.active.is_empty() {
@@ -125,6 +128,16 @@ impl<'a> Expander<'a> {
             input.replaced.extend(replacement.into_iter().rev());
         }
         Ok(output)
+    }
+
+    /// Gives `__LINE__` and `__COUNTER__` their values in declarations, which use them to make names.
+    fn number_line(&mut self, token: Token<'a>) -> Token<'a> {
+        let number = match (token.text.as_bytes(), &mut self.counter) {
+            (b"__LINE__", Some(_)) => token.place.line,
+            (b"__COUNTER__", Some(counter)) => std::mem::replace(counter, *counter + 1),
+            _ => return token,
+        };
+        Token { text: self.texts.alloc(number.to_string()), class: Class::Number, ..token }
     }
 
     fn peek(&mut self, input: &mut Input<'_, 'a>) -> Option<Token<'a>> {

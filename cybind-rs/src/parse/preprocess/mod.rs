@@ -5,6 +5,7 @@
 
 mod expand;
 mod files;
+mod guard;
 mod lexer;
 mod text;
 
@@ -15,13 +16,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use expand::{Expander, Macro};
 pub use files::{Files, normalize};
-#[cfg(test)]
-pub use lexer::lex;
 pub use lexer::{Class, Lexed, Place, Token};
 pub use text::Text;
 
 use self::expand::spell;
-use self::text::DepthGuard;
+use self::guard::DepthGuard;
 use super::{evaluate, limits, standard};
 use crate::error::{Error, Result};
 use crate::model::Target;

@@ -9,7 +9,7 @@ use crate::model::Target;
 static HEADERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/parse/standard/include");
 
 /// Headers that bring nothing that a declaration could need beyond the basic types.
-const BASIC: [&str; 20] = [
+const BASIC: &[&str] = &[
     "alloca.h",
     "ctype.h",
     "dlfcn.h",
@@ -20,7 +20,6 @@ const BASIC: [&str; 20] = [
     "malloc.h",
     "math.h",
     "memory.h",
-    "signal.h",
     "stdlib.h",
     "string.h",
     "strings.h",

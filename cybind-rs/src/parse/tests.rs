@@ -1,1 +1,0 @@
-//! Tiny headers beside what they turn into.

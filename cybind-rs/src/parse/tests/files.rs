@@ -1,0 +1,50 @@
+//! Headers as people save them, and where includes are found.
+
+use super::{folder_with, outline, parse_in};
+
+fn outline_of(files: &[(&str, &[u8])]) -> String {
+    outline(&parse_in(folder_with(files).path(), files[0].0, "doxygen = true").unwrap())
+}
+
+#[test]
+fn encodings_and_line_ends_do_not_matter() {
+    let clean = "#define SUM 1 + \\\n 2\n/** Café. */\nint brew(void); // é\n#define EMPTY\n";
+    let expected = outline_of(&[("tiny.h", clean.as_bytes())]);
+    assert_eq!(expected.lines().count(), 4, "{expected}");
+    for saved in [
+        format!("\u{feff}{clean}").into_bytes(),
+        clean.replace('\n', "\r\n").into_bytes(),
+        clean.trim_end().as_bytes().to_vec(),
+        clean.chars().map(|character| character as u8).collect(),
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        assert_eq!(outline_of(&[("tiny.h", &saved)]), expected);
+    }
+}
+
+#[test]
+fn includes_are_found_beside_the_header_and_then_at_the_root() {
+    let outline = outline_of(&[
+        (
+            "my lib/tiny.h",
+            b"#include \"a.h\"\n#define B <b.h>\n#include B\n#undef B\n#include \"../my lib/a.h\"\n",
+        ),
+        ("my lib/a.h", b"#pragma once\nenum a { A };\n"),
+        ("a.h", b"#error not this one\n"),
+        ("b.h", b"#if __has_include(<a.h>) && !__has_include(\"c.h\")\n#define FOUND\n#endif\n"),
+    ]);
+    assert_eq!(outline, "enum a [enum a] size 4\n    A = 0\nunbound Macro FOUND at b.h:2: it has no value\n");
+}
+
+#[test]
+fn the_hosts_c_library_stays_out_of_a_system_folder() {
+    let header = b"#include <stdio.h>\n#include \"stddef.h\"\nsize_t count(void);\n";
+    let outline = outline_of(&[("tiny.h", header), ("stdio.h", b"#error\n"), ("stddef.h", b"#error\n")]);
+    assert_eq!(outline, "size_t count(void) => count\n");
+}
+
+#[test]
+fn a_library_may_have_its_own_header_of_a_standard_name() {
+    let outline = outline_of(&[("tiny.h", b"#include \"time.h\"\n"), ("time.h", b"int now(void);\n")]);
+    assert_eq!(outline, "int now(void) => now\n");
+}

@@ -1,0 +1,163 @@
+use proptest::collection::{btree_map, vec};
+use proptest::option;
+use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+
+use super::*;
+use crate::model::*;
+
+/// Each generated library starts with an opaque record of this name, for the other items to mention.
+const MENTIONED: &str = "library";
+
+fn item(name: &str, kind: Kind) -> Item {
+    Item { name: name.to_owned(), kind, foreign: false, deprecated: false, doc: None }
+}
+
+fn record(fields: Vec<Field>) -> Kind {
+    Kind::Record(Record { spelling: None, union: false, layout: None, fields })
+}
+
+fn model(items: impl IntoIterator<Item = Item>) -> Model {
+    let items = items.into_iter().map(Arc::new).collect();
+    let library = Library { name: "tiny".to_owned(), package_version: Some("1.2".to_owned()), items };
+    Model { label: "1.0".to_owned(), libraries: vec![library] }
+}
+
+fn text() -> impl Strategy<Value = String> + Clone {
+    vec(any::<char>(), 0..6).prop_map(String::from_iter)
+}
+
+fn per_target<T: PartialEq + std::fmt::Debug>(
+    value: impl Strategy<Value = T> + Clone,
+) -> impl Strategy<Value = PerTarget<T>> {
+    prop_oneof![
+        value.clone().prop_map(PerTarget::Same),
+        (value.clone(), value).prop_map(|(linux, windows)| PerTarget::new(linux, windows)),
+    ]
+}
+
+fn signature(ty: impl Strategy<Value = Type> + Clone) -> impl Strategy<Value = Signature> {
+    let params = vec((text(), ty.clone()).prop_map(|(name, ty)| Parameter { name, ty }), 0..3);
+    (ty, params, any::<bool>()).prop_map(|(returns, params, variadic)| Signature {
+        returns,
+        params,
+        variadic,
+    })
+}
+
+fn ty() -> BoxedStrategy<Type> {
+    let leaves = vec![Type::Void, Type::Primitive(Primitive::ULong), Type::Named(MENTIONED.to_owned())];
+    let nested = proptest::sample::select(leaves).prop_recursive(4, 8, 2, |inner| {
+        prop_oneof![
+            (inner.clone(), any::<bool>())
+                .prop_map(|(to, constant)| Type::Pointer { to: to.into(), constant }),
+            (inner.clone(), any::<u64>()).prop_map(|(of, len)| Type::Array { of: of.into(), len }),
+            signature(inner).prop_map(|signature| Type::Function(signature.into())),
+        ]
+    });
+    nested.boxed()
+}
+
+fn kind() -> impl Strategy<Value = Kind> {
+    let value = prop_oneof![
+        any::<i64>().prop_map(Value::Int),
+        any::<u64>().prop_map(Value::Float),
+        text().prop_map(Value::Text)
+    ];
+    let layout = any::<(u64, u64)>().prop_map(|(size, align)| Layout { size, align });
+    let field =
+        (option::of(text()), ty(), per_target(any::<u64>()), any::<Option<u32>>(), option::of(text()))
+            .prop_map(|(name, ty, bit_offset, bit_width, doc)| Field {
+                name,
+                ty,
+                bit_offset,
+                bit_width,
+                doc,
+            });
+    let enumerator = (text(), any::<i64>()).prop_map(|(name, value)| Enumerator { name, value, doc: None });
+    prop_oneof![
+        ty().prop_map(Kind::Typedef),
+        (option::of(text()), any::<bool>(), option::of(per_target(layout)), vec(field, 0..3)).prop_map(
+            |(spelling, union, layout, fields)| Kind::Record(Record { spelling, union, layout, fields })
+        ),
+        vec(enumerator, 0..3).prop_map(|enumerators| Kind::Enum(Enum {
+            spelling: None,
+            size: 4,
+            enumerators
+        })),
+        (text(), vec(text(), 0..2), btree_map(text(), text(), 0..2), signature(ty())).prop_map(
+            |(symbol, aliases, variants, signature)| Kind::Function(Function {
+                symbol,
+                aliases,
+                variants,
+                signature
+            })
+        ),
+        (ty(), any::<bool>()).prop_map(|(ty, constant)| Kind::Variable(Variable { ty, constant })),
+        (ty(), per_target(value)).prop_map(|(ty, value)| Kind::Constant(Constant { ty, value })),
+        (text(), text()).prop_map(|(place, reason)| Kind::Unbound(Unbound {
+            what: Declared::Macro,
+            place,
+            reason
+        })),
+    ]
+}
+
+#[test]
+fn any_model_round_trips_and_any_cut_or_changed_byte_is_noticed() {
+    let details = vec((kind(), any::<(bool, bool)>(), option::of(text())), 0..6);
+    let test = |(details, inputs, spot): (Vec<_>, String, proptest::sample::Index)| {
+        let items = details.into_iter().enumerate().map(|(number, (kind, (foreign, deprecated), doc))| {
+            Item { name: format!("item{number}"), kind, foreign, deprecated, doc }
+        });
+        let model = model([item(MENTIONED, record(Vec::new()))].into_iter().chain(items));
+        let text = encode(&model, &inputs);
+        let reader = Reader::default();
+        prop_assert_eq!(reader.decode(&text).unwrap(), (model.clone(), inputs.clone()));
+        prop_assert_eq!(
+            reader.decode(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(),
+            (model, inputs)
+        );
+
+        let mut bytes = text.into_bytes();
+        let spot = spot.index(bytes.len());
+        prop_assert!(reader.decode(&String::from_utf8_lossy(&bytes[..spot])).is_err());
+        bytes[spot] ^= 1;
+        prop_assert!(reader.decode(&String::from_utf8_lossy(&bytes)).is_err());
+        Ok(())
+    };
+    TestRunner::deterministic().run(&(details, text(), any::<proptest::sample::Index>()), test).unwrap();
+}
+
+#[test]
+fn releases_share_equal_items() {
+    let text = encode(&model([item("a", Kind::Typedef(Type::Void))]), "");
+    let reader = Reader::default();
+    let [first, second] = [(); 2].map(|()| reader.decode(&text).unwrap().0);
+    assert!(Arc::ptr_eq(&first.libraries[0].items[0], &second.libraries[0].items[0]));
+}
+
+#[test]
+fn a_newer_format_is_not_called_damage() {
+    let error = Reader::default().decode("{\"format\":2,\"other\":[]}\n").unwrap_err().to_string();
+    assert!(error.contains("format 2") && error.contains("update cybind"), "{error}");
+}
+
+#[test]
+fn a_model_that_later_stages_could_not_walk_is_refused() {
+    let named = |name: &str| Type::Named(name.to_owned());
+    let pointer = |name: &str| Type::Pointer { to: named(name).into(), constant: false };
+    let holding = |ty| {
+        record(vec![Field { name: None, ty, bit_offset: PerTarget::Same(0), bit_width: None, doc: None }])
+    };
+    let decode = |a, b| Reader::default().decode(&encode(&model([item("a", a), item("b", b)]), ""));
+    for (a, b, flaw) in [
+        (Kind::Typedef(named("c")), record(Vec::new()), "`a` needs `c`"),
+        (Kind::Typedef(named("b")), holding(named("a")), "contains itself"),
+        (Kind::Typedef(pointer("b")), Kind::Typedef(pointer("a")), "contains itself"),
+    ] {
+        let error = decode(a, b).unwrap_err().to_string();
+        assert!(error.contains(flaw) && error.contains("damaged"), "{error}");
+    }
+    decode(Kind::Typedef(pointer("b")), holding(named("a"))).unwrap();
+}
