@@ -5,7 +5,7 @@ use super::{RegisteredFile, sys};
 use crate::libraries::cufile::transfer;
 use crate::{Error, Result};
 
-/// One read or write for a [`Batch`](super::Batch) or an [`AsyncTransfer`](super::AsyncTransfer).
+/// One read or write for a [`Batch`](super::Batch) or an `AsyncTransfer`.
 ///
 /// It owns its host buffer and shares its file, and borrows nothing. So leaking a transfer in flight
 /// leaks them too, and the library never writes to memory that has been freed.
@@ -120,4 +120,13 @@ impl fmt::Debug for Completion {
             .field("requested", &self.requested)
             .finish_non_exhaustive()
     }
+}
+
+// Waiting for a stream takes the driver API's events.
+#[cfg(feature = "driver")]
+pub use stream::AsyncTransfer;
+
+#[cfg(feature = "driver")]
+mod stream {
+{% filter indent(4, true) %}{% include "cufile/stream.rs" %}{% endfilter +%}
 }

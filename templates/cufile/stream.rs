@@ -1,12 +1,12 @@
 use std::{mem, ptr};
 
-use super::super::driver::sys::{CU_EVENT_DISABLE_TIMING, CUevent, CUstream};
-use super::super::driver::{event_create, event_destroy, event_query, event_record, event_synchronize};
-use super::{Completion, Request, sys};
+use super::super::super::driver::sys::{CU_EVENT_DISABLE_TIMING, CUevent, CUstream};
+use super::super::super::driver::{event_create, event_destroy, event_query, event_record, event_synchronize};
+use super::super::{Completion, Request, read_async, sys, write_async};
 use crate::Result;
 use crate::libraries::cufile::transfer;
 
-/// A read or write that runs in the order of a CUDA stream.
+/// A read or write that runs in the order of a CUDA stream. Needs the feature `driver`.
 ///
 /// The library reads the size and offsets, and writes the result, only when the stream gets there, so
 /// this keeps them at fixed addresses however it is moved. Dropping it waits for the transfer. If the
@@ -63,7 +63,7 @@ impl AsyncTransfer {
         let slots =
             Slots { size: request.size, file_offset, buffer_offset: request.buffer_offset, returned: 0 };
         let slots = Box::into_raw(Box::new(slots));
-        let queue = if reads { super::read_async } else { super::write_async };
+        let queue = if reads { read_async } else { write_async };
         // SAFETY: the caller vouches for the stream. The rest is kept until the event, or leaked.
         let (queued, recorded) = unsafe {
             let queued = queue(
