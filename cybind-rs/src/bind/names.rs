@@ -101,9 +101,12 @@ pub fn item(name: &str) -> String {
     escaped(name, KEYWORDS.binary_search(&name).is_ok() || IN_USE.binary_search(&name).is_ok())
 }
 
-/// C compilers also allow `$` and letters beyond ASCII.
+/// C compilers also allow `$` and letters beyond ASCII, and a spec's word may start with a digit.
 fn escaped(name: &str, taken: bool) -> String {
     let mut rust = String::with_capacity(name.len() + 1);
+    if !name.starts_with(|first: char| !first.is_ascii_digit()) {
+        rust.push_str("n_");
+    }
     for letter in name.chars() {
         match letter {
             'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => rust.push(letter),
@@ -119,13 +122,12 @@ fn escaped(name: &str, taken: bool) -> String {
 /// The module that a template becomes: `cufile/read.rs` is `read`.
 pub fn template_module(template: &str) -> String {
     let file = template.rsplit('/').next().unwrap_or(template);
-    let stem = file.split('.').next().unwrap_or(file).replace('-', "_");
-    member(&if stem.starts_with(char::is_alphabetic) { stem } else { format!("_{stem}") })
+    member(&file.split('.').next().unwrap_or(file).replace('-', "_"))
 }
 
 /// Whether a name from a spec can stand in Rust code as it is.
 pub fn is_identifier(name: &str) -> bool {
-    !name.is_empty() && !name.starts_with(|first: char| first.is_ascii_digit()) && member(name) == name
+    member(name) == name
 }
 
 #[cfg(test)]

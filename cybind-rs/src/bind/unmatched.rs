@@ -1,5 +1,6 @@
 //! Finds spec entries that match nothing in any release that they claim.
 
+use rustc_hash::FxHashMap;
 use toml::Spanned;
 
 use crate::error::Error;
@@ -19,6 +20,7 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Error> {
     for (name, entry) in &spec.structs {
         checker.record(name, entry, &views);
     }
+    checker.repeated_structs(&views);
     let hints = spec.status.iter().flat_map(|status| status.hints.keys());
     for name in spec.constants.keys().chain(hints) {
         checker.constant(name, &views);
@@ -111,6 +113,21 @@ impl Checker<'_> {
             .chain(entry.version.iter().map(|version| &version.field));
         for field in fields.filter(|field| !members.contains(&field.get_ref().as_str())) {
             self.unknown(field, &format!("field of `{name}`"), members.iter().copied());
+        }
+    }
+
+    /// A struct has many names, and a second entry under another would hide the first.
+    fn repeated_structs(&mut self, views: &[&View<'_>]) {
+        for view in views {
+            let mut keys = FxHashMap::default();
+            for key in self.spec.structs.keys() {
+                if let Some(item) = view.index.definition_named(key.get_ref())
+                    && let Some(other) = keys.insert(&item.name, key)
+                {
+                    let message = format!("in {}, `{key}` and `{other}` are the same struct", view.origin.release);
+                    return self.errors.push(self.spec.source.error(key.span(), message).cure("merge the two entries"));
+                }
+            }
         }
     }
 

@@ -104,14 +104,13 @@ fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) ->
 fn queries(scope: &Scope<'_>) -> TokenStream {
     let (library, file) = (ident(scope.origin.library), loading::static_name(&scope.module.file.linux));
     let release = scope.origin.release.to_string();
-    let mut renames = String::new();
+    let mut renames = Vec::new();
     for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
         let aliases = binding.function().into_iter().flat_map(|function| &function.aliases);
         for name in aliases.chain([&binding.item.name]).filter(|name| *name != binding.symbol) {
-            renames.push_str(&format!("{name}={} ", binding.symbol));
+            renames.push(format!("{name}={}", binding.symbol));
         }
     }
-    let renames = renames.split_whitespace();
     let skew = skew::is_guarded(scope.module.spec).then(|| {
         quote! {
             /// Treats a loaded library of an unknown version as if it were of the known release `like`.

@@ -38,9 +38,11 @@ fn with_blank_lines(code: &str) -> String {
         let trimmed = line.trim_start();
         let ends_item = previous.ends_with(';') || previous.trim_start() == "}";
         let is_top = trimmed.len() == line.len() && !line.starts_with(['}', ')', ']']);
-        let needs_room = trimmed.starts_with("///") && ends_item
-            || is_top && (previous == "}" || previous.starts_with("//!") && !line.starts_with("//!"))
-            || is_top && ends_item && line.starts_with(['#', 'i', 'm']) && !line.starts_with("#[cfg");
+        let opens_item = ["///", "c_enum!", "opaque!", "impl ", "mod ", "#[cold", "#[inline", "#[path"]
+            .iter()
+            .any(|start| trimmed.starts_with(start));
+        let ends_block = previous == "}" || previous.starts_with("//!") && !line.starts_with("//!");
+        let needs_room = opens_item && ends_item || is_top && ends_block;
         if needs_room {
             text.push('\n');
         }

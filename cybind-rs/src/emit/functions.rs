@@ -103,19 +103,19 @@ fn plain(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Function) 
     let fallback = fallback(scope, binding.fallback, &signature.returns);
     quote! {
         #doc #deprecation #[inline]
-        pub unsafe fn #name(#(#params: #types),*) #returns { call!(#name(#(#params),*), #fallback) }
+        pub unsafe fn #name(#(#params: #types),*) #returns { call!(#name(#(#params),*)) #fallback }
     }
 }
 
 fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenStream {
     let value = match (fallback, scope.index.resolve(returns)) {
-        (Fallback::Status, _) => return quote!(unavailable),
+        (Fallback::Status, _) => return quote!(.unwrap_or_else(unavailable)),
         (Fallback::Number(number), _) => constants::integer(scope, returns, number),
         (Fallback::Text(text), _) => {
             let text = Literal::c_string(&CString::new(text).unwrap_or_default());
             quote!(#text.as_ptr() as _)
         }
-        (Fallback::ByType, Type::Void) => quote!(()),
+        (Fallback::ByType, Type::Void) => return quote!(.unwrap_or_default()),
         (Fallback::ByType, Type::Primitive(Primitive::Float)) => quote!(f32::NAN),
         (Fallback::ByType, Type::Primitive(Primitive::Double)) => quote!(f64::NAN),
         (Fallback::ByType, Type::Primitive(Primitive::Bool) | Type::Pointer { .. }) => {
@@ -123,7 +123,7 @@ fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenS
         }
         (Fallback::ByType, _) => constants::integer(scope, returns, -1),
     };
-    quote!(|_| #value)
+    quote!(.unwrap_or(#value))
 }
 
 /// Stable Rust cannot define a variadic function, but can call one through a pointer.

@@ -116,7 +116,7 @@ fn revisions_tree(
         let releases = any(features.iter().map(|feature| quote!(feature = #feature)).collect());
         let (libraries, layer) =
             (any_library(specs, users.libraries.iter().copied()), ident(unit.layer.name()));
-        let declaration = quote!(#[cfg(all(#libraries, #releases))] pub mod #layer;);
+        let declaration = quote!(#[cfg(#libraries)] #[cfg(#releases)] pub mod #layer;);
         tree.entry(unit.origin.library)
             .or_default()
             .entry(unit.origin.release)

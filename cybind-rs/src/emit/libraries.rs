@@ -29,6 +29,10 @@ pub fn files(
     let mut children = vec![ident("loading")];
     for template in &spec.about.support {
         let name = names::template_module(template.get_ref());
+        if ["loading", "names"].contains(&&*name) || files.contains_key(&path(&name)) {
+            let error = spec.source.error(template.span(), format!("another module is called `{name}`"));
+            return Err(error.cure("rename the template"));
+        }
         let text = templates
             .render(template.get_ref(), BTreeMap::<&str, &str>::new())
             .and_then(|text| verbatim(template.get_ref(), &text));

@@ -23,11 +23,12 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
         let doc = Doc::default().line(summary).comment(item.doc.as_deref());
         if item.deprecated { doc.line("Deprecated in C.") } else { doc }.outer()
     };
+    let comment = Doc::default().comment(item.doc.as_deref()).outer();
     match (&item.kind, &binding.record) {
         // A `type` alias of a newtype could not be used as its constructor.
         (Kind::Typedef(target), _) if let Some(definition) = newtype_of(scope, target) => {
-            let (path, original) =
-                (scope.type_unit(&definition.name).path(), ident(&names::item(&definition.name)));
+            let (unit, original) = (scope.type_unit(&definition.name), ident(&names::item(&definition.name)));
+            let path = if unit.origin == scope.origin { quote!(self) } else { unit.path() };
             quote!(pub use #path::#original as #name;)
         }
         (Kind::Typedef(target), _) => {
@@ -36,11 +37,12 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
             quote!(#doc pub type #name = #target;)
         }
         (Kind::Enum(Enum { spelling, size, .. }), _) => {
-            let (doc, integer) = (doc(spelling.as_deref()), primitive_type(enum_integer(*size)));
-            let library = ident(scope.origin.library);
-            match spelling {
-                Some(_) => quote!(c_enum!(#doc #name: #integer, #library);),
-                None => quote!(#doc pub type #name = #integer;),
+            let (integer, library) = (primitive_type(enum_integer(*size)), ident(scope.origin.library));
+            if spelling.is_some() {
+                quote!(c_enum!(#comment #name: #integer, #library);)
+            } else {
+                let doc = doc(None);
+                quote!(#doc pub type #name = #integer;)
             }
         }
         (Kind::Record(record @ Record { layout: Some(layout), .. }), Some(bound)) => {
@@ -52,10 +54,7 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
             let accessors = accessors::methods(scope, &name, &bound.accessors);
             quote!(#doc #body #checks #default #debug #accessors)
         }
-        (Kind::Record(record), _) => {
-            let doc = doc(record.spelling.as_deref());
-            quote!(opaque!(#doc #name);)
-        }
+        (Kind::Record(_), _) => quote!(opaque!(#comment #name);),
         _ => quote!(),
     }
 }

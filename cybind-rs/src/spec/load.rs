@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
-use super::{LibrarySpec, Source, Specs};
+use super::{LibrarySpec, Source, Specs, names};
 use crate::assets::decode_text;
 use crate::error::{Context, Error, Result};
 
@@ -58,6 +58,7 @@ impl Specs {
             (library.name, library.source) = (name.to_owned(), source);
             libraries.push(library);
         }
+        Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;
         Ok(Self { project, libraries })
     }
 }

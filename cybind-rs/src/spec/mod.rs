@@ -3,6 +3,7 @@
 mod entries;
 mod library;
 mod load;
+mod names;
 mod project;
 mod role;
 
