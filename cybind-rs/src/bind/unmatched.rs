@@ -124,8 +124,11 @@ impl Checker<'_> {
                 if let Some(item) = view.index.definition_named(key.get_ref())
                     && let Some(other) = keys.insert(&item.name, key)
                 {
-                    let message = format!("in {}, `{key}` and `{other}` are the same struct", view.origin.release);
-                    return self.errors.push(self.spec.source.error(key.span(), message).cure("merge the two entries"));
+                    let message =
+                        format!("in {}, `{key}` and `{other}` are the same struct", view.origin.release);
+                    return self
+                        .errors
+                        .push(self.spec.source.error(key.span(), message).cure("merge the two entries"));
                 }
             }
         }

@@ -102,9 +102,11 @@ impl<'a, 'm> Builder<'a, 'm> {
             Outcome::String => {
                 Some((label, quote!(CString), quote!(unsafe { support::owned_string(returned.cast()) })))
             }
-            Outcome::Status { also_ok } if !also_ok.is_empty() => {
-                Some(("`true` on success, and `false` for a status that is an answer, not a failure".to_owned(), quote!(bool), quote!(true)))
-            }
+            Outcome::Status { also_ok } if !also_ok.is_empty() => Some((
+                "`true` on success, and `false` for a status that is an answer, not a failure".to_owned(),
+                quote!(bool),
+                quote!(true),
+            )),
             Outcome::Status { .. } | Outcome::Nothing => None,
         });
     }

@@ -6,6 +6,8 @@ mod load;
 mod names;
 mod project;
 mod role;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -5,7 +5,9 @@ use crate::error::Error;
 
 /// Lower case, so that it is also a tidy module, feature and file name.
 fn is_module_name(name: &str) -> bool {
-    is_made_of(name, "_") && !name.contains(|letter: char| letter.is_ascii_uppercase()) && syn::parse_str::<syn::Ident>(name).is_ok()
+    is_made_of(name, "_")
+        && !name.contains(|letter: char| letter.is_ascii_uppercase())
+        && syn::parse_str::<syn::Ident>(name).is_ok()
 }
 
 fn is_made_of(name: &str, punctuation: &str) -> bool {
@@ -32,8 +34,12 @@ pub fn of_library(library: &LibrarySpec) -> Vec<Error> {
     let path = &library.source.path;
     let mut check = |what: &str, name: &str, taken: &[&str]| {
         if !is_module_name(name) || taken.contains(&name) {
-            let cure = format!("use lower-case letters, digits and `_`; keywords and {} are taken", taken.join(", "));
-            errors.push(Error::new(format!("{path}: `{name}` cannot name the module of a {what}")).cure(cure));
+            let cure = format!(
+                "use lower-case letters, digits and `_`; keywords and {} are taken",
+                taken.join(", ")
+            );
+            errors
+                .push(Error::new(format!("{path}: `{name}` cannot name the module of a {what}")).cure(cure));
         }
     };
     check("library", &library.name, &["default", "lib", "main"]);

@@ -8,7 +8,7 @@ use test_support::{Run, cargo, cybind, run, target_folder};
 use crate::tiny::{HEADER, Tiny};
 
 /// Regenerates, and runs `main` as a program that has the crate's `sys` in scope.
-fn run_program(project: &Tiny, library: &str, main: &str) -> Run {
+pub fn run_program(project: &Tiny, library: &str, main: &str) -> Run {
     project.run(&["regenerate"]).expect(0);
     let manifest = format!(
         "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n[workspace]\nexclude = [\"../generated\"]\n\

@@ -1,10 +1,13 @@
 //! End-to-end tests of the generator's commands.
 
+mod coverage;
 mod faults;
 mod init;
 mod installed;
 mod regenerate;
 mod reproducible;
+mod roles;
 mod saved_files;
+mod spec_errors;
 mod tiny;
 mod wheels;
