@@ -4,185 +4,89 @@
 
 pub mod cufile {
     pub mod v12_6 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-6"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod types;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-6"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod constants;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-6"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod functions;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-6"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod wrappers;
     }
     pub mod v12_8 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-8"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod constants;
     }
     pub mod v12_9 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-9"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod types;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-9"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod constants;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-9"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod functions;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-12-9"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod wrappers;
     }
     pub mod v13_0 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-0"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod types;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-0"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod constants;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-0"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod functions;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-0"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod wrappers;
     }
     pub mod v13_1 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-1"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod types;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-1"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod constants;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-1"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod functions;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-1"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod wrappers;
     }
     pub mod v13_2 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-2"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod constants;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-2"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod functions;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-2"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod wrappers;
     }
     pub mod v13_4 {
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-4"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod types;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-4"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod constants;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-4"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod functions;
-        #[cfg(
-            all(
-                all(feature = "cufile", target_os = "linux"),
-                feature = "_revisions-13-4"
-            )
-        )]
+        #[cfg(all(feature = "cufile", target_os = "linux"))]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod wrappers;
     }
 }
@@ -190,741 +94,836 @@ pub mod cufile {
 pub mod driver {
     pub mod v11_8 {
         #[cfg(
-            all(
-                any(
-                    all(feature = "cufile", target_os = "linux"),
-                    feature = "driver",
-                    feature = "runtime"
-                ),
-                feature = "_revisions-11-8"
+            any(
+                all(feature = "cufile", target_os = "linux"),
+                feature = "driver",
+                feature = "runtime"
             )
         )]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-11-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-11-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-11-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod wrappers;
     }
     pub mod v12_0 {
-        #[cfg(
-            all(
-                any(feature = "driver", feature = "runtime"),
-                feature = "_revisions-12-0"
-            )
-        )]
+        #[cfg(any(feature = "driver", feature = "runtime"))]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod wrappers;
     }
     pub mod v12_1 {
-        #[cfg(all(feature = "driver", feature = "_revisions-12-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod wrappers;
     }
     pub mod v12_2 {
-        #[cfg(
-            all(
-                any(feature = "driver", feature = "runtime"),
-                feature = "_revisions-12-2"
-            )
-        )]
+        #[cfg(any(feature = "driver", feature = "runtime"))]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-2"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod constants;
+        #[cfg(feature = "driver")]
         #[cfg(
-            all(
-                feature = "driver",
-                any(
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9",
-                    feature = "ctk-13-0"
-                )
+            any(
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9",
+                feature = "ctk-13-0"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "driver")]
         #[cfg(
-            all(
-                feature = "driver",
-                any(
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9",
-                    feature = "ctk-13-0"
-                )
+            any(
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9",
+                feature = "ctk-13-0"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_3 {
-        #[cfg(
-            all(
-                any(feature = "driver", feature = "runtime"),
-                feature = "_revisions-12-3"
-            )
-        )]
+        #[cfg(any(feature = "driver", feature = "runtime"))]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod wrappers;
     }
     pub mod v12_4 {
-        #[cfg(
-            all(
-                any(feature = "driver", feature = "runtime"),
-                feature = "_revisions-12-4"
-            )
-        )]
+        #[cfg(any(feature = "driver", feature = "runtime"))]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod wrappers;
     }
     pub mod v12_5 {
-        #[cfg(all(feature = "driver", feature = "_revisions-12-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod wrappers;
     }
     pub mod v12_6 {
-        #[cfg(
-            all(
-                any(feature = "driver", feature = "runtime"),
-                feature = "_revisions-12-6"
-            )
-        )]
+        #[cfg(any(feature = "driver", feature = "runtime"))]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-6"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod constants;
+        #[cfg(feature = "driver")]
         #[cfg(
-            all(
-                feature = "driver",
-                any(
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9",
-                    feature = "ctk-13-0",
-                    feature = "ctk-13-1"
-                )
+            any(
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9",
+                feature = "ctk-13-0",
+                feature = "ctk-13-1"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "driver")]
         #[cfg(
-            all(
-                feature = "driver",
-                any(
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9",
-                    feature = "ctk-13-0",
-                    feature = "ctk-13-1"
-                )
+            any(
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9",
+                feature = "ctk-13-0",
+                feature = "ctk-13-1"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_8 {
-        #[cfg(all(feature = "driver", feature = "_revisions-12-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-8"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod wrappers;
     }
     pub mod v12_9 {
-        #[cfg(
-            all(
-                any(feature = "driver", feature = "runtime"),
-                feature = "_revisions-12-9"
-            )
-        )]
+        #[cfg(any(feature = "driver", feature = "runtime"))]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-9"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-9"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-12-9"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod wrappers;
     }
     pub mod v13_0 {
-        #[cfg(all(feature = "driver", feature = "_revisions-13-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-0"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod wrappers;
     }
     pub mod v13_1 {
-        #[cfg(all(feature = "driver", feature = "_revisions-13-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-1"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod wrappers;
     }
     pub mod v13_2 {
-        #[cfg(all(feature = "driver", feature = "_revisions-13-2"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-2"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-2"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-2"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod wrappers;
     }
     pub mod v13_3 {
-        #[cfg(all(feature = "driver", feature = "_revisions-13-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-3"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod wrappers;
     }
     pub mod v13_4 {
-        #[cfg(all(feature = "driver", feature = "_revisions-13-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-4"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod wrappers;
     }
     pub mod v13_5 {
-        #[cfg(all(feature = "driver", feature = "_revisions-13-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod types;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod constants;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod functions;
-        #[cfg(all(feature = "driver", feature = "_revisions-13-5"))]
+        #[cfg(feature = "driver")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod wrappers;
     }
 }
 
 pub mod nvml {
     pub mod v11_8 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-11-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-11-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-11-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-11-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod wrappers;
     }
     pub mod v12_0 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod wrappers;
     }
     pub mod v12_1 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-1"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod constants;
     }
     pub mod v12_2 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod wrappers;
     }
     pub mod v12_3 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod wrappers;
     }
     pub mod v12_4 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod wrappers;
     }
     pub mod v12_5 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod wrappers;
     }
     pub mod v12_6 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-6"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-6"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-6"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-6"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod wrappers;
     }
     pub mod v12_8 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-8"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod wrappers;
     }
     pub mod v12_9 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-9"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-9"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-9"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-12-9"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod wrappers;
     }
     pub mod v13_0 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-0"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod wrappers;
     }
     pub mod v13_1 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-1"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-1"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-1"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-1"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod wrappers;
     }
     pub mod v13_2 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-2"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod wrappers;
     }
     pub mod v13_3 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-3"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod wrappers;
     }
     pub mod v13_4 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-4"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod wrappers;
     }
     pub mod v13_5 {
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod types;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod constants;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod functions;
-        #[cfg(all(feature = "nvml", feature = "_revisions-13-5"))]
+        #[cfg(feature = "nvml")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod wrappers;
     }
 }
 
 pub mod runtime {
     pub mod v11_8 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-11-8"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-11-8"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-11-8")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "ctk-11-8"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "ctk-11-8")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "ctk-11-8"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "ctk-11-8")]
         pub mod wrappers;
     }
     pub mod v12_0 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-0"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-0"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-0")]
         pub mod constants;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-0",
-                    feature = "ctk-12-1",
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-0",
+                feature = "ctk-12-1",
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-0",
-                    feature = "ctk-12-1",
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-0",
+                feature = "ctk-12-1",
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_1 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-1"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-1"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-1")]
         pub mod constants;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-1",
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-1",
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-1",
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-1",
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_2 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-2"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-2"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-2")]
         pub mod constants;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-2",
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-2",
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_3 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-3"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-3"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-3")]
         pub mod constants;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-3",
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-3",
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_4 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-4"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-4"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-4")]
         pub mod constants;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-4",
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-4",
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_5 {
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-5"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-5")]
         pub mod constants;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod functions;
+        #[cfg(feature = "runtime")]
         #[cfg(
-            all(
-                feature = "runtime",
-                any(
-                    feature = "ctk-12-5",
-                    feature = "ctk-12-6",
-                    feature = "ctk-12-8",
-                    feature = "ctk-12-9"
-                )
+            any(
+                feature = "ctk-12-5",
+                feature = "ctk-12-6",
+                feature = "ctk-12-8",
+                feature = "ctk-12-9"
             )
         )]
         pub mod wrappers;
     }
     pub mod v12_6 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-6"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-6"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-6")]
         pub mod constants;
-        #[cfg(
-            all(
-                feature = "runtime",
-                any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9")
-            )
-        )]
+        #[cfg(feature = "runtime")]
+        #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
         pub mod functions;
-        #[cfg(
-            all(
-                feature = "runtime",
-                any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9")
-            )
-        )]
+        #[cfg(feature = "runtime")]
+        #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
         pub mod wrappers;
     }
     pub mod v12_8 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-8"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-8"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-8")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", any(feature = "ctk-12-8", feature = "ctk-12-9")))]
+        #[cfg(feature = "runtime")]
+        #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
         pub mod functions;
-        #[cfg(all(feature = "runtime", any(feature = "ctk-12-8", feature = "ctk-12-9")))]
+        #[cfg(feature = "runtime")]
+        #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
         pub mod wrappers;
     }
     pub mod v12_9 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-9"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-12-9"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-12-9")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "ctk-12-9"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "ctk-12-9")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "ctk-12-9"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "ctk-12-9")]
         pub mod wrappers;
     }
     pub mod v13_0 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-0"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-0"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-0"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-0"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-0")]
         pub mod wrappers;
     }
     pub mod v13_1 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-1"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-1"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-1"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-1"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-1")]
         pub mod wrappers;
     }
     pub mod v13_2 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-2"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-2"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-2"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-2"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-2")]
         pub mod wrappers;
     }
     pub mod v13_3 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-3"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-3"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-3")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "ctk-13-3"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "ctk-13-3")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "ctk-13-3"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "ctk-13-3")]
         pub mod wrappers;
     }
     pub mod v13_4 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-4"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-4"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-4"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-4"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-4")]
         pub mod wrappers;
     }
     pub mod v13_5 {
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-5"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod types;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-5"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod constants;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-5"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod functions;
-        #[cfg(all(feature = "runtime", feature = "_revisions-13-5"))]
+        #[cfg(feature = "runtime")]
+        #[cfg(feature = "_revisions-13-5")]
         pub mod wrappers;
     }
 }

@@ -5,6 +5,8 @@
 /// An open enum: C may hand back any value, also one that a later release adds.
 macro_rules! c_enum {
     ($(#[$attribute:meta])* $name:ident: $integer:ty, $library:ident) => {
+        /// A C enum. Its enumerators are constants beside it, and it can hold any other value too.
+        ///
         $(#[$attribute])*
         #[repr(transparent)]
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -53,9 +55,10 @@ macro_rules! bit_operator {
     };
 }
 
-/// A type that only the library knows, for use behind pointers.
 macro_rules! opaque {
     ($(#[$attribute:meta])* $name:ident) => {
+        /// A type that only the library knows, for use behind pointers.
+        ///
         $(#[$attribute])*
         #[repr(C)]
         pub struct $name {
@@ -116,14 +119,14 @@ macro_rules! symbol {
     };
 }
 
-/// Calls the symbol with the signature of the function around it, or else `$unavailable`.
+/// Calls the symbol with the signature of the function around it, or says what is missing.
 macro_rules! call {
-    ($name:ident($($argument:ident),*), $unavailable:expr) => {
+    ($name:ident($($argument:ident),*)) => {
         match symbols::$name.address() {
-            Ok(address) => unsafe {
+            Ok(address) => Ok(unsafe {
                 core::mem::transmute::<_, unsafe extern "C" fn($(inferred!($argument)),*) -> _>(address)($($argument),*)
-            },
-            Err(missing) => ($unavailable)(missing),
+            }),
+            Err(missing) => Err(missing),
         }
     };
 }

@@ -60,6 +60,17 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
     ],
     guards: &[
         loader::Guard {
+            symbol: "cuFileDriverGetP2PFlags",
+            bindings: &["13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
             symbol: "cuFileDriverGetProperties",
             bindings: &[
                 "12.6",
@@ -76,6 +87,105 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
             cases: &[],
         },
         loader::Guard {
+            symbol: "cuFileDriverSetP2PFlags",
+            bindings: &["13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileExportPCIeTopology",
+            bindings: &["13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0", "13.1"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetBARSizeInKB",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetParameterBool",
+            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetParameterGpuBounceBufferSlabArray",
+            bindings: &["13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0", "13.1"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetParameterMinMaxValue",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetParameterPosixPoolSlabArray",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetParameterSizeT",
+            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetParameterString",
+            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
             symbol: "cuFileGetStatsL1",
             bindings: &["13.0", "13.1", "13.2", "13.3"],
             writes: Some("CUfileStatsLevel1_t"),
@@ -86,9 +196,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
                 ),
                 (
                     &["12.6", "12.8", "12.9"],
-                    loader::Action::Refuse(
-                        "the library's release does not declare it, and it may write CUfileStatsLevel1_t",
-                    ),
+                    loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
@@ -103,9 +211,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
                 ),
                 (
                     &["12.6", "12.8", "12.9"],
-                    loader::Action::Refuse(
-                        "the library's release does not declare it, and it may write CUfileStatsLevel1_t",
-                    ),
+                    loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
@@ -120,9 +226,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
                 ),
                 (
                     &["12.6", "12.8", "12.9"],
-                    loader::Action::Refuse(
-                        "the library's release does not declare it, and it may write CUfileStatsLevel2_t",
-                    ),
+                    loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
@@ -137,9 +241,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
                 ),
                 (
                     &["12.6", "12.8", "12.9"],
-                    loader::Action::Refuse(
-                        "the library's release does not declare it, and it may write CUfileStatsLevel2_t",
-                    ),
+                    loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
@@ -154,9 +256,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
                 ),
                 (
                     &["12.6", "12.8", "12.9"],
-                    loader::Action::Refuse(
-                        "the library's release does not declare it, and it may write CUfileStatsLevel3_t",
-                    ),
+                    loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
@@ -171,9 +271,139 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
                 ),
                 (
                     &["12.6", "12.8", "12.9"],
-                    loader::Action::Refuse(
-                        "the library's release does not declare it, and it may write CUfileStatsLevel3_t",
-                    ),
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileGetStatsLevel",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileReadv",
+            bindings: &["13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileSetParameterBool",
+            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileSetParameterGpuBounceBufferSlabArray",
+            bindings: &["13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0", "13.1"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileSetParameterPosixPoolSlabArray",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileSetParameterSizeT",
+            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileSetParameterString",
+            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileSetStatsLevel",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileStatsReset",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileStatsStart",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileStatsStop",
+            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9"],
+                    loader::Action::Refuse("the library's release does not declare it"),
+                ),
+            ],
+        },
+        loader::Guard {
+            symbol: "cuFileWritev",
+            bindings: &["13.4", "13.5"],
+            writes: None,
+            cases: &[
+                (
+                    &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"],
+                    loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
@@ -549,7 +779,6 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
         },
     ],
 });
-
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL1_v13_0_on_v13_4 {
     use std::ffi::c_void;

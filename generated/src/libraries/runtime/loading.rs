@@ -166,7 +166,6 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
         },
     ],
 });
-
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cudaPointerGetAttributes_v13_4_on_v13_0 {
     use std::ffi::c_void;

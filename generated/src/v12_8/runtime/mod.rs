@@ -5,7 +5,6 @@
 //! Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.
 
 pub mod sys;
-
 #[doc(no_inline)]
 pub use crate::{Error, Result};
 pub use crate::revisions::runtime::v12_0::wrappers::{

@@ -5,7 +5,6 @@
 //! Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.
 
 pub mod sys;
-
 #[doc(no_inline)]
 pub use crate::{Error, Result};
 pub use crate::revisions::cufile::v12_6::wrappers::{
@@ -90,17 +89,11 @@ pub use read::*;
 mod request;
 pub use request::*;
 
-#[path = "../../revisions/cufile/v12_6/handwritten/stream.rs"]
-#[allow(clippy::duplicate_mod)]
-mod stream;
-pub use stream::*;
-
 #[path = "../../revisions/cufile/v12_6/handwritten/write.rs"]
 #[allow(clippy::duplicate_mod)]
 mod write;
 pub use write::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-
 #[allow(dead_code)]
 #[inline]
 fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {

@@ -5,7 +5,6 @@
 //! Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.
 
 pub mod sys;
-
 #[doc(no_inline)]
 pub use crate::{Error, Result};
 pub use crate::revisions::cufile::v12_6::wrappers::{
@@ -101,11 +100,6 @@ pub use readv::*;
 mod request;
 pub use request::*;
 
-#[path = "../../revisions/cufile/v12_6/handwritten/stream.rs"]
-#[allow(clippy::duplicate_mod)]
-mod stream;
-pub use stream::*;
-
 #[path = "../../revisions/cufile/v12_6/handwritten/write.rs"]
 #[allow(clippy::duplicate_mod)]
 mod write;
@@ -116,7 +110,6 @@ pub use write::*;
 mod writev;
 pub use writev::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-
 #[allow(dead_code)]
 #[inline]
 fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {

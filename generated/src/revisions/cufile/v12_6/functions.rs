@@ -28,7 +28,7 @@ pub unsafe fn cuFileHandleRegister(
     fh: *mut CUfileHandle_t,
     descr: *mut CUfileDescr_t,
 ) -> CUfileError_t {
-    call!(cuFileHandleRegister(fh, descr), unavailable)
+    call!(cuFileHandleRegister(fh, descr)).unwrap_or_else(unavailable)
 }
 
 /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
@@ -36,7 +36,7 @@ pub unsafe fn cuFileHandleRegister(
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileHandleDeregister(fh: CUfileHandle_t) {
-    call!(cuFileHandleDeregister(fh), | _ | ())
+    call!(cuFileHandleDeregister(fh)).unwrap_or_default()
 }
 
 /// `CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)`
@@ -48,7 +48,7 @@ pub unsafe fn cuFileBufRegister(
     length: usize,
     flags: c_int,
 ) -> CUfileError_t {
-    call!(cuFileBufRegister(bufPtr_base, length, flags), unavailable)
+    call!(cuFileBufRegister(bufPtr_base, length, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
@@ -56,7 +56,7 @@ pub unsafe fn cuFileBufRegister(
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileBufDeregister(bufPtr_base: *const c_void) -> CUfileError_t {
-    call!(cuFileBufDeregister(bufPtr_base), unavailable)
+    call!(cuFileBufDeregister(bufPtr_base)).unwrap_or_else(unavailable)
 }
 
 /// `ssize_t cuFileRead(CUfileHandle_t fh, void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
@@ -70,7 +70,7 @@ pub unsafe fn cuFileRead(
     file_offset: off_t,
     bufPtr_offset: off_t,
 ) -> isize {
-    call!(cuFileRead(fh, bufPtr_base, size, file_offset, bufPtr_offset), | _ | - 5001)
+    call!(cuFileRead(fh, bufPtr_base, size, file_offset, bufPtr_offset)).unwrap_or(-5001)
 }
 
 /// `ssize_t cuFileWrite(CUfileHandle_t fh, const void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
@@ -84,7 +84,8 @@ pub unsafe fn cuFileWrite(
     file_offset: off_t,
     bufPtr_offset: off_t,
 ) -> isize {
-    call!(cuFileWrite(fh, bufPtr_base, size, file_offset, bufPtr_offset), | _ | - 5001)
+    call!(cuFileWrite(fh, bufPtr_base, size, file_offset, bufPtr_offset))
+        .unwrap_or(-5001)
 }
 
 /// `CUfileError_t cuFileDriverOpen(void)`
@@ -92,7 +93,7 @@ pub unsafe fn cuFileWrite(
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileDriverOpen() -> CUfileError_t {
-    call!(cuFileDriverOpen(), unavailable)
+    call!(cuFileDriverOpen()).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverClose(void)`
@@ -100,7 +101,7 @@ pub unsafe fn cuFileDriverOpen() -> CUfileError_t {
 /// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileDriverClose() -> CUfileError_t {
-    call!(cuFileDriverClose(), unavailable)
+    call!(cuFileDriverClose()).unwrap_or_else(unavailable)
 }
 
 /// `long cuFileUseCount(void)`
@@ -108,7 +109,7 @@ pub unsafe fn cuFileDriverClose() -> CUfileError_t {
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileUseCount() -> c_long {
-    call!(cuFileUseCount(), | _ | - 1)
+    call!(cuFileUseCount()).unwrap_or(-1)
 }
 
 /// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
@@ -116,7 +117,7 @@ pub unsafe fn cuFileUseCount() -> c_long {
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileDriverGetProperties(props: *mut CUfileDrvProps_t) -> CUfileError_t {
-    call!(cuFileDriverGetProperties(props), unavailable)
+    call!(cuFileDriverGetProperties(props)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
@@ -127,7 +128,7 @@ pub unsafe fn cuFileDriverSetPollMode(
     poll: bool,
     poll_threshold_size: usize,
 ) -> CUfileError_t {
-    call!(cuFileDriverSetPollMode(poll, poll_threshold_size), unavailable)
+    call!(cuFileDriverSetPollMode(poll, poll_threshold_size)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
@@ -137,7 +138,7 @@ pub unsafe fn cuFileDriverSetPollMode(
 pub unsafe fn cuFileDriverSetMaxDirectIOSize(
     max_direct_io_size: usize,
 ) -> CUfileError_t {
-    call!(cuFileDriverSetMaxDirectIOSize(max_direct_io_size), unavailable)
+    call!(cuFileDriverSetMaxDirectIOSize(max_direct_io_size)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
@@ -145,7 +146,7 @@ pub unsafe fn cuFileDriverSetMaxDirectIOSize(
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileDriverSetMaxCacheSize(max_cache_size: usize) -> CUfileError_t {
-    call!(cuFileDriverSetMaxCacheSize(max_cache_size), unavailable)
+    call!(cuFileDriverSetMaxCacheSize(max_cache_size)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
@@ -153,7 +154,7 @@ pub unsafe fn cuFileDriverSetMaxCacheSize(max_cache_size: usize) -> CUfileError_
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileDriverSetMaxPinnedMemSize(max_pinned_size: usize) -> CUfileError_t {
-    call!(cuFileDriverSetMaxPinnedMemSize(max_pinned_size), unavailable)
+    call!(cuFileDriverSetMaxPinnedMemSize(max_pinned_size)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
@@ -164,7 +165,7 @@ pub unsafe fn cuFileBatchIOSetUp(
     batch_idp: *mut CUfileBatchHandle_t,
     nr: c_uint,
 ) -> CUfileError_t {
-    call!(cuFileBatchIOSetUp(batch_idp, nr), unavailable)
+    call!(cuFileBatchIOSetUp(batch_idp, nr)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
@@ -177,7 +178,7 @@ pub unsafe fn cuFileBatchIOSubmit(
     iocbp: *mut CUfileIOParams_t,
     flags: c_uint,
 ) -> CUfileError_t {
-    call!(cuFileBatchIOSubmit(batch_idp, nr, iocbp, flags), unavailable)
+    call!(cuFileBatchIOSubmit(batch_idp, nr, iocbp, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileBatchIOGetStatus(CUfileBatchHandle_t batch_idp, unsigned int min_nr, unsigned int *nr, CUfileIOEvents_t *iocbp, timespec *timeout)`
@@ -191,7 +192,8 @@ pub unsafe fn cuFileBatchIOGetStatus(
     iocbp: *mut CUfileIOEvents_t,
     timeout: *mut timespec,
 ) -> CUfileError_t {
-    call!(cuFileBatchIOGetStatus(batch_idp, min_nr, nr, iocbp, timeout), unavailable)
+    call!(cuFileBatchIOGetStatus(batch_idp, min_nr, nr, iocbp, timeout))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`
@@ -199,7 +201,7 @@ pub unsafe fn cuFileBatchIOGetStatus(
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileBatchIOCancel(batch_idp: CUfileBatchHandle_t) -> CUfileError_t {
-    call!(cuFileBatchIOCancel(batch_idp), unavailable)
+    call!(cuFileBatchIOCancel(batch_idp)).unwrap_or_else(unavailable)
 }
 
 /// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
@@ -207,7 +209,7 @@ pub unsafe fn cuFileBatchIOCancel(batch_idp: CUfileBatchHandle_t) -> CUfileError
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileBatchIODestroy(batch_idp: CUfileBatchHandle_t) {
-    call!(cuFileBatchIODestroy(batch_idp), | _ | ())
+    call!(cuFileBatchIODestroy(batch_idp)).unwrap_or_default()
 }
 
 /// `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)`
@@ -225,8 +227,9 @@ pub unsafe fn cuFileReadAsync(
 ) -> CUfileError_t {
     call!(
         cuFileReadAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p,
-        bytes_read_p, stream), unavailable
+        bytes_read_p, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)`
@@ -244,8 +247,9 @@ pub unsafe fn cuFileWriteAsync(
 ) -> CUfileError_t {
     call!(
         cuFileWriteAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p,
-        bytes_written_p, stream), unavailable
+        bytes_written_p, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
@@ -253,7 +257,7 @@ pub unsafe fn cuFileWriteAsync(
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileStreamRegister(stream: CUstream, flags: c_uint) -> CUfileError_t {
-    call!(cuFileStreamRegister(stream, flags), unavailable)
+    call!(cuFileStreamRegister(stream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
@@ -261,7 +265,7 @@ pub unsafe fn cuFileStreamRegister(stream: CUstream, flags: c_uint) -> CUfileErr
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileStreamDeregister(stream: CUstream) -> CUfileError_t {
-    call!(cuFileStreamDeregister(stream), unavailable)
+    call!(cuFileStreamDeregister(stream)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetVersion(int *version)`
@@ -269,7 +273,7 @@ pub unsafe fn cuFileStreamDeregister(stream: CUstream) -> CUfileError_t {
 /// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetVersion(version: *mut c_int) -> CUfileError_t {
-    call!(cuFileGetVersion(version), unavailable)
+    call!(cuFileGetVersion(version)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -38,7 +38,8 @@ pub struct sockaddr {
 
 layout!(sockaddr, size 16, align 2, sa_family at 0, sa_data at 2);
 zeroed!(sockaddr);
-c_enum!(#[doc = " `enum CUfileOpError`"] CUfileOpError : i32, cufile);
+
+c_enum!(CUfileOpError : i32, cufile);
 
 /// `struct CUfileError`
 #[repr(C)]
@@ -53,16 +54,15 @@ zeroed!(CUfileError);
 
 /// `typedef CUfileError CUfileError_t`
 pub type CUfileError_t = CUfileError;
-c_enum!(
-    #[doc = " `enum CUfileDriverStatusFlags`"] CUfileDriverStatusFlags : i32, cufile
-);
-pub use crate::revisions::cufile::v12_6::types::CUfileDriverStatusFlags as CUfileDriverStatusFlags_t;
-c_enum!(
-    #[doc = " `enum CUfileDriverControlFlags`"] CUfileDriverControlFlags : i32, cufile
-);
-pub use crate::revisions::cufile::v12_6::types::CUfileDriverControlFlags as CUfileDriverControlFlags_t;
-c_enum!(#[doc = " `enum CUfileFeatureFlags`"] CUfileFeatureFlags : i32, cufile);
-pub use crate::revisions::cufile::v12_6::types::CUfileFeatureFlags as CUfileFeatureFlags_t;
+
+c_enum!(CUfileDriverStatusFlags : i32, cufile);
+pub use self::CUfileDriverStatusFlags as CUfileDriverStatusFlags_t;
+
+c_enum!(CUfileDriverControlFlags : i32, cufile);
+pub use self::CUfileDriverControlFlags as CUfileDriverControlFlags_t;
+
+c_enum!(CUfileFeatureFlags : i32, cufile);
+pub use self::CUfileFeatureFlags as CUfileFeatureFlags_t;
 
 /// `struct CUfileDrvProps`
 #[repr(C)]
@@ -169,7 +169,8 @@ zeroed!(CUfileFSOps);
 
 /// `typedef CUfileFSOps CUfileFSOps_t`
 pub type CUfileFSOps_t = CUfileFSOps;
-c_enum!(#[doc = " `enum CUfileFileHandleType`"] CUfileFileHandleType : i32, cufile);
+
+c_enum!(CUfileFileHandleType : i32, cufile);
 
 /// `struct CUfileDescr_t`
 #[repr(C)]
@@ -197,12 +198,15 @@ unread_debug!(CUfileDescr_t_handle);
 
 /// `typedef void *CUfileHandle_t`
 pub type CUfileHandle_t = *mut c_void;
-c_enum!(#[doc = " `enum CUfileOpcode`"] CUfileOpcode : i32, cufile);
-pub use crate::revisions::cufile::v12_6::types::CUfileOpcode as CUfileOpcode_t;
-c_enum!(#[doc = " `enum CUFILEStatus_enum`"] CUFILEStatus_enum : i32, cufile);
-pub use crate::revisions::cufile::v12_6::types::CUFILEStatus_enum as CUfileStatus_t;
-c_enum!(#[doc = " `enum cufileBatchMode`"] cufileBatchMode : i32, cufile);
-pub use crate::revisions::cufile::v12_6::types::cufileBatchMode as CUfileBatchMode_t;
+
+c_enum!(CUfileOpcode : i32, cufile);
+pub use self::CUfileOpcode as CUfileOpcode_t;
+
+c_enum!(CUFILEStatus_enum : i32, cufile);
+pub use self::CUFILEStatus_enum as CUfileStatus_t;
+
+c_enum!(cufileBatchMode : i32, cufile);
+pub use self::cufileBatchMode as CUfileBatchMode_t;
 
 /// `struct CUfileIOParams`
 #[repr(C)]

@@ -28,7 +28,7 @@ pub unsafe fn cuFileGetParameterSizeT(
     param: CUFileSizeTConfigParameter_t,
     value: *mut usize,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterSizeT(param, value), unavailable)
+    call!(cuFileGetParameterSizeT(param, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
@@ -39,7 +39,7 @@ pub unsafe fn cuFileGetParameterBool(
     param: CUFileBoolConfigParameter_t,
     value: *mut bool,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterBool(param, value), unavailable)
+    call!(cuFileGetParameterBool(param, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
@@ -51,7 +51,7 @@ pub unsafe fn cuFileGetParameterString(
     desc_str: *mut c_char,
     len: c_int,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterString(param, desc_str, len), unavailable)
+    call!(cuFileGetParameterString(param, desc_str, len)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
@@ -62,7 +62,7 @@ pub unsafe fn cuFileSetParameterSizeT(
     param: CUFileSizeTConfigParameter_t,
     value: usize,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterSizeT(param, value), unavailable)
+    call!(cuFileSetParameterSizeT(param, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
@@ -73,7 +73,7 @@ pub unsafe fn cuFileSetParameterBool(
     param: CUFileBoolConfigParameter_t,
     value: bool,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterBool(param, value), unavailable)
+    call!(cuFileSetParameterBool(param, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
@@ -84,7 +84,7 @@ pub unsafe fn cuFileSetParameterString(
     param: CUFileStringConfigParameter_t,
     desc_str: *const c_char,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterString(param, desc_str), unavailable)
+    call!(cuFileSetParameterString(param, desc_str)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -3,15 +3,9 @@
 //! The types of `cufile` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-c_enum!(
-    #[doc = " `enum CUFileSizeTConfigParameter_t`"] CUFileSizeTConfigParameter_t : i32,
-    cufile
-);
-c_enum!(
-    #[doc = " `enum CUFileBoolConfigParameter_t`"] CUFileBoolConfigParameter_t : i32,
-    cufile
-);
-c_enum!(
-    #[doc = " `enum CUFileStringConfigParameter_t`"] CUFileStringConfigParameter_t : i32,
-    cufile
-);
+
+c_enum!(CUFileSizeTConfigParameter_t : i32, cufile);
+
+c_enum!(CUFileBoolConfigParameter_t : i32, cufile);
+
+c_enum!(CUFileStringConfigParameter_t : i32, cufile);

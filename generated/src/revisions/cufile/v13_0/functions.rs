@@ -29,7 +29,8 @@ pub unsafe fn cuFileGetParameterMinMaxValue(
     min_value: *mut usize,
     max_value: *mut usize,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterMinMaxValue(param, min_value, max_value), unavailable)
+    call!(cuFileGetParameterMinMaxValue(param, min_value, max_value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileSetStatsLevel(int level)`
@@ -37,7 +38,7 @@ pub unsafe fn cuFileGetParameterMinMaxValue(
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t {
-    call!(cuFileSetStatsLevel(level), unavailable)
+    call!(cuFileSetStatsLevel(level)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsLevel(int *level)`
@@ -45,7 +46,7 @@ pub unsafe fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t {
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t {
-    call!(cuFileGetStatsLevel(level), unavailable)
+    call!(cuFileGetStatsLevel(level)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileStatsStart(void)`
@@ -53,7 +54,7 @@ pub unsafe fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t {
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileStatsStart() -> CUfileError_t {
-    call!(cuFileStatsStart(), unavailable)
+    call!(cuFileStatsStart()).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileStatsStop(void)`
@@ -61,7 +62,7 @@ pub unsafe fn cuFileStatsStart() -> CUfileError_t {
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileStatsStop() -> CUfileError_t {
-    call!(cuFileStatsStop(), unavailable)
+    call!(cuFileStatsStop()).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileStatsReset(void)`
@@ -69,7 +70,7 @@ pub unsafe fn cuFileStatsStop() -> CUfileError_t {
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileStatsReset() -> CUfileError_t {
-    call!(cuFileStatsReset(), unavailable)
+    call!(cuFileStatsReset()).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
@@ -77,7 +78,7 @@ pub unsafe fn cuFileStatsReset() -> CUfileError_t {
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
-    call!(cuFileGetStatsL1(stats), unavailable)
+    call!(cuFileGetStatsL1(stats)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
@@ -85,7 +86,7 @@ pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
-    call!(cuFileGetStatsL2(stats), unavailable)
+    call!(cuFileGetStatsL2(stats)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
@@ -93,7 +94,7 @@ pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
-    call!(cuFileGetStatsL3(stats), unavailable)
+    call!(cuFileGetStatsL3(stats)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
@@ -104,7 +105,7 @@ pub unsafe fn cuFileGetBARSizeInKB(
     gpuIndex: c_int,
     barSize: *mut usize,
 ) -> CUfileError_t {
-    call!(cuFileGetBARSizeInKB(gpuIndex, barSize), unavailable)
+    call!(cuFileGetBARSizeInKB(gpuIndex, barSize)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
@@ -116,9 +117,8 @@ pub unsafe fn cuFileSetParameterPosixPoolSlabArray(
     count_values: *const usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(
-        cuFileSetParameterPosixPoolSlabArray(size_values, count_values, len), unavailable
-    )
+    call!(cuFileSetParameterPosixPoolSlabArray(size_values, count_values, len))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
@@ -130,9 +130,8 @@ pub unsafe fn cuFileGetParameterPosixPoolSlabArray(
     count_values: *mut usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(
-        cuFileGetParameterPosixPoolSlabArray(size_values, count_values, len), unavailable
-    )
+    call!(cuFileGetParameterPosixPoolSlabArray(size_values, count_values, len))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -3,10 +3,8 @@
 //! The types of `cufile` that are new or changed in 13.0.
 
 use crate::support::prelude::*;
-c_enum!(
-    #[doc = " `enum CUFileArrayConfigParameter_t`"] CUFileArrayConfigParameter_t : i32,
-    cufile
-);
+
+c_enum!(CUFileArrayConfigParameter_t : i32, cufile);
 
 /// `struct CUfileOpCounter`
 #[repr(C)]

@@ -27,7 +27,7 @@ pub unsafe fn cuFileHandleRegister(
     fh: *mut CUfileHandle_t,
     descr: *mut CUfileDescr_t,
 ) -> CUfileError_t {
-    call!(cuFileHandleRegister(fh, descr), unavailable)
+    call!(cuFileHandleRegister(fh, descr)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
@@ -38,7 +38,7 @@ pub unsafe fn cuFileDriverGetP2PFlags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: *mut CUfileP2PFlags_t,
 ) -> CUfileError_t {
-    call!(cuFileDriverGetP2PFlags(status_flag, p2p_flags), unavailable)
+    call!(cuFileDriverGetP2PFlags(status_flag, p2p_flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
@@ -49,7 +49,7 @@ pub unsafe fn cuFileDriverSetP2PFlags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: CUfileP2PFlags_t,
 ) -> CUfileError_t {
-    call!(cuFileDriverSetP2PFlags(status_flag, p2p_flags), unavailable)
+    call!(cuFileDriverSetP2PFlags(status_flag, p2p_flags)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

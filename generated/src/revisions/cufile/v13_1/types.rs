@@ -6,8 +6,9 @@ use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{
     CUfileDescr_t_handle, CUfileFileHandleType, cufileRDMAInfo_t, loff_t, sockaddr_t,
 };
-c_enum!(#[doc = " `enum CUfileP2PFlags`"] CUfileP2PFlags : i32, cufile);
-pub use crate::revisions::cufile::v13_1::types::CUfileP2PFlags as CUfileP2PFlags_t;
+
+c_enum!(CUfileP2PFlags : i32, cufile);
+pub use self::CUfileP2PFlags as CUfileP2PFlags_t;
 
 /// `struct CUfileFSOps`
 #[repr(C)]

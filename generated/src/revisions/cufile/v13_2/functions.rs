@@ -21,7 +21,7 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 /// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileExportPCIeTopology(filename: *const c_char) -> CUfileError_t {
-    call!(cuFileExportPCIeTopology(filename), unavailable)
+    call!(cuFileExportPCIeTopology(filename)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
@@ -33,10 +33,8 @@ pub unsafe fn cuFileSetParameterGpuBounceBufferSlabArray(
     count_values: *const usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(
-        cuFileSetParameterGpuBounceBufferSlabArray(size_values, count_values, len),
-        unavailable
-    )
+    call!(cuFileSetParameterGpuBounceBufferSlabArray(size_values, count_values, len))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
@@ -48,10 +46,8 @@ pub unsafe fn cuFileGetParameterGpuBounceBufferSlabArray(
     count_values: *mut usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(
-        cuFileGetParameterGpuBounceBufferSlabArray(size_values, count_values, len),
-        unavailable
-    )
+    call!(cuFileGetParameterGpuBounceBufferSlabArray(size_values, count_values, len))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

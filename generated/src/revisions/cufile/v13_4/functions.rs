@@ -32,7 +32,7 @@ pub unsafe fn cuFileReadv(
     file_offset: off_t,
     flags: c_uint,
 ) -> isize {
-    call!(cuFileReadv(fh, iov, iovcnt, file_offset, flags), | _ | - 5001)
+    call!(cuFileReadv(fh, iov, iovcnt, file_offset, flags)).unwrap_or(-5001)
 }
 
 /// `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
@@ -46,7 +46,7 @@ pub unsafe fn cuFileWritev(
     file_offset: off_t,
     flags: c_uint,
 ) -> isize {
-    call!(cuFileWritev(fh, iov, iovcnt, file_offset, flags), | _ | - 5001)
+    call!(cuFileWritev(fh, iov, iovcnt, file_offset, flags)).unwrap_or(-5001)
 }
 
 /// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
@@ -54,7 +54,7 @@ pub unsafe fn cuFileWritev(
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
-    call!(cuFileGetStatsL1(stats), unavailable)
+    call!(cuFileGetStatsL1(stats)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
@@ -62,7 +62,7 @@ pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
-    call!(cuFileGetStatsL2(stats), unavailable)
+    call!(cuFileGetStatsL2(stats)).unwrap_or_else(unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
@@ -70,7 +70,7 @@ pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
 #[inline]
 pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
-    call!(cuFileGetStatsL3(stats), unavailable)
+    call!(cuFileGetStatsL3(stats)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -45,7 +45,7 @@ fn unavailable(missing: Missing) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUresult {
-    call!(cuGetErrorString(error, pStr), unavailable)
+    call!(cuGetErrorString(error, pStr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGetErrorName(CUresult error, const char **pStr)`
@@ -53,7 +53,7 @@ pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUr
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUresult {
-    call!(cuGetErrorName(error, pStr), unavailable)
+    call!(cuGetErrorName(error, pStr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuInit(unsigned int Flags)`
@@ -61,7 +61,7 @@ pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUres
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuInit(Flags: c_uint) -> CUresult {
-    call!(cuInit(Flags), unavailable)
+    call!(cuInit(Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDriverGetVersion(int *driverVersion)`
@@ -69,7 +69,7 @@ pub unsafe fn cuInit(Flags: c_uint) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> CUresult {
-    call!(cuDriverGetVersion(driverVersion), unavailable)
+    call!(cuDriverGetVersion(driverVersion)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
@@ -77,7 +77,7 @@ pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult {
-    call!(cuDeviceGet(device, ordinal), unavailable)
+    call!(cuDeviceGet(device, ordinal)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetCount(int *count)`
@@ -85,7 +85,7 @@ pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
-    call!(cuDeviceGetCount(count), unavailable)
+    call!(cuDeviceGetCount(count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
@@ -93,7 +93,7 @@ pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetName(name, len, dev), unavailable)
+    call!(cuDeviceGetName(name, len, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
@@ -101,7 +101,7 @@ pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> C
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetUuid(uuid, dev), unavailable)
+    call!(cuDeviceGetUuid(uuid, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
@@ -109,7 +109,7 @@ pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetUuid_v2(uuid, dev), unavailable)
+    call!(cuDeviceGetUuid_v2(uuid, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
@@ -121,7 +121,7 @@ pub unsafe fn cuDeviceGetLuid(
     deviceNodeMask: *mut c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetLuid(luid, deviceNodeMask, dev), unavailable)
+    call!(cuDeviceGetLuid(luid, deviceNodeMask, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
@@ -129,7 +129,7 @@ pub unsafe fn cuDeviceGetLuid(
 /// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceTotalMem(bytes: *mut usize, dev: CUdevice) -> CUresult {
-    call!(cuDeviceTotalMem(bytes, dev), unavailable)
+    call!(cuDeviceTotalMem(bytes, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
@@ -143,9 +143,9 @@ pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     dev: CUdevice,
 ) -> CUresult {
     call!(
-        cuDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, format, numChannels, dev),
-        unavailable
+        cuDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, format, numChannels, dev)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
@@ -157,7 +157,7 @@ pub unsafe fn cuDeviceGetAttribute(
     attrib: CUdevice_attribute,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetAttribute(pi, attrib, dev), unavailable)
+    call!(cuDeviceGetAttribute(pi, attrib, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
@@ -169,7 +169,8 @@ pub unsafe fn cuDeviceGetNvSciSyncAttributes(
     dev: CUdevice,
     flags: c_int,
 ) -> CUresult {
-    call!(cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags), unavailable)
+    call!(cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
@@ -177,7 +178,7 @@ pub unsafe fn cuDeviceGetNvSciSyncAttributes(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> CUresult {
-    call!(cuDeviceSetMemPool(dev, pool), unavailable)
+    call!(cuDeviceSetMemPool(dev, pool)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
@@ -185,7 +186,7 @@ pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> CUresult 
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetMemPool(pool, dev), unavailable)
+    call!(cuDeviceGetMemPool(pool, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
@@ -196,7 +197,7 @@ pub unsafe fn cuDeviceGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetDefaultMemPool(pool_out, dev), unavailable)
+    call!(cuDeviceGetDefaultMemPool(pool_out, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
@@ -207,7 +208,7 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
     target: CUflushGPUDirectRDMAWritesTarget,
     scope: CUflushGPUDirectRDMAWritesScope,
 ) -> CUresult {
-    call!(cuFlushGPUDirectRDMAWrites(target, scope), unavailable)
+    call!(cuFlushGPUDirectRDMAWrites(target, scope)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
@@ -216,7 +217,7 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
 #[deprecated]
 #[inline]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetProperties(prop, dev), unavailable)
+    call!(cuDeviceGetProperties(prop, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
@@ -229,7 +230,7 @@ pub unsafe fn cuDeviceComputeCapability(
     minor: *mut c_int,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceComputeCapability(major, minor, dev), unavailable)
+    call!(cuDeviceComputeCapability(major, minor, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
@@ -237,7 +238,7 @@ pub unsafe fn cuDeviceComputeCapability(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> CUresult {
-    call!(cuDevicePrimaryCtxRetain(pctx, dev), unavailable)
+    call!(cuDevicePrimaryCtxRetain(pctx, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
@@ -245,7 +246,7 @@ pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> C
 /// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRelease(dev: CUdevice) -> CUresult {
-    call!(cuDevicePrimaryCtxRelease(dev), unavailable)
+    call!(cuDevicePrimaryCtxRelease(dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
@@ -253,7 +254,7 @@ pub unsafe fn cuDevicePrimaryCtxRelease(dev: CUdevice) -> CUresult {
 /// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxSetFlags(dev: CUdevice, flags: c_uint) -> CUresult {
-    call!(cuDevicePrimaryCtxSetFlags(dev, flags), unavailable)
+    call!(cuDevicePrimaryCtxSetFlags(dev, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
@@ -265,7 +266,7 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
     flags: *mut c_uint,
     active: *mut c_int,
 ) -> CUresult {
-    call!(cuDevicePrimaryCtxGetState(dev, flags, active), unavailable)
+    call!(cuDevicePrimaryCtxGetState(dev, flags, active)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
@@ -273,7 +274,7 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
 /// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxReset(dev: CUdevice) -> CUresult {
-    call!(cuDevicePrimaryCtxReset(dev), unavailable)
+    call!(cuDevicePrimaryCtxReset(dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
@@ -285,7 +286,7 @@ pub unsafe fn cuDeviceGetExecAffinitySupport(
     type_: CUexecAffinityType,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetExecAffinitySupport(pi, type_, dev), unavailable)
+    call!(cuDeviceGetExecAffinitySupport(pi, type_, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
@@ -297,7 +298,7 @@ pub unsafe fn cuCtxCreate(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate(pctx, flags, dev), unavailable)
+    call!(cuCtxCreate(pctx, flags, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
@@ -311,7 +312,8 @@ pub unsafe fn cuCtxCreate_v3(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate_v3(pctx, paramsArray, numParams, flags, dev), unavailable)
+    call!(cuCtxCreate_v3(pctx, paramsArray, numParams, flags, dev))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
@@ -319,7 +321,7 @@ pub unsafe fn cuCtxCreate_v3(
 /// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxDestroy(ctx: CUcontext) -> CUresult {
-    call!(cuCtxDestroy(ctx), unavailable)
+    call!(cuCtxDestroy(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxPushCurrent(CUcontext ctx)`
@@ -327,7 +329,7 @@ pub unsafe fn cuCtxDestroy(ctx: CUcontext) -> CUresult {
 /// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult {
-    call!(cuCtxPushCurrent(ctx), unavailable)
+    call!(cuCtxPushCurrent(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
@@ -335,7 +337,7 @@ pub unsafe fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult {
 /// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult {
-    call!(cuCtxPopCurrent(pctx), unavailable)
+    call!(cuCtxPopCurrent(pctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSetCurrent(CUcontext ctx)`
@@ -343,7 +345,7 @@ pub unsafe fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult {
-    call!(cuCtxSetCurrent(ctx), unavailable)
+    call!(cuCtxSetCurrent(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
@@ -351,7 +353,7 @@ pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult {
-    call!(cuCtxGetCurrent(pctx), unavailable)
+    call!(cuCtxGetCurrent(pctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetDevice(CUdevice *device)`
@@ -359,7 +361,7 @@ pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult {
-    call!(cuCtxGetDevice(device), unavailable)
+    call!(cuCtxGetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetFlags(unsigned int *flags)`
@@ -367,7 +369,7 @@ pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> CUresult {
-    call!(cuCtxGetFlags(flags), unavailable)
+    call!(cuCtxGetFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSynchronize(void)`
@@ -375,7 +377,7 @@ pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSynchronize() -> CUresult {
-    call!(cuCtxSynchronize(), unavailable)
+    call!(cuCtxSynchronize()).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
@@ -383,7 +385,7 @@ pub unsafe fn cuCtxSynchronize() -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult {
-    call!(cuCtxSetLimit(limit, value), unavailable)
+    call!(cuCtxSetLimit(limit, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
@@ -391,7 +393,7 @@ pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult {
-    call!(cuCtxGetLimit(pvalue, limit), unavailable)
+    call!(cuCtxGetLimit(pvalue, limit)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
@@ -399,7 +401,7 @@ pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> CUresult {
-    call!(cuCtxGetCacheConfig(pconfig), unavailable)
+    call!(cuCtxGetCacheConfig(pconfig)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
@@ -407,7 +409,7 @@ pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult {
-    call!(cuCtxSetCacheConfig(config), unavailable)
+    call!(cuCtxSetCacheConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
@@ -415,7 +417,7 @@ pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    call!(cuCtxGetSharedMemConfig(pConfig), unavailable)
+    call!(cuCtxGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -423,7 +425,7 @@ pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult 
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    call!(cuCtxSetSharedMemConfig(config), unavailable)
+    call!(cuCtxSetSharedMemConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
@@ -431,7 +433,7 @@ pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> CUresult {
-    call!(cuCtxGetApiVersion(ctx, version), unavailable)
+    call!(cuCtxGetApiVersion(ctx, version)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -442,7 +444,8 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> CUresult {
-    call!(cuCtxGetStreamPriorityRange(leastPriority, greatestPriority), unavailable)
+    call!(cuCtxGetStreamPriorityRange(leastPriority, greatestPriority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxResetPersistingL2Cache(void)`
@@ -450,7 +453,7 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> CUresult {
-    call!(cuCtxResetPersistingL2Cache(), unavailable)
+    call!(cuCtxResetPersistingL2Cache()).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
@@ -461,7 +464,7 @@ pub unsafe fn cuCtxGetExecAffinity(
     pExecAffinity: *mut CUexecAffinityParam,
     type_: CUexecAffinityType,
 ) -> CUresult {
-    call!(cuCtxGetExecAffinity(pExecAffinity, type_), unavailable)
+    call!(cuCtxGetExecAffinity(pExecAffinity, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
@@ -470,7 +473,7 @@ pub unsafe fn cuCtxGetExecAffinity(
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
-    call!(cuCtxAttach(pctx, flags), unavailable)
+    call!(cuCtxAttach(pctx, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxDetach(CUcontext ctx)`
@@ -479,7 +482,7 @@ pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> CUresult {
-    call!(cuCtxDetach(ctx), unavailable)
+    call!(cuCtxDetach(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
@@ -487,7 +490,7 @@ pub unsafe fn cuCtxDetach(ctx: CUcontext) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> CUresult {
-    call!(cuModuleLoad(module, fname), unavailable)
+    call!(cuModuleLoad(module, fname)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
@@ -495,7 +498,7 @@ pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> CUres
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> CUresult {
-    call!(cuModuleLoadData(module, image), unavailable)
+    call!(cuModuleLoadData(module, image)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -509,9 +512,8 @@ pub unsafe fn cuModuleLoadDataEx(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuModuleLoadDataEx(module, image, numOptions, options, optionValues), unavailable
-    )
+    call!(cuModuleLoadDataEx(module, image, numOptions, options, optionValues))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
@@ -522,7 +524,7 @@ pub unsafe fn cuModuleLoadFatBinary(
     module: *mut CUmodule,
     fatCubin: *const c_void,
 ) -> CUresult {
-    call!(cuModuleLoadFatBinary(module, fatCubin), unavailable)
+    call!(cuModuleLoadFatBinary(module, fatCubin)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleUnload(CUmodule hmod)`
@@ -530,7 +532,7 @@ pub unsafe fn cuModuleLoadFatBinary(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuModuleUnload(hmod: CUmodule) -> CUresult {
-    call!(cuModuleUnload(hmod), unavailable)
+    call!(cuModuleUnload(hmod)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
@@ -538,7 +540,7 @@ pub unsafe fn cuModuleUnload(hmod: CUmodule) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> CUresult {
-    call!(cuModuleGetLoadingMode(mode), unavailable)
+    call!(cuModuleGetLoadingMode(mode)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
@@ -550,7 +552,7 @@ pub unsafe fn cuModuleGetFunction(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetFunction(hfunc, hmod, name), unavailable)
+    call!(cuModuleGetFunction(hfunc, hmod, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
@@ -563,7 +565,7 @@ pub unsafe fn cuModuleGetGlobal(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetGlobal(dptr, bytes, hmod, name), unavailable)
+    call!(cuModuleGetGlobal(dptr, bytes, hmod, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
@@ -575,7 +577,7 @@ pub unsafe fn cuModuleGetTexRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetTexRef(pTexRef, hmod, name), unavailable)
+    call!(cuModuleGetTexRef(pTexRef, hmod, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
@@ -587,7 +589,7 @@ pub unsafe fn cuModuleGetSurfRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetSurfRef(pSurfRef, hmod, name), unavailable)
+    call!(cuModuleGetSurfRef(pSurfRef, hmod, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
@@ -600,7 +602,8 @@ pub unsafe fn cuLinkCreate(
     optionValues: *mut *mut c_void,
     stateOut: *mut CUlinkState,
 ) -> CUresult {
-    call!(cuLinkCreate(numOptions, options, optionValues, stateOut), unavailable)
+    call!(cuLinkCreate(numOptions, options, optionValues, stateOut))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -618,9 +621,9 @@ pub unsafe fn cuLinkAddData(
     optionValues: *mut *mut c_void,
 ) -> CUresult {
     call!(
-        cuLinkAddData(state, type_, data, size, name, numOptions, options, optionValues),
-        unavailable
+        cuLinkAddData(state, type_, data, size, name, numOptions, options, optionValues)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -635,9 +638,8 @@ pub unsafe fn cuLinkAddFile(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuLinkAddFile(state, type_, path, numOptions, options, optionValues), unavailable
-    )
+    call!(cuLinkAddFile(state, type_, path, numOptions, options, optionValues))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
@@ -649,7 +651,7 @@ pub unsafe fn cuLinkComplete(
     cubinOut: *mut *mut c_void,
     sizeOut: *mut usize,
 ) -> CUresult {
-    call!(cuLinkComplete(state, cubinOut, sizeOut), unavailable)
+    call!(cuLinkComplete(state, cubinOut, sizeOut)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLinkDestroy(CUlinkState state)`
@@ -657,7 +659,7 @@ pub unsafe fn cuLinkComplete(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> CUresult {
-    call!(cuLinkDestroy(state), unavailable)
+    call!(cuLinkDestroy(state)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
@@ -665,7 +667,7 @@ pub unsafe fn cuLinkDestroy(state: CUlinkState) -> CUresult {
 /// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemGetInfo(free: *mut usize, total: *mut usize) -> CUresult {
-    call!(cuMemGetInfo(free, total), unavailable)
+    call!(cuMemGetInfo(free, total)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
@@ -673,7 +675,7 @@ pub unsafe fn cuMemGetInfo(free: *mut usize, total: *mut usize) -> CUresult {
 /// Binds `cuMemAlloc_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemAlloc(dptr: *mut CUdeviceptr, bytesize: usize) -> CUresult {
-    call!(cuMemAlloc(dptr, bytesize), unavailable)
+    call!(cuMemAlloc(dptr, bytesize)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
@@ -687,10 +689,8 @@ pub unsafe fn cuMemAllocPitch(
     Height: usize,
     ElementSizeBytes: c_uint,
 ) -> CUresult {
-    call!(
-        cuMemAllocPitch(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes),
-        unavailable
-    )
+    call!(cuMemAllocPitch(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemFree(CUdeviceptr dptr)`
@@ -698,7 +698,7 @@ pub unsafe fn cuMemAllocPitch(
 /// Binds `cuMemFree_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemFree(dptr: CUdeviceptr) -> CUresult {
-    call!(cuMemFree(dptr), unavailable)
+    call!(cuMemFree(dptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
@@ -710,7 +710,7 @@ pub unsafe fn cuMemGetAddressRange(
     psize: *mut usize,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAddressRange(pbase, psize, dptr), unavailable)
+    call!(cuMemGetAddressRange(pbase, psize, dptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
@@ -718,7 +718,7 @@ pub unsafe fn cuMemGetAddressRange(
 /// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: usize) -> CUresult {
-    call!(cuMemAllocHost(pp, bytesize), unavailable)
+    call!(cuMemAllocHost(pp, bytesize)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemFreeHost(void *p)`
@@ -726,7 +726,7 @@ pub unsafe fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: usize) -> CUresult 
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> CUresult {
-    call!(cuMemFreeHost(p), unavailable)
+    call!(cuMemFreeHost(p)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
@@ -738,7 +738,7 @@ pub unsafe fn cuMemHostAlloc(
     bytesize: usize,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuMemHostAlloc(pp, bytesize, Flags), unavailable)
+    call!(cuMemHostAlloc(pp, bytesize, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
@@ -750,7 +750,7 @@ pub unsafe fn cuMemHostGetDevicePointer(
     p: *mut c_void,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuMemHostGetDevicePointer(pdptr, p, Flags), unavailable)
+    call!(cuMemHostGetDevicePointer(pdptr, p, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
@@ -758,7 +758,7 @@ pub unsafe fn cuMemHostGetDevicePointer(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> CUresult {
-    call!(cuMemHostGetFlags(pFlags, p), unavailable)
+    call!(cuMemHostGetFlags(pFlags, p)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
@@ -770,7 +770,7 @@ pub unsafe fn cuMemAllocManaged(
     bytesize: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuMemAllocManaged(dptr, bytesize, flags), unavailable)
+    call!(cuMemAllocManaged(dptr, bytesize, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
@@ -781,7 +781,7 @@ pub unsafe fn cuDeviceGetByPCIBusId(
     dev: *mut CUdevice,
     pciBusId: *const c_char,
 ) -> CUresult {
-    call!(cuDeviceGetByPCIBusId(dev, pciBusId), unavailable)
+    call!(cuDeviceGetByPCIBusId(dev, pciBusId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
@@ -793,7 +793,7 @@ pub unsafe fn cuDeviceGetPCIBusId(
     len: c_int,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetPCIBusId(pciBusId, len, dev), unavailable)
+    call!(cuDeviceGetPCIBusId(pciBusId, len, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)`
@@ -804,7 +804,7 @@ pub unsafe fn cuIpcGetEventHandle(
     pHandle: *mut CUipcEventHandle,
     event: CUevent,
 ) -> CUresult {
-    call!(cuIpcGetEventHandle(pHandle, event), unavailable)
+    call!(cuIpcGetEventHandle(pHandle, event)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
@@ -815,7 +815,7 @@ pub unsafe fn cuIpcOpenEventHandle(
     phEvent: *mut CUevent,
     handle: CUipcEventHandle,
 ) -> CUresult {
-    call!(cuIpcOpenEventHandle(phEvent, handle), unavailable)
+    call!(cuIpcOpenEventHandle(phEvent, handle)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
@@ -826,7 +826,7 @@ pub unsafe fn cuIpcGetMemHandle(
     pHandle: *mut CUipcMemHandle,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuIpcGetMemHandle(pHandle, dptr), unavailable)
+    call!(cuIpcGetMemHandle(pHandle, dptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
@@ -838,7 +838,7 @@ pub unsafe fn cuIpcOpenMemHandle(
     handle: CUipcMemHandle,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuIpcOpenMemHandle(pdptr, handle, Flags), unavailable)
+    call!(cuIpcOpenMemHandle(pdptr, handle, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
@@ -846,7 +846,7 @@ pub unsafe fn cuIpcOpenMemHandle(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> CUresult {
-    call!(cuIpcCloseMemHandle(dptr), unavailable)
+    call!(cuIpcCloseMemHandle(dptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
@@ -858,7 +858,7 @@ pub unsafe fn cuMemHostRegister(
     bytesize: usize,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuMemHostRegister(p, bytesize, Flags), unavailable)
+    call!(cuMemHostRegister(p, bytesize, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemHostUnregister(void *p)`
@@ -866,7 +866,7 @@ pub unsafe fn cuMemHostRegister(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> CUresult {
-    call!(cuMemHostUnregister(p), unavailable)
+    call!(cuMemHostUnregister(p)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -878,7 +878,7 @@ pub unsafe fn cuMemcpy(
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpy(dst, src, ByteCount), unavailable)
+    call!(cuMemcpy(dst, src, ByteCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -890,7 +890,7 @@ pub unsafe fn cuMemcpy_ptds(
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpy_ptds(dst, src, ByteCount), unavailable)
+    call!(cuMemcpy_ptds(dst, src, ByteCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -904,10 +904,8 @@ pub unsafe fn cuMemcpyPeer(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> CUresult {
-    call!(
-        cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount),
-        unavailable
-    )
+    call!(cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -921,10 +919,8 @@ pub unsafe fn cuMemcpyPeer_ptds(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> CUresult {
-    call!(
-        cuMemcpyPeer_ptds(dstDevice, dstContext, srcDevice, srcContext, ByteCount),
-        unavailable
-    )
+    call!(cuMemcpyPeer_ptds(dstDevice, dstContext, srcDevice, srcContext, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -936,7 +932,7 @@ pub unsafe fn cuMemcpyHtoD(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoD(dstDevice, srcHost, ByteCount), unavailable)
+    call!(cuMemcpyHtoD(dstDevice, srcHost, ByteCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -948,7 +944,8 @@ pub unsafe fn cuMemcpyHtoD_v2_ptds(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoD_v2_ptds(dstDevice, srcHost, ByteCount), unavailable)
+    call!(cuMemcpyHtoD_v2_ptds(dstDevice, srcHost, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -960,7 +957,7 @@ pub unsafe fn cuMemcpyDtoH(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoH(dstHost, srcDevice, ByteCount), unavailable)
+    call!(cuMemcpyDtoH(dstHost, srcDevice, ByteCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -972,7 +969,8 @@ pub unsafe fn cuMemcpyDtoH_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoH_v2_ptds(dstHost, srcDevice, ByteCount), unavailable)
+    call!(cuMemcpyDtoH_v2_ptds(dstHost, srcDevice, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -984,7 +982,7 @@ pub unsafe fn cuMemcpyDtoD(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoD(dstDevice, srcDevice, ByteCount), unavailable)
+    call!(cuMemcpyDtoD(dstDevice, srcDevice, ByteCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -996,7 +994,8 @@ pub unsafe fn cuMemcpyDtoD_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoD_v2_ptds(dstDevice, srcDevice, ByteCount), unavailable)
+    call!(cuMemcpyDtoD_v2_ptds(dstDevice, srcDevice, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1009,7 +1008,8 @@ pub unsafe fn cuMemcpyDtoA(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount), unavailable)
+    call!(cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1022,7 +1022,8 @@ pub unsafe fn cuMemcpyDtoA_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoA_v2_ptds(dstArray, dstOffset, srcDevice, ByteCount), unavailable)
+    call!(cuMemcpyDtoA_v2_ptds(dstArray, dstOffset, srcDevice, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1035,7 +1036,8 @@ pub unsafe fn cuMemcpyAtoD(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount), unavailable)
+    call!(cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1048,7 +1050,8 @@ pub unsafe fn cuMemcpyAtoD_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoD_v2_ptds(dstDevice, srcArray, srcOffset, ByteCount), unavailable)
+    call!(cuMemcpyAtoD_v2_ptds(dstDevice, srcArray, srcOffset, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
@@ -1061,7 +1064,8 @@ pub unsafe fn cuMemcpyHtoA(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount), unavailable)
+    call!(cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
@@ -1074,7 +1078,8 @@ pub unsafe fn cuMemcpyHtoA_v2_ptds(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoA_v2_ptds(dstArray, dstOffset, srcHost, ByteCount), unavailable)
+    call!(cuMemcpyHtoA_v2_ptds(dstArray, dstOffset, srcHost, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1087,7 +1092,8 @@ pub unsafe fn cuMemcpyAtoH(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount), unavailable)
+    call!(cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1100,7 +1106,8 @@ pub unsafe fn cuMemcpyAtoH_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoH_v2_ptds(dstHost, srcArray, srcOffset, ByteCount), unavailable)
+    call!(cuMemcpyAtoH_v2_ptds(dstHost, srcArray, srcOffset, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1114,7 +1121,8 @@ pub unsafe fn cuMemcpyAtoA(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount), unavailable)
+    call!(cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1128,10 +1136,8 @@ pub unsafe fn cuMemcpyAtoA_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(
-        cuMemcpyAtoA_v2_ptds(dstArray, dstOffset, srcArray, srcOffset, ByteCount),
-        unavailable
-    )
+    call!(cuMemcpyAtoA_v2_ptds(dstArray, dstOffset, srcArray, srcOffset, ByteCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
@@ -1139,7 +1145,7 @@ pub unsafe fn cuMemcpyAtoA_v2_ptds(
 /// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2D(pCopy), unavailable)
+    call!(cuMemcpy2D(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
@@ -1147,7 +1153,7 @@ pub unsafe fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 /// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2D_v2_ptds(pCopy), unavailable)
+    call!(cuMemcpy2D_v2_ptds(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -1155,7 +1161,7 @@ pub unsafe fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 /// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2DUnaligned(pCopy), unavailable)
+    call!(cuMemcpy2DUnaligned(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -1163,7 +1169,7 @@ pub unsafe fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 /// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2DUnaligned_v2_ptds(pCopy), unavailable)
+    call!(cuMemcpy2DUnaligned_v2_ptds(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -1171,7 +1177,7 @@ pub unsafe fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresu
 /// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
-    call!(cuMemcpy3D(pCopy), unavailable)
+    call!(cuMemcpy3D(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -1179,7 +1185,7 @@ pub unsafe fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
 /// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
-    call!(cuMemcpy3D_v2_ptds(pCopy), unavailable)
+    call!(cuMemcpy3D_v2_ptds(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -1187,7 +1193,7 @@ pub unsafe fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
-    call!(cuMemcpy3DPeer(pCopy), unavailable)
+    call!(cuMemcpy3DPeer(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -1195,7 +1201,7 @@ pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
 /// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemcpy3DPeer_ptds(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
-    call!(cuMemcpy3DPeer_ptds(pCopy), unavailable)
+    call!(cuMemcpy3DPeer_ptds(pCopy)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -1208,7 +1214,7 @@ pub unsafe fn cuMemcpyAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyAsync(dst, src, ByteCount, hStream), unavailable)
+    call!(cuMemcpyAsync(dst, src, ByteCount, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -1221,7 +1227,7 @@ pub unsafe fn cuMemcpyAsync_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyAsync_ptsz(dst, src, ByteCount, hStream), unavailable)
+    call!(cuMemcpyAsync_ptsz(dst, src, ByteCount, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
@@ -1238,8 +1244,9 @@ pub unsafe fn cuMemcpyPeerAsync(
 ) -> CUresult {
     call!(
         cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount,
-        hStream), unavailable
+        hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
@@ -1256,8 +1263,9 @@ pub unsafe fn cuMemcpyPeerAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemcpyPeerAsync_ptsz(dstDevice, dstContext, srcDevice, srcContext, ByteCount,
-        hStream), unavailable
+        hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1270,7 +1278,8 @@ pub unsafe fn cuMemcpyHtoDAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream), unavailable)
+    call!(cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1283,7 +1292,8 @@ pub unsafe fn cuMemcpyHtoDAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyHtoDAsync_v2_ptsz(dstDevice, srcHost, ByteCount, hStream), unavailable)
+    call!(cuMemcpyHtoDAsync_v2_ptsz(dstDevice, srcHost, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1296,7 +1306,8 @@ pub unsafe fn cuMemcpyDtoHAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream), unavailable)
+    call!(cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1309,7 +1320,8 @@ pub unsafe fn cuMemcpyDtoHAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoHAsync_v2_ptsz(dstHost, srcDevice, ByteCount, hStream), unavailable)
+    call!(cuMemcpyDtoHAsync_v2_ptsz(dstHost, srcDevice, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1322,7 +1334,8 @@ pub unsafe fn cuMemcpyDtoDAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream), unavailable)
+    call!(cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1335,9 +1348,8 @@ pub unsafe fn cuMemcpyDtoDAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyDtoDAsync_v2_ptsz(dstDevice, srcDevice, ByteCount, hStream), unavailable
-    )
+    call!(cuMemcpyDtoDAsync_v2_ptsz(dstDevice, srcDevice, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1351,9 +1363,8 @@ pub unsafe fn cuMemcpyHtoAAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream), unavailable
-    )
+    call!(cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1367,10 +1378,8 @@ pub unsafe fn cuMemcpyHtoAAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyHtoAAsync_v2_ptsz(dstArray, dstOffset, srcHost, ByteCount, hStream),
-        unavailable
-    )
+    call!(cuMemcpyHtoAAsync_v2_ptsz(dstArray, dstOffset, srcHost, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
@@ -1384,9 +1393,8 @@ pub unsafe fn cuMemcpyAtoHAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream), unavailable
-    )
+    call!(cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
@@ -1400,10 +1408,8 @@ pub unsafe fn cuMemcpyAtoHAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyAtoHAsync_v2_ptsz(dstHost, srcArray, srcOffset, ByteCount, hStream),
-        unavailable
-    )
+    call!(cuMemcpyAtoHAsync_v2_ptsz(dstHost, srcArray, srcOffset, ByteCount, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
@@ -1414,7 +1420,7 @@ pub unsafe fn cuMemcpy2DAsync(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy2DAsync(pCopy, hStream), unavailable)
+    call!(cuMemcpy2DAsync(pCopy, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
@@ -1425,7 +1431,7 @@ pub unsafe fn cuMemcpy2DAsync_v2_ptsz(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy2DAsync_v2_ptsz(pCopy, hStream), unavailable)
+    call!(cuMemcpy2DAsync_v2_ptsz(pCopy, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -1436,7 +1442,7 @@ pub unsafe fn cuMemcpy3DAsync(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DAsync(pCopy, hStream), unavailable)
+    call!(cuMemcpy3DAsync(pCopy, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -1447,7 +1453,7 @@ pub unsafe fn cuMemcpy3DAsync_v2_ptsz(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DAsync_v2_ptsz(pCopy, hStream), unavailable)
+    call!(cuMemcpy3DAsync_v2_ptsz(pCopy, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -1458,7 +1464,7 @@ pub unsafe fn cuMemcpy3DPeerAsync(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DPeerAsync(pCopy, hStream), unavailable)
+    call!(cuMemcpy3DPeerAsync(pCopy, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -1469,7 +1475,7 @@ pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DPeerAsync_ptsz(pCopy, hStream), unavailable)
+    call!(cuMemcpy3DPeerAsync_ptsz(pCopy, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -1477,7 +1483,7 @@ pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
 /// Binds `cuMemsetD8_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemsetD8(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
-    call!(cuMemsetD8(dstDevice, uc, N), unavailable)
+    call!(cuMemsetD8(dstDevice, uc, N)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -1485,7 +1491,7 @@ pub unsafe fn cuMemsetD8(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
 /// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
-    call!(cuMemsetD8_v2_ptds(dstDevice, uc, N), unavailable)
+    call!(cuMemsetD8_v2_ptds(dstDevice, uc, N)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -1493,7 +1499,7 @@ pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CU
 /// Binds `cuMemsetD16_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemsetD16(dstDevice: CUdeviceptr, us: u16, N: usize) -> CUresult {
-    call!(cuMemsetD16(dstDevice, us, N), unavailable)
+    call!(cuMemsetD16(dstDevice, us, N)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -1505,7 +1511,7 @@ pub unsafe fn cuMemsetD16_v2_ptds(
     us: u16,
     N: usize,
 ) -> CUresult {
-    call!(cuMemsetD16_v2_ptds(dstDevice, us, N), unavailable)
+    call!(cuMemsetD16_v2_ptds(dstDevice, us, N)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -1513,7 +1519,7 @@ pub unsafe fn cuMemsetD16_v2_ptds(
 /// Binds `cuMemsetD32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemsetD32(dstDevice: CUdeviceptr, ui: c_uint, N: usize) -> CUresult {
-    call!(cuMemsetD32(dstDevice, ui, N), unavailable)
+    call!(cuMemsetD32(dstDevice, ui, N)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -1525,7 +1531,7 @@ pub unsafe fn cuMemsetD32_v2_ptds(
     ui: c_uint,
     N: usize,
 ) -> CUresult {
-    call!(cuMemsetD32_v2_ptds(dstDevice, ui, N), unavailable)
+    call!(cuMemsetD32_v2_ptds(dstDevice, ui, N)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -1539,7 +1545,8 @@ pub unsafe fn cuMemsetD2D8(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height), unavailable)
+    call!(cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -1553,7 +1560,8 @@ pub unsafe fn cuMemsetD2D8_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D8_v2_ptds(dstDevice, dstPitch, uc, Width, Height), unavailable)
+    call!(cuMemsetD2D8_v2_ptds(dstDevice, dstPitch, uc, Width, Height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
@@ -1567,7 +1575,8 @@ pub unsafe fn cuMemsetD2D16(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height), unavailable)
+    call!(cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
@@ -1581,7 +1590,8 @@ pub unsafe fn cuMemsetD2D16_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D16_v2_ptds(dstDevice, dstPitch, us, Width, Height), unavailable)
+    call!(cuMemsetD2D16_v2_ptds(dstDevice, dstPitch, us, Width, Height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
@@ -1595,7 +1605,8 @@ pub unsafe fn cuMemsetD2D32(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height), unavailable)
+    call!(cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
@@ -1609,7 +1620,8 @@ pub unsafe fn cuMemsetD2D32_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D32_v2_ptds(dstDevice, dstPitch, ui, Width, Height), unavailable)
+    call!(cuMemsetD2D32_v2_ptds(dstDevice, dstPitch, ui, Width, Height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -1622,7 +1634,7 @@ pub unsafe fn cuMemsetD8Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD8Async(dstDevice, uc, N, hStream), unavailable)
+    call!(cuMemsetD8Async(dstDevice, uc, N, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -1635,7 +1647,7 @@ pub unsafe fn cuMemsetD8Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD8Async_ptsz(dstDevice, uc, N, hStream), unavailable)
+    call!(cuMemsetD8Async_ptsz(dstDevice, uc, N, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -1648,7 +1660,7 @@ pub unsafe fn cuMemsetD16Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD16Async(dstDevice, us, N, hStream), unavailable)
+    call!(cuMemsetD16Async(dstDevice, us, N, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -1661,7 +1673,7 @@ pub unsafe fn cuMemsetD16Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD16Async_ptsz(dstDevice, us, N, hStream), unavailable)
+    call!(cuMemsetD16Async_ptsz(dstDevice, us, N, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -1674,7 +1686,7 @@ pub unsafe fn cuMemsetD32Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD32Async(dstDevice, ui, N, hStream), unavailable)
+    call!(cuMemsetD32Async(dstDevice, ui, N, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -1687,7 +1699,7 @@ pub unsafe fn cuMemsetD32Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD32Async_ptsz(dstDevice, ui, N, hStream), unavailable)
+    call!(cuMemsetD32Async_ptsz(dstDevice, ui, N, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
@@ -1702,9 +1714,8 @@ pub unsafe fn cuMemsetD2D8Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream), unavailable
-    )
+    call!(cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
@@ -1719,10 +1730,8 @@ pub unsafe fn cuMemsetD2D8Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemsetD2D8Async_ptsz(dstDevice, dstPitch, uc, Width, Height, hStream),
-        unavailable
-    )
+    call!(cuMemsetD2D8Async_ptsz(dstDevice, dstPitch, uc, Width, Height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
@@ -1737,9 +1746,8 @@ pub unsafe fn cuMemsetD2D16Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream), unavailable
-    )
+    call!(cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
@@ -1754,10 +1762,8 @@ pub unsafe fn cuMemsetD2D16Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemsetD2D16Async_ptsz(dstDevice, dstPitch, us, Width, Height, hStream),
-        unavailable
-    )
+    call!(cuMemsetD2D16Async_ptsz(dstDevice, dstPitch, us, Width, Height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
@@ -1772,9 +1778,8 @@ pub unsafe fn cuMemsetD2D32Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream), unavailable
-    )
+    call!(cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
@@ -1789,10 +1794,8 @@ pub unsafe fn cuMemsetD2D32Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemsetD2D32Async_ptsz(dstDevice, dstPitch, ui, Width, Height, hStream),
-        unavailable
-    )
+    call!(cuMemsetD2D32Async_ptsz(dstDevice, dstPitch, ui, Width, Height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
@@ -1803,7 +1806,7 @@ pub unsafe fn cuArrayCreate(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR,
 ) -> CUresult {
-    call!(cuArrayCreate(pHandle, pAllocateArray), unavailable)
+    call!(cuArrayCreate(pHandle, pAllocateArray)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -1814,7 +1817,7 @@ pub unsafe fn cuArrayGetDescriptor(
     pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR,
     hArray: CUarray,
 ) -> CUresult {
-    call!(cuArrayGetDescriptor(pArrayDescriptor, hArray), unavailable)
+    call!(cuArrayGetDescriptor(pArrayDescriptor, hArray)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
@@ -1825,7 +1828,8 @@ pub unsafe fn cuArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
     array: CUarray,
 ) -> CUresult {
-    call!(cuArrayGetSparseProperties(sparseProperties, array), unavailable)
+    call!(cuArrayGetSparseProperties(sparseProperties, array))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
@@ -1836,7 +1840,8 @@ pub unsafe fn cuMipmappedArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
     mipmap: CUmipmappedArray,
 ) -> CUresult {
-    call!(cuMipmappedArrayGetSparseProperties(sparseProperties, mipmap), unavailable)
+    call!(cuMipmappedArrayGetSparseProperties(sparseProperties, mipmap))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
@@ -1848,7 +1853,8 @@ pub unsafe fn cuArrayGetMemoryRequirements(
     array: CUarray,
     device: CUdevice,
 ) -> CUresult {
-    call!(cuArrayGetMemoryRequirements(memoryRequirements, array, device), unavailable)
+    call!(cuArrayGetMemoryRequirements(memoryRequirements, array, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`
@@ -1860,10 +1866,8 @@ pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
     mipmap: CUmipmappedArray,
     device: CUdevice,
 ) -> CUresult {
-    call!(
-        cuMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device),
-        unavailable
-    )
+    call!(cuMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
@@ -1875,7 +1879,7 @@ pub unsafe fn cuArrayGetPlane(
     hArray: CUarray,
     planeIdx: c_uint,
 ) -> CUresult {
-    call!(cuArrayGetPlane(pPlaneArray, hArray, planeIdx), unavailable)
+    call!(cuArrayGetPlane(pPlaneArray, hArray, planeIdx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArrayDestroy(CUarray hArray)`
@@ -1883,7 +1887,7 @@ pub unsafe fn cuArrayGetPlane(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuArrayDestroy(hArray: CUarray) -> CUresult {
-    call!(cuArrayDestroy(hArray), unavailable)
+    call!(cuArrayDestroy(hArray)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
@@ -1894,7 +1898,7 @@ pub unsafe fn cuArray3DCreate(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR,
 ) -> CUresult {
-    call!(cuArray3DCreate(pHandle, pAllocateArray), unavailable)
+    call!(cuArray3DCreate(pHandle, pAllocateArray)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -1905,7 +1909,7 @@ pub unsafe fn cuArray3DGetDescriptor(
     pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR,
     hArray: CUarray,
 ) -> CUresult {
-    call!(cuArray3DGetDescriptor(pArrayDescriptor, hArray), unavailable)
+    call!(cuArray3DGetDescriptor(pArrayDescriptor, hArray)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)`
@@ -1917,10 +1921,8 @@ pub unsafe fn cuMipmappedArrayCreate(
     pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR,
     numMipmapLevels: c_uint,
 ) -> CUresult {
-    call!(
-        cuMipmappedArrayCreate(pHandle, pMipmappedArrayDesc, numMipmapLevels),
-        unavailable
-    )
+    call!(cuMipmappedArrayCreate(pHandle, pMipmappedArrayDesc, numMipmapLevels))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
@@ -1932,7 +1934,8 @@ pub unsafe fn cuMipmappedArrayGetLevel(
     hMipmappedArray: CUmipmappedArray,
     level: c_uint,
 ) -> CUresult {
-    call!(cuMipmappedArrayGetLevel(pLevelArray, hMipmappedArray, level), unavailable)
+    call!(cuMipmappedArrayGetLevel(pLevelArray, hMipmappedArray, level))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
@@ -1940,7 +1943,7 @@ pub unsafe fn cuMipmappedArrayGetLevel(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> CUresult {
-    call!(cuMipmappedArrayDestroy(hMipmappedArray), unavailable)
+    call!(cuMipmappedArrayDestroy(hMipmappedArray)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
@@ -1954,9 +1957,8 @@ pub unsafe fn cuMemGetHandleForAddressRange(
     handleType: CUmemRangeHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMemGetHandleForAddressRange(handle, dptr, size, handleType, flags), unavailable
-    )
+    call!(cuMemGetHandleForAddressRange(handle, dptr, size, handleType, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`
@@ -1970,7 +1972,8 @@ pub unsafe fn cuMemAddressReserve(
     addr: CUdeviceptr,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemAddressReserve(ptr, size, alignment, addr, flags), unavailable)
+    call!(cuMemAddressReserve(ptr, size, alignment, addr, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
@@ -1978,7 +1981,7 @@ pub unsafe fn cuMemAddressReserve(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> CUresult {
-    call!(cuMemAddressFree(ptr, size), unavailable)
+    call!(cuMemAddressFree(ptr, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
@@ -1991,7 +1994,7 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemCreate(handle, size, prop, flags), unavailable)
+    call!(cuMemCreate(handle, size, prop, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
@@ -1999,7 +2002,7 @@ pub unsafe fn cuMemCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> CUresult {
-    call!(cuMemRelease(handle), unavailable)
+    call!(cuMemRelease(handle)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
@@ -2013,7 +2016,7 @@ pub unsafe fn cuMemMap(
     handle: CUmemGenericAllocationHandle,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemMap(ptr, size, offset, handle, flags), unavailable)
+    call!(cuMemMap(ptr, size, offset, handle, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
@@ -2025,7 +2028,7 @@ pub unsafe fn cuMemMapArrayAsync(
     count: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemMapArrayAsync(mapInfoList, count, hStream), unavailable)
+    call!(cuMemMapArrayAsync(mapInfoList, count, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
@@ -2037,7 +2040,8 @@ pub unsafe fn cuMemMapArrayAsync_ptsz(
     count: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemMapArrayAsync_ptsz(mapInfoList, count, hStream), unavailable)
+    call!(cuMemMapArrayAsync_ptsz(mapInfoList, count, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
@@ -2045,7 +2049,7 @@ pub unsafe fn cuMemMapArrayAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> CUresult {
-    call!(cuMemUnmap(ptr, size), unavailable)
+    call!(cuMemUnmap(ptr, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
@@ -2058,7 +2062,7 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemSetAccess(ptr, size, desc, count), unavailable)
+    call!(cuMemSetAccess(ptr, size, desc, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
@@ -2070,7 +2074,7 @@ pub unsafe fn cuMemGetAccess(
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAccess(flags, location, ptr), unavailable)
+    call!(cuMemGetAccess(flags, location, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2083,10 +2087,8 @@ pub unsafe fn cuMemExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMemExportToShareableHandle(shareableHandle, handle, handleType, flags),
-        unavailable
-    )
+    call!(cuMemExportToShareableHandle(shareableHandle, handle, handleType, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
@@ -2098,7 +2100,8 @@ pub unsafe fn cuMemImportFromShareableHandle(
     osHandle: *mut c_void,
     shHandleType: CUmemAllocationHandleType,
 ) -> CUresult {
-    call!(cuMemImportFromShareableHandle(handle, osHandle, shHandleType), unavailable)
+    call!(cuMemImportFromShareableHandle(handle, osHandle, shHandleType))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
@@ -2110,7 +2113,8 @@ pub unsafe fn cuMemGetAllocationGranularity(
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> CUresult {
-    call!(cuMemGetAllocationGranularity(granularity, prop, option), unavailable)
+    call!(cuMemGetAllocationGranularity(granularity, prop, option))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
@@ -2121,7 +2125,8 @@ pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> CUresult {
-    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle), unavailable)
+    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
@@ -2132,7 +2137,7 @@ pub unsafe fn cuMemRetainAllocationHandle(
     handle: *mut CUmemGenericAllocationHandle,
     addr: *mut c_void,
 ) -> CUresult {
-    call!(cuMemRetainAllocationHandle(handle, addr), unavailable)
+    call!(cuMemRetainAllocationHandle(handle, addr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -2140,7 +2145,7 @@ pub unsafe fn cuMemRetainAllocationHandle(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
-    call!(cuMemFreeAsync(dptr, hStream), unavailable)
+    call!(cuMemFreeAsync(dptr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -2148,7 +2153,7 @@ pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
 /// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemFreeAsync_ptsz(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
-    call!(cuMemFreeAsync_ptsz(dptr, hStream), unavailable)
+    call!(cuMemFreeAsync_ptsz(dptr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -2160,7 +2165,7 @@ pub unsafe fn cuMemAllocAsync(
     bytesize: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocAsync(dptr, bytesize, hStream), unavailable)
+    call!(cuMemAllocAsync(dptr, bytesize, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -2172,7 +2177,7 @@ pub unsafe fn cuMemAllocAsync_ptsz(
     bytesize: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocAsync_ptsz(dptr, bytesize, hStream), unavailable)
+    call!(cuMemAllocAsync_ptsz(dptr, bytesize, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
@@ -2180,7 +2185,7 @@ pub unsafe fn cuMemAllocAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult {
-    call!(cuMemPoolTrimTo(pool, minBytesToKeep), unavailable)
+    call!(cuMemPoolTrimTo(pool, minBytesToKeep)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -2192,7 +2197,7 @@ pub unsafe fn cuMemPoolSetAttribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuMemPoolSetAttribute(pool, attr, value), unavailable)
+    call!(cuMemPoolSetAttribute(pool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -2204,7 +2209,7 @@ pub unsafe fn cuMemPoolGetAttribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuMemPoolGetAttribute(pool, attr, value), unavailable)
+    call!(cuMemPoolGetAttribute(pool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
@@ -2216,7 +2221,7 @@ pub unsafe fn cuMemPoolSetAccess(
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemPoolSetAccess(pool, map, count), unavailable)
+    call!(cuMemPoolSetAccess(pool, map, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
@@ -2228,7 +2233,7 @@ pub unsafe fn cuMemPoolGetAccess(
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    call!(cuMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cuMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
@@ -2239,7 +2244,7 @@ pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps), unavailable)
+    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
@@ -2247,7 +2252,7 @@ pub unsafe fn cuMemPoolCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> CUresult {
-    call!(cuMemPoolDestroy(pool), unavailable)
+    call!(cuMemPoolDestroy(pool)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -2260,7 +2265,8 @@ pub unsafe fn cuMemAllocFromPoolAsync(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocFromPoolAsync(dptr, bytesize, pool, hStream), unavailable)
+    call!(cuMemAllocFromPoolAsync(dptr, bytesize, pool, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -2273,7 +2279,8 @@ pub unsafe fn cuMemAllocFromPoolAsync_ptsz(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocFromPoolAsync_ptsz(dptr, bytesize, pool, hStream), unavailable)
+    call!(cuMemAllocFromPoolAsync_ptsz(dptr, bytesize, pool, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2286,10 +2293,8 @@ pub unsafe fn cuMemPoolExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMemPoolExportToShareableHandle(handle_out, pool, handleType, flags),
-        unavailable
-    )
+    call!(cuMemPoolExportToShareableHandle(handle_out, pool, handleType, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2302,10 +2307,8 @@ pub unsafe fn cuMemPoolImportFromShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMemPoolImportFromShareableHandle(pool_out, handle, handleType, flags),
-        unavailable
-    )
+    call!(cuMemPoolImportFromShareableHandle(pool_out, handle, handleType, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
@@ -2316,7 +2319,7 @@ pub unsafe fn cuMemPoolExportPointer(
     shareData_out: *mut CUmemPoolPtrExportData,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemPoolExportPointer(shareData_out, ptr), unavailable)
+    call!(cuMemPoolExportPointer(shareData_out, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
@@ -2328,7 +2331,7 @@ pub unsafe fn cuMemPoolImportPointer(
     pool: CUmemoryPool,
     shareData: *mut CUmemPoolPtrExportData,
 ) -> CUresult {
-    call!(cuMemPoolImportPointer(ptr_out, pool, shareData), unavailable)
+    call!(cuMemPoolImportPointer(ptr_out, pool, shareData)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
@@ -2340,7 +2343,7 @@ pub unsafe fn cuPointerGetAttribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuPointerGetAttribute(data, attribute, ptr), unavailable)
+    call!(cuPointerGetAttribute(data, attribute, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -2353,7 +2356,8 @@ pub unsafe fn cuMemPrefetchAsync(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, dstDevice, hStream), unavailable)
+    call!(cuMemPrefetchAsync(devPtr, count, dstDevice, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -2366,7 +2370,8 @@ pub unsafe fn cuMemPrefetchAsync_ptsz(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync_ptsz(devPtr, count, dstDevice, hStream), unavailable)
+    call!(cuMemPrefetchAsync_ptsz(devPtr, count, dstDevice, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
@@ -2379,7 +2384,7 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     device: CUdevice,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, device), unavailable)
+    call!(cuMemAdvise(devPtr, count, advice, device)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
@@ -2393,7 +2398,8 @@ pub unsafe fn cuMemRangeGetAttribute(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> CUresult {
-    call!(cuMemRangeGetAttribute(data, dataSize, attribute, devPtr, count), unavailable)
+    call!(cuMemRangeGetAttribute(data, dataSize, attribute, devPtr, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`
@@ -2410,8 +2416,9 @@ pub unsafe fn cuMemRangeGetAttributes(
 ) -> CUresult {
     call!(
         cuMemRangeGetAttributes(data, dataSizes, attributes, numAttributes, devPtr,
-        count), unavailable
+        count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
@@ -2423,7 +2430,7 @@ pub unsafe fn cuPointerSetAttribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuPointerSetAttribute(value, attribute, ptr), unavailable)
+    call!(cuPointerSetAttribute(value, attribute, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
@@ -2436,7 +2443,8 @@ pub unsafe fn cuPointerGetAttributes(
     data: *mut *mut c_void,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuPointerGetAttributes(numAttributes, attributes, data, ptr), unavailable)
+    call!(cuPointerGetAttributes(numAttributes, attributes, data, ptr))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
@@ -2444,7 +2452,7 @@ pub unsafe fn cuPointerGetAttributes(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> CUresult {
-    call!(cuStreamCreate(phStream, Flags), unavailable)
+    call!(cuStreamCreate(phStream, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
@@ -2456,7 +2464,8 @@ pub unsafe fn cuStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> CUresult {
-    call!(cuStreamCreateWithPriority(phStream, flags, priority), unavailable)
+    call!(cuStreamCreateWithPriority(phStream, flags, priority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -2464,7 +2473,7 @@ pub unsafe fn cuStreamCreateWithPriority(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> CUresult {
-    call!(cuStreamGetPriority(hStream, priority), unavailable)
+    call!(cuStreamGetPriority(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -2475,7 +2484,7 @@ pub unsafe fn cuStreamGetPriority_ptsz(
     hStream: CUstream,
     priority: *mut c_int,
 ) -> CUresult {
-    call!(cuStreamGetPriority_ptsz(hStream, priority), unavailable)
+    call!(cuStreamGetPriority_ptsz(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
@@ -2483,7 +2492,7 @@ pub unsafe fn cuStreamGetPriority_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresult {
-    call!(cuStreamGetFlags(hStream, flags), unavailable)
+    call!(cuStreamGetFlags(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
@@ -2491,7 +2500,7 @@ pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresul
 /// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint) -> CUresult {
-    call!(cuStreamGetFlags_ptsz(hStream, flags), unavailable)
+    call!(cuStreamGetFlags_ptsz(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -2499,7 +2508,7 @@ pub unsafe fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint) -> CU
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
-    call!(cuStreamGetCtx(hStream, pctx), unavailable)
+    call!(cuStreamGetCtx(hStream, pctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -2507,7 +2516,7 @@ pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresul
 /// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetCtx_ptsz(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
-    call!(cuStreamGetCtx_ptsz(hStream, pctx), unavailable)
+    call!(cuStreamGetCtx_ptsz(hStream, pctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -2519,7 +2528,7 @@ pub unsafe fn cuStreamWaitEvent(
     hEvent: CUevent,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitEvent(hStream, hEvent, Flags), unavailable)
+    call!(cuStreamWaitEvent(hStream, hEvent, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -2531,7 +2540,7 @@ pub unsafe fn cuStreamWaitEvent_ptsz(
     hEvent: CUevent,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitEvent_ptsz(hStream, hEvent, Flags), unavailable)
+    call!(cuStreamWaitEvent_ptsz(hStream, hEvent, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -2544,7 +2553,8 @@ pub unsafe fn cuStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAddCallback(hStream, callback, userData, flags), unavailable)
+    call!(cuStreamAddCallback(hStream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -2557,7 +2567,8 @@ pub unsafe fn cuStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAddCallback_ptsz(hStream, callback, userData, flags), unavailable)
+    call!(cuStreamAddCallback_ptsz(hStream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
@@ -2568,7 +2579,7 @@ pub unsafe fn cuStreamBeginCapture(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    call!(cuStreamBeginCapture(hStream, mode), unavailable)
+    call!(cuStreamBeginCapture(hStream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
@@ -2579,7 +2590,7 @@ pub unsafe fn cuStreamBeginCapture_v2_ptsz(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    call!(cuStreamBeginCapture_v2_ptsz(hStream, mode), unavailable)
+    call!(cuStreamBeginCapture_v2_ptsz(hStream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
@@ -2589,7 +2600,7 @@ pub unsafe fn cuStreamBeginCapture_v2_ptsz(
 pub unsafe fn cuThreadExchangeStreamCaptureMode(
     mode: *mut CUstreamCaptureMode,
 ) -> CUresult {
-    call!(cuThreadExchangeStreamCaptureMode(mode), unavailable)
+    call!(cuThreadExchangeStreamCaptureMode(mode)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -2597,7 +2608,7 @@ pub unsafe fn cuThreadExchangeStreamCaptureMode(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> CUresult {
-    call!(cuStreamEndCapture(hStream, phGraph), unavailable)
+    call!(cuStreamEndCapture(hStream, phGraph)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -2608,7 +2619,7 @@ pub unsafe fn cuStreamEndCapture_ptsz(
     hStream: CUstream,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    call!(cuStreamEndCapture_ptsz(hStream, phGraph), unavailable)
+    call!(cuStreamEndCapture_ptsz(hStream, phGraph)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -2619,7 +2630,7 @@ pub unsafe fn cuStreamIsCapturing(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> CUresult {
-    call!(cuStreamIsCapturing(hStream, captureStatus), unavailable)
+    call!(cuStreamIsCapturing(hStream, captureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -2630,7 +2641,7 @@ pub unsafe fn cuStreamIsCapturing_ptsz(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> CUresult {
-    call!(cuStreamIsCapturing_ptsz(hStream, captureStatus), unavailable)
+    call!(cuStreamIsCapturing_ptsz(hStream, captureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
@@ -2642,7 +2653,8 @@ pub unsafe fn cuStreamGetCaptureInfo(
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> CUresult {
-    call!(cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out), unavailable)
+    call!(cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
@@ -2654,7 +2666,8 @@ pub unsafe fn cuStreamGetCaptureInfo_ptsz(
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> CUresult {
-    call!(cuStreamGetCaptureInfo_ptsz(hStream, captureStatus_out, id_out), unavailable)
+    call!(cuStreamGetCaptureInfo_ptsz(hStream, captureStatus_out, id_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -2671,8 +2684,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo_v2(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -2689,8 +2703,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo_v2_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
@@ -2704,9 +2719,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
     flags: c_uint,
 ) -> CUresult {
     call!(
-        cuStreamUpdateCaptureDependencies(hStream, dependencies, numDependencies, flags),
-        unavailable
+        cuStreamUpdateCaptureDependencies(hStream, dependencies, numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
@@ -2721,8 +2736,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_ptsz(
 ) -> CUresult {
     call!(
         cuStreamUpdateCaptureDependencies_ptsz(hStream, dependencies, numDependencies,
-        flags), unavailable
+        flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
@@ -2735,7 +2751,8 @@ pub unsafe fn cuStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAttachMemAsync(hStream, dptr, length, flags), unavailable)
+    call!(cuStreamAttachMemAsync(hStream, dptr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
@@ -2748,7 +2765,8 @@ pub unsafe fn cuStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAttachMemAsync_ptsz(hStream, dptr, length, flags), unavailable)
+    call!(cuStreamAttachMemAsync_ptsz(hStream, dptr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
@@ -2756,7 +2774,7 @@ pub unsafe fn cuStreamAttachMemAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamQuery(hStream: CUstream) -> CUresult {
-    call!(cuStreamQuery(hStream), unavailable)
+    call!(cuStreamQuery(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
@@ -2764,7 +2782,7 @@ pub unsafe fn cuStreamQuery(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamQuery_ptsz(hStream: CUstream) -> CUresult {
-    call!(cuStreamQuery_ptsz(hStream), unavailable)
+    call!(cuStreamQuery_ptsz(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
@@ -2772,7 +2790,7 @@ pub unsafe fn cuStreamQuery_ptsz(hStream: CUstream) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> CUresult {
-    call!(cuStreamSynchronize(hStream), unavailable)
+    call!(cuStreamSynchronize(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
@@ -2780,7 +2798,7 @@ pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
-    call!(cuStreamSynchronize_ptsz(hStream), unavailable)
+    call!(cuStreamSynchronize_ptsz(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamDestroy(CUstream hStream)`
@@ -2788,7 +2806,7 @@ pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamDestroy(hStream: CUstream) -> CUresult {
-    call!(cuStreamDestroy(hStream), unavailable)
+    call!(cuStreamDestroy(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -2796,7 +2814,7 @@ pub unsafe fn cuStreamDestroy(hStream: CUstream) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> CUresult {
-    call!(cuStreamCopyAttributes(dst, src), unavailable)
+    call!(cuStreamCopyAttributes(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -2804,7 +2822,7 @@ pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> CUresult {
 /// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamCopyAttributes_ptsz(dst: CUstream, src: CUstream) -> CUresult {
-    call!(cuStreamCopyAttributes_ptsz(dst, src), unavailable)
+    call!(cuStreamCopyAttributes_ptsz(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -2816,7 +2834,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -2828,7 +2846,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -2840,7 +2859,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -2852,7 +2871,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
@@ -2860,7 +2879,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> CUresult {
-    call!(cuEventCreate(phEvent, Flags), unavailable)
+    call!(cuEventCreate(phEvent, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -2868,7 +2887,7 @@ pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> CUresult {
-    call!(cuEventRecord(hEvent, hStream), unavailable)
+    call!(cuEventRecord(hEvent, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -2876,7 +2895,7 @@ pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> CUresult {
 /// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuEventRecord_ptsz(hEvent: CUevent, hStream: CUstream) -> CUresult {
-    call!(cuEventRecord_ptsz(hEvent, hStream), unavailable)
+    call!(cuEventRecord_ptsz(hEvent, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -2888,7 +2907,7 @@ pub unsafe fn cuEventRecordWithFlags(
     hStream: CUstream,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuEventRecordWithFlags(hEvent, hStream, flags), unavailable)
+    call!(cuEventRecordWithFlags(hEvent, hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -2900,7 +2919,8 @@ pub unsafe fn cuEventRecordWithFlags_ptsz(
     hStream: CUstream,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuEventRecordWithFlags_ptsz(hEvent, hStream, flags), unavailable)
+    call!(cuEventRecordWithFlags_ptsz(hEvent, hStream, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventQuery(CUevent hEvent)`
@@ -2908,7 +2928,7 @@ pub unsafe fn cuEventRecordWithFlags_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> CUresult {
-    call!(cuEventQuery(hEvent), unavailable)
+    call!(cuEventQuery(hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventSynchronize(CUevent hEvent)`
@@ -2916,7 +2936,7 @@ pub unsafe fn cuEventQuery(hEvent: CUevent) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> CUresult {
-    call!(cuEventSynchronize(hEvent), unavailable)
+    call!(cuEventSynchronize(hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventDestroy(CUevent hEvent)`
@@ -2924,7 +2944,7 @@ pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> CUresult {
 /// Binds `cuEventDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuEventDestroy(hEvent: CUevent) -> CUresult {
-    call!(cuEventDestroy(hEvent), unavailable)
+    call!(cuEventDestroy(hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -2936,7 +2956,7 @@ pub unsafe fn cuEventElapsedTime(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    call!(cuEventElapsedTime(pMilliseconds, hStart, hEnd), unavailable)
+    call!(cuEventElapsedTime(pMilliseconds, hStart, hEnd)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
@@ -2947,7 +2967,7 @@ pub unsafe fn cuImportExternalMemory(
     extMem_out: *mut CUexternalMemory,
     memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> CUresult {
-    call!(cuImportExternalMemory(extMem_out, memHandleDesc), unavailable)
+    call!(cuImportExternalMemory(extMem_out, memHandleDesc)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
@@ -2959,7 +2979,8 @@ pub unsafe fn cuExternalMemoryGetMappedBuffer(
     extMem: CUexternalMemory,
     bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> CUresult {
-    call!(cuExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc), unavailable)
+    call!(cuExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
@@ -2971,9 +2992,8 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
     extMem: CUexternalMemory,
     mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> CUresult {
-    call!(
-        cuExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc), unavailable
-    )
+    call!(cuExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
@@ -2981,7 +3001,7 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> CUresult {
-    call!(cuDestroyExternalMemory(extMem), unavailable)
+    call!(cuDestroyExternalMemory(extMem)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
@@ -2992,7 +3012,8 @@ pub unsafe fn cuImportExternalSemaphore(
     extSem_out: *mut CUexternalSemaphore,
     semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> CUresult {
-    call!(cuImportExternalSemaphore(extSem_out, semHandleDesc), unavailable)
+    call!(cuImportExternalSemaphore(extSem_out, semHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
@@ -3005,10 +3026,8 @@ pub unsafe fn cuSignalExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> CUresult {
-    call!(
-        cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
-    )
+    call!(cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
@@ -3023,8 +3042,9 @@ pub unsafe fn cuSignalExternalSemaphoresAsync_ptsz(
 ) -> CUresult {
     call!(
         cuSignalExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
@@ -3037,10 +3057,8 @@ pub unsafe fn cuWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> CUresult {
-    call!(
-        cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
-    )
+    call!(cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
@@ -3054,9 +3072,9 @@ pub unsafe fn cuWaitExternalSemaphoresAsync_ptsz(
     stream: CUstream,
 ) -> CUresult {
     call!(
-        cuWaitExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
+        cuWaitExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
@@ -3064,7 +3082,7 @@ pub unsafe fn cuWaitExternalSemaphoresAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> CUresult {
-    call!(cuDestroyExternalSemaphore(extSem), unavailable)
+    call!(cuDestroyExternalSemaphore(extSem)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3077,7 +3095,7 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3090,7 +3108,8 @@ pub unsafe fn cuStreamWaitValue32_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue32_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3103,7 +3122,7 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3116,7 +3135,8 @@ pub unsafe fn cuStreamWaitValue64_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue64_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3129,7 +3149,7 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3142,7 +3162,8 @@ pub unsafe fn cuStreamWriteValue32_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue32_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3155,7 +3176,7 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3168,7 +3189,8 @@ pub unsafe fn cuStreamWriteValue64_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue64_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -3181,7 +3203,8 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -3194,7 +3217,8 @@ pub unsafe fn cuStreamBatchMemOp_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_ptsz(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp_ptsz(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3207,7 +3231,7 @@ pub unsafe fn cuStreamWaitValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_v2(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue32_v2(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3220,7 +3244,8 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3233,7 +3258,7 @@ pub unsafe fn cuStreamWaitValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_v2(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue64_v2(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3246,7 +3271,8 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3259,7 +3285,8 @@ pub unsafe fn cuStreamWriteValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_v2(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue32_v2(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3272,7 +3299,8 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3285,7 +3313,8 @@ pub unsafe fn cuStreamWriteValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_v2(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue64_v2(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3298,7 +3327,8 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -3311,7 +3341,8 @@ pub unsafe fn cuStreamBatchMemOp_v2(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp_v2(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -3324,7 +3355,8 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
@@ -3336,7 +3368,7 @@ pub unsafe fn cuFuncGetAttribute(
     attrib: CUfunction_attribute,
     hfunc: CUfunction,
 ) -> CUresult {
-    call!(cuFuncGetAttribute(pi, attrib, hfunc), unavailable)
+    call!(cuFuncGetAttribute(pi, attrib, hfunc)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
@@ -3348,7 +3380,7 @@ pub unsafe fn cuFuncSetAttribute(
     attrib: CUfunction_attribute,
     value: c_int,
 ) -> CUresult {
-    call!(cuFuncSetAttribute(hfunc, attrib, value), unavailable)
+    call!(cuFuncSetAttribute(hfunc, attrib, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
@@ -3356,7 +3388,7 @@ pub unsafe fn cuFuncSetAttribute(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> CUresult {
-    call!(cuFuncSetCacheConfig(hfunc, config), unavailable)
+    call!(cuFuncSetCacheConfig(hfunc, config)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -3367,7 +3399,7 @@ pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> CUresult {
-    call!(cuFuncSetSharedMemConfig(hfunc, config), unavailable)
+    call!(cuFuncSetSharedMemConfig(hfunc, config)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
@@ -3375,7 +3407,7 @@ pub unsafe fn cuFuncSetSharedMemConfig(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> CUresult {
-    call!(cuFuncGetModule(hmod, hfunc), unavailable)
+    call!(cuFuncGetModule(hmod, hfunc)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -3397,8 +3429,9 @@ pub unsafe fn cuLaunchKernel(
 ) -> CUresult {
     call!(
         cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
-        sharedMemBytes, hStream, kernelParams, extra), unavailable
+        sharedMemBytes, hStream, kernelParams, extra)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -3420,8 +3453,9 @@ pub unsafe fn cuLaunchKernel_ptsz(
 ) -> CUresult {
     call!(
         cuLaunchKernel_ptsz(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
-        blockDimZ, sharedMemBytes, hStream, kernelParams, extra), unavailable
+        blockDimZ, sharedMemBytes, hStream, kernelParams, extra)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -3434,7 +3468,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -3447,7 +3481,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
@@ -3468,8 +3503,9 @@ pub unsafe fn cuLaunchCooperativeKernel(
 ) -> CUresult {
     call!(
         cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
-        blockDimZ, sharedMemBytes, hStream, kernelParams), unavailable
+        blockDimZ, sharedMemBytes, hStream, kernelParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
@@ -3490,8 +3526,9 @@ pub unsafe fn cuLaunchCooperativeKernel_ptsz(
 ) -> CUresult {
     call!(
         cuLaunchCooperativeKernel_ptsz(f, gridDimX, gridDimY, gridDimZ, blockDimX,
-        blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams), unavailable
+        blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
@@ -3504,10 +3541,8 @@ pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags),
-        unavailable
-    )
+    call!(cuLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
@@ -3519,7 +3554,7 @@ pub unsafe fn cuLaunchHostFunc(
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchHostFunc(hStream, fn_, userData), unavailable)
+    call!(cuLaunchHostFunc(hStream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
@@ -3531,7 +3566,7 @@ pub unsafe fn cuLaunchHostFunc_ptsz(
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchHostFunc_ptsz(hStream, fn_, userData), unavailable)
+    call!(cuLaunchHostFunc_ptsz(hStream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
@@ -3545,7 +3580,7 @@ pub unsafe fn cuFuncSetBlockShape(
     y: c_int,
     z: c_int,
 ) -> CUresult {
-    call!(cuFuncSetBlockShape(hfunc, x, y, z), unavailable)
+    call!(cuFuncSetBlockShape(hfunc, x, y, z)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
@@ -3554,7 +3589,7 @@ pub unsafe fn cuFuncSetBlockShape(
 #[deprecated]
 #[inline]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> CUresult {
-    call!(cuFuncSetSharedSize(hfunc, bytes), unavailable)
+    call!(cuFuncSetSharedSize(hfunc, bytes)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
@@ -3563,7 +3598,7 @@ pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> CUresult 
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> CUresult {
-    call!(cuParamSetSize(hfunc, numbytes), unavailable)
+    call!(cuParamSetSize(hfunc, numbytes)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
@@ -3572,7 +3607,7 @@ pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CUresult {
-    call!(cuParamSeti(hfunc, offset, value), unavailable)
+    call!(cuParamSeti(hfunc, offset, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
@@ -3581,7 +3616,7 @@ pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CU
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> CUresult {
-    call!(cuParamSetf(hfunc, offset, value), unavailable)
+    call!(cuParamSetf(hfunc, offset, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
@@ -3595,7 +3630,7 @@ pub unsafe fn cuParamSetv(
     ptr: *mut c_void,
     numbytes: c_uint,
 ) -> CUresult {
-    call!(cuParamSetv(hfunc, offset, ptr, numbytes), unavailable)
+    call!(cuParamSetv(hfunc, offset, ptr, numbytes)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunch(CUfunction f)`
@@ -3604,7 +3639,7 @@ pub unsafe fn cuParamSetv(
 #[deprecated]
 #[inline]
 pub unsafe fn cuLaunch(f: CUfunction) -> CUresult {
-    call!(cuLaunch(f), unavailable)
+    call!(cuLaunch(f)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
@@ -3617,7 +3652,7 @@ pub unsafe fn cuLaunchGrid(
     grid_width: c_int,
     grid_height: c_int,
 ) -> CUresult {
-    call!(cuLaunchGrid(f, grid_width, grid_height), unavailable)
+    call!(cuLaunchGrid(f, grid_width, grid_height)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
@@ -3631,7 +3666,8 @@ pub unsafe fn cuLaunchGridAsync(
     grid_height: c_int,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuLaunchGridAsync(f, grid_width, grid_height, hStream), unavailable)
+    call!(cuLaunchGridAsync(f, grid_width, grid_height, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
@@ -3644,7 +3680,7 @@ pub unsafe fn cuParamSetTexRef(
     texunit: c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuParamSetTexRef(hfunc, texunit, hTexRef), unavailable)
+    call!(cuParamSetTexRef(hfunc, texunit, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
@@ -3652,7 +3688,7 @@ pub unsafe fn cuParamSetTexRef(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> CUresult {
-    call!(cuGraphCreate(phGraph, flags), unavailable)
+    call!(cuGraphCreate(phGraph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -3668,8 +3704,9 @@ pub unsafe fn cuGraphAddKernelNode(
 ) -> CUresult {
     call!(
         cuGraphAddKernelNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -3680,7 +3717,7 @@ pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphKernelNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -3691,7 +3728,7 @@ pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphKernelNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -3708,8 +3745,9 @@ pub unsafe fn cuGraphAddMemcpyNode(
 ) -> CUresult {
     call!(
         cuGraphAddMemcpyNode(phGraphNode, hGraph, dependencies, numDependencies,
-        copyParams, ctx), unavailable
+        copyParams, ctx)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
@@ -3720,7 +3758,7 @@ pub unsafe fn cuGraphMemcpyNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMCPY3D,
 ) -> CUresult {
-    call!(cuGraphMemcpyNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphMemcpyNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
@@ -3731,7 +3769,7 @@ pub unsafe fn cuGraphMemcpyNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMCPY3D,
 ) -> CUresult {
-    call!(cuGraphMemcpyNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphMemcpyNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -3748,8 +3786,9 @@ pub unsafe fn cuGraphAddMemsetNode(
 ) -> CUresult {
     call!(
         cuGraphAddMemsetNode(phGraphNode, hGraph, dependencies, numDependencies,
-        memsetParams, ctx), unavailable
+        memsetParams, ctx)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
@@ -3760,7 +3799,7 @@ pub unsafe fn cuGraphMemsetNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemsetNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphMemsetNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
@@ -3771,7 +3810,7 @@ pub unsafe fn cuGraphMemsetNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemsetNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphMemsetNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -3787,8 +3826,9 @@ pub unsafe fn cuGraphAddHostNode(
 ) -> CUresult {
     call!(
         cuGraphAddHostNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -3799,7 +3839,7 @@ pub unsafe fn cuGraphHostNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphHostNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphHostNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -3810,7 +3850,7 @@ pub unsafe fn cuGraphHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphHostNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphHostNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
@@ -3826,8 +3866,9 @@ pub unsafe fn cuGraphAddChildGraphNode(
 ) -> CUresult {
     call!(
         cuGraphAddChildGraphNode(phGraphNode, hGraph, dependencies, numDependencies,
-        childGraph), unavailable
+        childGraph)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
@@ -3838,7 +3879,7 @@ pub unsafe fn cuGraphChildGraphNodeGetGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    call!(cuGraphChildGraphNodeGetGraph(hNode, phGraph), unavailable)
+    call!(cuGraphChildGraphNodeGetGraph(hNode, phGraph)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
@@ -3851,10 +3892,8 @@ pub unsafe fn cuGraphAddEmptyNode(
     dependencies: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    call!(
-        cuGraphAddEmptyNode(phGraphNode, hGraph, dependencies, numDependencies),
-        unavailable
-    )
+    call!(cuGraphAddEmptyNode(phGraphNode, hGraph, dependencies, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -3870,8 +3909,9 @@ pub unsafe fn cuGraphAddEventRecordNode(
 ) -> CUresult {
     call!(
         cuGraphAddEventRecordNode(phGraphNode, hGraph, dependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
@@ -3882,7 +3922,7 @@ pub unsafe fn cuGraphEventRecordNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> CUresult {
-    call!(cuGraphEventRecordNodeGetEvent(hNode, event_out), unavailable)
+    call!(cuGraphEventRecordNodeGetEvent(hNode, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
@@ -3893,7 +3933,7 @@ pub unsafe fn cuGraphEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphEventRecordNodeSetEvent(hNode, event), unavailable)
+    call!(cuGraphEventRecordNodeSetEvent(hNode, event)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -3909,8 +3949,9 @@ pub unsafe fn cuGraphAddEventWaitNode(
 ) -> CUresult {
     call!(
         cuGraphAddEventWaitNode(phGraphNode, hGraph, dependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
@@ -3921,7 +3962,7 @@ pub unsafe fn cuGraphEventWaitNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> CUresult {
-    call!(cuGraphEventWaitNodeGetEvent(hNode, event_out), unavailable)
+    call!(cuGraphEventWaitNodeGetEvent(hNode, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
@@ -3932,7 +3973,7 @@ pub unsafe fn cuGraphEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphEventWaitNodeSetEvent(hNode, event), unavailable)
+    call!(cuGraphEventWaitNodeSetEvent(hNode, event)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
@@ -3948,8 +3989,9 @@ pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
 ) -> CUresult {
     call!(
         cuGraphAddExternalSemaphoresSignalNode(phGraphNode, hGraph, dependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)`
@@ -3960,7 +4002,8 @@ pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out), unavailable)
+    call!(cuGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
@@ -3971,7 +4014,8 @@ pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
@@ -3987,8 +4031,9 @@ pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
 ) -> CUresult {
     call!(
         cuGraphAddExternalSemaphoresWaitNode(phGraphNode, hGraph, dependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)`
@@ -3999,7 +4044,8 @@ pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out), unavailable)
+    call!(cuGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
@@ -4010,7 +4056,8 @@ pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -4026,8 +4073,9 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
 ) -> CUresult {
     call!(
         cuGraphAddBatchMemOpNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
@@ -4038,7 +4086,8 @@ pub unsafe fn cuGraphBatchMemOpNodeGetParams(
     hNode: CUgraphNode,
     nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeGetParams(hNode, nodeParams_out), unavailable)
+    call!(cuGraphBatchMemOpNodeGetParams(hNode, nodeParams_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -4049,7 +4098,7 @@ pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphBatchMemOpNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -4061,7 +4110,8 @@ pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
@@ -4077,8 +4127,9 @@ pub unsafe fn cuGraphAddMemAllocNode(
 ) -> CUresult {
     call!(
         cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
@@ -4089,7 +4140,7 @@ pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out), unavailable)
+    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
@@ -4104,9 +4155,9 @@ pub unsafe fn cuGraphAddMemFreeNode(
     dptr: CUdeviceptr,
 ) -> CUresult {
     call!(
-        cuGraphAddMemFreeNode(phGraphNode, hGraph, dependencies, numDependencies, dptr),
-        unavailable
+        cuGraphAddMemFreeNode(phGraphNode, hGraph, dependencies, numDependencies, dptr)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
@@ -4117,7 +4168,7 @@ pub unsafe fn cuGraphMemFreeNodeGetParams(
     hNode: CUgraphNode,
     dptr_out: *mut CUdeviceptr,
 ) -> CUresult {
-    call!(cuGraphMemFreeNodeGetParams(hNode, dptr_out), unavailable)
+    call!(cuGraphMemFreeNodeGetParams(hNode, dptr_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
@@ -4125,7 +4176,7 @@ pub unsafe fn cuGraphMemFreeNodeGetParams(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> CUresult {
-    call!(cuDeviceGraphMemTrim(device), unavailable)
+    call!(cuDeviceGraphMemTrim(device)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -4137,7 +4188,7 @@ pub unsafe fn cuDeviceGetGraphMemAttribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuDeviceGetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cuDeviceGetGraphMemAttribute(device, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -4149,7 +4200,7 @@ pub unsafe fn cuDeviceSetGraphMemAttribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuDeviceSetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cuDeviceSetGraphMemAttribute(device, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
@@ -4160,7 +4211,7 @@ pub unsafe fn cuGraphClone(
     phGraphClone: *mut CUgraph,
     originalGraph: CUgraph,
 ) -> CUresult {
-    call!(cuGraphClone(phGraphClone, originalGraph), unavailable)
+    call!(cuGraphClone(phGraphClone, originalGraph)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
@@ -4172,7 +4223,8 @@ pub unsafe fn cuGraphNodeFindInClone(
     hOriginalNode: CUgraphNode,
     hClonedGraph: CUgraph,
 ) -> CUresult {
-    call!(cuGraphNodeFindInClone(phNode, hOriginalNode, hClonedGraph), unavailable)
+    call!(cuGraphNodeFindInClone(phNode, hOriginalNode, hClonedGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
@@ -4183,7 +4235,7 @@ pub unsafe fn cuGraphNodeGetType(
     hNode: CUgraphNode,
     type_: *mut CUgraphNodeType,
 ) -> CUresult {
-    call!(cuGraphNodeGetType(hNode, type_), unavailable)
+    call!(cuGraphNodeGetType(hNode, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
@@ -4195,7 +4247,7 @@ pub unsafe fn cuGraphGetNodes(
     nodes: *mut CUgraphNode,
     numNodes: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetNodes(hGraph, nodes, numNodes), unavailable)
+    call!(cuGraphGetNodes(hGraph, nodes, numNodes)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)`
@@ -4207,7 +4259,8 @@ pub unsafe fn cuGraphGetRootNodes(
     rootNodes: *mut CUgraphNode,
     numRootNodes: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetRootNodes(hGraph, rootNodes, numRootNodes), unavailable)
+    call!(cuGraphGetRootNodes(hGraph, rootNodes, numRootNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
@@ -4220,7 +4273,7 @@ pub unsafe fn cuGraphGetEdges(
     to: *mut CUgraphNode,
     numEdges: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetEdges(hGraph, from, to, numEdges), unavailable)
+    call!(cuGraphGetEdges(hGraph, from, to, numEdges)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
@@ -4232,7 +4285,8 @@ pub unsafe fn cuGraphNodeGetDependencies(
     dependencies: *mut CUgraphNode,
     numDependencies: *mut usize,
 ) -> CUresult {
-    call!(cuGraphNodeGetDependencies(hNode, dependencies, numDependencies), unavailable)
+    call!(cuGraphNodeGetDependencies(hNode, dependencies, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
@@ -4244,10 +4298,8 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
     dependentNodes: *mut CUgraphNode,
     numDependentNodes: *mut usize,
 ) -> CUresult {
-    call!(
-        cuGraphNodeGetDependentNodes(hNode, dependentNodes, numDependentNodes),
-        unavailable
-    )
+    call!(cuGraphNodeGetDependentNodes(hNode, dependentNodes, numDependentNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
@@ -4260,7 +4312,8 @@ pub unsafe fn cuGraphAddDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphAddDependencies(hGraph, from, to, numDependencies), unavailable)
+    call!(cuGraphAddDependencies(hGraph, from, to, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
@@ -4273,7 +4326,8 @@ pub unsafe fn cuGraphRemoveDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphRemoveDependencies(hGraph, from, to, numDependencies), unavailable)
+    call!(cuGraphRemoveDependencies(hGraph, from, to, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
@@ -4281,7 +4335,7 @@ pub unsafe fn cuGraphRemoveDependencies(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> CUresult {
-    call!(cuGraphDestroyNode(hNode), unavailable)
+    call!(cuGraphDestroyNode(hNode)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
@@ -4295,10 +4349,8 @@ pub unsafe fn cuGraphInstantiate(
     logBuffer: *mut c_char,
     bufferSize: usize,
 ) -> CUresult {
-    call!(
-        cuGraphInstantiate(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize),
-        unavailable
-    )
+    call!(cuGraphInstantiate(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
@@ -4310,7 +4362,8 @@ pub unsafe fn cuGraphInstantiateWithFlags(
     hGraph: CUgraph,
     flags: u64,
 ) -> CUresult {
-    call!(cuGraphInstantiateWithFlags(phGraphExec, hGraph, flags), unavailable)
+    call!(cuGraphInstantiateWithFlags(phGraphExec, hGraph, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -4322,7 +4375,8 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -4335,9 +4389,8 @@ pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> CUresult {
-    call!(
-        cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx), unavailable
-    )
+    call!(cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -4350,9 +4403,8 @@ pub unsafe fn cuGraphExecMemsetNodeSetParams(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> CUresult {
-    call!(
-        cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx), unavailable
-    )
+    call!(cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -4364,7 +4416,8 @@ pub unsafe fn cuGraphExecHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
@@ -4376,7 +4429,8 @@ pub unsafe fn cuGraphExecChildGraphNodeSetParams(
     hNode: CUgraphNode,
     childGraph: CUgraph,
 ) -> CUresult {
-    call!(cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph), unavailable)
+    call!(cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
@@ -4388,7 +4442,8 @@ pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
@@ -4400,7 +4455,8 @@ pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
@@ -4413,9 +4469,9 @@ pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
     call!(
-        cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams),
-        unavailable
+        cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
@@ -4427,10 +4483,8 @@ pub unsafe fn cuGraphExecExternalSemaphoresWaitNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams),
-        unavailable
-    )
+    call!(cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`
@@ -4442,7 +4496,8 @@ pub unsafe fn cuGraphNodeSetEnabled(
     hNode: CUgraphNode,
     isEnabled: c_uint,
 ) -> CUresult {
-    call!(cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
@@ -4454,7 +4509,8 @@ pub unsafe fn cuGraphNodeGetEnabled(
     hNode: CUgraphNode,
     isEnabled: *mut c_uint,
 ) -> CUresult {
-    call!(cuGraphNodeGetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cuGraphNodeGetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4462,7 +4518,7 @@ pub unsafe fn cuGraphNodeGetEnabled(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
-    call!(cuGraphUpload(hGraphExec, hStream), unavailable)
+    call!(cuGraphUpload(hGraphExec, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4473,7 +4529,7 @@ pub unsafe fn cuGraphUpload_ptsz(
     hGraphExec: CUgraphExec,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphUpload_ptsz(hGraphExec, hStream), unavailable)
+    call!(cuGraphUpload_ptsz(hGraphExec, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4481,7 +4537,7 @@ pub unsafe fn cuGraphUpload_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
-    call!(cuGraphLaunch(hGraphExec, hStream), unavailable)
+    call!(cuGraphLaunch(hGraphExec, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4492,7 +4548,7 @@ pub unsafe fn cuGraphLaunch_ptsz(
     hGraphExec: CUgraphExec,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphLaunch_ptsz(hGraphExec, hStream), unavailable)
+    call!(cuGraphLaunch_ptsz(hGraphExec, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
@@ -4500,7 +4556,7 @@ pub unsafe fn cuGraphLaunch_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> CUresult {
-    call!(cuGraphExecDestroy(hGraphExec), unavailable)
+    call!(cuGraphExecDestroy(hGraphExec)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphDestroy(CUgraph hGraph)`
@@ -4508,7 +4564,7 @@ pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> CUresult {
-    call!(cuGraphDestroy(hGraph), unavailable)
+    call!(cuGraphDestroy(hGraph)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
@@ -4521,10 +4577,8 @@ pub unsafe fn cuGraphExecUpdate(
     hErrorNode_out: *mut CUgraphNode,
     updateResult_out: *mut CUgraphExecUpdateResult,
 ) -> CUresult {
-    call!(
-        cuGraphExecUpdate(hGraphExec, hGraph, hErrorNode_out, updateResult_out),
-        unavailable
-    )
+    call!(cuGraphExecUpdate(hGraphExec, hGraph, hErrorNode_out, updateResult_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
@@ -4535,7 +4589,7 @@ pub unsafe fn cuGraphKernelNodeCopyAttributes(
     dst: CUgraphNode,
     src: CUgraphNode,
 ) -> CUresult {
-    call!(cuGraphKernelNodeCopyAttributes(dst, src), unavailable)
+    call!(cuGraphKernelNodeCopyAttributes(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -4547,7 +4601,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -4559,7 +4614,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
@@ -4571,7 +4626,7 @@ pub unsafe fn cuGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGraphDebugDotPrint(hGraph, path, flags), unavailable)
+    call!(cuGraphDebugDotPrint(hGraph, path, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -4585,9 +4640,8 @@ pub unsafe fn cuUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags), unavailable
-    )
+    call!(cuUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
@@ -4595,7 +4649,7 @@ pub unsafe fn cuUserObjectCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> CUresult {
-    call!(cuUserObjectRetain(object, count), unavailable)
+    call!(cuUserObjectRetain(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
@@ -4603,7 +4657,7 @@ pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> CUresul
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> CUresult {
-    call!(cuUserObjectRelease(object, count), unavailable)
+    call!(cuUserObjectRelease(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
@@ -4616,7 +4670,8 @@ pub unsafe fn cuGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGraphRetainUserObject(graph, object, count, flags), unavailable)
+    call!(cuGraphRetainUserObject(graph, object, count, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
@@ -4628,7 +4683,7 @@ pub unsafe fn cuGraphReleaseUserObject(
     object: CUuserObject,
     count: c_uint,
 ) -> CUresult {
-    call!(cuGraphReleaseUserObject(graph, object, count), unavailable)
+    call!(cuGraphReleaseUserObject(graph, object, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
@@ -4643,8 +4698,9 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
 ) -> CUresult {
     call!(
         cuOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize,
-        dynamicSMemSize), unavailable
+        dynamicSMemSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -4660,8 +4716,9 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 ) -> CUresult {
     call!(
         cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize,
-        dynamicSMemSize, flags), unavailable
+        dynamicSMemSize, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`
@@ -4678,8 +4735,9 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
 ) -> CUresult {
     call!(
         cuOccupancyMaxPotentialBlockSize(minGridSize, blockSize, func,
-        blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit), unavailable
+        blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)`
@@ -4697,8 +4755,9 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
 ) -> CUresult {
     call!(
         cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func,
-        blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags), unavailable
+        blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`
@@ -4713,8 +4772,9 @@ pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
 ) -> CUresult {
     call!(
         cuOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks,
-        blockSize), unavailable
+        blockSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -4726,7 +4786,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -4738,7 +4799,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
@@ -4751,7 +4813,7 @@ pub unsafe fn cuTexRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuTexRefSetArray(hTexRef, hArray, Flags), unavailable)
+    call!(cuTexRefSetArray(hTexRef, hArray, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
@@ -4764,7 +4826,8 @@ pub unsafe fn cuTexRefSetMipmappedArray(
     hMipmappedArray: CUmipmappedArray,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags), unavailable)
+    call!(cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetAddress(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`
@@ -4778,7 +4841,8 @@ pub unsafe fn cuTexRefSetAddress(
     dptr: CUdeviceptr,
     bytes: usize,
 ) -> CUresult {
-    call!(cuTexRefSetAddress(ByteOffset, hTexRef, dptr, bytes), unavailable)
+    call!(cuTexRefSetAddress(ByteOffset, hTexRef, dptr, bytes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
@@ -4792,7 +4856,7 @@ pub unsafe fn cuTexRefSetAddress2D(
     dptr: CUdeviceptr,
     Pitch: usize,
 ) -> CUresult {
-    call!(cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch), unavailable)
+    call!(cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`
@@ -4805,7 +4869,8 @@ pub unsafe fn cuTexRefSetFormat(
     fmt: CUarray_format,
     NumPackedComponents: c_int,
 ) -> CUresult {
-    call!(cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents), unavailable)
+    call!(cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
@@ -4818,7 +4883,7 @@ pub unsafe fn cuTexRefSetAddressMode(
     dim: c_int,
     am: CUaddress_mode,
 ) -> CUresult {
-    call!(cuTexRefSetAddressMode(hTexRef, dim, am), unavailable)
+    call!(cuTexRefSetAddressMode(hTexRef, dim, am)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -4827,7 +4892,7 @@ pub unsafe fn cuTexRefSetAddressMode(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> CUresult {
-    call!(cuTexRefSetFilterMode(hTexRef, fm), unavailable)
+    call!(cuTexRefSetFilterMode(hTexRef, fm)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -4839,7 +4904,7 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
     hTexRef: CUtexref,
     fm: CUfilter_mode,
 ) -> CUresult {
-    call!(cuTexRefSetMipmapFilterMode(hTexRef, fm), unavailable)
+    call!(cuTexRefSetMipmapFilterMode(hTexRef, fm)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
@@ -4848,7 +4913,7 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> CUresult {
-    call!(cuTexRefSetMipmapLevelBias(hTexRef, bias), unavailable)
+    call!(cuTexRefSetMipmapLevelBias(hTexRef, bias)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
@@ -4861,10 +4926,8 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
     minMipmapLevelClamp: f32,
     maxMipmapLevelClamp: f32,
 ) -> CUresult {
-    call!(
-        cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp),
-        unavailable
-    )
+    call!(cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
@@ -4873,7 +4936,7 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint) -> CUresult {
-    call!(cuTexRefSetMaxAnisotropy(hTexRef, maxAniso), unavailable)
+    call!(cuTexRefSetMaxAnisotropy(hTexRef, maxAniso)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
@@ -4885,7 +4948,7 @@ pub unsafe fn cuTexRefSetBorderColor(
     hTexRef: CUtexref,
     pBorderColor: *mut f32,
 ) -> CUresult {
-    call!(cuTexRefSetBorderColor(hTexRef, pBorderColor), unavailable)
+    call!(cuTexRefSetBorderColor(hTexRef, pBorderColor)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
@@ -4894,7 +4957,7 @@ pub unsafe fn cuTexRefSetBorderColor(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> CUresult {
-    call!(cuTexRefSetFlags(hTexRef, Flags), unavailable)
+    call!(cuTexRefSetFlags(hTexRef, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
@@ -4906,7 +4969,7 @@ pub unsafe fn cuTexRefGetAddress(
     pdptr: *mut CUdeviceptr,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetAddress(pdptr, hTexRef), unavailable)
+    call!(cuTexRefGetAddress(pdptr, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
@@ -4915,7 +4978,7 @@ pub unsafe fn cuTexRefGetAddress(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> CUresult {
-    call!(cuTexRefGetArray(phArray, hTexRef), unavailable)
+    call!(cuTexRefGetArray(phArray, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
@@ -4927,7 +4990,8 @@ pub unsafe fn cuTexRefGetMipmappedArray(
     phMipmappedArray: *mut CUmipmappedArray,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMipmappedArray(phMipmappedArray, hTexRef), unavailable)
+    call!(cuTexRefGetMipmappedArray(phMipmappedArray, hTexRef))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
@@ -4940,7 +5004,7 @@ pub unsafe fn cuTexRefGetAddressMode(
     hTexRef: CUtexref,
     dim: c_int,
 ) -> CUresult {
-    call!(cuTexRefGetAddressMode(pam, hTexRef, dim), unavailable)
+    call!(cuTexRefGetAddressMode(pam, hTexRef, dim)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
@@ -4952,7 +5016,7 @@ pub unsafe fn cuTexRefGetFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetFilterMode(pfm, hTexRef), unavailable)
+    call!(cuTexRefGetFilterMode(pfm, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
@@ -4965,7 +5029,7 @@ pub unsafe fn cuTexRefGetFormat(
     pNumChannels: *mut c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetFormat(pFormat, pNumChannels, hTexRef), unavailable)
+    call!(cuTexRefGetFormat(pFormat, pNumChannels, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
@@ -4977,7 +5041,7 @@ pub unsafe fn cuTexRefGetMipmapFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMipmapFilterMode(pfm, hTexRef), unavailable)
+    call!(cuTexRefGetMipmapFilterMode(pfm, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
@@ -4989,7 +5053,7 @@ pub unsafe fn cuTexRefGetMipmapLevelBias(
     pbias: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMipmapLevelBias(pbias, hTexRef), unavailable)
+    call!(cuTexRefGetMipmapLevelBias(pbias, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
@@ -5003,9 +5067,9 @@ pub unsafe fn cuTexRefGetMipmapLevelClamp(
     hTexRef: CUtexref,
 ) -> CUresult {
     call!(
-        cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef),
-        unavailable
+        cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)`
@@ -5017,7 +5081,7 @@ pub unsafe fn cuTexRefGetMaxAnisotropy(
     pmaxAniso: *mut c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMaxAnisotropy(pmaxAniso, hTexRef), unavailable)
+    call!(cuTexRefGetMaxAnisotropy(pmaxAniso, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
@@ -5029,7 +5093,7 @@ pub unsafe fn cuTexRefGetBorderColor(
     pBorderColor: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetBorderColor(pBorderColor, hTexRef), unavailable)
+    call!(cuTexRefGetBorderColor(pBorderColor, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
@@ -5038,7 +5102,7 @@ pub unsafe fn cuTexRefGetBorderColor(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> CUresult {
-    call!(cuTexRefGetFlags(pFlags, hTexRef), unavailable)
+    call!(cuTexRefGetFlags(pFlags, hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
@@ -5047,7 +5111,7 @@ pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> CUresu
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
-    call!(cuTexRefCreate(pTexRef), unavailable)
+    call!(cuTexRefCreate(pTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
@@ -5056,7 +5120,7 @@ pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> CUresult {
-    call!(cuTexRefDestroy(hTexRef), unavailable)
+    call!(cuTexRefDestroy(hTexRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
@@ -5069,7 +5133,7 @@ pub unsafe fn cuSurfRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuSurfRefSetArray(hSurfRef, hArray, Flags), unavailable)
+    call!(cuSurfRefSetArray(hSurfRef, hArray, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
@@ -5078,7 +5142,7 @@ pub unsafe fn cuSurfRefSetArray(
 #[deprecated]
 #[inline]
 pub unsafe fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref) -> CUresult {
-    call!(cuSurfRefGetArray(phArray, hSurfRef), unavailable)
+    call!(cuSurfRefGetArray(phArray, hSurfRef)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
@@ -5091,7 +5155,8 @@ pub unsafe fn cuTexObjectCreate(
     pTexDesc: *const CUDA_TEXTURE_DESC,
     pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
 ) -> CUresult {
-    call!(cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc), unavailable)
+    call!(cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
@@ -5099,7 +5164,7 @@ pub unsafe fn cuTexObjectCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> CUresult {
-    call!(cuTexObjectDestroy(texObject), unavailable)
+    call!(cuTexObjectDestroy(texObject)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
@@ -5110,7 +5175,7 @@ pub unsafe fn cuTexObjectGetResourceDesc(
     pResDesc: *mut CUDA_RESOURCE_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    call!(cuTexObjectGetResourceDesc(pResDesc, texObject), unavailable)
+    call!(cuTexObjectGetResourceDesc(pResDesc, texObject)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
@@ -5121,7 +5186,7 @@ pub unsafe fn cuTexObjectGetTextureDesc(
     pTexDesc: *mut CUDA_TEXTURE_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    call!(cuTexObjectGetTextureDesc(pTexDesc, texObject), unavailable)
+    call!(cuTexObjectGetTextureDesc(pTexDesc, texObject)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
@@ -5132,7 +5197,8 @@ pub unsafe fn cuTexObjectGetResourceViewDesc(
     pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    call!(cuTexObjectGetResourceViewDesc(pResViewDesc, texObject), unavailable)
+    call!(cuTexObjectGetResourceViewDesc(pResViewDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
@@ -5143,7 +5209,7 @@ pub unsafe fn cuSurfObjectCreate(
     pSurfObject: *mut CUsurfObject,
     pResDesc: *const CUDA_RESOURCE_DESC,
 ) -> CUresult {
-    call!(cuSurfObjectCreate(pSurfObject, pResDesc), unavailable)
+    call!(cuSurfObjectCreate(pSurfObject, pResDesc)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
@@ -5151,7 +5217,7 @@ pub unsafe fn cuSurfObjectCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> CUresult {
-    call!(cuSurfObjectDestroy(surfObject), unavailable)
+    call!(cuSurfObjectDestroy(surfObject)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
@@ -5162,7 +5228,7 @@ pub unsafe fn cuSurfObjectGetResourceDesc(
     pResDesc: *mut CUDA_RESOURCE_DESC,
     surfObject: CUsurfObject,
 ) -> CUresult {
-    call!(cuSurfObjectGetResourceDesc(pResDesc, surfObject), unavailable)
+    call!(cuSurfObjectGetResourceDesc(pResDesc, surfObject)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
@@ -5174,7 +5240,7 @@ pub unsafe fn cuDeviceCanAccessPeer(
     dev: CUdevice,
     peerDev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceCanAccessPeer(canAccessPeer, dev, peerDev), unavailable)
+    call!(cuDeviceCanAccessPeer(canAccessPeer, dev, peerDev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
@@ -5182,7 +5248,7 @@ pub unsafe fn cuDeviceCanAccessPeer(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> CUresult {
-    call!(cuCtxEnablePeerAccess(peerContext, Flags), unavailable)
+    call!(cuCtxEnablePeerAccess(peerContext, Flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
@@ -5190,7 +5256,7 @@ pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> CU
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> CUresult {
-    call!(cuCtxDisablePeerAccess(peerContext), unavailable)
+    call!(cuCtxDisablePeerAccess(peerContext)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
@@ -5203,7 +5269,8 @@ pub unsafe fn cuDeviceGetP2PAttribute(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice), unavailable)
+    call!(cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
@@ -5211,7 +5278,7 @@ pub unsafe fn cuDeviceGetP2PAttribute(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> CUresult {
-    call!(cuGraphicsUnregisterResource(resource), unavailable)
+    call!(cuGraphicsUnregisterResource(resource)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -5224,10 +5291,8 @@ pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> CUresult {
-    call!(
-        cuGraphicsSubResourceGetMappedArray(pArray, resource, arrayIndex, mipLevel),
-        unavailable
-    )
+    call!(cuGraphicsSubResourceGetMappedArray(pArray, resource, arrayIndex, mipLevel))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
@@ -5238,9 +5303,8 @@ pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
     pMipmappedArray: *mut CUmipmappedArray,
     resource: CUgraphicsResource,
 ) -> CUresult {
-    call!(
-        cuGraphicsResourceGetMappedMipmappedArray(pMipmappedArray, resource), unavailable
-    )
+    call!(cuGraphicsResourceGetMappedMipmappedArray(pMipmappedArray, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)`
@@ -5252,7 +5316,8 @@ pub unsafe fn cuGraphicsResourceGetMappedPointer(
     pSize: *mut usize,
     resource: CUgraphicsResource,
 ) -> CUresult {
-    call!(cuGraphicsResourceGetMappedPointer(pDevPtr, pSize, resource), unavailable)
+    call!(cuGraphicsResourceGetMappedPointer(pDevPtr, pSize, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
@@ -5263,7 +5328,7 @@ pub unsafe fn cuGraphicsResourceSetMapFlags(
     resource: CUgraphicsResource,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGraphicsResourceSetMapFlags(resource, flags), unavailable)
+    call!(cuGraphicsResourceSetMapFlags(resource, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5275,7 +5340,7 @@ pub unsafe fn cuGraphicsMapResources(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsMapResources(count, resources, hStream), unavailable)
+    call!(cuGraphicsMapResources(count, resources, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5287,7 +5352,8 @@ pub unsafe fn cuGraphicsMapResources_ptsz(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsMapResources_ptsz(count, resources, hStream), unavailable)
+    call!(cuGraphicsMapResources_ptsz(count, resources, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5299,7 +5365,8 @@ pub unsafe fn cuGraphicsUnmapResources(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsUnmapResources(count, resources, hStream), unavailable)
+    call!(cuGraphicsUnmapResources(count, resources, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5311,7 +5378,8 @@ pub unsafe fn cuGraphicsUnmapResources_ptsz(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsUnmapResources_ptsz(count, resources, hStream), unavailable)
+    call!(cuGraphicsUnmapResources_ptsz(count, resources, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
@@ -5324,7 +5392,7 @@ pub unsafe fn cuGetProcAddress(
     cudaVersion: c_int,
     flags: cuuint64_t,
 ) -> CUresult {
-    call!(cuGetProcAddress(symbol, pfn, cudaVersion, flags), unavailable)
+    call!(cuGetProcAddress(symbol, pfn, cudaVersion, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
@@ -5335,7 +5403,7 @@ pub unsafe fn cuGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const CUuuid,
 ) -> CUresult {
-    call!(cuGetExportTable(ppExportTable, pExportTableId), unavailable)
+    call!(cuGetExportTable(ppExportTable, pExportTableId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuProfilerInitialize(const char *configFile, const char *outputFile, CUoutput_mode outputMode)`
@@ -5348,7 +5416,8 @@ pub unsafe fn cuProfilerInitialize(
     outputFile: *const c_char,
     outputMode: CUoutput_mode,
 ) -> CUresult {
-    call!(cuProfilerInitialize(configFile, outputFile, outputMode), unavailable)
+    call!(cuProfilerInitialize(configFile, outputFile, outputMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuProfilerStart(void)`
@@ -5356,7 +5425,7 @@ pub unsafe fn cuProfilerInitialize(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuProfilerStart() -> CUresult {
-    call!(cuProfilerStart(), unavailable)
+    call!(cuProfilerStart()).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuProfilerStop(void)`
@@ -5364,7 +5433,7 @@ pub unsafe fn cuProfilerStart() -> CUresult {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuProfilerStop() -> CUresult {
-    call!(cuProfilerStop(), unavailable)
+    call!(cuProfilerStop()).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -21,43 +21,53 @@ pub type CUdevice_v1 = c_int;
 
 /// `typedef CUdevice_v1 CUdevice`
 pub type CUdevice = CUdevice_v1;
-opaque!(#[doc = " `struct CUctx_st`"] CUctx_st);
+
+opaque!(CUctx_st);
 
 /// `typedef CUctx_st *CUcontext`
 pub type CUcontext = *mut CUctx_st;
-opaque!(#[doc = " `struct CUmod_st`"] CUmod_st);
+
+opaque!(CUmod_st);
 
 /// `typedef CUmod_st *CUmodule`
 pub type CUmodule = *mut CUmod_st;
-opaque!(#[doc = " `struct CUfunc_st`"] CUfunc_st);
+
+opaque!(CUfunc_st);
 
 /// `typedef CUfunc_st *CUfunction`
 pub type CUfunction = *mut CUfunc_st;
-opaque!(#[doc = " `struct CUarray_st`"] CUarray_st);
+
+opaque!(CUarray_st);
 
 /// `typedef CUarray_st *CUarray`
 pub type CUarray = *mut CUarray_st;
-opaque!(#[doc = " `struct CUmipmappedArray_st`"] CUmipmappedArray_st);
+
+opaque!(CUmipmappedArray_st);
 
 /// `typedef CUmipmappedArray_st *CUmipmappedArray`
 pub type CUmipmappedArray = *mut CUmipmappedArray_st;
-opaque!(#[doc = " `struct CUtexref_st`"] CUtexref_st);
+
+opaque!(CUtexref_st);
 
 /// `typedef CUtexref_st *CUtexref`
 pub type CUtexref = *mut CUtexref_st;
-opaque!(#[doc = " `struct CUsurfref_st`"] CUsurfref_st);
+
+opaque!(CUsurfref_st);
 
 /// `typedef CUsurfref_st *CUsurfref`
 pub type CUsurfref = *mut CUsurfref_st;
-opaque!(#[doc = " `struct CUevent_st`"] CUevent_st);
+
+opaque!(CUevent_st);
 
 /// `typedef CUevent_st *CUevent`
 pub type CUevent = *mut CUevent_st;
-opaque!(#[doc = " `struct CUstream_st`"] CUstream_st);
+
+opaque!(CUstream_st);
 
 /// `typedef CUstream_st *CUstream`
 pub type CUstream = *mut CUstream_st;
-opaque!(#[doc = " `struct CUgraphicsResource_st`"] CUgraphicsResource_st);
+
+opaque!(CUgraphicsResource_st);
 
 /// `typedef CUgraphicsResource_st *CUgraphicsResource`
 pub type CUgraphicsResource = *mut CUgraphicsResource_st;
@@ -73,31 +83,38 @@ pub type CUsurfObject_v1 = u64;
 
 /// `typedef CUsurfObject_v1 CUsurfObject`
 pub type CUsurfObject = CUsurfObject_v1;
-opaque!(#[doc = " `struct CUextMemory_st`"] CUextMemory_st);
+
+opaque!(CUextMemory_st);
 
 /// `typedef CUextMemory_st *CUexternalMemory`
 pub type CUexternalMemory = *mut CUextMemory_st;
-opaque!(#[doc = " `struct CUextSemaphore_st`"] CUextSemaphore_st);
+
+opaque!(CUextSemaphore_st);
 
 /// `typedef CUextSemaphore_st *CUexternalSemaphore`
 pub type CUexternalSemaphore = *mut CUextSemaphore_st;
-opaque!(#[doc = " `struct CUgraph_st`"] CUgraph_st);
+
+opaque!(CUgraph_st);
 
 /// `typedef CUgraph_st *CUgraph`
 pub type CUgraph = *mut CUgraph_st;
-opaque!(#[doc = " `struct CUgraphNode_st`"] CUgraphNode_st);
+
+opaque!(CUgraphNode_st);
 
 /// `typedef CUgraphNode_st *CUgraphNode`
 pub type CUgraphNode = *mut CUgraphNode_st;
-opaque!(#[doc = " `struct CUgraphExec_st`"] CUgraphExec_st);
+
+opaque!(CUgraphExec_st);
 
 /// `typedef CUgraphExec_st *CUgraphExec`
 pub type CUgraphExec = *mut CUgraphExec_st;
-opaque!(#[doc = " `struct CUmemPoolHandle_st`"] CUmemPoolHandle_st);
+
+opaque!(CUmemPoolHandle_st);
 
 /// `typedef CUmemPoolHandle_st *CUmemoryPool`
 pub type CUmemoryPool = *mut CUmemPoolHandle_st;
-opaque!(#[doc = " `struct CUuserObject_st`"] CUuserObject_st);
+
+opaque!(CUuserObject_st);
 
 /// `typedef CUuserObject_st *CUuserObject`
 pub type CUuserObject = *mut CUuserObject_st;
@@ -170,52 +187,48 @@ pub type CUipcMemHandle_v1 = CUipcMemHandle_st;
 
 /// `typedef CUipcMemHandle_v1 CUipcMemHandle`
 pub type CUipcMemHandle = CUipcMemHandle_v1;
-c_enum!(#[doc = " `enum CUipcMem_flags_enum`"] CUipcMem_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUipcMem_flags_enum as CUipcMem_flags;
-c_enum!(#[doc = " `enum CUmemAttach_flags_enum`"] CUmemAttach_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUmemAttach_flags_enum as CUmemAttach_flags;
-c_enum!(#[doc = " `enum CUctx_flags_enum`"] CUctx_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUctx_flags_enum as CUctx_flags;
-c_enum!(
-    #[doc = " `enum CUevent_sched_flags_enum`"] CUevent_sched_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUevent_sched_flags_enum as CUevent_sched_flags;
-c_enum!(#[doc = " `enum cl_event_flags_enum`"] cl_event_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::cl_event_flags_enum as cl_event_flags;
-c_enum!(#[doc = " `enum cl_context_flags_enum`"] cl_context_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::cl_context_flags_enum as cl_context_flags;
-c_enum!(#[doc = " `enum CUstream_flags_enum`"] CUstream_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUstream_flags_enum as CUstream_flags;
-c_enum!(#[doc = " `enum CUevent_flags_enum`"] CUevent_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUevent_flags_enum as CUevent_flags;
-c_enum!(
-    #[doc = " `enum CUevent_record_flags_enum`"] CUevent_record_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUevent_record_flags_enum as CUevent_record_flags;
-c_enum!(
-    #[doc = " `enum CUevent_wait_flags_enum`"] CUevent_wait_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUevent_wait_flags_enum as CUevent_wait_flags;
-c_enum!(
-    #[doc = " `enum CUstreamWaitValue_flags_enum`"] CUstreamWaitValue_flags_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamWaitValue_flags_enum as CUstreamWaitValue_flags;
-c_enum!(
-    #[doc = " `enum CUstreamWriteValue_flags_enum`"] CUstreamWriteValue_flags_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamWriteValue_flags_enum as CUstreamWriteValue_flags;
-c_enum!(
-    #[doc = " `enum CUstreamBatchMemOpType_enum`"] CUstreamBatchMemOpType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamBatchMemOpType_enum as CUstreamBatchMemOpType;
-c_enum!(
-    #[doc = " `enum CUstreamMemoryBarrier_flags_enum`"] CUstreamMemoryBarrier_flags_enum
-    : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamMemoryBarrier_flags_enum as CUstreamMemoryBarrier_flags;
+
+c_enum!(CUipcMem_flags_enum : i32, driver);
+pub use self::CUipcMem_flags_enum as CUipcMem_flags;
+
+c_enum!(CUmemAttach_flags_enum : i32, driver);
+pub use self::CUmemAttach_flags_enum as CUmemAttach_flags;
+
+c_enum!(CUctx_flags_enum : i32, driver);
+pub use self::CUctx_flags_enum as CUctx_flags;
+
+c_enum!(CUevent_sched_flags_enum : i32, driver);
+pub use self::CUevent_sched_flags_enum as CUevent_sched_flags;
+
+c_enum!(cl_event_flags_enum : i32, driver);
+pub use self::cl_event_flags_enum as cl_event_flags;
+
+c_enum!(cl_context_flags_enum : i32, driver);
+pub use self::cl_context_flags_enum as cl_context_flags;
+
+c_enum!(CUstream_flags_enum : i32, driver);
+pub use self::CUstream_flags_enum as CUstream_flags;
+
+c_enum!(CUevent_flags_enum : i32, driver);
+pub use self::CUevent_flags_enum as CUevent_flags;
+
+c_enum!(CUevent_record_flags_enum : i32, driver);
+pub use self::CUevent_record_flags_enum as CUevent_record_flags;
+
+c_enum!(CUevent_wait_flags_enum : i32, driver);
+pub use self::CUevent_wait_flags_enum as CUevent_wait_flags;
+
+c_enum!(CUstreamWaitValue_flags_enum : i32, driver);
+pub use self::CUstreamWaitValue_flags_enum as CUstreamWaitValue_flags;
+
+c_enum!(CUstreamWriteValue_flags_enum : i32, driver);
+pub use self::CUstreamWriteValue_flags_enum as CUstreamWriteValue_flags;
+
+c_enum!(CUstreamBatchMemOpType_enum : i32, driver);
+pub use self::CUstreamBatchMemOpType_enum as CUstreamBatchMemOpType;
+
+c_enum!(CUstreamMemoryBarrier_flags_enum : i32, driver);
+pub use self::CUstreamMemoryBarrier_flags_enum as CUstreamMemoryBarrier_flags;
 
 /// `union CUstreamBatchMemOpParams_union`
 #[repr(C)]
@@ -425,23 +438,24 @@ impl CUDA_BATCH_MEM_OP_NODE_PARAMS_st {
 
 /// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_st CUDA_BATCH_MEM_OP_NODE_PARAMS`
 pub type CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
-c_enum!(#[doc = " `enum CUoccupancy_flags_enum`"] CUoccupancy_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUoccupancy_flags_enum as CUoccupancy_flags;
-c_enum!(
-    #[doc = " `enum CUstreamUpdateCaptureDependencies_flags_enum`"]
-    CUstreamUpdateCaptureDependencies_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamUpdateCaptureDependencies_flags_enum as CUstreamUpdateCaptureDependencies_flags;
-c_enum!(#[doc = " `enum CUarray_format_enum`"] CUarray_format_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUarray_format_enum as CUarray_format;
-c_enum!(#[doc = " `enum CUaddress_mode_enum`"] CUaddress_mode_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUaddress_mode_enum as CUaddress_mode;
-c_enum!(#[doc = " `enum CUfilter_mode_enum`"] CUfilter_mode_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUfilter_mode_enum as CUfilter_mode;
-c_enum!(
-    #[doc = " `enum CUdevice_attribute_enum`"] CUdevice_attribute_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUdevice_attribute_enum as CUdevice_attribute;
+
+c_enum!(CUoccupancy_flags_enum : i32, driver);
+pub use self::CUoccupancy_flags_enum as CUoccupancy_flags;
+
+c_enum!(CUstreamUpdateCaptureDependencies_flags_enum : i32, driver);
+pub use self::CUstreamUpdateCaptureDependencies_flags_enum as CUstreamUpdateCaptureDependencies_flags;
+
+c_enum!(CUarray_format_enum : i32, driver);
+pub use self::CUarray_format_enum as CUarray_format;
+
+c_enum!(CUaddress_mode_enum : i32, driver);
+pub use self::CUaddress_mode_enum as CUaddress_mode;
+
+c_enum!(CUfilter_mode_enum : i32, driver);
+pub use self::CUfilter_mode_enum as CUfilter_mode;
+
+c_enum!(CUdevice_attribute_enum : i32, driver);
+pub use self::CUdevice_attribute_enum as CUdevice_attribute;
 
 /// `struct CUdevprop_st`
 #[repr(C)]
@@ -471,68 +485,74 @@ pub type CUdevprop_v1 = CUdevprop_st;
 
 /// `typedef CUdevprop_v1 CUdevprop`
 pub type CUdevprop = CUdevprop_v1;
-c_enum!(
-    #[doc = " `enum CUpointer_attribute_enum`"] CUpointer_attribute_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUpointer_attribute_enum as CUpointer_attribute;
-c_enum!(
-    #[doc = " `enum CUfunction_attribute_enum`"] CUfunction_attribute_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUfunction_attribute_enum as CUfunction_attribute;
-c_enum!(#[doc = " `enum CUfunc_cache_enum`"] CUfunc_cache_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUfunc_cache_enum as CUfunc_cache;
-c_enum!(#[doc = " `enum CUsharedconfig_enum`"] CUsharedconfig_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUsharedconfig_enum as CUsharedconfig;
-c_enum!(#[doc = " `enum CUshared_carveout_enum`"] CUshared_carveout_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUshared_carveout_enum as CUshared_carveout;
-c_enum!(#[doc = " `enum CUmemorytype_enum`"] CUmemorytype_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUmemorytype_enum as CUmemorytype;
-c_enum!(#[doc = " `enum CUcomputemode_enum`"] CUcomputemode_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUcomputemode_enum as CUcomputemode;
-c_enum!(#[doc = " `enum CUmem_advise_enum`"] CUmem_advise_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUmem_advise_enum as CUmem_advise;
-c_enum!(
-    #[doc = " `enum CUmem_range_attribute_enum`"] CUmem_range_attribute_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmem_range_attribute_enum as CUmem_range_attribute;
-c_enum!(#[doc = " `enum CUjit_option_enum`"] CUjit_option_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUjit_option_enum as CUjit_option;
-c_enum!(#[doc = " `enum CUjit_target_enum`"] CUjit_target_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUjit_target_enum as CUjit_target;
-c_enum!(#[doc = " `enum CUjit_fallback_enum`"] CUjit_fallback_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUjit_fallback_enum as CUjit_fallback;
-c_enum!(#[doc = " `enum CUjit_cacheMode_enum`"] CUjit_cacheMode_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUjit_cacheMode_enum as CUjit_cacheMode;
-c_enum!(#[doc = " `enum CUjitInputType_enum`"] CUjitInputType_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUjitInputType_enum as CUjitInputType;
-opaque!(#[doc = " `struct CUlinkState_st`"] CUlinkState_st);
+
+c_enum!(CUpointer_attribute_enum : i32, driver);
+pub use self::CUpointer_attribute_enum as CUpointer_attribute;
+
+c_enum!(CUfunction_attribute_enum : i32, driver);
+pub use self::CUfunction_attribute_enum as CUfunction_attribute;
+
+c_enum!(CUfunc_cache_enum : i32, driver);
+pub use self::CUfunc_cache_enum as CUfunc_cache;
+
+c_enum!(CUsharedconfig_enum : i32, driver);
+pub use self::CUsharedconfig_enum as CUsharedconfig;
+
+c_enum!(CUshared_carveout_enum : i32, driver);
+pub use self::CUshared_carveout_enum as CUshared_carveout;
+
+c_enum!(CUmemorytype_enum : i32, driver);
+pub use self::CUmemorytype_enum as CUmemorytype;
+
+c_enum!(CUcomputemode_enum : i32, driver);
+pub use self::CUcomputemode_enum as CUcomputemode;
+
+c_enum!(CUmem_advise_enum : i32, driver);
+pub use self::CUmem_advise_enum as CUmem_advise;
+
+c_enum!(CUmem_range_attribute_enum : i32, driver);
+pub use self::CUmem_range_attribute_enum as CUmem_range_attribute;
+
+c_enum!(CUjit_option_enum : i32, driver);
+pub use self::CUjit_option_enum as CUjit_option;
+
+c_enum!(CUjit_target_enum : i32, driver);
+pub use self::CUjit_target_enum as CUjit_target;
+
+c_enum!(CUjit_fallback_enum : i32, driver);
+pub use self::CUjit_fallback_enum as CUjit_fallback;
+
+c_enum!(CUjit_cacheMode_enum : i32, driver);
+pub use self::CUjit_cacheMode_enum as CUjit_cacheMode;
+
+c_enum!(CUjitInputType_enum : i32, driver);
+pub use self::CUjitInputType_enum as CUjitInputType;
+
+opaque!(CUlinkState_st);
 
 /// `typedef CUlinkState_st *CUlinkState`
 pub type CUlinkState = *mut CUlinkState_st;
-c_enum!(
-    #[doc = " `enum CUgraphicsRegisterFlags_enum`"] CUgraphicsRegisterFlags_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUgraphicsRegisterFlags_enum as CUgraphicsRegisterFlags;
-c_enum!(
-    #[doc = " `enum CUgraphicsMapResourceFlags_enum`"] CUgraphicsMapResourceFlags_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUgraphicsMapResourceFlags_enum as CUgraphicsMapResourceFlags;
-c_enum!(
-    #[doc = " `enum CUarray_cubemap_face_enum`"] CUarray_cubemap_face_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUarray_cubemap_face_enum as CUarray_cubemap_face;
-c_enum!(#[doc = " `enum CUlimit_enum`"] CUlimit_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUlimit_enum as CUlimit;
-c_enum!(#[doc = " `enum CUresourcetype_enum`"] CUresourcetype_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUresourcetype_enum as CUresourcetype;
+
+c_enum!(CUgraphicsRegisterFlags_enum : i32, driver);
+pub use self::CUgraphicsRegisterFlags_enum as CUgraphicsRegisterFlags;
+
+c_enum!(CUgraphicsMapResourceFlags_enum : i32, driver);
+pub use self::CUgraphicsMapResourceFlags_enum as CUgraphicsMapResourceFlags;
+
+c_enum!(CUarray_cubemap_face_enum : i32, driver);
+pub use self::CUarray_cubemap_face_enum as CUarray_cubemap_face;
+
+c_enum!(CUlimit_enum : i32, driver);
+pub use self::CUlimit_enum as CUlimit;
+
+c_enum!(CUresourcetype_enum : i32, driver);
+pub use self::CUresourcetype_enum as CUresourcetype;
 
 /// `typedef void (*CUhostFn)(void *)`
 pub type CUhostFn = Option<unsafe extern "C" fn(*mut c_void)>;
-c_enum!(#[doc = " `enum CUaccessProperty_enum`"] CUaccessProperty_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUaccessProperty_enum as CUaccessProperty;
+
+c_enum!(CUaccessProperty_enum : i32, driver);
+pub use self::CUaccessProperty_enum as CUaccessProperty;
 
 /// `struct CUaccessPolicyWindow_st`
 #[repr(C)]
@@ -626,22 +646,18 @@ pub type CUDA_HOST_NODE_PARAMS_v1 = CUDA_HOST_NODE_PARAMS_st;
 
 /// `typedef CUDA_HOST_NODE_PARAMS_v1 CUDA_HOST_NODE_PARAMS`
 pub type CUDA_HOST_NODE_PARAMS = CUDA_HOST_NODE_PARAMS_v1;
-c_enum!(#[doc = " `enum CUgraphNodeType_enum`"] CUgraphNodeType_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUgraphNodeType_enum as CUgraphNodeType;
-c_enum!(
-    #[doc = " `enum CUsynchronizationPolicy_enum`"] CUsynchronizationPolicy_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUsynchronizationPolicy_enum as CUsynchronizationPolicy;
-c_enum!(
-    #[doc = " `enum CUclusterSchedulingPolicy_enum`"] CUclusterSchedulingPolicy_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUclusterSchedulingPolicy_enum as CUclusterSchedulingPolicy;
-c_enum!(
-    #[doc = " `enum CUlaunchAttributeID_enum`"] CUlaunchAttributeID_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUlaunchAttributeID_enum as CUlaunchAttributeID;
+
+c_enum!(CUgraphNodeType_enum : i32, driver);
+pub use self::CUgraphNodeType_enum as CUgraphNodeType;
+
+c_enum!(CUsynchronizationPolicy_enum : i32, driver);
+pub use self::CUsynchronizationPolicy_enum as CUsynchronizationPolicy;
+
+c_enum!(CUclusterSchedulingPolicy_enum : i32, driver);
+pub use self::CUclusterSchedulingPolicy_enum as CUclusterSchedulingPolicy;
+
+c_enum!(CUlaunchAttributeID_enum : i32, driver);
+pub use self::CUlaunchAttributeID_enum as CUlaunchAttributeID;
 
 /// `union CUlaunchAttributeValue_union`
 #[repr(C)]
@@ -755,38 +771,32 @@ impl CUlaunchConfig_st {
 
 /// `typedef CUlaunchConfig_st CUlaunchConfig`
 pub type CUlaunchConfig = CUlaunchConfig_st;
-pub use crate::revisions::driver::v11_8::types::CUlaunchAttributeID_enum as CUkernelNodeAttrID;
+pub use self::CUlaunchAttributeID_enum as CUkernelNodeAttrID;
 
 /// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
 pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
 pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
-c_enum!(
-    #[doc = " `enum CUstreamCaptureStatus_enum`"] CUstreamCaptureStatus_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
-c_enum!(
-    #[doc = " `enum CUstreamCaptureMode_enum`"] CUstreamCaptureMode_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUstreamCaptureMode_enum as CUstreamCaptureMode;
-pub use crate::revisions::driver::v11_8::types::CUlaunchAttributeID_enum as CUstreamAttrID;
+
+c_enum!(CUstreamCaptureStatus_enum : i32, driver);
+pub use self::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
+
+c_enum!(CUstreamCaptureMode_enum : i32, driver);
+pub use self::CUstreamCaptureMode_enum as CUstreamCaptureMode;
+pub use self::CUlaunchAttributeID_enum as CUstreamAttrID;
 
 /// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
 pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(
-    #[doc = " `enum CUdriverProcAddress_flags_enum`"] CUdriverProcAddress_flags_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUdriverProcAddress_flags_enum as CUdriverProcAddress_flags;
-c_enum!(
-    #[doc = " `enum CUexecAffinityType_enum`"] CUexecAffinityType_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUexecAffinityType_enum as CUexecAffinityType;
+
+c_enum!(CUdriverProcAddress_flags_enum : i32, driver);
+pub use self::CUdriverProcAddress_flags_enum as CUdriverProcAddress_flags;
+
+c_enum!(CUexecAffinityType_enum : i32, driver);
+pub use self::CUexecAffinityType_enum as CUexecAffinityType;
 
 /// `struct CUexecAffinitySmCount_st`
 #[repr(C)]
@@ -831,13 +841,12 @@ pub type CUexecAffinityParam_v1 = CUexecAffinityParam_st;
 
 /// `typedef CUexecAffinityParam_v1 CUexecAffinityParam`
 pub type CUexecAffinityParam = CUexecAffinityParam_v1;
-c_enum!(#[doc = " `enum cudaError_enum`"] cudaError_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::cudaError_enum as CUresult;
-c_enum!(
-    #[doc = " `enum CUdevice_P2PAttribute_enum`"] CUdevice_P2PAttribute_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUdevice_P2PAttribute_enum as CUdevice_P2PAttribute;
+
+c_enum!(cudaError_enum : i32, driver);
+pub use self::cudaError_enum as CUresult;
+
+c_enum!(CUdevice_P2PAttribute_enum : i32, driver);
+pub use self::CUdevice_P2PAttribute_enum as CUdevice_P2PAttribute;
 
 /// `typedef void (*CUstreamCallback)(CUstream, CUresult, void *)`
 pub type CUstreamCallback = Option<
@@ -1208,10 +1217,9 @@ pub type CUDA_TEXTURE_DESC_v1 = CUDA_TEXTURE_DESC_st;
 
 /// `typedef CUDA_TEXTURE_DESC_v1 CUDA_TEXTURE_DESC`
 pub type CUDA_TEXTURE_DESC = CUDA_TEXTURE_DESC_v1;
-c_enum!(
-    #[doc = " `enum CUresourceViewFormat_enum`"] CUresourceViewFormat_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUresourceViewFormat_enum as CUresourceViewFormat;
+
+c_enum!(CUresourceViewFormat_enum : i32, driver);
+pub use self::CUresourceViewFormat_enum as CUresourceViewFormat;
 
 /// `struct CUDA_RESOURCE_VIEW_DESC_st`
 #[repr(C)]
@@ -1260,11 +1268,9 @@ pub type CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1 = CUDA_POINTER_ATTRIBUTE_P2P_TOKEN
 
 /// `typedef CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1 CUDA_POINTER_ATTRIBUTE_P2P_TOKENS`
 pub type CUDA_POINTER_ATTRIBUTE_P2P_TOKENS = CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1;
-c_enum!(
-    #[doc = " `enum CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum`"]
-    CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum as CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS;
+
+c_enum!(CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum : i32, driver);
+pub use self::CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum as CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS;
 
 /// `struct CUDA_LAUNCH_PARAMS_st`
 #[repr(C)]
@@ -1294,11 +1300,9 @@ pub type CUDA_LAUNCH_PARAMS_v1 = CUDA_LAUNCH_PARAMS_st;
 
 /// `typedef CUDA_LAUNCH_PARAMS_v1 CUDA_LAUNCH_PARAMS`
 pub type CUDA_LAUNCH_PARAMS = CUDA_LAUNCH_PARAMS_v1;
-c_enum!(
-    #[doc = " `enum CUexternalMemoryHandleType_enum`"] CUexternalMemoryHandleType_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUexternalMemoryHandleType_enum as CUexternalMemoryHandleType;
+
+c_enum!(CUexternalMemoryHandleType_enum : i32, driver);
+pub use self::CUexternalMemoryHandleType_enum as CUexternalMemoryHandleType;
 
 /// `struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st`
 #[repr(C)]
@@ -1393,11 +1397,9 @@ pub type CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1 = CUDA_EXTERNAL_MEMORY_MIP
 
 /// `typedef CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1 CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC`
 pub type CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC = CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1;
-c_enum!(
-    #[doc = " `enum CUexternalSemaphoreHandleType_enum`"]
-    CUexternalSemaphoreHandleType_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUexternalSemaphoreHandleType_enum as CUexternalSemaphoreHandleType;
+
+c_enum!(CUexternalSemaphoreHandleType_enum : i32, driver);
+pub use self::CUexternalSemaphoreHandleType_enum as CUexternalSemaphoreHandleType;
 
 /// `struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st`
 #[repr(C)]
@@ -1767,39 +1769,33 @@ pub type CUmemGenericAllocationHandle_v1 = u64;
 
 /// `typedef CUmemGenericAllocationHandle_v1 CUmemGenericAllocationHandle`
 pub type CUmemGenericAllocationHandle = CUmemGenericAllocationHandle_v1;
-c_enum!(
-    #[doc = " `enum CUmemAllocationHandleType_enum`"] CUmemAllocationHandleType_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemAllocationHandleType_enum as CUmemAllocationHandleType;
-c_enum!(#[doc = " `enum CUmemAccess_flags_enum`"] CUmemAccess_flags_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUmemAccess_flags_enum as CUmemAccess_flags;
-c_enum!(#[doc = " `enum CUmemLocationType_enum`"] CUmemLocationType_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUmemLocationType_enum as CUmemLocationType;
-c_enum!(
-    #[doc = " `enum CUmemAllocationType_enum`"] CUmemAllocationType_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemAllocationType_enum as CUmemAllocationType;
-c_enum!(
-    #[doc = " `enum CUmemAllocationGranularity_flags_enum`"]
-    CUmemAllocationGranularity_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemAllocationGranularity_flags_enum as CUmemAllocationGranularity_flags;
-c_enum!(
-    #[doc = " `enum CUmemRangeHandleType_enum`"] CUmemRangeHandleType_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemRangeHandleType_enum as CUmemRangeHandleType;
-c_enum!(
-    #[doc = " `enum CUarraySparseSubresourceType_enum`"]
-    CUarraySparseSubresourceType_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUarraySparseSubresourceType_enum as CUarraySparseSubresourceType;
-c_enum!(
-    #[doc = " `enum CUmemOperationType_enum`"] CUmemOperationType_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemOperationType_enum as CUmemOperationType;
-c_enum!(#[doc = " `enum CUmemHandleType_enum`"] CUmemHandleType_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUmemHandleType_enum as CUmemHandleType;
+
+c_enum!(CUmemAllocationHandleType_enum : i32, driver);
+pub use self::CUmemAllocationHandleType_enum as CUmemAllocationHandleType;
+
+c_enum!(CUmemAccess_flags_enum : i32, driver);
+pub use self::CUmemAccess_flags_enum as CUmemAccess_flags;
+
+c_enum!(CUmemLocationType_enum : i32, driver);
+pub use self::CUmemLocationType_enum as CUmemLocationType;
+
+c_enum!(CUmemAllocationType_enum : i32, driver);
+pub use self::CUmemAllocationType_enum as CUmemAllocationType;
+
+c_enum!(CUmemAllocationGranularity_flags_enum : i32, driver);
+pub use self::CUmemAllocationGranularity_flags_enum as CUmemAllocationGranularity_flags;
+
+c_enum!(CUmemRangeHandleType_enum : i32, driver);
+pub use self::CUmemRangeHandleType_enum as CUmemRangeHandleType;
+
+c_enum!(CUarraySparseSubresourceType_enum : i32, driver);
+pub use self::CUarraySparseSubresourceType_enum as CUarraySparseSubresourceType;
+
+c_enum!(CUmemOperationType_enum : i32, driver);
+pub use self::CUmemOperationType_enum as CUmemOperationType;
+
+c_enum!(CUmemHandleType_enum : i32, driver);
+pub use self::CUmemHandleType_enum as CUmemHandleType;
 
 /// `struct CUarrayMapInfo_st`
 #[repr(C)]
@@ -1932,11 +1928,9 @@ pub type CUmemLocation_v1 = CUmemLocation_st;
 
 /// `typedef CUmemLocation_v1 CUmemLocation`
 pub type CUmemLocation = CUmemLocation_v1;
-c_enum!(
-    #[doc = " `enum CUmemAllocationCompType_enum`"] CUmemAllocationCompType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemAllocationCompType_enum as CUmemAllocationCompType;
+
+c_enum!(CUmemAllocationCompType_enum : i32, driver);
+pub use self::CUmemAllocationCompType_enum as CUmemAllocationCompType;
 
 /// `struct CUmemAllocationProp_st`
 #[repr(C)]
@@ -1993,15 +1987,12 @@ pub type CUmemAccessDesc_v1 = CUmemAccessDesc_st;
 
 /// `typedef CUmemAccessDesc_v1 CUmemAccessDesc`
 pub type CUmemAccessDesc = CUmemAccessDesc_v1;
-c_enum!(
-    #[doc = " `enum CUgraphExecUpdateResult_enum`"] CUgraphExecUpdateResult_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUgraphExecUpdateResult_enum as CUgraphExecUpdateResult;
-c_enum!(
-    #[doc = " `enum CUmemPool_attribute_enum`"] CUmemPool_attribute_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmemPool_attribute_enum as CUmemPool_attribute;
+
+c_enum!(CUgraphExecUpdateResult_enum : i32, driver);
+pub use self::CUgraphExecUpdateResult_enum as CUgraphExecUpdateResult;
+
+c_enum!(CUmemPool_attribute_enum : i32, driver);
+pub use self::CUmemPool_attribute_enum as CUmemPool_attribute;
 
 /// `struct CUmemPoolProps_st`
 #[repr(C)]
@@ -2090,52 +2081,36 @@ impl CUDA_MEM_ALLOC_NODE_PARAMS_st {
 
 /// `typedef CUDA_MEM_ALLOC_NODE_PARAMS_st CUDA_MEM_ALLOC_NODE_PARAMS`
 pub type CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_st;
-c_enum!(
-    #[doc = " `enum CUgraphMem_attribute_enum`"] CUgraphMem_attribute_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUgraphMem_attribute_enum as CUgraphMem_attribute;
-c_enum!(
-    #[doc = " `enum CUflushGPUDirectRDMAWritesOptions_enum`"]
-    CUflushGPUDirectRDMAWritesOptions_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUflushGPUDirectRDMAWritesOptions_enum as CUflushGPUDirectRDMAWritesOptions;
-c_enum!(
-    #[doc = " `enum CUGPUDirectRDMAWritesOrdering_enum`"]
-    CUGPUDirectRDMAWritesOrdering_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUGPUDirectRDMAWritesOrdering_enum as CUGPUDirectRDMAWritesOrdering;
-c_enum!(
-    #[doc = " `enum CUflushGPUDirectRDMAWritesScope_enum`"]
-    CUflushGPUDirectRDMAWritesScope_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUflushGPUDirectRDMAWritesScope_enum as CUflushGPUDirectRDMAWritesScope;
-c_enum!(
-    #[doc = " `enum CUflushGPUDirectRDMAWritesTarget_enum`"]
-    CUflushGPUDirectRDMAWritesTarget_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUflushGPUDirectRDMAWritesTarget_enum as CUflushGPUDirectRDMAWritesTarget;
-c_enum!(
-    #[doc = " `enum CUgraphDebugDot_flags_enum`"] CUgraphDebugDot_flags_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUgraphDebugDot_flags_enum as CUgraphDebugDot_flags;
-c_enum!(
-    #[doc = " `enum CUuserObject_flags_enum`"] CUuserObject_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUuserObject_flags_enum as CUuserObject_flags;
-c_enum!(
-    #[doc = " `enum CUuserObjectRetain_flags_enum`"] CUuserObjectRetain_flags_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUuserObjectRetain_flags_enum as CUuserObjectRetain_flags;
-c_enum!(
-    #[doc = " `enum CUgraphInstantiate_flags_enum`"] CUgraphInstantiate_flags_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v11_8::types::CUgraphInstantiate_flags_enum as CUgraphInstantiate_flags;
-c_enum!(
-    #[doc = " `enum CUmoduleLoadingMode_enum`"] CUmoduleLoadingMode_enum : i32, driver
-);
-pub use crate::revisions::driver::v11_8::types::CUmoduleLoadingMode_enum as CUmoduleLoadingMode;
-c_enum!(#[doc = " `enum CUoutput_mode_enum`"] CUoutput_mode_enum : i32, driver);
-pub use crate::revisions::driver::v11_8::types::CUoutput_mode_enum as CUoutput_mode;
+
+c_enum!(CUgraphMem_attribute_enum : i32, driver);
+pub use self::CUgraphMem_attribute_enum as CUgraphMem_attribute;
+
+c_enum!(CUflushGPUDirectRDMAWritesOptions_enum : i32, driver);
+pub use self::CUflushGPUDirectRDMAWritesOptions_enum as CUflushGPUDirectRDMAWritesOptions;
+
+c_enum!(CUGPUDirectRDMAWritesOrdering_enum : i32, driver);
+pub use self::CUGPUDirectRDMAWritesOrdering_enum as CUGPUDirectRDMAWritesOrdering;
+
+c_enum!(CUflushGPUDirectRDMAWritesScope_enum : i32, driver);
+pub use self::CUflushGPUDirectRDMAWritesScope_enum as CUflushGPUDirectRDMAWritesScope;
+
+c_enum!(CUflushGPUDirectRDMAWritesTarget_enum : i32, driver);
+pub use self::CUflushGPUDirectRDMAWritesTarget_enum as CUflushGPUDirectRDMAWritesTarget;
+
+c_enum!(CUgraphDebugDot_flags_enum : i32, driver);
+pub use self::CUgraphDebugDot_flags_enum as CUgraphDebugDot_flags;
+
+c_enum!(CUuserObject_flags_enum : i32, driver);
+pub use self::CUuserObject_flags_enum as CUuserObject_flags;
+
+c_enum!(CUuserObjectRetain_flags_enum : i32, driver);
+pub use self::CUuserObjectRetain_flags_enum as CUuserObjectRetain_flags;
+
+c_enum!(CUgraphInstantiate_flags_enum : i32, driver);
+pub use self::CUgraphInstantiate_flags_enum as CUgraphInstantiate_flags;
+
+c_enum!(CUmoduleLoadingMode_enum : i32, driver);
+pub use self::CUmoduleLoadingMode_enum as CUmoduleLoadingMode;
+
+c_enum!(CUoutput_mode_enum : i32, driver);
+pub use self::CUoutput_mode_enum as CUoutput_mode;

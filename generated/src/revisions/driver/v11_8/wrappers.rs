@@ -5564,7 +5564,7 @@ pub unsafe fn stream_attach_mem_async__per_thread(
 ///
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 ///
-/// Returns whether the status is success.
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
 /// # Safety
 ///
@@ -5585,7 +5585,7 @@ pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
 ///
 /// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 ///
-/// Returns whether the status is success.
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
 /// # Safety
 ///
@@ -5876,7 +5876,7 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 ///
-/// Returns whether the status is success.
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
 /// # Safety
 ///

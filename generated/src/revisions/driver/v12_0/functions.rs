@@ -30,7 +30,7 @@ fn unavailable(missing: Missing) -> CUresult {
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut u64) -> CUresult {
-    call!(cuCtxGetId(ctx, ctxId), unavailable)
+    call!(cuCtxGetId(ctx, ctxId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
@@ -43,7 +43,7 @@ pub unsafe fn cuModuleGetTexRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetTexRef(pTexRef, hmod, name), unavailable)
+    call!(cuModuleGetTexRef(pTexRef, hmod, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
@@ -56,7 +56,7 @@ pub unsafe fn cuModuleGetSurfRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetSurfRef(pSurfRef, hmod, name), unavailable)
+    call!(cuModuleGetSurfRef(pSurfRef, hmod, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -75,8 +75,9 @@ pub unsafe fn cuLibraryLoadData(
 ) -> CUresult {
     call!(
         cuLibraryLoadData(library, code, jitOptions, jitOptionsValues, numJitOptions,
-        libraryOptions, libraryOptionValues, numLibraryOptions), unavailable
+        libraryOptions, libraryOptionValues, numLibraryOptions)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -95,9 +96,9 @@ pub unsafe fn cuLibraryLoadFromFile(
 ) -> CUresult {
     call!(
         cuLibraryLoadFromFile(library, fileName, jitOptions, jitOptionsValues,
-        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions),
-        unavailable
+        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryUnload(CUlibrary library)`
@@ -105,7 +106,7 @@ pub unsafe fn cuLibraryLoadFromFile(
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuLibraryUnload(library: CUlibrary) -> CUresult {
-    call!(cuLibraryUnload(library), unavailable)
+    call!(cuLibraryUnload(library)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
@@ -117,7 +118,7 @@ pub unsafe fn cuLibraryGetKernel(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetKernel(pKernel, library, name), unavailable)
+    call!(cuLibraryGetKernel(pKernel, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
@@ -125,7 +126,7 @@ pub unsafe fn cuLibraryGetKernel(
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUresult {
-    call!(cuLibraryGetModule(pMod, library), unavailable)
+    call!(cuLibraryGetModule(pMod, library)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
@@ -133,7 +134,7 @@ pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUr
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> CUresult {
-    call!(cuKernelGetFunction(pFunc, kernel), unavailable)
+    call!(cuKernelGetFunction(pFunc, kernel)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
@@ -146,7 +147,7 @@ pub unsafe fn cuLibraryGetGlobal(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetGlobal(dptr, bytes, library, name), unavailable)
+    call!(cuLibraryGetGlobal(dptr, bytes, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
@@ -159,7 +160,7 @@ pub unsafe fn cuLibraryGetManaged(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetManaged(dptr, bytes, library, name), unavailable)
+    call!(cuLibraryGetManaged(dptr, bytes, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
@@ -171,7 +172,7 @@ pub unsafe fn cuLibraryGetUnifiedFunction(
     library: CUlibrary,
     symbol: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetUnifiedFunction(fptr, library, symbol), unavailable)
+    call!(cuLibraryGetUnifiedFunction(fptr, library, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
@@ -184,7 +185,7 @@ pub unsafe fn cuKernelGetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuKernelGetAttribute(pi, attrib, kernel, dev), unavailable)
+    call!(cuKernelGetAttribute(pi, attrib, kernel, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
@@ -197,7 +198,7 @@ pub unsafe fn cuKernelSetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuKernelSetAttribute(attrib, val, kernel, dev), unavailable)
+    call!(cuKernelSetAttribute(attrib, val, kernel, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
@@ -209,7 +210,7 @@ pub unsafe fn cuKernelSetCacheConfig(
     config: CUfunc_cache,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuKernelSetCacheConfig(kernel, config, dev), unavailable)
+    call!(cuKernelSetCacheConfig(kernel, config, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
@@ -217,7 +218,7 @@ pub unsafe fn cuKernelSetCacheConfig(
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    call!(cuStreamGetId(hStream, streamId), unavailable)
+    call!(cuStreamGetId(hStream, streamId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
@@ -225,7 +226,7 @@ pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult {
 /// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    call!(cuStreamGetId_ptsz(hStream, streamId), unavailable)
+    call!(cuStreamGetId_ptsz(hStream, streamId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -242,8 +243,9 @@ pub unsafe fn cuStreamGetCaptureInfo(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -260,8 +262,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo_v2_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -273,7 +276,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -285,7 +288,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -297,7 +301,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -309,7 +313,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -322,7 +326,7 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -335,7 +339,8 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -348,7 +353,7 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -361,7 +366,8 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -374,7 +380,7 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -387,7 +393,8 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -400,7 +407,7 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -413,7 +420,8 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags), unavailable)
+    call!(cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -426,7 +434,8 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -439,7 +448,8 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -452,7 +462,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -465,7 +475,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -481,8 +492,9 @@ pub unsafe fn cuGraphAddKernelNode(
 ) -> CUresult {
     call!(
         cuGraphAddKernelNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -493,7 +505,7 @@ pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphKernelNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -504,7 +516,7 @@ pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphKernelNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
@@ -516,7 +528,7 @@ pub unsafe fn cuGraphInstantiate(
     hGraph: CUgraph,
     flags: u64,
 ) -> CUresult {
-    call!(cuGraphInstantiate(phGraphExec, hGraph, flags), unavailable)
+    call!(cuGraphInstantiate(phGraphExec, hGraph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
@@ -528,9 +540,8 @@ pub unsafe fn cuGraphInstantiateWithParams(
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphInstantiateWithParams(phGraphExec, hGraph, instantiateParams), unavailable
-    )
+    call!(cuGraphInstantiateWithParams(phGraphExec, hGraph, instantiateParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
@@ -542,10 +553,8 @@ pub unsafe fn cuGraphInstantiateWithParams_ptsz(
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphInstantiateWithParams_ptsz(phGraphExec, hGraph, instantiateParams),
-        unavailable
-    )
+    call!(cuGraphInstantiateWithParams_ptsz(phGraphExec, hGraph, instantiateParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
@@ -556,7 +565,7 @@ pub unsafe fn cuGraphExecGetFlags(
     hGraphExec: CUgraphExec,
     flags: *mut cuuint64_t,
 ) -> CUresult {
-    call!(cuGraphExecGetFlags(hGraphExec, flags), unavailable)
+    call!(cuGraphExecGetFlags(hGraphExec, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -568,7 +577,8 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
@@ -580,7 +590,7 @@ pub unsafe fn cuGraphExecUpdate(
     hGraph: CUgraph,
     resultInfo: *mut CUgraphExecUpdateResultInfo,
 ) -> CUresult {
-    call!(cuGraphExecUpdate(hGraphExec, hGraph, resultInfo), unavailable)
+    call!(cuGraphExecUpdate(hGraphExec, hGraph, resultInfo)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -592,7 +602,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -604,7 +615,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -616,7 +627,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -628,7 +640,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -652,8 +665,9 @@ pub unsafe fn cuTensorMapEncodeTiled(
     call!(
         cuTensorMapEncodeTiled(tensorMap, tensorDataType, tensorRank, globalAddress,
         globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill), unavailable
+        l2Promotion, oobFill)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -681,8 +695,9 @@ pub unsafe fn cuTensorMapEncodeIm2col(
         cuTensorMapEncodeIm2col(tensorMap, tensorDataType, tensorRank, globalAddress,
         globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner,
         channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill), unavailable
+        l2Promotion, oobFill)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
@@ -693,7 +708,8 @@ pub unsafe fn cuTensorMapReplaceAddress(
     tensorMap: *mut CUtensorMap,
     globalAddress: *mut c_void,
 ) -> CUresult {
-    call!(cuTensorMapReplaceAddress(tensorMap, globalAddress), unavailable)
+    call!(cuTensorMapReplaceAddress(tensorMap, globalAddress))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
@@ -707,7 +723,8 @@ pub unsafe fn cuGetProcAddress(
     flags: cuuint64_t,
     symbolStatus: *mut CUdriverProcAddressQueryResult,
 ) -> CUresult {
-    call!(cuGetProcAddress(symbol, pfn, cudaVersion, flags, symbolStatus), unavailable)
+    call!(cuGetProcAddress(symbol, pfn, cudaVersion, flags, symbolStatus))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

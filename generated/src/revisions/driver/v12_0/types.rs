@@ -10,11 +10,13 @@ use crate::revisions::driver::v11_8::types::{
     CUlaunchAttributeValue_union_programmaticEvent, CUstream, CUsynchronizationPolicy,
     cuuint64_t,
 };
-opaque!(#[doc = " `struct CUlib_st`"] CUlib_st);
+
+opaque!(CUlib_st);
 
 /// `typedef CUlib_st *CUlibrary`
 pub type CUlibrary = *mut CUlib_st;
-opaque!(#[doc = " `struct CUkern_st`"] CUkern_st);
+
+opaque!(CUkern_st);
 
 /// `typedef CUkern_st *CUkernel`
 pub type CUkernel = *mut CUkern_st;
@@ -49,11 +51,9 @@ pub type CUDA_KERNEL_NODE_PARAMS_v2 = CUDA_KERNEL_NODE_PARAMS_v2_st;
 
 /// `typedef CUDA_KERNEL_NODE_PARAMS_v2 CUDA_KERNEL_NODE_PARAMS`
 pub type CUDA_KERNEL_NODE_PARAMS = CUDA_KERNEL_NODE_PARAMS_v2;
-c_enum!(
-    #[doc = " `enum CUgraphInstantiateResult_enum`"] CUgraphInstantiateResult_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_0::types::CUgraphInstantiateResult_enum as CUgraphInstantiateResult;
+
+c_enum!(CUgraphInstantiateResult_enum : i32, driver);
+pub use self::CUgraphInstantiateResult_enum as CUgraphInstantiateResult;
 
 /// `struct CUDA_GRAPH_INSTANTIATE_PARAMS_st`
 #[repr(C)]
@@ -73,11 +73,9 @@ zeroed!(CUDA_GRAPH_INSTANTIATE_PARAMS_st);
 
 /// `typedef CUDA_GRAPH_INSTANTIATE_PARAMS_st CUDA_GRAPH_INSTANTIATE_PARAMS`
 pub type CUDA_GRAPH_INSTANTIATE_PARAMS = CUDA_GRAPH_INSTANTIATE_PARAMS_st;
-c_enum!(
-    #[doc = " `enum CUlaunchMemSyncDomain_enum`"] CUlaunchMemSyncDomain_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_0::types::CUlaunchMemSyncDomain_enum as CUlaunchMemSyncDomain;
+
+c_enum!(CUlaunchMemSyncDomain_enum : i32, driver);
+pub use self::CUlaunchMemSyncDomain_enum as CUlaunchMemSyncDomain;
 
 /// `struct CUlaunchMemSyncDomainMap_st`
 #[repr(C)]
@@ -190,13 +188,12 @@ pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(
-    #[doc = " `enum CUdriverProcAddressQueryResult_enum`"]
-    CUdriverProcAddressQueryResult_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_0::types::CUdriverProcAddressQueryResult_enum as CUdriverProcAddressQueryResult;
-c_enum!(#[doc = " `enum CUlibraryOption_enum`"] CUlibraryOption_enum : i32, driver);
-pub use crate::revisions::driver::v12_0::types::CUlibraryOption_enum as CUlibraryOption;
+
+c_enum!(CUdriverProcAddressQueryResult_enum : i32, driver);
+pub use self::CUdriverProcAddressQueryResult_enum as CUdriverProcAddressQueryResult;
+
+c_enum!(CUlibraryOption_enum : i32, driver);
+pub use self::CUlibraryOption_enum as CUlibraryOption;
 
 /// `struct CUlibraryHostUniversalFunctionAndDataTable_st`
 #[repr(C)]
@@ -229,29 +226,21 @@ zeroed!(CUtensorMap_st);
 
 /// `typedef CUtensorMap_st CUtensorMap`
 pub type CUtensorMap = CUtensorMap_st;
-c_enum!(
-    #[doc = " `enum CUtensorMapDataType_enum`"] CUtensorMapDataType_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_0::types::CUtensorMapDataType_enum as CUtensorMapDataType;
-c_enum!(
-    #[doc = " `enum CUtensorMapInterleave_enum`"] CUtensorMapInterleave_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_0::types::CUtensorMapInterleave_enum as CUtensorMapInterleave;
-c_enum!(
-    #[doc = " `enum CUtensorMapSwizzle_enum`"] CUtensorMapSwizzle_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_0::types::CUtensorMapSwizzle_enum as CUtensorMapSwizzle;
-c_enum!(
-    #[doc = " `enum CUtensorMapL2promotion_enum`"] CUtensorMapL2promotion_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_0::types::CUtensorMapL2promotion_enum as CUtensorMapL2promotion;
-c_enum!(
-    #[doc = " `enum CUtensorMapFloatOOBfill_enum`"] CUtensorMapFloatOOBfill_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_0::types::CUtensorMapFloatOOBfill_enum as CUtensorMapFloatOOBfill;
+
+c_enum!(CUtensorMapDataType_enum : i32, driver);
+pub use self::CUtensorMapDataType_enum as CUtensorMapDataType;
+
+c_enum!(CUtensorMapInterleave_enum : i32, driver);
+pub use self::CUtensorMapInterleave_enum as CUtensorMapInterleave;
+
+c_enum!(CUtensorMapSwizzle_enum : i32, driver);
+pub use self::CUtensorMapSwizzle_enum as CUtensorMapSwizzle;
+
+c_enum!(CUtensorMapL2promotion_enum : i32, driver);
+pub use self::CUtensorMapL2promotion_enum as CUtensorMapL2promotion;
+
+c_enum!(CUtensorMapFloatOOBfill_enum : i32, driver);
+pub use self::CUtensorMapFloatOOBfill_enum as CUtensorMapFloatOOBfill;
 
 /// `struct CUgraphExecUpdateResultInfo_st`
 #[repr(C)]

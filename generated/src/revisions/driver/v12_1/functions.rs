@@ -23,7 +23,7 @@ fn unavailable(missing: Missing) -> CUresult {
 /// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSetFlags(flags: c_uint) -> CUresult {
-    call!(cuCtxSetFlags(flags), unavailable)
+    call!(cuCtxSetFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
@@ -34,7 +34,7 @@ pub unsafe fn cuMulticastCreate(
     mcHandle: *mut CUmemGenericAllocationHandle,
     prop: *const CUmulticastObjectProp,
 ) -> CUresult {
-    call!(cuMulticastCreate(mcHandle, prop), unavailable)
+    call!(cuMulticastCreate(mcHandle, prop)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
@@ -45,7 +45,7 @@ pub unsafe fn cuMulticastAddDevice(
     mcHandle: CUmemGenericAllocationHandle,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuMulticastAddDevice(mcHandle, dev), unavailable)
+    call!(cuMulticastAddDevice(mcHandle, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
@@ -60,10 +60,8 @@ pub unsafe fn cuMulticastBindMem(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags),
-        unavailable
-    )
+    call!(cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
@@ -77,7 +75,8 @@ pub unsafe fn cuMulticastBindAddr(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags), unavailable)
+    call!(cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
@@ -90,7 +89,7 @@ pub unsafe fn cuMulticastUnbind(
     mcOffset: usize,
     size: usize,
 ) -> CUresult {
-    call!(cuMulticastUnbind(mcHandle, dev, mcOffset, size), unavailable)
+    call!(cuMulticastUnbind(mcHandle, dev, mcOffset, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
@@ -102,7 +101,8 @@ pub unsafe fn cuMulticastGetGranularity(
     prop: *const CUmulticastObjectProp,
     option: CUmulticastGranularity_flags,
 ) -> CUresult {
-    call!(cuMulticastGetGranularity(granularity, prop, option), unavailable)
+    call!(cuMulticastGetGranularity(granularity, prop, option))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -114,7 +114,7 @@ pub unsafe fn cuCoredumpGetAttribute(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpGetAttribute(attrib, value, size), unavailable)
+    call!(cuCoredumpGetAttribute(attrib, value, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -126,7 +126,7 @@ pub unsafe fn cuCoredumpGetAttributeGlobal(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpGetAttributeGlobal(attrib, value, size), unavailable)
+    call!(cuCoredumpGetAttributeGlobal(attrib, value, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -138,7 +138,7 @@ pub unsafe fn cuCoredumpSetAttribute(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpSetAttribute(attrib, value, size), unavailable)
+    call!(cuCoredumpSetAttribute(attrib, value, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -150,7 +150,7 @@ pub unsafe fn cuCoredumpSetAttributeGlobal(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpSetAttributeGlobal(attrib, value, size), unavailable)
+    call!(cuCoredumpSetAttributeGlobal(attrib, value, size)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

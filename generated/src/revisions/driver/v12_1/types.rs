@@ -3,11 +3,9 @@
 //! The types of `driver` that are new or changed in 12.1.
 
 use crate::support::prelude::*;
-c_enum!(
-    #[doc = " `enum CUmulticastGranularity_flags_enum`"]
-    CUmulticastGranularity_flags_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_1::types::CUmulticastGranularity_flags_enum as CUmulticastGranularity_flags;
+
+c_enum!(CUmulticastGranularity_flags_enum : i32, driver);
+pub use self::CUmulticastGranularity_flags_enum as CUmulticastGranularity_flags;
 
 /// `struct CUmulticastObjectProp_st`
 #[repr(C)]
@@ -30,7 +28,6 @@ pub type CUmulticastObjectProp_v1 = CUmulticastObjectProp_st;
 
 /// `typedef CUmulticastObjectProp_v1 CUmulticastObjectProp`
 pub type CUmulticastObjectProp = CUmulticastObjectProp_v1;
-c_enum!(
-    #[doc = " `enum CUcoredumpSettings_enum`"] CUcoredumpSettings_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_1::types::CUcoredumpSettings_enum as CUcoredumpSettings;
+
+c_enum!(CUcoredumpSettings_enum : i32, driver);
+pub use self::CUcoredumpSettings_enum as CUcoredumpSettings;

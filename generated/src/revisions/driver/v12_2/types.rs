@@ -787,7 +787,6 @@ unread_debug!(CUgraphNodeParams_st_reserved1_union);
 
 /// `typedef CUgraphNodeParams_st CUgraphNodeParams`
 pub type CUgraphNodeParams = CUgraphNodeParams_st;
-c_enum!(
-    #[doc = " `enum CUdeviceNumaConfig_enum`"] CUdeviceNumaConfig_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_2::types::CUdeviceNumaConfig_enum as CUdeviceNumaConfig;
+
+c_enum!(CUdeviceNumaConfig_enum : i32, driver);
+pub use self::CUdeviceNumaConfig_enum as CUdeviceNumaConfig;

@@ -27,7 +27,7 @@ fn unavailable(missing: Missing) -> CUresult {
 /// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> CUresult {
-    call!(cuKernelGetName(name, hfunc), unavailable)
+    call!(cuKernelGetName(name, hfunc)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
@@ -44,8 +44,9 @@ pub unsafe fn cuStreamBeginCaptureToGraph(
 ) -> CUresult {
     call!(
         cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData,
-        numDependencies, mode), unavailable
+        numDependencies, mode)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
@@ -62,8 +63,9 @@ pub unsafe fn cuStreamBeginCaptureToGraph_ptsz(
 ) -> CUresult {
     call!(
         cuStreamBeginCaptureToGraph_ptsz(hStream, hGraph, dependencies, dependencyData,
-        numDependencies, mode), unavailable
+        numDependencies, mode)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -81,8 +83,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v3(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo_v3(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -100,8 +103,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo_v3_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -117,8 +121,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2(
 ) -> CUresult {
     call!(
         cuStreamUpdateCaptureDependencies_v2(hStream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -134,8 +139,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
 ) -> CUresult {
     call!(
         cuStreamUpdateCaptureDependencies_v2_ptsz(hStream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -147,7 +153,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -159,7 +165,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -171,7 +178,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -183,7 +190,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
@@ -191,7 +198,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
 /// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> CUresult {
-    call!(cuFuncGetName(name, hfunc), unavailable)
+    call!(cuFuncGetName(name, hfunc)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -204,7 +211,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -217,7 +224,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
@@ -231,7 +239,8 @@ pub unsafe fn cuGraphGetEdges_v2(
     edgeData: *mut CUgraphEdgeData,
     numEdges: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetEdges_v2(hGraph, from, to, edgeData, numEdges), unavailable)
+    call!(cuGraphGetEdges_v2(hGraph, from, to, edgeData, numEdges))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
@@ -244,10 +253,8 @@ pub unsafe fn cuGraphNodeGetDependencies_v2(
     edgeData: *mut CUgraphEdgeData,
     numDependencies: *mut usize,
 ) -> CUresult {
-    call!(
-        cuGraphNodeGetDependencies_v2(hNode, dependencies, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cuGraphNodeGetDependencies_v2(hNode, dependencies, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
@@ -262,8 +269,9 @@ pub unsafe fn cuGraphNodeGetDependentNodes_v2(
 ) -> CUresult {
     call!(
         cuGraphNodeGetDependentNodes_v2(hNode, dependentNodes, edgeData,
-        numDependentNodes), unavailable
+        numDependentNodes)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -277,10 +285,8 @@ pub unsafe fn cuGraphAddDependencies_v2(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    call!(
-        cuGraphAddDependencies_v2(hGraph, from, to, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cuGraphAddDependencies_v2(hGraph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -294,10 +300,8 @@ pub unsafe fn cuGraphRemoveDependencies_v2(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    call!(
-        cuGraphRemoveDependencies_v2(hGraph, from, to, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cuGraphRemoveDependencies_v2(hGraph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -309,7 +313,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -321,7 +326,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -335,10 +340,8 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, numDependencies, nodeParams),
-        unavailable
-    )
+    call!(cuGraphAddNode(phGraphNode, hGraph, dependencies, numDependencies, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -355,8 +358,9 @@ pub unsafe fn cuGraphAddNode_v2(
 ) -> CUresult {
     call!(
         cuGraphAddNode_v2(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -367,7 +371,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -379,7 +383,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -395,8 +400,9 @@ pub unsafe fn cuGraphConditionalHandleCreate(
 ) -> CUresult {
     call!(
         cuGraphConditionalHandleCreate(pHandle_out, hGraph, ctx, defaultLaunchValue,
-        flags), unavailable
+        flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -408,7 +414,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -420,7 +427,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

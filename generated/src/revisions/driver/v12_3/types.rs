@@ -38,11 +38,9 @@ pub type CUmemFabricHandle_v1 = CUmemFabricHandle_st;
 
 /// `typedef CUmemFabricHandle_v1 CUmemFabricHandle`
 pub type CUmemFabricHandle = CUmemFabricHandle_v1;
-c_enum!(
-    #[doc = " `enum CUgraphConditionalNodeType_enum`"] CUgraphConditionalNodeType_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v12_3::types::CUgraphConditionalNodeType_enum as CUgraphConditionalNodeType;
+
+c_enum!(CUgraphConditionalNodeType_enum : i32, driver);
+pub use self::CUgraphConditionalNodeType_enum as CUgraphConditionalNodeType;
 
 /// `struct CUDA_CONDITIONAL_NODE_PARAMS`
 #[repr(C)]
@@ -85,11 +83,8 @@ impl CUDA_CONDITIONAL_NODE_PARAMS {
     }
 }
 
-c_enum!(
-    #[doc = " `enum CUgraphDependencyType_enum`"] CUgraphDependencyType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_3::types::CUgraphDependencyType_enum as CUgraphDependencyType;
+c_enum!(CUgraphDependencyType_enum : i32, driver);
+pub use self::CUgraphDependencyType_enum as CUgraphDependencyType;
 
 /// `struct CUgraphEdgeData_st`
 #[repr(C)]

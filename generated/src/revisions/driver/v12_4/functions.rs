@@ -28,7 +28,7 @@ fn unavailable(missing: Missing) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    call!(cuCtxGetSharedMemConfig(pConfig), unavailable)
+    call!(cuCtxGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -37,7 +37,7 @@ pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult 
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    call!(cuCtxSetSharedMemConfig(config), unavailable)
+    call!(cuCtxSetSharedMemConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
@@ -45,7 +45,7 @@ pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> CUresult {
-    call!(cuModuleGetFunctionCount(count, mod_), unavailable)
+    call!(cuModuleGetFunctionCount(count, mod_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
@@ -57,7 +57,8 @@ pub unsafe fn cuModuleEnumerateFunctions(
     numFunctions: c_uint,
     mod_: CUmodule,
 ) -> CUresult {
-    call!(cuModuleEnumerateFunctions(functions, numFunctions, mod_), unavailable)
+    call!(cuModuleEnumerateFunctions(functions, numFunctions, mod_))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
@@ -65,7 +66,7 @@ pub unsafe fn cuModuleEnumerateFunctions(
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> CUresult {
-    call!(cuLibraryGetKernelCount(count, lib), unavailable)
+    call!(cuLibraryGetKernelCount(count, lib)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
@@ -77,7 +78,8 @@ pub unsafe fn cuLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: CUlibrary,
 ) -> CUresult {
-    call!(cuLibraryEnumerateKernels(kernels, numKernels, lib), unavailable)
+    call!(cuLibraryEnumerateKernels(kernels, numKernels, lib))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -90,7 +92,8 @@ pub unsafe fn cuKernelGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> CUresult {
-    call!(cuKernelGetParamInfo(kernel, paramIndex, paramOffset, paramSize), unavailable)
+    call!(cuKernelGetParamInfo(kernel, paramIndex, paramOffset, paramSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)`
@@ -103,10 +106,8 @@ pub unsafe fn cuDeviceRegisterAsyncNotification(
     userData: *mut c_void,
     callback: *mut CUasyncCallbackHandle,
 ) -> CUresult {
-    call!(
-        cuDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback),
-        unavailable
-    )
+    call!(cuDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
@@ -117,7 +118,8 @@ pub unsafe fn cuDeviceUnregisterAsyncNotification(
     device: CUdevice,
     callback: CUasyncCallbackHandle,
 ) -> CUresult {
-    call!(cuDeviceUnregisterAsyncNotification(device, callback), unavailable)
+    call!(cuDeviceUnregisterAsyncNotification(device, callback))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -129,7 +131,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -141,7 +143,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -153,7 +156,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -165,7 +168,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -178,7 +181,8 @@ pub unsafe fn cuFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> CUresult {
-    call!(cuFuncGetParamInfo(func, paramIndex, paramOffset, paramSize), unavailable)
+    call!(cuFuncGetParamInfo(func, paramIndex, paramOffset, paramSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
@@ -189,7 +193,7 @@ pub unsafe fn cuFuncIsLoaded(
     state: *mut CUfunctionLoadingState,
     function: CUfunction,
 ) -> CUresult {
-    call!(cuFuncIsLoaded(state, function), unavailable)
+    call!(cuFuncIsLoaded(state, function)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncLoad(CUfunction function)`
@@ -197,7 +201,7 @@ pub unsafe fn cuFuncIsLoaded(
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuFuncLoad(function: CUfunction) -> CUresult {
-    call!(cuFuncLoad(function), unavailable)
+    call!(cuFuncLoad(function)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -210,7 +214,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -223,7 +227,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -235,7 +240,7 @@ pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> CUresult {
-    call!(cuFuncSetSharedMemConfig(hfunc, config), unavailable)
+    call!(cuFuncSetSharedMemConfig(hfunc, config)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -247,7 +252,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -259,7 +265,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -271,7 +277,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -283,7 +290,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
@@ -296,7 +304,7 @@ pub unsafe fn cuGreenCtxCreate(
     dev: CUdevice,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGreenCtxCreate(phCtx, desc, dev, flags), unavailable)
+    call!(cuGreenCtxCreate(phCtx, desc, dev, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
@@ -304,7 +312,7 @@ pub unsafe fn cuGreenCtxCreate(
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult {
-    call!(cuGreenCtxDestroy(hCtx), unavailable)
+    call!(cuGreenCtxDestroy(hCtx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
@@ -312,7 +320,7 @@ pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult {
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> CUresult {
-    call!(cuCtxFromGreenCtx(pContext, hCtx), unavailable)
+    call!(cuCtxFromGreenCtx(pContext, hCtx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
@@ -324,7 +332,7 @@ pub unsafe fn cuDeviceGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_), unavailable)
+    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -336,7 +344,7 @@ pub unsafe fn cuCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -348,7 +356,7 @@ pub unsafe fn cuGreenCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
@@ -365,8 +373,9 @@ pub unsafe fn cuDevSmResourceSplitByCount(
 ) -> CUresult {
     call!(
         cuDevSmResourceSplitByCount(result, nbGroups, input, remaining, useFlags,
-        minCount), unavailable
+        minCount)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
@@ -378,7 +387,8 @@ pub unsafe fn cuDevResourceGenerateDesc(
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources), unavailable)
+    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
@@ -386,7 +396,7 @@ pub unsafe fn cuDevResourceGenerateDesc(
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    call!(cuGreenCtxRecordEvent(hCtx, hEvent), unavailable)
+    call!(cuGreenCtxRecordEvent(hCtx, hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
@@ -394,7 +404,7 @@ pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresu
 /// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    call!(cuGreenCtxWaitEvent(hCtx, hEvent), unavailable)
+    call!(cuGreenCtxWaitEvent(hCtx, hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
@@ -405,7 +415,7 @@ pub unsafe fn cuStreamGetGreenCtx(
     hStream: CUstream,
     phCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    call!(cuStreamGetGreenCtx(hStream, phCtx), unavailable)
+    call!(cuStreamGetGreenCtx(hStream, phCtx)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -12,21 +12,19 @@ use crate::revisions::driver::v12_0::types::{
     CUlaunchMemSyncDomain, CUlaunchMemSyncDomainMap,
 };
 use crate::revisions::driver::v12_3::types::CUlaunchAttributeValue_union_launchCompletionEvent;
-opaque!(
-    #[doc = " `struct CUgraphDeviceUpdatableNode_st`"] CUgraphDeviceUpdatableNode_st
-);
+
+opaque!(CUgraphDeviceUpdatableNode_st);
 
 /// `typedef CUgraphDeviceUpdatableNode_st *CUgraphDeviceNode`
 pub type CUgraphDeviceNode = *mut CUgraphDeviceUpdatableNode_st;
-opaque!(#[doc = " `struct CUasyncCallbackEntry_st`"] CUasyncCallbackEntry_st);
+
+opaque!(CUasyncCallbackEntry_st);
 
 /// `typedef CUasyncCallbackEntry_st *CUasyncCallbackHandle`
 pub type CUasyncCallbackHandle = *mut CUasyncCallbackEntry_st;
-c_enum!(
-    #[doc = " `enum CUasyncNotificationType_enum`"] CUasyncNotificationType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_4::types::CUasyncNotificationType_enum as CUasyncNotificationType;
+
+c_enum!(CUasyncNotificationType_enum : i32, driver);
+pub use self::CUasyncNotificationType_enum as CUasyncNotificationType;
 
 /// `struct CUasyncNotificationInfo_st`
 #[repr(C)]
@@ -187,21 +185,23 @@ pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(
-    #[doc = " `enum CUfunctionLoadingState_enum`"] CUfunctionLoadingState_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_4::types::CUfunctionLoadingState_enum as CUfunctionLoadingState;
-opaque!(#[doc = " `struct CUgreenCtx_st`"] CUgreenCtx_st);
+
+c_enum!(CUfunctionLoadingState_enum : i32, driver);
+pub use self::CUfunctionLoadingState_enum as CUfunctionLoadingState;
+
+opaque!(CUgreenCtx_st);
 
 /// `typedef CUgreenCtx_st *CUgreenCtx`
 pub type CUgreenCtx = *mut CUgreenCtx_st;
-opaque!(#[doc = " `struct CUdevResourceDesc_st`"] CUdevResourceDesc_st);
+
+opaque!(CUdevResourceDesc_st);
 
 /// `typedef CUdevResourceDesc_st *CUdevResourceDesc`
 pub type CUdevResourceDesc = *mut CUdevResourceDesc_st;
-c_enum!(#[doc = " `CUgreenCtxCreate_flags`"] CUgreenCtxCreate_flags : i32, driver);
-c_enum!(#[doc = " `CUdevResourceType`"] CUdevResourceType : i32, driver);
+
+c_enum!(CUgreenCtxCreate_flags : i32, driver);
+
+c_enum!(CUdevResourceType : i32, driver);
 
 /// `struct CUdevSmResource_st`
 #[repr(C)]

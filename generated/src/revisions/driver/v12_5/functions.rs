@@ -31,7 +31,7 @@ pub unsafe fn cuCtxCreate_v4(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate_v4(pctx, ctxCreateParams, flags, dev), unavailable)
+    call!(cuCtxCreate_v4(pctx, ctxCreateParams, flags, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
@@ -39,7 +39,7 @@ pub unsafe fn cuCtxCreate_v4(
 /// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
-    call!(cuCtxRecordEvent(hCtx, hEvent), unavailable)
+    call!(cuCtxRecordEvent(hCtx, hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
@@ -47,7 +47,7 @@ pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
 /// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
-    call!(cuCtxWaitEvent(hCtx, hEvent), unavailable)
+    call!(cuCtxWaitEvent(hCtx, hEvent)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
@@ -55,7 +55,7 @@ pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
 /// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> CUresult {
-    call!(cuKernelGetLibrary(pLib, kernel), unavailable)
+    call!(cuKernelGetLibrary(pLib, kernel)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
@@ -67,7 +67,7 @@ pub unsafe fn cuStreamGetCtx_v2(
     pCtx: *mut CUcontext,
     pGreenCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    call!(cuStreamGetCtx_v2(hStream, pCtx, pGreenCtx), unavailable)
+    call!(cuStreamGetCtx_v2(hStream, pCtx, pGreenCtx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
@@ -79,7 +79,7 @@ pub unsafe fn cuStreamGetCtx_v2_ptsz(
     pCtx: *mut CUcontext,
     pGreenCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    call!(cuStreamGetCtx_v2_ptsz(hStream, pCtx, pGreenCtx), unavailable)
+    call!(cuStreamGetCtx_v2_ptsz(hStream, pCtx, pGreenCtx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -91,7 +91,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -103,7 +103,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -115,7 +116,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -127,7 +128,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -140,7 +141,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -153,7 +154,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -165,7 +167,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -177,7 +180,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -189,7 +192,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -201,7 +205,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
@@ -214,7 +219,8 @@ pub unsafe fn cuGreenCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> CUresult {
-    call!(cuGreenCtxStreamCreate(phStream, greenCtx, flags, priority), unavailable)
+    call!(cuGreenCtxStreamCreate(phStream, greenCtx, flags, priority))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

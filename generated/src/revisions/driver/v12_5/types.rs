@@ -114,8 +114,9 @@ pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(#[doc = " `enum CUcigDataType_enum`"] CUcigDataType_enum : i32, driver);
-pub use crate::revisions::driver::v12_5::types::CUcigDataType_enum as CUcigDataType;
+
+c_enum!(CUcigDataType_enum : i32, driver);
+pub use self::CUcigDataType_enum as CUcigDataType;
 
 /// `struct CUctxCigParam_st`
 #[repr(C)]
@@ -180,9 +181,7 @@ impl CUctxCreateParams_st {
 
 /// `typedef CUctxCreateParams_st CUctxCreateParams`
 pub type CUctxCreateParams = CUctxCreateParams_st;
-c_enum!(
-    #[doc = " `enum CUCoredumpGenerationFlags`"] CUCoredumpGenerationFlags : i32, driver
-);
-c_enum!(
-    #[doc = " `CUdevSmResourceSplit_flags`"] CUdevSmResourceSplit_flags : i32, driver
-);
+
+c_enum!(CUCoredumpGenerationFlags : i32, driver);
+
+c_enum!(CUdevSmResourceSplit_flags : i32, driver);

@@ -43,8 +43,9 @@ pub unsafe fn cuMemcpyBatchAsync(
 ) -> CUresult {
     call!(
         cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx,
-        hStream), unavailable
+        hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
@@ -64,8 +65,9 @@ pub unsafe fn cuMemcpyBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        failIdx, hStream), unavailable
+        failIdx, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
@@ -79,7 +81,8 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, failIdx, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync(numOps, opList, failIdx, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
@@ -93,9 +96,8 @@ pub unsafe fn cuMemcpy3DBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpy3DBatchAsync_ptsz(numOps, opList, failIdx, flags, hStream), unavailable
-    )
+    call!(cuMemcpy3DBatchAsync_ptsz(numOps, opList, failIdx, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
@@ -109,10 +111,8 @@ pub unsafe fn cuMemBatchDecompressAsync(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemBatchDecompressAsync(paramsArray, count, flags, errorIndex, stream),
-        unavailable
-    )
+    call!(cuMemBatchDecompressAsync(paramsArray, count, flags, errorIndex, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
@@ -126,10 +126,8 @@ pub unsafe fn cuMemBatchDecompressAsync_ptsz(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemBatchDecompressAsync_ptsz(paramsArray, count, flags, errorIndex, stream),
-        unavailable
-    )
+    call!(cuMemBatchDecompressAsync_ptsz(paramsArray, count, flags, errorIndex, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
@@ -137,7 +135,7 @@ pub unsafe fn cuMemBatchDecompressAsync_ptsz(
 /// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> CUresult {
-    call!(cuStreamGetDevice(hStream, device), unavailable)
+    call!(cuStreamGetDevice(hStream, device)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
@@ -148,7 +146,7 @@ pub unsafe fn cuStreamGetDevice_ptsz(
     hStream: CUstream,
     device: *mut CUdevice,
 ) -> CUresult {
-    call!(cuStreamGetDevice_ptsz(hStream, device), unavailable)
+    call!(cuStreamGetDevice_ptsz(hStream, device)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -160,7 +158,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -172,7 +170,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -184,7 +183,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -196,7 +195,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -208,7 +207,7 @@ pub unsafe fn cuEventElapsedTime_v2(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    call!(cuEventElapsedTime_v2(pMilliseconds, hStart, hEnd), unavailable)
+    call!(cuEventElapsedTime_v2(pMilliseconds, hStart, hEnd)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -221,7 +220,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -234,7 +233,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -246,7 +246,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -258,7 +259,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -270,7 +271,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -282,7 +284,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -311,8 +314,9 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
         cuTensorMapEncodeIm2colWide(tensorMap, tensorDataType, tensorRank, globalAddress,
         globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
         channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle,
-        l2Promotion, oobFill), unavailable
+        l2Promotion, oobFill)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
@@ -323,7 +327,7 @@ pub unsafe fn cuCheckpointProcessGetRestoreThreadId(
     pid: c_int,
     tid: *mut c_int,
 ) -> CUresult {
-    call!(cuCheckpointProcessGetRestoreThreadId(pid, tid), unavailable)
+    call!(cuCheckpointProcessGetRestoreThreadId(pid, tid)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
@@ -334,7 +338,7 @@ pub unsafe fn cuCheckpointProcessGetState(
     pid: c_int,
     state: *mut CUprocessState,
 ) -> CUresult {
-    call!(cuCheckpointProcessGetState(pid, state), unavailable)
+    call!(cuCheckpointProcessGetState(pid, state)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
@@ -345,7 +349,7 @@ pub unsafe fn cuCheckpointProcessLock(
     pid: c_int,
     args: *mut CUcheckpointLockArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessLock(pid, args), unavailable)
+    call!(cuCheckpointProcessLock(pid, args)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
@@ -356,7 +360,7 @@ pub unsafe fn cuCheckpointProcessCheckpoint(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessCheckpoint(pid, args), unavailable)
+    call!(cuCheckpointProcessCheckpoint(pid, args)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
@@ -367,7 +371,7 @@ pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args), unavailable)
+    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
@@ -378,7 +382,7 @@ pub unsafe fn cuCheckpointProcessUnlock(
     pid: c_int,
     args: *mut CUcheckpointUnlockArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessUnlock(pid, args), unavailable)
+    call!(cuCheckpointProcessUnlock(pid, args)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

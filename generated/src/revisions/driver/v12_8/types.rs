@@ -131,15 +131,15 @@ pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(
-    #[doc = " `enum CUtensorMapIm2ColWideMode_enum`"] CUtensorMapIm2ColWideMode_enum :
-    i32, driver
-);
-pub use crate::revisions::driver::v12_8::types::CUtensorMapIm2ColWideMode_enum as CUtensorMapIm2ColWideMode;
-c_enum!(#[doc = " `enum CUmemRangeFlags_enum`"] CUmemRangeFlags_enum : i32, driver);
-pub use crate::revisions::driver::v12_8::types::CUmemRangeFlags_enum as CUmemRangeFlags;
-c_enum!(#[doc = " `enum CUprocessState_enum`"] CUprocessState_enum : i32, driver);
-pub use crate::revisions::driver::v12_8::types::CUprocessState_enum as CUprocessState;
+
+c_enum!(CUtensorMapIm2ColWideMode_enum : i32, driver);
+pub use self::CUtensorMapIm2ColWideMode_enum as CUtensorMapIm2ColWideMode;
+
+c_enum!(CUmemRangeFlags_enum : i32, driver);
+pub use self::CUmemRangeFlags_enum as CUmemRangeFlags;
+
+c_enum!(CUprocessState_enum : i32, driver);
+pub use self::CUprocessState_enum as CUprocessState;
 
 /// `struct CUcheckpointLockArgs_st`
 #[repr(C)]
@@ -197,13 +197,12 @@ zeroed!(CUcheckpointUnlockArgs_st);
 
 /// `typedef CUcheckpointUnlockArgs_st CUcheckpointUnlockArgs`
 pub type CUcheckpointUnlockArgs = CUcheckpointUnlockArgs_st;
-c_enum!(#[doc = " `enum CUmemcpyFlags_enum`"] CUmemcpyFlags_enum : i32, driver);
-pub use crate::revisions::driver::v12_8::types::CUmemcpyFlags_enum as CUmemcpyFlags;
-c_enum!(
-    #[doc = " `enum CUmemcpySrcAccessOrder_enum`"] CUmemcpySrcAccessOrder_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_8::types::CUmemcpySrcAccessOrder_enum as CUmemcpySrcAccessOrder;
+
+c_enum!(CUmemcpyFlags_enum : i32, driver);
+pub use self::CUmemcpyFlags_enum as CUmemcpyFlags;
+
+c_enum!(CUmemcpySrcAccessOrder_enum : i32, driver);
+pub use self::CUmemcpySrcAccessOrder_enum as CUmemcpySrcAccessOrder;
 
 /// `struct CUmemcpyAttributes_st`
 #[repr(C)]
@@ -226,11 +225,9 @@ pub type CUmemcpyAttributes_v1 = CUmemcpyAttributes_st;
 
 /// `typedef CUmemcpyAttributes_v1 CUmemcpyAttributes`
 pub type CUmemcpyAttributes = CUmemcpyAttributes_v1;
-c_enum!(
-    #[doc = " `enum CUmemcpy3DOperandType_enum`"] CUmemcpy3DOperandType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_8::types::CUmemcpy3DOperandType_enum as CUmemcpy3DOperandType;
+
+c_enum!(CUmemcpy3DOperandType_enum : i32, driver);
+pub use self::CUmemcpy3DOperandType_enum as CUmemcpy3DOperandType;
 
 /// `struct CUoffset3D_st`
 #[repr(C)]
@@ -346,11 +343,9 @@ pub type CUDA_MEMCPY3D_BATCH_OP_v1 = CUDA_MEMCPY3D_BATCH_OP_st;
 
 /// `typedef CUDA_MEMCPY3D_BATCH_OP_v1 CUDA_MEMCPY3D_BATCH_OP`
 pub type CUDA_MEMCPY3D_BATCH_OP = CUDA_MEMCPY3D_BATCH_OP_v1;
-c_enum!(
-    #[doc = " `enum CUmemDecompressAlgorithm_enum`"] CUmemDecompressAlgorithm_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v12_8::types::CUmemDecompressAlgorithm_enum as CUmemDecompressAlgorithm;
+
+c_enum!(CUmemDecompressAlgorithm_enum : i32, driver);
+pub use self::CUmemDecompressAlgorithm_enum as CUmemDecompressAlgorithm;
 
 /// `struct CUmemDecompressParams_st`
 #[repr(C)]

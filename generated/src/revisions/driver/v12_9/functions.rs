@@ -30,10 +30,8 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, numDependencies, nodeParams),
-        unavailable
-    )
+    call!(cuGraphAddNode(phGraphNode, hGraph, dependencies, numDependencies, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -50,8 +48,9 @@ pub unsafe fn cuGraphAddNode_v2(
 ) -> CUresult {
     call!(
         cuGraphAddNode_v2(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -62,7 +61,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -74,7 +73,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
@@ -86,7 +86,8 @@ pub unsafe fn cuLogsRegisterCallback(
     userData: *mut c_void,
     callback_out: *mut CUlogsCallbackHandle,
 ) -> CUresult {
-    call!(cuLogsRegisterCallback(callbackFunc, userData, callback_out), unavailable)
+    call!(cuLogsRegisterCallback(callbackFunc, userData, callback_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
@@ -94,7 +95,7 @@ pub unsafe fn cuLogsRegisterCallback(
 /// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> CUresult {
-    call!(cuLogsUnregisterCallback(callback), unavailable)
+    call!(cuLogsUnregisterCallback(callback)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
@@ -105,7 +106,7 @@ pub unsafe fn cuLogsCurrent(
     iterator_out: *mut CUlogIterator,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLogsCurrent(iterator_out, flags), unavailable)
+    call!(cuLogsCurrent(iterator_out, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
@@ -117,7 +118,7 @@ pub unsafe fn cuLogsDumpToFile(
     pathToFile: *const c_char,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLogsDumpToFile(iterator, pathToFile, flags), unavailable)
+    call!(cuLogsDumpToFile(iterator, pathToFile, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
@@ -130,7 +131,7 @@ pub unsafe fn cuLogsDumpToMemory(
     size: *mut usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLogsDumpToMemory(iterator, buffer, size, flags), unavailable)
+    call!(cuLogsDumpToMemory(iterator, buffer, size, flags)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

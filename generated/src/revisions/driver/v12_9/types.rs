@@ -13,11 +13,9 @@ use crate::revisions::driver::v12_2::types::{
 };
 use crate::revisions::driver::v12_3::types::CUDA_CONDITIONAL_NODE_PARAMS;
 use crate::revisions::driver::v12_6::types::CUDA_MEM_ALLOC_NODE_PARAMS_v2;
-c_enum!(
-    #[doc = " `enum CUgraphChildGraphNodeOwnership_enum`"]
-    CUgraphChildGraphNodeOwnership_enum : i32, driver
-);
-pub use crate::revisions::driver::v12_9::types::CUgraphChildGraphNodeOwnership_enum as CUgraphChildGraphNodeOwnership;
+
+c_enum!(CUgraphChildGraphNodeOwnership_enum : i32, driver);
+pub use self::CUgraphChildGraphNodeOwnership_enum as CUgraphChildGraphNodeOwnership;
 
 /// `struct CUDA_CHILD_GRAPH_NODE_PARAMS_st`
 #[repr(C)]
@@ -301,9 +299,11 @@ unread_debug!(CUgraphNodeParams_st_reserved1_union);
 
 /// `typedef CUgraphNodeParams_st CUgraphNodeParams`
 pub type CUgraphNodeParams = CUgraphNodeParams_st;
-c_enum!(#[doc = " `enum CUlogLevel_enum`"] CUlogLevel_enum : i32, driver);
-pub use crate::revisions::driver::v12_9::types::CUlogLevel_enum as CUlogLevel;
-opaque!(#[doc = " `struct CUlogsCallbackEntry_st`"] CUlogsCallbackEntry_st);
+
+c_enum!(CUlogLevel_enum : i32, driver);
+pub use self::CUlogLevel_enum as CUlogLevel;
+
+opaque!(CUlogsCallbackEntry_st);
 
 /// `typedef CUlogsCallbackEntry_st *CUlogsCallbackHandle`
 pub type CUlogsCallbackHandle = *mut CUlogsCallbackEntry_st;

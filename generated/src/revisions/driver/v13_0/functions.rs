@@ -40,7 +40,7 @@ fn unavailable(missing: Missing) -> CUresult {
 /// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetUuid(uuid, dev), unavailable)
+    call!(cuDeviceGetUuid(uuid, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
@@ -53,10 +53,8 @@ pub unsafe fn cuDeviceGetHostAtomicCapabilities(
     count: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(
-        cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, dev),
-        unavailable
-    )
+    call!(cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, dev))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
@@ -69,7 +67,7 @@ pub unsafe fn cuCtxCreate(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate(pctx, ctxCreateParams, flags, dev), unavailable)
+    call!(cuCtxCreate(pctx, ctxCreateParams, flags, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
@@ -77,7 +75,7 @@ pub unsafe fn cuCtxCreate(
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresult {
-    call!(cuCtxGetDevice_v2(device, ctx), unavailable)
+    call!(cuCtxGetDevice_v2(device, ctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
@@ -85,7 +83,7 @@ pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresu
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> CUresult {
-    call!(cuCtxSynchronize_v2(ctx), unavailable)
+    call!(cuCtxSynchronize_v2(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
@@ -103,9 +101,9 @@ pub unsafe fn cuMemcpyBatchAsync(
     hStream: CUstream,
 ) -> CUresult {
     call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream), unavailable
+        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
@@ -124,8 +122,9 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
 ) -> CUresult {
     call!(
         cuMemcpyBatchAsync_v2_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream), unavailable
+        hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -138,7 +137,8 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -151,7 +151,8 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
@@ -163,7 +164,7 @@ pub unsafe fn cuMemGetDefaultMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetDefaultMemPool(pool_out, location, type_), unavailable)
+    call!(cuMemGetDefaultMemPool(pool_out, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
@@ -175,7 +176,7 @@ pub unsafe fn cuMemGetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetMemPool(pool, location, type_), unavailable)
+    call!(cuMemGetMemPool(pool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
@@ -187,7 +188,7 @@ pub unsafe fn cuMemSetMemPool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    call!(cuMemSetMemPool(location, type_, pool), unavailable)
+    call!(cuMemSetMemPool(location, type_, pool)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -201,7 +202,8 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream), unavailable)
+    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -215,9 +217,8 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream), unavailable
-    )
+    call!(cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -230,7 +231,7 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, location), unavailable)
+    call!(cuMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -249,8 +250,9 @@ pub unsafe fn cuMemPrefetchBatchAsync(
 ) -> CUresult {
     call!(
         cuMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream), unavailable
+        numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -269,8 +271,9 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream), unavailable
+        numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -284,7 +287,8 @@ pub unsafe fn cuMemDiscardBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemDiscardBatchAsync(dptrs, sizes, count, flags, hStream), unavailable)
+    call!(cuMemDiscardBatchAsync(dptrs, sizes, count, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -298,7 +302,8 @@ pub unsafe fn cuMemDiscardBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemDiscardBatchAsync_ptsz(dptrs, sizes, count, flags, hStream), unavailable)
+    call!(cuMemDiscardBatchAsync_ptsz(dptrs, sizes, count, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -317,8 +322,9 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
 ) -> CUresult {
     call!(
         cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -337,8 +343,9 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -356,8 +363,9 @@ pub unsafe fn cuStreamGetCaptureInfo(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -375,8 +383,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
 ) -> CUresult {
     call!(
         cuStreamGetCaptureInfo_v3_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -392,8 +401,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
 ) -> CUresult {
     call!(
         cuStreamUpdateCaptureDependencies(hStream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -409,8 +419,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
 ) -> CUresult {
     call!(
         cuStreamUpdateCaptureDependencies_v2_ptsz(hStream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -422,7 +433,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -434,7 +445,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -446,7 +458,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -458,7 +470,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -470,7 +482,7 @@ pub unsafe fn cuEventElapsedTime(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    call!(cuEventElapsedTime(pMilliseconds, hStart, hEnd), unavailable)
+    call!(cuEventElapsedTime(pMilliseconds, hStart, hEnd)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -483,7 +495,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -496,7 +508,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
@@ -510,7 +523,8 @@ pub unsafe fn cuGraphGetEdges(
     edgeData: *mut CUgraphEdgeData,
     numEdges: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetEdges(hGraph, from, to, edgeData, numEdges), unavailable)
+    call!(cuGraphGetEdges(hGraph, from, to, edgeData, numEdges))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
@@ -523,10 +537,8 @@ pub unsafe fn cuGraphNodeGetDependencies(
     edgeData: *mut CUgraphEdgeData,
     numDependencies: *mut usize,
 ) -> CUresult {
-    call!(
-        cuGraphNodeGetDependencies(hNode, dependencies, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cuGraphNodeGetDependencies(hNode, dependencies, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
@@ -540,9 +552,9 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
     numDependentNodes: *mut usize,
 ) -> CUresult {
     call!(
-        cuGraphNodeGetDependentNodes(hNode, dependentNodes, edgeData, numDependentNodes),
-        unavailable
+        cuGraphNodeGetDependentNodes(hNode, dependentNodes, edgeData, numDependentNodes)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -556,9 +568,8 @@ pub unsafe fn cuGraphAddDependencies(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    call!(
-        cuGraphAddDependencies(hGraph, from, to, edgeData, numDependencies), unavailable
-    )
+    call!(cuGraphAddDependencies(hGraph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -572,10 +583,8 @@ pub unsafe fn cuGraphRemoveDependencies(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    call!(
-        cuGraphRemoveDependencies(hGraph, from, to, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cuGraphRemoveDependencies(hGraph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -587,7 +596,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -599,7 +609,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -616,8 +626,9 @@ pub unsafe fn cuGraphAddNode(
 ) -> CUresult {
     call!(
         cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -629,7 +640,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -641,7 +653,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -665,8 +678,9 @@ pub unsafe fn cuTensorMapEncodeTiled(
     call!(
         cuTensorMapEncodeTiled(tensorMap, tensorDataType, tensorRank, globalAddress,
         globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill), unavailable
+        l2Promotion, oobFill)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -694,8 +708,9 @@ pub unsafe fn cuTensorMapEncodeIm2col(
         cuTensorMapEncodeIm2col(tensorMap, tensorDataType, tensorRank, globalAddress,
         globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner,
         channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill), unavailable
+        l2Promotion, oobFill)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -724,8 +739,9 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
         cuTensorMapEncodeIm2colWide(tensorMap, tensorDataType, tensorRank, globalAddress,
         globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
         channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle,
-        l2Promotion, oobFill), unavailable
+        l2Promotion, oobFill)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
@@ -736,7 +752,8 @@ pub unsafe fn cuTensorMapReplaceAddress(
     tensorMap: *mut CUtensorMap,
     globalAddress: *mut c_void,
 ) -> CUresult {
-    call!(cuTensorMapReplaceAddress(tensorMap, globalAddress), unavailable)
+    call!(cuTensorMapReplaceAddress(tensorMap, globalAddress))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
@@ -752,8 +769,9 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
 ) -> CUresult {
     call!(
         cuDeviceGetP2PAtomicCapabilities(capabilities, operations, count, srcDevice,
-        dstDevice), unavailable
+        dstDevice)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
@@ -765,7 +783,7 @@ pub unsafe fn cuDeviceGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_), unavailable)
+    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -777,7 +795,7 @@ pub unsafe fn cuCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -789,7 +807,7 @@ pub unsafe fn cuGreenCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
@@ -806,8 +824,9 @@ pub unsafe fn cuDevSmResourceSplitByCount(
 ) -> CUresult {
     call!(
         cuDevSmResourceSplitByCount(result, nbGroups, input, remaining, useFlags,
-        minCount), unavailable
+        minCount)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
@@ -819,7 +838,8 @@ pub unsafe fn cuDevResourceGenerateDesc(
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources), unavailable)
+    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
@@ -827,7 +847,7 @@ pub unsafe fn cuDevResourceGenerateDesc(
 /// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut u64) -> CUresult {
-    call!(cuGreenCtxGetId(greenCtx, greenCtxId), unavailable)
+    call!(cuGreenCtxGetId(greenCtx, greenCtxId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
@@ -838,7 +858,7 @@ pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args), unavailable)
+    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

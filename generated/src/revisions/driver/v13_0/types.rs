@@ -120,13 +120,12 @@ pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(#[doc = " `enum CUatomicOperation_enum`"] CUatomicOperation_enum : i32, driver);
-pub use crate::revisions::driver::v13_0::types::CUatomicOperation_enum as CUatomicOperation;
-c_enum!(
-    #[doc = " `enum CUatomicOperationCapability_enum`"] CUatomicOperationCapability_enum
-    : i32, driver
-);
-pub use crate::revisions::driver::v13_0::types::CUatomicOperationCapability_enum as CUatomicOperationCapability;
+
+c_enum!(CUatomicOperation_enum : i32, driver);
+pub use self::CUatomicOperation_enum as CUatomicOperation;
+
+c_enum!(CUatomicOperationCapability_enum : i32, driver);
+pub use self::CUatomicOperationCapability_enum as CUatomicOperationCapability;
 
 /// `struct CUtensorMap_st`
 #[repr(C, align(128))]

@@ -38,9 +38,9 @@ pub unsafe fn cuMulticastBindMem_v2(
     flags: u64,
 ) -> CUresult {
     call!(
-        cuMulticastBindMem_v2(mcHandle, dev, mcOffset, memHandle, memOffset, size,
-        flags), unavailable
+        cuMulticastBindMem_v2(mcHandle, dev, mcOffset, memHandle, memOffset, size, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
@@ -55,9 +55,8 @@ pub unsafe fn cuMulticastBindAddr_v2(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMulticastBindAddr_v2(mcHandle, dev, mcOffset, memptr, size, flags), unavailable
-    )
+    call!(cuMulticastBindAddr_v2(mcHandle, dev, mcOffset, memptr, size, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -70,7 +69,8 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -83,7 +83,8 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags), unavailable)
+    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -99,8 +100,9 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
 ) -> CUresult {
     call!(
         cuGraphAddBatchMemOpNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
@@ -111,7 +113,8 @@ pub unsafe fn cuGraphBatchMemOpNodeGetParams(
     hNode: CUgraphNode,
     nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeGetParams(hNode, nodeParams_out), unavailable)
+    call!(cuGraphBatchMemOpNodeGetParams(hNode, nodeParams_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -122,7 +125,7 @@ pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphBatchMemOpNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -134,7 +137,8 @@ pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
@@ -145,7 +149,7 @@ pub unsafe fn cuGraphNodeGetContainingGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    call!(cuGraphNodeGetContainingGraph(hNode, phGraph), unavailable)
+    call!(cuGraphNodeGetContainingGraph(hNode, phGraph)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
@@ -156,7 +160,7 @@ pub unsafe fn cuGraphNodeGetLocalId(
     hNode: CUgraphNode,
     nodeId: *mut c_uint,
 ) -> CUresult {
-    call!(cuGraphNodeGetLocalId(hNode, nodeId), unavailable)
+    call!(cuGraphNodeGetLocalId(hNode, nodeId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
@@ -167,7 +171,7 @@ pub unsafe fn cuGraphNodeGetToolsId(
     hNode: CUgraphNode,
     toolsNodeId: *mut u64,
 ) -> CUresult {
-    call!(cuGraphNodeGetToolsId(hNode, toolsNodeId), unavailable)
+    call!(cuGraphNodeGetToolsId(hNode, toolsNodeId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
@@ -175,7 +179,7 @@ pub unsafe fn cuGraphNodeGetToolsId(
 /// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> CUresult {
-    call!(cuGraphGetId(hGraph, graphId), unavailable)
+    call!(cuGraphGetId(hGraph, graphId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
@@ -186,7 +190,7 @@ pub unsafe fn cuGraphExecGetId(
     hGraphExec: CUgraphExec,
     graphId: *mut c_uint,
 ) -> CUresult {
-    call!(cuGraphExecGetId(hGraphExec, graphId), unavailable)
+    call!(cuGraphExecGetId(hGraphExec, graphId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -203,8 +207,9 @@ pub unsafe fn cuGraphAddNode(
 ) -> CUresult {
     call!(
         cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -215,7 +220,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -227,7 +232,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
@@ -239,7 +245,7 @@ pub unsafe fn cuDeviceGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_), unavailable)
+    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -251,7 +257,7 @@ pub unsafe fn cuCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -263,7 +269,7 @@ pub unsafe fn cuGreenCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
@@ -279,9 +285,9 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     minCount: c_uint,
 ) -> CUresult {
     call!(
-        cuDevSmResourceSplitByCount(result, nbGroups, input, remainder, flags, minCount),
-        unavailable
+        cuDevSmResourceSplitByCount(result, nbGroups, input, remainder, flags, minCount)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
@@ -296,10 +302,8 @@ pub unsafe fn cuDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> CUresult {
-    call!(
-        cuDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams),
-        unavailable
-    )
+    call!(cuDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
@@ -311,7 +315,8 @@ pub unsafe fn cuDevResourceGenerateDesc(
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources), unavailable)
+    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
@@ -323,7 +328,7 @@ pub unsafe fn cuStreamGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource(hStream, resource, type_), unavailable)
+    call!(cuStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
@@ -335,7 +340,8 @@ pub unsafe fn cuStreamGetDevResource_ptsz(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource_ptsz(hStream, resource, type_), unavailable)
+    call!(cuStreamGetDevResource_ptsz(hStream, resource, type_))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -18,16 +18,12 @@ use crate::revisions::driver::v12_3::types::CUDA_CONDITIONAL_NODE_PARAMS;
 use crate::revisions::driver::v12_4::types::CUdevResourceType;
 use crate::revisions::driver::v12_6::types::CUDA_MEM_ALLOC_NODE_PARAMS_v2;
 use crate::revisions::driver::v12_9::types::CUDA_CHILD_GRAPH_NODE_PARAMS;
-c_enum!(
-    #[doc = " `enum CUstreamAtomicReductionOpType_enum`"]
-    CUstreamAtomicReductionOpType_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_1::types::CUstreamAtomicReductionOpType_enum as CUstreamAtomicReductionOpType;
-c_enum!(
-    #[doc = " `enum CUstreamAtomicReductionDataType_enum`"]
-    CUstreamAtomicReductionDataType_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_1::types::CUstreamAtomicReductionDataType_enum as CUstreamAtomicReductionDataType;
+
+c_enum!(CUstreamAtomicReductionOpType_enum : i32, driver);
+pub use self::CUstreamAtomicReductionOpType_enum as CUstreamAtomicReductionOpType;
+
+c_enum!(CUstreamAtomicReductionDataType_enum : i32, driver);
+pub use self::CUstreamAtomicReductionDataType_enum as CUstreamAtomicReductionDataType;
 
 /// `union CUstreamBatchMemOpParams_union`
 #[repr(C)]
@@ -444,13 +440,10 @@ unread_debug!(CUgraphNodeParams_st_reserved1_union);
 
 /// `typedef CUgraphNodeParams_st CUgraphNodeParams`
 pub type CUgraphNodeParams = CUgraphNodeParams_st;
-c_enum!(
-    #[doc = " `CUdevSmResourceGroup_flags`"] CUdevSmResourceGroup_flags : i32, driver
-);
-c_enum!(
-    #[doc = " `CUdevSmResourceSplitByCount_flags`"] CUdevSmResourceSplitByCount_flags :
-    i32, driver
-);
+
+c_enum!(CUdevSmResourceGroup_flags : i32, driver);
+
+c_enum!(CUdevSmResourceSplitByCount_flags : i32, driver);
 
 /// `struct CUdevSmResource_st`
 #[repr(C)]
@@ -470,7 +463,8 @@ zeroed!(CUdevSmResource_st);
 
 /// `typedef CUdevSmResource_st CUdevSmResource`
 pub type CUdevSmResource = CUdevSmResource_st;
-c_enum!(#[doc = " `CUdevWorkqueueConfigScope`"] CUdevWorkqueueConfigScope : i32, driver);
+
+c_enum!(CUdevWorkqueueConfigScope : i32, driver);
 
 /// `struct CUdevWorkqueueConfigResource_st`
 #[repr(C)]

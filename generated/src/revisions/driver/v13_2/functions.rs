@@ -34,7 +34,7 @@ pub unsafe fn cuKernelGetParamCount(
     kernel: CUkernel,
     paramCount: *mut usize,
 ) -> CUresult {
-    call!(cuKernelGetParamCount(kernel, paramCount), unavailable)
+    call!(cuKernelGetParamCount(kernel, paramCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
@@ -52,9 +52,9 @@ pub unsafe fn cuMemcpyBatchAsync(
     hStream: CUstream,
 ) -> CUresult {
     call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream), unavailable
+        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
@@ -73,8 +73,9 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
 ) -> CUresult {
     call!(
         cuMemcpyBatchAsync_v2_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream), unavailable
+        hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -87,7 +88,8 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -100,7 +102,8 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
@@ -114,7 +117,8 @@ pub unsafe fn cuMemcpyWithAttributesAsync(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream), unavailable)
+    call!(cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
@@ -128,7 +132,8 @@ pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, hStream), unavailable)
+    call!(cuMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
@@ -140,7 +145,7 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync(op, flags, hStream), unavailable)
+    call!(cuMemcpy3DWithAttributesAsync(op, flags, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
@@ -152,7 +157,8 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync_ptsz(op, flags, hStream), unavailable)
+    call!(cuMemcpy3DWithAttributesAsync_ptsz(op, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
@@ -165,7 +171,7 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemCreate(handle, size, prop, flags), unavailable)
+    call!(cuMemCreate(handle, size, prop, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
@@ -178,7 +184,7 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemSetAccess(ptr, size, desc, count), unavailable)
+    call!(cuMemSetAccess(ptr, size, desc, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
@@ -190,7 +196,7 @@ pub unsafe fn cuMemGetAccess(
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAccess(flags, location, ptr), unavailable)
+    call!(cuMemGetAccess(flags, location, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
@@ -202,7 +208,8 @@ pub unsafe fn cuMemGetAllocationGranularity(
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> CUresult {
-    call!(cuMemGetAllocationGranularity(granularity, prop, option), unavailable)
+    call!(cuMemGetAllocationGranularity(granularity, prop, option))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
@@ -213,7 +220,8 @@ pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> CUresult {
-    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle), unavailable)
+    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
@@ -225,7 +233,7 @@ pub unsafe fn cuMemPoolSetAccess(
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemPoolSetAccess(pool, map, count), unavailable)
+    call!(cuMemPoolSetAccess(pool, map, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
@@ -237,7 +245,7 @@ pub unsafe fn cuMemPoolGetAccess(
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    call!(cuMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cuMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
@@ -248,7 +256,7 @@ pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps), unavailable)
+    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
@@ -260,7 +268,7 @@ pub unsafe fn cuMemGetDefaultMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetDefaultMemPool(pool_out, location, type_), unavailable)
+    call!(cuMemGetDefaultMemPool(pool_out, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
@@ -272,7 +280,7 @@ pub unsafe fn cuMemGetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetMemPool(pool, location, type_), unavailable)
+    call!(cuMemGetMemPool(pool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
@@ -284,7 +292,7 @@ pub unsafe fn cuMemSetMemPool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    call!(cuMemSetMemPool(location, type_, pool), unavailable)
+    call!(cuMemSetMemPool(location, type_, pool)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -298,7 +306,8 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream), unavailable)
+    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -312,9 +321,8 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream), unavailable
-    )
+    call!(cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -327,7 +335,7 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, location), unavailable)
+    call!(cuMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -346,8 +354,9 @@ pub unsafe fn cuMemPrefetchBatchAsync(
 ) -> CUresult {
     call!(
         cuMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream), unavailable
+        numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -366,8 +375,9 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream), unavailable
+        numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -386,8 +396,9 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
 ) -> CUresult {
     call!(
         cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -406,8 +417,9 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
@@ -418,7 +430,8 @@ pub unsafe fn cuStreamBeginCaptureToCig(
     hStream: CUstream,
     streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> CUresult {
-    call!(cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams), unavailable)
+    call!(cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
@@ -429,7 +442,8 @@ pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
     hStream: CUstream,
     streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> CUresult {
-    call!(cuStreamBeginCaptureToCig_ptsz(hStream, streamCigCaptureParams), unavailable)
+    call!(cuStreamBeginCaptureToCig_ptsz(hStream, streamCigCaptureParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
@@ -437,7 +451,7 @@ pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
 /// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult {
-    call!(cuStreamEndCaptureToCig(hStream), unavailable)
+    call!(cuStreamEndCaptureToCig(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
@@ -445,7 +459,7 @@ pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuStreamEndCaptureToCig_ptsz(hStream: CUstream) -> CUresult {
-    call!(cuStreamEndCaptureToCig_ptsz(hStream), unavailable)
+    call!(cuStreamEndCaptureToCig_ptsz(hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -457,7 +471,7 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -469,7 +483,8 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -481,7 +496,7 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -493,7 +508,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
@@ -501,7 +516,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
 /// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> CUresult {
-    call!(cuFuncGetParamCount(func, paramCount), unavailable)
+    call!(cuFuncGetParamCount(func, paramCount)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -514,7 +529,7 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
@@ -527,7 +542,8 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra), unavailable)
+    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
@@ -540,7 +556,8 @@ pub unsafe fn cuLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> CUresult {
-    call!(cuLaunchHostFunc_v2(hStream, fn_, userData, syncMode), unavailable)
+    call!(cuLaunchHostFunc_v2(hStream, fn_, userData, syncMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
@@ -553,7 +570,8 @@ pub unsafe fn cuLaunchHostFunc_v2_ptsz(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> CUresult {
-    call!(cuLaunchHostFunc_v2_ptsz(hStream, fn_, userData, syncMode), unavailable)
+    call!(cuLaunchHostFunc_v2_ptsz(hStream, fn_, userData, syncMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
@@ -569,8 +587,9 @@ pub unsafe fn cuGraphAddMemAllocNode(
 ) -> CUresult {
     call!(
         cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
@@ -581,7 +600,7 @@ pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out), unavailable)
+    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
@@ -593,7 +612,8 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
@@ -605,7 +625,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -622,8 +642,9 @@ pub unsafe fn cuGraphAddNode(
 ) -> CUresult {
     call!(
         cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -634,7 +655,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -645,7 +666,7 @@ pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -657,7 +678,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
@@ -669,7 +691,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config), unavailable)
+    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
@@ -681,7 +704,8 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config), unavailable)
+    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
@@ -693,7 +717,8 @@ pub unsafe fn cuCoredumpRegisterStartCallback(
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpRegisterStartCallback(callback, userData, callbackOut), unavailable)
+    call!(cuCoredumpRegisterStartCallback(callback, userData, callbackOut))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
@@ -705,9 +730,8 @@ pub unsafe fn cuCoredumpRegisterCompleteCallback(
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(
-        cuCoredumpRegisterCompleteCallback(callback, userData, callbackOut), unavailable
-    )
+    call!(cuCoredumpRegisterCompleteCallback(callback, userData, callbackOut))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
@@ -717,7 +741,7 @@ pub unsafe fn cuCoredumpRegisterCompleteCallback(
 pub unsafe fn cuCoredumpDeregisterStartCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpDeregisterStartCallback(callback), unavailable)
+    call!(cuCoredumpDeregisterStartCallback(callback)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
@@ -727,7 +751,7 @@ pub unsafe fn cuCoredumpDeregisterStartCallback(
 pub unsafe fn cuCoredumpDeregisterCompleteCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpDeregisterCompleteCallback(callback), unavailable)
+    call!(cuCoredumpDeregisterCompleteCallback(callback)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

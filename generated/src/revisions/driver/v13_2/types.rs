@@ -30,10 +30,9 @@ use crate::revisions::driver::v12_8::types::{
 };
 use crate::revisions::driver::v12_9::types::CUDA_CHILD_GRAPH_NODE_PARAMS;
 use crate::revisions::driver::v13_1::types::CUDA_BATCH_MEM_OP_NODE_PARAMS_v2;
-c_enum!(
-    #[doc = " `enum CUhostTaskSyncMode_enum`"] CUhostTaskSyncMode_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_2::types::CUhostTaskSyncMode_enum as CUhostTaskSyncMode;
+
+c_enum!(CUhostTaskSyncMode_enum : i32, driver);
+pub use self::CUhostTaskSyncMode_enum as CUhostTaskSyncMode;
 
 /// `struct CUDA_HOST_NODE_PARAMS_v2_st`
 #[repr(C)]
@@ -52,15 +51,12 @@ zeroed!(CUDA_HOST_NODE_PARAMS_v2_st);
 
 /// `typedef CUDA_HOST_NODE_PARAMS_v2_st CUDA_HOST_NODE_PARAMS_v2`
 pub type CUDA_HOST_NODE_PARAMS_v2 = CUDA_HOST_NODE_PARAMS_v2_st;
-c_enum!(
-    #[doc = " `enum CUlaunchAttributePortableClusterMode_enum`"]
-    CUlaunchAttributePortableClusterMode_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_2::types::CUlaunchAttributePortableClusterMode_enum as CUlaunchAttributePortableClusterMode;
-c_enum!(
-    #[doc = " `enum CUsharedMemoryMode_enum`"] CUsharedMemoryMode_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_2::types::CUsharedMemoryMode_enum as CUsharedMemoryMode;
+
+c_enum!(CUlaunchAttributePortableClusterMode_enum : i32, driver);
+pub use self::CUlaunchAttributePortableClusterMode_enum as CUlaunchAttributePortableClusterMode;
+
+c_enum!(CUsharedMemoryMode_enum : i32, driver);
+pub use self::CUsharedMemoryMode_enum as CUsharedMemoryMode;
 
 /// `union CUlaunchAttributeValue_union`
 #[repr(C)]
@@ -166,10 +162,9 @@ pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
 
 /// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
 pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-c_enum!(
-    #[doc = " `enum CUstreamCigDataType_enum`"] CUstreamCigDataType_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_2::types::CUstreamCigDataType_enum as CUstreamCigDataType;
+
+c_enum!(CUstreamCigDataType_enum : i32, driver);
+pub use self::CUstreamCigDataType_enum as CUstreamCigDataType;
 
 /// `struct CUstreamCigParam_st`
 #[repr(C)]
@@ -767,7 +762,8 @@ unread_debug!(CUgraphNodeParams_st_reserved1_union);
 
 /// `typedef CUgraphNodeParams_st CUgraphNodeParams`
 pub type CUgraphNodeParams = CUgraphNodeParams_st;
-opaque!(#[doc = " `struct CUcoredumpCallbackEntry_st`"] CUcoredumpCallbackEntry_st);
+
+opaque!(CUcoredumpCallbackEntry_st);
 
 /// `typedef CUcoredumpCallbackEntry_st *CUcoredumpCallbackHandle`
 pub type CUcoredumpCallbackHandle = *mut CUcoredumpCallbackEntry_st;

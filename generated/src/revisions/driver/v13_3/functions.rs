@@ -29,7 +29,7 @@ pub unsafe fn cuLogicalEndpointIdReserve(
     baseLeId: *mut CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> CUresult {
-    call!(cuLogicalEndpointIdReserve(baseLeId, count), unavailable)
+    call!(cuLogicalEndpointIdReserve(baseLeId, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
@@ -40,7 +40,7 @@ pub unsafe fn cuLogicalEndpointIdRelease(
     baseLeId: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> CUresult {
-    call!(cuLogicalEndpointIdRelease(baseLeId, count), unavailable)
+    call!(cuLogicalEndpointIdRelease(baseLeId, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogicalEndpointProp *prop)`
@@ -51,7 +51,7 @@ pub unsafe fn cuLogicalEndpointCreate(
     leId: CUlogicalEndpointId,
     prop: *const CUlogicalEndpointProp,
 ) -> CUresult {
-    call!(cuLogicalEndpointCreate(leId, prop), unavailable)
+    call!(cuLogicalEndpointCreate(leId, prop)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
@@ -62,7 +62,7 @@ pub unsafe fn cuLogicalEndpointAddDevice(
     leId: CUlogicalEndpointId,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuLogicalEndpointAddDevice(leId, dev), unavailable)
+    call!(cuLogicalEndpointAddDevice(leId, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
@@ -70,7 +70,7 @@ pub unsafe fn cuLogicalEndpointAddDevice(
 /// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> CUresult {
-    call!(cuLogicalEndpointDestroy(leId), unavailable)
+    call!(cuLogicalEndpointDestroy(leId)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
@@ -85,7 +85,8 @@ pub unsafe fn cuLogicalEndpointBindAddr(
     size: cuuint64_t,
     flags: u64,
 ) -> CUresult {
-    call!(cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags), unavailable)
+    call!(cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
@@ -101,10 +102,8 @@ pub unsafe fn cuLogicalEndpointBindMem(
     size: cuuint64_t,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuLogicalEndpointBindMem(leId, dev, offset, memHandle, memOffset, size, flags),
-        unavailable
-    )
+    call!(cuLogicalEndpointBindMem(leId, dev, offset, memHandle, memOffset, size, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
@@ -117,7 +116,7 @@ pub unsafe fn cuLogicalEndpointUnbind(
     offset: cuuint64_t,
     size: cuuint64_t,
 ) -> CUresult {
-    call!(cuLogicalEndpointUnbind(leId, dev, offset, size), unavailable)
+    call!(cuLogicalEndpointUnbind(leId, dev, offset, size)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
@@ -129,7 +128,7 @@ pub unsafe fn cuLogicalEndpointExport(
     leId: CUlogicalEndpointId,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> CUresult {
-    call!(cuLogicalEndpointExport(handle, leId, handleType), unavailable)
+    call!(cuLogicalEndpointExport(handle, leId, handleType)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
@@ -141,7 +140,7 @@ pub unsafe fn cuLogicalEndpointImport(
     handle: *const c_void,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> CUresult {
-    call!(cuLogicalEndpointImport(leId, handle, handleType), unavailable)
+    call!(cuLogicalEndpointImport(leId, handle, handleType)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
@@ -153,7 +152,8 @@ pub unsafe fn cuLogicalEndpointGetLimits(
     maxSize: *mut cuuint64_t,
     prop: *const CUlogicalEndpointProp,
 ) -> CUresult {
-    call!(cuLogicalEndpointGetLimits(bindAlignment, maxSize, prop), unavailable)
+    call!(cuLogicalEndpointGetLimits(bindAlignment, maxSize, prop))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
@@ -165,7 +165,7 @@ pub unsafe fn cuLogicalEndpointQuery(
     count: cuuint32_t,
     queryStatus: *mut c_int,
 ) -> CUresult {
-    call!(cuLogicalEndpointQuery(leId, count, queryStatus), unavailable)
+    call!(cuLogicalEndpointQuery(leId, count, queryStatus)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
@@ -179,10 +179,8 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(
-        cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData),
-        unavailable
-    )
+    call!(cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
@@ -197,9 +195,9 @@ pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     userData: *mut c_void,
 ) -> CUresult {
     call!(
-        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc,
-        userData), unavailable
+        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc, userData)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -216,8 +214,9 @@ pub unsafe fn cuGraphAddNode(
 ) -> CUresult {
     call!(
         cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -228,7 +227,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -239,7 +238,7 @@ pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -251,7 +250,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
@@ -262,7 +262,7 @@ pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args), unavailable)
+    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -355,11 +355,9 @@ pub type CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st;
 
 /// `typedef cuuint32_t CUlogicalEndpointId`
 pub type CUlogicalEndpointId = cuuint32_t;
-c_enum!(
-    #[doc = " `enum CUlogicalEndpointIpcHandleType_enum`"]
-    CUlogicalEndpointIpcHandleType_enum : i32, driver
-);
-pub use crate::revisions::driver::v13_3::types::CUlogicalEndpointIpcHandleType_enum as CUlogicalEndpointIpcHandleType;
+
+c_enum!(CUlogicalEndpointIpcHandleType_enum : i32, driver);
+pub use self::CUlogicalEndpointIpcHandleType_enum as CUlogicalEndpointIpcHandleType;
 
 /// `struct CUlogicalEndpointFabricHandle_st`
 #[repr(C)]
@@ -373,16 +371,12 @@ zeroed!(CUlogicalEndpointFabricHandle_st);
 
 /// `typedef CUlogicalEndpointFabricHandle_st CUlogicalEndpointFabricHandle`
 pub type CUlogicalEndpointFabricHandle = CUlogicalEndpointFabricHandle_st;
-c_enum!(
-    #[doc = " `enum CUlogicalEndpointType_enum`"] CUlogicalEndpointType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v13_3::types::CUlogicalEndpointType_enum as CUlogicalEndpointType;
-c_enum!(
-    #[doc = " `enum CUlogicalEndpointFlag_enum`"] CUlogicalEndpointFlag_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v13_3::types::CUlogicalEndpointFlag_enum as CUlogicalEndpointFlag;
+
+c_enum!(CUlogicalEndpointType_enum : i32, driver);
+pub use self::CUlogicalEndpointType_enum as CUlogicalEndpointType;
+
+c_enum!(CUlogicalEndpointFlag_enum : i32, driver);
+pub use self::CUlogicalEndpointFlag_enum as CUlogicalEndpointFlag;
 
 /// `struct CUlogicalEndpointProp_struct`
 #[repr(C)]
@@ -472,11 +466,9 @@ zeroed!(CUlogicalEndpointProp_struct_unicast_union_multicast);
 
 /// `typedef CUlogicalEndpointProp_struct CUlogicalEndpointProp`
 pub type CUlogicalEndpointProp = CUlogicalEndpointProp_struct;
-c_enum!(
-    #[doc = " `enum CUgraphRecaptureStatus_enum`"] CUgraphRecaptureStatus_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v13_3::types::CUgraphRecaptureStatus_enum as CUgraphRecaptureStatus;
+
+c_enum!(CUgraphRecaptureStatus_enum : i32, driver);
+pub use self::CUgraphRecaptureStatus_enum as CUgraphRecaptureStatus;
 
 /// `typedef CUresult (*CUgraphRecaptureCallback)(void *, CUgraphNode, const CUgraphNodeParams *, const CUgraphNodeParams *, CUgraphRecaptureStatus)`
 pub type CUgraphRecaptureCallback = Option<

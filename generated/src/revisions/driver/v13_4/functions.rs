@@ -44,9 +44,9 @@ pub unsafe fn cuMemcpyBatchAsync(
     hStream: CUstream,
 ) -> CUresult {
     call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream), unavailable
+        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
@@ -65,8 +65,9 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
 ) -> CUresult {
     call!(
         cuMemcpyBatchAsync_v2_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream), unavailable
+        hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -79,7 +80,8 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -92,7 +94,8 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream), unavailable)
+    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
@@ -106,7 +109,8 @@ pub unsafe fn cuMemcpyWithAttributesAsync(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream), unavailable)
+    call!(cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
@@ -120,7 +124,8 @@ pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, hStream), unavailable)
+    call!(cuMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
@@ -132,7 +137,7 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync(op, flags, hStream), unavailable)
+    call!(cuMemcpy3DWithAttributesAsync(op, flags, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
@@ -144,7 +149,8 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync_ptsz(op, flags, hStream), unavailable)
+    call!(cuMemcpy3DWithAttributesAsync_ptsz(op, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
@@ -157,7 +163,7 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemCreate(handle, size, prop, flags), unavailable)
+    call!(cuMemCreate(handle, size, prop, flags)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
@@ -170,7 +176,7 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemSetAccess(ptr, size, desc, count), unavailable)
+    call!(cuMemSetAccess(ptr, size, desc, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
@@ -182,7 +188,7 @@ pub unsafe fn cuMemGetAccess(
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAccess(flags, location, ptr), unavailable)
+    call!(cuMemGetAccess(flags, location, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
@@ -194,7 +200,8 @@ pub unsafe fn cuMemGetAllocationGranularity(
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> CUresult {
-    call!(cuMemGetAllocationGranularity(granularity, prop, option), unavailable)
+    call!(cuMemGetAllocationGranularity(granularity, prop, option))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
@@ -205,7 +212,8 @@ pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> CUresult {
-    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle), unavailable)
+    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
@@ -217,7 +225,7 @@ pub unsafe fn cuMemPoolSetAccess(
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemPoolSetAccess(pool, map, count), unavailable)
+    call!(cuMemPoolSetAccess(pool, map, count)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
@@ -229,7 +237,7 @@ pub unsafe fn cuMemPoolGetAccess(
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    call!(cuMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cuMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
@@ -240,7 +248,7 @@ pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps), unavailable)
+    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
@@ -252,7 +260,7 @@ pub unsafe fn cuMemGetDefaultMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetDefaultMemPool(pool_out, location, type_), unavailable)
+    call!(cuMemGetDefaultMemPool(pool_out, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
@@ -264,7 +272,7 @@ pub unsafe fn cuMemGetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetMemPool(pool, location, type_), unavailable)
+    call!(cuMemGetMemPool(pool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
@@ -276,7 +284,7 @@ pub unsafe fn cuMemSetMemPool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    call!(cuMemSetMemPool(location, type_, pool), unavailable)
+    call!(cuMemSetMemPool(location, type_, pool)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
@@ -287,7 +295,7 @@ pub unsafe fn cuDeviceGetFabricClusterUuid(
     uuid: *mut CUuuid,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetFabricClusterUuid(uuid, dev), unavailable)
+    call!(cuDeviceGetFabricClusterUuid(uuid, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)`
@@ -295,7 +303,7 @@ pub unsafe fn cuDeviceGetFabricClusterUuid(
 /// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
 #[inline]
 pub unsafe fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetCliqueCount(count, dev), unavailable)
+    call!(cuDeviceGetCliqueCount(count, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)`
@@ -307,7 +315,7 @@ pub unsafe fn cuDeviceGetCliqueInfo(
     count: *mut usize,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetCliqueInfo(cliqueInfo, count, dev), unavailable)
+    call!(cuDeviceGetCliqueInfo(cliqueInfo, count, dev)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -321,7 +329,8 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream), unavailable)
+    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -335,9 +344,8 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream), unavailable
-    )
+    call!(cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -350,7 +358,7 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, location), unavailable)
+    call!(cuMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -369,8 +377,9 @@ pub unsafe fn cuMemPrefetchBatchAsync(
 ) -> CUresult {
     call!(
         cuMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream), unavailable
+        numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -389,8 +398,9 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream), unavailable
+        numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -409,8 +419,9 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
 ) -> CUresult {
     call!(
         cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -429,8 +440,9 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
 ) -> CUresult {
     call!(
         cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity, size_t samplingGranularity, CUmemLocation *location_out)`
@@ -446,8 +458,9 @@ pub unsafe fn cuMemGetLocationInfo(
 ) -> CUresult {
     call!(
         cuMemGetLocationInfo(ptr, size, summaryGranularity, samplingGranularity,
-        location_out), unavailable
+        location_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
@@ -461,10 +474,8 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(
-        cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData),
-        unavailable
-    )
+    call!(cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
@@ -479,9 +490,9 @@ pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     userData: *mut c_void,
 ) -> CUresult {
     call!(
-        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc,
-        userData), unavailable
+        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc, userData)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
@@ -497,8 +508,9 @@ pub unsafe fn cuGraphAddMemAllocNode(
 ) -> CUresult {
     call!(
         cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
@@ -509,7 +521,7 @@ pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out), unavailable)
+    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -526,8 +538,9 @@ pub unsafe fn cuGraphAddNode(
 ) -> CUresult {
     call!(
         cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -544,8 +557,9 @@ pub unsafe fn cuGraphAddNode_v3(
 ) -> CUresult {
     call!(
         cuGraphAddNode_v3(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -556,7 +570,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -567,7 +581,7 @@ pub unsafe fn cuGraphNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams_v2(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams_v2(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -578,7 +592,7 @@ pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -590,7 +604,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
@@ -602,7 +617,7 @@ pub unsafe fn cuDeviceGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_), unavailable)
+    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -614,7 +629,7 @@ pub unsafe fn cuCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -626,7 +641,7 @@ pub unsafe fn cuGreenCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_), unavailable)
+    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
@@ -642,9 +657,9 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     minCount: c_uint,
 ) -> CUresult {
     call!(
-        cuDevSmResourceSplitByCount(result, nbGroups, input, remainder, flags, minCount),
-        unavailable
+        cuDevSmResourceSplitByCount(result, nbGroups, input, remainder, flags, minCount)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
@@ -659,10 +674,8 @@ pub unsafe fn cuDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> CUresult {
-    call!(
-        cuDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams),
-        unavailable
-    )
+    call!(cuDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
@@ -674,7 +687,8 @@ pub unsafe fn cuDevResourceGenerateDesc(
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources), unavailable)
+    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
@@ -686,7 +700,7 @@ pub unsafe fn cuStreamGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource(hStream, resource, type_), unavailable)
+    call!(cuStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
@@ -698,7 +712,8 @@ pub unsafe fn cuStreamGetDevResource_ptsz(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource_ptsz(hStream, resource, type_), unavailable)
+    call!(cuStreamGetDevResource_ptsz(hStream, resource, type_))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
@@ -709,7 +724,7 @@ pub unsafe fn cuCheckpointProcessCheckpoint(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessCheckpoint(pid, args), unavailable)
+    call!(cuCheckpointProcessCheckpoint(pid, args)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
@@ -720,7 +735,7 @@ pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args), unavailable)
+    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`
@@ -730,7 +745,7 @@ pub unsafe fn cuCheckpointProcessRestore(
 pub unsafe fn cuCheckpointOperationComplete(
     handle: CUcheckpointOperationHandle,
 ) -> CUresult {
-    call!(cuCheckpointOperationComplete(handle), unavailable)
+    call!(cuCheckpointOperationComplete(handle)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

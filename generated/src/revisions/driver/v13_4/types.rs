@@ -1001,7 +1001,8 @@ zeroed!(CUcheckpointCustomStoragePerDeviceData_st);
 
 /// `typedef CUcheckpointCustomStoragePerDeviceData_st CUcheckpointCustomStoragePerDeviceData`
 pub type CUcheckpointCustomStoragePerDeviceData = CUcheckpointCustomStoragePerDeviceData_st;
-opaque!(#[doc = " `struct CUIcheckpointOperation_st`"] CUIcheckpointOperation_st);
+
+opaque!(CUIcheckpointOperation_st);
 
 /// `typedef CUIcheckpointOperation_st *CUcheckpointOperationHandle`
 pub type CUcheckpointOperationHandle = *mut CUIcheckpointOperation_st;
@@ -1121,8 +1122,9 @@ impl CUcheckpointRestoreArgs_st {
 
 /// `typedef CUcheckpointRestoreArgs_st CUcheckpointRestoreArgs`
 pub type CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st;
-c_enum!(#[doc = " `enum CUcliqueType_enum`"] CUcliqueType_enum : i32, driver);
-pub use crate::revisions::driver::v13_4::types::CUcliqueType_enum as CUcliqueType;
+
+c_enum!(CUcliqueType_enum : i32, driver);
+pub use self::CUcliqueType_enum as CUcliqueType;
 
 /// `struct CUcliqueInfo_st`
 #[repr(C)]

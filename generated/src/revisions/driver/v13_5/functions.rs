@@ -31,7 +31,8 @@ pub unsafe fn cuFabricCpyBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuFabricCpyBatchAsync(numOps, opList, flags, hStream), unavailable)
+    call!(cuFabricCpyBatchAsync(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
@@ -44,7 +45,8 @@ pub unsafe fn cuFabricCpyBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuFabricCpyBatchAsync_ptsz(numOps, opList, flags, hStream), unavailable)
+    call!(cuFabricCpyBatchAsync_ptsz(numOps, opList, flags, hStream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
@@ -58,10 +60,8 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(
-        cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData),
-        unavailable
-    )
+    call!(cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
@@ -76,9 +76,9 @@ pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     userData: *mut c_void,
 ) -> CUresult {
     call!(
-        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc,
-        userData), unavailable
+        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc, userData)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -95,8 +95,9 @@ pub unsafe fn cuGraphAddNode(
 ) -> CUresult {
     call!(
         cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
@@ -113,8 +114,9 @@ pub unsafe fn cuGraphAddNode_v3(
 ) -> CUresult {
     call!(
         cuGraphAddNode_v3(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -125,7 +127,7 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -136,7 +138,7 @@ pub unsafe fn cuGraphNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams_v2(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeSetParams_v2(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -147,7 +149,7 @@ pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams), unavailable)
+    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -159,7 +161,8 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams), unavailable)
+    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensorMap, CUtensorMapAllocClass allocClass, CUtensorMapAllocClass *outAllocClass)`
@@ -171,9 +174,8 @@ pub unsafe fn cuTensorMapSetAllocationClass(
     allocClass: CUtensorMapAllocClass,
     outAllocClass: *mut CUtensorMapAllocClass,
 ) -> CUresult {
-    call!(
-        cuTensorMapSetAllocationClass(tensorMap, allocClass, outAllocClass), unavailable
-    )
+    call!(cuTensorMapSetAllocationClass(tensorMap, allocClass, outAllocClass))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

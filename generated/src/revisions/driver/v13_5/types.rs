@@ -22,11 +22,9 @@ use crate::revisions::driver::v13_4::types::{
     CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2, CUDA_HOST_NODE_PARAMS_v2,
     CUDA_MEM_ALLOC_NODE_PARAMS_v2, CUmemLocation, CUmemcpyAttributes,
 };
-c_enum!(
-    #[doc = " `enum CUtensorMapAllocClass_enum`"] CUtensorMapAllocClass_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v13_5::types::CUtensorMapAllocClass_enum as CUtensorMapAllocClass;
+
+c_enum!(CUtensorMapAllocClass_enum : i32, driver);
+pub use self::CUtensorMapAllocClass_enum as CUtensorMapAllocClass;
 
 /// `struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st`
 #[repr(C)]
@@ -616,11 +614,9 @@ unread_debug!(CUgraphNodeParams_st_reserved1_union);
 
 /// `typedef CUgraphNodeParams_st CUgraphNodeParams`
 pub type CUgraphNodeParams = CUgraphNodeParams_st;
-c_enum!(
-    #[doc = " `enum CUfabricCpyOperandType_enum`"] CUfabricCpyOperandType_enum : i32,
-    driver
-);
-pub use crate::revisions::driver::v13_5::types::CUfabricCpyOperandType_enum as CUfabricCpyOperandType;
+
+c_enum!(CUfabricCpyOperandType_enum : i32, driver);
+pub use self::CUfabricCpyOperandType_enum as CUfabricCpyOperandType;
 
 /// `struct CUfabricCpyOperand_st`
 #[repr(C)]

@@ -45,7 +45,7 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 /// Binds `nvmlInit_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlInit() -> nvmlReturn_t {
-    call!(nvmlInit(), unavailable)
+    call!(nvmlInit()).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
@@ -53,7 +53,7 @@ pub unsafe fn nvmlInit() -> nvmlReturn_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlInitWithFlags(flags: c_uint) -> nvmlReturn_t {
-    call!(nvmlInitWithFlags(flags), unavailable)
+    call!(nvmlInitWithFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlShutdown(void)`
@@ -61,7 +61,7 @@ pub unsafe fn nvmlInitWithFlags(flags: c_uint) -> nvmlReturn_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlShutdown() -> nvmlReturn_t {
-    call!(nvmlShutdown(), unavailable)
+    call!(nvmlShutdown()).unwrap_or_else(unavailable)
 }
 
 /// `const char *nvmlErrorString(nvmlReturn_t result)`
@@ -69,10 +69,8 @@ pub unsafe fn nvmlShutdown() -> nvmlReturn_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlErrorString(result: nvmlReturn_t) -> *const c_char {
-    call!(
-        nvmlErrorString(result), | _ | c"the NVML library could not be loaded".as_ptr()
-        as _
-    )
+    call!(nvmlErrorString(result))
+        .unwrap_or(c"the NVML library could not be loaded".as_ptr() as _)
 }
 
 /// `nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)`
@@ -83,7 +81,7 @@ pub unsafe fn nvmlSystemGetDriverVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetDriverVersion(version, length), unavailable)
+    call!(nvmlSystemGetDriverVersion(version, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)`
@@ -94,7 +92,7 @@ pub unsafe fn nvmlSystemGetNVMLVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetNVMLVersion(version, length), unavailable)
+    call!(nvmlSystemGetNVMLVersion(version, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)`
@@ -104,7 +102,7 @@ pub unsafe fn nvmlSystemGetNVMLVersion(
 pub unsafe fn nvmlSystemGetCudaDriverVersion(
     cudaDriverVersion: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetCudaDriverVersion(cudaDriverVersion), unavailable)
+    call!(nvmlSystemGetCudaDriverVersion(cudaDriverVersion)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)`
@@ -114,7 +112,8 @@ pub unsafe fn nvmlSystemGetCudaDriverVersion(
 pub unsafe fn nvmlSystemGetCudaDriverVersion_v2(
     cudaDriverVersion: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetCudaDriverVersion_v2(cudaDriverVersion), unavailable)
+    call!(nvmlSystemGetCudaDriverVersion_v2(cudaDriverVersion))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
@@ -126,7 +125,7 @@ pub unsafe fn nvmlSystemGetProcessName(
     name: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetProcessName(pid, name, length), unavailable)
+    call!(nvmlSystemGetProcessName(pid, name, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)`
@@ -134,7 +133,7 @@ pub unsafe fn nvmlSystemGetProcessName(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlUnitGetCount(unitCount: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlUnitGetCount(unitCount), unavailable)
+    call!(nvmlUnitGetCount(unitCount)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
@@ -145,7 +144,7 @@ pub unsafe fn nvmlUnitGetHandleByIndex(
     index: c_uint,
     unit: *mut nvmlUnit_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetHandleByIndex(index, unit), unavailable)
+    call!(nvmlUnitGetHandleByIndex(index, unit)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
@@ -156,7 +155,7 @@ pub unsafe fn nvmlUnitGetUnitInfo(
     unit: nvmlUnit_t,
     info: *mut nvmlUnitInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetUnitInfo(unit, info), unavailable)
+    call!(nvmlUnitGetUnitInfo(unit, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
@@ -167,7 +166,7 @@ pub unsafe fn nvmlUnitGetLedState(
     unit: nvmlUnit_t,
     state: *mut nvmlLedState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetLedState(unit, state), unavailable)
+    call!(nvmlUnitGetLedState(unit, state)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
@@ -178,7 +177,7 @@ pub unsafe fn nvmlUnitGetPsuInfo(
     unit: nvmlUnit_t,
     psu: *mut nvmlPSUInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetPsuInfo(unit, psu), unavailable)
+    call!(nvmlUnitGetPsuInfo(unit, psu)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
@@ -190,7 +189,7 @@ pub unsafe fn nvmlUnitGetTemperature(
     type_: c_uint,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetTemperature(unit, type_, temp), unavailable)
+    call!(nvmlUnitGetTemperature(unit, type_, temp)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
@@ -201,7 +200,7 @@ pub unsafe fn nvmlUnitGetFanSpeedInfo(
     unit: nvmlUnit_t,
     fanSpeeds: *mut nvmlUnitFanSpeeds_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetFanSpeedInfo(unit, fanSpeeds), unavailable)
+    call!(nvmlUnitGetFanSpeedInfo(unit, fanSpeeds)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
@@ -213,7 +212,7 @@ pub unsafe fn nvmlUnitGetDevices(
     deviceCount: *mut c_uint,
     devices: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetDevices(unit, deviceCount, devices), unavailable)
+    call!(nvmlUnitGetDevices(unit, deviceCount, devices)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries)`
@@ -224,7 +223,7 @@ pub unsafe fn nvmlSystemGetHicVersion(
     hwbcCount: *mut c_uint,
     hwbcEntries: *mut nvmlHwbcEntry_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetHicVersion(hwbcCount, hwbcEntries), unavailable)
+    call!(nvmlSystemGetHicVersion(hwbcCount, hwbcEntries)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount)`
@@ -232,7 +231,7 @@ pub unsafe fn nvmlSystemGetHicVersion(
 /// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceGetCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCount(deviceCount), unavailable)
+    call!(nvmlDeviceGetCount(deviceCount)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
@@ -243,7 +242,7 @@ pub unsafe fn nvmlDeviceGetAttributes(
     device: nvmlDevice_t,
     attributes: *mut nvmlDeviceAttributes_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAttributes(device, attributes), unavailable)
+    call!(nvmlDeviceGetAttributes(device, attributes)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
@@ -254,7 +253,7 @@ pub unsafe fn nvmlDeviceGetHandleByIndex(
     index: c_uint,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByIndex(index, device), unavailable)
+    call!(nvmlDeviceGetHandleByIndex(index, device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
@@ -265,7 +264,7 @@ pub unsafe fn nvmlDeviceGetHandleBySerial(
     serial: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleBySerial(serial, device), unavailable)
+    call!(nvmlDeviceGetHandleBySerial(serial, device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
@@ -276,7 +275,7 @@ pub unsafe fn nvmlDeviceGetHandleByUUID(
     uuid: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByUUID(uuid, device), unavailable)
+    call!(nvmlDeviceGetHandleByUUID(uuid, device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
@@ -287,7 +286,7 @@ pub unsafe fn nvmlDeviceGetHandleByPciBusId(
     pciBusId: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByPciBusId(pciBusId, device), unavailable)
+    call!(nvmlDeviceGetHandleByPciBusId(pciBusId, device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
@@ -299,7 +298,7 @@ pub unsafe fn nvmlDeviceGetName(
     name: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetName(device, name, length), unavailable)
+    call!(nvmlDeviceGetName(device, name, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)`
@@ -310,7 +309,7 @@ pub unsafe fn nvmlDeviceGetBrand(
     device: nvmlDevice_t,
     type_: *mut nvmlBrandType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBrand(device, type_), unavailable)
+    call!(nvmlDeviceGetBrand(device, type_)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
@@ -321,7 +320,7 @@ pub unsafe fn nvmlDeviceGetIndex(
     device: nvmlDevice_t,
     index: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetIndex(device, index), unavailable)
+    call!(nvmlDeviceGetIndex(device, index)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
@@ -333,7 +332,7 @@ pub unsafe fn nvmlDeviceGetSerial(
     serial: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSerial(device, serial, length), unavailable)
+    call!(nvmlDeviceGetSerial(device, serial, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope)`
@@ -346,7 +345,8 @@ pub unsafe fn nvmlDeviceGetMemoryAffinity(
     nodeSet: *mut c_ulong,
     scope: nvmlAffinityScope_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryAffinity(device, nodeSetSize, nodeSet, scope), unavailable)
+    call!(nvmlDeviceGetMemoryAffinity(device, nodeSetSize, nodeSet, scope))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)`
@@ -359,10 +359,8 @@ pub unsafe fn nvmlDeviceGetCpuAffinityWithinScope(
     cpuSet: *mut c_ulong,
     scope: nvmlAffinityScope_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetCpuAffinityWithinScope(device, cpuSetSize, cpuSet, scope),
-        unavailable
-    )
+    call!(nvmlDeviceGetCpuAffinityWithinScope(device, cpuSetSize, cpuSet, scope))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
@@ -374,7 +372,8 @@ pub unsafe fn nvmlDeviceGetCpuAffinity(
     cpuSetSize: c_uint,
     cpuSet: *mut c_ulong,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCpuAffinity(device, cpuSetSize, cpuSet), unavailable)
+    call!(nvmlDeviceGetCpuAffinity(device, cpuSetSize, cpuSet))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
@@ -382,7 +381,7 @@ pub unsafe fn nvmlDeviceGetCpuAffinity(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceSetCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceSetCpuAffinity(device), unavailable)
+    call!(nvmlDeviceSetCpuAffinity(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
@@ -390,7 +389,7 @@ pub unsafe fn nvmlDeviceSetCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceClearCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceClearCpuAffinity(device), unavailable)
+    call!(nvmlDeviceClearCpuAffinity(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
@@ -402,7 +401,8 @@ pub unsafe fn nvmlDeviceGetTopologyCommonAncestor(
     device2: nvmlDevice_t,
     pathInfo: *mut nvmlGpuTopologyLevel_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTopologyCommonAncestor(device1, device2, pathInfo), unavailable)
+    call!(nvmlDeviceGetTopologyCommonAncestor(device1, device2, pathInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)`
@@ -415,9 +415,8 @@ pub unsafe fn nvmlDeviceGetTopologyNearestGpus(
     count: *mut c_uint,
     deviceArray: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetTopologyNearestGpus(device, level, count, deviceArray), unavailable
-    )
+    call!(nvmlDeviceGetTopologyNearestGpus(device, level, count, deviceArray))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray)`
@@ -429,7 +428,8 @@ pub unsafe fn nvmlSystemGetTopologyGpuSet(
     count: *mut c_uint,
     deviceArray: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetTopologyGpuSet(cpuNumber, count, deviceArray), unavailable)
+    call!(nvmlSystemGetTopologyGpuSet(cpuNumber, count, deviceArray))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)`
@@ -442,7 +442,8 @@ pub unsafe fn nvmlDeviceGetP2PStatus(
     p2pIndex: nvmlGpuP2PCapsIndex_t,
     p2pStatus: *mut nvmlGpuP2PStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetP2PStatus(device1, device2, p2pIndex, p2pStatus), unavailable)
+    call!(nvmlDeviceGetP2PStatus(device1, device2, p2pIndex, p2pStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
@@ -454,7 +455,7 @@ pub unsafe fn nvmlDeviceGetUUID(
     uuid: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetUUID(device, uuid, length), unavailable)
+    call!(nvmlDeviceGetUUID(device, uuid, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char *mdevUuid, unsigned int size)`
@@ -466,7 +467,8 @@ pub unsafe fn nvmlVgpuInstanceGetMdevUUID(
     mdevUuid: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetMdevUUID(vgpuInstance, mdevUuid, size), unavailable)
+    call!(nvmlVgpuInstanceGetMdevUUID(vgpuInstance, mdevUuid, size))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)`
@@ -477,7 +479,7 @@ pub unsafe fn nvmlDeviceGetMinorNumber(
     device: nvmlDevice_t,
     minorNumber: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMinorNumber(device, minorNumber), unavailable)
+    call!(nvmlDeviceGetMinorNumber(device, minorNumber)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
@@ -489,7 +491,8 @@ pub unsafe fn nvmlDeviceGetBoardPartNumber(
     partNumber: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBoardPartNumber(device, partNumber, length), unavailable)
+    call!(nvmlDeviceGetBoardPartNumber(device, partNumber, length))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length)`
@@ -502,7 +505,8 @@ pub unsafe fn nvmlDeviceGetInforomVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetInforomVersion(device, object, version, length), unavailable)
+    call!(nvmlDeviceGetInforomVersion(device, object, version, length))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length)`
@@ -514,7 +518,8 @@ pub unsafe fn nvmlDeviceGetInforomImageVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetInforomImageVersion(device, version, length), unavailable)
+    call!(nvmlDeviceGetInforomImageVersion(device, version, length))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum)`
@@ -525,7 +530,8 @@ pub unsafe fn nvmlDeviceGetInforomConfigurationChecksum(
     device: nvmlDevice_t,
     checksum: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetInforomConfigurationChecksum(device, checksum), unavailable)
+    call!(nvmlDeviceGetInforomConfigurationChecksum(device, checksum))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
@@ -533,7 +539,7 @@ pub unsafe fn nvmlDeviceGetInforomConfigurationChecksum(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceValidateInforom(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceValidateInforom(device), unavailable)
+    call!(nvmlDeviceValidateInforom(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
@@ -544,7 +550,7 @@ pub unsafe fn nvmlDeviceGetDisplayMode(
     device: nvmlDevice_t,
     display: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDisplayMode(device, display), unavailable)
+    call!(nvmlDeviceGetDisplayMode(device, display)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
@@ -555,7 +561,7 @@ pub unsafe fn nvmlDeviceGetDisplayActive(
     device: nvmlDevice_t,
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDisplayActive(device, isActive), unavailable)
+    call!(nvmlDeviceGetDisplayActive(device, isActive)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -566,7 +572,7 @@ pub unsafe fn nvmlDeviceGetPersistenceMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPersistenceMode(device, mode), unavailable)
+    call!(nvmlDeviceGetPersistenceMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
@@ -577,7 +583,7 @@ pub unsafe fn nvmlDeviceGetPciInfo(
     device: nvmlDevice_t,
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPciInfo(device, pci), unavailable)
+    call!(nvmlDeviceGetPciInfo(device, pci)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
@@ -588,7 +594,8 @@ pub unsafe fn nvmlDeviceGetMaxPcieLinkGeneration(
     device: nvmlDevice_t,
     maxLinkGen: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxPcieLinkGeneration(device, maxLinkGen), unavailable)
+    call!(nvmlDeviceGetMaxPcieLinkGeneration(device, maxLinkGen))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth)`
@@ -599,7 +606,8 @@ pub unsafe fn nvmlDeviceGetMaxPcieLinkWidth(
     device: nvmlDevice_t,
     maxLinkWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxPcieLinkWidth(device, maxLinkWidth), unavailable)
+    call!(nvmlDeviceGetMaxPcieLinkWidth(device, maxLinkWidth))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
@@ -610,7 +618,8 @@ pub unsafe fn nvmlDeviceGetCurrPcieLinkGeneration(
     device: nvmlDevice_t,
     currLinkGen: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrPcieLinkGeneration(device, currLinkGen), unavailable)
+    call!(nvmlDeviceGetCurrPcieLinkGeneration(device, currLinkGen))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
@@ -621,7 +630,8 @@ pub unsafe fn nvmlDeviceGetCurrPcieLinkWidth(
     device: nvmlDevice_t,
     currLinkWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrPcieLinkWidth(device, currLinkWidth), unavailable)
+    call!(nvmlDeviceGetCurrPcieLinkWidth(device, currLinkWidth))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int *value)`
@@ -633,7 +643,8 @@ pub unsafe fn nvmlDeviceGetPcieThroughput(
     counter: nvmlPcieUtilCounter_t,
     value: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieThroughput(device, counter, value), unavailable)
+    call!(nvmlDeviceGetPcieThroughput(device, counter, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
@@ -644,7 +655,7 @@ pub unsafe fn nvmlDeviceGetPcieReplayCounter(
     device: nvmlDevice_t,
     value: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieReplayCounter(device, value), unavailable)
+    call!(nvmlDeviceGetPcieReplayCounter(device, value)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -656,7 +667,7 @@ pub unsafe fn nvmlDeviceGetClockInfo(
     type_: nvmlClockType_t,
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClockInfo(device, type_, clock), unavailable)
+    call!(nvmlDeviceGetClockInfo(device, type_, clock)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -668,7 +679,7 @@ pub unsafe fn nvmlDeviceGetMaxClockInfo(
     type_: nvmlClockType_t,
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxClockInfo(device, type_, clock), unavailable)
+    call!(nvmlDeviceGetMaxClockInfo(device, type_, clock)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -680,7 +691,8 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetApplicationsClock(device, clockType, clockMHz), unavailable)
+    call!(nvmlDeviceGetApplicationsClock(device, clockType, clockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -692,9 +704,8 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetDefaultApplicationsClock(device, clockType, clockMHz), unavailable
-    )
+    call!(nvmlDeviceGetDefaultApplicationsClock(device, clockType, clockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
@@ -702,7 +713,7 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetApplicationsClocks(device), unavailable)
+    call!(nvmlDeviceResetApplicationsClocks(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
@@ -715,7 +726,8 @@ pub unsafe fn nvmlDeviceGetClock(
     clockId: nvmlClockId_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClock(device, clockType, clockId, clockMHz), unavailable)
+    call!(nvmlDeviceGetClock(device, clockType, clockId, clockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -727,7 +739,8 @@ pub unsafe fn nvmlDeviceGetMaxCustomerBoostClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxCustomerBoostClock(device, clockType, clockMHz), unavailable)
+    call!(nvmlDeviceGetMaxCustomerBoostClock(device, clockType, clockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz)`
@@ -739,7 +752,8 @@ pub unsafe fn nvmlDeviceGetSupportedMemoryClocks(
     count: *mut c_uint,
     clocksMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedMemoryClocks(device, count, clocksMHz), unavailable)
+    call!(nvmlDeviceGetSupportedMemoryClocks(device, count, clocksMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)`
@@ -752,10 +766,8 @@ pub unsafe fn nvmlDeviceGetSupportedGraphicsClocks(
     count: *mut c_uint,
     clocksMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSupportedGraphicsClocks(device, memoryClockMHz, count, clocksMHz),
-        unavailable
-    )
+    call!(nvmlDeviceGetSupportedGraphicsClocks(device, memoryClockMHz, count, clocksMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)`
@@ -767,10 +779,8 @@ pub unsafe fn nvmlDeviceGetAutoBoostedClocksEnabled(
     isEnabled: *mut nvmlEnableState_t,
     defaultIsEnabled: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetAutoBoostedClocksEnabled(device, isEnabled, defaultIsEnabled),
-        unavailable
-    )
+    call!(nvmlDeviceGetAutoBoostedClocksEnabled(device, isEnabled, defaultIsEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`
@@ -781,7 +791,8 @@ pub unsafe fn nvmlDeviceSetAutoBoostedClocksEnabled(
     device: nvmlDevice_t,
     enabled: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled), unavailable)
+    call!(nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`
@@ -793,9 +804,8 @@ pub unsafe fn nvmlDeviceSetDefaultAutoBoostedClocksEnabled(
     enabled: nvmlEnableState_t,
     flags: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags), unavailable
-    )
+    call!(nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
@@ -806,7 +816,7 @@ pub unsafe fn nvmlDeviceGetFanSpeed(
     device: nvmlDevice_t,
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanSpeed(device, speed), unavailable)
+    call!(nvmlDeviceGetFanSpeed(device, speed)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
@@ -818,7 +828,7 @@ pub unsafe fn nvmlDeviceGetFanSpeed_v2(
     fan: c_uint,
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanSpeed_v2(device, fan, speed), unavailable)
+    call!(nvmlDeviceGetFanSpeed_v2(device, fan, speed)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
@@ -830,7 +840,8 @@ pub unsafe fn nvmlDeviceGetTargetFanSpeed(
     fan: c_uint,
     targetSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTargetFanSpeed(device, fan, targetSpeed), unavailable)
+    call!(nvmlDeviceGetTargetFanSpeed(device, fan, targetSpeed))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
@@ -841,7 +852,7 @@ pub unsafe fn nvmlDeviceSetDefaultFanSpeed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDefaultFanSpeed_v2(device, fan), unavailable)
+    call!(nvmlDeviceSetDefaultFanSpeed_v2(device, fan)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
@@ -853,7 +864,8 @@ pub unsafe fn nvmlDeviceGetMinMaxFanSpeed(
     minSpeed: *mut c_uint,
     maxSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMinMaxFanSpeed(device, minSpeed, maxSpeed), unavailable)
+    call!(nvmlDeviceGetMinMaxFanSpeed(device, minSpeed, maxSpeed))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
@@ -864,7 +876,7 @@ pub unsafe fn nvmlDeviceGetNumFans(
     device: nvmlDevice_t,
     numFans: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNumFans(device, numFans), unavailable)
+    call!(nvmlDeviceGetNumFans(device, numFans)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -876,7 +888,7 @@ pub unsafe fn nvmlDeviceGetTemperature(
     sensorType: nvmlTemperatureSensors_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperature(device, sensorType, temp), unavailable)
+    call!(nvmlDeviceGetTemperature(device, sensorType, temp)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
@@ -888,7 +900,8 @@ pub unsafe fn nvmlDeviceGetTemperatureThreshold(
     thresholdType: nvmlTemperatureThresholds_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperatureThreshold(device, thresholdType, temp), unavailable)
+    call!(nvmlDeviceGetTemperatureThreshold(device, thresholdType, temp))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
@@ -900,7 +913,8 @@ pub unsafe fn nvmlDeviceSetTemperatureThreshold(
     thresholdType: nvmlTemperatureThresholds_t,
     temp: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetTemperatureThreshold(device, thresholdType, temp), unavailable)
+    call!(nvmlDeviceSetTemperatureThreshold(device, thresholdType, temp))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
@@ -912,9 +926,8 @@ pub unsafe fn nvmlDeviceGetThermalSettings(
     sensorIndex: c_uint,
     pThermalSettings: *mut nvmlGpuThermalSettings_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetThermalSettings(device, sensorIndex, pThermalSettings), unavailable
-    )
+    call!(nvmlDeviceGetThermalSettings(device, sensorIndex, pThermalSettings))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -925,7 +938,7 @@ pub unsafe fn nvmlDeviceGetPerformanceState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPerformanceState(device, pState), unavailable)
+    call!(nvmlDeviceGetPerformanceState(device, pState)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -936,10 +949,8 @@ pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
     device: nvmlDevice_t,
     clocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetCurrentClocksThrottleReasons(device, clocksThrottleReasons),
-        unavailable
-    )
+    call!(nvmlDeviceGetCurrentClocksThrottleReasons(device, clocksThrottleReasons))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
@@ -952,8 +963,9 @@ pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetSupportedClocksThrottleReasons(device,
-        supportedClocksThrottleReasons), unavailable
+        supportedClocksThrottleReasons)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -964,7 +976,7 @@ pub unsafe fn nvmlDeviceGetPowerState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerState(device, pState), unavailable)
+    call!(nvmlDeviceGetPowerState(device, pState)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -975,7 +987,7 @@ pub unsafe fn nvmlDeviceGetPowerManagementMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementMode(device, mode), unavailable)
+    call!(nvmlDeviceGetPowerManagementMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -986,7 +998,7 @@ pub unsafe fn nvmlDeviceGetPowerManagementLimit(
     device: nvmlDevice_t,
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementLimit(device, limit), unavailable)
+    call!(nvmlDeviceGetPowerManagementLimit(device, limit)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit)`
@@ -998,10 +1010,8 @@ pub unsafe fn nvmlDeviceGetPowerManagementLimitConstraints(
     minLimit: *mut c_uint,
     maxLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetPowerManagementLimitConstraints(device, minLimit, maxLimit),
-        unavailable
-    )
+    call!(nvmlDeviceGetPowerManagementLimitConstraints(device, minLimit, maxLimit))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit)`
@@ -1012,7 +1022,8 @@ pub unsafe fn nvmlDeviceGetPowerManagementDefaultLimit(
     device: nvmlDevice_t,
     defaultLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementDefaultLimit(device, defaultLimit), unavailable)
+    call!(nvmlDeviceGetPowerManagementDefaultLimit(device, defaultLimit))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
@@ -1023,7 +1034,7 @@ pub unsafe fn nvmlDeviceGetPowerUsage(
     device: nvmlDevice_t,
     power: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerUsage(device, power), unavailable)
+    call!(nvmlDeviceGetPowerUsage(device, power)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
@@ -1034,7 +1045,7 @@ pub unsafe fn nvmlDeviceGetPowerMode(
     device: nvmlDevice_t,
     powerModeId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerMode(device, powerModeId), unavailable)
+    call!(nvmlDeviceGetPowerMode(device, powerModeId)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
@@ -1045,7 +1056,8 @@ pub unsafe fn nvmlDeviceGetSupportedPowerModes(
     device: nvmlDevice_t,
     supportedPowerModes: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedPowerModes(device, supportedPowerModes), unavailable)
+    call!(nvmlDeviceGetSupportedPowerModes(device, supportedPowerModes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
@@ -1056,7 +1068,7 @@ pub unsafe fn nvmlDeviceSetPowerMode(
     device: nvmlDevice_t,
     powerModeId: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerMode(device, powerModeId), unavailable)
+    call!(nvmlDeviceSetPowerMode(device, powerModeId)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
@@ -1067,7 +1079,8 @@ pub unsafe fn nvmlDeviceGetTotalEnergyConsumption(
     device: nvmlDevice_t,
     energy: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTotalEnergyConsumption(device, energy), unavailable)
+    call!(nvmlDeviceGetTotalEnergyConsumption(device, energy))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -1078,7 +1091,7 @@ pub unsafe fn nvmlDeviceGetEnforcedPowerLimit(
     device: nvmlDevice_t,
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEnforcedPowerLimit(device, limit), unavailable)
+    call!(nvmlDeviceGetEnforcedPowerLimit(device, limit)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
@@ -1090,7 +1103,8 @@ pub unsafe fn nvmlDeviceGetGpuOperationMode(
     current: *mut nvmlGpuOperationMode_t,
     pending: *mut nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuOperationMode(device, current, pending), unavailable)
+    call!(nvmlDeviceGetGpuOperationMode(device, current, pending))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
@@ -1101,7 +1115,7 @@ pub unsafe fn nvmlDeviceGetMemoryInfo(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryInfo(device, memory), unavailable)
+    call!(nvmlDeviceGetMemoryInfo(device, memory)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
@@ -1112,7 +1126,7 @@ pub unsafe fn nvmlDeviceGetMemoryInfo_v2(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryInfo_v2(device, memory), unavailable)
+    call!(nvmlDeviceGetMemoryInfo_v2(device, memory)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
@@ -1123,7 +1137,7 @@ pub unsafe fn nvmlDeviceGetComputeMode(
     device: nvmlDevice_t,
     mode: *mut nvmlComputeMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeMode(device, mode), unavailable)
+    call!(nvmlDeviceGetComputeMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
@@ -1135,7 +1149,8 @@ pub unsafe fn nvmlDeviceGetCudaComputeCapability(
     major: *mut c_int,
     minor: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCudaComputeCapability(device, major, minor), unavailable)
+    call!(nvmlDeviceGetCudaComputeCapability(device, major, minor))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
@@ -1147,7 +1162,7 @@ pub unsafe fn nvmlDeviceGetEccMode(
     current: *mut nvmlEnableState_t,
     pending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEccMode(device, current, pending), unavailable)
+    call!(nvmlDeviceGetEccMode(device, current, pending)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
@@ -1158,7 +1173,7 @@ pub unsafe fn nvmlDeviceGetDefaultEccMode(
     device: nvmlDevice_t,
     defaultMode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDefaultEccMode(device, defaultMode), unavailable)
+    call!(nvmlDeviceGetDefaultEccMode(device, defaultMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
@@ -1169,7 +1184,7 @@ pub unsafe fn nvmlDeviceGetBoardId(
     device: nvmlDevice_t,
     boardId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBoardId(device, boardId), unavailable)
+    call!(nvmlDeviceGetBoardId(device, boardId)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
@@ -1180,7 +1195,7 @@ pub unsafe fn nvmlDeviceGetMultiGpuBoard(
     device: nvmlDevice_t,
     multiGpuBool: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMultiGpuBoard(device, multiGpuBool), unavailable)
+    call!(nvmlDeviceGetMultiGpuBoard(device, multiGpuBool)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts)`
@@ -1193,10 +1208,8 @@ pub unsafe fn nvmlDeviceGetTotalEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetTotalEccErrors(device, errorType, counterType, eccCounts),
-        unavailable
-    )
+    call!(nvmlDeviceGetTotalEccErrors(device, errorType, counterType, eccCounts))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -1209,10 +1222,8 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut nvmlEccErrorCounts_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts),
-        unavailable
-    )
+    call!(nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
@@ -1228,8 +1239,9 @@ pub unsafe fn nvmlDeviceGetMemoryErrorCounter(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetMemoryErrorCounter(device, errorType, counterType, locationType,
-        count), unavailable
+        count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
@@ -1240,7 +1252,7 @@ pub unsafe fn nvmlDeviceGetUtilizationRates(
     device: nvmlDevice_t,
     utilization: *mut nvmlUtilization_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetUtilizationRates(device, utilization), unavailable)
+    call!(nvmlDeviceGetUtilizationRates(device, utilization)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -1252,10 +1264,8 @@ pub unsafe fn nvmlDeviceGetEncoderUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetEncoderUtilization(device, utilization, samplingPeriodUs),
-        unavailable
-    )
+    call!(nvmlDeviceGetEncoderUtilization(device, utilization, samplingPeriodUs))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)`
@@ -1267,10 +1277,8 @@ pub unsafe fn nvmlDeviceGetEncoderCapacity(
     encoderQueryType: nvmlEncoderType_t,
     encoderCapacity: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetEncoderCapacity(device, encoderQueryType, encoderCapacity),
-        unavailable
-    )
+    call!(nvmlDeviceGetEncoderCapacity(device, encoderQueryType, encoderCapacity))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
@@ -1283,10 +1291,8 @@ pub unsafe fn nvmlDeviceGetEncoderStats(
     averageFps: *mut c_uint,
     averageLatency: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetEncoderStats(device, sessionCount, averageFps, averageLatency),
-        unavailable
-    )
+    call!(nvmlDeviceGetEncoderStats(device, sessionCount, averageFps, averageLatency))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)`
@@ -1298,7 +1304,8 @@ pub unsafe fn nvmlDeviceGetEncoderSessions(
     sessionCount: *mut c_uint,
     sessionInfos: *mut nvmlEncoderSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEncoderSessions(device, sessionCount, sessionInfos), unavailable)
+    call!(nvmlDeviceGetEncoderSessions(device, sessionCount, sessionInfos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -1310,10 +1317,8 @@ pub unsafe fn nvmlDeviceGetDecoderUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetDecoderUtilization(device, utilization, samplingPeriodUs),
-        unavailable
-    )
+    call!(nvmlDeviceGetDecoderUtilization(device, utilization, samplingPeriodUs))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)`
@@ -1324,7 +1329,7 @@ pub unsafe fn nvmlDeviceGetFBCStats(
     device: nvmlDevice_t,
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFBCStats(device, fbcStats), unavailable)
+    call!(nvmlDeviceGetFBCStats(device, fbcStats)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -1336,7 +1341,8 @@ pub unsafe fn nvmlDeviceGetFBCSessions(
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlFBCSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFBCSessions(device, sessionCount, sessionInfo), unavailable)
+    call!(nvmlDeviceGetFBCSessions(device, sessionCount, sessionInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
@@ -1348,7 +1354,7 @@ pub unsafe fn nvmlDeviceGetDriverModel(
     current: *mut nvmlDriverModel_t,
     pending: *mut nvmlDriverModel_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDriverModel(device, current, pending), unavailable)
+    call!(nvmlDeviceGetDriverModel(device, current, pending)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
@@ -1360,7 +1366,7 @@ pub unsafe fn nvmlDeviceGetVbiosVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVbiosVersion(device, version, length), unavailable)
+    call!(nvmlDeviceGetVbiosVersion(device, version, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
@@ -1371,7 +1377,8 @@ pub unsafe fn nvmlDeviceGetBridgeChipInfo(
     device: nvmlDevice_t,
     bridgeHierarchy: *mut nvmlBridgeChipHierarchy_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBridgeChipInfo(device, bridgeHierarchy), unavailable)
+    call!(nvmlDeviceGetBridgeChipInfo(device, bridgeHierarchy))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1383,7 +1390,8 @@ pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeRunningProcesses(device, infoCount, infos), unavailable)
+    call!(nvmlDeviceGetComputeRunningProcesses(device, infoCount, infos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1395,7 +1403,8 @@ pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGraphicsRunningProcesses(device, infoCount, infos), unavailable)
+    call!(nvmlDeviceGetGraphicsRunningProcesses(device, infoCount, infos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1407,7 +1416,8 @@ pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMPSComputeRunningProcesses(device, infoCount, infos), unavailable)
+    call!(nvmlDeviceGetMPSComputeRunningProcesses(device, infoCount, infos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
@@ -1419,7 +1429,8 @@ pub unsafe fn nvmlDeviceOnSameBoard(
     device2: nvmlDevice_t,
     onSameBoard: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceOnSameBoard(device1, device2, onSameBoard), unavailable)
+    call!(nvmlDeviceOnSameBoard(device1, device2, onSameBoard))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)`
@@ -1431,7 +1442,8 @@ pub unsafe fn nvmlDeviceGetAPIRestriction(
     apiType: nvmlRestrictedAPI_t,
     isRestricted: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAPIRestriction(device, apiType, isRestricted), unavailable)
+    call!(nvmlDeviceGetAPIRestriction(device, apiType, isRestricted))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
@@ -1448,8 +1460,9 @@ pub unsafe fn nvmlDeviceGetSamples(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetSamples(device, type_, lastSeenTimeStamp, sampleValType,
-        sampleCount, samples), unavailable
+        sampleCount, samples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
@@ -1460,7 +1473,7 @@ pub unsafe fn nvmlDeviceGetBAR1MemoryInfo(
     device: nvmlDevice_t,
     bar1Memory: *mut nvmlBAR1Memory_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBAR1MemoryInfo(device, bar1Memory), unavailable)
+    call!(nvmlDeviceGetBAR1MemoryInfo(device, bar1Memory)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
@@ -1472,7 +1485,8 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
     perfPolicyType: nvmlPerfPolicyType_t,
     violTime: *mut nvmlViolationTime_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime), unavailable)
+    call!(nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
@@ -1483,7 +1497,7 @@ pub unsafe fn nvmlDeviceGetIrqNum(
     device: nvmlDevice_t,
     irqNum: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetIrqNum(device, irqNum), unavailable)
+    call!(nvmlDeviceGetIrqNum(device, irqNum)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
@@ -1494,7 +1508,7 @@ pub unsafe fn nvmlDeviceGetNumGpuCores(
     device: nvmlDevice_t,
     numCores: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNumGpuCores(device, numCores), unavailable)
+    call!(nvmlDeviceGetNumGpuCores(device, numCores)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
@@ -1505,7 +1519,7 @@ pub unsafe fn nvmlDeviceGetPowerSource(
     device: nvmlDevice_t,
     powerSource: *mut nvmlPowerSource_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerSource(device, powerSource), unavailable)
+    call!(nvmlDeviceGetPowerSource(device, powerSource)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
@@ -1516,7 +1530,7 @@ pub unsafe fn nvmlDeviceGetMemoryBusWidth(
     device: nvmlDevice_t,
     busWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryBusWidth(device, busWidth), unavailable)
+    call!(nvmlDeviceGetMemoryBusWidth(device, busWidth)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
@@ -1527,7 +1541,7 @@ pub unsafe fn nvmlDeviceGetPcieLinkMaxSpeed(
     device: nvmlDevice_t,
     maxSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieLinkMaxSpeed(device, maxSpeed), unavailable)
+    call!(nvmlDeviceGetPcieLinkMaxSpeed(device, maxSpeed)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
@@ -1538,7 +1552,7 @@ pub unsafe fn nvmlDeviceGetPcieSpeed(
     device: nvmlDevice_t,
     pcieSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieSpeed(device, pcieSpeed), unavailable)
+    call!(nvmlDeviceGetPcieSpeed(device, pcieSpeed)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
@@ -1549,7 +1563,8 @@ pub unsafe fn nvmlDeviceGetAdaptiveClockInfoStatus(
     device: nvmlDevice_t,
     adaptiveClockStatus: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAdaptiveClockInfoStatus(device, adaptiveClockStatus), unavailable)
+    call!(nvmlDeviceGetAdaptiveClockInfoStatus(device, adaptiveClockStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -1560,7 +1575,7 @@ pub unsafe fn nvmlDeviceGetAccountingMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingMode(device, mode), unavailable)
+    call!(nvmlDeviceGetAccountingMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
@@ -1572,7 +1587,7 @@ pub unsafe fn nvmlDeviceGetAccountingStats(
     pid: c_uint,
     stats: *mut nvmlAccountingStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingStats(device, pid, stats), unavailable)
+    call!(nvmlDeviceGetAccountingStats(device, pid, stats)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids)`
@@ -1584,7 +1599,7 @@ pub unsafe fn nvmlDeviceGetAccountingPids(
     count: *mut c_uint,
     pids: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingPids(device, count, pids), unavailable)
+    call!(nvmlDeviceGetAccountingPids(device, count, pids)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize)`
@@ -1595,7 +1610,8 @@ pub unsafe fn nvmlDeviceGetAccountingBufferSize(
     device: nvmlDevice_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingBufferSize(device, bufferSize), unavailable)
+    call!(nvmlDeviceGetAccountingBufferSize(device, bufferSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)`
@@ -1608,7 +1624,8 @@ pub unsafe fn nvmlDeviceGetRetiredPages(
     pageCount: *mut c_uint,
     addresses: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRetiredPages(device, cause, pageCount, addresses), unavailable)
+    call!(nvmlDeviceGetRetiredPages(device, cause, pageCount, addresses))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps)`
@@ -1622,10 +1639,8 @@ pub unsafe fn nvmlDeviceGetRetiredPages_v2(
     addresses: *mut u64,
     timestamps: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetRetiredPages_v2(device, cause, pageCount, addresses, timestamps),
-        unavailable
-    )
+    call!(nvmlDeviceGetRetiredPages_v2(device, cause, pageCount, addresses, timestamps))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending)`
@@ -1636,7 +1651,8 @@ pub unsafe fn nvmlDeviceGetRetiredPagesPendingStatus(
     device: nvmlDevice_t,
     isPending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRetiredPagesPendingStatus(device, isPending), unavailable)
+    call!(nvmlDeviceGetRetiredPagesPendingStatus(device, isPending))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)`
@@ -1651,9 +1667,9 @@ pub unsafe fn nvmlDeviceGetRemappedRows(
     failureOccurred: *mut c_uint,
 ) -> nvmlReturn_t {
     call!(
-        nvmlDeviceGetRemappedRows(device, corrRows, uncRows, isPending, failureOccurred),
-        unavailable
+        nvmlDeviceGetRemappedRows(device, corrRows, uncRows, isPending, failureOccurred)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values)`
@@ -1664,7 +1680,7 @@ pub unsafe fn nvmlDeviceGetRowRemapperHistogram(
     device: nvmlDevice_t,
     values: *mut nvmlRowRemapperHistogramValues_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRowRemapperHistogram(device, values), unavailable)
+    call!(nvmlDeviceGetRowRemapperHistogram(device, values)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
@@ -1675,7 +1691,7 @@ pub unsafe fn nvmlDeviceGetArchitecture(
     device: nvmlDevice_t,
     arch: *mut nvmlDeviceArchitecture_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetArchitecture(device, arch), unavailable)
+    call!(nvmlDeviceGetArchitecture(device, arch)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
@@ -1686,7 +1702,7 @@ pub unsafe fn nvmlUnitSetLedState(
     unit: nvmlUnit_t,
     color: nvmlLedColor_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitSetLedState(unit, color), unavailable)
+    call!(nvmlUnitSetLedState(unit, color)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
@@ -1697,7 +1713,7 @@ pub unsafe fn nvmlDeviceSetPersistenceMode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPersistenceMode(device, mode), unavailable)
+    call!(nvmlDeviceSetPersistenceMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
@@ -1708,7 +1724,7 @@ pub unsafe fn nvmlDeviceSetComputeMode(
     device: nvmlDevice_t,
     mode: nvmlComputeMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetComputeMode(device, mode), unavailable)
+    call!(nvmlDeviceSetComputeMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
@@ -1719,7 +1735,7 @@ pub unsafe fn nvmlDeviceSetEccMode(
     device: nvmlDevice_t,
     ecc: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetEccMode(device, ecc), unavailable)
+    call!(nvmlDeviceSetEccMode(device, ecc)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
@@ -1730,7 +1746,7 @@ pub unsafe fn nvmlDeviceClearEccErrorCounts(
     device: nvmlDevice_t,
     counterType: nvmlEccCounterType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearEccErrorCounts(device, counterType), unavailable)
+    call!(nvmlDeviceClearEccErrorCounts(device, counterType)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`
@@ -1742,7 +1758,8 @@ pub unsafe fn nvmlDeviceSetDriverModel(
     driverModel: nvmlDriverModel_t,
     flags: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDriverModel(device, driverModel, flags), unavailable)
+    call!(nvmlDeviceSetDriverModel(device, driverModel, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
@@ -1754,9 +1771,8 @@ pub unsafe fn nvmlDeviceSetGpuLockedClocks(
     minGpuClockMHz: c_uint,
     maxGpuClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetGpuLockedClocks(device, minGpuClockMHz, maxGpuClockMHz), unavailable
-    )
+    call!(nvmlDeviceSetGpuLockedClocks(device, minGpuClockMHz, maxGpuClockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
@@ -1764,7 +1780,7 @@ pub unsafe fn nvmlDeviceSetGpuLockedClocks(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceResetGpuLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetGpuLockedClocks(device), unavailable)
+    call!(nvmlDeviceResetGpuLockedClocks(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
@@ -1776,10 +1792,8 @@ pub unsafe fn nvmlDeviceSetMemoryLockedClocks(
     minMemClockMHz: c_uint,
     maxMemClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetMemoryLockedClocks(device, minMemClockMHz, maxMemClockMHz),
-        unavailable
-    )
+    call!(nvmlDeviceSetMemoryLockedClocks(device, minMemClockMHz, maxMemClockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
@@ -1787,7 +1801,7 @@ pub unsafe fn nvmlDeviceSetMemoryLockedClocks(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceResetMemoryLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetMemoryLockedClocks(device), unavailable)
+    call!(nvmlDeviceResetMemoryLockedClocks(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -1799,10 +1813,8 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     memClockMHz: c_uint,
     graphicsClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz),
-        unavailable
-    )
+    call!(nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
@@ -1813,7 +1825,7 @@ pub unsafe fn nvmlDeviceGetClkMonStatus(
     device: nvmlDevice_t,
     status_: *mut nvmlClkMonStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClkMonStatus(device, status_), unavailable)
+    call!(nvmlDeviceGetClkMonStatus(device, status_)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
@@ -1824,7 +1836,7 @@ pub unsafe fn nvmlDeviceSetPowerManagementLimit(
     device: nvmlDevice_t,
     limit: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerManagementLimit(device, limit), unavailable)
+    call!(nvmlDeviceSetPowerManagementLimit(device, limit)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
@@ -1835,7 +1847,7 @@ pub unsafe fn nvmlDeviceSetGpuOperationMode(
     device: nvmlDevice_t,
     mode: nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpuOperationMode(device, mode), unavailable)
+    call!(nvmlDeviceSetGpuOperationMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
@@ -1847,7 +1859,8 @@ pub unsafe fn nvmlDeviceSetAPIRestriction(
     apiType: nvmlRestrictedAPI_t,
     isRestricted: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAPIRestriction(device, apiType, isRestricted), unavailable)
+    call!(nvmlDeviceSetAPIRestriction(device, apiType, isRestricted))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
@@ -1858,7 +1871,7 @@ pub unsafe fn nvmlDeviceSetAccountingMode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAccountingMode(device, mode), unavailable)
+    call!(nvmlDeviceSetAccountingMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
@@ -1866,7 +1879,7 @@ pub unsafe fn nvmlDeviceSetAccountingMode(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceClearAccountingPids(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceClearAccountingPids(device), unavailable)
+    call!(nvmlDeviceClearAccountingPids(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
@@ -1878,7 +1891,7 @@ pub unsafe fn nvmlDeviceGetNvLinkState(
     link: c_uint,
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkState(device, link, isActive), unavailable)
+    call!(nvmlDeviceGetNvLinkState(device, link, isActive)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
@@ -1890,7 +1903,7 @@ pub unsafe fn nvmlDeviceGetNvLinkVersion(
     link: c_uint,
     version: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkVersion(device, link, version), unavailable)
+    call!(nvmlDeviceGetNvLinkVersion(device, link, version)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult)`
@@ -1903,9 +1916,8 @@ pub unsafe fn nvmlDeviceGetNvLinkCapability(
     capability: nvmlNvLinkCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkCapability(device, link, capability, capResult), unavailable
-    )
+    call!(nvmlDeviceGetNvLinkCapability(device, link, capability, capResult))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
@@ -1917,7 +1929,8 @@ pub unsafe fn nvmlDeviceGetNvLinkRemotePciInfo(
     link: c_uint,
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkRemotePciInfo(device, link, pci), unavailable)
+    call!(nvmlDeviceGetNvLinkRemotePciInfo(device, link, pci))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)`
@@ -1930,9 +1943,8 @@ pub unsafe fn nvmlDeviceGetNvLinkErrorCounter(
     counter: nvmlNvLinkErrorCounter_t,
     counterValue: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkErrorCounter(device, link, counter, counterValue), unavailable
-    )
+    call!(nvmlDeviceGetNvLinkErrorCounter(device, link, counter, counterValue))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
@@ -1943,7 +1955,7 @@ pub unsafe fn nvmlDeviceResetNvLinkErrorCounters(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceResetNvLinkErrorCounters(device, link), unavailable)
+    call!(nvmlDeviceResetNvLinkErrorCounters(device, link)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -1957,10 +1969,8 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     control: *mut nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset),
-        unavailable
-    )
+    call!(nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
@@ -1973,10 +1983,8 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     counter: c_uint,
     control: *mut nvmlNvLinkUtilizationControl_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control),
-        unavailable
-    )
+    call!(nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
@@ -1992,8 +2000,9 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetNvLinkUtilizationCounter(device, link, counter, rxcounter,
-        txcounter), unavailable
+        txcounter)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
@@ -2006,10 +2015,8 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
-        unavailable
-    )
+    call!(nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
@@ -2021,7 +2028,8 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     link: c_uint,
     counter: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter), unavailable)
+    call!(nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
@@ -2033,9 +2041,8 @@ pub unsafe fn nvmlDeviceGetNvLinkRemoteDeviceType(
     link: c_uint,
     pNvLinkDeviceType: *mut nvmlIntNvLinkDeviceType_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkRemoteDeviceType(device, link, pNvLinkDeviceType), unavailable
-    )
+    call!(nvmlDeviceGetNvLinkRemoteDeviceType(device, link, pNvLinkDeviceType))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
@@ -2043,7 +2050,7 @@ pub unsafe fn nvmlDeviceGetNvLinkRemoteDeviceType(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlEventSetCreate(set: *mut nvmlEventSet_t) -> nvmlReturn_t {
-    call!(nvmlEventSetCreate(set), unavailable)
+    call!(nvmlEventSetCreate(set)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
@@ -2055,7 +2062,7 @@ pub unsafe fn nvmlDeviceRegisterEvents(
     eventTypes: u64,
     set: nvmlEventSet_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceRegisterEvents(device, eventTypes, set), unavailable)
+    call!(nvmlDeviceRegisterEvents(device, eventTypes, set)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
@@ -2066,7 +2073,8 @@ pub unsafe fn nvmlDeviceGetSupportedEventTypes(
     device: nvmlDevice_t,
     eventTypes: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedEventTypes(device, eventTypes), unavailable)
+    call!(nvmlDeviceGetSupportedEventTypes(device, eventTypes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
@@ -2078,7 +2086,7 @@ pub unsafe fn nvmlEventSetWait(
     data: *mut nvmlEventData_t,
     timeoutms: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetWait(set, data, timeoutms), unavailable)
+    call!(nvmlEventSetWait(set, data, timeoutms)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
@@ -2086,7 +2094,7 @@ pub unsafe fn nvmlEventSetWait(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlEventSetFree(set: nvmlEventSet_t) -> nvmlReturn_t {
-    call!(nvmlEventSetFree(set), unavailable)
+    call!(nvmlEventSetFree(set)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
@@ -2097,7 +2105,7 @@ pub unsafe fn nvmlDeviceModifyDrainState(
     pciInfo: *mut nvmlPciInfo_t,
     newState: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceModifyDrainState(pciInfo, newState), unavailable)
+    call!(nvmlDeviceModifyDrainState(pciInfo, newState)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
@@ -2108,7 +2116,7 @@ pub unsafe fn nvmlDeviceQueryDrainState(
     pciInfo: *mut nvmlPciInfo_t,
     currentState: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceQueryDrainState(pciInfo, currentState), unavailable)
+    call!(nvmlDeviceQueryDrainState(pciInfo, currentState)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`
@@ -2120,7 +2128,7 @@ pub unsafe fn nvmlDeviceRemoveGpu(
     gpuState: nvmlDetachGpuState_t,
     linkState: nvmlPcieLinkState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceRemoveGpu(pciInfo, gpuState, linkState), unavailable)
+    call!(nvmlDeviceRemoveGpu(pciInfo, gpuState, linkState)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
@@ -2128,7 +2136,7 @@ pub unsafe fn nvmlDeviceRemoveGpu(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceDiscoverGpus(pciInfo: *mut nvmlPciInfo_t) -> nvmlReturn_t {
-    call!(nvmlDeviceDiscoverGpus(pciInfo), unavailable)
+    call!(nvmlDeviceDiscoverGpus(pciInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -2140,7 +2148,8 @@ pub unsafe fn nvmlDeviceGetFieldValues(
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFieldValues(device, valuesCount, values), unavailable)
+    call!(nvmlDeviceGetFieldValues(device, valuesCount, values))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
@@ -2151,7 +2160,8 @@ pub unsafe fn nvmlDeviceGetVirtualizationMode(
     device: nvmlDevice_t,
     pVirtualMode: *mut nvmlGpuVirtualizationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVirtualizationMode(device, pVirtualMode), unavailable)
+    call!(nvmlDeviceGetVirtualizationMode(device, pVirtualMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode)`
@@ -2162,7 +2172,7 @@ pub unsafe fn nvmlDeviceGetHostVgpuMode(
     device: nvmlDevice_t,
     pHostVgpuMode: *mut nvmlHostVgpuMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHostVgpuMode(device, pHostVgpuMode), unavailable)
+    call!(nvmlDeviceGetHostVgpuMode(device, pHostVgpuMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
@@ -2173,7 +2183,8 @@ pub unsafe fn nvmlDeviceSetVirtualizationMode(
     device: nvmlDevice_t,
     virtualMode: nvmlGpuVirtualizationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVirtualizationMode(device, virtualMode), unavailable)
+    call!(nvmlDeviceSetVirtualizationMode(device, virtualMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
@@ -2184,9 +2195,8 @@ pub unsafe fn nvmlDeviceGetGridLicensableFeatures(
     device: nvmlDevice_t,
     pGridLicensableFeatures: *mut nvmlGridLicensableFeatures_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetGridLicensableFeatures(device, pGridLicensableFeatures), unavailable
-    )
+    call!(nvmlDeviceGetGridLicensableFeatures(device, pGridLicensableFeatures))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount, unsigned long long lastSeenTimeStamp)`
@@ -2201,8 +2211,9 @@ pub unsafe fn nvmlDeviceGetProcessUtilization(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetProcessUtilization(device, utilization, processSamplesCount,
-        lastSeenTimeStamp), unavailable
+        lastSeenTimeStamp)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)`
@@ -2213,7 +2224,7 @@ pub unsafe fn nvmlDeviceGetGspFirmwareVersion(
     device: nvmlDevice_t,
     version: *mut c_char,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGspFirmwareVersion(device, version), unavailable)
+    call!(nvmlDeviceGetGspFirmwareVersion(device, version)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode)`
@@ -2225,7 +2236,8 @@ pub unsafe fn nvmlDeviceGetGspFirmwareMode(
     isEnabled: *mut c_uint,
     defaultMode: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGspFirmwareMode(device, isEnabled, defaultMode), unavailable)
+    call!(nvmlDeviceGetGspFirmwareMode(device, isEnabled, defaultMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
@@ -2237,7 +2249,8 @@ pub unsafe fn nvmlDeviceGetSupportedVgpus(
     vgpuCount: *mut c_uint,
     vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedVgpus(device, vgpuCount, vgpuTypeIds), unavailable)
+    call!(nvmlDeviceGetSupportedVgpus(device, vgpuCount, vgpuTypeIds))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
@@ -2249,7 +2262,8 @@ pub unsafe fn nvmlDeviceGetCreatableVgpus(
     vgpuCount: *mut c_uint,
     vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCreatableVgpus(device, vgpuCount, vgpuTypeIds), unavailable)
+    call!(nvmlDeviceGetCreatableVgpus(device, vgpuCount, vgpuTypeIds))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass, unsigned int *size)`
@@ -2261,7 +2275,8 @@ pub unsafe fn nvmlVgpuTypeGetClass(
     vgpuTypeClass: *mut c_char,
     size: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetClass(vgpuTypeId, vgpuTypeClass, size), unavailable)
+    call!(nvmlVgpuTypeGetClass(vgpuTypeId, vgpuTypeClass, size))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName, unsigned int *size)`
@@ -2273,7 +2288,8 @@ pub unsafe fn nvmlVgpuTypeGetName(
     vgpuTypeName: *mut c_char,
     size: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetName(vgpuTypeId, vgpuTypeName, size), unavailable)
+    call!(nvmlVgpuTypeGetName(vgpuTypeId, vgpuTypeName, size))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *gpuInstanceProfileId)`
@@ -2284,10 +2300,8 @@ pub unsafe fn nvmlVgpuTypeGetGpuInstanceProfileId(
     vgpuTypeId: nvmlVgpuTypeId_t,
     gpuInstanceProfileId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId, gpuInstanceProfileId),
-        unavailable
-    )
+    call!(nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId, gpuInstanceProfileId))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *deviceID, unsigned long long *subsystemID)`
@@ -2299,7 +2313,8 @@ pub unsafe fn nvmlVgpuTypeGetDeviceID(
     deviceID: *mut u64,
     subsystemID: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetDeviceID(vgpuTypeId, deviceID, subsystemID), unavailable)
+    call!(nvmlVgpuTypeGetDeviceID(vgpuTypeId, deviceID, subsystemID))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
@@ -2310,7 +2325,7 @@ pub unsafe fn nvmlVgpuTypeGetFramebufferSize(
     vgpuTypeId: nvmlVgpuTypeId_t,
     fbSize: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetFramebufferSize(vgpuTypeId, fbSize), unavailable)
+    call!(nvmlVgpuTypeGetFramebufferSize(vgpuTypeId, fbSize)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
@@ -2321,7 +2336,8 @@ pub unsafe fn nvmlVgpuTypeGetNumDisplayHeads(
     vgpuTypeId: nvmlVgpuTypeId_t,
     numDisplayHeads: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId, numDisplayHeads), unavailable)
+    call!(nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId, numDisplayHeads))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)`
@@ -2334,7 +2350,8 @@ pub unsafe fn nvmlVgpuTypeGetResolution(
     xdim: *mut c_uint,
     ydim: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetResolution(vgpuTypeId, displayIndex, xdim, ydim), unavailable)
+    call!(nvmlVgpuTypeGetResolution(vgpuTypeId, displayIndex, xdim, ydim))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
@@ -2346,7 +2363,8 @@ pub unsafe fn nvmlVgpuTypeGetLicense(
     vgpuTypeLicenseString: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetLicense(vgpuTypeId, vgpuTypeLicenseString, size), unavailable)
+    call!(nvmlVgpuTypeGetLicense(vgpuTypeId, vgpuTypeLicenseString, size))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *frameRateLimit)`
@@ -2357,7 +2375,8 @@ pub unsafe fn nvmlVgpuTypeGetFrameRateLimit(
     vgpuTypeId: nvmlVgpuTypeId_t,
     frameRateLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId, frameRateLimit), unavailable)
+    call!(nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId, frameRateLimit))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)`
@@ -2369,9 +2388,8 @@ pub unsafe fn nvmlVgpuTypeGetMaxInstances(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuInstanceCount: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuTypeGetMaxInstances(device, vgpuTypeId, vgpuInstanceCount), unavailable
-    )
+    call!(nvmlVgpuTypeGetMaxInstances(device, vgpuTypeId, vgpuInstanceCount))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
@@ -2382,9 +2400,8 @@ pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerVm(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuInstanceCountPerVm: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuTypeGetMaxInstancesPerVm(vgpuTypeId, vgpuInstanceCountPerVm), unavailable
-    )
+    call!(nvmlVgpuTypeGetMaxInstancesPerVm(vgpuTypeId, vgpuInstanceCountPerVm))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuInstance_t *vgpuInstances)`
@@ -2396,7 +2413,8 @@ pub unsafe fn nvmlDeviceGetActiveVgpus(
     vgpuCount: *mut c_uint,
     vgpuInstances: *mut nvmlVgpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetActiveVgpus(device, vgpuCount, vgpuInstances), unavailable)
+    call!(nvmlDeviceGetActiveVgpus(device, vgpuCount, vgpuInstances))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, unsigned int size, nvmlVgpuVmIdType_t *vmIdType)`
@@ -2409,7 +2427,8 @@ pub unsafe fn nvmlVgpuInstanceGetVmID(
     size: c_uint,
     vmIdType: *mut nvmlVgpuVmIdType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetVmID(vgpuInstance, vmId, size, vmIdType), unavailable)
+    call!(nvmlVgpuInstanceGetVmID(vgpuInstance, vmId, size, vmIdType))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, unsigned int size)`
@@ -2421,7 +2440,7 @@ pub unsafe fn nvmlVgpuInstanceGetUUID(
     uuid: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetUUID(vgpuInstance, uuid, size), unavailable)
+    call!(nvmlVgpuInstanceGetUUID(vgpuInstance, uuid, size)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char *version, unsigned int length)`
@@ -2433,7 +2452,8 @@ pub unsafe fn nvmlVgpuInstanceGetVmDriverVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance, version, length), unavailable)
+    call!(nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance, version, length))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long *fbUsage)`
@@ -2444,7 +2464,7 @@ pub unsafe fn nvmlVgpuInstanceGetFbUsage(
     vgpuInstance: nvmlVgpuInstance_t,
     fbUsage: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFbUsage(vgpuInstance, fbUsage), unavailable)
+    call!(nvmlVgpuInstanceGetFbUsage(vgpuInstance, fbUsage)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
@@ -2455,7 +2475,8 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     vgpuInstance: nvmlVgpuInstance_t,
     licensed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetLicenseStatus(vgpuInstance, licensed), unavailable)
+    call!(nvmlVgpuInstanceGetLicenseStatus(vgpuInstance, licensed))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
@@ -2466,7 +2487,7 @@ pub unsafe fn nvmlVgpuInstanceGetType(
     vgpuInstance: nvmlVgpuInstance_t,
     vgpuTypeId: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetType(vgpuInstance, vgpuTypeId), unavailable)
+    call!(nvmlVgpuInstanceGetType(vgpuInstance, vgpuTypeId)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int *frameRateLimit)`
@@ -2477,7 +2498,8 @@ pub unsafe fn nvmlVgpuInstanceGetFrameRateLimit(
     vgpuInstance: nvmlVgpuInstance_t,
     frameRateLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFrameRateLimit(vgpuInstance, frameRateLimit), unavailable)
+    call!(nvmlVgpuInstanceGetFrameRateLimit(vgpuInstance, frameRateLimit))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
@@ -2488,7 +2510,7 @@ pub unsafe fn nvmlVgpuInstanceGetEccMode(
     vgpuInstance: nvmlVgpuInstance_t,
     eccMode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetEccMode(vgpuInstance, eccMode), unavailable)
+    call!(nvmlVgpuInstanceGetEccMode(vgpuInstance, eccMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int *encoderCapacity)`
@@ -2499,7 +2521,8 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderCapacity(
     vgpuInstance: nvmlVgpuInstance_t,
     encoderCapacity: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetEncoderCapacity(vgpuInstance, encoderCapacity), unavailable)
+    call!(nvmlVgpuInstanceGetEncoderCapacity(vgpuInstance, encoderCapacity))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
@@ -2510,7 +2533,8 @@ pub unsafe fn nvmlVgpuInstanceSetEncoderCapacity(
     vgpuInstance: nvmlVgpuInstance_t,
     encoderCapacity: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity), unavailable)
+    call!(nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
@@ -2525,8 +2549,9 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderStats(
 ) -> nvmlReturn_t {
     call!(
         nvmlVgpuInstanceGetEncoderStats(vgpuInstance, sessionCount, averageFps,
-        averageLatency), unavailable
+        averageLatency)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)`
@@ -2538,10 +2563,8 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderSessions(
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlEncoderSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuInstanceGetEncoderSessions(vgpuInstance, sessionCount, sessionInfo),
-        unavailable
-    )
+    call!(nvmlVgpuInstanceGetEncoderSessions(vgpuInstance, sessionCount, sessionInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t *fbcStats)`
@@ -2552,7 +2575,8 @@ pub unsafe fn nvmlVgpuInstanceGetFBCStats(
     vgpuInstance: nvmlVgpuInstance_t,
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFBCStats(vgpuInstance, fbcStats), unavailable)
+    call!(nvmlVgpuInstanceGetFBCStats(vgpuInstance, fbcStats))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -2564,10 +2588,8 @@ pub unsafe fn nvmlVgpuInstanceGetFBCSessions(
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlFBCSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuInstanceGetFBCSessions(vgpuInstance, sessionCount, sessionInfo),
-        unavailable
-    )
+    call!(nvmlVgpuInstanceGetFBCSessions(vgpuInstance, sessionCount, sessionInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int *gpuInstanceId)`
@@ -2578,7 +2600,8 @@ pub unsafe fn nvmlVgpuInstanceGetGpuInstanceId(
     vgpuInstance: nvmlVgpuInstance_t,
     gpuInstanceId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetGpuInstanceId(vgpuInstance, gpuInstanceId), unavailable)
+    call!(nvmlVgpuInstanceGetGpuInstanceId(vgpuInstance, gpuInstanceId))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char *vgpuPciId, unsigned int *length)`
@@ -2590,7 +2613,8 @@ pub unsafe fn nvmlVgpuInstanceGetGpuPciId(
     vgpuPciId: *mut c_char,
     length: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetGpuPciId(vgpuInstance, vgpuPciId, length), unavailable)
+    call!(nvmlVgpuInstanceGetGpuPciId(vgpuInstance, vgpuPciId, length))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int *capResult)`
@@ -2602,7 +2626,8 @@ pub unsafe fn nvmlVgpuTypeGetCapabilities(
     capability: nvmlVgpuCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetCapabilities(vgpuTypeId, capability, capResult), unavailable)
+    call!(nvmlVgpuTypeGetCapabilities(vgpuTypeId, capability, capResult))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMetadata(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuMetadata_t *vgpuMetadata, unsigned int *bufferSize)`
@@ -2614,9 +2639,8 @@ pub unsafe fn nvmlVgpuInstanceGetMetadata(
     vgpuMetadata: *mut nvmlVgpuMetadata_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuInstanceGetMetadata(vgpuInstance, vgpuMetadata, bufferSize), unavailable
-    )
+    call!(nvmlVgpuInstanceGetMetadata(vgpuInstance, vgpuMetadata, bufferSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuMetadata(nvmlDevice_t device, nvmlVgpuPgpuMetadata_t *pgpuMetadata, unsigned int *bufferSize)`
@@ -2628,7 +2652,8 @@ pub unsafe fn nvmlDeviceGetVgpuMetadata(
     pgpuMetadata: *mut nvmlVgpuPgpuMetadata_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuMetadata(device, pgpuMetadata, bufferSize), unavailable)
+    call!(nvmlDeviceGetVgpuMetadata(device, pgpuMetadata, bufferSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGetVgpuCompatibility(nvmlVgpuMetadata_t *vgpuMetadata, nvmlVgpuPgpuMetadata_t *pgpuMetadata, nvmlVgpuPgpuCompatibility_t *compatibilityInfo)`
@@ -2640,10 +2665,8 @@ pub unsafe fn nvmlGetVgpuCompatibility(
     pgpuMetadata: *mut nvmlVgpuPgpuMetadata_t,
     compatibilityInfo: *mut nvmlVgpuPgpuCompatibility_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGetVgpuCompatibility(vgpuMetadata, pgpuMetadata, compatibilityInfo),
-        unavailable
-    )
+    call!(nvmlGetVgpuCompatibility(vgpuMetadata, pgpuMetadata, compatibilityInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char *pgpuMetadata, unsigned int *bufferSize)`
@@ -2655,7 +2678,8 @@ pub unsafe fn nvmlDeviceGetPgpuMetadataString(
     pgpuMetadata: *mut c_char,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPgpuMetadataString(device, pgpuMetadata, bufferSize), unavailable)
+    call!(nvmlDeviceGetPgpuMetadataString(device, pgpuMetadata, bufferSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
@@ -2666,7 +2690,7 @@ pub unsafe fn nvmlGetVgpuVersion(
     supported: *mut nvmlVgpuVersion_t,
     current: *mut nvmlVgpuVersion_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGetVgpuVersion(supported, current), unavailable)
+    call!(nvmlGetVgpuVersion(supported, current)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
@@ -2674,7 +2698,7 @@ pub unsafe fn nvmlGetVgpuVersion(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlSetVgpuVersion(vgpuVersion: *mut nvmlVgpuVersion_t) -> nvmlReturn_t {
-    call!(nvmlSetVgpuVersion(vgpuVersion), unavailable)
+    call!(nvmlSetVgpuVersion(vgpuVersion)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
@@ -2690,8 +2714,9 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp, sampleValType,
-        vgpuInstanceSamplesCount, utilizationSamples), unavailable
+        vgpuInstanceSamplesCount, utilizationSamples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
@@ -2706,8 +2731,9 @@ pub unsafe fn nvmlDeviceGetVgpuProcessUtilization(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetVgpuProcessUtilization(device, lastSeenTimeStamp,
-        vgpuProcessSamplesCount, utilizationSamples), unavailable
+        vgpuProcessSamplesCount, utilizationSamples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *mode)`
@@ -2718,7 +2744,8 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingMode(
     vgpuInstance: nvmlVgpuInstance_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetAccountingMode(vgpuInstance, mode), unavailable)
+    call!(nvmlVgpuInstanceGetAccountingMode(vgpuInstance, mode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int *count, unsigned int *pids)`
@@ -2730,7 +2757,8 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingPids(
     count: *mut c_uint,
     pids: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetAccountingPids(vgpuInstance, count, pids), unavailable)
+    call!(nvmlVgpuInstanceGetAccountingPids(vgpuInstance, count, pids))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t *stats)`
@@ -2742,7 +2770,8 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingStats(
     pid: c_uint,
     stats: *mut nvmlAccountingStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats), unavailable)
+    call!(nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
@@ -2752,7 +2781,7 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingStats(
 pub unsafe fn nvmlVgpuInstanceClearAccountingPids(
     vgpuInstance: nvmlVgpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceClearAccountingPids(vgpuInstance), unavailable)
+    call!(nvmlVgpuInstanceClearAccountingPids(vgpuInstance)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
@@ -2763,7 +2792,8 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseInfo(
     vgpuInstance: nvmlVgpuInstance_t,
     licenseInfo: *mut nvmlVgpuLicenseInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetLicenseInfo(vgpuInstance, licenseInfo), unavailable)
+    call!(nvmlVgpuInstanceGetLicenseInfo(vgpuInstance, licenseInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
@@ -2771,7 +2801,7 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseInfo(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGetExcludedDeviceCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlGetExcludedDeviceCount(deviceCount), unavailable)
+    call!(nvmlGetExcludedDeviceCount(deviceCount)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
@@ -2782,7 +2812,7 @@ pub unsafe fn nvmlGetExcludedDeviceInfoByIndex(
     index: c_uint,
     info: *mut nvmlExcludedDeviceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGetExcludedDeviceInfoByIndex(index, info), unavailable)
+    call!(nvmlGetExcludedDeviceInfoByIndex(index, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
@@ -2794,7 +2824,8 @@ pub unsafe fn nvmlDeviceSetMigMode(
     mode: c_uint,
     activationStatus: *mut nvmlReturn_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMigMode(device, mode, activationStatus), unavailable)
+    call!(nvmlDeviceSetMigMode(device, mode, activationStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode)`
@@ -2806,7 +2837,8 @@ pub unsafe fn nvmlDeviceGetMigMode(
     currentMode: *mut c_uint,
     pendingMode: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMigMode(device, currentMode, pendingMode), unavailable)
+    call!(nvmlDeviceGetMigMode(device, currentMode, pendingMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
@@ -2818,7 +2850,8 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfo(
     profile: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceProfileInfo(device, profile, info), unavailable)
+    call!(nvmlDeviceGetGpuInstanceProfileInfo(device, profile, info))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
@@ -2830,7 +2863,8 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoV(
     profile: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, info), unavailable)
+    call!(nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, info))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)`
@@ -2844,9 +2878,9 @@ pub unsafe fn nvmlDeviceGetGpuInstancePossiblePlacements(
     count: *mut c_uint,
 ) -> nvmlReturn_t {
     call!(
-        nvmlDeviceGetGpuInstancePossiblePlacements(device, profileId, placements, count),
-        unavailable
+        nvmlDeviceGetGpuInstancePossiblePlacements(device, profileId, placements, count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int *count)`
@@ -2858,9 +2892,8 @@ pub unsafe fn nvmlDeviceGetGpuInstanceRemainingCapacity(
     profileId: c_uint,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetGpuInstanceRemainingCapacity(device, profileId, count), unavailable
-    )
+    call!(nvmlDeviceGetGpuInstanceRemainingCapacity(device, profileId, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
@@ -2872,7 +2905,8 @@ pub unsafe fn nvmlDeviceCreateGpuInstance(
     profileId: c_uint,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceCreateGpuInstance(device, profileId, gpuInstance), unavailable)
+    call!(nvmlDeviceCreateGpuInstance(device, profileId, gpuInstance))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, nvmlGpuInstance_t *gpuInstance)`
@@ -2887,8 +2921,9 @@ pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceCreateGpuInstanceWithPlacement(device, profileId, placement,
-        gpuInstance), unavailable
+        gpuInstance)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
@@ -2896,7 +2931,7 @@ pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpuInstanceDestroy(gpuInstance: nvmlGpuInstance_t) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceDestroy(gpuInstance), unavailable)
+    call!(nvmlGpuInstanceDestroy(gpuInstance)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
@@ -2909,7 +2944,8 @@ pub unsafe fn nvmlDeviceGetGpuInstances(
     gpuInstances: *mut nvmlGpuInstance_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstances(device, profileId, gpuInstances, count), unavailable)
+    call!(nvmlDeviceGetGpuInstances(device, profileId, gpuInstances, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t *gpuInstance)`
@@ -2921,7 +2957,8 @@ pub unsafe fn nvmlDeviceGetGpuInstanceById(
     id: c_uint,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceById(device, id, gpuInstance), unavailable)
+    call!(nvmlDeviceGetGpuInstanceById(device, id, gpuInstance))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
@@ -2932,7 +2969,7 @@ pub unsafe fn nvmlGpuInstanceGetInfo(
     gpuInstance: nvmlGpuInstance_t,
     info: *mut nvmlGpuInstanceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetInfo(gpuInstance, info), unavailable)
+    call!(nvmlGpuInstanceGetInfo(gpuInstance, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)`
@@ -2947,8 +2984,9 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfo(
 ) -> nvmlReturn_t {
     call!(
         nvmlGpuInstanceGetComputeInstanceProfileInfo(gpuInstance, profile, engProfile,
-        info), unavailable
+        info)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
@@ -2963,8 +3001,9 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfoV(
 ) -> nvmlReturn_t {
     call!(
         nvmlGpuInstanceGetComputeInstanceProfileInfoV(gpuInstance, profile, engProfile,
-        info), unavailable
+        info)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int *count)`
@@ -2977,9 +3016,9 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
     count: *mut c_uint,
 ) -> nvmlReturn_t {
     call!(
-        nvmlGpuInstanceGetComputeInstanceRemainingCapacity(gpuInstance, profileId,
-        count), unavailable
+        nvmlGpuInstanceGetComputeInstanceRemainingCapacity(gpuInstance, profileId, count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
@@ -2991,10 +3030,8 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstance(
     profileId: c_uint,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceCreateComputeInstance(gpuInstance, profileId, computeInstance),
-        unavailable
-    )
+    call!(nvmlGpuInstanceCreateComputeInstance(gpuInstance, profileId, computeInstance))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
@@ -3004,7 +3041,7 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstance(
 pub unsafe fn nvmlComputeInstanceDestroy(
     computeInstance: nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlComputeInstanceDestroy(computeInstance), unavailable)
+    call!(nvmlComputeInstanceDestroy(computeInstance)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
@@ -3019,8 +3056,9 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstances(
 ) -> nvmlReturn_t {
     call!(
         nvmlGpuInstanceGetComputeInstances(gpuInstance, profileId, computeInstances,
-        count), unavailable
+        count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t *computeInstance)`
@@ -3032,10 +3070,8 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceById(
     id: c_uint,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetComputeInstanceById(gpuInstance, id, computeInstance),
-        unavailable
-    )
+    call!(nvmlGpuInstanceGetComputeInstanceById(gpuInstance, id, computeInstance))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
@@ -3046,7 +3082,7 @@ pub unsafe fn nvmlComputeInstanceGetInfo(
     computeInstance: nvmlComputeInstance_t,
     info: *mut nvmlComputeInstanceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlComputeInstanceGetInfo(computeInstance, info), unavailable)
+    call!(nvmlComputeInstanceGetInfo(computeInstance, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)`
@@ -3057,7 +3093,7 @@ pub unsafe fn nvmlDeviceIsMigDeviceHandle(
     device: nvmlDevice_t,
     isMigDevice: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceIsMigDeviceHandle(device, isMigDevice), unavailable)
+    call!(nvmlDeviceIsMigDeviceHandle(device, isMigDevice)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -3068,7 +3104,7 @@ pub unsafe fn nvmlDeviceGetGpuInstanceId(
     device: nvmlDevice_t,
     id: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceId(device, id), unavailable)
+    call!(nvmlDeviceGetGpuInstanceId(device, id)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -3079,7 +3115,7 @@ pub unsafe fn nvmlDeviceGetComputeInstanceId(
     device: nvmlDevice_t,
     id: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeInstanceId(device, id), unavailable)
+    call!(nvmlDeviceGetComputeInstanceId(device, id)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
@@ -3090,7 +3126,7 @@ pub unsafe fn nvmlDeviceGetMaxMigDeviceCount(
     device: nvmlDevice_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxMigDeviceCount(device, count), unavailable)
+    call!(nvmlDeviceGetMaxMigDeviceCount(device, count)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
@@ -3102,7 +3138,8 @@ pub unsafe fn nvmlDeviceGetMigDeviceHandleByIndex(
     index: c_uint,
     migDevice: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMigDeviceHandleByIndex(device, index, migDevice), unavailable)
+    call!(nvmlDeviceGetMigDeviceHandleByIndex(device, index, migDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
@@ -3113,7 +3150,8 @@ pub unsafe fn nvmlDeviceGetDeviceHandleFromMigDeviceHandle(
     migDevice: nvmlDevice_t,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice, device), unavailable)
+    call!(nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
@@ -3124,7 +3162,7 @@ pub unsafe fn nvmlDeviceGetBusType(
     device: nvmlDevice_t,
     type_: *mut nvmlBusType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBusType(device, type_), unavailable)
+    call!(nvmlDeviceGetBusType(device, type_)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
@@ -3135,7 +3173,8 @@ pub unsafe fn nvmlDeviceGetDynamicPstatesInfo(
     device: nvmlDevice_t,
     pDynamicPstatesInfo: *mut nvmlGpuDynamicPstatesInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDynamicPstatesInfo(device, pDynamicPstatesInfo), unavailable)
+    call!(nvmlDeviceGetDynamicPstatesInfo(device, pDynamicPstatesInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
@@ -3147,7 +3186,7 @@ pub unsafe fn nvmlDeviceSetFanSpeed_v2(
     fan: c_uint,
     speed: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetFanSpeed_v2(device, fan, speed), unavailable)
+    call!(nvmlDeviceSetFanSpeed_v2(device, fan, speed)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -3158,7 +3197,7 @@ pub unsafe fn nvmlDeviceGetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpcClkVfOffset(device, offset), unavailable)
+    call!(nvmlDeviceGetGpcClkVfOffset(device, offset)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -3169,7 +3208,7 @@ pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpcClkVfOffset(device, offset), unavailable)
+    call!(nvmlDeviceSetGpcClkVfOffset(device, offset)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -3180,7 +3219,7 @@ pub unsafe fn nvmlDeviceGetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemClkVfOffset(device, offset), unavailable)
+    call!(nvmlDeviceGetMemClkVfOffset(device, offset)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
@@ -3191,7 +3230,7 @@ pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemClkVfOffset(device, offset), unavailable)
+    call!(nvmlDeviceSetMemClkVfOffset(device, offset)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
@@ -3206,9 +3245,9 @@ pub unsafe fn nvmlDeviceGetMinMaxClockOfPState(
     maxClockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
     call!(
-        nvmlDeviceGetMinMaxClockOfPState(device, type_, pstate, minClockMHz,
-        maxClockMHz), unavailable
+        nvmlDeviceGetMinMaxClockOfPState(device, type_, pstate, minClockMHz, maxClockMHz)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
@@ -3220,7 +3259,8 @@ pub unsafe fn nvmlDeviceGetSupportedPerformanceStates(
     pstates: *mut nvmlPstates_t,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedPerformanceStates(device, pstates, size), unavailable)
+    call!(nvmlDeviceGetSupportedPerformanceStates(device, pstates, size))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
@@ -3232,7 +3272,8 @@ pub unsafe fn nvmlDeviceGetGpcClkMinMaxVfOffset(
     minOffset: *mut c_int,
     maxOffset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpcClkMinMaxVfOffset(device, minOffset, maxOffset), unavailable)
+    call!(nvmlDeviceGetGpcClkMinMaxVfOffset(device, minOffset, maxOffset))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
@@ -3244,7 +3285,8 @@ pub unsafe fn nvmlDeviceGetMemClkMinMaxVfOffset(
     minOffset: *mut c_int,
     maxOffset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemClkMinMaxVfOffset(device, minOffset, maxOffset), unavailable)
+    call!(nvmlDeviceGetMemClkMinMaxVfOffset(device, minOffset, maxOffset))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
@@ -3252,7 +3294,7 @@ pub unsafe fn nvmlDeviceGetMemClkMinMaxVfOffset(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet), unavailable)
+    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
@@ -3260,7 +3302,7 @@ pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlRet
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpmSampleFree(gpmSample: nvmlGpmSample_t) -> nvmlReturn_t {
-    call!(nvmlGpmSampleFree(gpmSample), unavailable)
+    call!(nvmlGpmSampleFree(gpmSample)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
@@ -3268,7 +3310,7 @@ pub unsafe fn nvmlGpmSampleFree(gpmSample: nvmlGpmSample_t) -> nvmlReturn_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpmSampleAlloc(gpmSample: *mut nvmlGpmSample_t) -> nvmlReturn_t {
-    call!(nvmlGpmSampleAlloc(gpmSample), unavailable)
+    call!(nvmlGpmSampleAlloc(gpmSample)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
@@ -3279,7 +3321,7 @@ pub unsafe fn nvmlGpmSampleGet(
     device: nvmlDevice_t,
     gpmSample: nvmlGpmSample_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmSampleGet(device, gpmSample), unavailable)
+    call!(nvmlGpmSampleGet(device, gpmSample)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
@@ -3290,7 +3332,7 @@ pub unsafe fn nvmlGpmQueryDeviceSupport(
     device: nvmlDevice_t,
     gpmSupport: *mut nvmlGpmSupport_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmQueryDeviceSupport(device, gpmSupport), unavailable)
+    call!(nvmlGpmQueryDeviceSupport(device, gpmSupport)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -6,7 +6,8 @@ use crate::support::prelude::*;
 
 /// `typedef nvmlExcludedDeviceInfo_t nvmlBlacklistDeviceInfo_t`
 pub type nvmlBlacklistDeviceInfo_t = nvmlExcludedDeviceInfo_t;
-opaque!(#[doc = " `struct nvmlDevice_st`"] nvmlDevice_st);
+
+opaque!(nvmlDevice_st);
 
 /// `typedef nvmlDevice_st *nvmlDevice_t`
 pub type nvmlDevice_t = *mut nvmlDevice_st;
@@ -229,18 +230,15 @@ zeroed!(nvmlRowRemapperHistogramValues_st);
 
 /// `typedef nvmlRowRemapperHistogramValues_st nvmlRowRemapperHistogramValues_t`
 pub type nvmlRowRemapperHistogramValues_t = nvmlRowRemapperHistogramValues_st;
-c_enum!(#[doc = " `enum nvmlBridgeChipType_enum`"] nvmlBridgeChipType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlBridgeChipType_enum as nvmlBridgeChipType_t;
-c_enum!(
-    #[doc = " `enum nvmlNvLinkUtilizationCountUnits_enum`"]
-    nvmlNvLinkUtilizationCountUnits_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlNvLinkUtilizationCountUnits_enum as nvmlNvLinkUtilizationCountUnits_t;
-c_enum!(
-    #[doc = " `enum nvmlNvLinkUtilizationCountPktTypes_enum`"]
-    nvmlNvLinkUtilizationCountPktTypes_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlNvLinkUtilizationCountPktTypes_enum as nvmlNvLinkUtilizationCountPktTypes_t;
+
+c_enum!(nvmlBridgeChipType_enum : i32, nvml);
+pub use self::nvmlBridgeChipType_enum as nvmlBridgeChipType_t;
+
+c_enum!(nvmlNvLinkUtilizationCountUnits_enum : i32, nvml);
+pub use self::nvmlNvLinkUtilizationCountUnits_enum as nvmlNvLinkUtilizationCountUnits_t;
+
+c_enum!(nvmlNvLinkUtilizationCountPktTypes_enum : i32, nvml);
+pub use self::nvmlNvLinkUtilizationCountPktTypes_enum as nvmlNvLinkUtilizationCountPktTypes_t;
 
 /// `struct nvmlNvLinkUtilizationControl_st`
 #[repr(C)]
@@ -255,28 +253,24 @@ zeroed!(nvmlNvLinkUtilizationControl_st);
 
 /// `typedef nvmlNvLinkUtilizationControl_st nvmlNvLinkUtilizationControl_t`
 pub type nvmlNvLinkUtilizationControl_t = nvmlNvLinkUtilizationControl_st;
-c_enum!(
-    #[doc = " `enum nvmlNvLinkCapability_enum`"] nvmlNvLinkCapability_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlNvLinkCapability_enum as nvmlNvLinkCapability_t;
-c_enum!(
-    #[doc = " `enum nvmlNvLinkErrorCounter_enum`"] nvmlNvLinkErrorCounter_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlNvLinkErrorCounter_enum as nvmlNvLinkErrorCounter_t;
-c_enum!(
-    #[doc = " `enum nvmlIntNvLinkDeviceType_enum`"] nvmlIntNvLinkDeviceType_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlIntNvLinkDeviceType_enum as nvmlIntNvLinkDeviceType_t;
-c_enum!(#[doc = " `enum nvmlGpuLevel_enum`"] nvmlGpuLevel_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlGpuLevel_enum as nvmlGpuTopologyLevel_t;
-c_enum!(#[doc = " `enum nvmlGpuP2PStatus_enum`"] nvmlGpuP2PStatus_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlGpuP2PStatus_enum as nvmlGpuP2PStatus_t;
-c_enum!(
-    #[doc = " `enum nvmlGpuP2PCapsIndex_enum`"] nvmlGpuP2PCapsIndex_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlGpuP2PCapsIndex_enum as nvmlGpuP2PCapsIndex_t;
+
+c_enum!(nvmlNvLinkCapability_enum : i32, nvml);
+pub use self::nvmlNvLinkCapability_enum as nvmlNvLinkCapability_t;
+
+c_enum!(nvmlNvLinkErrorCounter_enum : i32, nvml);
+pub use self::nvmlNvLinkErrorCounter_enum as nvmlNvLinkErrorCounter_t;
+
+c_enum!(nvmlIntNvLinkDeviceType_enum : i32, nvml);
+pub use self::nvmlIntNvLinkDeviceType_enum as nvmlIntNvLinkDeviceType_t;
+
+c_enum!(nvmlGpuLevel_enum : i32, nvml);
+pub use self::nvmlGpuLevel_enum as nvmlGpuTopologyLevel_t;
+
+c_enum!(nvmlGpuP2PStatus_enum : i32, nvml);
+pub use self::nvmlGpuP2PStatus_enum as nvmlGpuP2PStatus_t;
+
+c_enum!(nvmlGpuP2PCapsIndex_enum : i32, nvml);
+pub use self::nvmlGpuP2PCapsIndex_enum as nvmlGpuP2PCapsIndex_t;
 
 /// `struct nvmlBridgeChipInfo_st`
 #[repr(C)]
@@ -329,14 +323,15 @@ impl nvmlBridgeChipHierarchy_st {
 
 /// `typedef nvmlBridgeChipHierarchy_st nvmlBridgeChipHierarchy_t`
 pub type nvmlBridgeChipHierarchy_t = nvmlBridgeChipHierarchy_st;
-c_enum!(#[doc = " `enum nvmlSamplingType_enum`"] nvmlSamplingType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlSamplingType_enum as nvmlSamplingType_t;
-c_enum!(
-    #[doc = " `enum nvmlPcieUtilCounter_enum`"] nvmlPcieUtilCounter_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlPcieUtilCounter_enum as nvmlPcieUtilCounter_t;
-c_enum!(#[doc = " `enum nvmlValueType_enum`"] nvmlValueType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlValueType_enum as nvmlValueType_t;
+
+c_enum!(nvmlSamplingType_enum : i32, nvml);
+pub use self::nvmlSamplingType_enum as nvmlSamplingType_t;
+
+c_enum!(nvmlPcieUtilCounter_enum : i32, nvml);
+pub use self::nvmlPcieUtilCounter_enum as nvmlPcieUtilCounter_t;
+
+c_enum!(nvmlValueType_enum : i32, nvml);
+pub use self::nvmlValueType_enum as nvmlValueType_t;
 
 /// `union nvmlValue_st`
 #[repr(C)]
@@ -369,8 +364,9 @@ zeroed!(nvmlSample_st);
 
 /// `typedef nvmlSample_st nvmlSample_t`
 pub type nvmlSample_t = nvmlSample_st;
-c_enum!(#[doc = " `enum nvmlPerfPolicyType_enum`"] nvmlPerfPolicyType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlPerfPolicyType_enum as nvmlPerfPolicyType_t;
+
+c_enum!(nvmlPerfPolicyType_enum : i32, nvml);
+pub use self::nvmlPerfPolicyType_enum as nvmlPerfPolicyType_t;
 
 /// `struct nvmlViolationTime_st`
 #[repr(C)]
@@ -385,8 +381,10 @@ zeroed!(nvmlViolationTime_st);
 
 /// `typedef nvmlViolationTime_st nvmlViolationTime_t`
 pub type nvmlViolationTime_t = nvmlViolationTime_st;
-c_enum!(#[doc = " `nvmlThermalTarget_t`"] nvmlThermalTarget_t : i32, nvml);
-c_enum!(#[doc = " `nvmlThermalController_t`"] nvmlThermalController_t : i32, nvml);
+
+c_enum!(nvmlThermalTarget_t : i32, nvml);
+
+c_enum!(nvmlThermalController_t : i32, nvml);
 
 /// `nvmlGpuThermalSettings_t`
 #[repr(C)]
@@ -437,22 +435,21 @@ layout!(
     4, defaultMaxTemp at 8, currentTemp at 12, target at 16
 );
 zeroed!(nvmlGpuThermalSettings_t_sensor);
-c_enum!(#[doc = " `enum nvmlEnableState_enum`"] nvmlEnableState_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlEnableState_enum as nvmlEnableState_t;
-c_enum!(#[doc = " `enum nvmlBrandType_enum`"] nvmlBrandType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlBrandType_enum as nvmlBrandType_t;
-c_enum!(
-    #[doc = " `enum nvmlTemperatureThresholds_enum`"] nvmlTemperatureThresholds_enum :
-    i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlTemperatureThresholds_enum as nvmlTemperatureThresholds_t;
-c_enum!(
-    #[doc = " `enum nvmlTemperatureSensors_enum`"] nvmlTemperatureSensors_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlTemperatureSensors_enum as nvmlTemperatureSensors_t;
-c_enum!(#[doc = " `enum nvmlComputeMode_enum`"] nvmlComputeMode_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlComputeMode_enum as nvmlComputeMode_t;
+
+c_enum!(nvmlEnableState_enum : i32, nvml);
+pub use self::nvmlEnableState_enum as nvmlEnableState_t;
+
+c_enum!(nvmlBrandType_enum : i32, nvml);
+pub use self::nvmlBrandType_enum as nvmlBrandType_t;
+
+c_enum!(nvmlTemperatureThresholds_enum : i32, nvml);
+pub use self::nvmlTemperatureThresholds_enum as nvmlTemperatureThresholds_t;
+
+c_enum!(nvmlTemperatureSensors_enum : i32, nvml);
+pub use self::nvmlTemperatureSensors_enum as nvmlTemperatureSensors_t;
+
+c_enum!(nvmlComputeMode_enum : i32, nvml);
+pub use self::nvmlComputeMode_enum as nvmlComputeMode_t;
 
 /// `struct nvmlClkMonFaultInfo_struct`
 #[repr(C)]
@@ -507,54 +504,60 @@ impl nvmlClkMonStatus_status {
 
 /// `typedef nvmlClkMonStatus_status nvmlClkMonStatus_t`
 pub type nvmlClkMonStatus_t = nvmlClkMonStatus_status;
-pub use crate::revisions::nvml::v11_8::types::nvmlMemoryErrorType_enum as nvmlEccBitType_t;
-c_enum!(
-    #[doc = " `enum nvmlMemoryErrorType_enum`"] nvmlMemoryErrorType_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlMemoryErrorType_enum as nvmlMemoryErrorType_t;
-c_enum!(#[doc = " `enum nvmlEccCounterType_enum`"] nvmlEccCounterType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlEccCounterType_enum as nvmlEccCounterType_t;
-c_enum!(#[doc = " `enum nvmlClockType_enum`"] nvmlClockType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlClockType_enum as nvmlClockType_t;
-c_enum!(#[doc = " `enum nvmlClockId_enum`"] nvmlClockId_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlClockId_enum as nvmlClockId_t;
-c_enum!(#[doc = " `enum nvmlDriverModel_enum`"] nvmlDriverModel_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlDriverModel_enum as nvmlDriverModel_t;
-c_enum!(#[doc = " `enum nvmlPStates_enum`"] nvmlPStates_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlPStates_enum as nvmlPstates_t;
-c_enum!(#[doc = " `enum nvmlGom_enum`"] nvmlGom_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlGom_enum as nvmlGpuOperationMode_t;
-c_enum!(#[doc = " `enum nvmlInforomObject_enum`"] nvmlInforomObject_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlInforomObject_enum as nvmlInforomObject_t;
-c_enum!(#[doc = " `enum nvmlReturn_enum`"] nvmlReturn_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlReturn_enum as nvmlReturn_t;
-c_enum!(#[doc = " `enum nvmlMemoryLocation_enum`"] nvmlMemoryLocation_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlMemoryLocation_enum as nvmlMemoryLocation_t;
-c_enum!(
-    #[doc = " `enum nvmlPageRetirementCause_enum`"] nvmlPageRetirementCause_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlPageRetirementCause_enum as nvmlPageRetirementCause_t;
-c_enum!(#[doc = " `enum nvmlRestrictedAPI_enum`"] nvmlRestrictedAPI_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlRestrictedAPI_enum as nvmlRestrictedAPI_t;
-c_enum!(
-    #[doc = " `enum nvmlGpuVirtualizationMode`"] nvmlGpuVirtualizationMode : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlGpuVirtualizationMode as nvmlGpuVirtualizationMode_t;
-c_enum!(#[doc = " `enum nvmlHostVgpuMode_enum`"] nvmlHostVgpuMode_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlHostVgpuMode_enum as nvmlHostVgpuMode_t;
-c_enum!(#[doc = " `enum nvmlVgpuVmIdType`"] nvmlVgpuVmIdType : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlVgpuVmIdType as nvmlVgpuVmIdType_t;
-c_enum!(
-    #[doc = " `enum nvmlVgpuGuestInfoState_enum`"] nvmlVgpuGuestInfoState_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlVgpuGuestInfoState_enum as nvmlVgpuGuestInfoState_t;
-c_enum!(
-    #[doc = " `nvmlGridLicenseFeatureCode_t`"] nvmlGridLicenseFeatureCode_t : i32, nvml
-);
-c_enum!(#[doc = " `enum nvmlVgpuCapability_enum`"] nvmlVgpuCapability_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlVgpuCapability_enum as nvmlVgpuCapability_t;
+pub use self::nvmlMemoryErrorType_enum as nvmlEccBitType_t;
+
+c_enum!(nvmlMemoryErrorType_enum : i32, nvml);
+pub use self::nvmlMemoryErrorType_enum as nvmlMemoryErrorType_t;
+
+c_enum!(nvmlEccCounterType_enum : i32, nvml);
+pub use self::nvmlEccCounterType_enum as nvmlEccCounterType_t;
+
+c_enum!(nvmlClockType_enum : i32, nvml);
+pub use self::nvmlClockType_enum as nvmlClockType_t;
+
+c_enum!(nvmlClockId_enum : i32, nvml);
+pub use self::nvmlClockId_enum as nvmlClockId_t;
+
+c_enum!(nvmlDriverModel_enum : i32, nvml);
+pub use self::nvmlDriverModel_enum as nvmlDriverModel_t;
+
+c_enum!(nvmlPStates_enum : i32, nvml);
+pub use self::nvmlPStates_enum as nvmlPstates_t;
+
+c_enum!(nvmlGom_enum : i32, nvml);
+pub use self::nvmlGom_enum as nvmlGpuOperationMode_t;
+
+c_enum!(nvmlInforomObject_enum : i32, nvml);
+pub use self::nvmlInforomObject_enum as nvmlInforomObject_t;
+
+c_enum!(nvmlReturn_enum : i32, nvml);
+pub use self::nvmlReturn_enum as nvmlReturn_t;
+
+c_enum!(nvmlMemoryLocation_enum : i32, nvml);
+pub use self::nvmlMemoryLocation_enum as nvmlMemoryLocation_t;
+
+c_enum!(nvmlPageRetirementCause_enum : i32, nvml);
+pub use self::nvmlPageRetirementCause_enum as nvmlPageRetirementCause_t;
+
+c_enum!(nvmlRestrictedAPI_enum : i32, nvml);
+pub use self::nvmlRestrictedAPI_enum as nvmlRestrictedAPI_t;
+
+c_enum!(nvmlGpuVirtualizationMode : i32, nvml);
+pub use self::nvmlGpuVirtualizationMode as nvmlGpuVirtualizationMode_t;
+
+c_enum!(nvmlHostVgpuMode_enum : i32, nvml);
+pub use self::nvmlHostVgpuMode_enum as nvmlHostVgpuMode_t;
+
+c_enum!(nvmlVgpuVmIdType : i32, nvml);
+pub use self::nvmlVgpuVmIdType as nvmlVgpuVmIdType_t;
+
+c_enum!(nvmlVgpuGuestInfoState_enum : i32, nvml);
+pub use self::nvmlVgpuGuestInfoState_enum as nvmlVgpuGuestInfoState_t;
+
+c_enum!(nvmlGridLicenseFeatureCode_t : i32, nvml);
+
+c_enum!(nvmlVgpuCapability_enum : i32, nvml);
+pub use self::nvmlVgpuCapability_enum as nvmlVgpuCapability_t;
 
 /// `typedef unsigned int nvmlVgpuTypeId_t`
 pub type nvmlVgpuTypeId_t = c_uint;
@@ -786,10 +789,8 @@ pub type nvmlBusType_t = c_uint;
 
 /// `typedef unsigned int nvmlPowerSource_t`
 pub type nvmlPowerSource_t = c_uint;
-c_enum!(
-    #[doc = " `enum nvmlGpuUtilizationDomainId_t`"] nvmlGpuUtilizationDomainId_t : i32,
-    nvml
-);
+
+c_enum!(nvmlGpuUtilizationDomainId_t : i32, nvml);
 
 /// `struct nvmlGpuDynamicPstatesInfo_st`
 #[repr(C)]
@@ -842,7 +843,8 @@ zeroed!(nvmlFieldValue_st);
 
 /// `typedef nvmlFieldValue_st nvmlFieldValue_t`
 pub type nvmlFieldValue_t = nvmlFieldValue_st;
-opaque!(#[doc = " `struct nvmlUnit_st`"] nvmlUnit_st);
+
+opaque!(nvmlUnit_st);
 
 /// `typedef nvmlUnit_st *nvmlUnit_t`
 pub type nvmlUnit_t = *mut nvmlUnit_st;
@@ -868,10 +870,12 @@ impl nvmlHwbcEntry_st {
 
 /// `typedef nvmlHwbcEntry_st nvmlHwbcEntry_t`
 pub type nvmlHwbcEntry_t = nvmlHwbcEntry_st;
-c_enum!(#[doc = " `enum nvmlFanState_enum`"] nvmlFanState_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlFanState_enum as nvmlFanState_t;
-c_enum!(#[doc = " `enum nvmlLedColor_enum`"] nvmlLedColor_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlLedColor_enum as nvmlLedColor_t;
+
+c_enum!(nvmlFanState_enum : i32, nvml);
+pub use self::nvmlFanState_enum as nvmlFanState_t;
+
+c_enum!(nvmlLedColor_enum : i32, nvml);
+pub use self::nvmlLedColor_enum as nvmlLedColor_t;
 
 /// `struct nvmlLedState_st`
 #[repr(C)]
@@ -1013,7 +1017,8 @@ impl nvmlUnitFanSpeeds_st {
 
 /// `typedef nvmlUnitFanSpeeds_st nvmlUnitFanSpeeds_t`
 pub type nvmlUnitFanSpeeds_t = nvmlUnitFanSpeeds_st;
-opaque!(#[doc = " `struct nvmlEventSet_st`"] nvmlEventSet_st);
+
+opaque!(nvmlEventSet_st);
 
 /// `typedef nvmlEventSet_st *nvmlEventSet_t`
 pub type nvmlEventSet_t = *mut nvmlEventSet_st;
@@ -1059,10 +1064,9 @@ zeroed!(nvmlAccountingStats_st);
 
 /// `typedef nvmlAccountingStats_st nvmlAccountingStats_t`
 pub type nvmlAccountingStats_t = nvmlAccountingStats_st;
-c_enum!(
-    #[doc = " `enum nvmlEncoderQueryType_enum`"] nvmlEncoderQueryType_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlEncoderQueryType_enum as nvmlEncoderType_t;
+
+c_enum!(nvmlEncoderQueryType_enum : i32, nvml);
+pub use self::nvmlEncoderQueryType_enum as nvmlEncoderType_t;
 
 /// `struct nvmlEncoderSessionInfo_st`
 #[repr(C)]
@@ -1087,8 +1091,9 @@ zeroed!(nvmlEncoderSessionInfo_st);
 
 /// `typedef nvmlEncoderSessionInfo_st nvmlEncoderSessionInfo_t`
 pub type nvmlEncoderSessionInfo_t = nvmlEncoderSessionInfo_st;
-c_enum!(#[doc = " `enum nvmlFBCSessionType_enum`"] nvmlFBCSessionType_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlFBCSessionType_enum as nvmlFBCSessionType_t;
+
+c_enum!(nvmlFBCSessionType_enum : i32, nvml);
+pub use self::nvmlFBCSessionType_enum as nvmlFBCSessionType_t;
 
 /// `struct nvmlFBCStats_st`
 #[repr(C)]
@@ -1136,15 +1141,18 @@ zeroed!(nvmlFBCSessionInfo_st);
 
 /// `typedef nvmlFBCSessionInfo_st nvmlFBCSessionInfo_t`
 pub type nvmlFBCSessionInfo_t = nvmlFBCSessionInfo_st;
-c_enum!(#[doc = " `enum nvmlDetachGpuState_enum`"] nvmlDetachGpuState_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlDetachGpuState_enum as nvmlDetachGpuState_t;
-c_enum!(#[doc = " `enum nvmlPcieLinkState_enum`"] nvmlPcieLinkState_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlPcieLinkState_enum as nvmlPcieLinkState_t;
+
+c_enum!(nvmlDetachGpuState_enum : i32, nvml);
+pub use self::nvmlDetachGpuState_enum as nvmlDetachGpuState_t;
+
+c_enum!(nvmlPcieLinkState_enum : i32, nvml);
+pub use self::nvmlPcieLinkState_enum as nvmlPcieLinkState_t;
 
 /// `typedef unsigned int nvmlAffinityScope_t`
 pub type nvmlAffinityScope_t = c_uint;
-c_enum!(#[doc = " `enum nvmlClockLimitId_enum`"] nvmlClockLimitId_enum : i32, nvml);
-pub use crate::revisions::nvml::v11_8::types::nvmlClockLimitId_enum as nvmlClockLimitId_t;
+
+c_enum!(nvmlClockLimitId_enum : i32, nvml);
+pub use self::nvmlClockLimitId_enum as nvmlClockLimitId_t;
 
 /// `struct nvmlVgpuVersion_st`
 #[repr(C)]
@@ -1232,16 +1240,12 @@ impl nvmlVgpuPgpuMetadata_st {
 
 /// `typedef nvmlVgpuPgpuMetadata_st nvmlVgpuPgpuMetadata_t`
 pub type nvmlVgpuPgpuMetadata_t = nvmlVgpuPgpuMetadata_st;
-c_enum!(
-    #[doc = " `enum nvmlVgpuVmCompatibility_enum`"] nvmlVgpuVmCompatibility_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlVgpuVmCompatibility_enum as nvmlVgpuVmCompatibility_t;
-c_enum!(
-    #[doc = " `enum nvmlVgpuPgpuCompatibilityLimitCode_enum`"]
-    nvmlVgpuPgpuCompatibilityLimitCode_enum : i32, nvml
-);
-pub use crate::revisions::nvml::v11_8::types::nvmlVgpuPgpuCompatibilityLimitCode_enum as nvmlVgpuPgpuCompatibilityLimitCode_t;
+
+c_enum!(nvmlVgpuVmCompatibility_enum : i32, nvml);
+pub use self::nvmlVgpuVmCompatibility_enum as nvmlVgpuVmCompatibility_t;
+
+c_enum!(nvmlVgpuPgpuCompatibilityLimitCode_enum : i32, nvml);
+pub use self::nvmlVgpuPgpuCompatibilityLimitCode_enum as nvmlVgpuPgpuCompatibilityLimitCode_t;
 
 /// `struct nvmlVgpuPgpuCompatibility_st`
 #[repr(C)]
@@ -1380,7 +1384,8 @@ zeroed!(nvmlGpuInstanceInfo_st);
 
 /// `typedef nvmlGpuInstanceInfo_st nvmlGpuInstanceInfo_t`
 pub type nvmlGpuInstanceInfo_t = nvmlGpuInstanceInfo_st;
-opaque!(#[doc = " `struct nvmlGpuInstance_st`"] nvmlGpuInstance_st);
+
+opaque!(nvmlGpuInstance_st);
 
 /// `typedef nvmlGpuInstance_st *nvmlGpuInstance_t`
 pub type nvmlGpuInstance_t = *mut nvmlGpuInstance_st;
@@ -1480,12 +1485,15 @@ zeroed!(nvmlComputeInstanceInfo_st);
 
 /// `typedef nvmlComputeInstanceInfo_st nvmlComputeInstanceInfo_t`
 pub type nvmlComputeInstanceInfo_t = nvmlComputeInstanceInfo_st;
-opaque!(#[doc = " `struct nvmlComputeInstance_st`"] nvmlComputeInstance_st);
+
+opaque!(nvmlComputeInstance_st);
 
 /// `typedef nvmlComputeInstance_st *nvmlComputeInstance_t`
 pub type nvmlComputeInstance_t = *mut nvmlComputeInstance_st;
-c_enum!(#[doc = " `nvmlGpmMetricId_t`"] nvmlGpmMetricId_t : i32, nvml);
-opaque!(#[doc = " `struct nvmlGpmSample_st`"] nvmlGpmSample_st);
+
+c_enum!(nvmlGpmMetricId_t : i32, nvml);
+
+opaque!(nvmlGpmSample_st);
 
 /// `typedef nvmlGpmSample_st *nvmlGpmSample_t`
 pub type nvmlGpmSample_t = *mut nvmlGpmSample_st;

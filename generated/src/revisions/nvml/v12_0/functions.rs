@@ -29,7 +29,8 @@ pub unsafe fn nvmlDeviceGetGpuMaxPcieLinkGeneration(
     device: nvmlDevice_t,
     maxLinkGenDevice: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuMaxPcieLinkGeneration(device, maxLinkGenDevice), unavailable)
+    call!(nvmlDeviceGetGpuMaxPcieLinkGeneration(device, maxLinkGenDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
@@ -41,7 +42,8 @@ pub unsafe fn nvmlDeviceGetFanControlPolicy_v2(
     fan: c_uint,
     policy: *mut nvmlFanControlPolicy_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanControlPolicy_v2(device, fan, policy), unavailable)
+    call!(nvmlDeviceGetFanControlPolicy_v2(device, fan, policy))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
@@ -53,7 +55,7 @@ pub unsafe fn nvmlDeviceSetFanControlPolicy(
     fan: c_uint,
     policy: nvmlFanControlPolicy_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetFanControlPolicy(device, fan, policy), unavailable)
+    call!(nvmlDeviceSetFanControlPolicy(device, fan, policy)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -65,7 +67,8 @@ pub unsafe fn nvmlDeviceClearFieldValues(
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearFieldValues(device, valuesCount, values), unavailable)
+    call!(nvmlDeviceClearFieldValues(device, valuesCount, values))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
@@ -76,7 +79,8 @@ pub unsafe fn nvmlGetVgpuDriverCapabilities(
     capability: nvmlVgpuDriverCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlGetVgpuDriverCapabilities(capability, capResult), unavailable)
+    call!(nvmlGetVgpuDriverCapabilities(capability, capResult))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
@@ -88,7 +92,8 @@ pub unsafe fn nvmlDeviceGetVgpuCapabilities(
     capability: nvmlDeviceVgpuCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuCapabilities(device, capability, capResult), unavailable)
+    call!(nvmlDeviceGetVgpuCapabilities(device, capability, capResult))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
@@ -99,7 +104,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
     device: nvmlDevice_t,
     pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
@@ -110,7 +116,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
@@ -121,7 +128,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerCapabilities(
     device: nvmlDevice_t,
     pCapabilities: *mut nvmlVgpuSchedulerCapabilities_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerCapabilities(device, pCapabilities), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerCapabilities(device, pCapabilities))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
@@ -136,8 +144,9 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
 ) -> nvmlReturn_t {
     call!(
         nvmlGpuInstanceGetComputeInstancePossiblePlacements(gpuInstance, profileId,
-        placements, count), unavailable
+        placements, count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
@@ -152,8 +161,9 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
 ) -> nvmlReturn_t {
     call!(
         nvmlGpuInstanceCreateComputeInstanceWithPlacement(gpuInstance, profileId,
-        placement, computeInstance), unavailable
+        placement, computeInstance)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
@@ -164,7 +174,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
@@ -176,7 +186,8 @@ pub unsafe fn nvmlGpmMigSampleGet(
     gpuInstanceId: c_uint,
     gpmSample: nvmlGpmSample_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmMigSampleGet(device, gpuInstanceId, gpmSample), unavailable)
+    call!(nvmlGpmMigSampleGet(device, gpuInstanceId, gpmSample))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
@@ -187,7 +198,7 @@ pub unsafe fn nvmlDeviceCcuGetStreamState(
     device: nvmlDevice_t,
     state: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceCcuGetStreamState(device, state), unavailable)
+    call!(nvmlDeviceCcuGetStreamState(device, state)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
@@ -198,7 +209,7 @@ pub unsafe fn nvmlDeviceCcuSetStreamState(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceCcuSetStreamState(device, state), unavailable)
+    call!(nvmlDeviceCcuSetStreamState(device, state)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
@@ -209,7 +220,8 @@ pub unsafe fn nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
     device: nvmlDevice_t,
     info: *mut nvmlNvLinkPowerThres_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, info), unavailable)
+    call!(nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, info))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

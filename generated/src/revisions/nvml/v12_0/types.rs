@@ -4,16 +4,12 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
-c_enum!(
-    #[doc = " `enum nvmlVgpuDriverCapability_enum`"] nvmlVgpuDriverCapability_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v12_0::types::nvmlVgpuDriverCapability_enum as nvmlVgpuDriverCapability_t;
-c_enum!(
-    #[doc = " `enum nvmlDeviceVgpuCapability_enum`"] nvmlDeviceVgpuCapability_enum : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_enum as nvmlDeviceVgpuCapability_t;
+
+c_enum!(nvmlVgpuDriverCapability_enum : i32, nvml);
+pub use self::nvmlVgpuDriverCapability_enum as nvmlVgpuDriverCapability_t;
+
+c_enum!(nvmlDeviceVgpuCapability_enum : i32, nvml);
+pub use self::nvmlDeviceVgpuCapability_enum as nvmlDeviceVgpuCapability_t;
 
 /// `nvmlVgpuSchedulerParams_t`
 #[repr(C)]

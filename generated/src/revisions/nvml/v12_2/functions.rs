@@ -31,7 +31,7 @@ pub unsafe fn nvmlDeviceGetModuleId(
     device: nvmlDevice_t,
     moduleId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetModuleId(device, moduleId), unavailable)
+    call!(nvmlDeviceGetModuleId(device, moduleId)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
@@ -42,9 +42,8 @@ pub unsafe fn nvmlDeviceGetCurrentClocksEventReasons(
     device: nvmlDevice_t,
     clocksEventReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetCurrentClocksEventReasons(device, clocksEventReasons), unavailable
-    )
+    call!(nvmlDeviceGetCurrentClocksEventReasons(device, clocksEventReasons))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
@@ -55,10 +54,8 @@ pub unsafe fn nvmlDeviceGetSupportedClocksEventReasons(
     device: nvmlDevice_t,
     supportedClocksEventReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSupportedClocksEventReasons(device, supportedClocksEventReasons),
-        unavailable
-    )
+    call!(nvmlDeviceGetSupportedClocksEventReasons(device, supportedClocksEventReasons))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -70,9 +67,8 @@ pub unsafe fn nvmlDeviceGetJpgUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetJpgUtilization(device, utilization, samplingPeriodUs), unavailable
-    )
+    call!(nvmlDeviceGetJpgUtilization(device, utilization, samplingPeriodUs))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -84,9 +80,8 @@ pub unsafe fn nvmlDeviceGetOfaUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetOfaUtilization(device, utilization, samplingPeriodUs), unavailable
-    )
+    call!(nvmlDeviceGetOfaUtilization(device, utilization, samplingPeriodUs))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -98,7 +93,8 @@ pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeRunningProcesses(device, infoCount, infos), unavailable)
+    call!(nvmlDeviceGetComputeRunningProcesses(device, infoCount, infos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -110,7 +106,8 @@ pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGraphicsRunningProcesses(device, infoCount, infos), unavailable)
+    call!(nvmlDeviceGetGraphicsRunningProcesses(device, infoCount, infos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -122,7 +119,8 @@ pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMPSComputeRunningProcesses(device, infoCount, infos), unavailable)
+    call!(nvmlDeviceGetMPSComputeRunningProcesses(device, infoCount, infos))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist)`
@@ -133,7 +131,8 @@ pub unsafe fn nvmlDeviceGetRunningProcessDetailList(
     device: nvmlDevice_t,
     plist: *mut nvmlProcessDetailList_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRunningProcessDetailList(device, plist), unavailable)
+    call!(nvmlDeviceGetRunningProcessDetailList(device, plist))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
@@ -150,8 +149,9 @@ pub unsafe fn nvmlDeviceGetSamples(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetSamples(device, type_, lastSeenTimeStamp, sampleValType,
-        sampleCount, samples), unavailable
+        sampleCount, samples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
@@ -161,7 +161,7 @@ pub unsafe fn nvmlDeviceGetSamples(
 pub unsafe fn nvmlSystemGetConfComputeCapabilities(
     capabilities: *mut nvmlConfComputeSystemCaps_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeCapabilities(capabilities), unavailable)
+    call!(nvmlSystemGetConfComputeCapabilities(capabilities)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
@@ -171,7 +171,7 @@ pub unsafe fn nvmlSystemGetConfComputeCapabilities(
 pub unsafe fn nvmlSystemGetConfComputeState(
     state: *mut nvmlConfComputeSystemState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeState(state), unavailable)
+    call!(nvmlSystemGetConfComputeState(state)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
@@ -182,7 +182,8 @@ pub unsafe fn nvmlDeviceGetConfComputeMemSizeInfo(
     device: nvmlDevice_t,
     memInfo: *mut nvmlConfComputeMemSizeInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeMemSizeInfo(device, memInfo), unavailable)
+    call!(nvmlDeviceGetConfComputeMemSizeInfo(device, memInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
@@ -192,7 +193,8 @@ pub unsafe fn nvmlDeviceGetConfComputeMemSizeInfo(
 pub unsafe fn nvmlSystemGetConfComputeGpusReadyState(
     isAcceptingWork: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeGpusReadyState(isAcceptingWork), unavailable)
+    call!(nvmlSystemGetConfComputeGpusReadyState(isAcceptingWork))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
@@ -203,7 +205,8 @@ pub unsafe fn nvmlDeviceGetConfComputeProtectedMemoryUsage(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeProtectedMemoryUsage(device, memory), unavailable)
+    call!(nvmlDeviceGetConfComputeProtectedMemoryUsage(device, memory))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
@@ -214,7 +217,8 @@ pub unsafe fn nvmlDeviceGetConfComputeGpuCertificate(
     device: nvmlDevice_t,
     gpuCert: *mut nvmlConfComputeGpuCertificate_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeGpuCertificate(device, gpuCert), unavailable)
+    call!(nvmlDeviceGetConfComputeGpuCertificate(device, gpuCert))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
@@ -225,9 +229,8 @@ pub unsafe fn nvmlDeviceGetConfComputeGpuAttestationReport(
     device: nvmlDevice_t,
     gpuAtstReport: *mut nvmlConfComputeGpuAttestationReport_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetConfComputeGpuAttestationReport(device, gpuAtstReport), unavailable
-    )
+    call!(nvmlDeviceGetConfComputeGpuAttestationReport(device, gpuAtstReport))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
@@ -238,7 +241,8 @@ pub unsafe fn nvmlDeviceSetConfComputeUnprotectedMemSize(
     device: nvmlDevice_t,
     sizeKiB: u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetConfComputeUnprotectedMemSize(device, sizeKiB), unavailable)
+    call!(nvmlDeviceSetConfComputeUnprotectedMemSize(device, sizeKiB))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
@@ -248,7 +252,8 @@ pub unsafe fn nvmlDeviceSetConfComputeUnprotectedMemSize(
 pub unsafe fn nvmlSystemSetConfComputeGpusReadyState(
     isAcceptingWork: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemSetConfComputeGpusReadyState(isAcceptingWork), unavailable)
+    call!(nvmlSystemSetConfComputeGpusReadyState(isAcceptingWork))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -260,7 +265,8 @@ pub unsafe fn nvmlDeviceGetFieldValues(
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFieldValues(device, valuesCount, values), unavailable)
+    call!(nvmlDeviceGetFieldValues(device, valuesCount, values))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -272,7 +278,8 @@ pub unsafe fn nvmlDeviceClearFieldValues(
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearFieldValues(device, valuesCount, values), unavailable)
+    call!(nvmlDeviceClearFieldValues(device, valuesCount, values))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
@@ -283,7 +290,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
     device: nvmlDevice_t,
     pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
@@ -294,7 +302,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
@@ -305,7 +314,8 @@ pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerSetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState), unavailable)
+    call!(nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
@@ -321,8 +331,9 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp, sampleValType,
-        vgpuInstanceSamplesCount, utilizationSamples), unavailable
+        vgpuInstanceSamplesCount, utilizationSamples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
@@ -333,7 +344,7 @@ pub unsafe fn nvmlGpmQueryIfStreamingEnabled(
     device: nvmlDevice_t,
     state: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmQueryIfStreamingEnabled(device, state), unavailable)
+    call!(nvmlGpmQueryIfStreamingEnabled(device, state)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
@@ -344,7 +355,7 @@ pub unsafe fn nvmlGpmSetStreamingEnabled(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmSetStreamingEnabled(device, state), unavailable)
+    call!(nvmlGpmSetStreamingEnabled(device, state)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
@@ -352,7 +363,7 @@ pub unsafe fn nvmlGpmSetStreamingEnabled(
 /// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t {
-    call!(nvmlSystemSetNvlinkBwMode(nvlinkBwMode), unavailable)
+    call!(nvmlSystemSetNvlinkBwMode(nvlinkBwMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
@@ -360,7 +371,7 @@ pub unsafe fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t {
 /// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlSystemGetNvlinkBwMode(nvlinkBwMode: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlSystemGetNvlinkBwMode(nvlinkBwMode), unavailable)
+    call!(nvmlSystemGetNvlinkBwMode(nvlinkBwMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
@@ -371,7 +382,8 @@ pub unsafe fn nvmlDeviceSetPowerManagementLimit_v2(
     device: nvmlDevice_t,
     powerValue: *mut nvmlPowerValue_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerManagementLimit_v2(device, powerValue), unavailable)
+    call!(nvmlDeviceSetPowerManagementLimit_v2(device, powerValue))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

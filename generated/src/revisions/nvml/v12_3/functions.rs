@@ -22,7 +22,7 @@ pub unsafe fn nvmlDeviceGetC2cModeInfoV(
     device: nvmlDevice_t,
     c2cModeInfo: *mut nvmlC2cModeInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetC2cModeInfoV(device, c2cModeInfo), unavailable)
+    call!(nvmlDeviceGetC2cModeInfoV(device, c2cModeInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
@@ -34,7 +34,8 @@ pub unsafe fn nvmlDeviceGetLastBBXFlushTime(
     timestamp: *mut u64,
     durationUs: *mut c_ulong,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetLastBBXFlushTime(device, timestamp, durationUs), unavailable)
+    call!(nvmlDeviceGetLastBBXFlushTime(device, timestamp, durationUs))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
@@ -45,7 +46,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -32,7 +32,7 @@ pub unsafe fn nvmlDeviceGetNumaNodeId(
     device: nvmlDevice_t,
     node: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNumaNodeId(device, node), unavailable)
+    call!(nvmlDeviceGetNumaNodeId(device, node)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
@@ -43,7 +43,7 @@ pub unsafe fn nvmlDeviceGetPciInfoExt(
     device: nvmlDevice_t,
     pci: *mut nvmlPciInfoExt_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPciInfoExt(device, pci), unavailable)
+    call!(nvmlDeviceGetPciInfoExt(device, pci)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
@@ -54,7 +54,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -64,10 +64,8 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
 pub unsafe fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
     pKeyRotationThrInfo: *mut nvmlConfComputeGetKeyRotationThresholdInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlSystemGetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo),
-        unavailable
-    )
+    call!(nvmlSystemGetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
@@ -77,7 +75,7 @@ pub unsafe fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
 pub unsafe fn nvmlSystemGetConfComputeSettings(
     settings: *mut nvmlSystemConfComputeSettings_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeSettings(settings), unavailable)
+    call!(nvmlSystemGetConfComputeSettings(settings)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *procesesUtilInfo)`
@@ -88,7 +86,8 @@ pub unsafe fn nvmlDeviceGetProcessesUtilizationInfo(
     device: nvmlDevice_t,
     procesesUtilInfo: *mut nvmlProcessesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetProcessesUtilizationInfo(device, procesesUtilInfo), unavailable)
+    call!(nvmlDeviceGetProcessesUtilizationInfo(device, procesesUtilInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -98,10 +97,8 @@ pub unsafe fn nvmlDeviceGetProcessesUtilizationInfo(
 pub unsafe fn nvmlSystemSetConfComputeKeyRotationThresholdInfo(
     pKeyRotationThrInfo: *mut nvmlConfComputeSetKeyRotationThresholdInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlSystemSetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo),
-        unavailable
-    )
+    call!(nvmlSystemSetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -112,7 +109,8 @@ pub unsafe fn nvmlDeviceGetVgpuHeterogeneousMode(
     device: nvmlDevice_t,
     pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuHeterogeneousMode(device, pHeterogeneousMode), unavailable)
+    call!(nvmlDeviceGetVgpuHeterogeneousMode(device, pHeterogeneousMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -123,7 +121,8 @@ pub unsafe fn nvmlDeviceSetVgpuHeterogeneousMode(
     device: nvmlDevice_t,
     pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuHeterogeneousMode(device, pHeterogeneousMode), unavailable)
+    call!(nvmlDeviceSetVgpuHeterogeneousMode(device, pHeterogeneousMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
@@ -134,7 +133,8 @@ pub unsafe fn nvmlVgpuInstanceGetPlacementId(
     vgpuInstance: nvmlVgpuInstance_t,
     pPlacement: *mut nvmlVgpuPlacementId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetPlacementId(vgpuInstance, pPlacement), unavailable)
+    call!(nvmlVgpuInstanceGetPlacementId(vgpuInstance, pPlacement))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -146,10 +146,8 @@ pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList),
-        unavailable
-    )
+    call!(nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -161,10 +159,8 @@ pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList),
-        unavailable
-    )
+    call!(nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
@@ -175,7 +171,8 @@ pub unsafe fn nvmlVgpuTypeGetGspHeapSize(
     vgpuTypeId: nvmlVgpuTypeId_t,
     gspHeapSize: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetGspHeapSize(vgpuTypeId, gspHeapSize), unavailable)
+    call!(nvmlVgpuTypeGetGspHeapSize(vgpuTypeId, gspHeapSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
@@ -186,7 +183,8 @@ pub unsafe fn nvmlVgpuTypeGetFbReservation(
     vgpuTypeId: nvmlVgpuTypeId_t,
     fbReservation: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetFbReservation(vgpuTypeId, fbReservation), unavailable)
+    call!(nvmlVgpuTypeGetFbReservation(vgpuTypeId, fbReservation))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
@@ -198,7 +196,8 @@ pub unsafe fn nvmlDeviceSetVgpuCapabilities(
     capability: nvmlDeviceVgpuCapability_t,
     state: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuCapabilities(device, capability, state), unavailable)
+    call!(nvmlDeviceSetVgpuCapabilities(device, capability, state))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
@@ -209,7 +208,8 @@ pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
     device: nvmlDevice_t,
     vgpuUtilInfo: *mut nvmlVgpuInstancesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo), unavailable)
+    call!(nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo)`
@@ -220,9 +220,8 @@ pub unsafe fn nvmlDeviceGetVgpuProcessesUtilizationInfo(
     device: nvmlDevice_t,
     vgpuProcUtilInfo: *mut nvmlVgpuProcessesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpuProcUtilInfo), unavailable
-    )
+    call!(nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpuProcUtilInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
@@ -233,7 +232,7 @@ pub unsafe fn nvmlDeviceGetSramEccErrorStatus(
     device: nvmlDevice_t,
     status_: *mut nvmlEccSramErrorStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSramEccErrorStatus(device, status_), unavailable)
+    call!(nvmlDeviceGetSramEccErrorStatus(device, status_)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

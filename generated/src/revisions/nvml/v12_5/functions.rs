@@ -24,7 +24,7 @@ pub unsafe fn nvmlDeviceGetClockOffsets(
     device: nvmlDevice_t,
     info: *mut nvmlClockOffset_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClockOffsets(device, info), unavailable)
+    call!(nvmlDeviceGetClockOffsets(device, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
@@ -35,7 +35,7 @@ pub unsafe fn nvmlDeviceSetClockOffsets(
     device: nvmlDevice_t,
     info: *mut nvmlClockOffset_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetClockOffsets(device, info), unavailable)
+    call!(nvmlDeviceSetClockOffsets(device, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
@@ -47,7 +47,7 @@ pub unsafe fn nvmlDeviceGetDriverModel(
     current: *mut nvmlDriverModel_t,
     pending: *mut nvmlDriverModel_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDriverModel(device, current, pending), unavailable)
+    call!(nvmlDeviceGetDriverModel(device, current, pending)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
@@ -58,7 +58,7 @@ pub unsafe fn nvmlDeviceGetCapabilities(
     device: nvmlDevice_t,
     caps: *mut nvmlDeviceCapabilities_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCapabilities(device, caps), unavailable)
+    call!(nvmlDeviceGetCapabilities(device, caps)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

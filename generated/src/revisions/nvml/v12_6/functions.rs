@@ -28,7 +28,7 @@ pub unsafe fn nvmlSystemGetDriverBranch(
     branchInfo: *mut nvmlSystemDriverBranchInfo_t,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetDriverBranch(branchInfo, length), unavailable)
+    call!(nvmlSystemGetDriverBranch(branchInfo, length)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
@@ -45,8 +45,9 @@ pub unsafe fn nvmlDeviceGetSamples(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetSamples(device, type_, lastSeenTimeStamp, sampleValType,
-        sampleCount, samples), unavailable
+        sampleCount, samples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -58,7 +59,8 @@ pub unsafe fn nvmlDeviceGetFieldValues(
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFieldValues(device, valuesCount, values), unavailable)
+    call!(nvmlDeviceGetFieldValues(device, valuesCount, values))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -70,7 +72,8 @@ pub unsafe fn nvmlDeviceClearFieldValues(
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearFieldValues(device, valuesCount, values), unavailable)
+    call!(nvmlDeviceClearFieldValues(device, valuesCount, values))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
@@ -81,7 +84,7 @@ pub unsafe fn nvmlVgpuTypeGetBAR1Info(
     vgpuTypeId: nvmlVgpuTypeId_t,
     bar1Info: *mut nvmlVgpuTypeBar1Info_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetBAR1Info(vgpuTypeId, bar1Info), unavailable)
+    call!(nvmlVgpuTypeGetBAR1Info(vgpuTypeId, bar1Info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
@@ -97,8 +100,9 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp, sampleValType,
-        vgpuInstanceSamplesCount, utilizationSamples), unavailable
+        vgpuInstanceSamplesCount, utilizationSamples)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
@@ -109,7 +113,8 @@ pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
     device: nvmlDevice_t,
     vgpuUtilInfo: *mut nvmlVgpuInstancesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo), unavailable)
+    call!(nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -32,7 +32,7 @@ pub unsafe fn nvmlDeviceGetFanSpeedRPM(
     device: nvmlDevice_t,
     fanSpeed: *mut nvmlFanSpeedInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanSpeedRPM(device, fanSpeed), unavailable)
+    call!(nvmlDeviceGetFanSpeedRPM(device, fanSpeed)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
@@ -43,7 +43,7 @@ pub unsafe fn nvmlDeviceGetCoolerInfo(
     device: nvmlDevice_t,
     coolerInfo: *mut nvmlCoolerInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCoolerInfo(device, coolerInfo), unavailable)
+    call!(nvmlDeviceGetCoolerInfo(device, coolerInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
@@ -54,7 +54,7 @@ pub unsafe fn nvmlDeviceGetTemperatureV(
     device: nvmlDevice_t,
     temperature: *mut nvmlTemperature_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperatureV(device, temperature), unavailable)
+    call!(nvmlDeviceGetTemperatureV(device, temperature)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
@@ -65,7 +65,8 @@ pub unsafe fn nvmlDeviceGetMarginTemperature(
     device: nvmlDevice_t,
     marginTempInfo: *mut nvmlMarginTemperature_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMarginTemperature(device, marginTempInfo), unavailable)
+    call!(nvmlDeviceGetMarginTemperature(device, marginTempInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
@@ -76,7 +77,7 @@ pub unsafe fn nvmlDeviceGetPerformanceModes(
     device: nvmlDevice_t,
     perfModes: *mut nvmlDevicePerfModes_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPerformanceModes(device, perfModes), unavailable)
+    call!(nvmlDeviceGetPerformanceModes(device, perfModes)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
@@ -87,7 +88,8 @@ pub unsafe fn nvmlDeviceGetCurrentClockFreqs(
     device: nvmlDevice_t,
     currentClockFreqs: *mut nvmlDeviceCurrentClockFreqs_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrentClockFreqs(device, currentClockFreqs), unavailable)
+    call!(nvmlDeviceGetCurrentClockFreqs(device, currentClockFreqs))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
@@ -99,7 +101,8 @@ pub unsafe fn nvmlDeviceGetDramEncryptionMode(
     current: *mut nvmlDramEncryptionInfo_t,
     pending: *mut nvmlDramEncryptionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDramEncryptionMode(device, current, pending), unavailable)
+    call!(nvmlDeviceGetDramEncryptionMode(device, current, pending))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
@@ -110,7 +113,8 @@ pub unsafe fn nvmlDeviceSetDramEncryptionMode(
     device: nvmlDevice_t,
     dramEncryption: *const nvmlDramEncryptionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDramEncryptionMode(device, dramEncryption), unavailable)
+    call!(nvmlDeviceSetDramEncryptionMode(device, dramEncryption))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
@@ -121,7 +125,7 @@ pub unsafe fn nvmlDeviceGetPlatformInfo(
     device: nvmlDevice_t,
     platformInfo: *mut nvmlPlatformInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPlatformInfo(device, platformInfo), unavailable)
+    call!(nvmlDeviceGetPlatformInfo(device, platformInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
@@ -132,7 +136,8 @@ pub unsafe fn nvmlDeviceGetNvlinkSupportedBwModes(
     device: nvmlDevice_t,
     supportedBwMode: *mut nvmlNvlinkSupportedBwModes_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvlinkSupportedBwModes(device, supportedBwMode), unavailable)
+    call!(nvmlDeviceGetNvlinkSupportedBwModes(device, supportedBwMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
@@ -143,7 +148,7 @@ pub unsafe fn nvmlDeviceGetNvlinkBwMode(
     device: nvmlDevice_t,
     getBwMode: *mut nvmlNvlinkGetBwMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvlinkBwMode(device, getBwMode), unavailable)
+    call!(nvmlDeviceGetNvlinkBwMode(device, getBwMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
@@ -154,7 +159,7 @@ pub unsafe fn nvmlDeviceSetNvlinkBwMode(
     device: nvmlDevice_t,
     setBwMode: *mut nvmlNvlinkSetBwMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvlinkBwMode(device, setBwMode), unavailable)
+    call!(nvmlDeviceSetNvlinkBwMode(device, setBwMode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -166,10 +171,8 @@ pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList),
-        unavailable
-    )
+    call!(nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -181,10 +184,8 @@ pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList),
-        unavailable
-    )
+    call!(nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
@@ -195,7 +196,8 @@ pub unsafe fn nvmlVgpuInstanceGetRuntimeStateSize(
     vgpuInstance: nvmlVgpuInstance_t,
     pState: *mut nvmlVgpuRuntimeState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetRuntimeStateSize(vgpuInstance, pState), unavailable)
+    call!(nvmlVgpuInstanceGetRuntimeStateSize(vgpuInstance, pState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)`
@@ -206,9 +208,8 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileGetProfilesInfo(
     device: nvmlDevice_t,
     profilesInfo: *mut nvmlWorkloadPowerProfileProfilesInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, profilesInfo), unavailable
-    )
+    call!(nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, profilesInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)`
@@ -219,10 +220,8 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
     device: nvmlDevice_t,
     currentProfiles: *mut nvmlWorkloadPowerProfileCurrentProfiles_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(device, currentProfiles),
-        unavailable
-    )
+    call!(nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(device, currentProfiles))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
@@ -233,10 +232,8 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
     device: nvmlDevice_t,
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles),
-        unavailable
-    )
+    call!(nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
@@ -248,9 +245,9 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
     call!(
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles),
-        unavailable
+        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
@@ -261,7 +258,8 @@ pub unsafe fn nvmlDevicePowerSmoothingActivatePresetProfile(
     device: nvmlDevice_t,
     profile: *mut nvmlPowerSmoothingProfile_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePowerSmoothingActivatePresetProfile(device, profile), unavailable)
+    call!(nvmlDevicePowerSmoothingActivatePresetProfile(device, profile))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
@@ -272,7 +270,8 @@ pub unsafe fn nvmlDevicePowerSmoothingUpdatePresetProfileParam(
     device: nvmlDevice_t,
     profile: *mut nvmlPowerSmoothingProfile_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePowerSmoothingUpdatePresetProfileParam(device, profile), unavailable)
+    call!(nvmlDevicePowerSmoothingUpdatePresetProfileParam(device, profile))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
@@ -283,7 +282,7 @@ pub unsafe fn nvmlDevicePowerSmoothingSetState(
     device: nvmlDevice_t,
     state: *mut nvmlPowerSmoothingState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePowerSmoothingSetState(device, state), unavailable)
+    call!(nvmlDevicePowerSmoothingSetState(device, state)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -4,10 +4,12 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlEnableState_t, nvmlTemperatureSensors_t};
-c_enum!(#[doc = " `enum nvmlCoolerControl_enum`"] nvmlCoolerControl_enum : i32, nvml);
-pub use crate::revisions::nvml::v12_8::types::nvmlCoolerControl_enum as nvmlCoolerControl_t;
-c_enum!(#[doc = " `enum nvmlCoolerTarget_enum`"] nvmlCoolerTarget_enum : i32, nvml);
-pub use crate::revisions::nvml::v12_8::types::nvmlCoolerTarget_enum as nvmlCoolerTarget_t;
+
+c_enum!(nvmlCoolerControl_enum : i32, nvml);
+pub use self::nvmlCoolerControl_enum as nvmlCoolerControl_t;
+
+c_enum!(nvmlCoolerTarget_enum : i32, nvml);
+pub use self::nvmlCoolerTarget_enum as nvmlCoolerTarget_t;
 
 /// `nvmlCoolerInfo_v1_t`
 #[repr(C)]
@@ -59,8 +61,9 @@ zeroed!(nvmlMarginTemperature_v1_t, version = 16777224);
 
 /// `typedef nvmlMarginTemperature_v1_t nvmlMarginTemperature_t`
 pub type nvmlMarginTemperature_t = nvmlMarginTemperature_v1_t;
-c_enum!(#[doc = " `enum nvmlNvlinkVersion_enum`"] nvmlNvlinkVersion_enum : i32, nvml);
-pub use crate::revisions::nvml::v12_8::types::nvmlNvlinkVersion_enum as nvmlNvlinkVersion_t;
+
+c_enum!(nvmlNvlinkVersion_enum : i32, nvml);
+pub use self::nvmlNvlinkVersion_enum as nvmlNvlinkVersion_t;
 
 /// `nvmlFanSpeedInfo_v1_t`
 #[repr(C)]
@@ -223,11 +226,9 @@ zeroed!(nvmlVgpuRuntimeState_v1_t, version = 16777232);
 
 /// `typedef nvmlVgpuRuntimeState_v1_t nvmlVgpuRuntimeState_t`
 pub type nvmlVgpuRuntimeState_t = nvmlVgpuRuntimeState_v1_t;
-c_enum!(
-    #[doc = " `enum nvmlDeviceGpuRecoveryAction_s`"] nvmlDeviceGpuRecoveryAction_s : i32,
-    nvml
-);
-pub use crate::revisions::nvml::v12_8::types::nvmlDeviceGpuRecoveryAction_s as nvmlDeviceGpuRecoveryAction_t;
+
+c_enum!(nvmlDeviceGpuRecoveryAction_s : i32, nvml);
+pub use self::nvmlDeviceGpuRecoveryAction_s as nvmlDeviceGpuRecoveryAction_t;
 
 /// `nvmlTemperature_v1_t`
 #[repr(C)]
@@ -327,7 +328,8 @@ pub struct nvmlMask255_t {
 
 layout!(nvmlMask255_t, size 32, align 4, mask at 0);
 zeroed!(nvmlMask255_t);
-c_enum!(#[doc = " `nvmlPowerProfileType_t`"] nvmlPowerProfileType_t : i32, nvml);
+
+c_enum!(nvmlPowerProfileType_t : i32, nvml);
 
 /// `nvmlWorkloadPowerProfileInfo_v1_t`
 #[repr(C)]

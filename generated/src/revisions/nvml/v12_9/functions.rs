@@ -31,7 +31,7 @@ pub unsafe fn nvmlDeviceGetHandleByUUIDV(
     uuid: *const nvmlUUID_t,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByUUIDV(uuid, device), unavailable)
+    call!(nvmlDeviceGetHandleByUUIDV(uuid, device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
@@ -41,7 +41,7 @@ pub unsafe fn nvmlDeviceGetHandleByUUIDV(
 pub unsafe fn nvmlSystemEventSetCreate(
     request: *mut nvmlSystemEventSetCreateRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemEventSetCreate(request), unavailable)
+    call!(nvmlSystemEventSetCreate(request)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
@@ -51,7 +51,7 @@ pub unsafe fn nvmlSystemEventSetCreate(
 pub unsafe fn nvmlSystemEventSetFree(
     request: *mut nvmlSystemEventSetFreeRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemEventSetFree(request), unavailable)
+    call!(nvmlSystemEventSetFree(request)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
@@ -61,7 +61,7 @@ pub unsafe fn nvmlSystemEventSetFree(
 pub unsafe fn nvmlSystemRegisterEvents(
     request: *mut nvmlSystemRegisterEventRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemRegisterEvents(request), unavailable)
+    call!(nvmlSystemRegisterEvents(request)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)`
@@ -71,7 +71,7 @@ pub unsafe fn nvmlSystemRegisterEvents(
 pub unsafe fn nvmlSystemEventSetWait(
     request: *mut nvmlSystemEventSetWaitRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemEventSetWait(request), unavailable)
+    call!(nvmlSystemEventSetWait(request)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
@@ -82,7 +82,8 @@ pub unsafe fn nvmlGpuInstanceGetCreatableVgpus(
     gpuInstance: nvmlGpuInstance_t,
     pVgpus: *mut nvmlVgpuTypeIdInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetCreatableVgpus(gpuInstance, pVgpus), unavailable)
+    call!(nvmlGpuInstanceGetCreatableVgpus(gpuInstance, pVgpus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
@@ -92,7 +93,8 @@ pub unsafe fn nvmlGpuInstanceGetCreatableVgpus(
 pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
     pMaxInstance: *mut nvmlVgpuTypeMaxInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetMaxInstancesPerGpuInstance(pMaxInstance), unavailable)
+    call!(nvmlVgpuTypeGetMaxInstancesPerGpuInstance(pMaxInstance))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
@@ -103,7 +105,8 @@ pub unsafe fn nvmlGpuInstanceGetActiveVgpus(
     gpuInstance: nvmlGpuInstance_t,
     pVgpuInstanceInfo: *mut nvmlActiveVgpuInstanceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetActiveVgpus(gpuInstance, pVgpuInstanceInfo), unavailable)
+    call!(nvmlGpuInstanceGetActiveVgpus(gpuInstance, pVgpuInstanceInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
@@ -114,7 +117,8 @@ pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pScheduler: *mut nvmlVgpuSchedulerState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler), unavailable)
+    call!(nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
@@ -125,10 +129,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo),
-        unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
@@ -139,9 +141,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo), unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
@@ -154,8 +155,9 @@ pub unsafe fn nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
 ) -> nvmlReturn_t {
     call!(
         nvmlGpuInstanceGetVgpuTypeCreatablePlacements(gpuInstance,
-        pCreatablePlacementInfo), unavailable
+        pCreatablePlacementInfo)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -166,10 +168,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuHeterogeneousMode(
     gpuInstance: nvmlGpuInstance_t,
     pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode),
-        unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -180,10 +180,8 @@ pub unsafe fn nvmlGpuInstanceSetVgpuHeterogeneousMode(
     gpuInstance: nvmlGpuInstance_t,
     pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceSetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode),
-        unavailable
-    )
+    call!(nvmlGpuInstanceSetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
@@ -191,7 +189,7 @@ pub unsafe fn nvmlGpuInstanceSetVgpuHeterogeneousMode(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet), unavailable)
+    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

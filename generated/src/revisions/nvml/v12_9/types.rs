@@ -10,7 +10,8 @@ use crate::revisions::nvml::v12_0::types::{
     nvmlVgpuSchedulerLogEntry_t, nvmlVgpuSchedulerParams_t,
 };
 use crate::revisions::nvml::v12_2::types::nvmlVgpuSchedulerSetParams_t;
-c_enum!(#[doc = " `nvmlUUIDType_t`"] nvmlUUIDType_t : i32, nvml);
+
+c_enum!(nvmlUUIDType_t : i32, nvml);
 
 /// `nvmlUUIDValue_t`
 #[repr(C)]
@@ -279,7 +280,8 @@ impl nvmlVgpuCreatablePlacementInfo_v1_t {
 
 /// `typedef nvmlVgpuCreatablePlacementInfo_v1_t nvmlVgpuCreatablePlacementInfo_t`
 pub type nvmlVgpuCreatablePlacementInfo_t = nvmlVgpuCreatablePlacementInfo_v1_t;
-opaque!(#[doc = " `struct nvmlSystemEventSet_st`"] nvmlSystemEventSet_st);
+
+opaque!(nvmlSystemEventSet_st);
 
 /// `typedef nvmlSystemEventSet_st *nvmlSystemEventSet_t`
 pub type nvmlSystemEventSet_t = *mut nvmlSystemEventSet_st;

@@ -28,7 +28,7 @@ pub unsafe fn nvmlDeviceGetAddressingMode(
     device: nvmlDevice_t,
     mode: *mut nvmlDeviceAddressingMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAddressingMode(device, mode), unavailable)
+    call!(nvmlDeviceGetAddressingMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
@@ -39,7 +39,7 @@ pub unsafe fn nvmlDeviceGetRepairStatus(
     device: nvmlDevice_t,
     repairStatus: *mut nvmlRepairStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRepairStatus(device, repairStatus), unavailable)
+    call!(nvmlDeviceGetRepairStatus(device, repairStatus)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
@@ -50,7 +50,8 @@ pub unsafe fn nvmlDeviceGetPowerMizerMode_v1(
     device: nvmlDevice_t,
     powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerMizerMode_v1(device, powerMizerMode), unavailable)
+    call!(nvmlDeviceGetPowerMizerMode_v1(device, powerMizerMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
@@ -61,7 +62,8 @@ pub unsafe fn nvmlDeviceSetPowerMizerMode_v1(
     device: nvmlDevice_t,
     powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerMizerMode_v1(device, powerMizerMode), unavailable)
+    call!(nvmlDeviceSetPowerMizerMode_v1(device, powerMizerMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
@@ -72,7 +74,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
@@ -83,7 +85,7 @@ pub unsafe fn nvmlDeviceGetPdi(
     device: nvmlDevice_t,
     pdi: *mut nvmlPdi_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPdi(device, pdi), unavailable)
+    call!(nvmlDeviceGetPdi(device, pdi)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
@@ -94,7 +96,7 @@ pub unsafe fn nvmlDeviceSetHostname_v1(
     device: nvmlDevice_t,
     hostname: *mut nvmlHostname_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetHostname_v1(device, hostname), unavailable)
+    call!(nvmlDeviceSetHostname_v1(device, hostname)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
@@ -105,7 +107,7 @@ pub unsafe fn nvmlDeviceGetHostname_v1(
     device: nvmlDevice_t,
     hostname: *mut nvmlHostname_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHostname_v1(device, hostname), unavailable)
+    call!(nvmlDeviceGetHostname_v1(device, hostname)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)`
@@ -116,7 +118,7 @@ pub unsafe fn nvmlDeviceGetNvLinkInfo(
     device: nvmlDevice_t,
     info: *mut nvmlNvLinkInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkInfo(device, info), unavailable)
+    call!(nvmlDeviceGetNvLinkInfo(device, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)`
@@ -127,7 +129,7 @@ pub unsafe fn nvmlDeviceReadWritePRM_v1(
     device: nvmlDevice_t,
     buffer: *mut nvmlPRMTLV_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceReadWritePRM_v1(device, buffer), unavailable)
+    call!(nvmlDeviceReadWritePRM_v1(device, buffer)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
@@ -139,7 +141,8 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoByIdV(
     profileId: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profileId, info), unavailable)
+    call!(nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profileId, info))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)`
@@ -150,10 +153,8 @@ pub unsafe fn nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(
     device: nvmlDevice_t,
     errorCounts: *mut nvmlEccSramUniqueUncorrectedErrorCounts_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, errorCounts),
-        unavailable
-    )
+    call!(nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, errorCounts))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

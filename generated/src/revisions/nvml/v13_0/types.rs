@@ -5,10 +5,8 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
 use crate::revisions::nvml::v12_0::types::nvmlGpuFabricState_t;
-c_enum!(
-    #[doc = " `nvmlDeviceAddressingModeType_t`"] nvmlDeviceAddressingModeType_t : i32,
-    nvml
-);
+
+c_enum!(nvmlDeviceAddressingModeType_t : i32, nvml);
 
 /// `nvmlDeviceAddressingMode_v1_t`
 #[repr(C)]

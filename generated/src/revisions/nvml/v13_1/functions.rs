@@ -33,7 +33,7 @@ pub unsafe fn nvmlDeviceGetHandleBySerial(
     serial: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleBySerial(serial, device), unavailable)
+    call!(nvmlDeviceGetHandleBySerial(serial, device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
@@ -44,10 +44,8 @@ pub unsafe fn nvmlDeviceGetUnrepairableMemoryFlag_v1(
     device: nvmlDevice_t,
     unrepairableMemoryStatus: *mut nvmlUnrepairableMemoryStatus_v1_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetUnrepairableMemoryFlag_v1(device, unrepairableMemoryStatus),
-        unavailable
-    )
+    call!(nvmlDeviceGetUnrepairableMemoryFlag_v1(device, unrepairableMemoryStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -60,7 +58,8 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetApplicationsClock(device, clockType, clockMHz), unavailable)
+    call!(nvmlDeviceGetApplicationsClock(device, clockType, clockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -73,9 +72,8 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetDefaultApplicationsClock(device, clockType, clockMHz), unavailable
-    )
+    call!(nvmlDeviceGetDefaultApplicationsClock(device, clockType, clockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -88,7 +86,7 @@ pub unsafe fn nvmlDeviceGetTemperature(
     sensorType: nvmlTemperatureSensors_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperature(device, sensorType, temp), unavailable)
+    call!(nvmlDeviceGetTemperature(device, sensorType, temp)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -100,10 +98,8 @@ pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
     device: nvmlDevice_t,
     clocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetCurrentClocksThrottleReasons(device, clocksThrottleReasons),
-        unavailable
-    )
+    call!(nvmlDeviceGetCurrentClocksThrottleReasons(device, clocksThrottleReasons))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
@@ -117,8 +113,9 @@ pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetSupportedClocksThrottleReasons(device,
-        supportedClocksThrottleReasons), unavailable
+        supportedClocksThrottleReasons)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -130,7 +127,7 @@ pub unsafe fn nvmlDeviceGetPowerState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerState(device, pState), unavailable)
+    call!(nvmlDeviceGetPowerState(device, pState)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -142,7 +139,7 @@ pub unsafe fn nvmlDeviceGetPowerManagementMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementMode(device, mode), unavailable)
+    call!(nvmlDeviceGetPowerManagementMode(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -156,10 +153,8 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut nvmlEccErrorCounts_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts),
-        unavailable
-    )
+    call!(nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
@@ -172,7 +167,8 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
     perfPolicyType: nvmlPerfPolicyType_t,
     violTime: *mut nvmlViolationTime_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime), unavailable)
+    call!(nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
@@ -184,7 +180,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -197,10 +193,8 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     memClockMHz: c_uint,
     graphicsClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz),
-        unavailable
-    )
+    call!(nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
@@ -209,7 +203,7 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetApplicationsClocks(device), unavailable)
+    call!(nvmlDeviceResetApplicationsClocks(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -221,7 +215,7 @@ pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpcClkVfOffset(device, offset), unavailable)
+    call!(nvmlDeviceSetGpcClkVfOffset(device, offset)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
@@ -233,7 +227,7 @@ pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemClkVfOffset(device, offset), unavailable)
+    call!(nvmlDeviceSetMemClkVfOffset(device, offset)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -248,10 +242,8 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     control: *mut nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset),
-        unavailable
-    )
+    call!(nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
@@ -265,10 +257,8 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     counter: c_uint,
     control: *mut nvmlNvLinkUtilizationControl_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control),
-        unavailable
-    )
+    call!(nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
@@ -285,8 +275,9 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
 ) -> nvmlReturn_t {
     call!(
         nvmlDeviceGetNvLinkUtilizationCounter(device, link, counter, rxcounter,
-        txcounter), unavailable
+        txcounter)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
@@ -300,10 +291,8 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
-        unavailable
-    )
+    call!(nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
@@ -316,7 +305,8 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     link: c_uint,
     counter: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter), unavailable)
+    call!(nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
@@ -328,7 +318,8 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     vgpuInstance: nvmlVgpuInstance_t,
     licensed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetLicenseStatus(vgpuInstance, licensed), unavailable)
+    call!(nvmlVgpuInstanceGetLicenseStatus(vgpuInstance, licensed))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t *counterList)`
@@ -339,7 +330,7 @@ pub unsafe fn nvmlDeviceReadPRMCounters_v1(
     device: nvmlDevice_t,
     counterList: *mut nvmlPRMCounterList_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceReadPRMCounters_v1(device, counterList), unavailable)
+    call!(nvmlDeviceReadPRMCounters_v1(device, counterList)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
@@ -351,10 +342,8 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
     device: nvmlDevice_t,
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles),
-        unavailable
-    )
+    call!(nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
@@ -367,9 +356,9 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
     call!(
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles),
-        unavailable
+        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)`
@@ -380,10 +369,8 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(
     device: nvmlDevice_t,
     updateProfiles: *mut nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, updateProfiles),
-        unavailable
-    )
+    call!(nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, updateProfiles))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
@@ -394,7 +381,7 @@ pub unsafe fn nvmlDeviceSetRusdSettings_v1(
     device: nvmlDevice_t,
     settings: *mut nvmlRusdSettings_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetRusdSettings_v1(device, settings), unavailable)
+    call!(nvmlDeviceSetRusdSettings_v1(device, settings)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

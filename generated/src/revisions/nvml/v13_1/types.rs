@@ -27,7 +27,8 @@ pub struct nvmlRusdSettings_v1_t {
 
 layout!(nvmlRusdSettings_v1_t, size 16, align 8, version at 0, pollMask at 8);
 zeroed!(nvmlRusdSettings_v1_t, version = 16777232);
-c_enum!(#[doc = " `nvmlPRMCounterId_t`"] nvmlPRMCounterId_t : i32, nvml);
+
+c_enum!(nvmlPRMCounterId_t : i32, nvml);
 
 /// `nvmlPRMCounterInput_v1_t`
 #[repr(C)]
@@ -108,9 +109,7 @@ impl nvmlPRMCounterList_v1_t {
     }
 }
 
-c_enum!(
-    #[doc = " `nvmlPowerProfileOperation_t`"] nvmlPowerProfileOperation_t : i32, nvml
-);
+c_enum!(nvmlPowerProfileOperation_t : i32, nvml);
 
 /// `nvmlWorkloadPowerProfileUpdateProfiles_v1_t`
 #[repr(C)]

@@ -30,7 +30,7 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 /// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlDeviceVgpuForceGspUnload(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceVgpuForceGspUnload(device), unavailable)
+    call!(nvmlDeviceVgpuForceGspUnload(device)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
@@ -42,7 +42,8 @@ pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pScheduler: *mut nvmlVgpuSchedulerState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler), unavailable)
+    call!(nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
@@ -54,10 +55,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo),
-        unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
@@ -69,9 +68,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo), unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
@@ -82,7 +80,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerState_v2(
     device: nvmlDevice_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState_v2(device, pSchedulerStateInfo), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerState_v2(device, pSchedulerStateInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
@@ -93,10 +92,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuSchedulerState_v2(gpuInstance, pSchedulerStateInfo),
-        unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuSchedulerState_v2(gpuInstance, pSchedulerStateInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
@@ -107,7 +104,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerLog_v2(
     device: nvmlDevice_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog_v2(device, pSchedulerLogInfo), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerLog_v2(device, pSchedulerLogInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
@@ -118,10 +116,8 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpuInstance, pSchedulerLogInfo),
-        unavailable
-    )
+    call!(nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpuInstance, pSchedulerLogInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
@@ -132,7 +128,8 @@ pub unsafe fn nvmlDeviceSetVgpuSchedulerState_v2(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuSchedulerState_v2(device, pSchedulerState), unavailable)
+    call!(nvmlDeviceSetVgpuSchedulerState_v2(device, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
@@ -143,10 +140,8 @@ pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceSetVgpuSchedulerState_v2(gpuInstance, pSchedulerState),
-        unavailable
-    )
+    call!(nvmlGpuInstanceSetVgpuSchedulerState_v2(gpuInstance, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
@@ -158,7 +153,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
     device: nvmlDevice_t,
     pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
@@ -170,7 +166,8 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState), unavailable)
+    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
@@ -182,7 +179,8 @@ pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerSetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState), unavailable)
+    call!(nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
@@ -190,7 +188,7 @@ pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet), unavailable)
+    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
@@ -201,7 +199,7 @@ pub unsafe fn nvmlDeviceGetRemappedRows_v2(
     device: nvmlDevice_t,
     info: *mut nvmlRemappedRowsInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRemappedRows_v2(device, info), unavailable)
+    call!(nvmlDeviceGetRemappedRows_v2(device, info)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

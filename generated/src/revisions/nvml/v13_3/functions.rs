@@ -21,7 +21,7 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 /// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlSystemGetCPER_v1(cper: *mut nvmlGetCPER_v1_t) -> nvmlReturn_t {
-    call!(nvmlSystemGetCPER_v1(cper), unavailable)
+    call!(nvmlSystemGetCPER_v1(cper)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
@@ -32,7 +32,7 @@ pub unsafe fn nvmlDeviceGetBBXTimeData_v1(
     device: nvmlDevice_t,
     timeData: *mut nvmlBBXTimeData_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBBXTimeData_v1(device, timeData), unavailable)
+    call!(nvmlDeviceGetBBXTimeData_v1(device, timeData)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
@@ -43,7 +43,7 @@ pub unsafe fn nvmlDeviceGetAccountingStats_v2(
     device: nvmlDevice_t,
     stats: *mut nvmlAccountingStats_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingStats_v2(device, stats), unavailable)
+    call!(nvmlDeviceGetAccountingStats_v2(device, stats)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -3,8 +3,9 @@
 //! The types of `nvml` that are new or changed in 13.3.
 
 use crate::support::prelude::*;
-c_enum!(#[doc = " `enum nvmlProcessMode_enum`"] nvmlProcessMode_enum : i32, nvml);
-pub use crate::revisions::nvml::v13_3::types::nvmlProcessMode_enum as nvmlProcessMode_t;
+
+c_enum!(nvmlProcessMode_enum : i32, nvml);
+pub use self::nvmlProcessMode_enum as nvmlProcessMode_t;
 
 /// `nvmlBBXTimeData_v1_t`
 #[repr(C)]
@@ -41,7 +42,8 @@ zeroed!(nvmlAccountingStats_v2_t);
 
 /// `typedef unsigned long long nvmlCPERCursorHandle_t`
 pub type nvmlCPERCursorHandle_t = u64;
-c_enum!(#[doc = " `nvmlCPERType_t`"] nvmlCPERType_t : i32, nvml);
+
+c_enum!(nvmlCPERType_t : i32, nvml);
 
 /// `nvmlCPERCursor_v1_t`
 #[repr(C)]

@@ -33,7 +33,7 @@ pub unsafe fn nvmlDeviceSetAdaptiveTgpMode_v1(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAdaptiveTgpMode_v1(device, mode), unavailable)
+    call!(nvmlDeviceSetAdaptiveTgpMode_v1(device, mode)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
@@ -44,7 +44,7 @@ pub unsafe fn nvmlDeviceGetAdaptiveTgpModeInfo_v1(
     device: nvmlDevice_t,
     info: *mut nvmlAdaptiveTgpModeInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, info), unavailable)
+    call!(nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
@@ -55,7 +55,7 @@ pub unsafe fn nvmlDeviceSetMemoryLimits_v1(
     device: nvmlDevice_t,
     limits: *mut nvmlSetMemoryLimits_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemoryLimits_v1(device, limits), unavailable)
+    call!(nvmlDeviceSetMemoryLimits_v1(device, limits)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
@@ -66,7 +66,7 @@ pub unsafe fn nvmlDeviceGetMemoryLimits_v1(
     device: nvmlDevice_t,
     limits: *mut nvmlGetMemoryLimits_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryLimits_v1(device, limits), unavailable)
+    call!(nvmlDeviceGetMemoryLimits_v1(device, limits)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *gpuFabricInfo)`
@@ -77,7 +77,8 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo_v4(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_v4_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo_v4(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfo_v4(device, gpuFabricInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t *samples)`
@@ -88,7 +89,8 @@ pub unsafe fn nvmlDevicePerfMetricsGetSamples_v1(
     device: nvmlDevice_t,
     samples: *mut nvmlPerfMetricsSamples_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePerfMetricsGetSamples_v1(device, samples), unavailable)
+    call!(nvmlDevicePerfMetricsGetSamples_v1(device, samples))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
@@ -99,7 +101,8 @@ pub unsafe fn nvmlDeviceSetNvlinkBwModeAsync_v1(
     device: nvmlDevice_t,
     setBwModeAsync: *mut nvmlNvlinkSetBwModeAsync_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvlinkBwModeAsync_v1(device, setBwModeAsync), unavailable)
+    call!(nvmlDeviceSetNvlinkBwModeAsync_v1(device, setBwModeAsync))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t *samples)`
@@ -110,7 +113,8 @@ pub unsafe fn nvmlDeviceGetNvLinkTelemetrySamples_v1(
     device: nvmlDevice_t,
     samples: *mut nvmlNvlinkTelemetrySamples_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples), unavailable)
+    call!(nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
@@ -121,7 +125,8 @@ pub unsafe fn nvmlEventSetRegisterGpuOperationalEvents_v1(
     eventSet: nvmlEventSet_t,
     config: *const nvmlGpuOperationalEventConfig_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetRegisterGpuOperationalEvents_v1(eventSet, config), unavailable)
+    call!(nvmlEventSetRegisterGpuOperationalEvents_v1(eventSet, config))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
@@ -132,7 +137,7 @@ pub unsafe fn nvmlEventSetWait_v3(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetWait_v3_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetWait_v3(set, params), unavailable)
+    call!(nvmlEventSetWait_v3(set, params)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
@@ -143,7 +148,7 @@ pub unsafe fn nvmlEventSetGetContextCount_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextCount_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetContextCount_v1(set, params), unavailable)
+    call!(nvmlEventSetGetContextCount_v1(set, params)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
@@ -154,7 +159,7 @@ pub unsafe fn nvmlEventSetGetContextInfo_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetContextInfo_v1(set, params), unavailable)
+    call!(nvmlEventSetGetContextInfo_v1(set, params)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
@@ -165,7 +170,7 @@ pub unsafe fn nvmlEventSetGetContextData_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextData_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetContextData_v1(set, params), unavailable)
+    call!(nvmlEventSetGetContextData_v1(set, params)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
@@ -176,9 +181,8 @@ pub unsafe fn nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params), unavailable
-    )
+    call!(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
@@ -186,7 +190,7 @@ pub unsafe fn nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet), unavailable)
+    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)`
@@ -197,7 +201,8 @@ pub unsafe fn nvmlDeviceGetBankRemapperStatus_v1(
     device: nvmlDevice_t,
     pBankRemapperStatus: *mut nvmlEccBankRemapperStatus_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBankRemapperStatus_v1(device, pBankRemapperStatus), unavailable)
+    call!(nvmlDeviceGetBankRemapperStatus_v1(device, pBankRemapperStatus))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -348,19 +348,14 @@ layout!(
     adjustedLimitMw at 16
 );
 zeroed!(nvmlAdaptiveTgpModeInfo_v1_t);
-c_enum!(
-    #[doc = " `nvmlGpuOperationalEventLogLevel_t`"] nvmlGpuOperationalEventLogLevel_t :
-    i32, nvml
-);
-c_enum!(
-    #[doc = " `nvmlOperationalEventSeverity_t`"] nvmlOperationalEventSeverity_t : i32,
-    nvml
-);
-c_enum!(#[doc = " `nvmlEventDataType_t`"] nvmlEventDataType_t : i32, nvml);
-c_enum!(
-    #[doc = " `nvmlGpuOperationalEventContextType_t`"]
-    nvmlGpuOperationalEventContextType_t : i32, nvml
-);
+
+c_enum!(nvmlGpuOperationalEventLogLevel_t : i32, nvml);
+
+c_enum!(nvmlOperationalEventSeverity_t : i32, nvml);
+
+c_enum!(nvmlEventDataType_t : i32, nvml);
+
+c_enum!(nvmlGpuOperationalEventContextType_t : i32, nvml);
 
 /// `nvmlEventSetGetContextCount_v1_t`
 #[repr(C)]
@@ -588,10 +583,8 @@ layout!(
     asyncPollTimeoutMs at 8
 );
 zeroed!(nvmlNvlinkSetBwModeAsync_v1_t);
-c_enum!(
-    #[doc = " `nvmlNvlinkTelemetrySampleType_t`"] nvmlNvlinkTelemetrySampleType_t : i32,
-    nvml
-);
+
+c_enum!(nvmlNvlinkTelemetrySampleType_t : i32, nvml);
 
 /// `nvmlNvlinkTelemetrySample_v1_t`
 #[repr(C)]

@@ -27,7 +27,7 @@ pub unsafe fn nvmlDeviceGetGpuUptime_v1(
     device: nvmlDevice_t,
     uptime: *mut nvmlGpuUptime_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuUptime_v1(device, uptime), unavailable)
+    call!(nvmlDeviceGetGpuUptime_v1(device, uptime)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v5(nvmlDevice_t device, nvmlGpuFabricInfo_v5_t *gpuFabricInfo)`
@@ -38,7 +38,8 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo_v5(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_v5_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo_v5(device, gpuFabricInfo), unavailable)
+    call!(nvmlDeviceGetGpuFabricInfo_v5(device, gpuFabricInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
@@ -48,7 +49,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo_v5(
 pub unsafe fn nvmlSystemGetConfComputeSettings_v2(
     settings: *mut nvmlSystemConfComputeSettings_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeSettings_v2(settings), unavailable)
+    call!(nvmlSystemGetConfComputeSettings_v2(settings)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t *info)`
@@ -59,7 +60,7 @@ pub unsafe fn nvmlDeviceGetNvLinkInfo_v3(
     device: nvmlDevice_t,
     info: *mut nvmlNvLinkInfo_v3_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkInfo_v3(device, info), unavailable)
+    call!(nvmlDeviceGetNvLinkInfo_v3(device, info)).unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
@@ -70,7 +71,8 @@ pub unsafe fn nvmlDeviceGetNvlinkRemapTableInfo_v1(
     device: nvmlDevice_t,
     remapTableInfo: *mut nvmlNvlinkGetRemapTableInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvlinkRemapTableInfo_v1(device, remapTableInfo), unavailable)
+    call!(nvmlDeviceGetNvlinkRemapTableInfo_v1(device, remapTableInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
@@ -81,7 +83,8 @@ pub unsafe fn nvmlDeviceSetNvlinkNvleReady_v1(
     device: nvmlDevice_t,
     setNvleReady: *mut nvmlNvlinkSetNvleReady_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvlinkNvleReady_v1(device, setNvleReady), unavailable)
+    call!(nvmlDeviceSetNvlinkNvleReady_v1(device, setNvleReady))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
@@ -92,7 +95,8 @@ pub unsafe fn nvmlDeviceLockNvlinkRemapTable_v1(
     device: nvmlDevice_t,
     remapTableLockInfo: *mut nvmlNvlinkLockRemapTable_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceLockNvlinkRemapTable_v1(device, remapTableLockInfo), unavailable)
+    call!(nvmlDeviceLockNvlinkRemapTable_v1(device, remapTableLockInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device, nvmlNvlinkSetupNvleEncryptionKey_v1_t *encryptionKey)`
@@ -103,7 +107,8 @@ pub unsafe fn nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
     device: nvmlDevice_t,
     encryptionKey: *mut nvmlNvlinkSetupNvleEncryptionKey_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(device, encryptionKey), unavailable)
+    call!(nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(device, encryptionKey))
+        .unwrap_or_else(unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
@@ -114,7 +119,8 @@ pub unsafe fn nvmlDeviceGetNvlinkNvlePrivateInfo_v1(
     device: nvmlDevice_t,
     privateInfo: *mut nvmlNvlinkNvlePrivateInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, privateInfo), unavailable)
+    call!(nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, privateInfo))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -43,7 +43,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceReset() -> cudaError_t {
-    call!(cudaDeviceReset(), unavailable)
+    call!(cudaDeviceReset()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
@@ -51,7 +51,7 @@ pub unsafe fn cudaDeviceReset() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
-    call!(cudaDeviceSynchronize(), unavailable)
+    call!(cudaDeviceSynchronize()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
@@ -59,7 +59,7 @@ pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaDeviceSetLimit(limit, value), unavailable)
+    call!(cudaDeviceSetLimit(limit, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
@@ -67,7 +67,7 @@ pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaDeviceGetLimit(pValue, limit), unavailable)
+    call!(cudaDeviceGetLimit(pValue, limit)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
@@ -79,10 +79,8 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     fmtDesc: *const cudaChannelFormatDesc,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device),
-        unavailable
-    )
+    call!(cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -90,7 +88,7 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceGetCacheConfig(pCacheConfig), unavailable)
+    call!(cudaDeviceGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -101,7 +99,8 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority), unavailable)
+    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -109,7 +108,7 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceSetCacheConfig(cacheConfig), unavailable)
+    call!(cudaDeviceSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -119,7 +118,7 @@ pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaDeviceGetSharedMemConfig(pConfig), unavailable)
+    call!(cudaDeviceGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -127,7 +126,7 @@ pub unsafe fn cudaDeviceGetSharedMemConfig(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    call!(cudaDeviceSetSharedMemConfig(config), unavailable)
+    call!(cudaDeviceSetSharedMemConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
@@ -138,7 +137,7 @@ pub unsafe fn cudaDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> cudaError_t {
-    call!(cudaDeviceGetByPCIBusId(device, pciBusId), unavailable)
+    call!(cudaDeviceGetByPCIBusId(device, pciBusId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
@@ -150,7 +149,7 @@ pub unsafe fn cudaDeviceGetPCIBusId(
     len: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetPCIBusId(pciBusId, len, device), unavailable)
+    call!(cudaDeviceGetPCIBusId(pciBusId, len, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
@@ -161,7 +160,7 @@ pub unsafe fn cudaIpcGetEventHandle(
     handle: *mut cudaIpcEventHandle_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaIpcGetEventHandle(handle, event), unavailable)
+    call!(cudaIpcGetEventHandle(handle, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
@@ -172,7 +171,7 @@ pub unsafe fn cudaIpcOpenEventHandle(
     event: *mut cudaEvent_t,
     handle: cudaIpcEventHandle_t,
 ) -> cudaError_t {
-    call!(cudaIpcOpenEventHandle(event, handle), unavailable)
+    call!(cudaIpcOpenEventHandle(event, handle)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
@@ -183,7 +182,7 @@ pub unsafe fn cudaIpcGetMemHandle(
     handle: *mut cudaIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaIpcGetMemHandle(handle, devPtr), unavailable)
+    call!(cudaIpcGetMemHandle(handle, devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
@@ -195,7 +194,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaIpcOpenMemHandle(devPtr, handle, flags), unavailable)
+    call!(cudaIpcOpenMemHandle(devPtr, handle, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
@@ -203,7 +202,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaIpcCloseMemHandle(devPtr), unavailable)
+    call!(cudaIpcCloseMemHandle(devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
@@ -214,7 +213,7 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> cudaError_t {
-    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope), unavailable)
+    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadExit(void)`
@@ -223,7 +222,7 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadExit() -> cudaError_t {
-    call!(cudaThreadExit(), unavailable)
+    call!(cudaThreadExit()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadSynchronize(void)`
@@ -232,7 +231,7 @@ pub unsafe fn cudaThreadExit() -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
-    call!(cudaThreadSynchronize(), unavailable)
+    call!(cudaThreadSynchronize()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
@@ -241,7 +240,7 @@ pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaThreadSetLimit(limit, value), unavailable)
+    call!(cudaThreadSetLimit(limit, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
@@ -250,7 +249,7 @@ pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaThreadGetLimit(pValue, limit), unavailable)
+    call!(cudaThreadGetLimit(pValue, limit)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -259,7 +258,7 @@ pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaEr
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaThreadGetCacheConfig(pCacheConfig), unavailable)
+    call!(cudaThreadGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -268,7 +267,7 @@ pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cuda
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaThreadSetCacheConfig(cacheConfig), unavailable)
+    call!(cudaThreadSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetLastError(void)`
@@ -276,7 +275,7 @@ pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetLastError() -> cudaError_t {
-    call!(cudaGetLastError(), unavailable)
+    call!(cudaGetLastError()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
@@ -284,7 +283,7 @@ pub unsafe fn cudaGetLastError() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
-    call!(cudaPeekAtLastError(), unavailable)
+    call!(cudaPeekAtLastError()).unwrap_or_else(unavailable)
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
@@ -292,9 +291,8 @@ pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
-    call!(
-        cudaGetErrorName(error), | _ | c"cudaErrorSharedObjectInitFailed".as_ptr() as _
-    )
+    call!(cudaGetErrorName(error))
+        .unwrap_or(c"cudaErrorSharedObjectInitFailed".as_ptr() as _)
 }
 
 /// `const char *cudaGetErrorString(cudaError_t error)`
@@ -302,10 +300,8 @@ pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
-    call!(
-        cudaGetErrorString(error), | _ | c"the CUDA runtime library could not be loaded"
-        .as_ptr() as _
-    )
+    call!(cudaGetErrorString(error))
+        .unwrap_or(c"the CUDA runtime library could not be loaded".as_ptr() as _)
 }
 
 /// `cudaError_t cudaGetDeviceCount(int *count)`
@@ -313,7 +309,7 @@ pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t {
-    call!(cudaGetDeviceCount(count), unavailable)
+    call!(cudaGetDeviceCount(count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
@@ -324,7 +320,7 @@ pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device), unavailable)
+    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
@@ -336,7 +332,7 @@ pub unsafe fn cudaDeviceGetAttribute(
     attr: cudaDeviceAttr,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetAttribute(value, attr, device), unavailable)
+    call!(cudaDeviceGetAttribute(value, attr, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
@@ -347,7 +343,7 @@ pub unsafe fn cudaDeviceGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDefaultMemPool(memPool, device), unavailable)
+    call!(cudaDeviceGetDefaultMemPool(memPool, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
@@ -358,7 +354,7 @@ pub unsafe fn cudaDeviceSetMemPool(
     device: c_int,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaDeviceSetMemPool(device, memPool), unavailable)
+    call!(cudaDeviceSetMemPool(device, memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
@@ -369,7 +365,7 @@ pub unsafe fn cudaDeviceGetMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetMemPool(memPool, device), unavailable)
+    call!(cudaDeviceGetMemPool(memPool, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
@@ -381,9 +377,8 @@ pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     device: c_int,
     flags: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags), unavailable
-    )
+    call!(cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
@@ -396,7 +391,8 @@ pub unsafe fn cudaDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice), unavailable)
+    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
@@ -407,7 +403,7 @@ pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop), unavailable)
+    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
@@ -415,7 +411,7 @@ pub unsafe fn cudaChooseDevice(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
-    call!(cudaSetDevice(device), unavailable)
+    call!(cudaSetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
@@ -423,7 +419,7 @@ pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
-    call!(cudaGetDevice(device), unavailable)
+    call!(cudaGetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
@@ -431,7 +427,7 @@ pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t {
-    call!(cudaSetValidDevices(device_arr, len), unavailable)
+    call!(cudaSetValidDevices(device_arr, len)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
@@ -439,7 +435,7 @@ pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaErr
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
-    call!(cudaSetDeviceFlags(flags), unavailable)
+    call!(cudaSetDeviceFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
@@ -447,7 +443,7 @@ pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
-    call!(cudaGetDeviceFlags(flags), unavailable)
+    call!(cudaGetDeviceFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
@@ -455,7 +451,7 @@ pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t {
-    call!(cudaStreamCreate(pStream), unavailable)
+    call!(cudaStreamCreate(pStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
@@ -466,7 +462,7 @@ pub unsafe fn cudaStreamCreateWithFlags(
     pStream: *mut cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithFlags(pStream, flags), unavailable)
+    call!(cudaStreamCreateWithFlags(pStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
@@ -478,7 +474,8 @@ pub unsafe fn cudaStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithPriority(pStream, flags, priority), unavailable)
+    call!(cudaStreamCreateWithPriority(pStream, flags, priority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -489,7 +486,7 @@ pub unsafe fn cudaStreamGetPriority(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority(hStream, priority), unavailable)
+    call!(cudaStreamGetPriority(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -500,7 +497,7 @@ pub unsafe fn cudaStreamGetPriority_ptsz(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority_ptsz(hStream, priority), unavailable)
+    call!(cudaStreamGetPriority_ptsz(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -511,7 +508,7 @@ pub unsafe fn cudaStreamGetFlags(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags(hStream, flags), unavailable)
+    call!(cudaStreamGetFlags(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -522,7 +519,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags_ptsz(hStream, flags), unavailable)
+    call!(cudaStreamGetFlags_ptsz(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
@@ -530,7 +527,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> cudaError_t {
-    call!(cudaCtxResetPersistingL2Cache(), unavailable)
+    call!(cudaCtxResetPersistingL2Cache()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -541,7 +538,7 @@ pub unsafe fn cudaStreamCopyAttributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes(dst, src), unavailable)
+    call!(cudaStreamCopyAttributes(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -552,7 +549,7 @@ pub unsafe fn cudaStreamCopyAttributes_ptsz(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes_ptsz(dst, src), unavailable)
+    call!(cudaStreamCopyAttributes_ptsz(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -564,7 +561,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -576,7 +573,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -588,7 +586,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -600,7 +598,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
@@ -608,7 +606,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamDestroy(stream), unavailable)
+    call!(cudaStreamDestroy(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -620,7 +618,7 @@ pub unsafe fn cudaStreamWaitEvent(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent(stream, event, flags), unavailable)
+    call!(cudaStreamWaitEvent(stream, event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -632,7 +630,7 @@ pub unsafe fn cudaStreamWaitEvent_ptsz(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent_ptsz(stream, event, flags), unavailable)
+    call!(cudaStreamWaitEvent_ptsz(stream, event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -645,7 +643,8 @@ pub unsafe fn cudaStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback(stream, callback, userData, flags), unavailable)
+    call!(cudaStreamAddCallback(stream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -658,7 +657,8 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags), unavailable)
+    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -666,7 +666,7 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize(stream), unavailable)
+    call!(cudaStreamSynchronize(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -674,7 +674,7 @@ pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize_ptsz(stream), unavailable)
+    call!(cudaStreamSynchronize_ptsz(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -682,7 +682,7 @@ pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery(stream), unavailable)
+    call!(cudaStreamQuery(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -690,7 +690,7 @@ pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery_ptsz(stream), unavailable)
+    call!(cudaStreamQuery_ptsz(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -703,7 +703,8 @@ pub unsafe fn cudaStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags), unavailable)
+    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -716,7 +717,8 @@ pub unsafe fn cudaStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags), unavailable)
+    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -727,7 +729,7 @@ pub unsafe fn cudaStreamBeginCapture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture(stream, mode), unavailable)
+    call!(cudaStreamBeginCapture(stream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -738,7 +740,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture_ptsz(stream, mode), unavailable)
+    call!(cudaStreamBeginCapture_ptsz(stream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
@@ -748,7 +750,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(
     mode: *mut cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaThreadExchangeStreamCaptureMode(mode), unavailable)
+    call!(cudaThreadExchangeStreamCaptureMode(mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -759,7 +761,7 @@ pub unsafe fn cudaStreamEndCapture(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture(stream, pGraph), unavailable)
+    call!(cudaStreamEndCapture(stream, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -770,7 +772,7 @@ pub unsafe fn cudaStreamEndCapture_ptsz(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture_ptsz(stream, pGraph), unavailable)
+    call!(cudaStreamEndCapture_ptsz(stream, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -781,7 +783,7 @@ pub unsafe fn cudaStreamIsCapturing(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing(stream, pCaptureStatus), unavailable)
+    call!(cudaStreamIsCapturing(stream, pCaptureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -792,7 +794,7 @@ pub unsafe fn cudaStreamIsCapturing_ptsz(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus), unavailable)
+    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
@@ -804,7 +806,8 @@ pub unsafe fn cudaStreamGetCaptureInfo(
     pCaptureStatus: *mut cudaStreamCaptureStatus,
     pId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaStreamGetCaptureInfo(stream, pCaptureStatus, pId), unavailable)
+    call!(cudaStreamGetCaptureInfo(stream, pCaptureStatus, pId))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
@@ -816,7 +819,8 @@ pub unsafe fn cudaStreamGetCaptureInfo_ptsz(
     pCaptureStatus: *mut cudaStreamCaptureStatus,
     pId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaStreamGetCaptureInfo_ptsz(stream, pCaptureStatus, pId), unavailable)
+    call!(cudaStreamGetCaptureInfo_ptsz(stream, pCaptureStatus, pId))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -833,8 +837,9 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo_v2(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -851,8 +856,9 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo_v2_ptsz(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
@@ -866,9 +872,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies,
-        flags), unavailable
+        cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
@@ -876,7 +882,7 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t {
-    call!(cudaEventCreate(event), unavailable)
+    call!(cudaEventCreate(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
@@ -887,7 +893,7 @@ pub unsafe fn cudaEventCreateWithFlags(
     event: *mut cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventCreateWithFlags(event, flags), unavailable)
+    call!(cudaEventCreateWithFlags(event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -895,7 +901,7 @@ pub unsafe fn cudaEventCreateWithFlags(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t {
-    call!(cudaEventRecord(event, stream), unavailable)
+    call!(cudaEventRecord(event, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -906,7 +912,7 @@ pub unsafe fn cudaEventRecord_ptsz(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaEventRecord_ptsz(event, stream), unavailable)
+    call!(cudaEventRecord_ptsz(event, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -918,7 +924,7 @@ pub unsafe fn cudaEventRecordWithFlags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags(event, stream, flags), unavailable)
+    call!(cudaEventRecordWithFlags(event, stream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -930,7 +936,8 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags), unavailable)
+    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
@@ -938,7 +945,7 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventQuery(event), unavailable)
+    call!(cudaEventQuery(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
@@ -946,7 +953,7 @@ pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventSynchronize(event), unavailable)
+    call!(cudaEventSynchronize(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
@@ -954,7 +961,7 @@ pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventDestroy(event), unavailable)
+    call!(cudaEventDestroy(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -966,7 +973,7 @@ pub unsafe fn cudaEventElapsedTime(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaEventElapsedTime(ms, start, end), unavailable)
+    call!(cudaEventElapsedTime(ms, start, end)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
@@ -977,7 +984,8 @@ pub unsafe fn cudaImportExternalMemory(
     extMem_out: *mut cudaExternalMemory_t,
     memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalMemory(extMem_out, memHandleDesc), unavailable)
+    call!(cudaImportExternalMemory(extMem_out, memHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
@@ -989,7 +997,8 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> cudaError_t {
-    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc), unavailable)
+    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
@@ -1001,10 +1010,8 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
     extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> cudaError_t {
-    call!(
-        cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc),
-        unavailable
-    )
+    call!(cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
@@ -1012,7 +1019,7 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t {
-    call!(cudaDestroyExternalMemory(extMem), unavailable)
+    call!(cudaDestroyExternalMemory(extMem)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
@@ -1023,7 +1030,8 @@ pub unsafe fn cudaImportExternalSemaphore(
     extSem_out: *mut cudaExternalSemaphore_t,
     semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc), unavailable)
+    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1037,9 +1045,9 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
     stream: cudaStream_t,
 ) -> cudaError_t {
     call!(
-        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
+        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1054,8 +1062,9 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaSignalExternalSemaphoresAsync_v2_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1068,10 +1077,8 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
-    )
+    call!(cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1086,8 +1093,9 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaWaitExternalSemaphoresAsync_v2_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
@@ -1097,7 +1105,7 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
 pub unsafe fn cudaDestroyExternalSemaphore(
     extSem: cudaExternalSemaphore_t,
 ) -> cudaError_t {
-    call!(cudaDestroyExternalSemaphore(extSem), unavailable)
+    call!(cudaDestroyExternalSemaphore(extSem)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1112,9 +1120,8 @@ pub unsafe fn cudaLaunchKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream), unavailable
-    )
+    call!(cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1129,10 +1136,8 @@ pub unsafe fn cudaLaunchKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream),
-        unavailable
-    )
+    call!(cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -1144,7 +1149,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -1156,7 +1161,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1171,10 +1176,8 @@ pub unsafe fn cudaLaunchCooperativeKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream),
-        unavailable
-    )
+    call!(cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1191,8 +1194,9 @@ pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
 ) -> cudaError_t {
     call!(
         cudaLaunchCooperativeKernel_ptsz(func, gridDim, blockDim, args, sharedMem,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
@@ -1205,10 +1209,8 @@ pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags),
-        unavailable
-    )
+    call!(cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
@@ -1219,7 +1221,7 @@ pub unsafe fn cudaFuncSetCacheConfig(
     func: *const c_void,
     cacheConfig: cudaFuncCache,
 ) -> cudaError_t {
-    call!(cudaFuncSetCacheConfig(func, cacheConfig), unavailable)
+    call!(cudaFuncSetCacheConfig(func, cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -1230,7 +1232,7 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaFuncSetSharedMemConfig(func, config), unavailable)
+    call!(cudaFuncSetSharedMemConfig(func, config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
@@ -1241,7 +1243,7 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func), unavailable)
+    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
@@ -1253,7 +1255,7 @@ pub unsafe fn cudaFuncSetAttribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> cudaError_t {
-    call!(cudaFuncSetAttribute(func, attr, value), unavailable)
+    call!(cudaFuncSetAttribute(func, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDoubleForDevice(double *d)`
@@ -1262,7 +1264,7 @@ pub unsafe fn cudaFuncSetAttribute(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
-    call!(cudaSetDoubleForDevice(d), unavailable)
+    call!(cudaSetDoubleForDevice(d)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDoubleForHost(double *d)`
@@ -1271,7 +1273,7 @@ pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t {
-    call!(cudaSetDoubleForHost(d), unavailable)
+    call!(cudaSetDoubleForHost(d)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1283,7 +1285,7 @@ pub unsafe fn cudaLaunchHostFunc(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc(stream, fn_, userData), unavailable)
+    call!(cudaLaunchHostFunc(stream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1295,7 +1297,7 @@ pub unsafe fn cudaLaunchHostFunc_ptsz(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData), unavailable)
+    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
@@ -1310,8 +1312,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
 ) -> cudaError_t {
     call!(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize,
-        dynamicSMemSize), unavailable
+        dynamicSMemSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
@@ -1326,8 +1329,9 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
 ) -> cudaError_t {
     call!(
         cudaOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks,
-        blockSize), unavailable
+        blockSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -1343,8 +1347,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 ) -> cudaError_t {
     call!(
         cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func,
-        blockSize, dynamicSMemSize, flags), unavailable
+        blockSize, dynamicSMemSize, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -1356,10 +1361,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -1371,7 +1374,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
@@ -1383,7 +1387,7 @@ pub unsafe fn cudaMallocManaged(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocManaged(devPtr, size, flags), unavailable)
+    call!(cudaMallocManaged(devPtr, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
@@ -1391,7 +1395,7 @@ pub unsafe fn cudaMallocManaged(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMalloc(devPtr, size), unavailable)
+    call!(cudaMalloc(devPtr, size)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
@@ -1399,7 +1403,7 @@ pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMallocHost(ptr, size), unavailable)
+    call!(cudaMallocHost(ptr, size)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
@@ -1412,7 +1416,7 @@ pub unsafe fn cudaMallocPitch(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMallocPitch(devPtr, pitch, width, height), unavailable)
+    call!(cudaMallocPitch(devPtr, pitch, width, height)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
@@ -1426,7 +1430,7 @@ pub unsafe fn cudaMallocArray(
     height: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocArray(array, desc, width, height, flags), unavailable)
+    call!(cudaMallocArray(array, desc, width, height, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
@@ -1434,7 +1438,7 @@ pub unsafe fn cudaMallocArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaFree(devPtr), unavailable)
+    call!(cudaFree(devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
@@ -1442,7 +1446,7 @@ pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaFreeHost(ptr), unavailable)
+    call!(cudaFreeHost(ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
@@ -1450,7 +1454,7 @@ pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
-    call!(cudaFreeArray(array), unavailable)
+    call!(cudaFreeArray(array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
@@ -1460,7 +1464,7 @@ pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
 pub unsafe fn cudaFreeMipmappedArray(
     mipmappedArray: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaFreeMipmappedArray(mipmappedArray), unavailable)
+    call!(cudaFreeMipmappedArray(mipmappedArray)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
@@ -1472,7 +1476,7 @@ pub unsafe fn cudaHostAlloc(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostAlloc(pHost, size, flags), unavailable)
+    call!(cudaHostAlloc(pHost, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
@@ -1484,7 +1488,7 @@ pub unsafe fn cudaHostRegister(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostRegister(ptr, size, flags), unavailable)
+    call!(cudaHostRegister(ptr, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
@@ -1492,7 +1496,7 @@ pub unsafe fn cudaHostRegister(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaHostUnregister(ptr), unavailable)
+    call!(cudaHostUnregister(ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
@@ -1504,7 +1508,7 @@ pub unsafe fn cudaHostGetDevicePointer(
     pHost: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostGetDevicePointer(pDevice, pHost, flags), unavailable)
+    call!(cudaHostGetDevicePointer(pDevice, pHost, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
@@ -1512,7 +1516,7 @@ pub unsafe fn cudaHostGetDevicePointer(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t {
-    call!(cudaHostGetFlags(pFlags, pHost), unavailable)
+    call!(cudaHostGetFlags(pFlags, pHost)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
@@ -1523,7 +1527,7 @@ pub unsafe fn cudaMalloc3D(
     pitchedDevPtr: *mut cudaPitchedPtr,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMalloc3D(pitchedDevPtr, extent), unavailable)
+    call!(cudaMalloc3D(pitchedDevPtr, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
@@ -1536,7 +1540,7 @@ pub unsafe fn cudaMalloc3DArray(
     extent: cudaExtent,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMalloc3DArray(array, desc, extent, flags), unavailable)
+    call!(cudaMalloc3DArray(array, desc, extent, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
@@ -1550,10 +1554,8 @@ pub unsafe fn cudaMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags),
-        unavailable
-    )
+    call!(cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
@@ -1565,7 +1567,8 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
     mipmappedArray: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> cudaError_t {
-    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level), unavailable)
+    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -1573,7 +1576,7 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D(p), unavailable)
+    call!(cudaMemcpy3D(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -1581,7 +1584,7 @@ pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
 /// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D_ptds(p), unavailable)
+    call!(cudaMemcpy3D_ptds(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -1589,7 +1592,7 @@ pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer(p), unavailable)
+    call!(cudaMemcpy3DPeer(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -1597,7 +1600,7 @@ pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
 /// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer_ptds(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer_ptds(p), unavailable)
+    call!(cudaMemcpy3DPeer_ptds(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -1608,7 +1611,7 @@ pub unsafe fn cudaMemcpy3DAsync(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync(p, stream), unavailable)
+    call!(cudaMemcpy3DAsync(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -1619,7 +1622,7 @@ pub unsafe fn cudaMemcpy3DAsync_ptsz(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync_ptsz(p, stream), unavailable)
+    call!(cudaMemcpy3DAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -1630,7 +1633,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync(p, stream), unavailable)
+    call!(cudaMemcpy3DPeerAsync(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -1641,7 +1644,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream), unavailable)
+    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
@@ -1649,7 +1652,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t {
-    call!(cudaMemGetInfo(free, total), unavailable)
+    call!(cudaMemGetInfo(free, total)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
@@ -1662,7 +1665,7 @@ pub unsafe fn cudaArrayGetInfo(
     flags: *mut c_uint,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetInfo(desc, extent, flags, array), unavailable)
+    call!(cudaArrayGetInfo(desc, extent, flags, array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
@@ -1674,7 +1677,7 @@ pub unsafe fn cudaArrayGetPlane(
     hArray: cudaArray_t,
     planeIdx: c_uint,
 ) -> cudaError_t {
-    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx), unavailable)
+    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
@@ -1686,7 +1689,8 @@ pub unsafe fn cudaArrayGetMemoryRequirements(
     array: cudaArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device), unavailable)
+    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
@@ -1698,10 +1702,8 @@ pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device),
-        unavailable
-    )
+    call!(cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
@@ -1712,7 +1714,8 @@ pub unsafe fn cudaArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetSparseProperties(sparseProperties, array), unavailable)
+    call!(cudaArrayGetSparseProperties(sparseProperties, array))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
@@ -1723,7 +1726,8 @@ pub unsafe fn cudaMipmappedArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     mipmap: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap), unavailable)
+    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1736,7 +1740,7 @@ pub unsafe fn cudaMemcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy(dst, src, count, kind), unavailable)
+    call!(cudaMemcpy(dst, src, count, kind)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1749,7 +1753,7 @@ pub unsafe fn cudaMemcpy_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy_ptds(dst, src, count, kind), unavailable)
+    call!(cudaMemcpy_ptds(dst, src, count, kind)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
@@ -1763,7 +1767,8 @@ pub unsafe fn cudaMemcpyPeer(
     srcDevice: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count), unavailable)
+    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1779,7 +1784,8 @@ pub unsafe fn cudaMemcpy2D(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind), unavailable)
+    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1795,7 +1801,8 @@ pub unsafe fn cudaMemcpy2D_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind), unavailable)
+    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1812,10 +1819,8 @@ pub unsafe fn cudaMemcpy2DToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind),
-        unavailable
-    )
+    call!(cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1833,9 +1838,9 @@ pub unsafe fn cudaMemcpy2DToArray_ptds(
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
     call!(
-        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height,
-        kind), unavailable
+        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1852,10 +1857,8 @@ pub unsafe fn cudaMemcpy2DFromArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind),
-        unavailable
-    )
+    call!(cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1874,8 +1877,9 @@ pub unsafe fn cudaMemcpy2DFromArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArray_ptds(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind), unavailable
+        kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1895,8 +1899,9 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind), unavailable
+        hOffsetSrc, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1916,8 +1921,9 @@ pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind), unavailable
+        hOffsetSrc, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1931,7 +1937,8 @@ pub unsafe fn cudaMemcpyToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind), unavailable)
+    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1945,7 +1952,8 @@ pub unsafe fn cudaMemcpyToSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind), unavailable)
+    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1959,7 +1967,8 @@ pub unsafe fn cudaMemcpyFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind), unavailable)
+    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1973,7 +1982,8 @@ pub unsafe fn cudaMemcpyFromSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind), unavailable)
+    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -1987,7 +1997,7 @@ pub unsafe fn cudaMemcpyAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync(dst, src, count, kind, stream), unavailable)
+    call!(cudaMemcpyAsync(dst, src, count, kind, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2001,7 +2011,8 @@ pub unsafe fn cudaMemcpyAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream), unavailable)
+    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
@@ -2016,9 +2027,8 @@ pub unsafe fn cudaMemcpyPeerAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream), unavailable
-    )
+    call!(cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2035,10 +2045,8 @@ pub unsafe fn cudaMemcpy2DAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2055,10 +2063,8 @@ pub unsafe fn cudaMemcpy2DAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2078,8 +2084,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2099,8 +2106,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DToArrayAsync_ptsz(dst, wOffset, hOffset, src, spitch, width, height,
-        kind, stream), unavailable
+        kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2120,8 +2128,9 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind, stream), unavailable
+        kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2141,8 +2150,9 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArrayAsync_ptsz(dst, dpitch, src, wOffset, hOffset, width,
-        height, kind, stream), unavailable
+        height, kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2157,7 +2167,8 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream), unavailable)
+    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2172,10 +2183,8 @@ pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2190,9 +2199,8 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream), unavailable
-    )
+    call!(cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2207,10 +2215,8 @@ pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2222,7 +2228,7 @@ pub unsafe fn cudaMemset(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset(devPtr, value, count), unavailable)
+    call!(cudaMemset(devPtr, value, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2234,7 +2240,7 @@ pub unsafe fn cudaMemset_ptds(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset_ptds(devPtr, value, count), unavailable)
+    call!(cudaMemset_ptds(devPtr, value, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2248,7 +2254,7 @@ pub unsafe fn cudaMemset2D(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D(devPtr, pitch, value, width, height), unavailable)
+    call!(cudaMemset2D(devPtr, pitch, value, width, height)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2262,7 +2268,8 @@ pub unsafe fn cudaMemset2D_ptds(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height), unavailable)
+    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2274,7 +2281,7 @@ pub unsafe fn cudaMemset3D(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D(pitchedDevPtr, value, extent), unavailable)
+    call!(cudaMemset3D(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2286,7 +2293,7 @@ pub unsafe fn cudaMemset3D_ptds(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent), unavailable)
+    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2299,7 +2306,7 @@ pub unsafe fn cudaMemsetAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync(devPtr, value, count, stream), unavailable)
+    call!(cudaMemsetAsync(devPtr, value, count, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2312,7 +2319,7 @@ pub unsafe fn cudaMemsetAsync_ptsz(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream), unavailable)
+    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2327,7 +2334,8 @@ pub unsafe fn cudaMemset2DAsync(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream), unavailable)
+    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2342,9 +2350,8 @@ pub unsafe fn cudaMemset2DAsync_ptsz(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream), unavailable
-    )
+    call!(cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2357,7 +2364,8 @@ pub unsafe fn cudaMemset3DAsync(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream), unavailable)
+    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2370,7 +2378,8 @@ pub unsafe fn cudaMemset3DAsync_ptsz(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream), unavailable)
+    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
@@ -2381,7 +2390,7 @@ pub unsafe fn cudaGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetSymbolAddress(devPtr, symbol), unavailable)
+    call!(cudaGetSymbolAddress(devPtr, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
@@ -2389,7 +2398,7 @@ pub unsafe fn cudaGetSymbolAddress(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t {
-    call!(cudaGetSymbolSize(size, symbol), unavailable)
+    call!(cudaGetSymbolSize(size, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -2402,7 +2411,8 @@ pub unsafe fn cudaMemPrefetchAsync(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, dstDevice, stream), unavailable)
+    call!(cudaMemPrefetchAsync(devPtr, count, dstDevice, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -2415,7 +2425,8 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, dstDevice, stream), unavailable)
+    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, dstDevice, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
@@ -2428,7 +2439,7 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, device), unavailable)
+    call!(cudaMemAdvise(devPtr, count, advice, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
@@ -2442,9 +2453,8 @@ pub unsafe fn cudaMemRangeGetAttribute(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    call!(
-        cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count), unavailable
-    )
+    call!(cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
@@ -2461,8 +2471,9 @@ pub unsafe fn cudaMemRangeGetAttributes(
 ) -> cudaError_t {
     call!(
         cudaMemRangeGetAttributes(data, dataSizes, attributes, numAttributes, devPtr,
-        count), unavailable
+        count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2478,7 +2489,8 @@ pub unsafe fn cudaMemcpyToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind), unavailable)
+    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2494,7 +2506,8 @@ pub unsafe fn cudaMemcpyToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind), unavailable)
+    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2510,7 +2523,8 @@ pub unsafe fn cudaMemcpyFromArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind), unavailable)
+    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2526,7 +2540,8 @@ pub unsafe fn cudaMemcpyFromArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind), unavailable)
+    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2546,8 +2561,9 @@ pub unsafe fn cudaMemcpyArrayToArray(
 ) -> cudaError_t {
     call!(
         cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc,
-        count, kind), unavailable
+        count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2567,8 +2583,9 @@ pub unsafe fn cudaMemcpyArrayToArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpyArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, count, kind), unavailable
+        hOffsetSrc, count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2585,10 +2602,8 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2605,10 +2620,8 @@ pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2625,10 +2638,8 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2645,10 +2656,8 @@ pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2660,7 +2669,7 @@ pub unsafe fn cudaMallocAsync(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync(devPtr, size, hStream), unavailable)
+    call!(cudaMallocAsync(devPtr, size, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2672,7 +2681,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync_ptsz(devPtr, size, hStream), unavailable)
+    call!(cudaMallocAsync_ptsz(devPtr, size, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2680,7 +2689,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t {
-    call!(cudaFreeAsync(devPtr, hStream), unavailable)
+    call!(cudaFreeAsync(devPtr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2691,7 +2700,7 @@ pub unsafe fn cudaFreeAsync_ptsz(
     devPtr: *mut c_void,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaFreeAsync_ptsz(devPtr, hStream), unavailable)
+    call!(cudaFreeAsync_ptsz(devPtr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
@@ -2702,7 +2711,7 @@ pub unsafe fn cudaMemPoolTrimTo(
     memPool: cudaMemPool_t,
     minBytesToKeep: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep), unavailable)
+    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2714,7 +2723,7 @@ pub unsafe fn cudaMemPoolSetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAttribute(memPool, attr, value), unavailable)
+    call!(cudaMemPoolSetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2726,7 +2735,7 @@ pub unsafe fn cudaMemPoolGetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAttribute(memPool, attr, value), unavailable)
+    call!(cudaMemPoolGetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
@@ -2738,7 +2747,7 @@ pub unsafe fn cudaMemPoolSetAccess(
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count), unavailable)
+    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -2750,7 +2759,7 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
@@ -2761,7 +2770,7 @@ pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps), unavailable)
+    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
@@ -2769,7 +2778,7 @@ pub unsafe fn cudaMemPoolCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t {
-    call!(cudaMemPoolDestroy(memPool), unavailable)
+    call!(cudaMemPoolDestroy(memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -2782,7 +2791,8 @@ pub unsafe fn cudaMallocFromPoolAsync(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream), unavailable)
+    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -2795,7 +2805,8 @@ pub unsafe fn cudaMallocFromPoolAsync_ptsz(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream), unavailable)
+    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -2809,9 +2820,9 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags),
-        unavailable
+        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -2825,9 +2836,9 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType,
-        flags), unavailable
+        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
@@ -2838,7 +2849,7 @@ pub unsafe fn cudaMemPoolExportPointer(
     exportData: *mut cudaMemPoolPtrExportData,
     ptr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolExportPointer(exportData, ptr), unavailable)
+    call!(cudaMemPoolExportPointer(exportData, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
@@ -2850,7 +2861,7 @@ pub unsafe fn cudaMemPoolImportPointer(
     memPool: cudaMemPool_t,
     exportData: *mut cudaMemPoolPtrExportData,
 ) -> cudaError_t {
-    call!(cudaMemPoolImportPointer(ptr, memPool, exportData), unavailable)
+    call!(cudaMemPoolImportPointer(ptr, memPool, exportData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
@@ -2861,7 +2872,7 @@ pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaPointerGetAttributes(attributes, ptr), unavailable)
+    call!(cudaPointerGetAttributes(attributes, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
@@ -2873,7 +2884,8 @@ pub unsafe fn cudaDeviceCanAccessPeer(
     device: c_int,
     peerDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice), unavailable)
+    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
@@ -2884,7 +2896,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
     peerDevice: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaDeviceEnablePeerAccess(peerDevice, flags), unavailable)
+    call!(cudaDeviceEnablePeerAccess(peerDevice, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
@@ -2892,7 +2904,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
-    call!(cudaDeviceDisablePeerAccess(peerDevice), unavailable)
+    call!(cudaDeviceDisablePeerAccess(peerDevice)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
@@ -2902,7 +2914,7 @@ pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
 pub unsafe fn cudaGraphicsUnregisterResource(
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnregisterResource(resource), unavailable)
+    call!(cudaGraphicsUnregisterResource(resource)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
@@ -2913,7 +2925,7 @@ pub unsafe fn cudaGraphicsResourceSetMapFlags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceSetMapFlags(resource, flags), unavailable)
+    call!(cudaGraphicsResourceSetMapFlags(resource, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -2925,7 +2937,7 @@ pub unsafe fn cudaGraphicsMapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsMapResources(count, resources, stream), unavailable)
+    call!(cudaGraphicsMapResources(count, resources, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -2937,7 +2949,8 @@ pub unsafe fn cudaGraphicsUnmapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnmapResources(count, resources, stream), unavailable)
+    call!(cudaGraphicsUnmapResources(count, resources, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
@@ -2949,7 +2962,8 @@ pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     size: *mut usize,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource), unavailable)
+    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -2962,10 +2976,8 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel),
-        unavailable
-    )
+    call!(cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
@@ -2976,10 +2988,8 @@ pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource),
-        unavailable
-    )
+    call!(cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaBindTexture(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t size)`
@@ -2994,7 +3004,8 @@ pub unsafe fn cudaBindTexture(
     desc: *const cudaChannelFormatDesc,
     size: usize,
 ) -> cudaError_t {
-    call!(cudaBindTexture(offset, texref, devPtr, desc, size), unavailable)
+    call!(cudaBindTexture(offset, texref, devPtr, desc, size))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaBindTexture2D(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t width, size_t height, size_t pitch)`
@@ -3011,10 +3022,8 @@ pub unsafe fn cudaBindTexture2D(
     height: usize,
     pitch: usize,
 ) -> cudaError_t {
-    call!(
-        cudaBindTexture2D(offset, texref, devPtr, desc, width, height, pitch),
-        unavailable
-    )
+    call!(cudaBindTexture2D(offset, texref, devPtr, desc, width, height, pitch))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaBindTextureToArray(const textureReference *texref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
@@ -3027,7 +3036,7 @@ pub unsafe fn cudaBindTextureToArray(
     array: cudaArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
-    call!(cudaBindTextureToArray(texref, array, desc), unavailable)
+    call!(cudaBindTextureToArray(texref, array, desc)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaBindTextureToMipmappedArray(const textureReference *texref, cudaMipmappedArray_const_t mipmappedArray, const cudaChannelFormatDesc *desc)`
@@ -3040,7 +3049,8 @@ pub unsafe fn cudaBindTextureToMipmappedArray(
     mipmappedArray: cudaMipmappedArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
-    call!(cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc), unavailable)
+    call!(cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUnbindTexture(const textureReference *texref)`
@@ -3049,7 +3059,7 @@ pub unsafe fn cudaBindTextureToMipmappedArray(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> cudaError_t {
-    call!(cudaUnbindTexture(texref), unavailable)
+    call!(cudaUnbindTexture(texref)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const textureReference *texref)`
@@ -3061,7 +3071,7 @@ pub unsafe fn cudaGetTextureAlignmentOffset(
     offset: *mut usize,
     texref: *const textureReference,
 ) -> cudaError_t {
-    call!(cudaGetTextureAlignmentOffset(offset, texref), unavailable)
+    call!(cudaGetTextureAlignmentOffset(offset, texref)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureReference(const textureReference **texref, const void *symbol)`
@@ -3073,7 +3083,7 @@ pub unsafe fn cudaGetTextureReference(
     texref: *mut *const textureReference,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetTextureReference(texref, symbol), unavailable)
+    call!(cudaGetTextureReference(texref, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaBindSurfaceToArray(const surfaceReference *surfref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
@@ -3086,7 +3096,7 @@ pub unsafe fn cudaBindSurfaceToArray(
     array: cudaArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
-    call!(cudaBindSurfaceToArray(surfref, array, desc), unavailable)
+    call!(cudaBindSurfaceToArray(surfref, array, desc)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSurfaceReference(const surfaceReference **surfref, const void *symbol)`
@@ -3098,7 +3108,7 @@ pub unsafe fn cudaGetSurfaceReference(
     surfref: *mut *const surfaceReference,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetSurfaceReference(surfref, symbol), unavailable)
+    call!(cudaGetSurfaceReference(surfref, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
@@ -3109,7 +3119,7 @@ pub unsafe fn cudaGetChannelDesc(
     desc: *mut cudaChannelFormatDesc,
     array: cudaArray_const_t,
 ) -> cudaError_t {
-    call!(cudaGetChannelDesc(desc, array), unavailable)
+    call!(cudaGetChannelDesc(desc, array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
@@ -3123,7 +3133,7 @@ pub unsafe fn cudaCreateChannelDesc(
     w: c_int,
     f: cudaChannelFormatKind,
 ) -> cudaChannelFormatDesc {
-    call!(cudaCreateChannelDesc(x, y, z, w, f), | _ | Default::default())
+    call!(cudaCreateChannelDesc(x, y, z, w, f)).unwrap_or(Default::default())
 }
 
 /// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
@@ -3136,10 +3146,8 @@ pub unsafe fn cudaCreateTextureObject(
     pTexDesc: *const cudaTextureDesc,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> cudaError_t {
-    call!(
-        cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc),
-        unavailable
-    )
+    call!(cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCreateTextureObject_v2(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc_v2 *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
@@ -3152,10 +3160,8 @@ pub unsafe fn cudaCreateTextureObject_v2(
     pTexDesc: *const cudaTextureDesc_v2,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> cudaError_t {
-    call!(
-        cudaCreateTextureObject_v2(pTexObject, pResDesc, pTexDesc, pResViewDesc),
-        unavailable
-    )
+    call!(cudaCreateTextureObject_v2(pTexObject, pResDesc, pTexDesc, pResViewDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
@@ -3163,7 +3169,7 @@ pub unsafe fn cudaCreateTextureObject_v2(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t {
-    call!(cudaDestroyTextureObject(texObject), unavailable)
+    call!(cudaDestroyTextureObject(texObject)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
@@ -3174,7 +3180,8 @@ pub unsafe fn cudaGetTextureObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
@@ -3185,7 +3192,8 @@ pub unsafe fn cudaGetTextureObjectTextureDesc(
     pTexDesc: *mut cudaTextureDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc_v2 *pTexDesc, cudaTextureObject_t texObject)`
@@ -3196,7 +3204,8 @@ pub unsafe fn cudaGetTextureObjectTextureDesc_v2(
     pTexDesc: *mut cudaTextureDesc_v2,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectTextureDesc_v2(pTexDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectTextureDesc_v2(pTexDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
@@ -3207,7 +3216,8 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
@@ -3218,7 +3228,7 @@ pub unsafe fn cudaCreateSurfaceObject(
     pSurfObject: *mut cudaSurfaceObject_t,
     pResDesc: *const cudaResourceDesc,
 ) -> cudaError_t {
-    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc), unavailable)
+    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
@@ -3226,7 +3236,7 @@ pub unsafe fn cudaCreateSurfaceObject(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t {
-    call!(cudaDestroySurfaceObject(surfObject), unavailable)
+    call!(cudaDestroySurfaceObject(surfObject)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
@@ -3237,7 +3247,8 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     surfObject: cudaSurfaceObject_t,
 ) -> cudaError_t {
-    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject), unavailable)
+    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
@@ -3245,7 +3256,7 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
-    call!(cudaDriverGetVersion(driverVersion), unavailable)
+    call!(cudaDriverGetVersion(driverVersion)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
@@ -3253,7 +3264,7 @@ pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
-    call!(cudaRuntimeGetVersion(runtimeVersion), unavailable)
+    call!(cudaRuntimeGetVersion(runtimeVersion)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
@@ -3261,7 +3272,7 @@ pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t {
-    call!(cudaGraphCreate(pGraph, flags), unavailable)
+    call!(cudaGraphCreate(pGraph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
@@ -3277,8 +3288,9 @@ pub unsafe fn cudaGraphAddKernelNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddKernelNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams), unavailable
+        pNodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
@@ -3289,7 +3301,7 @@ pub unsafe fn cudaGraphKernelNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphKernelNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
@@ -3300,7 +3312,7 @@ pub unsafe fn cudaGraphKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphKernelNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
@@ -3311,7 +3323,7 @@ pub unsafe fn cudaGraphKernelNodeCopyAttributes(
     hSrc: cudaGraphNode_t,
     hDst: cudaGraphNode_t,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeCopyAttributes(hSrc, hDst), unavailable)
+    call!(cudaGraphKernelNodeCopyAttributes(hSrc, hDst)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -3323,7 +3335,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -3335,7 +3348,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
@@ -3351,8 +3365,9 @@ pub unsafe fn cudaGraphAddMemcpyNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNode(pGraphNode, graph, pDependencies, numDependencies,
-        pCopyParams), unavailable
+        pCopyParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3372,8 +3387,9 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNodeToSymbol(pGraphNode, graph, pDependencies, numDependencies,
-        symbol, src, count, offset, kind), unavailable
+        symbol, src, count, offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3393,8 +3409,9 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNodeFromSymbol(pGraphNode, graph, pDependencies,
-        numDependencies, dst, symbol, count, offset, kind), unavailable
+        numDependencies, dst, symbol, count, offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3413,8 +3430,9 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNode1D(pGraphNode, graph, pDependencies, numDependencies, dst,
-        src, count, kind), unavailable
+        src, count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
@@ -3425,7 +3443,7 @@ pub unsafe fn cudaGraphMemcpyNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
@@ -3436,7 +3454,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3451,10 +3469,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind),
-        unavailable
-    )
+    call!(cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3469,10 +3485,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind),
-        unavailable
-    )
+    call!(cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3486,7 +3500,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind), unavailable)
+    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
@@ -3502,8 +3517,9 @@ pub unsafe fn cudaGraphAddMemsetNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemsetNode(pGraphNode, graph, pDependencies, numDependencies,
-        pMemsetParams), unavailable
+        pMemsetParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
@@ -3514,7 +3530,7 @@ pub unsafe fn cudaGraphMemsetNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -3525,7 +3541,7 @@ pub unsafe fn cudaGraphMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
@@ -3541,8 +3557,9 @@ pub unsafe fn cudaGraphAddHostNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddHostNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams), unavailable
+        pNodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
@@ -3553,7 +3570,7 @@ pub unsafe fn cudaGraphHostNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphHostNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -3564,7 +3581,7 @@ pub unsafe fn cudaGraphHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphHostNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
@@ -3580,8 +3597,9 @@ pub unsafe fn cudaGraphAddChildGraphNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddChildGraphNode(pGraphNode, graph, pDependencies, numDependencies,
-        childGraph), unavailable
+        childGraph)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
@@ -3592,7 +3610,7 @@ pub unsafe fn cudaGraphChildGraphNodeGetGraph(
     node: cudaGraphNode_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph), unavailable)
+    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
@@ -3605,10 +3623,8 @@ pub unsafe fn cudaGraphAddEmptyNode(
     pDependencies: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies),
-        unavailable
-    )
+    call!(cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3624,8 +3640,9 @@ pub unsafe fn cudaGraphAddEventRecordNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddEventRecordNode(pGraphNode, graph, pDependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3636,7 +3653,7 @@ pub unsafe fn cudaGraphEventRecordNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeGetEvent(node, event_out), unavailable)
+    call!(cudaGraphEventRecordNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3647,7 +3664,7 @@ pub unsafe fn cudaGraphEventRecordNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeSetEvent(node, event), unavailable)
+    call!(cudaGraphEventRecordNodeSetEvent(node, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3663,8 +3680,9 @@ pub unsafe fn cudaGraphAddEventWaitNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddEventWaitNode(pGraphNode, graph, pDependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3675,7 +3693,7 @@ pub unsafe fn cudaGraphEventWaitNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeGetEvent(node, event_out), unavailable)
+    call!(cudaGraphEventWaitNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3686,7 +3704,7 @@ pub unsafe fn cudaGraphEventWaitNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeSetEvent(node, event), unavailable)
+    call!(cudaGraphEventWaitNodeSetEvent(node, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -3702,8 +3720,9 @@ pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddExternalSemaphoresSignalNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
@@ -3714,7 +3733,8 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out), unavailable)
+    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -3725,7 +3745,8 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -3741,8 +3762,9 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddExternalSemaphoresWaitNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
@@ -3753,7 +3775,8 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out), unavailable)
+    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -3764,7 +3787,8 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
@@ -3780,8 +3804,9 @@ pub unsafe fn cudaGraphAddMemAllocNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
@@ -3792,7 +3817,7 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out), unavailable)
+    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
@@ -3807,9 +3832,9 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     dptr: *mut c_void,
 ) -> cudaError_t {
     call!(
-        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr),
-        unavailable
+        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
@@ -3820,7 +3845,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out), unavailable)
+    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
@@ -3828,7 +3853,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t {
-    call!(cudaDeviceGraphMemTrim(device), unavailable)
+    call!(cudaDeviceGraphMemTrim(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -3840,7 +3865,8 @@ pub unsafe fn cudaDeviceGetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceGetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cudaDeviceGetGraphMemAttribute(device, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -3852,7 +3878,8 @@ pub unsafe fn cudaDeviceSetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceSetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cudaDeviceSetGraphMemAttribute(device, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
@@ -3863,7 +3890,7 @@ pub unsafe fn cudaGraphClone(
     pGraphClone: *mut cudaGraph_t,
     originalGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphClone(pGraphClone, originalGraph), unavailable)
+    call!(cudaGraphClone(pGraphClone, originalGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
@@ -3875,7 +3902,8 @@ pub unsafe fn cudaGraphNodeFindInClone(
     originalNode: cudaGraphNode_t,
     clonedGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph), unavailable)
+    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
@@ -3886,7 +3914,7 @@ pub unsafe fn cudaGraphNodeGetType(
     node: cudaGraphNode_t,
     pType: *mut cudaGraphNodeType,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetType(node, pType), unavailable)
+    call!(cudaGraphNodeGetType(node, pType)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
@@ -3898,7 +3926,7 @@ pub unsafe fn cudaGraphGetNodes(
     nodes: *mut cudaGraphNode_t,
     numNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetNodes(graph, nodes, numNodes), unavailable)
+    call!(cudaGraphGetNodes(graph, nodes, numNodes)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
@@ -3910,7 +3938,8 @@ pub unsafe fn cudaGraphGetRootNodes(
     pRootNodes: *mut cudaGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes), unavailable)
+    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
@@ -3923,7 +3952,7 @@ pub unsafe fn cudaGraphGetEdges(
     to: *mut cudaGraphNode_t,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetEdges(graph, from, to, numEdges), unavailable)
+    call!(cudaGraphGetEdges(graph, from, to, numEdges)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
@@ -3935,9 +3964,8 @@ pub unsafe fn cudaGraphNodeGetDependencies(
     pDependencies: *mut cudaGraphNode_t,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependencies(node, pDependencies, pNumDependencies), unavailable
-    )
+    call!(cudaGraphNodeGetDependencies(node, pDependencies, pNumDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
@@ -3949,10 +3977,8 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
     pDependentNodes: *mut cudaGraphNode_t,
     pNumDependentNodes: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependentNodes(node, pDependentNodes, pNumDependentNodes),
-        unavailable
-    )
+    call!(cudaGraphNodeGetDependentNodes(node, pDependentNodes, pNumDependentNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -3965,7 +3991,8 @@ pub unsafe fn cudaGraphAddDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphAddDependencies(graph, from, to, numDependencies), unavailable)
+    call!(cudaGraphAddDependencies(graph, from, to, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -3978,7 +4005,8 @@ pub unsafe fn cudaGraphRemoveDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphRemoveDependencies(graph, from, to, numDependencies), unavailable)
+    call!(cudaGraphRemoveDependencies(graph, from, to, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
@@ -3986,7 +4014,7 @@ pub unsafe fn cudaGraphRemoveDependencies(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t {
-    call!(cudaGraphDestroyNode(node), unavailable)
+    call!(cudaGraphDestroyNode(node)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)`
@@ -4000,10 +4028,8 @@ pub unsafe fn cudaGraphInstantiate(
     pLogBuffer: *mut c_char,
     bufferSize: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphInstantiate(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize),
-        unavailable
-    )
+    call!(cudaGraphInstantiate(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -4015,7 +4041,8 @@ pub unsafe fn cudaGraphInstantiateWithFlags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags), unavailable)
+    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
@@ -4027,7 +4054,8 @@ pub unsafe fn cudaGraphExecKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
@@ -4039,7 +4067,8 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4057,8 +4086,9 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, count,
-        offset, kind), unavailable
+        offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4076,8 +4106,9 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, count,
-        offset, kind), unavailable
+        offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -4092,10 +4123,8 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind),
-        unavailable
-    )
+    call!(cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -4107,7 +4136,8 @@ pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -4119,7 +4149,8 @@ pub unsafe fn cudaGraphExecHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
@@ -4131,9 +4162,8 @@ pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     node: cudaGraphNode_t,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph), unavailable
-    )
+    call!(cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4145,7 +4175,8 @@ pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4157,7 +4188,8 @@ pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -4170,9 +4202,9 @@ pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode,
-        nodeParams), unavailable
+        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -4185,9 +4217,9 @@ pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams),
-        unavailable
+        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
@@ -4199,7 +4231,8 @@ pub unsafe fn cudaGraphNodeSetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
@@ -4211,7 +4244,8 @@ pub unsafe fn cudaGraphNodeGetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, cudaGraphExecUpdateResult *updateResult_out)`
@@ -4224,10 +4258,8 @@ pub unsafe fn cudaGraphExecUpdate(
     hErrorNode_out: *mut cudaGraphNode_t,
     updateResult_out: *mut cudaGraphExecUpdateResult,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecUpdate(hGraphExec, hGraph, hErrorNode_out, updateResult_out),
-        unavailable
-    )
+    call!(cudaGraphExecUpdate(hGraphExec, hGraph, hErrorNode_out, updateResult_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4238,7 +4270,7 @@ pub unsafe fn cudaGraphUpload(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload(graphExec, stream), unavailable)
+    call!(cudaGraphUpload(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4249,7 +4281,7 @@ pub unsafe fn cudaGraphUpload_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload_ptsz(graphExec, stream), unavailable)
+    call!(cudaGraphUpload_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4260,7 +4292,7 @@ pub unsafe fn cudaGraphLaunch(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch(graphExec, stream), unavailable)
+    call!(cudaGraphLaunch(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4271,7 +4303,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch_ptsz(graphExec, stream), unavailable)
+    call!(cudaGraphLaunch_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
@@ -4279,7 +4311,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
-    call!(cudaGraphExecDestroy(graphExec), unavailable)
+    call!(cudaGraphExecDestroy(graphExec)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
@@ -4287,7 +4319,7 @@ pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t {
-    call!(cudaGraphDestroy(graph), unavailable)
+    call!(cudaGraphDestroy(graph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
@@ -4299,7 +4331,7 @@ pub unsafe fn cudaGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphDebugDotPrint(graph, path, flags), unavailable)
+    call!(cudaGraphDebugDotPrint(graph, path, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -4313,10 +4345,8 @@ pub unsafe fn cudaUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags),
-        unavailable
-    )
+    call!(cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
@@ -4327,7 +4357,7 @@ pub unsafe fn cudaUserObjectRetain(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRetain(object, count), unavailable)
+    call!(cudaUserObjectRetain(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
@@ -4338,7 +4368,7 @@ pub unsafe fn cudaUserObjectRelease(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRelease(object, count), unavailable)
+    call!(cudaUserObjectRelease(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
@@ -4351,7 +4381,8 @@ pub unsafe fn cudaGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphRetainUserObject(graph, object, count, flags), unavailable)
+    call!(cudaGraphRetainUserObject(graph, object, count, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
@@ -4363,7 +4394,7 @@ pub unsafe fn cudaGraphReleaseUserObject(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphReleaseUserObject(graph, object, count), unavailable)
+    call!(cudaGraphReleaseUserObject(graph, object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
@@ -4375,7 +4406,7 @@ pub unsafe fn cudaGetDriverEntryPoint(
     funcPtr: *mut *mut c_void,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags), unavailable)
+    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
@@ -4387,7 +4418,8 @@ pub unsafe fn cudaGetDriverEntryPoint_ptsz(
     funcPtr: *mut *mut c_void,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags), unavailable)
+    call!(cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
@@ -4398,7 +4430,7 @@ pub unsafe fn cudaGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const cudaUUID_t,
 ) -> cudaError_t {
-    call!(cudaGetExportTable(ppExportTable, pExportTableId), unavailable)
+    call!(cudaGetExportTable(ppExportTable, pExportTableId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
@@ -4409,7 +4441,7 @@ pub unsafe fn cudaGetFuncBySymbol(
     functionPtr: *mut cudaFunction_t,
     symbolPtr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr), unavailable)
+    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile, cudaOutputMode_t outputMode)`
@@ -4422,7 +4454,8 @@ pub unsafe fn cudaProfilerInitialize(
     outputFile: *const c_char,
     outputMode: cudaOutputMode_t,
 ) -> cudaError_t {
-    call!(cudaProfilerInitialize(configFile, outputFile, outputMode), unavailable)
+    call!(cudaProfilerInitialize(configFile, outputFile, outputMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
@@ -4430,7 +4463,7 @@ pub unsafe fn cudaProfilerInitialize(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaProfilerStart() -> cudaError_t {
-    call!(cudaProfilerStart(), unavailable)
+    call!(cudaProfilerStart()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
@@ -4438,7 +4471,7 @@ pub unsafe fn cudaProfilerStart() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaProfilerStop() -> cudaError_t {
-    call!(cudaProfilerStop(), unavailable)
+    call!(cudaProfilerStop()).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

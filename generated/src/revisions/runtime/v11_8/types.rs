@@ -7,7 +7,8 @@ use crate::revisions::driver::v11_8::types::{
     CUevent_st, CUfunc_st, CUgraphExec_st, CUgraphNode_st, CUgraph_st,
     CUmemPoolHandle_st, CUstream_st, CUuserObject_st, CUuuid_st,
 };
-c_enum!(#[doc = " `enum cudaRoundMode`"] cudaRoundMode : i32, runtime);
+
+c_enum!(cudaRoundMode : i32, runtime);
 
 /// `struct char1`
 #[repr(C)]
@@ -598,8 +599,10 @@ pub struct dim3 {
 
 layout!(dim3, size 12, align 4, x at 0, y at 4, z at 8);
 zeroed!(dim3);
-c_enum!(#[doc = " `enum cudaError`"] cudaError : i32, runtime);
-c_enum!(#[doc = " `enum cudaChannelFormatKind`"] cudaChannelFormatKind : i32, runtime);
+
+c_enum!(cudaError : i32, runtime);
+
+c_enum!(cudaChannelFormatKind : i32, runtime);
 
 /// `struct cudaChannelFormatDesc`
 #[repr(C)]
@@ -616,14 +619,16 @@ layout!(
     cudaChannelFormatDesc, size 20, align 4, x at 0, y at 4, z at 8, w at 12, f at 16
 );
 zeroed!(cudaChannelFormatDesc);
-opaque!(#[doc = " `struct cudaArray`"] cudaArray);
+
+opaque!(cudaArray);
 
 /// `typedef cudaArray *cudaArray_t`
 pub type cudaArray_t = *mut cudaArray;
 
 /// `typedef const cudaArray *cudaArray_const_t`
 pub type cudaArray_const_t = *const cudaArray;
-opaque!(#[doc = " `struct cudaMipmappedArray`"] cudaMipmappedArray);
+
+opaque!(cudaMipmappedArray);
 
 /// `typedef cudaMipmappedArray *cudaMipmappedArray_t`
 pub type cudaMipmappedArray_t = *mut cudaMipmappedArray;
@@ -677,8 +682,10 @@ layout!(
     16
 );
 zeroed!(cudaArrayMemoryRequirements);
-c_enum!(#[doc = " `enum cudaMemoryType`"] cudaMemoryType : i32, runtime);
-c_enum!(#[doc = " `enum cudaMemcpyKind`"] cudaMemcpyKind : i32, runtime);
+
+c_enum!(cudaMemoryType : i32, runtime);
+
+c_enum!(cudaMemcpyKind : i32, runtime);
 
 /// `struct cudaPitchedPtr`
 #[repr(C)]
@@ -778,7 +785,8 @@ layout!(
     20, width at 24, height at 32
 );
 zeroed!(cudaMemsetParams);
-c_enum!(#[doc = " `enum cudaAccessProperty`"] cudaAccessProperty : i32, runtime);
+
+c_enum!(cudaAccessProperty : i32, runtime);
 
 /// `struct cudaAccessPolicyWindow`
 #[repr(C)]
@@ -810,33 +818,32 @@ pub struct cudaHostNodeParams {
 
 layout!(cudaHostNodeParams, size 16, align 8, fn_ at 0, userData at 8);
 zeroed!(cudaHostNodeParams);
-c_enum!(
-    #[doc = " `enum cudaStreamCaptureStatus`"] cudaStreamCaptureStatus : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaStreamCaptureMode`"] cudaStreamCaptureMode : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaSynchronizationPolicy`"] cudaSynchronizationPolicy : i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaClusterSchedulingPolicy`"] cudaClusterSchedulingPolicy : i32,
-    runtime
-);
-c_enum!(
-    #[doc = " `enum cudaStreamUpdateCaptureDependenciesFlags`"]
-    cudaStreamUpdateCaptureDependenciesFlags : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaUserObjectFlags`"] cudaUserObjectFlags : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaUserObjectRetainFlags`"] cudaUserObjectRetainFlags : i32, runtime
-);
-opaque!(#[doc = " `struct cudaGraphicsResource`"] cudaGraphicsResource);
-c_enum!(
-    #[doc = " `enum cudaGraphicsRegisterFlags`"] cudaGraphicsRegisterFlags : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaGraphicsMapFlags`"] cudaGraphicsMapFlags : i32, runtime);
-c_enum!(#[doc = " `enum cudaGraphicsCubeFace`"] cudaGraphicsCubeFace : i32, runtime);
-c_enum!(#[doc = " `enum cudaResourceType`"] cudaResourceType : i32, runtime);
-c_enum!(#[doc = " `enum cudaResourceViewFormat`"] cudaResourceViewFormat : i32, runtime);
+
+c_enum!(cudaStreamCaptureStatus : i32, runtime);
+
+c_enum!(cudaStreamCaptureMode : i32, runtime);
+
+c_enum!(cudaSynchronizationPolicy : i32, runtime);
+
+c_enum!(cudaClusterSchedulingPolicy : i32, runtime);
+
+c_enum!(cudaStreamUpdateCaptureDependenciesFlags : i32, runtime);
+
+c_enum!(cudaUserObjectFlags : i32, runtime);
+
+c_enum!(cudaUserObjectRetainFlags : i32, runtime);
+
+opaque!(cudaGraphicsResource);
+
+c_enum!(cudaGraphicsRegisterFlags : i32, runtime);
+
+c_enum!(cudaGraphicsMapFlags : i32, runtime);
+
+c_enum!(cudaGraphicsCubeFace : i32, runtime);
+
+c_enum!(cudaResourceType : i32, runtime);
+
+c_enum!(cudaResourceViewFormat : i32, runtime);
 
 /// `struct cudaResourceDesc`
 #[repr(C)]
@@ -975,34 +982,38 @@ layout!(
     preferredShmemCarveout at 48
 );
 zeroed!(cudaFuncAttributes);
-c_enum!(#[doc = " `enum cudaFuncAttribute`"] cudaFuncAttribute : i32, runtime);
-c_enum!(#[doc = " `enum cudaFuncCache`"] cudaFuncCache : i32, runtime);
-c_enum!(#[doc = " `enum cudaSharedMemConfig`"] cudaSharedMemConfig : i32, runtime);
-c_enum!(#[doc = " `enum cudaSharedCarveout`"] cudaSharedCarveout : i32, runtime);
-c_enum!(#[doc = " `enum cudaComputeMode`"] cudaComputeMode : i32, runtime);
-c_enum!(#[doc = " `enum cudaLimit`"] cudaLimit : i32, runtime);
-c_enum!(#[doc = " `enum cudaMemoryAdvise`"] cudaMemoryAdvise : i32, runtime);
-c_enum!(#[doc = " `enum cudaMemRangeAttribute`"] cudaMemRangeAttribute : i32, runtime);
-c_enum!(#[doc = " `enum cudaOutputMode`"] cudaOutputMode : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaFlushGPUDirectRDMAWritesOptions`"]
-    cudaFlushGPUDirectRDMAWritesOptions : i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaGPUDirectRDMAWritesOrdering`"] cudaGPUDirectRDMAWritesOrdering :
-    i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaFlushGPUDirectRDMAWritesScope`"]
-    cudaFlushGPUDirectRDMAWritesScope : i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaFlushGPUDirectRDMAWritesTarget`"]
-    cudaFlushGPUDirectRDMAWritesTarget : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaDeviceAttr`"] cudaDeviceAttr : i32, runtime);
-c_enum!(#[doc = " `enum cudaMemPoolAttr`"] cudaMemPoolAttr : i32, runtime);
-c_enum!(#[doc = " `enum cudaMemLocationType`"] cudaMemLocationType : i32, runtime);
+
+c_enum!(cudaFuncAttribute : i32, runtime);
+
+c_enum!(cudaFuncCache : i32, runtime);
+
+c_enum!(cudaSharedMemConfig : i32, runtime);
+
+c_enum!(cudaSharedCarveout : i32, runtime);
+
+c_enum!(cudaComputeMode : i32, runtime);
+
+c_enum!(cudaLimit : i32, runtime);
+
+c_enum!(cudaMemoryAdvise : i32, runtime);
+
+c_enum!(cudaMemRangeAttribute : i32, runtime);
+
+c_enum!(cudaOutputMode : i32, runtime);
+
+c_enum!(cudaFlushGPUDirectRDMAWritesOptions : i32, runtime);
+
+c_enum!(cudaGPUDirectRDMAWritesOrdering : i32, runtime);
+
+c_enum!(cudaFlushGPUDirectRDMAWritesScope : i32, runtime);
+
+c_enum!(cudaFlushGPUDirectRDMAWritesTarget : i32, runtime);
+
+c_enum!(cudaDeviceAttr : i32, runtime);
+
+c_enum!(cudaMemPoolAttr : i32, runtime);
+
+c_enum!(cudaMemLocationType : i32, runtime);
 
 /// `struct cudaMemLocation`
 #[repr(C)]
@@ -1029,7 +1040,7 @@ impl cudaMemLocation {
     }
 }
 
-c_enum!(#[doc = " `enum cudaMemAccessFlags`"] cudaMemAccessFlags : i32, runtime);
+c_enum!(cudaMemAccessFlags : i32, runtime);
 
 /// `struct cudaMemAccessDesc`
 #[repr(C)]
@@ -1041,11 +1052,10 @@ pub struct cudaMemAccessDesc {
 
 layout!(cudaMemAccessDesc, size 12, align 4, location at 0, flags at 8);
 zeroed!(cudaMemAccessDesc);
-c_enum!(#[doc = " `enum cudaMemAllocationType`"] cudaMemAllocationType : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaMemAllocationHandleType`"] cudaMemAllocationHandleType : i32,
-    runtime
-);
+
+c_enum!(cudaMemAllocationType : i32, runtime);
+
+c_enum!(cudaMemAllocationHandleType : i32, runtime);
 
 /// `struct cudaMemPoolProps`
 #[repr(C)]
@@ -1120,10 +1130,9 @@ impl cudaMemAllocNodeParams {
     }
 }
 
-c_enum!(
-    #[doc = " `enum cudaGraphMemAttributeType`"] cudaGraphMemAttributeType : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaDeviceP2PAttr`"] cudaDeviceP2PAttr : i32, runtime);
+c_enum!(cudaGraphMemAttributeType : i32, runtime);
+
+c_enum!(cudaDeviceP2PAttr : i32, runtime);
 
 /// `typedef CUuuid_st cudaUUID_t`
 pub type cudaUUID_t = CUuuid_st;
@@ -1301,10 +1310,8 @@ impl cudaIpcMemHandle_st {
 
 /// `typedef cudaIpcMemHandle_st cudaIpcMemHandle_t`
 pub type cudaIpcMemHandle_t = cudaIpcMemHandle_st;
-c_enum!(
-    #[doc = " `enum cudaExternalMemoryHandleType`"] cudaExternalMemoryHandleType : i32,
-    runtime
-);
+
+c_enum!(cudaExternalMemoryHandleType : i32, runtime);
 
 /// `struct cudaExternalMemoryHandleDesc`
 #[repr(C)]
@@ -1378,10 +1385,8 @@ layout!(
     extent at 32, flags at 56, numLevels at 60
 );
 zeroed!(cudaExternalMemoryMipmappedArrayDesc);
-c_enum!(
-    #[doc = " `enum cudaExternalSemaphoreHandleType`"] cudaExternalSemaphoreHandleType :
-    i32, runtime
-);
+
+c_enum!(cudaExternalSemaphoreHandleType : i32, runtime);
 
 /// `struct cudaExternalSemaphoreHandleDesc`
 #[repr(C)]
@@ -1678,7 +1683,7 @@ layout!(
     timeoutMs at 8
 );
 zeroed!(cudaExternalSemaphoreWaitParams_params_keyedMutex);
-pub use crate::revisions::runtime::v11_8::types::cudaError as cudaError_t;
+pub use self::cudaError as cudaError_t;
 
 /// `typedef CUstream_st *cudaStream_t`
 pub type cudaStream_t = *mut CUstream_st;
@@ -1688,12 +1693,14 @@ pub type cudaEvent_t = *mut CUevent_st;
 
 /// `typedef cudaGraphicsResource *cudaGraphicsResource_t`
 pub type cudaGraphicsResource_t = *mut cudaGraphicsResource;
-pub use crate::revisions::runtime::v11_8::types::cudaOutputMode as cudaOutputMode_t;
-opaque!(#[doc = " `struct CUexternalMemory_st`"] CUexternalMemory_st);
+pub use self::cudaOutputMode as cudaOutputMode_t;
+
+opaque!(CUexternalMemory_st);
 
 /// `typedef CUexternalMemory_st *cudaExternalMemory_t`
 pub type cudaExternalMemory_t = *mut CUexternalMemory_st;
-opaque!(#[doc = " `struct CUexternalSemaphore_st`"] CUexternalSemaphore_st);
+
+opaque!(CUexternalSemaphore_st);
 
 /// `typedef CUexternalSemaphore_st *cudaExternalSemaphore_t`
 pub type cudaExternalSemaphore_t = *mut CUexternalSemaphore_st;
@@ -1712,7 +1719,8 @@ pub type cudaFunction_t = *mut CUfunc_st;
 
 /// `typedef CUmemPoolHandle_st *cudaMemPool_t`
 pub type cudaMemPool_t = *mut CUmemPoolHandle_st;
-c_enum!(#[doc = " `enum cudaCGScope`"] cudaCGScope : i32, runtime);
+
+c_enum!(cudaCGScope : i32, runtime);
 
 /// `struct cudaLaunchParams`
 #[repr(C)]
@@ -1904,22 +1912,20 @@ impl cudaExternalSemaphoreWaitNodeParams {
     }
 }
 
-c_enum!(#[doc = " `enum cudaGraphNodeType`"] cudaGraphNodeType : i32, runtime);
+c_enum!(cudaGraphNodeType : i32, runtime);
 
 /// `typedef CUgraphExec_st *cudaGraphExec_t`
 pub type cudaGraphExec_t = *mut CUgraphExec_st;
-c_enum!(
-    #[doc = " `enum cudaGraphExecUpdateResult`"] cudaGraphExecUpdateResult : i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaGetDriverEntryPointFlags`"] cudaGetDriverEntryPointFlags : i32,
-    runtime
-);
-c_enum!(#[doc = " `enum cudaGraphDebugDotFlags`"] cudaGraphDebugDotFlags : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaGraphInstantiateFlags`"] cudaGraphInstantiateFlags : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaLaunchAttributeID`"] cudaLaunchAttributeID : i32, runtime);
+
+c_enum!(cudaGraphExecUpdateResult : i32, runtime);
+
+c_enum!(cudaGetDriverEntryPointFlags : i32, runtime);
+
+c_enum!(cudaGraphDebugDotFlags : i32, runtime);
+
+c_enum!(cudaGraphInstantiateFlags : i32, runtime);
+
+c_enum!(cudaLaunchAttributeID : i32, runtime);
 
 /// `union cudaLaunchAttributeValue`
 #[repr(C)]
@@ -2025,18 +2031,18 @@ impl cudaLaunchConfig_st {
 
 /// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
 pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
-pub use crate::revisions::runtime::v11_8::types::cudaLaunchAttributeID as cudaStreamAttrID;
+pub use self::cudaLaunchAttributeID as cudaStreamAttrID;
 
 /// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
 pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
-pub use crate::revisions::runtime::v11_8::types::cudaLaunchAttributeID as cudaKernelNodeAttrID;
+pub use self::cudaLaunchAttributeID as cudaKernelNodeAttrID;
 
 /// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
 pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
-c_enum!(
-    #[doc = " `enum cudaSurfaceBoundaryMode`"] cudaSurfaceBoundaryMode : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaSurfaceFormatMode`"] cudaSurfaceFormatMode : i32, runtime);
+
+c_enum!(cudaSurfaceBoundaryMode : i32, runtime);
+
+c_enum!(cudaSurfaceFormatMode : i32, runtime);
 
 /// `struct surfaceReference`
 #[repr(C)]
@@ -2050,9 +2056,12 @@ zeroed!(surfaceReference);
 
 /// `typedef unsigned long long cudaSurfaceObject_t`
 pub type cudaSurfaceObject_t = u64;
-c_enum!(#[doc = " `enum cudaTextureAddressMode`"] cudaTextureAddressMode : i32, runtime);
-c_enum!(#[doc = " `enum cudaTextureFilterMode`"] cudaTextureFilterMode : i32, runtime);
-c_enum!(#[doc = " `enum cudaTextureReadMode`"] cudaTextureReadMode : i32, runtime);
+
+c_enum!(cudaTextureAddressMode : i32, runtime);
+
+c_enum!(cudaTextureFilterMode : i32, runtime);
+
+c_enum!(cudaTextureReadMode : i32, runtime);
 
 /// `struct textureReference`
 #[repr(C)]

@@ -45,7 +45,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceReset() -> cudaError_t {
-    call!(cudaDeviceReset(), unavailable)
+    call!(cudaDeviceReset()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
@@ -53,7 +53,7 @@ pub unsafe fn cudaDeviceReset() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
-    call!(cudaDeviceSynchronize(), unavailable)
+    call!(cudaDeviceSynchronize()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
@@ -61,7 +61,7 @@ pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaDeviceSetLimit(limit, value), unavailable)
+    call!(cudaDeviceSetLimit(limit, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
@@ -69,7 +69,7 @@ pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaDeviceGetLimit(pValue, limit), unavailable)
+    call!(cudaDeviceGetLimit(pValue, limit)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
@@ -81,10 +81,8 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     fmtDesc: *const cudaChannelFormatDesc,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device),
-        unavailable
-    )
+    call!(cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -92,7 +90,7 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceGetCacheConfig(pCacheConfig), unavailable)
+    call!(cudaDeviceGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -103,7 +101,8 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority), unavailable)
+    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -111,7 +110,7 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceSetCacheConfig(cacheConfig), unavailable)
+    call!(cudaDeviceSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -121,7 +120,7 @@ pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaDeviceGetSharedMemConfig(pConfig), unavailable)
+    call!(cudaDeviceGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -129,7 +128,7 @@ pub unsafe fn cudaDeviceGetSharedMemConfig(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    call!(cudaDeviceSetSharedMemConfig(config), unavailable)
+    call!(cudaDeviceSetSharedMemConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
@@ -140,7 +139,7 @@ pub unsafe fn cudaDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> cudaError_t {
-    call!(cudaDeviceGetByPCIBusId(device, pciBusId), unavailable)
+    call!(cudaDeviceGetByPCIBusId(device, pciBusId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
@@ -152,7 +151,7 @@ pub unsafe fn cudaDeviceGetPCIBusId(
     len: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetPCIBusId(pciBusId, len, device), unavailable)
+    call!(cudaDeviceGetPCIBusId(pciBusId, len, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
@@ -163,7 +162,7 @@ pub unsafe fn cudaIpcGetEventHandle(
     handle: *mut cudaIpcEventHandle_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaIpcGetEventHandle(handle, event), unavailable)
+    call!(cudaIpcGetEventHandle(handle, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
@@ -174,7 +173,7 @@ pub unsafe fn cudaIpcOpenEventHandle(
     event: *mut cudaEvent_t,
     handle: cudaIpcEventHandle_t,
 ) -> cudaError_t {
-    call!(cudaIpcOpenEventHandle(event, handle), unavailable)
+    call!(cudaIpcOpenEventHandle(event, handle)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
@@ -185,7 +184,7 @@ pub unsafe fn cudaIpcGetMemHandle(
     handle: *mut cudaIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaIpcGetMemHandle(handle, devPtr), unavailable)
+    call!(cudaIpcGetMemHandle(handle, devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
@@ -197,7 +196,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaIpcOpenMemHandle(devPtr, handle, flags), unavailable)
+    call!(cudaIpcOpenMemHandle(devPtr, handle, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
@@ -205,7 +204,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaIpcCloseMemHandle(devPtr), unavailable)
+    call!(cudaIpcCloseMemHandle(devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
@@ -216,7 +215,7 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> cudaError_t {
-    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope), unavailable)
+    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadExit(void)`
@@ -225,7 +224,7 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadExit() -> cudaError_t {
-    call!(cudaThreadExit(), unavailable)
+    call!(cudaThreadExit()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadSynchronize(void)`
@@ -234,7 +233,7 @@ pub unsafe fn cudaThreadExit() -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
-    call!(cudaThreadSynchronize(), unavailable)
+    call!(cudaThreadSynchronize()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
@@ -243,7 +242,7 @@ pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaThreadSetLimit(limit, value), unavailable)
+    call!(cudaThreadSetLimit(limit, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
@@ -252,7 +251,7 @@ pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaThreadGetLimit(pValue, limit), unavailable)
+    call!(cudaThreadGetLimit(pValue, limit)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -261,7 +260,7 @@ pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaEr
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaThreadGetCacheConfig(pCacheConfig), unavailable)
+    call!(cudaThreadGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -270,7 +269,7 @@ pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cuda
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaThreadSetCacheConfig(cacheConfig), unavailable)
+    call!(cudaThreadSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetLastError(void)`
@@ -278,7 +277,7 @@ pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetLastError() -> cudaError_t {
-    call!(cudaGetLastError(), unavailable)
+    call!(cudaGetLastError()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
@@ -286,7 +285,7 @@ pub unsafe fn cudaGetLastError() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
-    call!(cudaPeekAtLastError(), unavailable)
+    call!(cudaPeekAtLastError()).unwrap_or_else(unavailable)
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
@@ -294,9 +293,8 @@ pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
-    call!(
-        cudaGetErrorName(error), | _ | c"cudaErrorSharedObjectInitFailed".as_ptr() as _
-    )
+    call!(cudaGetErrorName(error))
+        .unwrap_or(c"cudaErrorSharedObjectInitFailed".as_ptr() as _)
 }
 
 /// `const char *cudaGetErrorString(cudaError_t error)`
@@ -304,10 +302,8 @@ pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
-    call!(
-        cudaGetErrorString(error), | _ | c"the CUDA runtime library could not be loaded"
-        .as_ptr() as _
-    )
+    call!(cudaGetErrorString(error))
+        .unwrap_or(c"the CUDA runtime library could not be loaded".as_ptr() as _)
 }
 
 /// `cudaError_t cudaGetDeviceCount(int *count)`
@@ -315,7 +311,7 @@ pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t {
-    call!(cudaGetDeviceCount(count), unavailable)
+    call!(cudaGetDeviceCount(count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
@@ -326,7 +322,7 @@ pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device), unavailable)
+    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
@@ -338,7 +334,7 @@ pub unsafe fn cudaDeviceGetAttribute(
     attr: cudaDeviceAttr,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetAttribute(value, attr, device), unavailable)
+    call!(cudaDeviceGetAttribute(value, attr, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
@@ -349,7 +345,7 @@ pub unsafe fn cudaDeviceGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDefaultMemPool(memPool, device), unavailable)
+    call!(cudaDeviceGetDefaultMemPool(memPool, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
@@ -360,7 +356,7 @@ pub unsafe fn cudaDeviceSetMemPool(
     device: c_int,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaDeviceSetMemPool(device, memPool), unavailable)
+    call!(cudaDeviceSetMemPool(device, memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
@@ -371,7 +367,7 @@ pub unsafe fn cudaDeviceGetMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetMemPool(memPool, device), unavailable)
+    call!(cudaDeviceGetMemPool(memPool, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
@@ -383,9 +379,8 @@ pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     device: c_int,
     flags: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags), unavailable
-    )
+    call!(cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
@@ -398,7 +393,8 @@ pub unsafe fn cudaDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice), unavailable)
+    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
@@ -409,7 +405,7 @@ pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop), unavailable)
+    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
@@ -421,7 +417,7 @@ pub unsafe fn cudaInitDevice(
     deviceFlags: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaInitDevice(device, deviceFlags, flags), unavailable)
+    call!(cudaInitDevice(device, deviceFlags, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
@@ -429,7 +425,7 @@ pub unsafe fn cudaInitDevice(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
-    call!(cudaSetDevice(device), unavailable)
+    call!(cudaSetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
@@ -437,7 +433,7 @@ pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
-    call!(cudaGetDevice(device), unavailable)
+    call!(cudaGetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
@@ -445,7 +441,7 @@ pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t {
-    call!(cudaSetValidDevices(device_arr, len), unavailable)
+    call!(cudaSetValidDevices(device_arr, len)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
@@ -453,7 +449,7 @@ pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaErr
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
-    call!(cudaSetDeviceFlags(flags), unavailable)
+    call!(cudaSetDeviceFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
@@ -461,7 +457,7 @@ pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
-    call!(cudaGetDeviceFlags(flags), unavailable)
+    call!(cudaGetDeviceFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
@@ -469,7 +465,7 @@ pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t {
-    call!(cudaStreamCreate(pStream), unavailable)
+    call!(cudaStreamCreate(pStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
@@ -480,7 +476,7 @@ pub unsafe fn cudaStreamCreateWithFlags(
     pStream: *mut cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithFlags(pStream, flags), unavailable)
+    call!(cudaStreamCreateWithFlags(pStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
@@ -492,7 +488,8 @@ pub unsafe fn cudaStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithPriority(pStream, flags, priority), unavailable)
+    call!(cudaStreamCreateWithPriority(pStream, flags, priority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -503,7 +500,7 @@ pub unsafe fn cudaStreamGetPriority(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority(hStream, priority), unavailable)
+    call!(cudaStreamGetPriority(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -514,7 +511,7 @@ pub unsafe fn cudaStreamGetPriority_ptsz(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority_ptsz(hStream, priority), unavailable)
+    call!(cudaStreamGetPriority_ptsz(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -525,7 +522,7 @@ pub unsafe fn cudaStreamGetFlags(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags(hStream, flags), unavailable)
+    call!(cudaStreamGetFlags(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -536,7 +533,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags_ptsz(hStream, flags), unavailable)
+    call!(cudaStreamGetFlags_ptsz(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -544,7 +541,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut u64) -> cudaError_t {
-    call!(cudaStreamGetId(hStream, streamId), unavailable)
+    call!(cudaStreamGetId(hStream, streamId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -555,7 +552,7 @@ pub unsafe fn cudaStreamGetId_ptsz(
     hStream: cudaStream_t,
     streamId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaStreamGetId_ptsz(hStream, streamId), unavailable)
+    call!(cudaStreamGetId_ptsz(hStream, streamId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
@@ -563,7 +560,7 @@ pub unsafe fn cudaStreamGetId_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> cudaError_t {
-    call!(cudaCtxResetPersistingL2Cache(), unavailable)
+    call!(cudaCtxResetPersistingL2Cache()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -574,7 +571,7 @@ pub unsafe fn cudaStreamCopyAttributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes(dst, src), unavailable)
+    call!(cudaStreamCopyAttributes(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -585,7 +582,7 @@ pub unsafe fn cudaStreamCopyAttributes_ptsz(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes_ptsz(dst, src), unavailable)
+    call!(cudaStreamCopyAttributes_ptsz(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -597,7 +594,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -609,7 +606,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -621,7 +619,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -633,7 +631,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
@@ -641,7 +639,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamDestroy(stream), unavailable)
+    call!(cudaStreamDestroy(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -653,7 +651,7 @@ pub unsafe fn cudaStreamWaitEvent(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent(stream, event, flags), unavailable)
+    call!(cudaStreamWaitEvent(stream, event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -665,7 +663,7 @@ pub unsafe fn cudaStreamWaitEvent_ptsz(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent_ptsz(stream, event, flags), unavailable)
+    call!(cudaStreamWaitEvent_ptsz(stream, event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -678,7 +676,8 @@ pub unsafe fn cudaStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback(stream, callback, userData, flags), unavailable)
+    call!(cudaStreamAddCallback(stream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -691,7 +690,8 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags), unavailable)
+    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -699,7 +699,7 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize(stream), unavailable)
+    call!(cudaStreamSynchronize(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -707,7 +707,7 @@ pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize_ptsz(stream), unavailable)
+    call!(cudaStreamSynchronize_ptsz(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -715,7 +715,7 @@ pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery(stream), unavailable)
+    call!(cudaStreamQuery(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -723,7 +723,7 @@ pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery_ptsz(stream), unavailable)
+    call!(cudaStreamQuery_ptsz(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -736,7 +736,8 @@ pub unsafe fn cudaStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags), unavailable)
+    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -749,7 +750,8 @@ pub unsafe fn cudaStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags), unavailable)
+    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -760,7 +762,7 @@ pub unsafe fn cudaStreamBeginCapture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture(stream, mode), unavailable)
+    call!(cudaStreamBeginCapture(stream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -771,7 +773,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture_ptsz(stream, mode), unavailable)
+    call!(cudaStreamBeginCapture_ptsz(stream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
@@ -781,7 +783,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(
     mode: *mut cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaThreadExchangeStreamCaptureMode(mode), unavailable)
+    call!(cudaThreadExchangeStreamCaptureMode(mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -792,7 +794,7 @@ pub unsafe fn cudaStreamEndCapture(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture(stream, pGraph), unavailable)
+    call!(cudaStreamEndCapture(stream, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -803,7 +805,7 @@ pub unsafe fn cudaStreamEndCapture_ptsz(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture_ptsz(stream, pGraph), unavailable)
+    call!(cudaStreamEndCapture_ptsz(stream, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -814,7 +816,7 @@ pub unsafe fn cudaStreamIsCapturing(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing(stream, pCaptureStatus), unavailable)
+    call!(cudaStreamIsCapturing(stream, pCaptureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -825,7 +827,7 @@ pub unsafe fn cudaStreamIsCapturing_ptsz(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus), unavailable)
+    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -842,8 +844,9 @@ pub unsafe fn cudaStreamGetCaptureInfo(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -860,8 +863,9 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo_v2_ptsz(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out), unavailable
+        dependencies_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
@@ -875,9 +879,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies,
-        flags), unavailable
+        cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
@@ -885,7 +889,7 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t {
-    call!(cudaEventCreate(event), unavailable)
+    call!(cudaEventCreate(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
@@ -896,7 +900,7 @@ pub unsafe fn cudaEventCreateWithFlags(
     event: *mut cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventCreateWithFlags(event, flags), unavailable)
+    call!(cudaEventCreateWithFlags(event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -904,7 +908,7 @@ pub unsafe fn cudaEventCreateWithFlags(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t {
-    call!(cudaEventRecord(event, stream), unavailable)
+    call!(cudaEventRecord(event, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -915,7 +919,7 @@ pub unsafe fn cudaEventRecord_ptsz(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaEventRecord_ptsz(event, stream), unavailable)
+    call!(cudaEventRecord_ptsz(event, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -927,7 +931,7 @@ pub unsafe fn cudaEventRecordWithFlags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags(event, stream, flags), unavailable)
+    call!(cudaEventRecordWithFlags(event, stream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -939,7 +943,8 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags), unavailable)
+    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
@@ -947,7 +952,7 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventQuery(event), unavailable)
+    call!(cudaEventQuery(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
@@ -955,7 +960,7 @@ pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventSynchronize(event), unavailable)
+    call!(cudaEventSynchronize(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
@@ -963,7 +968,7 @@ pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventDestroy(event), unavailable)
+    call!(cudaEventDestroy(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -975,7 +980,7 @@ pub unsafe fn cudaEventElapsedTime(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaEventElapsedTime(ms, start, end), unavailable)
+    call!(cudaEventElapsedTime(ms, start, end)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
@@ -986,7 +991,8 @@ pub unsafe fn cudaImportExternalMemory(
     extMem_out: *mut cudaExternalMemory_t,
     memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalMemory(extMem_out, memHandleDesc), unavailable)
+    call!(cudaImportExternalMemory(extMem_out, memHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
@@ -998,7 +1004,8 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> cudaError_t {
-    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc), unavailable)
+    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
@@ -1010,10 +1017,8 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
     extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> cudaError_t {
-    call!(
-        cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc),
-        unavailable
-    )
+    call!(cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
@@ -1021,7 +1026,7 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t {
-    call!(cudaDestroyExternalMemory(extMem), unavailable)
+    call!(cudaDestroyExternalMemory(extMem)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
@@ -1032,7 +1037,8 @@ pub unsafe fn cudaImportExternalSemaphore(
     extSem_out: *mut cudaExternalSemaphore_t,
     semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc), unavailable)
+    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1046,9 +1052,9 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
     stream: cudaStream_t,
 ) -> cudaError_t {
     call!(
-        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
+        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1063,8 +1069,9 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaSignalExternalSemaphoresAsync_v2_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1077,10 +1084,8 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
-    )
+    call!(cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1095,8 +1100,9 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaWaitExternalSemaphoresAsync_v2_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
@@ -1106,7 +1112,7 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
 pub unsafe fn cudaDestroyExternalSemaphore(
     extSem: cudaExternalSemaphore_t,
 ) -> cudaError_t {
-    call!(cudaDestroyExternalSemaphore(extSem), unavailable)
+    call!(cudaDestroyExternalSemaphore(extSem)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1121,9 +1127,8 @@ pub unsafe fn cudaLaunchKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream), unavailable
-    )
+    call!(cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1138,10 +1143,8 @@ pub unsafe fn cudaLaunchKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream),
-        unavailable
-    )
+    call!(cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -1153,7 +1156,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -1165,7 +1168,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1180,10 +1183,8 @@ pub unsafe fn cudaLaunchCooperativeKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream),
-        unavailable
-    )
+    call!(cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1200,8 +1201,9 @@ pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
 ) -> cudaError_t {
     call!(
         cudaLaunchCooperativeKernel_ptsz(func, gridDim, blockDim, args, sharedMem,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
@@ -1214,10 +1216,8 @@ pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags),
-        unavailable
-    )
+    call!(cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
@@ -1228,7 +1228,7 @@ pub unsafe fn cudaFuncSetCacheConfig(
     func: *const c_void,
     cacheConfig: cudaFuncCache,
 ) -> cudaError_t {
-    call!(cudaFuncSetCacheConfig(func, cacheConfig), unavailable)
+    call!(cudaFuncSetCacheConfig(func, cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -1239,7 +1239,7 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaFuncSetSharedMemConfig(func, config), unavailable)
+    call!(cudaFuncSetSharedMemConfig(func, config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
@@ -1250,7 +1250,7 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func), unavailable)
+    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
@@ -1262,7 +1262,7 @@ pub unsafe fn cudaFuncSetAttribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> cudaError_t {
-    call!(cudaFuncSetAttribute(func, attr, value), unavailable)
+    call!(cudaFuncSetAttribute(func, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDoubleForDevice(double *d)`
@@ -1271,7 +1271,7 @@ pub unsafe fn cudaFuncSetAttribute(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
-    call!(cudaSetDoubleForDevice(d), unavailable)
+    call!(cudaSetDoubleForDevice(d)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDoubleForHost(double *d)`
@@ -1280,7 +1280,7 @@ pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t {
-    call!(cudaSetDoubleForHost(d), unavailable)
+    call!(cudaSetDoubleForHost(d)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1292,7 +1292,7 @@ pub unsafe fn cudaLaunchHostFunc(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc(stream, fn_, userData), unavailable)
+    call!(cudaLaunchHostFunc(stream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1304,7 +1304,7 @@ pub unsafe fn cudaLaunchHostFunc_ptsz(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData), unavailable)
+    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
@@ -1319,8 +1319,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
 ) -> cudaError_t {
     call!(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize,
-        dynamicSMemSize), unavailable
+        dynamicSMemSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
@@ -1335,8 +1336,9 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
 ) -> cudaError_t {
     call!(
         cudaOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks,
-        blockSize), unavailable
+        blockSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -1352,8 +1354,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 ) -> cudaError_t {
     call!(
         cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func,
-        blockSize, dynamicSMemSize, flags), unavailable
+        blockSize, dynamicSMemSize, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -1365,10 +1368,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -1380,7 +1381,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
@@ -1392,7 +1394,7 @@ pub unsafe fn cudaMallocManaged(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocManaged(devPtr, size, flags), unavailable)
+    call!(cudaMallocManaged(devPtr, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
@@ -1400,7 +1402,7 @@ pub unsafe fn cudaMallocManaged(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMalloc(devPtr, size), unavailable)
+    call!(cudaMalloc(devPtr, size)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
@@ -1408,7 +1410,7 @@ pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMallocHost(ptr, size), unavailable)
+    call!(cudaMallocHost(ptr, size)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
@@ -1421,7 +1423,7 @@ pub unsafe fn cudaMallocPitch(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMallocPitch(devPtr, pitch, width, height), unavailable)
+    call!(cudaMallocPitch(devPtr, pitch, width, height)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
@@ -1435,7 +1437,7 @@ pub unsafe fn cudaMallocArray(
     height: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocArray(array, desc, width, height, flags), unavailable)
+    call!(cudaMallocArray(array, desc, width, height, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
@@ -1443,7 +1445,7 @@ pub unsafe fn cudaMallocArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaFree(devPtr), unavailable)
+    call!(cudaFree(devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
@@ -1451,7 +1453,7 @@ pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaFreeHost(ptr), unavailable)
+    call!(cudaFreeHost(ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
@@ -1459,7 +1461,7 @@ pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
-    call!(cudaFreeArray(array), unavailable)
+    call!(cudaFreeArray(array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
@@ -1469,7 +1471,7 @@ pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
 pub unsafe fn cudaFreeMipmappedArray(
     mipmappedArray: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaFreeMipmappedArray(mipmappedArray), unavailable)
+    call!(cudaFreeMipmappedArray(mipmappedArray)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
@@ -1481,7 +1483,7 @@ pub unsafe fn cudaHostAlloc(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostAlloc(pHost, size, flags), unavailable)
+    call!(cudaHostAlloc(pHost, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
@@ -1493,7 +1495,7 @@ pub unsafe fn cudaHostRegister(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostRegister(ptr, size, flags), unavailable)
+    call!(cudaHostRegister(ptr, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
@@ -1501,7 +1503,7 @@ pub unsafe fn cudaHostRegister(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaHostUnregister(ptr), unavailable)
+    call!(cudaHostUnregister(ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
@@ -1513,7 +1515,7 @@ pub unsafe fn cudaHostGetDevicePointer(
     pHost: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostGetDevicePointer(pDevice, pHost, flags), unavailable)
+    call!(cudaHostGetDevicePointer(pDevice, pHost, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
@@ -1521,7 +1523,7 @@ pub unsafe fn cudaHostGetDevicePointer(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t {
-    call!(cudaHostGetFlags(pFlags, pHost), unavailable)
+    call!(cudaHostGetFlags(pFlags, pHost)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
@@ -1532,7 +1534,7 @@ pub unsafe fn cudaMalloc3D(
     pitchedDevPtr: *mut cudaPitchedPtr,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMalloc3D(pitchedDevPtr, extent), unavailable)
+    call!(cudaMalloc3D(pitchedDevPtr, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
@@ -1545,7 +1547,7 @@ pub unsafe fn cudaMalloc3DArray(
     extent: cudaExtent,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMalloc3DArray(array, desc, extent, flags), unavailable)
+    call!(cudaMalloc3DArray(array, desc, extent, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
@@ -1559,10 +1561,8 @@ pub unsafe fn cudaMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags),
-        unavailable
-    )
+    call!(cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
@@ -1574,7 +1574,8 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
     mipmappedArray: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> cudaError_t {
-    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level), unavailable)
+    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -1582,7 +1583,7 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D(p), unavailable)
+    call!(cudaMemcpy3D(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -1590,7 +1591,7 @@ pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
 /// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D_ptds(p), unavailable)
+    call!(cudaMemcpy3D_ptds(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -1598,7 +1599,7 @@ pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer(p), unavailable)
+    call!(cudaMemcpy3DPeer(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -1606,7 +1607,7 @@ pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
 /// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer_ptds(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer_ptds(p), unavailable)
+    call!(cudaMemcpy3DPeer_ptds(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -1617,7 +1618,7 @@ pub unsafe fn cudaMemcpy3DAsync(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync(p, stream), unavailable)
+    call!(cudaMemcpy3DAsync(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -1628,7 +1629,7 @@ pub unsafe fn cudaMemcpy3DAsync_ptsz(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync_ptsz(p, stream), unavailable)
+    call!(cudaMemcpy3DAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -1639,7 +1640,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync(p, stream), unavailable)
+    call!(cudaMemcpy3DPeerAsync(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -1650,7 +1651,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream), unavailable)
+    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
@@ -1658,7 +1659,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t {
-    call!(cudaMemGetInfo(free, total), unavailable)
+    call!(cudaMemGetInfo(free, total)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
@@ -1671,7 +1672,7 @@ pub unsafe fn cudaArrayGetInfo(
     flags: *mut c_uint,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetInfo(desc, extent, flags, array), unavailable)
+    call!(cudaArrayGetInfo(desc, extent, flags, array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
@@ -1683,7 +1684,7 @@ pub unsafe fn cudaArrayGetPlane(
     hArray: cudaArray_t,
     planeIdx: c_uint,
 ) -> cudaError_t {
-    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx), unavailable)
+    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
@@ -1695,7 +1696,8 @@ pub unsafe fn cudaArrayGetMemoryRequirements(
     array: cudaArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device), unavailable)
+    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
@@ -1707,10 +1709,8 @@ pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device),
-        unavailable
-    )
+    call!(cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
@@ -1721,7 +1721,8 @@ pub unsafe fn cudaArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetSparseProperties(sparseProperties, array), unavailable)
+    call!(cudaArrayGetSparseProperties(sparseProperties, array))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
@@ -1732,7 +1733,8 @@ pub unsafe fn cudaMipmappedArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     mipmap: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap), unavailable)
+    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1745,7 +1747,7 @@ pub unsafe fn cudaMemcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy(dst, src, count, kind), unavailable)
+    call!(cudaMemcpy(dst, src, count, kind)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1758,7 +1760,7 @@ pub unsafe fn cudaMemcpy_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy_ptds(dst, src, count, kind), unavailable)
+    call!(cudaMemcpy_ptds(dst, src, count, kind)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
@@ -1772,7 +1774,8 @@ pub unsafe fn cudaMemcpyPeer(
     srcDevice: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count), unavailable)
+    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1788,7 +1791,8 @@ pub unsafe fn cudaMemcpy2D(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind), unavailable)
+    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1804,7 +1808,8 @@ pub unsafe fn cudaMemcpy2D_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind), unavailable)
+    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1821,10 +1826,8 @@ pub unsafe fn cudaMemcpy2DToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind),
-        unavailable
-    )
+    call!(cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1842,9 +1845,9 @@ pub unsafe fn cudaMemcpy2DToArray_ptds(
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
     call!(
-        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height,
-        kind), unavailable
+        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1861,10 +1864,8 @@ pub unsafe fn cudaMemcpy2DFromArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind),
-        unavailable
-    )
+    call!(cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1883,8 +1884,9 @@ pub unsafe fn cudaMemcpy2DFromArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArray_ptds(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind), unavailable
+        kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1904,8 +1906,9 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind), unavailable
+        hOffsetSrc, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1925,8 +1928,9 @@ pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind), unavailable
+        hOffsetSrc, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1940,7 +1944,8 @@ pub unsafe fn cudaMemcpyToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind), unavailable)
+    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1954,7 +1959,8 @@ pub unsafe fn cudaMemcpyToSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind), unavailable)
+    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1968,7 +1974,8 @@ pub unsafe fn cudaMemcpyFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind), unavailable)
+    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -1982,7 +1989,8 @@ pub unsafe fn cudaMemcpyFromSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind), unavailable)
+    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -1996,7 +2004,7 @@ pub unsafe fn cudaMemcpyAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync(dst, src, count, kind, stream), unavailable)
+    call!(cudaMemcpyAsync(dst, src, count, kind, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2010,7 +2018,8 @@ pub unsafe fn cudaMemcpyAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream), unavailable)
+    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
@@ -2025,9 +2034,8 @@ pub unsafe fn cudaMemcpyPeerAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream), unavailable
-    )
+    call!(cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2044,10 +2052,8 @@ pub unsafe fn cudaMemcpy2DAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2064,10 +2070,8 @@ pub unsafe fn cudaMemcpy2DAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2087,8 +2091,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2108,8 +2113,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DToArrayAsync_ptsz(dst, wOffset, hOffset, src, spitch, width, height,
-        kind, stream), unavailable
+        kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2129,8 +2135,9 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind, stream), unavailable
+        kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2150,8 +2157,9 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArrayAsync_ptsz(dst, dpitch, src, wOffset, hOffset, width,
-        height, kind, stream), unavailable
+        height, kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2166,7 +2174,8 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream), unavailable)
+    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2181,10 +2190,8 @@ pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2199,9 +2206,8 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream), unavailable
-    )
+    call!(cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2216,10 +2222,8 @@ pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2231,7 +2235,7 @@ pub unsafe fn cudaMemset(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset(devPtr, value, count), unavailable)
+    call!(cudaMemset(devPtr, value, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2243,7 +2247,7 @@ pub unsafe fn cudaMemset_ptds(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset_ptds(devPtr, value, count), unavailable)
+    call!(cudaMemset_ptds(devPtr, value, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2257,7 +2261,7 @@ pub unsafe fn cudaMemset2D(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D(devPtr, pitch, value, width, height), unavailable)
+    call!(cudaMemset2D(devPtr, pitch, value, width, height)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2271,7 +2275,8 @@ pub unsafe fn cudaMemset2D_ptds(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height), unavailable)
+    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2283,7 +2288,7 @@ pub unsafe fn cudaMemset3D(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D(pitchedDevPtr, value, extent), unavailable)
+    call!(cudaMemset3D(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2295,7 +2300,7 @@ pub unsafe fn cudaMemset3D_ptds(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent), unavailable)
+    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2308,7 +2313,7 @@ pub unsafe fn cudaMemsetAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync(devPtr, value, count, stream), unavailable)
+    call!(cudaMemsetAsync(devPtr, value, count, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2321,7 +2326,7 @@ pub unsafe fn cudaMemsetAsync_ptsz(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream), unavailable)
+    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2336,7 +2341,8 @@ pub unsafe fn cudaMemset2DAsync(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream), unavailable)
+    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2351,9 +2357,8 @@ pub unsafe fn cudaMemset2DAsync_ptsz(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream), unavailable
-    )
+    call!(cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2366,7 +2371,8 @@ pub unsafe fn cudaMemset3DAsync(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream), unavailable)
+    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2379,7 +2385,8 @@ pub unsafe fn cudaMemset3DAsync_ptsz(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream), unavailable)
+    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
@@ -2390,7 +2397,7 @@ pub unsafe fn cudaGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetSymbolAddress(devPtr, symbol), unavailable)
+    call!(cudaGetSymbolAddress(devPtr, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
@@ -2398,7 +2405,7 @@ pub unsafe fn cudaGetSymbolAddress(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t {
-    call!(cudaGetSymbolSize(size, symbol), unavailable)
+    call!(cudaGetSymbolSize(size, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -2411,7 +2418,8 @@ pub unsafe fn cudaMemPrefetchAsync(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, dstDevice, stream), unavailable)
+    call!(cudaMemPrefetchAsync(devPtr, count, dstDevice, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -2424,7 +2432,8 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, dstDevice, stream), unavailable)
+    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, dstDevice, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
@@ -2437,7 +2446,7 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, device), unavailable)
+    call!(cudaMemAdvise(devPtr, count, advice, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
@@ -2451,9 +2460,8 @@ pub unsafe fn cudaMemRangeGetAttribute(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    call!(
-        cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count), unavailable
-    )
+    call!(cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
@@ -2470,8 +2478,9 @@ pub unsafe fn cudaMemRangeGetAttributes(
 ) -> cudaError_t {
     call!(
         cudaMemRangeGetAttributes(data, dataSizes, attributes, numAttributes, devPtr,
-        count), unavailable
+        count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2487,7 +2496,8 @@ pub unsafe fn cudaMemcpyToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind), unavailable)
+    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2503,7 +2513,8 @@ pub unsafe fn cudaMemcpyToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind), unavailable)
+    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2519,7 +2530,8 @@ pub unsafe fn cudaMemcpyFromArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind), unavailable)
+    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2535,7 +2547,8 @@ pub unsafe fn cudaMemcpyFromArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind), unavailable)
+    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2555,8 +2568,9 @@ pub unsafe fn cudaMemcpyArrayToArray(
 ) -> cudaError_t {
     call!(
         cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc,
-        count, kind), unavailable
+        count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2576,8 +2590,9 @@ pub unsafe fn cudaMemcpyArrayToArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpyArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, count, kind), unavailable
+        hOffsetSrc, count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2594,10 +2609,8 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2614,10 +2627,8 @@ pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2634,10 +2645,8 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2654,10 +2663,8 @@ pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2669,7 +2676,7 @@ pub unsafe fn cudaMallocAsync(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync(devPtr, size, hStream), unavailable)
+    call!(cudaMallocAsync(devPtr, size, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2681,7 +2688,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync_ptsz(devPtr, size, hStream), unavailable)
+    call!(cudaMallocAsync_ptsz(devPtr, size, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2689,7 +2696,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t {
-    call!(cudaFreeAsync(devPtr, hStream), unavailable)
+    call!(cudaFreeAsync(devPtr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2700,7 +2707,7 @@ pub unsafe fn cudaFreeAsync_ptsz(
     devPtr: *mut c_void,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaFreeAsync_ptsz(devPtr, hStream), unavailable)
+    call!(cudaFreeAsync_ptsz(devPtr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
@@ -2711,7 +2718,7 @@ pub unsafe fn cudaMemPoolTrimTo(
     memPool: cudaMemPool_t,
     minBytesToKeep: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep), unavailable)
+    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2723,7 +2730,7 @@ pub unsafe fn cudaMemPoolSetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAttribute(memPool, attr, value), unavailable)
+    call!(cudaMemPoolSetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2735,7 +2742,7 @@ pub unsafe fn cudaMemPoolGetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAttribute(memPool, attr, value), unavailable)
+    call!(cudaMemPoolGetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
@@ -2747,7 +2754,7 @@ pub unsafe fn cudaMemPoolSetAccess(
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count), unavailable)
+    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -2759,7 +2766,7 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
@@ -2770,7 +2777,7 @@ pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps), unavailable)
+    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
@@ -2778,7 +2785,7 @@ pub unsafe fn cudaMemPoolCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t {
-    call!(cudaMemPoolDestroy(memPool), unavailable)
+    call!(cudaMemPoolDestroy(memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -2791,7 +2798,8 @@ pub unsafe fn cudaMallocFromPoolAsync(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream), unavailable)
+    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -2804,7 +2812,8 @@ pub unsafe fn cudaMallocFromPoolAsync_ptsz(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream), unavailable)
+    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -2818,9 +2827,9 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags),
-        unavailable
+        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -2834,9 +2843,9 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType,
-        flags), unavailable
+        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
@@ -2847,7 +2856,7 @@ pub unsafe fn cudaMemPoolExportPointer(
     exportData: *mut cudaMemPoolPtrExportData,
     ptr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolExportPointer(exportData, ptr), unavailable)
+    call!(cudaMemPoolExportPointer(exportData, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
@@ -2859,7 +2868,7 @@ pub unsafe fn cudaMemPoolImportPointer(
     memPool: cudaMemPool_t,
     exportData: *mut cudaMemPoolPtrExportData,
 ) -> cudaError_t {
-    call!(cudaMemPoolImportPointer(ptr, memPool, exportData), unavailable)
+    call!(cudaMemPoolImportPointer(ptr, memPool, exportData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
@@ -2870,7 +2879,7 @@ pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaPointerGetAttributes(attributes, ptr), unavailable)
+    call!(cudaPointerGetAttributes(attributes, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
@@ -2882,7 +2891,8 @@ pub unsafe fn cudaDeviceCanAccessPeer(
     device: c_int,
     peerDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice), unavailable)
+    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
@@ -2893,7 +2903,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
     peerDevice: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaDeviceEnablePeerAccess(peerDevice, flags), unavailable)
+    call!(cudaDeviceEnablePeerAccess(peerDevice, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
@@ -2901,7 +2911,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
-    call!(cudaDeviceDisablePeerAccess(peerDevice), unavailable)
+    call!(cudaDeviceDisablePeerAccess(peerDevice)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
@@ -2911,7 +2921,7 @@ pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
 pub unsafe fn cudaGraphicsUnregisterResource(
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnregisterResource(resource), unavailable)
+    call!(cudaGraphicsUnregisterResource(resource)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
@@ -2922,7 +2932,7 @@ pub unsafe fn cudaGraphicsResourceSetMapFlags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceSetMapFlags(resource, flags), unavailable)
+    call!(cudaGraphicsResourceSetMapFlags(resource, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -2934,7 +2944,7 @@ pub unsafe fn cudaGraphicsMapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsMapResources(count, resources, stream), unavailable)
+    call!(cudaGraphicsMapResources(count, resources, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -2946,7 +2956,8 @@ pub unsafe fn cudaGraphicsUnmapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnmapResources(count, resources, stream), unavailable)
+    call!(cudaGraphicsUnmapResources(count, resources, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
@@ -2958,7 +2969,8 @@ pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     size: *mut usize,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource), unavailable)
+    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -2971,10 +2983,8 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel),
-        unavailable
-    )
+    call!(cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
@@ -2985,10 +2995,8 @@ pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource),
-        unavailable
-    )
+    call!(cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
@@ -2999,7 +3007,7 @@ pub unsafe fn cudaGetChannelDesc(
     desc: *mut cudaChannelFormatDesc,
     array: cudaArray_const_t,
 ) -> cudaError_t {
-    call!(cudaGetChannelDesc(desc, array), unavailable)
+    call!(cudaGetChannelDesc(desc, array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
@@ -3013,7 +3021,7 @@ pub unsafe fn cudaCreateChannelDesc(
     w: c_int,
     f: cudaChannelFormatKind,
 ) -> cudaChannelFormatDesc {
-    call!(cudaCreateChannelDesc(x, y, z, w, f), | _ | Default::default())
+    call!(cudaCreateChannelDesc(x, y, z, w, f)).unwrap_or(Default::default())
 }
 
 /// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
@@ -3026,10 +3034,8 @@ pub unsafe fn cudaCreateTextureObject(
     pTexDesc: *const cudaTextureDesc,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> cudaError_t {
-    call!(
-        cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc),
-        unavailable
-    )
+    call!(cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
@@ -3037,7 +3043,7 @@ pub unsafe fn cudaCreateTextureObject(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t {
-    call!(cudaDestroyTextureObject(texObject), unavailable)
+    call!(cudaDestroyTextureObject(texObject)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
@@ -3048,7 +3054,8 @@ pub unsafe fn cudaGetTextureObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
@@ -3059,7 +3066,8 @@ pub unsafe fn cudaGetTextureObjectTextureDesc(
     pTexDesc: *mut cudaTextureDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
@@ -3070,7 +3078,8 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
@@ -3081,7 +3090,7 @@ pub unsafe fn cudaCreateSurfaceObject(
     pSurfObject: *mut cudaSurfaceObject_t,
     pResDesc: *const cudaResourceDesc,
 ) -> cudaError_t {
-    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc), unavailable)
+    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
@@ -3089,7 +3098,7 @@ pub unsafe fn cudaCreateSurfaceObject(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t {
-    call!(cudaDestroySurfaceObject(surfObject), unavailable)
+    call!(cudaDestroySurfaceObject(surfObject)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
@@ -3100,7 +3109,8 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     surfObject: cudaSurfaceObject_t,
 ) -> cudaError_t {
-    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject), unavailable)
+    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
@@ -3108,7 +3118,7 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
-    call!(cudaDriverGetVersion(driverVersion), unavailable)
+    call!(cudaDriverGetVersion(driverVersion)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
@@ -3116,7 +3126,7 @@ pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
-    call!(cudaRuntimeGetVersion(runtimeVersion), unavailable)
+    call!(cudaRuntimeGetVersion(runtimeVersion)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
@@ -3124,7 +3134,7 @@ pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t {
-    call!(cudaGraphCreate(pGraph, flags), unavailable)
+    call!(cudaGraphCreate(pGraph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
@@ -3140,8 +3150,9 @@ pub unsafe fn cudaGraphAddKernelNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddKernelNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams), unavailable
+        pNodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
@@ -3152,7 +3163,7 @@ pub unsafe fn cudaGraphKernelNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphKernelNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
@@ -3163,7 +3174,7 @@ pub unsafe fn cudaGraphKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphKernelNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
@@ -3174,7 +3185,7 @@ pub unsafe fn cudaGraphKernelNodeCopyAttributes(
     hSrc: cudaGraphNode_t,
     hDst: cudaGraphNode_t,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeCopyAttributes(hSrc, hDst), unavailable)
+    call!(cudaGraphKernelNodeCopyAttributes(hSrc, hDst)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -3186,7 +3197,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -3198,7 +3210,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
@@ -3214,8 +3227,9 @@ pub unsafe fn cudaGraphAddMemcpyNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNode(pGraphNode, graph, pDependencies, numDependencies,
-        pCopyParams), unavailable
+        pCopyParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3235,8 +3249,9 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNodeToSymbol(pGraphNode, graph, pDependencies, numDependencies,
-        symbol, src, count, offset, kind), unavailable
+        symbol, src, count, offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3256,8 +3271,9 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNodeFromSymbol(pGraphNode, graph, pDependencies,
-        numDependencies, dst, symbol, count, offset, kind), unavailable
+        numDependencies, dst, symbol, count, offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3276,8 +3292,9 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNode1D(pGraphNode, graph, pDependencies, numDependencies, dst,
-        src, count, kind), unavailable
+        src, count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
@@ -3288,7 +3305,7 @@ pub unsafe fn cudaGraphMemcpyNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
@@ -3299,7 +3316,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3314,10 +3331,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind),
-        unavailable
-    )
+    call!(cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3332,10 +3347,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind),
-        unavailable
-    )
+    call!(cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3349,7 +3362,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind), unavailable)
+    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
@@ -3365,8 +3379,9 @@ pub unsafe fn cudaGraphAddMemsetNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemsetNode(pGraphNode, graph, pDependencies, numDependencies,
-        pMemsetParams), unavailable
+        pMemsetParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
@@ -3377,7 +3392,7 @@ pub unsafe fn cudaGraphMemsetNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -3388,7 +3403,7 @@ pub unsafe fn cudaGraphMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
@@ -3404,8 +3419,9 @@ pub unsafe fn cudaGraphAddHostNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddHostNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams), unavailable
+        pNodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
@@ -3416,7 +3432,7 @@ pub unsafe fn cudaGraphHostNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphHostNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -3427,7 +3443,7 @@ pub unsafe fn cudaGraphHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphHostNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
@@ -3443,8 +3459,9 @@ pub unsafe fn cudaGraphAddChildGraphNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddChildGraphNode(pGraphNode, graph, pDependencies, numDependencies,
-        childGraph), unavailable
+        childGraph)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
@@ -3455,7 +3472,7 @@ pub unsafe fn cudaGraphChildGraphNodeGetGraph(
     node: cudaGraphNode_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph), unavailable)
+    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
@@ -3468,10 +3485,8 @@ pub unsafe fn cudaGraphAddEmptyNode(
     pDependencies: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies),
-        unavailable
-    )
+    call!(cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3487,8 +3502,9 @@ pub unsafe fn cudaGraphAddEventRecordNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddEventRecordNode(pGraphNode, graph, pDependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3499,7 +3515,7 @@ pub unsafe fn cudaGraphEventRecordNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeGetEvent(node, event_out), unavailable)
+    call!(cudaGraphEventRecordNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3510,7 +3526,7 @@ pub unsafe fn cudaGraphEventRecordNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeSetEvent(node, event), unavailable)
+    call!(cudaGraphEventRecordNodeSetEvent(node, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3526,8 +3542,9 @@ pub unsafe fn cudaGraphAddEventWaitNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddEventWaitNode(pGraphNode, graph, pDependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3538,7 +3555,7 @@ pub unsafe fn cudaGraphEventWaitNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeGetEvent(node, event_out), unavailable)
+    call!(cudaGraphEventWaitNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3549,7 +3566,7 @@ pub unsafe fn cudaGraphEventWaitNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeSetEvent(node, event), unavailable)
+    call!(cudaGraphEventWaitNodeSetEvent(node, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -3565,8 +3582,9 @@ pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddExternalSemaphoresSignalNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
@@ -3577,7 +3595,8 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out), unavailable)
+    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -3588,7 +3607,8 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -3604,8 +3624,9 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddExternalSemaphoresWaitNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
@@ -3616,7 +3637,8 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out), unavailable)
+    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -3627,7 +3649,8 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
@@ -3643,8 +3666,9 @@ pub unsafe fn cudaGraphAddMemAllocNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
@@ -3655,7 +3679,7 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out), unavailable)
+    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
@@ -3670,9 +3694,9 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     dptr: *mut c_void,
 ) -> cudaError_t {
     call!(
-        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr),
-        unavailable
+        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
@@ -3683,7 +3707,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out), unavailable)
+    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
@@ -3691,7 +3715,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t {
-    call!(cudaDeviceGraphMemTrim(device), unavailable)
+    call!(cudaDeviceGraphMemTrim(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -3703,7 +3727,8 @@ pub unsafe fn cudaDeviceGetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceGetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cudaDeviceGetGraphMemAttribute(device, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -3715,7 +3740,8 @@ pub unsafe fn cudaDeviceSetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceSetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cudaDeviceSetGraphMemAttribute(device, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
@@ -3726,7 +3752,7 @@ pub unsafe fn cudaGraphClone(
     pGraphClone: *mut cudaGraph_t,
     originalGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphClone(pGraphClone, originalGraph), unavailable)
+    call!(cudaGraphClone(pGraphClone, originalGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
@@ -3738,7 +3764,8 @@ pub unsafe fn cudaGraphNodeFindInClone(
     originalNode: cudaGraphNode_t,
     clonedGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph), unavailable)
+    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
@@ -3749,7 +3776,7 @@ pub unsafe fn cudaGraphNodeGetType(
     node: cudaGraphNode_t,
     pType: *mut cudaGraphNodeType,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetType(node, pType), unavailable)
+    call!(cudaGraphNodeGetType(node, pType)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
@@ -3761,7 +3788,7 @@ pub unsafe fn cudaGraphGetNodes(
     nodes: *mut cudaGraphNode_t,
     numNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetNodes(graph, nodes, numNodes), unavailable)
+    call!(cudaGraphGetNodes(graph, nodes, numNodes)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
@@ -3773,7 +3800,8 @@ pub unsafe fn cudaGraphGetRootNodes(
     pRootNodes: *mut cudaGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes), unavailable)
+    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
@@ -3786,7 +3814,7 @@ pub unsafe fn cudaGraphGetEdges(
     to: *mut cudaGraphNode_t,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetEdges(graph, from, to, numEdges), unavailable)
+    call!(cudaGraphGetEdges(graph, from, to, numEdges)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
@@ -3798,9 +3826,8 @@ pub unsafe fn cudaGraphNodeGetDependencies(
     pDependencies: *mut cudaGraphNode_t,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependencies(node, pDependencies, pNumDependencies), unavailable
-    )
+    call!(cudaGraphNodeGetDependencies(node, pDependencies, pNumDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
@@ -3812,10 +3839,8 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
     pDependentNodes: *mut cudaGraphNode_t,
     pNumDependentNodes: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependentNodes(node, pDependentNodes, pNumDependentNodes),
-        unavailable
-    )
+    call!(cudaGraphNodeGetDependentNodes(node, pDependentNodes, pNumDependentNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -3828,7 +3853,8 @@ pub unsafe fn cudaGraphAddDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphAddDependencies(graph, from, to, numDependencies), unavailable)
+    call!(cudaGraphAddDependencies(graph, from, to, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -3841,7 +3867,8 @@ pub unsafe fn cudaGraphRemoveDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphRemoveDependencies(graph, from, to, numDependencies), unavailable)
+    call!(cudaGraphRemoveDependencies(graph, from, to, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
@@ -3849,7 +3876,7 @@ pub unsafe fn cudaGraphRemoveDependencies(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t {
-    call!(cudaGraphDestroyNode(node), unavailable)
+    call!(cudaGraphDestroyNode(node)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -3861,7 +3888,7 @@ pub unsafe fn cudaGraphInstantiate(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiate(pGraphExec, graph, flags), unavailable)
+    call!(cudaGraphInstantiate(pGraphExec, graph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -3873,7 +3900,8 @@ pub unsafe fn cudaGraphInstantiateWithFlags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags), unavailable)
+    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -3885,9 +3913,8 @@ pub unsafe fn cudaGraphInstantiateWithParams(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphInstantiateWithParams(pGraphExec, graph, instantiateParams), unavailable
-    )
+    call!(cudaGraphInstantiateWithParams(pGraphExec, graph, instantiateParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -3899,10 +3926,8 @@ pub unsafe fn cudaGraphInstantiateWithParams_ptsz(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphInstantiateWithParams_ptsz(pGraphExec, graph, instantiateParams),
-        unavailable
-    )
+    call!(cudaGraphInstantiateWithParams_ptsz(pGraphExec, graph, instantiateParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
@@ -3913,7 +3938,7 @@ pub unsafe fn cudaGraphExecGetFlags(
     graphExec: cudaGraphExec_t,
     flags: *mut u64,
 ) -> cudaError_t {
-    call!(cudaGraphExecGetFlags(graphExec, flags), unavailable)
+    call!(cudaGraphExecGetFlags(graphExec, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
@@ -3925,7 +3950,8 @@ pub unsafe fn cudaGraphExecKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
@@ -3937,7 +3963,8 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3955,8 +3982,9 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, count,
-        offset, kind), unavailable
+        offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3974,8 +4002,9 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, count,
-        offset, kind), unavailable
+        offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3990,10 +4019,8 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind),
-        unavailable
-    )
+    call!(cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -4005,7 +4032,8 @@ pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -4017,7 +4045,8 @@ pub unsafe fn cudaGraphExecHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
@@ -4029,9 +4058,8 @@ pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     node: cudaGraphNode_t,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph), unavailable
-    )
+    call!(cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4043,7 +4071,8 @@ pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4055,7 +4084,8 @@ pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -4068,9 +4098,9 @@ pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode,
-        nodeParams), unavailable
+        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -4083,9 +4113,9 @@ pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams),
-        unavailable
+        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
@@ -4097,7 +4127,8 @@ pub unsafe fn cudaGraphNodeSetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
@@ -4109,7 +4140,8 @@ pub unsafe fn cudaGraphNodeGetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
@@ -4121,7 +4153,8 @@ pub unsafe fn cudaGraphExecUpdate(
     hGraph: cudaGraph_t,
     resultInfo: *mut cudaGraphExecUpdateResultInfo,
 ) -> cudaError_t {
-    call!(cudaGraphExecUpdate(hGraphExec, hGraph, resultInfo), unavailable)
+    call!(cudaGraphExecUpdate(hGraphExec, hGraph, resultInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4132,7 +4165,7 @@ pub unsafe fn cudaGraphUpload(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload(graphExec, stream), unavailable)
+    call!(cudaGraphUpload(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4143,7 +4176,7 @@ pub unsafe fn cudaGraphUpload_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload_ptsz(graphExec, stream), unavailable)
+    call!(cudaGraphUpload_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4154,7 +4187,7 @@ pub unsafe fn cudaGraphLaunch(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch(graphExec, stream), unavailable)
+    call!(cudaGraphLaunch(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4165,7 +4198,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch_ptsz(graphExec, stream), unavailable)
+    call!(cudaGraphLaunch_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
@@ -4173,7 +4206,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
-    call!(cudaGraphExecDestroy(graphExec), unavailable)
+    call!(cudaGraphExecDestroy(graphExec)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
@@ -4181,7 +4214,7 @@ pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t {
-    call!(cudaGraphDestroy(graph), unavailable)
+    call!(cudaGraphDestroy(graph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
@@ -4193,7 +4226,7 @@ pub unsafe fn cudaGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphDebugDotPrint(graph, path, flags), unavailable)
+    call!(cudaGraphDebugDotPrint(graph, path, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -4207,10 +4240,8 @@ pub unsafe fn cudaUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags),
-        unavailable
-    )
+    call!(cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
@@ -4221,7 +4252,7 @@ pub unsafe fn cudaUserObjectRetain(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRetain(object, count), unavailable)
+    call!(cudaUserObjectRetain(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
@@ -4232,7 +4263,7 @@ pub unsafe fn cudaUserObjectRelease(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRelease(object, count), unavailable)
+    call!(cudaUserObjectRelease(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
@@ -4245,7 +4276,8 @@ pub unsafe fn cudaGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphRetainUserObject(graph, object, count, flags), unavailable)
+    call!(cudaGraphRetainUserObject(graph, object, count, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
@@ -4257,7 +4289,7 @@ pub unsafe fn cudaGraphReleaseUserObject(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphReleaseUserObject(graph, object, count), unavailable)
+    call!(cudaGraphReleaseUserObject(graph, object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4270,7 +4302,8 @@ pub unsafe fn cudaGetDriverEntryPoint(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags, driverStatus), unavailable)
+    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags, driverStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4283,9 +4316,8 @@ pub unsafe fn cudaGetDriverEntryPoint_ptsz(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    call!(
-        cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags, driverStatus), unavailable
-    )
+    call!(cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags, driverStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
@@ -4296,7 +4328,7 @@ pub unsafe fn cudaGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const cudaUUID_t,
 ) -> cudaError_t {
-    call!(cudaGetExportTable(ppExportTable, pExportTableId), unavailable)
+    call!(cudaGetExportTable(ppExportTable, pExportTableId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
@@ -4307,7 +4339,7 @@ pub unsafe fn cudaGetFuncBySymbol(
     functionPtr: *mut cudaFunction_t,
     symbolPtr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr), unavailable)
+    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
@@ -4315,7 +4347,7 @@ pub unsafe fn cudaGetFuncBySymbol(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaProfilerStart() -> cudaError_t {
-    call!(cudaProfilerStart(), unavailable)
+    call!(cudaProfilerStart()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
@@ -4323,7 +4355,7 @@ pub unsafe fn cudaProfilerStart() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaProfilerStop() -> cudaError_t {
-    call!(cudaProfilerStop(), unavailable)
+    call!(cudaProfilerStop()).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -196,10 +196,7 @@ impl cudaDeviceProp {
     }
 }
 
-c_enum!(
-    #[doc = " `enum cudaGraphInstantiateResult`"] cudaGraphInstantiateResult : i32,
-    runtime
-);
+c_enum!(cudaGraphInstantiateResult : i32, runtime);
 
 /// `struct cudaGraphInstantiateParams_st`
 #[repr(C)]
@@ -237,13 +234,10 @@ zeroed!(cudaGraphExecUpdateResultInfo_st);
 
 /// `typedef cudaGraphExecUpdateResultInfo_st cudaGraphExecUpdateResultInfo`
 pub type cudaGraphExecUpdateResultInfo = cudaGraphExecUpdateResultInfo_st;
-c_enum!(
-    #[doc = " `enum cudaDriverEntryPointQueryResult`"] cudaDriverEntryPointQueryResult :
-    i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaLaunchMemSyncDomain`"] cudaLaunchMemSyncDomain : i32, runtime
-);
+
+c_enum!(cudaDriverEntryPointQueryResult : i32, runtime);
+
+c_enum!(cudaLaunchMemSyncDomain : i32, runtime);
 
 /// `struct cudaLaunchMemSyncDomainMap_st`
 #[repr(C)]

@@ -1236,7 +1236,7 @@ pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()>
 ///
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 ///
-/// Returns whether the status is success.
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
 /// # Safety
 ///
@@ -1257,7 +1257,7 @@ pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
 ///
 /// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 ///
-/// Returns whether the status is success.
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
 /// # Safety
 ///
@@ -1702,7 +1702,7 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 ///
-/// Returns whether the status is success.
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
 /// # Safety
 ///

@@ -22,7 +22,7 @@ pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device), unavailable)
+    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
@@ -33,7 +33,7 @@ pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop), unavailable)
+    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
@@ -44,7 +44,7 @@ pub unsafe fn cudaGetKernel(
     kernelPtr: *mut cudaKernel_t,
     entryFuncAddr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetKernel(kernelPtr, entryFuncAddr), unavailable)
+    call!(cudaGetKernel(kernelPtr, entryFuncAddr)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

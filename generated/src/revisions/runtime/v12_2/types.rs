@@ -623,4 +623,5 @@ pub union cudaGraphNodeParams_reserved1_union {
 layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
 zeroed!(cudaGraphNodeParams_reserved1_union);
 unread_debug!(cudaGraphNodeParams_reserved1_union);
-c_enum!(#[doc = " `enum cudaDeviceNumaConfig`"] cudaDeviceNumaConfig : i32, runtime);
+
+c_enum!(cudaDeviceNumaConfig : i32, runtime);

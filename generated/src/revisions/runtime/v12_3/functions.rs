@@ -28,7 +28,7 @@ pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device), unavailable)
+    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
@@ -39,7 +39,7 @@ pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop), unavailable)
+    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -51,7 +51,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -63,7 +63,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -75,7 +76,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -87,7 +88,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -104,8 +105,9 @@ pub unsafe fn cudaStreamBeginCaptureToGraph(
 ) -> cudaError_t {
     call!(
         cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData,
-        numDependencies, mode), unavailable
+        numDependencies, mode)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -122,8 +124,9 @@ pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamBeginCaptureToGraph_ptsz(stream, graph, dependencies, dependencyData,
-        numDependencies, mode), unavailable
+        numDependencies, mode)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -141,8 +144,9 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo_v3(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -160,8 +164,9 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo_v3_ptsz(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
@@ -176,8 +181,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamUpdateCaptureDependencies_ptsz(stream, dependencies, numDependencies,
-        flags), unavailable
+        flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -193,8 +199,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
 ) -> cudaError_t {
     call!(
         cudaStreamUpdateCaptureDependencies_v2(stream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -210,8 +217,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamUpdateCaptureDependencies_v2_ptsz(stream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -223,7 +231,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -235,7 +243,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
@@ -246,7 +254,7 @@ pub unsafe fn cudaFuncGetName(
     name: *mut *const c_char,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetName(name, func), unavailable)
+    call!(cudaFuncGetName(name, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -258,10 +266,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -273,7 +279,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -285,7 +292,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -297,7 +305,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
@@ -311,7 +320,8 @@ pub unsafe fn cudaGraphGetEdges_v2(
     edgeData: *mut cudaGraphEdgeData,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetEdges_v2(graph, from, to, edgeData, numEdges), unavailable)
+    call!(cudaGraphGetEdges_v2(graph, from, to, edgeData, numEdges))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
@@ -325,9 +335,9 @@ pub unsafe fn cudaGraphNodeGetDependencies_v2(
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
     call!(
-        cudaGraphNodeGetDependencies_v2(node, pDependencies, edgeData, pNumDependencies),
-        unavailable
+        cudaGraphNodeGetDependencies_v2(node, pDependencies, edgeData, pNumDependencies)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
@@ -342,8 +352,9 @@ pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
 ) -> cudaError_t {
     call!(
         cudaGraphNodeGetDependentNodes_v2(node, pDependentNodes, edgeData,
-        pNumDependentNodes), unavailable
+        pNumDependentNodes)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -357,10 +368,8 @@ pub unsafe fn cudaGraphAddDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddDependencies_v2(graph, from, to, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cudaGraphAddDependencies_v2(graph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -374,10 +383,8 @@ pub unsafe fn cudaGraphRemoveDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphRemoveDependencies_v2(graph, from, to, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cudaGraphRemoveDependencies_v2(graph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -392,9 +399,9 @@ pub unsafe fn cudaGraphAddNode(
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, numDependencies, nodeParams),
-        unavailable
+        cudaGraphAddNode(pGraphNode, graph, pDependencies, numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -411,8 +418,9 @@ pub unsafe fn cudaGraphAddNode_v2(
 ) -> cudaError_t {
     call!(
         cudaGraphAddNode_v2(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -423,7 +431,7 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -435,7 +443,8 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams), unavailable)
+    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -449,9 +458,9 @@ pub unsafe fn cudaGraphConditionalHandleCreate(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags),
-        unavailable
+        cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -189,14 +189,10 @@ pub type cudaMemFabricHandle_t = cudaMemFabricHandle_st;
 
 /// `typedef unsigned long long cudaGraphConditionalHandle`
 pub type cudaGraphConditionalHandle = u64;
-c_enum!(
-    #[doc = " `enum cudaGraphConditionalHandleFlags`"] cudaGraphConditionalHandleFlags :
-    i32, runtime
-);
-c_enum!(
-    #[doc = " `enum cudaGraphConditionalNodeType`"] cudaGraphConditionalNodeType : i32,
-    runtime
-);
+
+c_enum!(cudaGraphConditionalHandleFlags : i32, runtime);
+
+c_enum!(cudaGraphConditionalNodeType : i32, runtime);
 
 /// `struct cudaConditionalNodeParams`
 #[repr(C)]
@@ -489,11 +485,9 @@ pub union cudaGraphNodeParams_reserved1_union {
 layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
 zeroed!(cudaGraphNodeParams_reserved1_union);
 unread_debug!(cudaGraphNodeParams_reserved1_union);
-c_enum!(
-    #[doc = " `enum cudaGraphDependencyType_enum`"] cudaGraphDependencyType_enum : i32,
-    runtime
-);
-pub use crate::revisions::runtime::v12_3::types::cudaGraphDependencyType_enum as cudaGraphDependencyType;
+
+c_enum!(cudaGraphDependencyType_enum : i32, runtime);
+pub use self::cudaGraphDependencyType_enum as cudaGraphDependencyType;
 
 /// `struct cudaGraphEdgeData_st`
 #[repr(C)]

@@ -30,10 +30,8 @@ pub unsafe fn cudaDeviceRegisterAsyncNotification(
     userData: *mut c_void,
     callback: *mut cudaAsyncCallbackHandle_t,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback),
-        unavailable
-    )
+    call!(cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
@@ -44,7 +42,8 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
     device: c_int,
     callback: cudaAsyncCallbackHandle_t,
 ) -> cudaError_t {
-    call!(cudaDeviceUnregisterAsyncNotification(device, callback), unavailable)
+    call!(cudaDeviceUnregisterAsyncNotification(device, callback))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -55,7 +54,7 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaDeviceGetSharedMemConfig(pConfig), unavailable)
+    call!(cudaDeviceGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -64,7 +63,7 @@ pub unsafe fn cudaDeviceGetSharedMemConfig(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    call!(cudaDeviceSetSharedMemConfig(config), unavailable)
+    call!(cudaDeviceSetSharedMemConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -76,7 +75,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -88,7 +87,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -100,7 +100,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -112,7 +112,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -124,7 +124,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -136,7 +136,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -149,7 +149,8 @@ pub unsafe fn cudaFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> cudaError_t {
-    call!(cudaFuncGetParamInfo(func, paramIndex, paramOffset, paramSize), unavailable)
+    call!(cudaFuncGetParamInfo(func, paramIndex, paramOffset, paramSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -161,7 +162,7 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaFuncSetSharedMemConfig(func, config), unavailable)
+    call!(cudaFuncSetSharedMemConfig(func, config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -173,10 +174,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -188,7 +187,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -200,7 +200,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -212,7 +213,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

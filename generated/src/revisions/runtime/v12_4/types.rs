@@ -16,9 +16,8 @@ use crate::revisions::runtime::v12_3::types::cudaLaunchAttributeValue_launchComp
 
 /// `typedef CUgraphDeviceUpdatableNode_st *cudaGraphDeviceNode_t`
 pub type cudaGraphDeviceNode_t = *mut CUgraphDeviceUpdatableNode_st;
-c_enum!(
-    #[doc = " `enum cudaGraphKernelNodeField`"] cudaGraphKernelNodeField : i32, runtime
-);
+
+c_enum!(cudaGraphKernelNodeField : i32, runtime);
 
 /// `struct cudaGraphKernelNodeUpdate`
 #[repr(C)]
@@ -163,15 +162,14 @@ pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
 
 /// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
 pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
-opaque!(#[doc = " `struct cudaAsyncCallbackEntry`"] cudaAsyncCallbackEntry);
+
+opaque!(cudaAsyncCallbackEntry);
 
 /// `typedef cudaAsyncCallbackEntry *cudaAsyncCallbackHandle_t`
 pub type cudaAsyncCallbackHandle_t = *mut cudaAsyncCallbackEntry;
-c_enum!(
-    #[doc = " `enum cudaAsyncNotificationType_enum`"] cudaAsyncNotificationType_enum :
-    i32, runtime
-);
-pub use crate::revisions::runtime::v12_4::types::cudaAsyncNotificationType_enum as cudaAsyncNotificationType;
+
+c_enum!(cudaAsyncNotificationType_enum : i32, runtime);
+pub use self::cudaAsyncNotificationType_enum as cudaAsyncNotificationType;
 
 /// `struct cudaAsyncNotificationInfo`
 #[repr(C)]

@@ -29,7 +29,7 @@ pub unsafe fn cudaStreamGetDevice(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevice(hStream, device), unavailable)
+    call!(cudaStreamGetDevice(hStream, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
@@ -40,7 +40,7 @@ pub unsafe fn cudaStreamGetDevice_ptsz(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevice_ptsz(hStream, device), unavailable)
+    call!(cudaStreamGetDevice_ptsz(hStream, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -52,7 +52,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -64,7 +64,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -76,7 +77,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -88,7 +89,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -100,7 +101,7 @@ pub unsafe fn cudaEventElapsedTime_v2(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaEventElapsedTime_v2(ms, start, end), unavailable)
+    call!(cudaEventElapsedTime_v2(ms, start, end)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -112,7 +113,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -124,7 +125,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -136,10 +137,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -151,7 +150,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
@@ -171,8 +171,9 @@ pub unsafe fn cudaMemcpyBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        failIdx, stream), unavailable
+        failIdx, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
@@ -192,8 +193,9 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        failIdx, stream), unavailable
+        failIdx, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
@@ -207,7 +209,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync(numOps, opList, failIdx, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync(numOps, opList, failIdx, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
@@ -221,9 +224,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy3DBatchAsync_ptsz(numOps, opList, failIdx, flags, stream), unavailable
-    )
+    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, failIdx, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -235,7 +237,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -247,7 +250,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -266,8 +270,9 @@ pub unsafe fn cudaLibraryLoadData(
 ) -> cudaError_t {
     call!(
         cudaLibraryLoadData(library, code, jitOptions, jitOptionsValues, numJitOptions,
-        libraryOptions, libraryOptionValues, numLibraryOptions), unavailable
+        libraryOptions, libraryOptionValues, numLibraryOptions)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -286,9 +291,9 @@ pub unsafe fn cudaLibraryLoadFromFile(
 ) -> cudaError_t {
     call!(
         cudaLibraryLoadFromFile(library, fileName, jitOptions, jitOptionsValues,
-        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions),
-        unavailable
+        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
@@ -296,7 +301,7 @@ pub unsafe fn cudaLibraryLoadFromFile(
 /// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaLibraryUnload(library: cudaLibrary_t) -> cudaError_t {
-    call!(cudaLibraryUnload(library), unavailable)
+    call!(cudaLibraryUnload(library)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
@@ -308,7 +313,7 @@ pub unsafe fn cudaLibraryGetKernel(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetKernel(pKernel, library, name), unavailable)
+    call!(cudaLibraryGetKernel(pKernel, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -321,7 +326,7 @@ pub unsafe fn cudaLibraryGetGlobal(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetGlobal(dptr, bytes, library, name), unavailable)
+    call!(cudaLibraryGetGlobal(dptr, bytes, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -334,7 +339,7 @@ pub unsafe fn cudaLibraryGetManaged(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetManaged(dptr, bytes, library, name), unavailable)
+    call!(cudaLibraryGetManaged(dptr, bytes, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
@@ -346,7 +351,8 @@ pub unsafe fn cudaLibraryGetUnifiedFunction(
     library: cudaLibrary_t,
     symbol: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetUnifiedFunction(fptr, library, symbol), unavailable)
+    call!(cudaLibraryGetUnifiedFunction(fptr, library, symbol))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
@@ -357,7 +363,7 @@ pub unsafe fn cudaLibraryGetKernelCount(
     count: *mut c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    call!(cudaLibraryGetKernelCount(count, lib), unavailable)
+    call!(cudaLibraryGetKernelCount(count, lib)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
@@ -369,7 +375,8 @@ pub unsafe fn cudaLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    call!(cudaLibraryEnumerateKernels(kernels, numKernels, lib), unavailable)
+    call!(cudaLibraryEnumerateKernels(kernels, numKernels, lib))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
@@ -382,7 +389,8 @@ pub unsafe fn cudaKernelSetAttributeForDevice(
     value: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaKernelSetAttributeForDevice(kernel, attr, value, device), unavailable)
+    call!(cudaKernelSetAttributeForDevice(kernel, attr, value, device))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

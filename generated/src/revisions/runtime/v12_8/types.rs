@@ -15,10 +15,10 @@ use crate::revisions::runtime::v12_0::types::{
 };
 use crate::revisions::runtime::v12_3::types::cudaLaunchAttributeValue_launchCompletionEvent;
 use crate::revisions::runtime::v12_4::types::cudaLaunchAttributeValue_deviceUpdatableKernelNode;
-c_enum!(#[doc = " `enum cudaMemcpyFlags`"] cudaMemcpyFlags : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaMemcpySrcAccessOrder`"] cudaMemcpySrcAccessOrder : i32, runtime
-);
+
+c_enum!(cudaMemcpyFlags : i32, runtime);
+
+c_enum!(cudaMemcpySrcAccessOrder : i32, runtime);
 
 /// `struct cudaMemcpyAttributes`
 #[repr(C)]
@@ -35,9 +35,8 @@ layout!(
     dstLocHint at 12, flags at 20
 );
 zeroed!(cudaMemcpyAttributes);
-c_enum!(
-    #[doc = " `enum cudaMemcpy3DOperandType`"] cudaMemcpy3DOperandType : i32, runtime
-);
+
+c_enum!(cudaMemcpy3DOperandType : i32, runtime);
 
 /// `struct cudaOffset3D`
 #[repr(C)]
@@ -117,8 +116,10 @@ layout!(
     srcAccessOrder at 104, flags at 108
 );
 zeroed!(cudaMemcpy3DBatchOp);
-c_enum!(#[doc = " `enum cudaJitOption`"] cudaJitOption : i32, runtime);
-c_enum!(#[doc = " `enum cudaLibraryOption`"] cudaLibraryOption : i32, runtime);
+
+c_enum!(cudaJitOption : i32, runtime);
+
+c_enum!(cudaLibraryOption : i32, runtime);
 
 /// `struct cudalibraryHostUniversalFunctionAndDataTable`
 #[repr(C)]
@@ -135,8 +136,10 @@ layout!(
     functionWindowSize at 8, dataTable at 16, dataWindowSize at 24
 );
 zeroed!(cudalibraryHostUniversalFunctionAndDataTable);
-c_enum!(#[doc = " `enum cudaJit_CacheMode`"] cudaJit_CacheMode : i32, runtime);
-c_enum!(#[doc = " `enum cudaJit_Fallback`"] cudaJit_Fallback : i32, runtime);
+
+c_enum!(cudaJit_CacheMode : i32, runtime);
+
+c_enum!(cudaJit_Fallback : i32, runtime);
 
 /// `typedef CUlib_st *cudaLibrary_t`
 pub type cudaLibrary_t = *mut CUlib_st;

@@ -12,10 +12,8 @@ use crate::revisions::runtime::v12_2::types::{
 };
 use crate::revisions::runtime::v12_3::types::cudaConditionalNodeParams;
 use crate::revisions::runtime::v12_6::types::cudaMemAllocNodeParamsV2;
-c_enum!(
-    #[doc = " `enum cudaGraphChildGraphNodeOwnership`"] cudaGraphChildGraphNodeOwnership
-    : i32, runtime
-);
+
+c_enum!(cudaGraphChildGraphNodeOwnership : i32, runtime);
 
 /// `struct cudaChildGraphNodeParams`
 #[repr(C)]

@@ -61,7 +61,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceReset() -> cudaError_t {
-    call!(cudaDeviceReset(), unavailable)
+    call!(cudaDeviceReset()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
@@ -69,7 +69,7 @@ pub unsafe fn cudaDeviceReset() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
-    call!(cudaDeviceSynchronize(), unavailable)
+    call!(cudaDeviceSynchronize()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
@@ -77,7 +77,7 @@ pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaDeviceSetLimit(limit, value), unavailable)
+    call!(cudaDeviceSetLimit(limit, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
@@ -85,7 +85,7 @@ pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaDeviceGetLimit(pValue, limit), unavailable)
+    call!(cudaDeviceGetLimit(pValue, limit)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
@@ -97,10 +97,8 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     fmtDesc: *const cudaChannelFormatDesc,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device),
-        unavailable
-    )
+    call!(cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -108,7 +106,7 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceGetCacheConfig(pCacheConfig), unavailable)
+    call!(cudaDeviceGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -119,7 +117,8 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority), unavailable)
+    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -127,7 +126,7 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceSetCacheConfig(cacheConfig), unavailable)
+    call!(cudaDeviceSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
@@ -138,7 +137,7 @@ pub unsafe fn cudaDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> cudaError_t {
-    call!(cudaDeviceGetByPCIBusId(device, pciBusId), unavailable)
+    call!(cudaDeviceGetByPCIBusId(device, pciBusId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
@@ -150,7 +149,7 @@ pub unsafe fn cudaDeviceGetPCIBusId(
     len: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetPCIBusId(pciBusId, len, device), unavailable)
+    call!(cudaDeviceGetPCIBusId(pciBusId, len, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
@@ -161,7 +160,7 @@ pub unsafe fn cudaIpcGetEventHandle(
     handle: *mut cudaIpcEventHandle_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaIpcGetEventHandle(handle, event), unavailable)
+    call!(cudaIpcGetEventHandle(handle, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
@@ -172,7 +171,7 @@ pub unsafe fn cudaIpcOpenEventHandle(
     event: *mut cudaEvent_t,
     handle: cudaIpcEventHandle_t,
 ) -> cudaError_t {
-    call!(cudaIpcOpenEventHandle(event, handle), unavailable)
+    call!(cudaIpcOpenEventHandle(event, handle)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
@@ -183,7 +182,7 @@ pub unsafe fn cudaIpcGetMemHandle(
     handle: *mut cudaIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaIpcGetMemHandle(handle, devPtr), unavailable)
+    call!(cudaIpcGetMemHandle(handle, devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
@@ -195,7 +194,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaIpcOpenMemHandle(devPtr, handle, flags), unavailable)
+    call!(cudaIpcOpenMemHandle(devPtr, handle, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
@@ -203,7 +202,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaIpcCloseMemHandle(devPtr), unavailable)
+    call!(cudaIpcCloseMemHandle(devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
@@ -214,7 +213,7 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> cudaError_t {
-    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope), unavailable)
+    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)`
@@ -227,10 +226,8 @@ pub unsafe fn cudaDeviceRegisterAsyncNotification(
     userData: *mut c_void,
     callback: *mut cudaAsyncCallbackHandle_t,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback),
-        unavailable
-    )
+    call!(cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
@@ -241,7 +238,8 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
     device: c_int,
     callback: cudaAsyncCallbackHandle_t,
 ) -> cudaError_t {
-    call!(cudaDeviceUnregisterAsyncNotification(device, callback), unavailable)
+    call!(cudaDeviceUnregisterAsyncNotification(device, callback))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -252,7 +250,7 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaDeviceGetSharedMemConfig(pConfig), unavailable)
+    call!(cudaDeviceGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -261,7 +259,7 @@ pub unsafe fn cudaDeviceGetSharedMemConfig(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    call!(cudaDeviceSetSharedMemConfig(config), unavailable)
+    call!(cudaDeviceSetSharedMemConfig(config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetLastError(void)`
@@ -269,7 +267,7 @@ pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaE
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetLastError() -> cudaError_t {
-    call!(cudaGetLastError(), unavailable)
+    call!(cudaGetLastError()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
@@ -277,7 +275,7 @@ pub unsafe fn cudaGetLastError() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
-    call!(cudaPeekAtLastError(), unavailable)
+    call!(cudaPeekAtLastError()).unwrap_or_else(unavailable)
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
@@ -285,9 +283,8 @@ pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
-    call!(
-        cudaGetErrorName(error), | _ | c"cudaErrorSharedObjectInitFailed".as_ptr() as _
-    )
+    call!(cudaGetErrorName(error))
+        .unwrap_or(c"cudaErrorSharedObjectInitFailed".as_ptr() as _)
 }
 
 /// `const char *cudaGetErrorString(cudaError_t error)`
@@ -295,10 +292,8 @@ pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
-    call!(
-        cudaGetErrorString(error), | _ | c"the CUDA runtime library could not be loaded"
-        .as_ptr() as _
-    )
+    call!(cudaGetErrorString(error))
+        .unwrap_or(c"the CUDA runtime library could not be loaded".as_ptr() as _)
 }
 
 /// `cudaError_t cudaGetDeviceCount(int *count)`
@@ -306,7 +301,7 @@ pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t {
-    call!(cudaGetDeviceCount(count), unavailable)
+    call!(cudaGetDeviceCount(count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
@@ -317,7 +312,7 @@ pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device), unavailable)
+    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
@@ -329,7 +324,7 @@ pub unsafe fn cudaDeviceGetAttribute(
     attr: cudaDeviceAttr,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetAttribute(value, attr, device), unavailable)
+    call!(cudaDeviceGetAttribute(value, attr, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const cudaAtomicOperation *operations, unsigned int count, int device)`
@@ -342,10 +337,8 @@ pub unsafe fn cudaDeviceGetHostAtomicCapabilities(
     count: c_uint,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetHostAtomicCapabilities(capabilities, operations, count, device),
-        unavailable
-    )
+    call!(cudaDeviceGetHostAtomicCapabilities(capabilities, operations, count, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
@@ -356,7 +349,7 @@ pub unsafe fn cudaDeviceGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDefaultMemPool(memPool, device), unavailable)
+    call!(cudaDeviceGetDefaultMemPool(memPool, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
@@ -367,7 +360,7 @@ pub unsafe fn cudaDeviceSetMemPool(
     device: c_int,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaDeviceSetMemPool(device, memPool), unavailable)
+    call!(cudaDeviceSetMemPool(device, memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
@@ -378,7 +371,7 @@ pub unsafe fn cudaDeviceGetMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetMemPool(memPool, device), unavailable)
+    call!(cudaDeviceGetMemPool(memPool, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
@@ -390,9 +383,8 @@ pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     device: c_int,
     flags: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags), unavailable
-    )
+    call!(cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
@@ -405,7 +397,8 @@ pub unsafe fn cudaDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice), unavailable)
+    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const cudaAtomicOperation *operations, unsigned int count, int srcDevice, int dstDevice)`
@@ -421,8 +414,9 @@ pub unsafe fn cudaDeviceGetP2PAtomicCapabilities(
 ) -> cudaError_t {
     call!(
         cudaDeviceGetP2PAtomicCapabilities(capabilities, operations, count, srcDevice,
-        dstDevice), unavailable
+        dstDevice)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
@@ -433,7 +427,7 @@ pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop), unavailable)
+    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
@@ -445,7 +439,7 @@ pub unsafe fn cudaInitDevice(
     deviceFlags: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaInitDevice(device, deviceFlags, flags), unavailable)
+    call!(cudaInitDevice(device, deviceFlags, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
@@ -453,7 +447,7 @@ pub unsafe fn cudaInitDevice(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
-    call!(cudaSetDevice(device), unavailable)
+    call!(cudaSetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
@@ -461,7 +455,7 @@ pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
-    call!(cudaGetDevice(device), unavailable)
+    call!(cudaGetDevice(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
@@ -469,7 +463,7 @@ pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t {
-    call!(cudaSetValidDevices(device_arr, len), unavailable)
+    call!(cudaSetValidDevices(device_arr, len)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
@@ -477,7 +471,7 @@ pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaErr
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
-    call!(cudaSetDeviceFlags(flags), unavailable)
+    call!(cudaSetDeviceFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
@@ -485,7 +479,7 @@ pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
-    call!(cudaGetDeviceFlags(flags), unavailable)
+    call!(cudaGetDeviceFlags(flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
@@ -493,7 +487,7 @@ pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t {
-    call!(cudaStreamCreate(pStream), unavailable)
+    call!(cudaStreamCreate(pStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
@@ -504,7 +498,7 @@ pub unsafe fn cudaStreamCreateWithFlags(
     pStream: *mut cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithFlags(pStream, flags), unavailable)
+    call!(cudaStreamCreateWithFlags(pStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
@@ -516,7 +510,8 @@ pub unsafe fn cudaStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithPriority(pStream, flags, priority), unavailable)
+    call!(cudaStreamCreateWithPriority(pStream, flags, priority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -527,7 +522,7 @@ pub unsafe fn cudaStreamGetPriority(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority(hStream, priority), unavailable)
+    call!(cudaStreamGetPriority(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -538,7 +533,7 @@ pub unsafe fn cudaStreamGetPriority_ptsz(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority_ptsz(hStream, priority), unavailable)
+    call!(cudaStreamGetPriority_ptsz(hStream, priority)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -549,7 +544,7 @@ pub unsafe fn cudaStreamGetFlags(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags(hStream, flags), unavailable)
+    call!(cudaStreamGetFlags(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -560,7 +555,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags_ptsz(hStream, flags), unavailable)
+    call!(cudaStreamGetFlags_ptsz(hStream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -568,7 +563,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
 /// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut u64) -> cudaError_t {
-    call!(cudaStreamGetId(hStream, streamId), unavailable)
+    call!(cudaStreamGetId(hStream, streamId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -579,7 +574,7 @@ pub unsafe fn cudaStreamGetId_ptsz(
     hStream: cudaStream_t,
     streamId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaStreamGetId_ptsz(hStream, streamId), unavailable)
+    call!(cudaStreamGetId_ptsz(hStream, streamId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
@@ -590,7 +585,7 @@ pub unsafe fn cudaStreamGetDevice(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevice(hStream, device), unavailable)
+    call!(cudaStreamGetDevice(hStream, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
@@ -601,7 +596,7 @@ pub unsafe fn cudaStreamGetDevice_ptsz(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevice_ptsz(hStream, device), unavailable)
+    call!(cudaStreamGetDevice_ptsz(hStream, device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
@@ -609,7 +604,7 @@ pub unsafe fn cudaStreamGetDevice_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> cudaError_t {
-    call!(cudaCtxResetPersistingL2Cache(), unavailable)
+    call!(cudaCtxResetPersistingL2Cache()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -620,7 +615,7 @@ pub unsafe fn cudaStreamCopyAttributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes(dst, src), unavailable)
+    call!(cudaStreamCopyAttributes(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -631,7 +626,7 @@ pub unsafe fn cudaStreamCopyAttributes_ptsz(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes_ptsz(dst, src), unavailable)
+    call!(cudaStreamCopyAttributes_ptsz(dst, src)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -643,7 +638,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -655,7 +650,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -667,7 +663,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -679,7 +675,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
@@ -687,7 +683,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamDestroy(stream), unavailable)
+    call!(cudaStreamDestroy(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -699,7 +695,7 @@ pub unsafe fn cudaStreamWaitEvent(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent(stream, event, flags), unavailable)
+    call!(cudaStreamWaitEvent(stream, event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -711,7 +707,7 @@ pub unsafe fn cudaStreamWaitEvent_ptsz(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent_ptsz(stream, event, flags), unavailable)
+    call!(cudaStreamWaitEvent_ptsz(stream, event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -724,7 +720,8 @@ pub unsafe fn cudaStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback(stream, callback, userData, flags), unavailable)
+    call!(cudaStreamAddCallback(stream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -737,7 +734,8 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags), unavailable)
+    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -745,7 +743,7 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize(stream), unavailable)
+    call!(cudaStreamSynchronize(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -753,7 +751,7 @@ pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize_ptsz(stream), unavailable)
+    call!(cudaStreamSynchronize_ptsz(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -761,7 +759,7 @@ pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery(stream), unavailable)
+    call!(cudaStreamQuery(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -769,7 +767,7 @@ pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery_ptsz(stream), unavailable)
+    call!(cudaStreamQuery_ptsz(stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -782,7 +780,8 @@ pub unsafe fn cudaStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags), unavailable)
+    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -795,7 +794,8 @@ pub unsafe fn cudaStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags), unavailable)
+    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -806,7 +806,7 @@ pub unsafe fn cudaStreamBeginCapture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture(stream, mode), unavailable)
+    call!(cudaStreamBeginCapture(stream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -817,7 +817,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture_ptsz(stream, mode), unavailable)
+    call!(cudaStreamBeginCapture_ptsz(stream, mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -834,8 +834,9 @@ pub unsafe fn cudaStreamBeginCaptureToGraph(
 ) -> cudaError_t {
     call!(
         cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData,
-        numDependencies, mode), unavailable
+        numDependencies, mode)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -852,8 +853,9 @@ pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamBeginCaptureToGraph_ptsz(stream, graph, dependencies, dependencyData,
-        numDependencies, mode), unavailable
+        numDependencies, mode)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
@@ -863,7 +865,7 @@ pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(
     mode: *mut cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaThreadExchangeStreamCaptureMode(mode), unavailable)
+    call!(cudaThreadExchangeStreamCaptureMode(mode)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -874,7 +876,7 @@ pub unsafe fn cudaStreamEndCapture(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture(stream, pGraph), unavailable)
+    call!(cudaStreamEndCapture(stream, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -885,7 +887,7 @@ pub unsafe fn cudaStreamEndCapture_ptsz(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture_ptsz(stream, pGraph), unavailable)
+    call!(cudaStreamEndCapture_ptsz(stream, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -896,7 +898,7 @@ pub unsafe fn cudaStreamIsCapturing(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing(stream, pCaptureStatus), unavailable)
+    call!(cudaStreamIsCapturing(stream, pCaptureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -907,7 +909,7 @@ pub unsafe fn cudaStreamIsCapturing_ptsz(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus), unavailable)
+    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -925,8 +927,9 @@ pub unsafe fn cudaStreamGetCaptureInfo(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -944,8 +947,9 @@ pub unsafe fn cudaStreamGetCaptureInfo_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamGetCaptureInfo_ptsz(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out), unavailable
+        dependencies_out, edgeData_out, numDependencies_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -961,8 +965,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
 ) -> cudaError_t {
     call!(
         cudaStreamUpdateCaptureDependencies(stream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -978,8 +983,9 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
 ) -> cudaError_t {
     call!(
         cudaStreamUpdateCaptureDependencies_ptsz(stream, dependencies, dependencyData,
-        numDependencies, flags), unavailable
+        numDependencies, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
@@ -987,7 +993,7 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t {
-    call!(cudaEventCreate(event), unavailable)
+    call!(cudaEventCreate(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
@@ -998,7 +1004,7 @@ pub unsafe fn cudaEventCreateWithFlags(
     event: *mut cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventCreateWithFlags(event, flags), unavailable)
+    call!(cudaEventCreateWithFlags(event, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -1006,7 +1012,7 @@ pub unsafe fn cudaEventCreateWithFlags(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t {
-    call!(cudaEventRecord(event, stream), unavailable)
+    call!(cudaEventRecord(event, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -1017,7 +1023,7 @@ pub unsafe fn cudaEventRecord_ptsz(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaEventRecord_ptsz(event, stream), unavailable)
+    call!(cudaEventRecord_ptsz(event, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -1029,7 +1035,7 @@ pub unsafe fn cudaEventRecordWithFlags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags(event, stream, flags), unavailable)
+    call!(cudaEventRecordWithFlags(event, stream, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -1041,7 +1047,8 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags), unavailable)
+    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
@@ -1049,7 +1056,7 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventQuery(event), unavailable)
+    call!(cudaEventQuery(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
@@ -1057,7 +1064,7 @@ pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventSynchronize(event), unavailable)
+    call!(cudaEventSynchronize(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
@@ -1065,7 +1072,7 @@ pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventDestroy(event), unavailable)
+    call!(cudaEventDestroy(event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -1077,7 +1084,7 @@ pub unsafe fn cudaEventElapsedTime(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaEventElapsedTime(ms, start, end), unavailable)
+    call!(cudaEventElapsedTime(ms, start, end)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
@@ -1088,7 +1095,8 @@ pub unsafe fn cudaImportExternalMemory(
     extMem_out: *mut cudaExternalMemory_t,
     memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalMemory(extMem_out, memHandleDesc), unavailable)
+    call!(cudaImportExternalMemory(extMem_out, memHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
@@ -1100,7 +1108,8 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> cudaError_t {
-    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc), unavailable)
+    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
@@ -1112,10 +1121,8 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
     extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> cudaError_t {
-    call!(
-        cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc),
-        unavailable
-    )
+    call!(cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
@@ -1123,7 +1130,7 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t {
-    call!(cudaDestroyExternalMemory(extMem), unavailable)
+    call!(cudaDestroyExternalMemory(extMem)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
@@ -1134,7 +1141,8 @@ pub unsafe fn cudaImportExternalSemaphore(
     extSem_out: *mut cudaExternalSemaphore_t,
     semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc), unavailable)
+    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1148,9 +1156,9 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
     stream: cudaStream_t,
 ) -> cudaError_t {
     call!(
-        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
+        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1165,8 +1173,9 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaSignalExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1179,10 +1188,8 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream),
-        unavailable
-    )
+    call!(cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -1197,8 +1204,9 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaWaitExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
@@ -1208,7 +1216,7 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_ptsz(
 pub unsafe fn cudaDestroyExternalSemaphore(
     extSem: cudaExternalSemaphore_t,
 ) -> cudaError_t {
-    call!(cudaDestroyExternalSemaphore(extSem), unavailable)
+    call!(cudaDestroyExternalSemaphore(extSem)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1223,9 +1231,8 @@ pub unsafe fn cudaLaunchKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream), unavailable
-    )
+    call!(cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1240,10 +1247,8 @@ pub unsafe fn cudaLaunchKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream),
-        unavailable
-    )
+    call!(cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -1255,7 +1260,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -1267,7 +1272,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1282,10 +1287,8 @@ pub unsafe fn cudaLaunchCooperativeKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream),
-        unavailable
-    )
+    call!(cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1302,8 +1305,9 @@ pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
 ) -> cudaError_t {
     call!(
         cudaLaunchCooperativeKernel_ptsz(func, gridDim, blockDim, args, sharedMem,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
@@ -1314,7 +1318,7 @@ pub unsafe fn cudaFuncSetCacheConfig(
     func: *const c_void,
     cacheConfig: cudaFuncCache,
 ) -> cudaError_t {
-    call!(cudaFuncSetCacheConfig(func, cacheConfig), unavailable)
+    call!(cudaFuncSetCacheConfig(func, cacheConfig)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
@@ -1325,7 +1329,7 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func), unavailable)
+    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
@@ -1337,7 +1341,7 @@ pub unsafe fn cudaFuncSetAttribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> cudaError_t {
-    call!(cudaFuncSetAttribute(func, attr, value), unavailable)
+    call!(cudaFuncSetAttribute(func, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
@@ -1348,7 +1352,7 @@ pub unsafe fn cudaFuncGetName(
     name: *mut *const c_char,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetName(name, func), unavailable)
+    call!(cudaFuncGetName(name, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -1361,7 +1365,8 @@ pub unsafe fn cudaFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> cudaError_t {
-    call!(cudaFuncGetParamInfo(func, paramIndex, paramOffset, paramSize), unavailable)
+    call!(cudaFuncGetParamInfo(func, paramIndex, paramOffset, paramSize))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1373,7 +1378,7 @@ pub unsafe fn cudaLaunchHostFunc(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc(stream, fn_, userData), unavailable)
+    call!(cudaLaunchHostFunc(stream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1385,7 +1390,7 @@ pub unsafe fn cudaLaunchHostFunc_ptsz(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData), unavailable)
+    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -1397,7 +1402,7 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaFuncSetSharedMemConfig(func, config), unavailable)
+    call!(cudaFuncSetSharedMemConfig(func, config)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
@@ -1412,8 +1417,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
 ) -> cudaError_t {
     call!(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize,
-        dynamicSMemSize), unavailable
+        dynamicSMemSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
@@ -1428,8 +1434,9 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
 ) -> cudaError_t {
     call!(
         cudaOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks,
-        blockSize), unavailable
+        blockSize)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -1445,8 +1452,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 ) -> cudaError_t {
     call!(
         cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func,
-        blockSize, dynamicSMemSize, flags), unavailable
+        blockSize, dynamicSMemSize, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -1458,10 +1466,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -1473,7 +1479,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
@@ -1485,7 +1492,7 @@ pub unsafe fn cudaMallocManaged(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocManaged(devPtr, size, flags), unavailable)
+    call!(cudaMallocManaged(devPtr, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
@@ -1493,7 +1500,7 @@ pub unsafe fn cudaMallocManaged(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMalloc(devPtr, size), unavailable)
+    call!(cudaMalloc(devPtr, size)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
@@ -1501,7 +1508,7 @@ pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMallocHost(ptr, size), unavailable)
+    call!(cudaMallocHost(ptr, size)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
@@ -1514,7 +1521,7 @@ pub unsafe fn cudaMallocPitch(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMallocPitch(devPtr, pitch, width, height), unavailable)
+    call!(cudaMallocPitch(devPtr, pitch, width, height)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
@@ -1528,7 +1535,7 @@ pub unsafe fn cudaMallocArray(
     height: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocArray(array, desc, width, height, flags), unavailable)
+    call!(cudaMallocArray(array, desc, width, height, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
@@ -1536,7 +1543,7 @@ pub unsafe fn cudaMallocArray(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaFree(devPtr), unavailable)
+    call!(cudaFree(devPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
@@ -1544,7 +1551,7 @@ pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaFreeHost(ptr), unavailable)
+    call!(cudaFreeHost(ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
@@ -1552,7 +1559,7 @@ pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
-    call!(cudaFreeArray(array), unavailable)
+    call!(cudaFreeArray(array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
@@ -1562,7 +1569,7 @@ pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
 pub unsafe fn cudaFreeMipmappedArray(
     mipmappedArray: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaFreeMipmappedArray(mipmappedArray), unavailable)
+    call!(cudaFreeMipmappedArray(mipmappedArray)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
@@ -1574,7 +1581,7 @@ pub unsafe fn cudaHostAlloc(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostAlloc(pHost, size, flags), unavailable)
+    call!(cudaHostAlloc(pHost, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
@@ -1586,7 +1593,7 @@ pub unsafe fn cudaHostRegister(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostRegister(ptr, size, flags), unavailable)
+    call!(cudaHostRegister(ptr, size, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
@@ -1594,7 +1601,7 @@ pub unsafe fn cudaHostRegister(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaHostUnregister(ptr), unavailable)
+    call!(cudaHostUnregister(ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
@@ -1606,7 +1613,7 @@ pub unsafe fn cudaHostGetDevicePointer(
     pHost: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostGetDevicePointer(pDevice, pHost, flags), unavailable)
+    call!(cudaHostGetDevicePointer(pDevice, pHost, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
@@ -1614,7 +1621,7 @@ pub unsafe fn cudaHostGetDevicePointer(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t {
-    call!(cudaHostGetFlags(pFlags, pHost), unavailable)
+    call!(cudaHostGetFlags(pFlags, pHost)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
@@ -1625,7 +1632,7 @@ pub unsafe fn cudaMalloc3D(
     pitchedDevPtr: *mut cudaPitchedPtr,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMalloc3D(pitchedDevPtr, extent), unavailable)
+    call!(cudaMalloc3D(pitchedDevPtr, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
@@ -1638,7 +1645,7 @@ pub unsafe fn cudaMalloc3DArray(
     extent: cudaExtent,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMalloc3DArray(array, desc, extent, flags), unavailable)
+    call!(cudaMalloc3DArray(array, desc, extent, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
@@ -1652,10 +1659,8 @@ pub unsafe fn cudaMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags),
-        unavailable
-    )
+    call!(cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
@@ -1667,7 +1672,8 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
     mipmappedArray: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> cudaError_t {
-    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level), unavailable)
+    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -1675,7 +1681,7 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D(p), unavailable)
+    call!(cudaMemcpy3D(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -1683,7 +1689,7 @@ pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
 /// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D_ptds(p), unavailable)
+    call!(cudaMemcpy3D_ptds(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -1691,7 +1697,7 @@ pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer(p), unavailable)
+    call!(cudaMemcpy3DPeer(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -1699,7 +1705,7 @@ pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
 /// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer_ptds(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer_ptds(p), unavailable)
+    call!(cudaMemcpy3DPeer_ptds(p)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -1710,7 +1716,7 @@ pub unsafe fn cudaMemcpy3DAsync(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync(p, stream), unavailable)
+    call!(cudaMemcpy3DAsync(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -1721,7 +1727,7 @@ pub unsafe fn cudaMemcpy3DAsync_ptsz(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync_ptsz(p, stream), unavailable)
+    call!(cudaMemcpy3DAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -1732,7 +1738,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync(p, stream), unavailable)
+    call!(cudaMemcpy3DPeerAsync(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -1743,7 +1749,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream), unavailable)
+    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
@@ -1751,7 +1757,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t {
-    call!(cudaMemGetInfo(free, total), unavailable)
+    call!(cudaMemGetInfo(free, total)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
@@ -1764,7 +1770,7 @@ pub unsafe fn cudaArrayGetInfo(
     flags: *mut c_uint,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetInfo(desc, extent, flags, array), unavailable)
+    call!(cudaArrayGetInfo(desc, extent, flags, array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
@@ -1776,7 +1782,7 @@ pub unsafe fn cudaArrayGetPlane(
     hArray: cudaArray_t,
     planeIdx: c_uint,
 ) -> cudaError_t {
-    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx), unavailable)
+    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
@@ -1788,7 +1794,8 @@ pub unsafe fn cudaArrayGetMemoryRequirements(
     array: cudaArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device), unavailable)
+    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
@@ -1800,10 +1807,8 @@ pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device),
-        unavailable
-    )
+    call!(cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
@@ -1814,7 +1819,8 @@ pub unsafe fn cudaArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetSparseProperties(sparseProperties, array), unavailable)
+    call!(cudaArrayGetSparseProperties(sparseProperties, array))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
@@ -1825,7 +1831,8 @@ pub unsafe fn cudaMipmappedArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     mipmap: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap), unavailable)
+    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1838,7 +1845,7 @@ pub unsafe fn cudaMemcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy(dst, src, count, kind), unavailable)
+    call!(cudaMemcpy(dst, src, count, kind)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1851,7 +1858,7 @@ pub unsafe fn cudaMemcpy_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy_ptds(dst, src, count, kind), unavailable)
+    call!(cudaMemcpy_ptds(dst, src, count, kind)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
@@ -1865,7 +1872,8 @@ pub unsafe fn cudaMemcpyPeer(
     srcDevice: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count), unavailable)
+    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1881,7 +1889,8 @@ pub unsafe fn cudaMemcpy2D(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind), unavailable)
+    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1897,7 +1906,8 @@ pub unsafe fn cudaMemcpy2D_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind), unavailable)
+    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1914,10 +1924,8 @@ pub unsafe fn cudaMemcpy2DToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind),
-        unavailable
-    )
+    call!(cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1935,9 +1943,9 @@ pub unsafe fn cudaMemcpy2DToArray_ptds(
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
     call!(
-        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height,
-        kind), unavailable
+        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1954,10 +1962,8 @@ pub unsafe fn cudaMemcpy2DFromArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind),
-        unavailable
-    )
+    call!(cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1976,8 +1982,9 @@ pub unsafe fn cudaMemcpy2DFromArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArray_ptds(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind), unavailable
+        kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1997,8 +2004,9 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind), unavailable
+        hOffsetSrc, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -2018,8 +2026,9 @@ pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind), unavailable
+        hOffsetSrc, width, height, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2033,7 +2042,8 @@ pub unsafe fn cudaMemcpyToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind), unavailable)
+    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2047,7 +2057,8 @@ pub unsafe fn cudaMemcpyToSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind), unavailable)
+    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2061,7 +2072,8 @@ pub unsafe fn cudaMemcpyFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind), unavailable)
+    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2075,7 +2087,8 @@ pub unsafe fn cudaMemcpyFromSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind), unavailable)
+    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2089,7 +2102,7 @@ pub unsafe fn cudaMemcpyAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync(dst, src, count, kind, stream), unavailable)
+    call!(cudaMemcpyAsync(dst, src, count, kind, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2103,7 +2116,8 @@ pub unsafe fn cudaMemcpyAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream), unavailable)
+    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
@@ -2118,9 +2132,8 @@ pub unsafe fn cudaMemcpyPeerAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream), unavailable
-    )
+    call!(cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
@@ -2139,8 +2152,9 @@ pub unsafe fn cudaMemcpyBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
@@ -2159,8 +2173,9 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
@@ -2173,7 +2188,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
@@ -2186,7 +2202,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2203,10 +2220,8 @@ pub unsafe fn cudaMemcpy2DAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2223,10 +2238,8 @@ pub unsafe fn cudaMemcpy2DAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2246,8 +2259,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2267,8 +2281,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DToArrayAsync_ptsz(dst, wOffset, hOffset, src, spitch, width, height,
-        kind, stream), unavailable
+        kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2288,8 +2303,9 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind, stream), unavailable
+        kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2309,8 +2325,9 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpy2DFromArrayAsync_ptsz(dst, dpitch, src, wOffset, hOffset, width,
-        height, kind, stream), unavailable
+        height, kind, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2325,7 +2342,8 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream), unavailable)
+    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2340,10 +2358,8 @@ pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2358,9 +2374,8 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream), unavailable
-    )
+    call!(cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2375,10 +2390,8 @@ pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2390,7 +2403,7 @@ pub unsafe fn cudaMemset(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset(devPtr, value, count), unavailable)
+    call!(cudaMemset(devPtr, value, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2402,7 +2415,7 @@ pub unsafe fn cudaMemset_ptds(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset_ptds(devPtr, value, count), unavailable)
+    call!(cudaMemset_ptds(devPtr, value, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2416,7 +2429,7 @@ pub unsafe fn cudaMemset2D(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D(devPtr, pitch, value, width, height), unavailable)
+    call!(cudaMemset2D(devPtr, pitch, value, width, height)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2430,7 +2443,8 @@ pub unsafe fn cudaMemset2D_ptds(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height), unavailable)
+    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2442,7 +2456,7 @@ pub unsafe fn cudaMemset3D(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D(pitchedDevPtr, value, extent), unavailable)
+    call!(cudaMemset3D(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2454,7 +2468,7 @@ pub unsafe fn cudaMemset3D_ptds(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent), unavailable)
+    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2467,7 +2481,7 @@ pub unsafe fn cudaMemsetAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync(devPtr, value, count, stream), unavailable)
+    call!(cudaMemsetAsync(devPtr, value, count, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2480,7 +2494,7 @@ pub unsafe fn cudaMemsetAsync_ptsz(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream), unavailable)
+    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2495,7 +2509,8 @@ pub unsafe fn cudaMemset2DAsync(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream), unavailable)
+    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2510,9 +2525,8 @@ pub unsafe fn cudaMemset2DAsync_ptsz(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream), unavailable
-    )
+    call!(cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2525,7 +2539,8 @@ pub unsafe fn cudaMemset3DAsync(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream), unavailable)
+    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2538,7 +2553,8 @@ pub unsafe fn cudaMemset3DAsync_ptsz(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream), unavailable)
+    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
@@ -2549,7 +2565,7 @@ pub unsafe fn cudaGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetSymbolAddress(devPtr, symbol), unavailable)
+    call!(cudaGetSymbolAddress(devPtr, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
@@ -2557,7 +2573,7 @@ pub unsafe fn cudaGetSymbolAddress(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t {
-    call!(cudaGetSymbolSize(size, symbol), unavailable)
+    call!(cudaGetSymbolSize(size, symbol)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -2571,7 +2587,8 @@ pub unsafe fn cudaMemPrefetchAsync(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream), unavailable)
+    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -2585,7 +2602,8 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream), unavailable)
+    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -2604,8 +2622,9 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, stream), unavailable
+        numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -2624,8 +2643,9 @@ pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardBatchAsync(void **dptrs, size_t *sizes, size_t count, unsigned long long flags, cudaStream_t stream)`
@@ -2639,7 +2659,8 @@ pub unsafe fn cudaMemDiscardBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemDiscardBatchAsync(dptrs, sizes, count, flags, stream), unavailable)
+    call!(cudaMemDiscardBatchAsync(dptrs, sizes, count, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardBatchAsync(void **dptrs, size_t *sizes, size_t count, unsigned long long flags, cudaStream_t stream)`
@@ -2653,7 +2674,8 @@ pub unsafe fn cudaMemDiscardBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemDiscardBatchAsync_ptsz(dptrs, sizes, count, flags, stream), unavailable)
+    call!(cudaMemDiscardBatchAsync_ptsz(dptrs, sizes, count, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -2672,8 +2694,9 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -2692,8 +2715,9 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
@@ -2706,7 +2730,7 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, location), unavailable)
+    call!(cudaMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
@@ -2720,9 +2744,8 @@ pub unsafe fn cudaMemRangeGetAttribute(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    call!(
-        cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count), unavailable
-    )
+    call!(cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
@@ -2739,8 +2762,9 @@ pub unsafe fn cudaMemRangeGetAttributes(
 ) -> cudaError_t {
     call!(
         cudaMemRangeGetAttributes(data, dataSizes, attributes, numAttributes, devPtr,
-        count), unavailable
+        count)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2756,7 +2780,8 @@ pub unsafe fn cudaMemcpyToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind), unavailable)
+    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2772,7 +2797,8 @@ pub unsafe fn cudaMemcpyToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind), unavailable)
+    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2788,7 +2814,8 @@ pub unsafe fn cudaMemcpyFromArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind), unavailable)
+    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2804,7 +2831,8 @@ pub unsafe fn cudaMemcpyFromArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind), unavailable)
+    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2824,8 +2852,9 @@ pub unsafe fn cudaMemcpyArrayToArray(
 ) -> cudaError_t {
     call!(
         cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc,
-        count, kind), unavailable
+        count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2845,8 +2874,9 @@ pub unsafe fn cudaMemcpyArrayToArray_ptds(
 ) -> cudaError_t {
     call!(
         cudaMemcpyArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, count, kind), unavailable
+        hOffsetSrc, count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2863,10 +2893,8 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2883,10 +2911,8 @@ pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2903,10 +2929,8 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2923,10 +2947,8 @@ pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream),
-        unavailable
-    )
+    call!(cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2938,7 +2960,7 @@ pub unsafe fn cudaMallocAsync(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync(devPtr, size, hStream), unavailable)
+    call!(cudaMallocAsync(devPtr, size, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2950,7 +2972,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync_ptsz(devPtr, size, hStream), unavailable)
+    call!(cudaMallocAsync_ptsz(devPtr, size, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2958,7 +2980,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t {
-    call!(cudaFreeAsync(devPtr, hStream), unavailable)
+    call!(cudaFreeAsync(devPtr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2969,7 +2991,7 @@ pub unsafe fn cudaFreeAsync_ptsz(
     devPtr: *mut c_void,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaFreeAsync_ptsz(devPtr, hStream), unavailable)
+    call!(cudaFreeAsync_ptsz(devPtr, hStream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
@@ -2980,7 +3002,7 @@ pub unsafe fn cudaMemPoolTrimTo(
     memPool: cudaMemPool_t,
     minBytesToKeep: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep), unavailable)
+    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2992,7 +3014,7 @@ pub unsafe fn cudaMemPoolSetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAttribute(memPool, attr, value), unavailable)
+    call!(cudaMemPoolSetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -3004,7 +3026,7 @@ pub unsafe fn cudaMemPoolGetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAttribute(memPool, attr, value), unavailable)
+    call!(cudaMemPoolGetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
@@ -3016,7 +3038,7 @@ pub unsafe fn cudaMemPoolSetAccess(
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count), unavailable)
+    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -3028,7 +3050,7 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
@@ -3039,7 +3061,7 @@ pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps), unavailable)
+    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
@@ -3047,7 +3069,7 @@ pub unsafe fn cudaMemPoolCreate(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t {
-    call!(cudaMemPoolDestroy(memPool), unavailable)
+    call!(cudaMemPoolDestroy(memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -3059,7 +3081,7 @@ pub unsafe fn cudaMemGetDefaultMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetDefaultMemPool(memPool, location, type_), unavailable)
+    call!(cudaMemGetDefaultMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -3071,7 +3093,7 @@ pub unsafe fn cudaMemGetMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetMemPool(memPool, location, type_), unavailable)
+    call!(cudaMemGetMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
@@ -3083,7 +3105,7 @@ pub unsafe fn cudaMemSetMemPool(
     type_: cudaMemAllocationType,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaMemSetMemPool(location, type_, memPool), unavailable)
+    call!(cudaMemSetMemPool(location, type_, memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -3096,7 +3118,8 @@ pub unsafe fn cudaMallocFromPoolAsync(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream), unavailable)
+    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -3109,7 +3132,8 @@ pub unsafe fn cudaMallocFromPoolAsync_ptsz(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream), unavailable)
+    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -3123,9 +3147,9 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags),
-        unavailable
+        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -3139,9 +3163,9 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType,
-        flags), unavailable
+        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
@@ -3152,7 +3176,7 @@ pub unsafe fn cudaMemPoolExportPointer(
     exportData: *mut cudaMemPoolPtrExportData,
     ptr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolExportPointer(exportData, ptr), unavailable)
+    call!(cudaMemPoolExportPointer(exportData, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
@@ -3164,7 +3188,7 @@ pub unsafe fn cudaMemPoolImportPointer(
     memPool: cudaMemPool_t,
     exportData: *mut cudaMemPoolPtrExportData,
 ) -> cudaError_t {
-    call!(cudaMemPoolImportPointer(ptr, memPool, exportData), unavailable)
+    call!(cudaMemPoolImportPointer(ptr, memPool, exportData)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
@@ -3175,7 +3199,7 @@ pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaPointerGetAttributes(attributes, ptr), unavailable)
+    call!(cudaPointerGetAttributes(attributes, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
@@ -3187,7 +3211,8 @@ pub unsafe fn cudaDeviceCanAccessPeer(
     device: c_int,
     peerDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice), unavailable)
+    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
@@ -3198,7 +3223,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
     peerDevice: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaDeviceEnablePeerAccess(peerDevice, flags), unavailable)
+    call!(cudaDeviceEnablePeerAccess(peerDevice, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
@@ -3206,7 +3231,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
-    call!(cudaDeviceDisablePeerAccess(peerDevice), unavailable)
+    call!(cudaDeviceDisablePeerAccess(peerDevice)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
@@ -3216,7 +3241,7 @@ pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
 pub unsafe fn cudaGraphicsUnregisterResource(
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnregisterResource(resource), unavailable)
+    call!(cudaGraphicsUnregisterResource(resource)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
@@ -3227,7 +3252,7 @@ pub unsafe fn cudaGraphicsResourceSetMapFlags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceSetMapFlags(resource, flags), unavailable)
+    call!(cudaGraphicsResourceSetMapFlags(resource, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -3239,7 +3264,7 @@ pub unsafe fn cudaGraphicsMapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsMapResources(count, resources, stream), unavailable)
+    call!(cudaGraphicsMapResources(count, resources, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -3251,7 +3276,8 @@ pub unsafe fn cudaGraphicsUnmapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnmapResources(count, resources, stream), unavailable)
+    call!(cudaGraphicsUnmapResources(count, resources, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
@@ -3263,7 +3289,8 @@ pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     size: *mut usize,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource), unavailable)
+    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -3276,10 +3303,8 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel),
-        unavailable
-    )
+    call!(cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
@@ -3290,10 +3315,8 @@ pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource),
-        unavailable
-    )
+    call!(cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
@@ -3304,7 +3327,7 @@ pub unsafe fn cudaGetChannelDesc(
     desc: *mut cudaChannelFormatDesc,
     array: cudaArray_const_t,
 ) -> cudaError_t {
-    call!(cudaGetChannelDesc(desc, array), unavailable)
+    call!(cudaGetChannelDesc(desc, array)).unwrap_or_else(unavailable)
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
@@ -3318,7 +3341,7 @@ pub unsafe fn cudaCreateChannelDesc(
     w: c_int,
     f: cudaChannelFormatKind,
 ) -> cudaChannelFormatDesc {
-    call!(cudaCreateChannelDesc(x, y, z, w, f), | _ | Default::default())
+    call!(cudaCreateChannelDesc(x, y, z, w, f)).unwrap_or(Default::default())
 }
 
 /// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
@@ -3331,10 +3354,8 @@ pub unsafe fn cudaCreateTextureObject(
     pTexDesc: *const cudaTextureDesc,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> cudaError_t {
-    call!(
-        cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc),
-        unavailable
-    )
+    call!(cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
@@ -3342,7 +3363,7 @@ pub unsafe fn cudaCreateTextureObject(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t {
-    call!(cudaDestroyTextureObject(texObject), unavailable)
+    call!(cudaDestroyTextureObject(texObject)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
@@ -3353,7 +3374,8 @@ pub unsafe fn cudaGetTextureObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
@@ -3364,7 +3386,8 @@ pub unsafe fn cudaGetTextureObjectTextureDesc(
     pTexDesc: *mut cudaTextureDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
@@ -3375,7 +3398,8 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject), unavailable)
+    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
@@ -3386,7 +3410,7 @@ pub unsafe fn cudaCreateSurfaceObject(
     pSurfObject: *mut cudaSurfaceObject_t,
     pResDesc: *const cudaResourceDesc,
 ) -> cudaError_t {
-    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc), unavailable)
+    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
@@ -3394,7 +3418,7 @@ pub unsafe fn cudaCreateSurfaceObject(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t {
-    call!(cudaDestroySurfaceObject(surfObject), unavailable)
+    call!(cudaDestroySurfaceObject(surfObject)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
@@ -3405,7 +3429,8 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     surfObject: cudaSurfaceObject_t,
 ) -> cudaError_t {
-    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject), unavailable)
+    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
@@ -3413,7 +3438,7 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
-    call!(cudaDriverGetVersion(driverVersion), unavailable)
+    call!(cudaDriverGetVersion(driverVersion)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
@@ -3421,7 +3446,7 @@ pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
-    call!(cudaRuntimeGetVersion(runtimeVersion), unavailable)
+    call!(cudaRuntimeGetVersion(runtimeVersion)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData, cudaLogsCallbackHandle *callback_out)`
@@ -3433,7 +3458,8 @@ pub unsafe fn cudaLogsRegisterCallback(
     userData: *mut c_void,
     callback_out: *mut cudaLogsCallbackHandle,
 ) -> cudaError_t {
-    call!(cudaLogsRegisterCallback(callbackFunc, userData, callback_out), unavailable)
+    call!(cudaLogsRegisterCallback(callbackFunc, userData, callback_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)`
@@ -3443,7 +3469,7 @@ pub unsafe fn cudaLogsRegisterCallback(
 pub unsafe fn cudaLogsUnregisterCallback(
     callback: cudaLogsCallbackHandle,
 ) -> cudaError_t {
-    call!(cudaLogsUnregisterCallback(callback), unavailable)
+    call!(cudaLogsUnregisterCallback(callback)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLogsCurrent(cudaLogIterator *iterator_out, unsigned int flags)`
@@ -3454,7 +3480,7 @@ pub unsafe fn cudaLogsCurrent(
     iterator_out: *mut cudaLogIterator,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaLogsCurrent(iterator_out, flags), unavailable)
+    call!(cudaLogsCurrent(iterator_out, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLogsDumpToFile(cudaLogIterator *iterator, const char *pathToFile, unsigned int flags)`
@@ -3466,7 +3492,7 @@ pub unsafe fn cudaLogsDumpToFile(
     pathToFile: *const c_char,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaLogsDumpToFile(iterator, pathToFile, flags), unavailable)
+    call!(cudaLogsDumpToFile(iterator, pathToFile, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
@@ -3479,7 +3505,8 @@ pub unsafe fn cudaLogsDumpToMemory(
     size: *mut usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaLogsDumpToMemory(iterator, buffer, size, flags), unavailable)
+    call!(cudaLogsDumpToMemory(iterator, buffer, size, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
@@ -3487,7 +3514,7 @@ pub unsafe fn cudaLogsDumpToMemory(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t {
-    call!(cudaGraphCreate(pGraph, flags), unavailable)
+    call!(cudaGraphCreate(pGraph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
@@ -3503,8 +3530,9 @@ pub unsafe fn cudaGraphAddKernelNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddKernelNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams), unavailable
+        pNodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
@@ -3515,7 +3543,7 @@ pub unsafe fn cudaGraphKernelNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphKernelNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
@@ -3526,7 +3554,7 @@ pub unsafe fn cudaGraphKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphKernelNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGraphNode_t hSrc)`
@@ -3537,7 +3565,7 @@ pub unsafe fn cudaGraphKernelNodeCopyAttributes(
     hDst: cudaGraphNode_t,
     hSrc: cudaGraphNode_t,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeCopyAttributes(hDst, hSrc), unavailable)
+    call!(cudaGraphKernelNodeCopyAttributes(hDst, hSrc)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -3549,7 +3577,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -3561,7 +3590,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
@@ -3577,8 +3607,9 @@ pub unsafe fn cudaGraphAddMemcpyNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNode(pGraphNode, graph, pDependencies, numDependencies,
-        pCopyParams), unavailable
+        pCopyParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3598,8 +3629,9 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNodeToSymbol(pGraphNode, graph, pDependencies, numDependencies,
-        symbol, src, count, offset, kind), unavailable
+        symbol, src, count, offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3619,8 +3651,9 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNodeFromSymbol(pGraphNode, graph, pDependencies,
-        numDependencies, dst, symbol, count, offset, kind), unavailable
+        numDependencies, dst, symbol, count, offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3639,8 +3672,9 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemcpyNode1D(pGraphNode, graph, pDependencies, numDependencies, dst,
-        src, count, kind), unavailable
+        src, count, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
@@ -3651,7 +3685,7 @@ pub unsafe fn cudaGraphMemcpyNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
@@ -3662,7 +3696,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3677,10 +3711,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind),
-        unavailable
-    )
+    call!(cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3695,10 +3727,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind),
-        unavailable
-    )
+    call!(cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3712,7 +3742,8 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind), unavailable)
+    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
@@ -3728,8 +3759,9 @@ pub unsafe fn cudaGraphAddMemsetNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemsetNode(pGraphNode, graph, pDependencies, numDependencies,
-        pMemsetParams), unavailable
+        pMemsetParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
@@ -3740,7 +3772,7 @@ pub unsafe fn cudaGraphMemsetNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -3751,7 +3783,7 @@ pub unsafe fn cudaGraphMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
@@ -3767,8 +3799,9 @@ pub unsafe fn cudaGraphAddHostNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddHostNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams), unavailable
+        pNodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
@@ -3779,7 +3812,7 @@ pub unsafe fn cudaGraphHostNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeGetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphHostNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -3790,7 +3823,7 @@ pub unsafe fn cudaGraphHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeSetParams(node, pNodeParams), unavailable)
+    call!(cudaGraphHostNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
@@ -3806,8 +3839,9 @@ pub unsafe fn cudaGraphAddChildGraphNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddChildGraphNode(pGraphNode, graph, pDependencies, numDependencies,
-        childGraph), unavailable
+        childGraph)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
@@ -3818,7 +3852,7 @@ pub unsafe fn cudaGraphChildGraphNodeGetGraph(
     node: cudaGraphNode_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph), unavailable)
+    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
@@ -3831,10 +3865,8 @@ pub unsafe fn cudaGraphAddEmptyNode(
     pDependencies: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies),
-        unavailable
-    )
+    call!(cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3850,8 +3882,9 @@ pub unsafe fn cudaGraphAddEventRecordNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddEventRecordNode(pGraphNode, graph, pDependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3862,7 +3895,7 @@ pub unsafe fn cudaGraphEventRecordNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeGetEvent(node, event_out), unavailable)
+    call!(cudaGraphEventRecordNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3873,7 +3906,7 @@ pub unsafe fn cudaGraphEventRecordNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeSetEvent(node, event), unavailable)
+    call!(cudaGraphEventRecordNodeSetEvent(node, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3889,8 +3922,9 @@ pub unsafe fn cudaGraphAddEventWaitNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddEventWaitNode(pGraphNode, graph, pDependencies, numDependencies,
-        event), unavailable
+        event)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3901,7 +3935,7 @@ pub unsafe fn cudaGraphEventWaitNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeGetEvent(node, event_out), unavailable)
+    call!(cudaGraphEventWaitNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3912,7 +3946,7 @@ pub unsafe fn cudaGraphEventWaitNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeSetEvent(node, event), unavailable)
+    call!(cudaGraphEventWaitNodeSetEvent(node, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -3928,8 +3962,9 @@ pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddExternalSemaphoresSignalNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
@@ -3940,7 +3975,8 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out), unavailable)
+    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -3951,7 +3987,8 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -3967,8 +4004,9 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddExternalSemaphoresWaitNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
@@ -3979,7 +4017,8 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out), unavailable)
+    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -3990,7 +4029,8 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams), unavailable)
+    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
@@ -4006,8 +4046,9 @@ pub unsafe fn cudaGraphAddMemAllocNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
@@ -4018,7 +4059,7 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out), unavailable)
+    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
@@ -4033,9 +4074,9 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     dptr: *mut c_void,
 ) -> cudaError_t {
     call!(
-        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr),
-        unavailable
+        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
@@ -4046,7 +4087,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out), unavailable)
+    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
@@ -4054,7 +4095,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t {
-    call!(cudaDeviceGraphMemTrim(device), unavailable)
+    call!(cudaDeviceGraphMemTrim(device)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -4066,7 +4107,8 @@ pub unsafe fn cudaDeviceGetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceGetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cudaDeviceGetGraphMemAttribute(device, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -4078,7 +4120,8 @@ pub unsafe fn cudaDeviceSetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceSetGraphMemAttribute(device, attr, value), unavailable)
+    call!(cudaDeviceSetGraphMemAttribute(device, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
@@ -4089,7 +4132,7 @@ pub unsafe fn cudaGraphClone(
     pGraphClone: *mut cudaGraph_t,
     originalGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphClone(pGraphClone, originalGraph), unavailable)
+    call!(cudaGraphClone(pGraphClone, originalGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
@@ -4101,7 +4144,8 @@ pub unsafe fn cudaGraphNodeFindInClone(
     originalNode: cudaGraphNode_t,
     clonedGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph), unavailable)
+    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
@@ -4112,7 +4156,7 @@ pub unsafe fn cudaGraphNodeGetType(
     node: cudaGraphNode_t,
     pType: *mut cudaGraphNodeType,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetType(node, pType), unavailable)
+    call!(cudaGraphNodeGetType(node, pType)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
@@ -4124,7 +4168,7 @@ pub unsafe fn cudaGraphGetNodes(
     nodes: *mut cudaGraphNode_t,
     numNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetNodes(graph, nodes, numNodes), unavailable)
+    call!(cudaGraphGetNodes(graph, nodes, numNodes)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
@@ -4136,7 +4180,8 @@ pub unsafe fn cudaGraphGetRootNodes(
     pRootNodes: *mut cudaGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes), unavailable)
+    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
@@ -4150,7 +4195,8 @@ pub unsafe fn cudaGraphGetEdges(
     edgeData: *mut cudaGraphEdgeData,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetEdges(graph, from, to, edgeData, numEdges), unavailable)
+    call!(cudaGraphGetEdges(graph, from, to, edgeData, numEdges))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
@@ -4163,10 +4209,8 @@ pub unsafe fn cudaGraphNodeGetDependencies(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependencies(node, pDependencies, edgeData, pNumDependencies),
-        unavailable
-    )
+    call!(cudaGraphNodeGetDependencies(node, pDependencies, edgeData, pNumDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
@@ -4181,8 +4225,9 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
 ) -> cudaError_t {
     call!(
         cudaGraphNodeGetDependentNodes(node, pDependentNodes, edgeData,
-        pNumDependentNodes), unavailable
+        pNumDependentNodes)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -4196,9 +4241,8 @@ pub unsafe fn cudaGraphAddDependencies(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddDependencies(graph, from, to, edgeData, numDependencies), unavailable
-    )
+    call!(cudaGraphAddDependencies(graph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -4212,10 +4256,8 @@ pub unsafe fn cudaGraphRemoveDependencies(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphRemoveDependencies(graph, from, to, edgeData, numDependencies),
-        unavailable
-    )
+    call!(cudaGraphRemoveDependencies(graph, from, to, edgeData, numDependencies))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
@@ -4223,7 +4265,7 @@ pub unsafe fn cudaGraphRemoveDependencies(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t {
-    call!(cudaGraphDestroyNode(node), unavailable)
+    call!(cudaGraphDestroyNode(node)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -4235,7 +4277,7 @@ pub unsafe fn cudaGraphInstantiate(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiate(pGraphExec, graph, flags), unavailable)
+    call!(cudaGraphInstantiate(pGraphExec, graph, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -4247,7 +4289,8 @@ pub unsafe fn cudaGraphInstantiateWithFlags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags), unavailable)
+    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -4259,9 +4302,8 @@ pub unsafe fn cudaGraphInstantiateWithParams(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphInstantiateWithParams(pGraphExec, graph, instantiateParams), unavailable
-    )
+    call!(cudaGraphInstantiateWithParams(pGraphExec, graph, instantiateParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -4273,10 +4315,8 @@ pub unsafe fn cudaGraphInstantiateWithParams_ptsz(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphInstantiateWithParams_ptsz(pGraphExec, graph, instantiateParams),
-        unavailable
-    )
+    call!(cudaGraphInstantiateWithParams_ptsz(pGraphExec, graph, instantiateParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
@@ -4287,7 +4327,7 @@ pub unsafe fn cudaGraphExecGetFlags(
     graphExec: cudaGraphExec_t,
     flags: *mut u64,
 ) -> cudaError_t {
-    call!(cudaGraphExecGetFlags(graphExec, flags), unavailable)
+    call!(cudaGraphExecGetFlags(graphExec, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
@@ -4299,7 +4339,8 @@ pub unsafe fn cudaGraphExecKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
@@ -4311,7 +4352,8 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4329,8 +4371,9 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, count,
-        offset, kind), unavailable
+        offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4348,8 +4391,9 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
 ) -> cudaError_t {
     call!(
         cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, count,
-        offset, kind), unavailable
+        offset, kind)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -4364,10 +4408,8 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind),
-        unavailable
-    )
+    call!(cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -4379,7 +4421,8 @@ pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -4391,7 +4434,8 @@ pub unsafe fn cudaGraphExecHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams), unavailable)
+    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
@@ -4403,9 +4447,8 @@ pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     node: cudaGraphNode_t,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph), unavailable
-    )
+    call!(cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4417,7 +4460,8 @@ pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4429,7 +4473,8 @@ pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event), unavailable)
+    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
@@ -4442,9 +4487,9 @@ pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode,
-        nodeParams), unavailable
+        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -4457,9 +4502,9 @@ pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
     call!(
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams),
-        unavailable
+        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
@@ -4471,7 +4516,8 @@ pub unsafe fn cudaGraphNodeSetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
@@ -4483,7 +4529,8 @@ pub unsafe fn cudaGraphNodeGetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled), unavailable)
+    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
@@ -4495,7 +4542,8 @@ pub unsafe fn cudaGraphExecUpdate(
     hGraph: cudaGraph_t,
     resultInfo: *mut cudaGraphExecUpdateResultInfo,
 ) -> cudaError_t {
-    call!(cudaGraphExecUpdate(hGraphExec, hGraph, resultInfo), unavailable)
+    call!(cudaGraphExecUpdate(hGraphExec, hGraph, resultInfo))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4506,7 +4554,7 @@ pub unsafe fn cudaGraphUpload(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload(graphExec, stream), unavailable)
+    call!(cudaGraphUpload(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4517,7 +4565,7 @@ pub unsafe fn cudaGraphUpload_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload_ptsz(graphExec, stream), unavailable)
+    call!(cudaGraphUpload_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4528,7 +4576,7 @@ pub unsafe fn cudaGraphLaunch(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch(graphExec, stream), unavailable)
+    call!(cudaGraphLaunch(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4539,7 +4587,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch_ptsz(graphExec, stream), unavailable)
+    call!(cudaGraphLaunch_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
@@ -4547,7 +4595,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
-    call!(cudaGraphExecDestroy(graphExec), unavailable)
+    call!(cudaGraphExecDestroy(graphExec)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
@@ -4555,7 +4603,7 @@ pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t {
-    call!(cudaGraphDestroy(graph), unavailable)
+    call!(cudaGraphDestroy(graph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
@@ -4567,7 +4615,7 @@ pub unsafe fn cudaGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphDebugDotPrint(graph, path, flags), unavailable)
+    call!(cudaGraphDebugDotPrint(graph, path, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -4581,10 +4629,8 @@ pub unsafe fn cudaUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags),
-        unavailable
-    )
+    call!(cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
@@ -4595,7 +4641,7 @@ pub unsafe fn cudaUserObjectRetain(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRetain(object, count), unavailable)
+    call!(cudaUserObjectRetain(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
@@ -4606,7 +4652,7 @@ pub unsafe fn cudaUserObjectRelease(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRelease(object, count), unavailable)
+    call!(cudaUserObjectRelease(object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
@@ -4619,7 +4665,8 @@ pub unsafe fn cudaGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphRetainUserObject(graph, object, count, flags), unavailable)
+    call!(cudaGraphRetainUserObject(graph, object, count, flags))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
@@ -4631,7 +4678,7 @@ pub unsafe fn cudaGraphReleaseUserObject(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphReleaseUserObject(graph, object, count), unavailable)
+    call!(cudaGraphReleaseUserObject(graph, object, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -4648,8 +4695,9 @@ pub unsafe fn cudaGraphAddNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -4660,7 +4708,7 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -4672,7 +4720,8 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams), unavailable)
+    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -4686,9 +4735,9 @@ pub unsafe fn cudaGraphConditionalHandleCreate(
     flags: c_uint,
 ) -> cudaError_t {
     call!(
-        cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags),
-        unavailable
+        cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4702,7 +4751,8 @@ pub unsafe fn cudaGetDriverEntryPoint(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags, driverStatus), unavailable)
+    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags, driverStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4716,9 +4766,8 @@ pub unsafe fn cudaGetDriverEntryPoint_ptsz(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    call!(
-        cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags, driverStatus), unavailable
-    )
+    call!(cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags, driverStatus))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4734,8 +4783,9 @@ pub unsafe fn cudaGetDriverEntryPointByVersion(
 ) -> cudaError_t {
     call!(
         cudaGetDriverEntryPointByVersion(symbol, funcPtr, cudaVersion, flags,
-        driverStatus), unavailable
+        driverStatus)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4751,8 +4801,9 @@ pub unsafe fn cudaGetDriverEntryPointByVersion_ptsz(
 ) -> cudaError_t {
     call!(
         cudaGetDriverEntryPointByVersion_ptsz(symbol, funcPtr, cudaVersion, flags,
-        driverStatus), unavailable
+        driverStatus)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -4771,8 +4822,9 @@ pub unsafe fn cudaLibraryLoadData(
 ) -> cudaError_t {
     call!(
         cudaLibraryLoadData(library, code, jitOptions, jitOptionsValues, numJitOptions,
-        libraryOptions, libraryOptionValues, numLibraryOptions), unavailable
+        libraryOptions, libraryOptionValues, numLibraryOptions)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -4791,9 +4843,9 @@ pub unsafe fn cudaLibraryLoadFromFile(
 ) -> cudaError_t {
     call!(
         cudaLibraryLoadFromFile(library, fileName, jitOptions, jitOptionsValues,
-        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions),
-        unavailable
+        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
@@ -4801,7 +4853,7 @@ pub unsafe fn cudaLibraryLoadFromFile(
 /// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaLibraryUnload(library: cudaLibrary_t) -> cudaError_t {
-    call!(cudaLibraryUnload(library), unavailable)
+    call!(cudaLibraryUnload(library)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
@@ -4813,7 +4865,7 @@ pub unsafe fn cudaLibraryGetKernel(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetKernel(pKernel, library, name), unavailable)
+    call!(cudaLibraryGetKernel(pKernel, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -4826,7 +4878,7 @@ pub unsafe fn cudaLibraryGetGlobal(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetGlobal(dptr, bytes, library, name), unavailable)
+    call!(cudaLibraryGetGlobal(dptr, bytes, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -4839,7 +4891,7 @@ pub unsafe fn cudaLibraryGetManaged(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetManaged(dptr, bytes, library, name), unavailable)
+    call!(cudaLibraryGetManaged(dptr, bytes, library, name)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
@@ -4851,7 +4903,8 @@ pub unsafe fn cudaLibraryGetUnifiedFunction(
     library: cudaLibrary_t,
     symbol: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetUnifiedFunction(fptr, library, symbol), unavailable)
+    call!(cudaLibraryGetUnifiedFunction(fptr, library, symbol))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
@@ -4862,7 +4915,7 @@ pub unsafe fn cudaLibraryGetKernelCount(
     count: *mut c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    call!(cudaLibraryGetKernelCount(count, lib), unavailable)
+    call!(cudaLibraryGetKernelCount(count, lib)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
@@ -4874,7 +4927,8 @@ pub unsafe fn cudaLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    call!(cudaLibraryEnumerateKernels(kernels, numKernels, lib), unavailable)
+    call!(cudaLibraryEnumerateKernels(kernels, numKernels, lib))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
@@ -4887,7 +4941,8 @@ pub unsafe fn cudaKernelSetAttributeForDevice(
     value: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaKernelSetAttributeForDevice(kernel, attr, value, device), unavailable)
+    call!(cudaKernelSetAttributeForDevice(kernel, attr, value, device))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
@@ -4898,7 +4953,7 @@ pub unsafe fn cudaGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const cudaUUID_t,
 ) -> cudaError_t {
-    call!(cudaGetExportTable(ppExportTable, pExportTableId), unavailable)
+    call!(cudaGetExportTable(ppExportTable, pExportTableId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
@@ -4909,7 +4964,7 @@ pub unsafe fn cudaGetFuncBySymbol(
     functionPtr: *mut cudaFunction_t,
     symbolPtr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr), unavailable)
+    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
@@ -4920,7 +4975,7 @@ pub unsafe fn cudaGetKernel(
     kernelPtr: *mut cudaKernel_t,
     entryFuncAddr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetKernel(kernelPtr, entryFuncAddr), unavailable)
+    call!(cudaGetKernel(kernelPtr, entryFuncAddr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
@@ -4928,7 +4983,7 @@ pub unsafe fn cudaGetKernel(
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaProfilerStart() -> cudaError_t {
-    call!(cudaProfilerStart(), unavailable)
+    call!(cudaProfilerStart()).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
@@ -4936,7 +4991,7 @@ pub unsafe fn cudaProfilerStart() -> cudaError_t {
 /// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaProfilerStop() -> cudaError_t {
-    call!(cudaProfilerStop(), unavailable)
+    call!(cudaProfilerStop()).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

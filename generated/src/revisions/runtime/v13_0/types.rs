@@ -244,11 +244,10 @@ layout!(
     hostPointer at 16, reserved at 24
 );
 zeroed!(cudaPointerAttributes);
-c_enum!(#[doc = " `enum cudaAtomicOperation`"] cudaAtomicOperation : i32, runtime);
-c_enum!(
-    #[doc = " `enum cudaAtomicOperationCapability`"] cudaAtomicOperationCapability : i32,
-    runtime
-);
+
+c_enum!(cudaAtomicOperation : i32, runtime);
+
+c_enum!(cudaAtomicOperationCapability : i32, runtime);
 
 /// `struct cudaDeviceProp`
 #[repr(C)]
@@ -558,8 +557,9 @@ pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
 
 /// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
 pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
-c_enum!(#[doc = " `enum CUDAlogLevel_enum`"] CUDAlogLevel_enum : i32, runtime);
-pub use crate::revisions::runtime::v13_0::types::CUDAlogLevel_enum as cudaLogLevel;
+
+c_enum!(CUDAlogLevel_enum : i32, runtime);
+pub use self::CUDAlogLevel_enum as cudaLogLevel;
 
 /// `typedef CUlogsCallbackEntry_st *cudaLogsCallbackHandle`
 pub type cudaLogsCallbackHandle = *mut CUlogsCallbackEntry_st;

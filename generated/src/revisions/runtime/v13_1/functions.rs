@@ -30,7 +30,7 @@ pub unsafe fn cudaGraphNodeGetContainingGraph(
     hNode: cudaGraphNode_t,
     phGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetContainingGraph(hNode, phGraph), unavailable)
+    call!(cudaGraphNodeGetContainingGraph(hNode, phGraph)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
@@ -41,7 +41,7 @@ pub unsafe fn cudaGraphNodeGetLocalId(
     hNode: cudaGraphNode_t,
     nodeId: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetLocalId(hNode, nodeId), unavailable)
+    call!(cudaGraphNodeGetLocalId(hNode, nodeId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
@@ -52,7 +52,7 @@ pub unsafe fn cudaGraphNodeGetToolsId(
     hNode: cudaGraphNode_t,
     toolsNodeId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetToolsId(hNode, toolsNodeId), unavailable)
+    call!(cudaGraphNodeGetToolsId(hNode, toolsNodeId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
@@ -60,7 +60,7 @@ pub unsafe fn cudaGraphNodeGetToolsId(
 /// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> cudaError_t {
-    call!(cudaGraphGetId(hGraph, graphID), unavailable)
+    call!(cudaGraphGetId(hGraph, graphID)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
@@ -71,7 +71,7 @@ pub unsafe fn cudaGraphExecGetId(
     hGraphExec: cudaGraphExec_t,
     graphID: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphExecGetId(hGraphExec, graphID), unavailable)
+    call!(cudaGraphExecGetId(hGraphExec, graphID)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -88,8 +88,9 @@ pub unsafe fn cudaGraphAddNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -100,7 +101,7 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -112,7 +113,8 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams), unavailable)
+    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -128,8 +130,9 @@ pub unsafe fn cudaGraphConditionalHandleCreate_v2(
 ) -> cudaError_t {
     call!(
         cudaGraphConditionalHandleCreate_v2(pHandle_out, graph, ctx, defaultLaunchValue,
-        flags), unavailable
+        flags)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
@@ -141,7 +144,7 @@ pub unsafe fn cudaDeviceGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDevResource(device, resource, type_), unavailable)
+    call!(cudaDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
@@ -158,8 +161,9 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
 ) -> cudaError_t {
     call!(
         cudaDevSmResourceSplitByCount(result, nbGroups, input, remaining, flags,
-        minCount), unavailable
+        minCount)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
@@ -174,10 +178,8 @@ pub unsafe fn cudaDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> cudaError_t {
-    call!(
-        cudaDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams),
-        unavailable
-    )
+    call!(cudaDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
@@ -189,7 +191,8 @@ pub unsafe fn cudaDevResourceGenerateDesc(
     resources: *mut cudaDevResource,
     nbResources: c_uint,
 ) -> cudaError_t {
-    call!(cudaDevResourceGenerateDesc(phDesc, resources, nbResources), unavailable)
+    call!(cudaDevResourceGenerateDesc(phDesc, resources, nbResources))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
@@ -202,7 +205,7 @@ pub unsafe fn cudaGreenCtxCreate(
     device: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGreenCtxCreate(phCtx, desc, device, flags), unavailable)
+    call!(cudaGreenCtxCreate(phCtx, desc, device, flags)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
@@ -210,7 +213,7 @@ pub unsafe fn cudaGreenCtxCreate(
 /// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> cudaError_t {
-    call!(cudaExecutionCtxDestroy(ctx), unavailable)
+    call!(cudaExecutionCtxDestroy(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
@@ -222,7 +225,8 @@ pub unsafe fn cudaExecutionCtxGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetDevResource(ctx, resource, type_), unavailable)
+    call!(cudaExecutionCtxGetDevResource(ctx, resource, type_))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
@@ -233,7 +237,7 @@ pub unsafe fn cudaExecutionCtxGetDevice(
     device: *mut c_int,
     ctx: cudaExecutionContext_t,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetDevice(device, ctx), unavailable)
+    call!(cudaExecutionCtxGetDevice(device, ctx)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
@@ -244,7 +248,7 @@ pub unsafe fn cudaExecutionCtxGetId(
     ctx: cudaExecutionContext_t,
     ctxId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetId(ctx, ctxId), unavailable)
+    call!(cudaExecutionCtxGetId(ctx, ctxId)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
@@ -257,7 +261,8 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxStreamCreate(phStream, ctx, flags, priority), unavailable)
+    call!(cudaExecutionCtxStreamCreate(phStream, ctx, flags, priority))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
@@ -265,7 +270,7 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
 /// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
 #[inline]
 pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> cudaError_t {
-    call!(cudaExecutionCtxSynchronize(ctx), unavailable)
+    call!(cudaExecutionCtxSynchronize(ctx)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
@@ -277,7 +282,7 @@ pub unsafe fn cudaStreamGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource(hStream, resource, type_), unavailable)
+    call!(cudaStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
@@ -289,7 +294,8 @@ pub unsafe fn cudaStreamGetDevResource_ptsz(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource_ptsz(hStream, resource, type_), unavailable)
+    call!(cudaStreamGetDevResource_ptsz(hStream, resource, type_))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
@@ -300,7 +306,7 @@ pub unsafe fn cudaExecutionCtxRecordEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxRecordEvent(ctx, event), unavailable)
+    call!(cudaExecutionCtxRecordEvent(ctx, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
@@ -311,7 +317,7 @@ pub unsafe fn cudaExecutionCtxWaitEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxWaitEvent(ctx, event), unavailable)
+    call!(cudaExecutionCtxWaitEvent(ctx, event)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
@@ -322,7 +328,7 @@ pub unsafe fn cudaDeviceGetExecutionCtx(
     ctx: *mut cudaExecutionContext_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetExecutionCtx(ctx, device), unavailable)
+    call!(cudaDeviceGetExecutionCtx(ctx, device)).unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -20,7 +20,8 @@ use crate::revisions::runtime::v12_9::types::cudaChildGraphNodeParams;
 
 /// `typedef CUdevResourceDesc_st *cudaDevResourceDesc_t`
 pub type cudaDevResourceDesc_t = *mut CUdevResourceDesc_st;
-opaque!(#[doc = " `struct cudaExecutionContext_st`"] cudaExecutionContext_st);
+
+opaque!(cudaExecutionContext_st);
 
 /// `typedef cudaExecutionContext_st *cudaExecutionContext_t`
 pub type cudaExecutionContext_t = *mut cudaExecutionContext_st;
@@ -59,15 +60,12 @@ layout!(
     at 20, width at 24, height at 32, ctx at 40
 );
 zeroed!(cudaMemsetParamsV2);
-c_enum!(
-    #[doc = " `enum cudaDevSmResourceGroup_flags`"] cudaDevSmResourceGroup_flags : i32,
-    runtime
-);
-c_enum!(
-    #[doc = " `enum cudaDevSmResourceSplitByCount_flags`"]
-    cudaDevSmResourceSplitByCount_flags : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaDevResourceType`"] cudaDevResourceType : i32, runtime);
+
+c_enum!(cudaDevSmResourceGroup_flags : i32, runtime);
+
+c_enum!(cudaDevSmResourceSplitByCount_flags : i32, runtime);
+
+c_enum!(cudaDevResourceType : i32, runtime);
 
 /// `struct cudaDevSmResource`
 #[repr(C)]
@@ -84,10 +82,8 @@ layout!(
     smCoscheduledAlignment at 8, flags at 12
 );
 zeroed!(cudaDevSmResource);
-c_enum!(
-    #[doc = " `enum cudaDevWorkqueueConfigScope`"] cudaDevWorkqueueConfigScope : i32,
-    runtime
-);
+
+c_enum!(cudaDevWorkqueueConfigScope : i32, runtime);
 
 /// `struct cudaDevWorkqueueConfigResource`
 #[repr(C)]

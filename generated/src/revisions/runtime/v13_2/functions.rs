@@ -30,7 +30,7 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -42,7 +42,8 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out), unavailable)
+    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -54,7 +55,7 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -66,7 +67,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value), unavailable)
+    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -78,7 +79,7 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
@@ -90,7 +91,7 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args), unavailable)
+    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
@@ -101,7 +102,7 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func), unavailable)
+    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
@@ -112,7 +113,7 @@ pub unsafe fn cudaFuncGetParamCount(
     func: *const c_void,
     paramCount: *mut usize,
 ) -> cudaError_t {
-    call!(cudaFuncGetParamCount(func, paramCount), unavailable)
+    call!(cudaFuncGetParamCount(func, paramCount)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
@@ -125,7 +126,8 @@ pub unsafe fn cudaLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_v2(stream, fn_, userData, syncMode), unavailable)
+    call!(cudaLaunchHostFunc_v2(stream, fn_, userData, syncMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
@@ -138,7 +140,8 @@ pub unsafe fn cudaLaunchHostFunc_v2_ptsz(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_v2_ptsz(stream, fn_, userData, syncMode), unavailable)
+    call!(cudaLaunchHostFunc_v2_ptsz(stream, fn_, userData, syncMode))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -150,10 +153,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig),
-        unavailable
-    )
+    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -165,7 +166,8 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig), unavailable)
+    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
@@ -179,7 +181,8 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream), unavailable)
+    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
@@ -193,7 +196,8 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream), unavailable)
+    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
@@ -205,7 +209,7 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream), unavailable)
+    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
@@ -217,7 +221,8 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream), unavailable)
+    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
@@ -229,7 +234,8 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out), unavailable)
+    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
@@ -241,7 +247,8 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value), unavailable)
+    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -258,8 +265,9 @@ pub unsafe fn cudaGraphAddNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -270,7 +278,7 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -281,7 +289,7 @@ pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeGetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -293,7 +301,8 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams), unavailable)
+    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -48,7 +48,8 @@ pub struct cudaHostNodeParamsV2 {
 
 layout!(cudaHostNodeParamsV2, size 24, align 8, fn_ at 0, userData at 8, syncMode at 16);
 zeroed!(cudaHostNodeParamsV2);
-c_enum!(#[doc = " `enum cudaHostTaskSyncMode`"] cudaHostTaskSyncMode : i32, runtime);
+
+c_enum!(cudaHostTaskSyncMode : i32, runtime);
 
 /// `struct cudaFuncAttributes`
 #[repr(C)]
@@ -84,7 +85,8 @@ layout!(
     reserved0 at 76, reserved at 80
 );
 zeroed!(cudaFuncAttributes);
-c_enum!(#[doc = " `enum cudaKernelFunctionType`"] cudaKernelFunctionType : i32, runtime);
+
+c_enum!(cudaKernelFunctionType : i32, runtime);
 
 /// `struct cudaKernelNodeParamsV2`
 #[repr(C)]
@@ -409,11 +411,10 @@ pub union cudaGraphNodeParams_reserved1_union {
 layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
 zeroed!(cudaGraphNodeParams_reserved1_union);
 unread_debug!(cudaGraphNodeParams_reserved1_union);
-c_enum!(
-    #[doc = " `enum cudaLaunchAttributePortableClusterMode`"]
-    cudaLaunchAttributePortableClusterMode : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaSharedMemoryMode`"] cudaSharedMemoryMode : i32, runtime);
+
+c_enum!(cudaLaunchAttributePortableClusterMode : i32, runtime);
+
+c_enum!(cudaSharedMemoryMode : i32, runtime);
 
 /// `union cudaLaunchAttributeValue`
 #[repr(C)]

@@ -33,9 +33,8 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(
-        cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData), unavailable
-    )
+    call!(cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
@@ -48,10 +47,8 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(
-        cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callbackData),
-        unavailable
-    )
+    call!(cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callbackData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
@@ -62,7 +59,7 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func), unavailable)
+    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
@@ -81,8 +78,9 @@ pub unsafe fn cudaMemcpyBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
@@ -101,8 +99,9 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
@@ -115,7 +114,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
@@ -128,7 +128,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
@@ -142,7 +143,8 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream), unavailable)
+    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
@@ -156,7 +158,8 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream), unavailable)
+    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
@@ -168,7 +171,7 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream), unavailable)
+    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
@@ -180,7 +183,8 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream), unavailable)
+    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -194,7 +198,8 @@ pub unsafe fn cudaMemPrefetchAsync(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream), unavailable)
+    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -208,7 +213,8 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream), unavailable)
+    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -227,8 +233,9 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, stream), unavailable
+        numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -247,8 +254,9 @@ pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -267,8 +275,9 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -287,8 +296,9 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
@@ -301,7 +311,7 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, location), unavailable)
+    call!(cudaMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
@@ -313,7 +323,7 @@ pub unsafe fn cudaMemPoolSetAccess(
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count), unavailable)
+    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -325,7 +335,7 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
@@ -336,7 +346,7 @@ pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps), unavailable)
+    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -348,7 +358,7 @@ pub unsafe fn cudaMemGetDefaultMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetDefaultMemPool(memPool, location, type_), unavailable)
+    call!(cudaMemGetDefaultMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -360,7 +370,7 @@ pub unsafe fn cudaMemGetMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetMemPool(memPool, location, type_), unavailable)
+    call!(cudaMemGetMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
@@ -372,7 +382,7 @@ pub unsafe fn cudaMemSetMemPool(
     type_: cudaMemAllocationType,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaMemSetMemPool(location, type_, memPool), unavailable)
+    call!(cudaMemSetMemPool(location, type_, memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
@@ -388,8 +398,9 @@ pub unsafe fn cudaGraphAddMemAllocNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
@@ -400,7 +411,7 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out), unavailable)
+    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -417,8 +428,9 @@ pub unsafe fn cudaGraphAddNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -429,7 +441,7 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -440,7 +452,7 @@ pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeGetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -452,7 +464,8 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams), unavailable)
+    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

@@ -22,9 +22,8 @@ use crate::revisions::runtime::v13_1::types::{
 use crate::revisions::runtime::v13_2::types::{
     cudaHostNodeParamsV2, cudaKernelNodeParamsV2,
 };
-c_enum!(
-    #[doc = " `enum cudaGraphRecaptureStatus`"] cudaGraphRecaptureStatus : i32, runtime
-);
+
+c_enum!(cudaGraphRecaptureStatus : i32, runtime);
 
 /// `struct cudaFuncAttributes`
 #[repr(C)]
@@ -543,10 +542,10 @@ pub union cudaGraphNodeParams_reserved1_union {
 layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
 zeroed!(cudaGraphNodeParams_reserved1_union);
 unread_debug!(cudaGraphNodeParams_reserved1_union);
-c_enum!(
-    #[doc = " `enum cudaFabricOpStatusSource`"] cudaFabricOpStatusSource : i32, runtime
-);
-c_enum!(#[doc = " `enum cudaFabricOpStatusInfo`"] cudaFabricOpStatusInfo : i32, runtime);
+
+c_enum!(cudaFabricOpStatusSource : i32, runtime);
+
+c_enum!(cudaFabricOpStatusInfo : i32, runtime);
 
 /// `typedef cudaError_t (*cudaGraphRecaptureCallback_t)(void *, cudaGraphNode_t, const cudaGraphNodeParams *, const cudaGraphNodeParams *, cudaGraphRecaptureStatus)`
 pub type cudaGraphRecaptureCallback_t = Option<

@@ -37,9 +37,8 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(
-        cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData), unavailable
-    )
+    call!(cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
@@ -52,10 +51,8 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(
-        cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callbackData),
-        unavailable
-    )
+    call!(cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callbackData))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
@@ -66,7 +63,7 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func), unavailable)
+    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
@@ -85,8 +82,9 @@ pub unsafe fn cudaMemcpyBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
@@ -105,8 +103,9 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream), unavailable
+        stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
@@ -119,7 +118,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
@@ -132,7 +132,8 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream), unavailable)
+    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
@@ -146,7 +147,8 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream), unavailable)
+    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
@@ -160,7 +162,8 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream), unavailable)
+    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
@@ -172,7 +175,7 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream), unavailable)
+    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
@@ -184,7 +187,8 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream), unavailable)
+    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -198,7 +202,8 @@ pub unsafe fn cudaMemPrefetchAsync(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream), unavailable)
+    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -212,7 +217,8 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream), unavailable)
+    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -231,8 +237,9 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, stream), unavailable
+        numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -251,8 +258,9 @@ pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -271,8 +279,9 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
 ) -> cudaError_t {
     call!(
         cudaMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
@@ -291,8 +300,9 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
 ) -> cudaError_t {
     call!(
         cudaMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream), unavailable
+        prefetchLocIdxs, numPrefetchLocs, flags, stream)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity, size_t samplingGranularity, cudaMemLocation *location_out)`
@@ -308,8 +318,9 @@ pub unsafe fn cudaMemGetLocationInfo(
 ) -> cudaError_t {
     call!(
         cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity,
-        location_out), unavailable
+        location_out)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
@@ -322,7 +333,7 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, location), unavailable)
+    call!(cudaMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
@@ -334,7 +345,7 @@ pub unsafe fn cudaMemPoolSetAccess(
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count), unavailable)
+    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -346,7 +357,7 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location), unavailable)
+    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
@@ -357,7 +368,7 @@ pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps), unavailable)
+    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -369,7 +380,7 @@ pub unsafe fn cudaMemGetDefaultMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetDefaultMemPool(memPool, location, type_), unavailable)
+    call!(cudaMemGetDefaultMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -381,7 +392,7 @@ pub unsafe fn cudaMemGetMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetMemPool(memPool, location, type_), unavailable)
+    call!(cudaMemGetMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
@@ -393,7 +404,7 @@ pub unsafe fn cudaMemSetMemPool(
     type_: cudaMemAllocationType,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaMemSetMemPool(location, type_, memPool), unavailable)
+    call!(cudaMemSetMemPool(location, type_, memPool)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
@@ -404,7 +415,7 @@ pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaPointerGetAttributes(attributes, ptr), unavailable)
+    call!(cudaPointerGetAttributes(attributes, ptr)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
@@ -420,8 +431,9 @@ pub unsafe fn cudaGraphAddMemAllocNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams), unavailable
+        nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
@@ -432,7 +444,7 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out), unavailable)
+    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
@@ -449,8 +461,9 @@ pub unsafe fn cudaGraphAddNode(
 ) -> cudaError_t {
     call!(
         cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams), unavailable
+        numDependencies, nodeParams)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -461,7 +474,7 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -472,7 +485,7 @@ pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetParams(node, nodeParams), unavailable)
+    call!(cudaGraphNodeGetParams(node, nodeParams)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -484,7 +497,8 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams), unavailable)
+    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
@@ -496,7 +510,7 @@ pub unsafe fn cudaDeviceGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDevResource(device, resource, type_), unavailable)
+    call!(cudaDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
@@ -513,8 +527,9 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
 ) -> cudaError_t {
     call!(
         cudaDevSmResourceSplitByCount(result, nbGroups, input, remaining, flags,
-        minCount), unavailable
+        minCount)
     )
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
@@ -529,10 +544,8 @@ pub unsafe fn cudaDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> cudaError_t {
-    call!(
-        cudaDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams),
-        unavailable
-    )
+    call!(cudaDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
@@ -544,7 +557,8 @@ pub unsafe fn cudaDevResourceGenerateDesc(
     resources: *mut cudaDevResource,
     nbResources: c_uint,
 ) -> cudaError_t {
-    call!(cudaDevResourceGenerateDesc(phDesc, resources, nbResources), unavailable)
+    call!(cudaDevResourceGenerateDesc(phDesc, resources, nbResources))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
@@ -556,7 +570,8 @@ pub unsafe fn cudaExecutionCtxGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetDevResource(ctx, resource, type_), unavailable)
+    call!(cudaExecutionCtxGetDevResource(ctx, resource, type_))
+        .unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
@@ -568,7 +583,7 @@ pub unsafe fn cudaStreamGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource(hStream, resource, type_), unavailable)
+    call!(cudaStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
@@ -580,7 +595,8 @@ pub unsafe fn cudaStreamGetDevResource_ptsz(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource_ptsz(hStream, resource, type_), unavailable)
+    call!(cudaStreamGetDevResource_ptsz(hStream, resource, type_))
+        .unwrap_or_else(unavailable)
 }
 
 pub(crate) mod symbols {

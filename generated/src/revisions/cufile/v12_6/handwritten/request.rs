@@ -7,7 +7,7 @@ use super::{RegisteredFile, sys};
 use crate::libraries::cufile::transfer;
 use crate::{Error, Result};
 
-/// One read or write for a [`Batch`](super::Batch) or an [`AsyncTransfer`](super::AsyncTransfer).
+/// One read or write for a [`Batch`](super::Batch) or an `AsyncTransfer`.
 ///
 /// It owns its host buffer and shares its file, and borrows nothing. So leaking a transfer in flight
 /// leaks them too, and the library never writes to memory that has been freed.
@@ -138,5 +138,145 @@ impl fmt::Debug for Completion {
             .field("result", &self.result)
             .field("requested", &self.requested)
             .finish_non_exhaustive()
+    }
+}
+
+// Waiting for a stream takes the driver API's events.
+#[cfg(feature = "driver")]
+pub use stream::AsyncTransfer;
+
+#[cfg(feature = "driver")]
+mod stream {
+    use std::{mem, ptr};
+
+    use super::super::super::driver::sys::{CU_EVENT_DISABLE_TIMING, CUevent, CUstream};
+    use super::super::super::driver::{event_create, event_destroy, event_query, event_record, event_synchronize};
+    use super::super::{Completion, Request, read_async, sys, write_async};
+    use crate::Result;
+    use crate::libraries::cufile::transfer;
+
+    /// A read or write that runs in the order of a CUDA stream. Needs the feature `driver`.
+    ///
+    /// The library reads the size and offsets, and writes the result, only when the stream gets there, so
+    /// this keeps them at fixed addresses however it is moved. Dropping it waits for the transfer. If the
+    /// stream fails first, the buffer and the file are leaked rather than freed.
+    #[derive(Debug)]
+    pub struct AsyncTransfer(State);
+
+    #[derive(Debug)]
+    enum State {
+        /// The request never reached the library.
+        Settled(Completion),
+        Queued(Queued),
+    }
+
+    #[derive(Debug)]
+    struct Queued {
+        function: &'static str,
+        /// Follows the transfer in its stream.
+        event: CUevent,
+        /// A leaked box, which the library uses until the event.
+        slots: *mut Slots,
+        /// `None` once the transfer has been awaited.
+        request: Option<Request>,
+    }
+
+    struct Slots {
+        size: usize,
+        file_offset: i64,
+        buffer_offset: i64,
+        returned: isize,
+    }
+
+    impl AsyncTransfer {
+        /// Queues `request` on the legacy default stream of this thread's current CUDA context.
+        pub fn start(request: Request) -> Result<Self> {
+            // SAFETY: the legacy stream lives as long as its context, and cannot be captured.
+            unsafe { Self::start_on(request, ptr::null_mut()) }
+        }
+
+        /// Queues `request` on `stream`.
+        ///
+        /// # Safety
+        ///
+        /// `stream` belongs to the current context and is not being captured. Both live until the transfer
+        /// is awaited or dropped.
+        pub unsafe fn start_on(request: Request, stream: CUstream) -> Result<Self> {
+            let reads = request.opcode == sys::CUFILE_READ;
+            let function = if reads { "cuFileReadAsync" } else { "cuFileWriteAsync" };
+            let file_offset = match request.screen(function) {
+                Ok(offset) => offset,
+                Err(result) => return Ok(Self(State::Settled(request.complete(result)))),
+            };
+            let event = event_create(CU_EVENT_DISABLE_TIMING.0 as u32)?;
+            let slots =
+                Slots { size: request.size, file_offset, buffer_offset: request.buffer_offset, returned: 0 };
+            let slots = Box::into_raw(Box::new(slots));
+            let queue = if reads { read_async } else { write_async };
+            // SAFETY: the caller vouches for the stream. The rest is kept until the event, or leaked.
+            let (queued, recorded) = unsafe {
+                let queued = queue(
+                    request.file.as_raw(),
+                    request.base,
+                    &raw mut (*slots).size,
+                    &raw mut (*slots).file_offset,
+                    &raw mut (*slots).buffer_offset,
+                    &raw mut (*slots).returned,
+                    stream,
+                );
+                // Even a call that failed may have queued part of its work.
+                (queued, event_record(event, stream))
+            };
+            let mut transfer = Queued { function, event, slots, request: Some(request) };
+            if recorded.is_err() {
+                mem::forget(transfer.request.take());
+            }
+            queued.and(recorded).map(|()| Self(State::Queued(transfer)))
+        }
+
+        /// Whether the transfer has ended, so that [`wait`](Self::wait) would return at once.
+        pub fn is_done(&self) -> Result<bool> {
+            match &self.0 {
+                State::Settled(_) => Ok(true),
+                // SAFETY: the event lives as long as `self`.
+                State::Queued(queued) => unsafe { event_query(queued.event) },
+            }
+        }
+
+        /// Waits until the stream has run the transfer.
+        ///
+        /// # Errors
+        ///
+        /// Only if the stream failed. A failed transfer is in the [`Completion`].
+        pub fn wait(self) -> Result<Completion> {
+            match self.0 {
+                State::Settled(completion) => Ok(completion),
+                State::Queued(mut queued) => queued.finish().expect("only `wait` and `drop` finish a transfer"),
+            }
+        }
+    }
+
+    impl Queued {
+        /// Waits and takes the request back, the first time that it is called.
+        fn finish(&mut self) -> Option<Result<Completion>> {
+            let request = self.request.take()?;
+            // SAFETY: the event lives as long as `self`.
+            if let Err(error) = unsafe { event_synchronize(self.event) } {
+                mem::forget(request);
+                return Some(Err(error));
+            }
+            // SAFETY: the stream is past the transfer, so the box is ours again.
+            let slots = unsafe { Box::from_raw(self.slots) };
+            let result = transfer::outcome(self.function, request.size, slots.returned);
+            Some(Ok(request.complete(result)))
+        }
+    }
+
+    impl Drop for Queued {
+        fn drop(&mut self) {
+            self.finish();
+            // SAFETY: nothing uses the event after this.
+            let _ = unsafe { event_destroy(self.event) };
+        }
     }
 }
