@@ -32,6 +32,7 @@ Examples:
   {cybind} regenerate --check       Fail if generated/ is stale
   {cybind} diff 13.3 13.4           Show what changed between two releases
   {cybind} history CUmemLocation    Follow one name through every release
+  {cybind} api-diff --base main     Show what changed in the Rust API
   {cybind} init zlib-rs --header /usr/include/zlib.h --soname libz.so.1
 
 Exit codes: 0 fine; 1 stale output or findings; 2 could not do the job.";

@@ -38,6 +38,28 @@ impl Gate {
     }
 }
 
+/// The attributes called `name`, with those that `cfg_attr` can give on `platform`.
+pub fn attributes(written: &[Attribute], name: &str, platform: &str) -> Vec<Meta> {
+    let mut found = Vec::new();
+    for attribute in written {
+        if attribute.path().is_ident(name) {
+            found.push(attribute.meta.clone());
+        } else if attribute.path().is_ident("cfg_attr") {
+            let mut parts = entries(&attribute.meta).into_iter();
+            if parts.next().is_some_and(|condition| evaluate(&condition, platform).is_some()) {
+                found.extend(parts.filter(|part| part.path().is_ident(name)));
+            }
+        }
+    }
+    found
+}
+
+/// What stands in the brackets of `name(…)`.
+pub fn entries(list: &Meta) -> Vec<Meta> {
+    let parse = |list: &syn::MetaList| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+    Vec::from_iter(list.require_list().and_then(parse).unwrap_or_default())
+}
+
 fn all(mut predicates: impl Iterator<Item = Meta>, platform: &str) -> Option<Gate> {
     predicates.try_fold(Gate::default(), |gate, predicate| Some(gate.and(&evaluate(&predicate, platform)?)))
 }
@@ -60,8 +82,8 @@ fn evaluate(predicate: &Meta, platform: &str) -> Option<Gate> {
             ("target_pointer_width", bits) => known(bits == "64"),
             _ => unknown(),
         },
-        Meta::List(list) => {
-            let inner = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+        Meta::List(_) => {
+            let inner = entries(predicate);
             match name.as_str() {
                 "any" => inner.iter().filter_map(|one| evaluate(one, platform)).reduce(|a, b| a.or(&b)),
                 "not" => match all(inner.into_iter(), platform) {

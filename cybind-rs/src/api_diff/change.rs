@@ -2,16 +2,8 @@
 
 use serde::Serialize;
 
+use crate::diff::Severity;
 use crate::release::Release;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Breaking,
-    Source,
-    Compatible,
-    Added,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -63,7 +55,7 @@ impl Rule {
             Self::FeatureNarrowed => "enables fewer features",
             Self::Deprecated => "is now deprecated",
             Self::RustVersionRaised => "was raised",
-            Self::SentinelMoved => "marks the end of an enum, and moved",
+            Self::SentinelMoved => "is a count or a limit, and moved",
             Self::NowSafe => "is now safe",
             Self::SafetyReworded => "states other safety conditions",
             Self::Added => "was added",
@@ -133,4 +125,7 @@ pub struct Finding {
     pub summary: &'static str,
     pub releases: Vec<Release>,
     pub platforms: Vec<&'static str>,
+    /// Whether a platform that has the library lacks the change.
+    #[serde(skip)]
+    pub spares_a_platform: bool,
 }

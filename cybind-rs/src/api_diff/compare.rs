@@ -1,14 +1,17 @@
 //! Compares the two sides on one platform, and places each change in its release and layer.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{Change, Kind, Layer, Rule};
 use super::describe::{Describer, Description};
 use super::pairs::{self, Pair};
 use super::resolve::Resolver;
 use super::syntax::Syntax;
-use super::tree::{ItemId, Target, Tree};
+use super::tree::{ItemId, ModuleId, Namespace, Target, Tree};
 use super::{judge, spell};
+use crate::diff;
 use crate::error::Result;
 use crate::release::Release;
 
@@ -23,12 +26,21 @@ struct Comparer<'a> {
     old: Describer<'a>,
     new: Describer<'a>,
     /// Most items are exported by many releases.
-    judged: HashMap<(ItemId, ItemId), Vec<Change>>,
+    judged: FxHashMap<(ItemId, ItemId), Vec<Change>>,
     /// What each old type became under the first path that names it.
-    successors: HashMap<ItemId, ItemId>,
+    successors: FxHashMap<ItemId, ItemId>,
+    /// Items of the crate's root, which libraries re-export. Their changes are told at the root.
+    at_root: FxHashSet<(ItemId, ItemId)>,
 }
 
-pub fn on_platform(old: &Syntax, new: &Syntax, platform: &'static str) -> Result<Vec<(Place, Change)>> {
+/// What one platform shows.
+pub struct Seen {
+    pub changes: Vec<(Place, Change)>,
+    /// The libraries that either side has there.
+    pub libraries: BTreeSet<String>,
+}
+
+pub fn on_platform(old: &Syntax, new: &Syntax, platform: &'static str) -> Result<Seen> {
     let old = Resolver::new(Tree::new(old, platform).map_err(|error| error.context("at the base"))?);
     let new = Resolver::new(Tree::new(new, platform)?);
     let pairs = pairs::line_up(&old, &new);
@@ -36,26 +48,30 @@ pub fn on_platform(old: &Syntax, new: &Syntax, platform: &'static str) -> Result
     let mut comparer = Comparer {
         old: Describer::new(&old, old_labels)?,
         new: Describer::new(&new, new_labels)?,
-        judged: HashMap::new(),
-        successors: HashMap::new(),
+        judged: FxHashMap::default(),
+        successors: FxHashMap::default(),
+        at_root: pairs.iter().filter(|pair| pair.module.is_empty()).filter_map(Pair::items).collect(),
     };
-    Ok(pairs.iter().flat_map(|pair| comparer.placed_changes(pair)).collect())
+    let libraries =
+        pairs.iter().filter(|pair| pair.module.len() == 1).map(|pair| pair.name.to_owned()).collect();
+    Ok(Seen { changes: pairs.iter().flat_map(|pair| comparer.placed_changes(pair)).collect(), libraries })
 }
 
 impl Comparer<'_> {
     fn placed_changes(&mut self, pair: &Pair) -> Vec<(Place, Change)> {
         let is_module = matches!(pair.new.as_ref().or(pair.old.as_ref()), Some(Target::Module(_)));
         // A module that came or went stands for all that it holds in its own layer.
-        if pair.in_lone_module && !is_module {
+        if pair.owners.is_none() && !is_module {
             return Vec::new();
         }
         let changes = self.changes(pair);
         if changes.is_empty() {
             return Vec::new();
         }
-        let own: Vec<String> = pair.module.iter().chain(is_module.then_some(&pair.name)).cloned().collect();
+        let own: Vec<String> =
+            pair.module.iter().cloned().chain(is_module.then(|| pair.name.to_owned())).collect();
         let place = Place::of(&own);
-        if pair.in_lone_module && place.layer == Place::of(&pair.module).layer {
+        if pair.owners.is_none() && place.layer == Place::of(&pair.module).layer {
             return Vec::new();
         }
         let below_release = pair.module.iter().skip(usize::from(place.release.is_some()));
@@ -66,7 +82,7 @@ impl Comparer<'_> {
     }
 
     fn changes(&mut self, pair: &Pair) -> Vec<Change> {
-        let name = &pair.name;
+        let name = pair.name;
         let (old, new) = match (&pair.old, &pair.new) {
             (Some(old), Some(new)) => (old, new),
             (Some(old), None) => {
@@ -79,10 +95,9 @@ impl Comparer<'_> {
             }
             (None, None) => return Vec::new(),
         };
-        let mut changes = match (old, new) {
-            (Target::Item(old), Target::Item(new)) if self.is_same_sort(*old, *new) => {
-                self.items(name, *old, *new)
-            }
+        let mut changes = match pair.items() {
+            Some(items) if !pair.module.is_empty() && self.at_root.contains(&items) => Vec::new(),
+            Some((old, new)) if self.is_same_sort(old, new) => self.items(name, old, new),
             _ => {
                 let ((kind, before), (new_kind, after)) =
                     (outline(&self.old, old, ""), outline(&self.new, new, ""));
@@ -92,6 +107,16 @@ impl Comparer<'_> {
                 )
             }
         };
+        for change in
+            changes.iter_mut().filter(|change| change.rule == Rule::ValueChanged && change.item == name)
+        {
+            let counts = |(old_module, new_module)| {
+                is_last(&self.old, old_module, old) && is_last(&self.new, new_module, new)
+            };
+            if diff::sounds_like_limit(name) && pair.owners.is_some_and(counts) {
+                change.rule = Rule::SentinelMoved;
+            }
+        }
         if !pair.new_conditions.is_empty() {
             let change = Change::new(name, Rule::FeatureNeeded, outline(&self.old, old, name).0);
             changes.push(change.between("", &pair.new_conditions.join(", ")));
@@ -124,6 +149,20 @@ impl Comparer<'_> {
         }
         changes
     }
+}
+
+/// Whether `constant` is a number that no enumerator of its enum in `module` follows.
+fn is_last(side: &Describer, module: ModuleId, constant: &Target) -> bool {
+    let numbered = |target: &Target| {
+        let Target::Item(item) = target else { return None };
+        let Description { shape, value, .. } = side.describe(*item);
+        Some((shape, value?.parse::<i128>().ok()?))
+    };
+    let Some((shape, value)) = numbered(constant) else { return false };
+    let exports = side.resolver.exports(module);
+    let is_enum = exports.contains_key(&(shape.as_str(), Namespace::Type));
+    let next = Some((shape, value.saturating_add(1)));
+    !is_enum || exports.values().all(|export| numbered(&export.target) != next)
 }
 
 /// The kind of `target`, and what it is in a few words unless that is just `name`.

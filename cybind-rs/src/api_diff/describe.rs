@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use quote::ToTokens;
-use syn::punctuated::Punctuated;
 use syn::{
     Attribute, Field, FnArg, GenericArgument, ImplItem, Item, ItemImpl, Meta, PathArguments, Signature,
-    Token, TraitItem, Type, Visibility,
+    TraitItem, Type, Visibility,
 };
 
 use super::cfg::{self, Gate};
@@ -39,7 +38,7 @@ pub struct Description {
 
 pub struct Describer<'a> {
     pub resolver: &'a Resolver<'a>,
-    pub labels: Labels,
+    labels: Labels<'a>,
     impls: HashMap<ItemId, Vec<(ModuleId, &'a ItemImpl)>>,
     layouts: HashMap<ItemId, Layout>,
 }
@@ -51,7 +50,7 @@ impl Description {
 }
 
 impl<'a> Describer<'a> {
-    pub fn new(resolver: &'a Resolver<'a>, labels: Labels) -> Result<Self> {
+    pub fn new(resolver: &'a Resolver<'a>, labels: Labels<'a>) -> Result<Self> {
         let mut describer = Self { resolver, labels, impls: HashMap::new(), layouts: HashMap::new() };
         for &(module, block) in &resolver.tree.impls {
             if let Some(owner) = describer.owner(module, block) {
@@ -110,11 +109,11 @@ impl<'a> Describer<'a> {
             _ => {}
         }
         let mut repr: Vec<String> =
-            listed(attributes, "repr").map(|hint| hint.to_token_stream().to_string()).collect();
+            self.listed(attributes, "repr").map(|hint| hint.to_token_stream().to_string()).collect();
         repr.sort();
         whole.repr = repr.join(", ").replace(" (", "(");
         whole.layout = self.layouts.get(&id).cloned().unwrap_or_default();
-        for derived in listed(attributes, "derive") {
+        for derived in self.listed(attributes, "derive") {
             let name = speller.of_path(derived.path());
             whole.members.insert(format!(": {name}"), Description::new(Kind::Impl, String::new(), &[]));
         }
@@ -237,6 +236,12 @@ impl<'a> Describer<'a> {
         }
     }
 
+    /// The entries of each `#[name(…)]`.
+    fn listed(&self, attributes: &[Attribute], name: &str) -> impl Iterator<Item = Meta> {
+        let lists = cfg::attributes(attributes, name, self.resolver.tree.platform);
+        lists.into_iter().flat_map(|list| cfg::entries(&list))
+    }
+
     fn exists(&self, attributes: &[Attribute]) -> bool {
         Gate::of(attributes, self.resolver.tree.platform).is_some()
     }
@@ -276,14 +281,6 @@ fn safety_section(signature: &Signature, attributes: &[Attribute]) -> String {
         }
     }
     text
-}
-
-/// The entries of each `#[name(…)]`.
-fn listed(attributes: &[Attribute], name: &str) -> impl Iterator<Item = Meta> {
-    let lists = attributes.iter().filter(move |attribute| attribute.path().is_ident(name));
-    lists
-        .filter_map(|list| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok())
-        .flatten()
 }
 
 fn has(attributes: &[Attribute], name: &str) -> bool {

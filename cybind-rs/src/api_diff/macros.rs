@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::iter::Peekable;
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree, token_stream};
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree, token_stream};
 use quote::ToTokens;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
@@ -150,8 +150,26 @@ fn fragment(kind: &str, input: ParseStream) -> syn::Result<TokenStream> {
         "path" => tokens::<syn::Path>(input),
         "ty" => tokens::<syn::Type>(input),
         "vis" => tokens::<syn::Visibility>(input),
-        _ => tokens::<TokenTree>(input),
+        _ if input.peek(syn::Lifetime) => tokens::<syn::Lifetime>(input),
+        _ => operator_or_tree(input),
     }
+}
+
+/// One `tt`. To rustc `|=` is one token, but here each character is.
+fn operator_or_tree(input: ParseStream) -> syn::Result<TokenStream> {
+    const OPERATORS: &str = "&& || << >> == != <= >= += -= *= /= %= ^= &= |= <<= >>= .. ..= :: -> =>";
+    let first: TokenTree = input.parse()?;
+    let (mut text, mut tokens) = (first.to_string(), first.to_token_stream());
+    let mut is_joint = matches!(&first, TokenTree::Punct(mark) if mark.spacing() == Spacing::Joint);
+    while is_joint && let Some((next, _)) = input.cursor().punct() {
+        text.push(next.as_char());
+        if !OPERATORS.split(' ').any(|operator| operator == text) {
+            break;
+        }
+        is_joint = next.spacing() == Spacing::Joint;
+        tokens.extend([input.parse::<TokenTree>()?]);
+    }
+    Ok(tokens)
 }
 
 /// `scopes` ends with the innermost round.
@@ -210,5 +228,11 @@ mod tests {
         assert_eq!(expanded.to_string().replace(' ', ""), expected.to_string().replace(' ', ""));
         assert!(rules.expand(&quote!(@none)).unwrap().is_empty());
         assert!(rules.expand(&quote!(1 + 1)).is_none());
+    }
+
+    #[test]
+    fn an_operator_is_one_token_tree() {
+        let rules = Macro::new(quote!(($first:tt, $second:tt) => { a $second b $first c }));
+        assert_eq!(rules.expand(&"|, <<=".parse().unwrap()).unwrap().to_string().replace(' ', ""), "a<<=b|c");
     }
 }

@@ -33,14 +33,15 @@ impl Manifest {
     }
 
     pub fn changes_since(&self, old: Option<&Self>) -> Vec<Change> {
-        let is_new =
-            |name: &&String| *name != "default" && old.is_none_or(|old| !old.features.contains_key(*name));
+        let is_new = |name: &&String| {
+            is_public(name) && *name != "default" && old.is_none_or(|old| !old.features.contains_key(*name))
+        };
         let added =
             self.features.keys().filter(is_new).map(|name| Change::new(name, Rule::Added, Kind::Feature));
         let mut changes: Vec<Change> = added.collect();
         let Some(old) = old else { return changes };
 
-        for name in old.features.keys() {
+        for name in old.features.keys().filter(|name| is_public(name)) {
             let (before, after) = (old.enabled_by(name), self.enabled_by(name));
             if name != "default" && !self.features.contains_key(name) {
                 changes.push(Change::new(name, Rule::Removed, Kind::Feature));
@@ -60,7 +61,7 @@ impl Manifest {
         changes
     }
 
-    /// The crate's own features that `feature` turns on, directly or not.
+    /// The crate's own public features that `feature` turns on, directly or not.
     fn enabled_by(&self, feature: &str) -> BTreeSet<&str> {
         let mut enabled = BTreeSet::new();
         let mut pending = vec![feature];
@@ -71,6 +72,12 @@ impl Manifest {
                 }
             }
         }
+        enabled.retain(|name| is_public(name));
         enabled
     }
+}
+
+/// By custom, a leading `_` marks a feature that users must not name.
+fn is_public(feature: &str) -> bool {
+    !feature.starts_with('_')
 }

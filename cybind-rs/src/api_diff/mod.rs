@@ -27,11 +27,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use self::bump::{Bump, Version};
-pub use self::change::Severity;
-use self::change::{Change, Finding};
-use self::compare::Place;
+use self::change::Finding;
+use self::compare::{Place, Seen};
 use self::files::Files;
 use self::manifest::Manifest;
+use crate::diff::Severity;
 use crate::error::{Error, Result};
 use crate::release::Release;
 
@@ -66,19 +66,17 @@ pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
     let old_manifest = Manifest::read(old).map_err(at_base)?;
     let manifest = Manifest::read(new)?.ok_or_else(|| Error::new("there is no generated/Cargo.toml"))?;
 
-    let mut placed = Vec::new();
+    let mut seen = Vec::new();
     if old != new {
         let (old, new) = (syntax::parse(old).map_err(at_base)?, syntax::parse(new)?);
         for platform in cfg::PLATFORMS {
-            let in_code = compare::on_platform(&old, &new, platform)?;
-            let in_manifest =
-                manifest.changes_since(old_manifest.as_ref()).into_iter().map(|it| (Place::CRATE, it));
-            placed.extend(
-                in_code.into_iter().chain(in_manifest).map(|(place, change)| (place, platform, change)),
-            );
+            let mut here = compare::on_platform(&old, &new, platform)?;
+            let in_manifest = manifest.changes_since(old_manifest.as_ref());
+            here.changes.extend(in_manifest.into_iter().map(|change| (Place::CRATE, change)));
+            seen.push((platform, here));
         }
     }
-    let findings = tell_once(placed);
+    let findings = tell_once(&seen);
 
     let bump = match findings.first().map(|worst| worst.severity) {
         Some(Severity::Breaking) => Bump::Major,
@@ -93,23 +91,31 @@ pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
 }
 
 /// Merges what is the same in several releases or platforms.
-fn tell_once(placed: Vec<(Place, &'static str, Change)>) -> Vec<Finding> {
+fn tell_once(seen: &[(&'static str, Seen)]) -> Vec<Finding> {
     let mut merged: BTreeMap<_, (BTreeSet<Release>, BTreeSet<&str>)> = BTreeMap::new();
-    for (place, platform, change) in placed {
-        let key = (change.rule.severity(), place.layer, place.library, change);
-        let (releases, platforms) = merged.entry(key).or_default();
-        releases.extend(place.release);
-        platforms.insert(platform);
+    for (platform, here) in seen {
+        for (place, change) in &here.changes {
+            let key = (change.rule.severity(), place.layer, &place.library, change);
+            let (releases, platforms) = merged.entry(key).or_default();
+            releases.extend(place.release);
+            platforms.insert(platform);
+        }
     }
+    let platforms_with = |library: &Option<String>| {
+        seen.iter()
+            .filter(|(_, here)| library.as_ref().is_none_or(|name| here.libraries.contains(name)))
+            .count()
+    };
     merged
         .into_iter()
         .map(|((severity, layer, library, change), (releases, platforms))| Finding {
-            summary: change.rule.summary(),
-            change,
+            change: change.clone(),
             severity,
             layer,
-            library,
+            library: library.clone(),
+            summary: change.rule.summary(),
             releases: Vec::from_iter(releases),
+            spares_a_platform: platforms.len() < platforms_with(library),
             platforms: Vec::from_iter(platforms),
         })
         .collect()

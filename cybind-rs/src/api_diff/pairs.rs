@@ -1,6 +1,6 @@
 //! Lines up the two sides' public names.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::cfg::Gate;
@@ -9,15 +9,22 @@ use super::spell::Labels;
 use super::tree::{ItemId, ModuleId, ROOT, Target};
 
 /// One public path, and what it names on each side.
-pub struct Pair {
+pub struct Pair<'r> {
     pub module: Rc<[String]>,
-    pub name: String,
+    pub name: &'r str,
     pub old: Option<Target>,
     pub new: Option<Target>,
     /// The features that the name needs and did not, beyond those that its module does.
     pub new_conditions: Vec<String>,
-    /// Whether its module is on one side only.
-    pub in_lone_module: bool,
+    /// Its module in the old and the new crate. `None` if only one has it.
+    pub owners: Option<(ModuleId, ModuleId)>,
+}
+
+impl Pair<'_> {
+    /// The old and the new item, if the path names one on both sides.
+    pub fn items(&self) -> Option<(ItemId, ItemId)> {
+        item(self.old.as_ref()).zip(item(self.new.as_ref()))
+    }
 }
 
 /// A module on one side, with all that it takes to reach it.
@@ -29,73 +36,89 @@ struct Scope {
 }
 
 /// Every public path of either side, each module before what it holds.
-pub fn line_up(old: &Resolver, new: &Resolver) -> Vec<Pair> {
+pub fn line_up<'r>(old: &'r Resolver<'r>, new: &'r Resolver<'r>) -> Vec<Pair<'r>> {
     let root = || Some(Scope { module: ROOT, gate: Gate::default(), outer: Vec::new() });
     let mut pairs = Vec::new();
     visit([old, new], [root(), root()], &Rc::from([]), &mut pairs);
     pairs
 }
 
-fn visit(sides: [&Resolver; 2], scopes: [Option<Scope>; 2], module: &Rc<[String]>, pairs: &mut Vec<Pair>) {
-    let exports = [0, 1].map(|side| scopes[side].as_ref().map(|scope| sides[side].exports(scope.module)));
-    let names: BTreeSet<_> = exports.iter().flatten().flat_map(|exports| exports.keys()).collect();
-    for key in names {
-        let found = [0, 1].map(|side| scopes[side].as_ref().zip(exports[side].as_ref()?.get(key)));
-        let new_conditions = match found {
-            [Some((old_scope, old)), Some((new_scope, new))] => {
-                new.gate.beyond(&old.gate.and(&old_scope.gate).and(&new_scope.gate))
-            }
+fn visit<'r>(
+    sides: [&'r Resolver<'r>; 2],
+    scopes: [Option<Scope>; 2],
+    module: &Rc<[String]>,
+    pairs: &mut Vec<Pair<'r>>,
+) {
+    let [old_exports, mut new_exports] = [0, 1]
+        .map(|side| scopes[side].as_ref().map(|scope| sides[side].exports(scope.module)).unwrap_or_default());
+    let both = scopes[0].as_ref().zip(scopes[1].as_ref());
+    let owners = both.map(|(old, new)| (old.module, new.module));
+    let met = both.map(|(old, new)| old.gate.and(&new.gate)).unwrap_or_default();
+
+    let mut inner_modules = Vec::new();
+    let mut add = |name: &'r str, old: Option<Export>, new: Option<Export>| {
+        let new_conditions = match (&old, &new) {
+            (Some(old), Some(new)) if old.gate != new.gate => new.gate.beyond(&old.gate.and(&met)),
             _ => Vec::new(),
         };
-        let [old, new] = found.map(|side| side.map(|(_, export)| export.target.clone()));
-        let in_lone_module = scopes.iter().any(Option::is_none);
-        pairs.push(Pair {
-            module: module.clone(),
-            name: key.0.clone(),
-            old,
-            new,
-            new_conditions,
-            in_lone_module,
-        });
-
-        let inner = found.map(|side| side.and_then(|(scope, export)| scope.enter(export)));
-        if inner.iter().any(Option::is_some) {
-            visit(sides, inner, &module.iter().chain([&key.0]).cloned().collect(), pairs);
+        let inner = [Scope::enter(&scopes[0], &old), Scope::enter(&scopes[1], &new)];
+        if !matches!(inner, [None, None]) {
+            inner_modules.push((name, inner));
         }
+        let (old, new) = (old.map(|export| export.target), new.map(|export| export.target));
+        pairs.push(Pair { module: module.clone(), name, old, new, new_conditions, owners });
+    };
+    for (key, old) in old_exports {
+        add(key.0, Some(old), new_exports.remove(&key));
+    }
+    for ((name, _), new) in new_exports {
+        add(name, None, Some(new));
+    }
+
+    inner_modules.sort_by_key(|(name, _)| *name);
+    for (name, scopes) in inner_modules {
+        visit(sides, scopes, &module.iter().cloned().chain([name.to_owned()]).collect(), pairs);
     }
 }
 
 impl Scope {
-    fn enter(&self, export: &Export) -> Option<Self> {
-        let Target::Module(module) = export.target else { return None };
-        let outer = [&self.outer[..], &[self.module]].concat();
-        (!outer.contains(&module)).then(|| Self { module, gate: self.gate.and(&export.gate), outer })
+    /// The module that `export` names, if it names one.
+    fn enter(from: &Option<Self>, export: &Option<Export>) -> Option<Self> {
+        let (Some(from), Some(Export { target: Target::Module(module), gate })) = (from, export) else {
+            return None;
+        };
+        let outer = [&from.outer[..], &[from.module]].concat();
+        (!outer.contains(module)).then(|| Self { module: *module, gate: from.gate.and(gate), outer })
     }
 }
 
 /// Names each item after a public path, and each new one after the old one that it replaces.
-pub fn labels(pairs: &[Pair], old: &Resolver, new: &Resolver) -> (Labels, Labels) {
-    let mut old_labels = Labels::new();
+pub fn labels<'r>(pairs: &[Pair<'r>], old: &Resolver, new: &Resolver) -> (Labels<'r>, Labels<'r>) {
+    let mut old_labels: Labels = vec![None; old.tree.items.len()];
     for pair in pairs {
         if let Some(item) = item(pair.old.as_ref())
-            && (old.tree.items[item].name == pair.name || !old_labels.contains_key(&item))
+            && (old_labels[item].is_none() || old.tree.items[item].name == pair.name)
         {
-            old_labels.insert(item, pair.name.clone());
+            old_labels[item] = Some(pair.name);
         }
     }
 
-    let on_both_sides = pairs
-        .iter()
-        .filter_map(|pair| Some((pair, &old_labels[&item(pair.old.as_ref())?], item(pair.new.as_ref())?)));
-    let (own_name, other_name): (Vec<_>, Vec<_>) =
-        on_both_sides.partition(|(pair, _, item)| new.tree.items[*item].name == pair.name);
+    let mut new_labels: Labels = vec![None; new.tree.items.len()];
+    let mut renamed = Vec::new();
+    for pair in pairs {
+        match pair.items() {
+            Some((before, after)) if new.tree.items[after].name == pair.name => {
+                new_labels[after] = old_labels[before]
+            }
+            other => renamed.extend(other),
+        }
+    }
     // Where an alias moves on to a new struct and the old struct stays, the old one keeps its label.
-    let taken: HashSet<&String> = own_name.iter().map(|(_, label, _)| *label).collect();
-    let mut new_labels = Labels::new();
-    for (_, label, item) in
-        own_name.iter().chain(other_name.iter().filter(|(_, label, _)| !taken.contains(label)))
-    {
-        new_labels.entry(*item).or_insert_with(|| label.to_string());
+    let taken: HashSet<Option<&str>> = new_labels.iter().copied().collect();
+    for (before, after) in renamed {
+        if new_labels[after].is_none() && !taken.contains(&old_labels[before]) {
+            new_labels[after] = old_labels[before];
+        }
     }
     (old_labels, new_labels)
 }

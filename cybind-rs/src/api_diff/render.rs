@@ -1,17 +1,15 @@
 //! Writes an API diff as text, Markdown or JSON.
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 use serde::Serialize;
 
 use super::bump::Bump;
 use super::change::{Finding, Kind, Layer};
-use super::{ApiDiff, Severity, cfg};
+use super::{ApiDiff, Severity};
 use crate::assets::Templates;
 use crate::error::{Context, Result};
 use crate::release::Release;
-
-/// GitHub refuses a longer comment.
-const LONGEST_MARKDOWN: usize = 65_536;
+use crate::report::{MOST_MARKDOWN_BYTES, Markup};
 
 /// What `templates/api_diff/` gets.
 #[derive(Serialize)]
@@ -44,15 +42,8 @@ struct Entry {
     after: Option<String>,
 }
 
-/// How a format sets off names and severities.
-#[derive(Clone, Copy)]
-enum Markup {
-    Terminal,
-    Markdown,
-}
-
 pub fn text(diff: &ApiDiff, base: &str, templates: &Templates) -> Result<String> {
-    let page = Page::new(diff, base, Markup::Terminal, usize::MAX, templates)?;
+    let page = Page::new(diff, base, Markup::Plain, usize::MAX, templates)?;
     templates.render("api_diff/report.txt", page)
 }
 
@@ -61,7 +52,7 @@ pub fn markdown(diff: &ApiDiff, base: &str, templates: &Templates) -> Result<Str
     loop {
         let page = Page::new(diff, base, Markup::Markdown, most, templates)?;
         let text = templates.render("api_diff/report.md", page)?;
-        if text.len() <= LONGEST_MARKDOWN || most == 0 {
+        if text.len() <= MOST_MARKDOWN_BYTES || most == 0 {
             return Ok(text);
         }
         most = most * 3 / 4;
@@ -110,7 +101,7 @@ impl<'a> Page<'a> {
     ) -> Result<Self> {
         let runs = diff.findings.chunk_by(|left, right| left.severity == right.severity);
         let tally: Vec<String> =
-            runs.map(|run| format!("{} {}", run.len(), label(run[0].severity).0)).collect();
+            runs.map(|run| format!("{} {}", run.len(), run[0].severity.name())).collect();
         Ok(Self {
             diff,
             base: markup.code(base),
@@ -142,11 +133,11 @@ impl Entry {
             _ => "",
         };
         let mut scope = spans(&finding.releases);
-        if finding.platforms.len() < cfg::PLATFORMS.len() {
+        if finding.spares_a_platform {
             scope.extend(finding.platforms.iter().map(|platform| format!("on {platform}")));
         }
         Self {
-            severity: markup.severity(finding.severity),
+            severity: badge(finding.severity, markup),
             subject: format!("{kind}{}", markup.code(&change.item)),
             summary: finding.summary,
             scope: scope.join(", "),
@@ -156,37 +147,15 @@ impl Entry {
     }
 }
 
-impl Markup {
-    /// `text` as one inert line, since a string constant can hold anything.
-    fn code(self, text: &str) -> String {
-        let text = text.replace(char::is_control, " ");
-        match self {
-            Self::Terminal => text,
-            Self::Markdown => {
-                let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-                let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-                format!("{fence}{gap}{text}{gap}{fence}")
-            }
-        }
-    }
-
-    fn severity(self, severity: Severity) -> String {
-        let (word, color) = label(severity);
-        let style = Style::new().bold().fg_color(Some(color.into()));
-        match self {
-            Self::Terminal => format!("{style}{word:<10}{style:#}"),
-            Self::Markdown => word.to_owned(),
-        }
-    }
-}
-
-fn label(severity: Severity) -> (&'static str, AnsiColor) {
-    match severity {
-        Severity::Breaking => ("breaking", AnsiColor::Red),
-        Severity::Source => ("source", AnsiColor::Yellow),
-        Severity::Compatible => ("compatible", AnsiColor::Cyan),
-        Severity::Added => ("added", AnsiColor::Green),
-    }
+fn badge(severity: Severity, markup: Markup) -> String {
+    let color = match severity {
+        Severity::Breaking => AnsiColor::Red,
+        Severity::Source => AnsiColor::Yellow,
+        Severity::Compatible => AnsiColor::Cyan,
+        Severity::Added => AnsiColor::Green,
+    };
+    let (name, style) = (severity.name(), color.on_default().bold());
+    if markup == Markup::Plain { format!("{style}{name:<10}{style:#}") } else { name.to_owned() }
 }
 
 /// `12.0 to 12.6`, `12.8`, `12.9`

@@ -1,24 +1,28 @@
 //! What a name or a path stands for, through imports, globs and aliases.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use syn::ext::IdentExt;
 use syn::{Item, Type};
 
 use super::cfg::Gate;
-use super::tree::{Access, ItemId, ModuleId, Namespace, ROOT, Reach, Source, Target, Tree};
+use super::tree::{Access, Entry, ItemId, ModuleId, Namespace, Prefix, ROOT, Reach, Source, Target, Tree};
 
 /// How many aliases or constants in a row are followed. Only a cycle has more.
 pub const LONGEST_CHAIN: usize = 32;
 
 pub struct Resolver<'a> {
     pub tree: Tree<'a>,
-    found: RefCell<HashMap<Question, Binding>>,
+    nominals: Vec<Option<ItemId>>,
+    globbed: RefCell<FxHashMap<Question, Binding>>,
 }
 
 type Question = (ModuleId, Namespace, String);
 type Binding = (Target, Access);
+
+/// The questions to globs that are under way or failed, so that cycles of globs end.
+type Asked = FxHashSet<Question>;
 
 /// A name that users of the crate can write.
 pub struct Export {
@@ -26,21 +30,51 @@ pub struct Export {
     pub gate: Gate,
 }
 
-pub type Exports = BTreeMap<(String, Namespace), Export>;
+pub type Exports<'r> = FxHashMap<(&'r str, Namespace), Export>;
 
 impl<'a> Resolver<'a> {
     pub fn new(tree: Tree<'a>) -> Self {
-        Self { tree, found: RefCell::default() }
+        let mut resolver = Self { tree, nominals: Vec::new(), globbed: RefCell::default() };
+        resolver.nominals = (0..resolver.tree.items.len()).map(|item| resolver.unalias(item)).collect();
+        resolver
     }
 
     pub fn path(&self, module: ModuleId, path: &syn::Path, namespace: Namespace) -> Option<Target> {
         let segments: Vec<String> =
             path.segments.iter().map(|segment| segment.ident.unraw().to_string()).collect();
-        self.follow(module, &segments, namespace, &mut HashSet::new())
+        let (name, prefix) = segments.split_last()?;
+        let asked = &mut Asked::default();
+        self.step(self.follow(module, prefix, asked)?, name, namespace, prefix.is_empty(), asked)
     }
 
     /// The struct, union, enum or trait that `item` is, or is a plain alias of.
-    pub fn nominal(&self, mut item: ItemId) -> Option<ItemId> {
+    pub fn nominal(&self, item: ItemId) -> Option<ItemId> {
+        self.nominals[item]
+    }
+
+    /// The public names of `module`. An alias of a struct is exported as that struct.
+    pub fn exports(&self, module: ModuleId) -> Exports<'_> {
+        let mut names = Vec::new();
+        self.candidates(module, &mut FxHashSet::default(), &mut names);
+        let mut exports = Exports::with_capacity_and_hasher(names.len(), Default::default());
+        for name in names {
+            for namespace in [Namespace::Type, Namespace::Value] {
+                let binding = self.lookup(module, name, namespace, &mut Asked::default());
+                let Some((target, Access { reach: Reach::Public, gate })) = binding else { continue };
+                let target = match (target, namespace) {
+                    (Target::Item(item), Namespace::Type) => Target::Item(self.nominal(item).unwrap_or(item)),
+                    // A tuple struct's constructor, and another crate's name, are listed as types.
+                    (Target::Item(item), Namespace::Value) if self.nominal(item).is_some() => continue,
+                    (Target::External(_), Namespace::Value) => continue,
+                    (other, _) => other,
+                };
+                exports.insert((name, namespace), Export { target, gate });
+            }
+        }
+        exports
+    }
+
+    fn unalias(&self, mut item: ItemId) -> Option<ItemId> {
         for _ in 0..LONGEST_CHAIN {
             let definition = &self.tree.items[item];
             match definition.item {
@@ -59,115 +93,116 @@ impl<'a> Resolver<'a> {
         None
     }
 
-    /// The public names of `module`. An alias of a struct is exported as that struct.
-    pub fn exports(&self, module: ModuleId) -> Exports {
-        let mut names = Vec::new();
-        self.candidates(module, &mut HashSet::new(), &mut names);
-        let mut exports = Exports::new();
-        for name in names {
-            for namespace in [Namespace::Type, Namespace::Value] {
-                let binding = self.lookup(module, name, namespace, &mut HashSet::new());
-                let Some((target, Access { reach: Reach::Public, gate })) = binding else { continue };
-                let target = match target {
-                    Target::Item(item) => Target::Item(self.nominal(item).unwrap_or(item)),
-                    other => other,
-                };
-                let is_constructor = namespace == Namespace::Value
-                    && match &target {
-                        Target::Item(item) => matches!(self.tree.items[*item].item, Item::Struct(_)),
-                        _ => true,
-                    };
-                if !is_constructor {
-                    exports.insert((name.to_owned(), namespace), Export { target, gate });
-                }
-            }
-        }
-        exports
-    }
-
-    fn candidates<'s>(&'s self, module: ModuleId, seen: &mut HashSet<ModuleId>, names: &mut Vec<&'s str>) {
+    fn candidates<'r>(&'r self, module: ModuleId, seen: &mut FxHashSet<ModuleId>, names: &mut Vec<&'r str>) {
         if !seen.insert(module) {
             return;
         }
         let here = &self.tree.modules[module];
         names.extend(here.names.keys().map(String::as_str));
-        for (path, _) in here.globs.iter().filter(|(_, access)| access.reach == Reach::Public) {
-            if let Some(Target::Module(source)) =
-                self.follow(module, path, Namespace::Type, &mut HashSet::new())
-            {
+        for (prefix, _) in here.globs.iter().filter(|(_, access)| access.reach == Reach::Public) {
+            if let Some(Target::Module(source)) = self.prefix(module, prefix, &mut Asked::default()) {
                 self.candidates(source, seen, names);
             }
         }
     }
 
-    fn follow(
-        &self,
-        from: ModuleId,
-        path: &[String],
-        namespace: Namespace,
-        asked: &mut HashSet<Question>,
-    ) -> Option<Target> {
-        let mut target = Target::Module(from);
-        for (index, segment) in path.iter().enumerate() {
-            let namespace = if index + 1 == path.len() { namespace } else { Namespace::Type };
-            target = match (target, segment.as_str()) {
-                (_, "crate") => Target::Module(ROOT),
-                (same, "self") => same,
-                (Target::Module(module), "super") => Target::Module(self.tree.modules[module].parent?),
-                (Target::Module(module), name) => match self.lookup(module, name, namespace, asked) {
-                    Some((found, _)) => found,
-                    None if index == 0 => Target::External(vec![segment.clone()]),
-                    None => return None,
-                },
-                (Target::External(mut outer), _) => {
-                    outer.push(segment.clone());
-                    Target::External(outer)
-                }
-                (Target::Item(_), _) => return None,
-            };
+    fn prefix(&self, from: ModuleId, prefix: &Prefix, asked: &mut Asked) -> Option<Target> {
+        if let Some(known) = prefix.target.get() {
+            return Some(known.clone());
+        }
+        let target = self.follow(from, &prefix.path, asked)?;
+        // "Another crate's" may be only what a question that is still under way made it seem.
+        if matches!(target, Target::Module(_)) {
+            prefix.target.get_or_init(|| target.clone());
         }
         Some(target)
     }
 
-    /// `asked` holds the questions under way or failed, so that cycles of globs end.
+    fn follow(&self, from: ModuleId, path: &[String], asked: &mut Asked) -> Option<Target> {
+        path.iter().enumerate().try_fold(Target::Module(from), |owner, (index, name)| {
+            self.step(owner, name, Namespace::Type, index == 0, asked)
+        })
+    }
+
+    fn step(
+        &self,
+        owner: Target,
+        name: &str,
+        namespace: Namespace,
+        is_first: bool,
+        asked: &mut Asked,
+    ) -> Option<Target> {
+        match (owner, name) {
+            (_, "crate") => Some(Target::Module(ROOT)),
+            (same, "self") => Some(same),
+            (Target::Module(module), "super") => self.tree.modules[module].parent.map(Target::Module),
+            (Target::Module(module), _) => match self.lookup(module, name, namespace, asked) {
+                Some((found, _)) => Some(found),
+                None => is_first.then(|| Target::External(vec![name.to_owned()])),
+            },
+            (Target::External(mut path), _) => {
+                path.push(name.to_owned());
+                Some(Target::External(path))
+            }
+            (Target::Item(_), _) => None,
+        }
+    }
+
     fn lookup(
         &self,
         module: ModuleId,
         name: &str,
         namespace: Namespace,
-        asked: &mut HashSet<Question>,
+        asked: &mut Asked,
     ) -> Option<Binding> {
-        let question = (module, namespace, name.to_owned());
-        if let Some(known) = self.found.borrow().get(&question) {
+        let here = &self.tree.modules[module];
+        for entry in here.names.get(name).map_or(&[][..], Vec::as_slice) {
+            if let Some(target) = self.entry(module, entry, namespace, asked) {
+                return Some((target, entry.access.clone()));
+            }
+        }
+        if here.globs.is_empty() {
+            None
+        } else {
+            self.through_globs((module, namespace, name.to_owned()), asked)
+        }
+    }
+
+    fn entry(
+        &self,
+        module: ModuleId,
+        entry: &Entry,
+        namespace: Namespace,
+        asked: &mut Asked,
+    ) -> Option<Target> {
+        match &entry.source {
+            Source::Defined(defined_in, target) => (*defined_in == namespace).then(|| target.clone()),
+            Source::Imported { prefix, name, is_under_way } => {
+                if is_under_way.replace(true) {
+                    return None;
+                }
+                // Only a crate's name stands alone, and `self` only for a module.
+                let is_first = prefix.path.is_empty() && namespace == Namespace::Type;
+                let owner = self
+                    .prefix(module, prefix, asked)
+                    .filter(|_| name != "self" || namespace == Namespace::Type);
+                let target = owner.and_then(|owner| self.step(owner, name, namespace, is_first, asked));
+                is_under_way.set(false);
+                target
+            }
+        }
+    }
+
+    fn through_globs(&self, question: Question, asked: &mut Asked) -> Option<Binding> {
+        if let Some(known) = self.globbed.borrow().get(&question) {
             return Some(known.clone());
         }
         if !asked.insert(question.clone()) {
             return None;
         }
-        let binding = self.named(&question, asked).or_else(|| self.globbed(&question, asked))?;
-        self.found.borrow_mut().insert(question, binding.clone());
-        Some(binding)
-    }
-
-    fn named(&self, (module, namespace, name): &Question, asked: &mut HashSet<Question>) -> Option<Binding> {
-        self.tree.modules[*module].names.get(name)?.iter().find_map(|entry| {
-            let target = match &entry.source {
-                Source::Defined(defined_in, target) => (defined_in == namespace).then(|| target.clone()),
-                Source::Imported(path) => self.follow(*module, path, *namespace, asked),
-            };
-            Some((target?, entry.access.clone()))
-        })
-    }
-
-    fn globbed(
-        &self,
-        (module, namespace, name): &Question,
-        asked: &mut HashSet<Question>,
-    ) -> Option<Binding> {
-        let through = |(path, glob): &(Vec<String>, Access)| {
-            let Target::Module(source) = self.follow(*module, path, Namespace::Type, asked)? else {
-                return None;
-            };
+        let (module, namespace, name) = &question;
+        let through = |(prefix, glob): &(Prefix, Access)| {
+            let Target::Module(source) = self.prefix(*module, prefix, asked)? else { return None };
             let (target, access) = self.lookup(source, name, *namespace, asked)?;
             let visible =
                 access.reach > Reach::Module || self.tree.ancestors(*module).any(|outer| outer == source);
@@ -175,6 +210,9 @@ impl<'a> Resolver<'a> {
                 (target, Access { reach: access.reach.min(glob.reach), gate: access.gate.and(&glob.gate) })
             })
         };
-        self.tree.modules[*module].globs.iter().filter_map(through).max_by_key(|(_, access)| access.reach)
+        let globs = self.tree.modules[*module].globs.iter();
+        let binding = globs.filter_map(through).max_by_key(|(_, access)| access.reach)?;
+        self.globbed.borrow_mut().insert(question, binding.clone());
+        Some(binding)
     }
 }

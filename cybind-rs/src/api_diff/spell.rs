@@ -12,8 +12,8 @@ use syn::{
 use super::resolve::{LONGEST_CHAIN, Resolver};
 use super::tree::{ItemId, ModuleId, Namespace, Target};
 
-/// The name that stands for a struct on both sides, whatever it is called where it is defined.
-pub type Labels = HashMap<ItemId, String>;
+/// By `ItemId`, the name that stands for a struct on both sides, whatever it is called where it is defined.
+pub type Labels<'r> = Vec<Option<&'r str>>;
 
 /// `c_char` and `c_long` are missing because they differ between targets.
 const C_ALIASES: [(&str, &str); 10] = [
@@ -35,7 +35,7 @@ const AMBIGUOUS: [&str; 5] = ["Error", "Result", "Write", "Iter", "Ordering"];
 #[derive(Clone)]
 pub struct Speller<'a> {
     resolver: &'a Resolver<'a>,
-    labels: &'a Labels,
+    labels: &'a Labels<'a>,
     module: ModuleId,
     /// What `Self` and each generic parameter stand for.
     parameters: HashMap<String, String>,
@@ -43,7 +43,7 @@ pub struct Speller<'a> {
 }
 
 impl<'a> Speller<'a> {
-    pub fn new(resolver: &'a Resolver<'a>, labels: &'a Labels, module: ModuleId) -> Self {
+    pub fn new(resolver: &'a Resolver<'a>, labels: &'a Labels<'a>, module: ModuleId) -> Self {
         Self { resolver, labels, module, parameters: HashMap::new(), depth: 0 }
     }
 
@@ -203,7 +203,7 @@ impl<'a> Speller<'a> {
     }
 
     pub fn label(&self, item: ItemId) -> String {
-        self.labels.get(&item).unwrap_or(&self.resolver.tree.items[item].name).clone()
+        self.labels[item].unwrap_or(&self.resolver.tree.items[item].name).to_owned()
     }
 
     fn alias(&self, item: ItemId, alias: &syn::ItemType, arguments: &PathArguments) -> String {

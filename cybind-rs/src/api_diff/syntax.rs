@@ -17,7 +17,7 @@ pub type Syntax = BTreeMap<String, Vec<Item>>;
 pub const LAYOUT_MACRO: &str = "layout";
 
 /// Defines only private statics, by the thousand.
-const SYMBOLS_MACRO: &str = "symbols";
+const SYMBOL_MACRO: &str = "symbol";
 
 /// rustc's own default.
 const DEEPEST_EXPANSION: usize = 128;
@@ -49,7 +49,7 @@ impl Macros {
         for item in items {
             match item {
                 Item::Macro(syn::ItemMacro { ident: Some(name), mac, .. })
-                    if name != LAYOUT_MACRO && name != SYMBOLS_MACRO =>
+                    if name != LAYOUT_MACRO && name != SYMBOL_MACRO =>
                 {
                     self.0.insert(name.to_string(), Macro::new(mac.tokens.clone()));
                 }
@@ -75,6 +75,7 @@ impl Macros {
                 Item::Impl(block) => {
                     block.items = self.expand_members(std::mem::take(&mut block.items), depth)?
                 }
+                // Bodies are no part of the API, and most of the memory.
                 Item::Fn(function) => function.block.stmts = Vec::new(),
                 _ => {}
             }
@@ -85,7 +86,10 @@ impl Macros {
 
     fn expand_members(&self, members: Vec<ImplItem>, depth: usize) -> Result<Vec<ImplItem>> {
         let mut expanded = Vec::with_capacity(members.len());
-        for member in members {
+        for mut member in members {
+            if let ImplItem::Fn(method) = &mut member {
+                method.block.stmts = Vec::new();
+            }
             match &member {
                 ImplItem::Macro(call) => {
                     let inner = self.expand(&call.attrs, &call.mac, depth)?.unwrap_or_default();

@@ -80,8 +80,8 @@ fn other_spellings_are_no_change() {
 #[test]
 fn moving_between_private_files_is_no_change() {
     let new = files(&[
-        ("src/lib.rs", "mod types; pub mod api;"),
-        ("src/types.rs", "pub mod inner;"),
+        ("src/lib.rs", "#[cfg_attr(any(unix, windows), path = \"types/mod.rs\")] mod types; pub mod api;"),
+        ("src/types/mod.rs", "pub mod inner;"),
         ("src/types/inner.rs", "use super::super::api::*; pub struct S; pub type Handle = *mut S;"),
         (
             "src/api/mod.rs",
@@ -137,6 +137,11 @@ fn finds_changes_to_types() {
         "#[repr(C, packed)] pub struct S;",
         &["LayoutChanged S [repr(C) => repr(C, packed)]"],
     );
+    check(
+        "pub struct E; impl Eq for E {} pub mod a { pub use crate::E; }",
+        "pub struct E; pub mod a { pub use crate::E; }",
+        &["Removed E: Eq"],
+    );
     check("pub struct f {} pub fn f() {}", "pub struct f {}", &["Removed f"]);
     check(
         "pub struct V1; pub type T = V1; pub fn f(a: V1) {}",
@@ -164,6 +169,22 @@ fn follows_item_macros() {
         &crate_with("Eq", "2"),
         &["ValueChanged A [1 => 2]", "ValueChanged B [1 => 2]", "Removed Mode: Ord"],
     );
+}
+
+#[test]
+fn only_the_last_of_an_enum_is_a_sentinel() {
+    let constants = |value: u32| {
+        format!(
+            "pub struct E(pub i32); pub const MAX_THREADS: E = E({value}); pub const B: E = E(2);
+             pub const E_MAX: E = E(1{value}); pub const FIELD_COUNT: u32 = {value};"
+        )
+    };
+    let expected = [
+        "ValueChanged MAX_THREADS [1 => 3]",
+        "SentinelMoved E_MAX [11 => 13]",
+        "SentinelMoved FIELD_COUNT [1 => 3]",
+    ];
+    check(&constants(1), &constants(3), &expected);
 }
 
 #[test]
@@ -206,7 +227,8 @@ fn a_new_module_stands_for_all_it_holds() {
 fn finds_changes_to_the_manifest() {
     let manifest = |rest: &str| files(&[("Cargo.toml", &format!("{MANIFEST}{rest}"))]);
     let old = manifest("rust-version = '1.85'\n[features]\ndefault = ['a']\na = ['b']\nb = []\nc = []");
-    let new = manifest("rust-version = '1.89'\n[features]\ndefault = ['b']\na = ['b']\nb = []\nd = []");
+    let new =
+        manifest("rust-version = '1.89'\n[features]\ndefault = ['b']\na = ['b']\nb = []\nd = []\n_own = []");
     let expected = [
         "Removed c",
         "FeatureNarrowed default [a, b => b]",
@@ -222,7 +244,7 @@ fn markdown_fits_a_comment_and_keeps_text_inert() {
     let old = library(&format!("pub const A: &str = \"``\n~~~\n<b>\"; {many}"));
     let text = render::markdown(&compare(&old, &library("")).unwrap(), "main", &templates()).unwrap();
     assert!(text.len() <= 65_536 && text.contains("3001 breaking") && text.contains("more do not fit"));
-    assert!(text.contains("``` &str = \"`` ~~~ <b>\" ```"), "{text}");
+    assert!(!text.contains("<b>") && text.matches("\n~~~").count() == 2, "{text}");
 }
 
 #[test]

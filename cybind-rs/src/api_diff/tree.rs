@@ -1,7 +1,9 @@
 //! The crate's modules on one platform: what each defines and imports.
 
-use std::collections::HashMap;
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use syn::ext::IdentExt;
 use syn::{Attribute, Fields, Ident, Item, UseTree, Visibility};
 
@@ -35,8 +37,8 @@ pub struct Definition<'a> {
 pub struct Module {
     pub parent: Option<ModuleId>,
     /// A name can stand for a type and a value at once, so each has a list.
-    pub names: HashMap<String, Vec<Entry>>,
-    pub globs: Vec<(Vec<String>, Access)>,
+    pub names: FxHashMap<String, Vec<Entry>>,
+    pub globs: Vec<(Prefix, Access)>,
 }
 
 pub struct Entry {
@@ -46,7 +48,14 @@ pub struct Entry {
 
 pub enum Source {
     Defined(Namespace, Target),
-    Imported(Vec<String>),
+    Imported { prefix: Rc<Prefix>, name: String, is_under_way: Cell<bool> },
+}
+
+/// What a `use` has before its names. Thousands can share one, so it is resolved once.
+#[derive(Default)]
+pub struct Prefix {
+    pub path: Vec<String>,
+    pub target: OnceCell<Target>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -110,7 +119,7 @@ impl<'a> Tree<'a> {
                 Item::Mod(child) => self.add_module(syntax, module, child, folders)?,
                 Item::Use(import) => {
                     if let Some(access) = self.access(&import.attrs, &import.vis) {
-                        self.modules[module].import(&import.tree, Vec::new(), &access);
+                        self.modules[module].import(&import.tree, &Rc::default(), &access);
                     }
                 }
                 Item::Impl(block) if Gate::of(&block.attrs, self.platform).is_some() => {
@@ -133,7 +142,7 @@ impl<'a> Tree<'a> {
         let Some(access) = self.access(attributes, visibility) else { return };
         for &namespace in namespaces {
             let source = Source::Defined(namespace, Target::Item(self.items.len()));
-            self.modules[module].add(name, source, &access);
+            self.modules[module].add(name.unraw().to_string(), source, &access);
         }
         self.items.push(Definition { module, name: name.unraw().to_string(), item });
     }
@@ -155,9 +164,14 @@ impl<'a> Tree<'a> {
         }
         let id = self.modules.len();
         self.modules.push(Module { parent: Some(parent), ..Module::default() });
-        self.modules[parent].add(&name, Source::Defined(Namespace::Type, Target::Module(id)), &access);
+        self.modules[parent].add(
+            name.to_string(),
+            Source::Defined(Namespace::Type, Target::Module(id)),
+            &access,
+        );
 
-        let named = path_attribute(&child.attrs).map(|path| join(&folders.path_attributes, &path));
+        let named =
+            path_attribute(&child.attrs, self.platform).map(|path| join(&folders.path_attributes, &path));
         let stem = format!("{}/{name}", folders.children);
         if let Some((_, items)) = &child.content {
             return self.add_items(syntax, id, items, &Folders::both(&named.unwrap_or(stem)));
@@ -190,34 +204,40 @@ impl<'a> Tree<'a> {
 }
 
 impl Module {
-    fn add(&mut self, name: &Ident, source: Source, access: &Access) {
-        self.names
-            .entry(name.unraw().to_string())
-            .or_default()
-            .push(Entry { source, access: access.clone() });
+    fn add(&mut self, name: String, source: Source, access: &Access) {
+        let entries = self.names.entry(name).or_insert_with(|| Vec::with_capacity(1));
+        entries.push(Entry { source, access: access.clone() });
     }
 
-    fn import(&mut self, tree: &UseTree, mut path: Vec<String>, access: &Access) {
+    fn import(&mut self, tree: &UseTree, prefix: &Rc<Prefix>, access: &Access) {
         let (original, rename) = match tree {
             UseTree::Path(step) => {
-                path.push(step.ident.unraw().to_string());
-                return self.import(&step.tree, path, access);
+                let path = [&prefix.path[..], &[step.ident.unraw().to_string()]].concat();
+                return self.import(&step.tree, &Rc::new(Prefix { path, ..Prefix::default() }), access);
             }
             UseTree::Group(group) => {
-                return group.items.iter().for_each(|inner| self.import(inner, path.clone(), access));
+                return group.items.iter().for_each(|inner| self.import(inner, prefix, access));
             }
-            UseTree::Glob(_) => return self.globs.push((path, access.clone())),
+            UseTree::Glob(_) => {
+                return self
+                    .globs
+                    .push((Prefix { path: prefix.path.clone(), ..Prefix::default() }, access.clone()));
+            }
             UseTree::Name(name) => (&name.ident, None),
-            UseTree::Rename(renamed) => (&renamed.ident, Some(renamed.rename.unraw().to_string())),
+            UseTree::Rename(renamed) => (&renamed.ident, Some(&renamed.rename)),
         };
-        if original != "self" {
-            path.push(original.unraw().to_string());
-        }
-        if let Some(name) = rename.or_else(|| path.last().cloned()).filter(|name| name != "_") {
-            self.names
-                .entry(name)
-                .or_default()
-                .push(Entry { source: Source::Imported(path), access: access.clone() });
+        let name = original.unraw().to_string();
+        let bound = match (rename, prefix.path.last()) {
+            (Some(rename), _) => rename.unraw().to_string(),
+            (None, Some(module)) if name == "self" => module.clone(),
+            (None, _) => name.clone(),
+        };
+        if bound != "_" {
+            self.add(
+                bound,
+                Source::Imported { prefix: prefix.clone(), name, is_under_way: Cell::new(false) },
+                access,
+            );
         }
     }
 }
@@ -245,9 +265,8 @@ pub fn heading(item: &Item) -> Option<(&[Attribute], &Visibility, &Ident, &'stat
     })
 }
 
-fn path_attribute(attributes: &[Attribute]) -> Option<String> {
-    let attribute = attributes.iter().find(|attribute| attribute.path().is_ident("path"))?;
-    cfg::string(&attribute.meta.require_name_value().ok()?.value)
+fn path_attribute(attributes: &[Attribute], platform: &str) -> Option<String> {
+    cfg::string(&cfg::attributes(attributes, "path", platform).first()?.require_name_value().ok()?.value)
 }
 
 fn join(folder: &str, relative: &str) -> String {

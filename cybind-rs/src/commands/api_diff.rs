@@ -3,9 +3,10 @@
 use clap::ValueEnum;
 
 use super::{Outcome, Session};
-use crate::api_diff::{self, Severity, files, render};
+use crate::api_diff::{self, files, render};
 use crate::console;
 use crate::error::{Error, Result};
+use crate::report::FailOn;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,8 +24,8 @@ pub struct Args {
     /// How to write the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Exit with 1 if a finding is this severe, or worse
-    #[arg(long, value_enum, value_name = "LEVEL")]
+    /// Exit with 1 if a finding is this severe or worse
+    #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
 }
 
@@ -33,12 +34,6 @@ enum Format {
     Text,
     Markdown,
     Json,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FailOn {
-    Breaking,
-    Source,
 }
 
 pub fn run(args: Args, session: &Session) -> Result<Outcome> {
@@ -57,9 +52,6 @@ pub fn run(args: Args, session: &Session) -> Result<Outcome> {
         Format::Json => render::json,
     };
     console::print(render(&diff, &args.base, &session.templates)?)?;
-    let level = args.fail_on.map(|level| match level {
-        FailOn::Breaking => Severity::Breaking,
-        FailOn::Source => Severity::Source,
-    });
-    Ok(if level.is_some_and(|level| diff.reaches(level)) { Outcome::Failed } else { Outcome::Fine })
+    let fails = args.fail_on.is_some_and(|level| diff.reaches(level.severity()));
+    Ok(if fails { Outcome::Failed } else { Outcome::Fine })
 }

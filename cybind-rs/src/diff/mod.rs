@@ -25,6 +25,7 @@ use rayon::prelude::*;
 pub use finding::{Bits, Change, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides};
 pub use matrix::{Matrix, Pair};
 pub use names::is_reserved;
+pub use names::sounds_like_limit;
 pub use rules::{Rule, Severity};
 pub use timeline::{Timeline, timelines};
 pub use wording::{layout_change, listed};

@@ -10,10 +10,10 @@ mod view;
 
 use serde::Serialize;
 
+pub use markup::Markup;
 pub use project::{ProjectReports, project_reports};
 pub use text::history;
 
-use self::markup::Markup;
 use self::view::Report;
 use crate::assets::Templates;
 use crate::diff::{Comparison, Severity};
@@ -21,7 +21,7 @@ use crate::error::{Context, Result};
 
 const JSON_FORMAT: u32 = 1;
 /// GitHub refuses a comment of over 65,536 characters. This leaves room for a line around it.
-const MOST_MARKDOWN_BYTES: usize = 64_000;
+pub const MOST_MARKDOWN_BYTES: usize = 64_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -1,5 +1,6 @@
 //! End-to-end tests of the generator's commands.
 
+mod api_diff;
 mod coverage;
 mod faults;
 mod init;
