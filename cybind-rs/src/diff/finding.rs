@@ -7,6 +7,9 @@ use serde::{Serialize, Serializer};
 use super::{Rule, Severity};
 use crate::model::{Layout, Target};
 
+/// The effect in a direction that does no harm.
+pub const UNAFFECTED: &str = "is not affected";
+
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     pub old: String,
@@ -105,6 +108,8 @@ pub struct Place {
     pub bits: Option<Bits>,
     #[serde(skip)]
     pub reserved: bool,
+#[serde(skip)]
+pub in_union: bool,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -118,8 +123,9 @@ pub struct Bits {
 #[serde(rename_all = "snake_case")]
 pub enum Remedy {
     Unguarded,
-    Refuse,
-    Translate,
+    OtherFile,
+Refuse,
+Translate,
     OldSymbolKept,
     Unaffected,
 }

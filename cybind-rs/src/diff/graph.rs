@@ -107,7 +107,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Recurses only into embedded types, so it ends.
+    /// A node that is still being evaluated, which only a pointer can lead back to, counts as intact.
     pub fn shape(&mut self, id: NodeId) -> Shape {
         if !std::mem::replace(&mut self.nodes[id].evaluated, true) {
             let Node { old, new, .. } = self.nodes[id];
@@ -166,12 +166,7 @@ impl<'a> Graph<'a> {
         if let (Type::Named(old), Type::Named(new)) = (old, new)
             && let Some((old, new)) = self.definitions(old, new)
         {
-            if old.name != new.name || !self.is_unchanged(&old.name) {
-                links.push(Link { node: self.node(old, new), usage });
-            }
-            let same = old.name == new.name || is_unnamed(old) && is_unnamed(new);
-            return if same { Likeness::Same } else { Likeness::Respelled };
-        }
+            return self.relate_definitions(old, new, usage, links); }
         match (old, new) {
             (Type::Pointer { to: old, constant: was_constant }, Type::Pointer { to: new, constant }) => {
                 let is_void = |side: &Side<'_>, ty| *side.index.resolve(ty) == Type::Void;
@@ -196,7 +191,31 @@ impl<'a> Graph<'a> {
         }
     }
 
-    pub fn relate_signatures(&mut self, old: &Signature, new: &Signature, links: &mut Vec<Link>) -> Likeness {
+    fn relate_definitions(&mut self, old: &'a Item, new: &'a Item, usage: Usage, links: &mut Vec<Link>) -> Likeness {
+if old.name == new.name && self.is_unchanged(&old.name) {
+return Likeness::Same;
+}
+let node = self.node(old, new);
+// Two unrelated types in one position: the change is their user's, not theirs.
+if !self.is_one_type(old, new) && self.shape(node) != Shape::Intact {
+return Likeness::Different;
+}
+links.push(Link { node, usage });
+let same = old.name == new.name || is_unnamed(old) && is_unnamed(new);
+if same { Likeness::Same } else { Likeness::Respelled }
+}
+
+/// The best name that means `old` on the old side and `new` on the new.
+pub fn shared_name(&self, old: &'a Item, new: &'a Item) -> Option<&'a str> {
+let is_shared = |name: &&str| !is_unnamed(old) && self.new.names(new).any(|new| new == *name);
+self.old.names(old).find(is_shared)
+}
+
+pub fn is_one_type(&self, old: &'a Item, new: &'a Item) -> bool {
+is_unnamed(old) && is_unnamed(new) || self.shared_name(old, new).is_some()
+}
+
+pub fn relate_signatures(&mut self, old: &Signature, new: &Signature, links: &mut Vec<Link>) -> Likeness {
         let by_value = Usage::Passed { writable: false };
         let mut likeness = self.relate(&old.returns, &new.returns, by_value, links);
         if old.params.len() != new.params.len() || old.variadic != new.variadic {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::graph::Graph;
 use super::reach::Users;
-use super::side::Side;
+use super::side::{Side, is_unnamed};
 use super::{Finding, Severity, presence, symbols, types, values, wording};
 use crate::model::{Item, Kind, Target};
 
@@ -55,7 +55,8 @@ fn compare_on<'a>(
     scope: Scope<'_>,
 ) -> [Vec<Finding>; 3] {
     let mut graph = Graph::new(old, new, target);
-    for item in items.iter().filter(|item| item.is_type()) {
+    // A type without a name is compared as part of its parent.
+ for item in items.iter().filter(|item| item.is_type() && !is_unnamed(item)) {
         graph.node_named(&item.name);
     }
     let symbols = items.iter().filter_map(|item| symbols::compare(&mut graph, item)).collect();

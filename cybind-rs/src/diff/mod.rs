@@ -30,6 +30,7 @@ pub use rules::{Rule, Severity};
 pub use timeline::{Timeline, timelines};
 pub use wording::{layout_change, listed};
 
+use self::finding::UNAFFECTED;
 use self::library::Scope;
 use self::side::Side;
 use crate::error::{Error, Result};
@@ -135,7 +136,7 @@ fn compare_prepared(specs: &[LibrarySpec], old: &Prepared<'_>, new: &Prepared<'_
 fn whole_library(name: &str, is_gone: bool) -> Finding {
     let finding = if is_gone {
         Finding::new(Rule::LibraryRemoved, name, "the library's headers are gone")
-            .with_effects("works only if the library is still shipped", "is not affected")
+            .with_effects("works only if the library is still shipped", UNAFFECTED)
     } else {
         Finding::new(Rule::LibraryAdded, name, "new library")
     };

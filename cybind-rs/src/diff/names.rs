@@ -27,6 +27,16 @@ pub fn is_reserved(name: &str, ty: &Type) -> bool {
         && words(name).iter().all(|word| is_any(word, MARKS) || is_any(word, FILLERS))
 }
 
+/// A tag that C users are meant to reach through a typedef.
+pub fn is_mere_tag(name: &str) -> bool {
+    name.starts_with('_') || ["_st", "_s", "_struct", "_union", "_enum", "_tag"].iter().any(|end| name.ends_with(end))
+}
+
+/// `point_t` and `point` resemble `point_v2_st`.
+pub fn resembles(typedef: &str, tag: &str) -> bool {
+    tag.trim_start_matches('_').starts_with(typedef.strip_suffix("_t").unwrap_or(typedef))
+}
+
 pub fn sounds_like_limit(name: &str) -> bool {
     let words = words(name);
     words.iter().any(|word| is_any(word, &["max", "num"]))

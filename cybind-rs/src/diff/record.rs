@@ -8,6 +8,8 @@ use super::graph::{Graph, Likeness, Outcome, Shape, Usage};
 use super::{Bits, Change, FieldChange, Place, Rule, names};
 use crate::model::{Index, Record, Target, Type};
 
+const WORD: u64 = 8;
+
 /// A field as C code reaches it. Records without a name are opened up, so they compare by structure.
 struct Leaf<'a> {
     path: String,
@@ -23,7 +25,7 @@ struct Judge<'g, 'a> {
     old: &'g [Leaf<'a>],
     new: &'g [Leaf<'a>],
     old_bits: u64,
-    same_room: bool,
+    same_size: bool,
     outcome: Outcome,
     /// Whether a field changed in a way that no embedded type explains.
     has_own_change: bool,
@@ -48,7 +50,7 @@ pub fn compare<'a>(graph: &mut Graph<'a>, old: &'a Record, new: &'a Record) -> O
         old: &old,
         new: &new,
         old_bits: old_layout.size.saturating_mul(8),
-        same_room: old_layout == new_layout,
+        same_size: old_layout.size == new_layout.size,
         outcome: Outcome::default(),
         has_own_change: false,
     };
@@ -56,7 +58,9 @@ pub fn compare<'a>(graph: &mut Graph<'a>, old: &'a Record, new: &'a Record) -> O
     if old_layout.size != new_layout.size {
         judge.rule(Rule::SizeChanged, Shape::Extended);
     }
-    if old_layout.align != new_layout.align {
+    // A pointer that takes over reserved `char`s raises the alignment, but no target faults on that.
+let is_side_effect = judge.same_size && new_layout.align <= WORD && judge.outcome.rules.contains(&Rule::ReservedUsed);
+if old_layout.align != new_layout.align && !is_side_effect {
         judge.rule(Rule::AlignmentChanged, Shape::Extended);
     }
     let breaks = judge.outcome.rules.iter().any(|rule| *rule <= Rule::PaddingUsed);
@@ -107,7 +111,7 @@ impl<'a> Judge<'_, 'a> {
             _ => (self.graph.relate(old.ty, new.ty, Usage::Embedded, &mut links), false),
         };
         let grown = old.bits.end..new.bits.end;
-        let has_room = self.same_room
+        let has_room = self.same_size
             && old.bits.start == new.bits.start
             && (old.in_union || overlapping(self.old, &grown).any(|leaf| leaf.reserved));
         for link in &links {
@@ -128,7 +132,7 @@ impl<'a> Judge<'_, 'a> {
             self.has_own_change = true;
             if has_room {
                 self.rule(Rule::ReservedUsed, Shape::Intact);
-            } else if self.same_room {
+            } else if self.same_size {
                 self.rule(Rule::PaddingUsed, Shape::Extended);
             }
         }
@@ -250,6 +254,5 @@ fn place(leaf: &Leaf<'_>) -> Place {
         offset: start / 8,
         size: end.div_ceil(8) - start / 8,
         bits: leaf.bitfield.then_some(Bits { offset: start, width: end - start }),
-        reserved: leaf.reserved,
-    }
+        reserved: leaf.reserved, in_union: leaf.in_union }
 }

@@ -1,5 +1,6 @@
 //! What the generated bindings do about a breaking finding.
 
+use super::finding::UNAFFECTED;
 use super::side::Side;
 use super::{Directions, Finding, Remedy, Rule};
 use crate::release::Release;
@@ -11,14 +12,16 @@ pub type Pinned<'s, 'a> = (Release, &'s Side<'a>);
 
 pub fn remedies(spec: &LibrarySpec, finding: &Finding, old: Pinned<'_, '_>, new: Pinned<'_, '_>) -> Directions<Remedy> {
     if !share_a_file(spec, old.0, new.0) {
-        return Directions { old_code: Remedy::Refuse, new_code: Remedy::Refuse };
+        return Directions { old_code: Remedy::OtherFile, new_code: Remedy::OtherFile };
     }
     // Only the vendor's promise says that a replaced symbol outlasts its declaration.
     let replaced = if spec.about.abi == Abi::Stable { Remedy::OldSymbolKept } else { Remedy::Refuse };
-    Directions {
-        old_code: remedy(spec, finding, old.1, new.1, replaced),
-        new_code: remedy(spec, finding, new.1, old.1, Remedy::Refuse),
-    }
+    let unless_harmless = |remedy, effect: Option<&String>| match remedy {
+Remedy::Unguarded if effect.is_some_and(|effect| effect == UNAFFECTED) => Remedy::Unaffected,
+_ => remedy,
+};
+let effects = finding.effects.as_ref();
+Directions { old_code: unless_harmless(remedy(spec, finding, old.1, new.1, replaced), effects.map(|it| &it.old_code)), new_code: unless_harmless(remedy(spec, finding, new.1, old.1, Remedy::Refuse), effects.map(|it| &it.new_code)), }
 }
 
 /// Bindings never load a file of another name.

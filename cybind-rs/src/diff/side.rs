@@ -4,25 +4,26 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
+use super::names::{is_mere_tag, resembles};
 use crate::model::{Function, Index, Item, Kind, Library, Type};
 
 pub struct Side<'a> {
     pub index: Index<'a>,
-    /// The typedefs of each record or enum. First is the one that C users write: the outermost.
-    typedefs: FxHashMap<&'a str, Vec<&'a str>>,
+    /// All names of each record or enum that has a typedef. First is the one that C users write.
+ names: FxHashMap<&'a str, Vec<&'a str>>,
     symbols: FxHashMap<&'a str, (&'a Item, &'a Function)>,
 }
 
 impl<'a> Side<'a> {
     pub fn new(library: &'a Library) -> Self {
         let index = Index::new(library);
-        let mut typedefs: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+        let mut names: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
         let mut symbols = FxHashMap::default();
         for item in &library.items {
             match &item.kind {
                 Kind::Typedef(target) => {
                     if let Some(definition) = index.definition(target) {
-                        typedefs.entry(&definition.name).or_default().push(&item.name);
+                        names.entry(&definition.name).or_insert_with(|| vec![&definition.name]).push(&item.name);
                     }
                 }
                 Kind::Function(function) => {
@@ -33,10 +34,15 @@ impl<'a> Side<'a> {
                 _ => {}
             }
         }
-        for names in typedefs.values_mut() {
-            names.sort_by_key(|name| (Reverse(typedef_depth(&index, name)), name.len()));
-        }
-        Self { index, typedefs, symbols }
+        for (tag, names) in &mut names {
+// The outermost typedef that resembles the tag; failing that, the nearest name that is no mere tag.
+names.sort_by_key(|name| {
+let depth = typedef_depth(&index, name);
+let resemblance = (depth > 0 && resembles(name, tag)).then_some(depth);
+(Reverse(resemblance), is_mere_tag(name), depth, name.len())
+});
+}
+Self { index, names, symbols }
     }
 
     /// The library's own declarations, in header order.
@@ -46,8 +52,8 @@ impl<'a> Side<'a> {
 
     /// Each name of a type, best first.
     pub fn names(&self, definition: &'a Item) -> impl Iterator<Item = &'a str> {
-        let typedefs = self.typedefs.get(definition.name.as_str()).into_iter().flatten().copied();
-        typedefs.chain([definition.name.as_str()])
+        let names = self.names.get(definition.name.as_str());
+names.into_iter().flatten().copied().chain(names.is_none().then_some(definition.name.as_str()))
     }
 
     /// The name that C users write for a type; `parent.field` for one that has none.

@@ -1,5 +1,6 @@
 //! The verdict on each function and variable of the old side.
 
+use super::finding::UNAFFECTED;
 use super::graph::{Call, Graph, Likeness, Usage};
 use super::{Finding, Rule, Sides};
 use crate::model::{Declared, Function, Item, Kind, Variable};
@@ -41,7 +42,8 @@ fn compare_function<'a>(graph: &mut Graph<'a>, name: &'a str, old: &'a Function)
     }
     match namesake {
         Some(new) if new.symbol != old.symbol => {
-            let finding = remapped(name, old, new, same_symbol.is_some(), relate(new, false));
+            let likeness = relate(new, false);
+let finding = remapped(graph, name, old, new, likeness);
             verdicts.push(Finding { declaration: prototypes(new), ..finding });
         }
         None if same_symbol.is_none() => verdicts.push(removed(graph, name, &old.symbol)),
@@ -100,14 +102,19 @@ fn signature_finding(name: &str, likeness: Likeness) -> Option<Finding> {
     }
 }
 
-fn remapped(name: &str, old: &Function, new: &Function, old_is_declared: bool, likeness: Likeness) -> Finding {
+fn remapped(graph: &Graph<'_>, name: &str, old: &Function, new: &Function, likeness: Likeness) -> Finding {
     let summary = format!("binds `{}` instead of `{}`", new.symbol, old.symbol);
-    match (old_is_declared, likeness) {
+    let new_code = match graph.old.symbol(&new.symbol) {
+Some((_, then)) if then.signature.prototype_unnamed("") == new.signature.prototype_unnamed("") => UNAFFECTED,
+_ => "works only if the library already exports the new symbol, with the new meaning",
+};
+// A declaration that a later macro hides is unbound, but it is there.
+let old_is_declared = graph.new.symbol(&old.symbol).is_some() || graph.new.is_unbound(&old.symbol);
+match (old_is_declared, likeness) {
         (true, Likeness::Same) => Finding::new(Rule::SymbolUpgraded, name, summary),
         (true, _) => Finding::new(Rule::SymbolRemapped, name, format!("{summary}, with another signature")),
         (false, _) => Finding::new(Rule::SymbolReplaced, name, summary).with_effects(
-            "works only if the library still exports the old symbol",
-            "works only if the library already exports the new symbol, with the new meaning",
+            "works only if the library still exports the old symbol", new_code,
         ),
     }
 }
@@ -118,5 +125,5 @@ fn removed(graph: &Graph<'_>, name: &str, symbol: &str) -> Finding {
     }
     let summary = if name == symbol { "removed".to_owned() } else { format!("`{symbol}` is removed") };
     Finding::new(Rule::SymbolRemoved, name, summary)
-        .with_effects("works only if the library still exports the symbol", "is not affected")
+        .with_effects("works only if the library still exports the symbol", UNAFFECTED)
 }

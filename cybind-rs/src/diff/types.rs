@@ -13,7 +13,7 @@ pub fn findings(graph: &Graph<'_>, users: &Users<'_, '_>) -> Vec<Finding> {
 fn finding(graph: &Graph<'_>, users: &Users<'_, '_>, id: NodeId) -> Option<Finding> {
     let node = &graph.nodes[id];
     let mut rule = *node.outcome.rules.iter().min()?;
-    if node.old.foreign && node.new.foreign {
+    if node.old.foreign && node.new.foreign || !graph.is_one_type(node.old, node.new) {
         return None;
     }
     let reach = users.reach(id);
@@ -34,10 +34,6 @@ fn finding(graph: &Graph<'_>, users: &Users<'_, '_>, id: NodeId) -> Option<Findi
             rule = Rule::StructVersioned;
         }
     }
-    // Unrelated types in one position: unless their bytes differ, the user's own finding says it all.
-    if shared_name(graph, node).is_none() && !is_unnamed(node.new) && rule.severity() != Severity::Breaking {
-        return None;
-    }
 
     let mut finding = Finding::new(rule, &name(graph, node), "");
     finding.functions = reach.functions;
@@ -50,8 +46,7 @@ fn finding(graph: &Graph<'_>, users: &Users<'_, '_>, id: NodeId) -> Option<Findi
     if !matches!((&node.old.kind, &node.new.kind), (Kind::Record(_), Kind::Record(_))) {
         finding.declaration = Some(Sides { old: wording::definition(node.old), new: wording::definition(node.new) });
     }
-    let successor = (shared_name(graph, node).is_none() && !is_unnamed(node.new) || is_succession(graph, node))
-        .then(|| versioned_name(graph.new, node.new, &finding.item));
+    let successor = is_succession(graph, node).then(|| versioned_name(graph.new, node.new, &finding.item));
     finding.summary = wording::type_summary(&finding, successor.as_deref());
     finding.effects = finding.is_breaking().then(|| wording::type_effects(&finding, reach.writable));
     Some(finding)
@@ -70,16 +65,8 @@ fn causes(graph: &Graph<'_>, node: &Node<'_>) -> Vec<String> {
     chain
 }
 
-/// The best name that means the node's old type on the old side and its new type on the new.
-fn shared_name<'a>(graph: &Graph<'a>, node: &Node<'a>) -> Option<&'a str> {
-    if is_unnamed(node.old) {
-        return None;
-    }
-    graph.old.names(node.old).find(|name| graph.new.names(node.new).any(|new| new == *name))
-}
-
 fn name<'a>(graph: &Graph<'a>, node: &Node<'a>) -> String {
-    shared_name(graph, node).map_or_else(|| graph.old.user_name(node.old), str::to_owned)
+    graph.shared_name(node.old, node.new).map_or_else(|| graph.old.user_name(node.old), str::to_owned)
 }
 
 fn versioned_name<'a>(side: &Side<'a>, definition: &'a Item, plain: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::finding::UNAFFECTED;
 use super::side::Side;
 use super::values::Named;
 use super::{Change, Directions, FieldChange, Finding, Rule, Sides};
@@ -72,7 +73,7 @@ pub fn type_summary(finding: &Finding, successor: Option<&str>) -> String {
         (Change::Retyped, "retypes"),
         (Change::Resized, "resizes"),
         (Change::Moved, "moves"),
-        (Change::Regrouped, "regroups"),
+        
     ] {
         let names = field_names(finding, change);
         match names.len() {
@@ -82,17 +83,32 @@ pub fn type_summary(finding: &Finding, successor: Option<&str>) -> String {
             count => parts.push(format!("{verb} {count} fields")),
         }
     }
-    for field in finding.fields.iter().filter(|field| field.change == Change::Renamed) {
+    for (in_union, way) in [(true, "into"), (false, "out of")] {
+let regrouped = finding.fields.iter().filter(|field| field.change == Change::Regrouped);
+let places = regrouped.filter_map(|field| field.new.as_ref()).filter(|place| place.in_union == in_union);
+let names: Vec<&str> = places.map(|place| place.name.as_str()).collect();
+parts.extend((!names.is_empty()).then(|| format!("takes {} {way} a union", listed(&names, 3))));
+}
+for field in finding.fields.iter().filter(|field| field.change == Change::Renamed) {
         parts.extend(field.old.as_ref().map(|old| format!("renames `{}` to `{}`", old.name, field.name())));
     }
     if let Some(Sides { old, new }) = finding.declaration.as_ref().filter(|sides| sides.old != sides.new) {
         parts.push(format!("`{old}` → `{new}`"));
     }
-    match (finding.rule, parts.last_mut()) {
+    let only_reserved = finding.fields.iter().all(|field| matches!(field.change, Change::Same | Change::Reserved));
+if only_reserved && !field_names(finding, Change::Reserved).is_empty() {
+let resized = finding.layout.is_some_and(|layout| layout.old.size != layout.new.size);
+parts.push(String::from(if resized { "the difference is reserved space" } else { "reserved space is rearranged" }));
+}
+if !finding.held_by.is_empty() {
+let holders: Vec<&str> = finding.held_by.iter().map(|holder| holder.item.as_str()).collect();
+parts.push(format!("held by {}", listed(&holders, 3)));
+}
+match (finding.rule, parts.last()) {
         (Rule::TypeRespelled, None) => "now opaque".to_owned(),
         (Rule::TypeAdded, None) => "no longer opaque".to_owned(),
-        (_, None) => "reserved space is rearranged".to_owned(),
-        (Rule::ReservedUsed, Some(_)) => parts.join("; ") + " in reserved space",
+        
+        (Rule::ReservedUsed, Some(_)) if !only_reserved => parts.join("; ") + " in reserved space",
         (Rule::PaddingUsed, Some(_)) => parts.join("; ") + " in former padding",
         _ => parts.join("; "),
     }
@@ -134,8 +150,8 @@ pub fn type_effects(finding: &Finding, writable: bool) -> Directions<String> {
             parts.push(String::from(match finding.rule {
                 Rule::TypeChanged => "passes or reads values that the library understands differently",
                 Rule::PaddingUsed => "may leave bytes uninitialised that the library uses",
-                _ if shorter => "has the end of its struct ignored, and arrays of it misread",
-                _ => "is not affected",
+                _ if shorter => "has the end of its struct ignored",
+                _ => UNAFFECTED,
             }));
         }
         parts.join(", and ")

@@ -53,7 +53,8 @@ struct Run<'a> {
 
 impl ByteMap {
     pub fn new(finding: &Finding) -> Option<Self> {
-        let layout = finding.layout.filter(|_| !finding.fields.is_empty())?;
+        let has_changed_field = finding.fields.iter().any(|field| field.change != Change::Same);
+let layout = finding.layout.filter(|it| has_changed_field || !finding.fields.is_empty() && it.old.size != it.new.size)?;
         let sizes = [layout.old.size, layout.new.size];
         let mut sides = [runs(&finding.fields, |it| Sides { old: &it.old, new: &it.new }), runs(&finding.fields, |it| Sides { old: &it.new, new: &it.old })];
         let (short, long) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));

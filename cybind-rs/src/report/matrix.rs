@@ -41,7 +41,7 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     let mut all_reasons: Vec<Reasons> = Vec::new();
     for pair in &matrix.pairs {
         let [old_code, new_code] = if !pair.share_a_file {
-            ["[other file](#legend)"; 2].map(str::to_owned)
+            [word(Remedy::OtherFile); 2].map(str::to_owned)
         } else if pair.breaking.is_empty() {
             ["ok"; 2].map(str::to_owned)
         } else {
@@ -88,7 +88,8 @@ fn reasons(pair: &Pair, library: &str, steps: &[Step]) -> Reasons {
 fn word(remedy: Remedy) -> &'static str {
     match remedy {
         Remedy::Unguarded => "unguarded",
-        Remedy::Refuse => "refuse",
+        Remedy::OtherFile => "other file",
+Remedy::Refuse => "refuse",
         Remedy::Translate => "translate",
         Remedy::OldSymbolKept => "kept",
         Remedy::Unaffected => "ok",

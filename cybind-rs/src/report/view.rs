@@ -155,7 +155,8 @@ fn is_type(finding: &Finding) -> bool {
 pub fn remedy_sentence(remedy: Remedy) -> &'static str {
     match remedy {
         Remedy::Unguarded => "do not guard against it",
-        Remedy::Refuse => "refuse, with an error, what the library cannot serve",
+        Remedy::OtherFile => "refuse to load the other release's library, whose file has another name",
+Remedy::Refuse => "refuse, with an error, what the library cannot serve",
         Remedy::Translate => "translate between the layouts",
         Remedy::OldSymbolKept => "need do nothing, because the vendor keeps the old symbol",
         Remedy::Unaffected => "are not affected",
