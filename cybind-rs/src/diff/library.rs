@@ -1,23 +1,25 @@
 //! Compares one library of two releases, on each of its platforms.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::graph::Graph;
 use super::reach::Users;
 use super::side::{Side, is_unnamed};
 use super::{Finding, Severity, presence, symbols, types, values, wording};
-use crate::model::{Item, Kind, Target};
+use crate::model::{Item, Target};
 
 /// Which of the old side's declarations to look at.
 #[derive(Clone, Copy)]
 pub enum Scope<'s> {
     All,
     /// These names and the types that they reach. Additions are not told.
-    Only(&'s FxHashSet<&'s str>),
+    Only(&'s BTreeSet<&'s str>),
 }
 
 pub fn compare<'a>(old: &'a Side<'a>, new: &'a Side<'a>, platforms: &[Target], scope: Scope<'_>) -> Vec<Finding> {
-    let items: Vec<&Item> = old.items().filter(|item| scope.covers(item)).collect();
+    let items = scope.items(old);
     let on = |target| platforms.contains(&target).then(|| compare_on(old, new, target, &items, scope));
     let mut findings: Vec<Finding> = match (on(Target::Linux), on(Target::Windows)) {
         (Some(linux), Some(windows)) => linux.into_iter().zip(windows).flat_map(merge).collect(),
@@ -40,10 +42,13 @@ impl Scope<'_> {
         }
     }
 
-    fn covers(self, item: &Item) -> bool {
-        self.has(&item.name)
-            || matches!(&item.kind, Kind::Enum(it) if it.enumerators.iter().any(|it| self.has(&it.name)))
-    }
+fn items<'a>(self, side: &Side<'a>) -> Vec<&'a Item> {
+let Self::Only(names) = self else { return side.items().collect() };
+let (index, mut seen) = (&side.index, FxHashSet::default());
+let declaring = |name: &&str| [index.type_item(name), index.value_item(name), index.enumerator(name).map(|(item, _)| item)];
+let items = names.iter().flat_map(declaring).flatten();
+items.filter(|item| !item.foreign && seen.insert(std::ptr::from_ref(*item))).collect()
+}
 }
 
 /// The findings on types, symbols and values. An item's name is unique only within its list.

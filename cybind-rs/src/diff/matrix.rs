@@ -1,6 +1,6 @@
 //! How the bindings of each release fare on the library of each other.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 
 use super::library::{self, Scope};
 use super::remedy::{self, Pinned};
@@ -33,7 +33,7 @@ pub fn matrix<'a>(spec: &LibrarySpec, sides: &[Pinned<'a, 'a>], steps: &[Step]) 
     for (position, &old) in sides.iter().enumerate() {
         // Only what broke or went away in some step can be broken between the ends, so only that
         // is compared. A change that a later release undoes then drops out.
-        let mut suspects = FxHashSet::default();
+        let mut suspects = BTreeSet::new();
         for &new in &sides[position + 1..] {
             let findings = steps.iter().filter(|step| step.new == new.0).flat_map(|step| &step.comparison.findings);
             for finding in findings.filter(|finding| finding.library == spec.name && is_suspect(finding)) {

@@ -2,6 +2,7 @@
 
 mod api_diff;
 mod coverage;
+mod diff;
 mod faults;
 mod init;
 mod installed;
