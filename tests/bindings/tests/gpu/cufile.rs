@@ -106,7 +106,10 @@ fn gpu_cufile_reports_the_entry_of_a_batch_that_failed() {
         let mut batch = Batch::new(&Driver::open().unwrap(), 3).unwrap();
         unsafe {
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 1 << 30, rlim_max: 1 << 30 }), 0);
+            assert_eq!(
+                libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 1 << 30, rlim_max: 1 << 30 }),
+                0
+            );
         }
         batch.submit([0, 1 << 40, 4096].map(|offset| Request::write(&file, pattern(4096), offset))).unwrap();
         let counts: Vec<_> = batch.wait().unwrap().into_iter().map(|done| done.result.ok()).collect();
