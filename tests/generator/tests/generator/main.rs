@@ -10,6 +10,7 @@ mod regenerate;
 mod reproducible;
 mod roles;
 mod saved_files;
+mod skew;
 mod spec_errors;
 mod tiny;
 mod wheels;
