@@ -1,0 +1,180 @@
+//! gcc compiles the real headers of every release, and the crate must agree with it.
+//!
+//! The snapshots say only which names to ask about. gcc's own lists show that they miss none.
+
+mod library;
+mod probes;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use test_support::{cargo, repository, run, write};
+
+use crate::library::{LIBRARIES, Library};
+use crate::probes::{C_PRELUDE, Probe, RUST_PRELUDE, probes};
+
+#[test]
+fn every_size_alignment_offset_enumerator_and_constant_is_gccs() {
+    let probes: Vec<Vec<Probe>> = LIBRARIES.iter().map(probes).collect();
+    let (from_gcc, from_rust) = std::thread::scope(|scope| {
+        let from_rust = scope.spawn(|| ask_rust(&probes));
+        let from_gcc: String =
+            LIBRARIES.iter().zip(&probes).map(|(library, probes)| ask_gcc(library, probes)).collect();
+        (from_gcc, from_rust.join().unwrap())
+    });
+
+    let asked = LIBRARIES
+        .iter()
+        .zip(&probes)
+        .flat_map(|(library, probes)| probes.iter().map(move |probe| (library, probe)));
+    let count = asked.clone().count();
+    assert!(count > 80_000, "only {count} values are compared");
+    assert_eq!((from_gcc.lines().count(), from_rust.lines().count()), (count, count));
+    let differences: Vec<String> = (asked.zip(from_gcc.lines().zip(from_rust.lines())))
+        .filter(|(_, (gcc, rust))| gcc != rust)
+        .map(|((library, probe), (gcc, rust))| format!("{library}: {} is {gcc}, and {rust} in Rust", probe.c))
+        .collect();
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    println!("{count} values agree");
+}
+
+/// One line for each probe.
+fn ask_gcc(library: &Library, probes: &[Probe]) -> String {
+    let values: String = probes.iter().map(|probe| format!("{},\n", probe.c)).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("probe");
+    library.gcc(&C_PRELUDE.replace("VALUES", &values), &["-o", program.to_str().unwrap()]);
+    run(&mut Command::new(program)).expect(0).stdout
+}
+
+/// One line for each probe of each library.
+fn ask_rust(probes: &[Vec<Probe>]) -> String {
+    let (mut source, mut calls, mut features) = (RUST_PRELUDE.to_owned(), String::new(), BTreeSet::new());
+    for (library, probes) in LIBRARIES.iter().zip(probes) {
+        let (name, version) = (&library.name, library.release.replace('.', "_"));
+        let values: String = probes.iter().map(|probe| format!("{},\n", probe.rust)).collect();
+        let functions: String =
+            library.of_kind("function").map(|(name, _)| format!("{name} as _, ")).collect();
+        let imports =
+            format!("use super::*; use cybind_cuda::v{version}::{name}::sys::{{self, {functions}}};");
+        writeln!(source, "mod {name}{version} {{ {imports}\npub static ALL: &[Answer] = &[\n{values}]; }}")
+            .unwrap();
+        writeln!(calls, "print({name}{version}::ALL);").unwrap();
+        features.extend([name.clone(), format!("ctk-{}", version.replace('_', "-"))]);
+    }
+    let manifest = format!(
+        "[workspace]\n[package]\nname = 'probe'\nedition = '2024'\n[profile.dev]\ndebug = false\nincremental = false\n\
+         [dependencies]\ncybind-cuda = {{ path = {:?}, features = {:?} }}\n",
+        repository().join("generated"),
+        Vec::from_iter(features),
+    );
+    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_gcc");
+    for (file, text) in
+        [("Cargo.toml", manifest), ("src/main.rs", format!("{source}fn main() {{\n{calls}}}\n"))]
+    {
+        // An untouched file spares the next run its build.
+        if fs::read_to_string(package.join(file)).ok().as_ref() != Some(&text) {
+            write(package.join(file), text);
+        }
+    }
+    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
+    run(cargo().args(["run", "--quiet", "--offline", "--target-dir", "target"]).current_dir(package))
+        .expect(0)
+        .stdout
+}
+
+/// Distinct symbols in `cuda.h`, `cuda_runtime_api.h` and `cufile.h`.
+const FUNCTION_COUNTS: [(&str, [usize; 3]); 8] = [
+    ("11.8", [368, 290, 0]),
+    ("12.9", [452, 317, 31]),
+    ("13.0", [449, 310, 43]),
+    ("13.1", [458, 331, 45]),
+    ("13.2", [470, 336, 48]),
+    ("13.3", [483, 337, 48]),
+    ("13.4", [490, 338, 50]),
+    ("13.5", [492, 338, 50]),
+];
+
+#[test]
+fn the_functions_are_those_that_gcc_sees() {
+    let mut counted = 0;
+    for library in LIBRARIES.iter() {
+        let declared = library.declared_functions();
+        let bound = library.of_kind("function").map(|(_, function)| function["symbol"].as_str().unwrap());
+        let unbound = library.of_kind("unbound").filter(|(_, unbound)| unbound["what"] == "function");
+        let known: BTreeSet<&str> = bound.chain(unbound.map(|(name, _)| name)).collect();
+        assert_eq!(known, declared.keys().map(String::as_str).collect(), "{library}");
+
+        let counts = FUNCTION_COUNTS.iter().find(|(release, _)| *release == library.release);
+        let column = ["driver", "runtime", "cufile"].iter().position(|name| *name == library.name);
+        if let (Some((_, counts)), Some(column)) = (counts, column) {
+            let in_main_header = declared.values().filter(|header| **header == library.headers[0]).count();
+            assert_eq!(in_main_header, counts[column], "{library}");
+            counted += 1;
+        }
+    }
+    assert_eq!(counted, 23);
+}
+
+#[test]
+fn each_name_binds_the_symbol_that_it_does_in_c() {
+    for library in LIBRARIES.iter() {
+        let names: String = library.of_kind("function").map(|(name, _)| format!("@{name}\n")).collect();
+        for (variant, flags) in [("", &[][..]), ("per_thread", &["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"])] {
+            let expanded = library.gcc(&names, &[&["-E", "-P"], flags].concat());
+            let (headers, symbols) = expanded.split_once("\n@").unwrap();
+            let symbols: Vec<&str> = symbols.split('@').map(str::trim).collect();
+            assert_eq!(symbols.len(), names.lines().count());
+            for ((name, function), symbol) in library.of_kind("function").zip(symbols) {
+                let bound = function["variants"].get(variant).unwrap_or(&function["symbol"]);
+                // CUDA 11.8 maps one name to a function of the header, which calls the plain symbol.
+                let is_inline = || headers.contains(&format!("static inline CUresult {symbol}("));
+                assert!(bound == symbol || is_inline(), "{library}: {name} binds {bound}, and {symbol} in C");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_macro_that_gcc_sees_is_accounted_for() {
+    for library in LIBRARIES.iter() {
+        let mut known: BTreeSet<&str> =
+            library.items.iter().filter_map(|item| item["name"].as_str()).collect();
+        known.extend(library.of_kind("function").filter_map(|(_, function)| function["symbol"].as_str()));
+        let aliases = library.of_kind("function").filter_map(|(_, function)| function["aliases"].as_array());
+        known.extend(aliases.flatten().filter_map(|alias| alias.as_str()));
+        let missed: Vec<String> =
+            library.own_macros().into_iter().filter(|name| !known.contains(&**name)).collect();
+        assert!(missed.is_empty(), "{library} misses {missed:?}");
+    }
+}
+
+#[test]
+fn the_real_libraries_export_every_bound_symbol() {
+    let mut checked = 0;
+    for library in LIBRARIES.iter() {
+        let stem = match library.name.as_str() {
+            "runtime" => "libcudart.so",
+            "cufile" => "libcufile.so",
+            _ => continue,
+        };
+        let mut files = fs::read_dir(library.toolkit.join("lib")).unwrap().map(|file| file.unwrap());
+        let file = files.find(|file| file.file_name().to_str().unwrap().starts_with(stem)).unwrap();
+        let table =
+            run(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(file.path())).expect(0).stdout;
+        let exported: BTreeSet<&str> =
+            table.lines().filter_map(|line| line.split([' ', '@']).nth(2)).collect();
+        for (_, function) in library.of_kind("function") {
+            let variants =
+                function["variants"].as_object().into_iter().flat_map(|variants| variants.values());
+            for symbol in variants.chain([&function["symbol"]]) {
+                assert!(exported.contains(symbol.as_str().unwrap()), "{library} does not export {symbol}");
+            }
+        }
+        checked += 1;
+    }
+    assert!(checked >= 25, "only {checked} libraries");
+}
