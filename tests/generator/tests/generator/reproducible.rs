@@ -1,16 +1,14 @@
 //! The committed `generated/` follows, to the byte, from the specs and the lock alone.
 
-use std::process::Command;
-
 use test_support::{copy_tree, cybind, repository, run, toolkit, tree};
 
 use crate::tiny::{Tiny, assert_same};
 
-/// The oldest headers, the newest, and the last of a major.
-fn check_some_releases() -> Command {
-    let mut command = cybind();
-    command.args(["regenerate", "--check", "--ctk", "11.8,12.9,13.5"]);
-    command
+/// Parses the oldest headers, the newest, and the last of a major.
+fn assert_same_output_with(libclang: &str) {
+    let mut check = cybind();
+    check.args(["regenerate", "--check", "--ctk", "11.8,12.9,13.5"]).env("CYBIND_LIBCLANG", libclang);
+    run(&mut check).prints(&["generated/ is up to date"]);
 }
 
 #[test]
@@ -48,13 +46,13 @@ fn another_releases_toolkit_is_refused() {
 
 #[test]
 fn the_libclang_wheel_gives_the_same_output() {
-    run(check_some_releases().env("CYBIND_LIBCLANG", "wheel")).expect(0);
+    assert_same_output_with("wheel");
 }
 
 #[test]
 #[ignore = "needs a conda client"]
 fn conda_forges_libclang_gives_the_same_output() {
-    run(check_some_releases().env("CYBIND_LIBCLANG", "conda")).expect(0);
+    assert_same_output_with("conda");
 }
 
 #[test]
@@ -62,7 +60,7 @@ fn conda_forges_libclang_gives_the_same_output() {
 fn libclang_14_and_19_give_the_same_output() {
     for version in [14, 19] {
         let library = format!("/usr/lib/llvm-{version}/lib/libclang-{version}.so.1");
-        run(check_some_releases().env("CYBIND_LIBCLANG", library)).expect(0);
+        assert_same_output_with(&library);
     }
 }
 
