@@ -11,7 +11,7 @@ use super::resolve::Resolver;
 use super::syntax::Syntax;
 use super::tree::{ItemId, ModuleId, Namespace, Target, Tree};
 use super::{judge, spell};
-use crate::diff;
+use crate::model::habits;
 use crate::error::Result;
 use crate::release::Release;
 
@@ -113,7 +113,7 @@ impl Comparer<'_> {
             let counts = |(old_module, new_module)| {
                 is_last(&self.old, old_module, old) && is_last(&self.new, new_module, new)
             };
-            if diff::sounds_like_limit(name) && pair.owners.is_some_and(counts) {
+            if habits::sounds_like_limit(name) && pair.owners.is_some_and(counts) {
                 change.rule = Rule::SentinelMoved;
             }
         }

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 pub use accessors::{Accessor, AccessorKind};
 pub use constants::ConstantBinding;
 pub use functions::{Fallback, FunctionBinding, Wrapping};
-pub use layout::{Packing, RecordLayout, Slot};
+pub use layout::{Packing, Slot};
 pub use status::{Code, Status};
 pub use types::{RecordBinding, TypeBinding};
 pub use wrappers::{Argument, Outcome, Pass, Wrapper};

@@ -13,11 +13,7 @@ use crate::console;
 use crate::error::{Context, Error, Result};
 use crate::output::{self, Files};
 use crate::release::Release;
-use crate::spec::Specs;
-
-/// Names that a spec's file, a Cargo feature or the generated crate's root already uses.
-const TAKEN: [&str; 10] =
-    ["project", "default", "error", "support", "loader", "libraries", "revisions", "std", "core", "sys"];
+use crate::spec::{Specs, check_library_name};
 
 /// Start a project for another C library
 #[derive(clap::Args)]
@@ -152,22 +148,11 @@ fn with_slashes(path: &Path) -> Result<String> {
 }
 
 fn module_name(args: &Args) -> Result<String> {
-    let is_usable = |name: &str| {
-        name.starts_with(|first: char| first.is_ascii_lowercase())
-            && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-            && syn::parse_str::<syn::Ident>(name).is_ok()
-            && !TAKEN.contains(&name)
-    };
     if let Some(name) = &args.name {
-        return is_usable(name).then(|| name.clone()).ok_or_else(|| {
-            Error::new(format!("`{name}` cannot name a library's module")).cure(format!(
-                "use lower-case letters, digits and `_`, and avoid keywords and {}",
-                TAKEN.join(", ")
-            ))
-        });
+        return check_library_name(name).map(|()| name.clone());
     }
-    let stem =
-        args.header.first().and_then(|header| header.file_stem()).unwrap_or_default().to_string_lossy();
+    let stem = args.header.first().and_then(|header| header.file_stem()).unwrap_or_default().to_string_lossy();
     let name = stem.replace(|letter: char| !letter.is_ascii(), "").to_snake_case();
-    Ok(if is_usable(&name) { name } else { format!("lib_{name}").trim_end_matches('_').to_owned() })
+    let prefixed = |_| format!("lib_{name}").trim_end_matches('_').to_owned();
+    Ok(check_library_name(&name).map_or_else(prefixed, |()| name.clone()))
 }

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Outcome, Session};
-use crate::console;
-use crate::emit;
 use crate::error::{Error, Result};
 use crate::model::Models;
 use crate::output::{self, Changes, GENERATED};
 use crate::release::Release;
 use crate::report::{self, ProjectReports};
 use crate::sources::Sources;
+use crate::{bind, console, emit, history};
 
 /// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports
 #[derive(clap::Args)]
@@ -45,8 +44,9 @@ pub fn run(args: Args, session: &Session) -> Result<Outcome> {
     let parsed = sources.pin(&args.ctk)?;
     let (models, mut files) = sources.load(&parsed, args.include_dir.as_deref())?;
     sources.check_new_patches(&models)?;
+    let views = history::views(&models);
     let (bindings, reports) = rayon::join(
-        || emit::crate_files(specs, &models, templates),
+        || emit::crate_files(specs, &models, &bind::modules(specs, &views)?, templates),
         || report::project_reports(specs, &models, templates),
     );
     let (bindings, mut reports) = (bindings?, reports?);

@@ -69,7 +69,7 @@ pub struct Directions<T> {
     pub new_code: T,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Holder {
     pub item: String,
     pub size: u64,

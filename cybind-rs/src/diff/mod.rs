@@ -5,7 +5,6 @@ mod gate;
 mod graph;
 mod library;
 mod matrix;
-mod names;
 mod presence;
 mod reach;
 mod record;
@@ -24,8 +23,6 @@ use rayon::prelude::*;
 
 pub use finding::{Bits, Change, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides};
 pub use matrix::{Matrix, Pair};
-pub use names::is_reserved;
-pub use names::sounds_like_limit;
 pub use rules::{Rule, Severity};
 pub use timeline::{Timeline, timelines};
 pub use wording::{layout_change, listed};

@@ -25,8 +25,9 @@ fn finding(graph: &Graph<'_>, users: &Users<'_, '_>, id: NodeId) -> Option<Findi
             item: name(graph, holder),
             size: layout(graph, holder).map_or(0, |layout| layout.new.size),
         }));
-        held_by.sort();
-        held_by.dedup();
+        // An anonymous union goes by the name of its parent, which is the larger of the two.
+        held_by.sort_by(|one: &Holder, other| one.item.cmp(&other.item).then(other.size.cmp(&one.size)));
+        held_by.dedup_by(|next, kept| next.item == kept.item);
     } else if rule.severity() == Severity::Breaking && is_succession(graph, node) {
         if !reach.same_symbol {
             rule = Rule::TypeSuperseded;

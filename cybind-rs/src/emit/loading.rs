@@ -5,8 +5,9 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
+use super::scope::primitive_type;
 use crate::error::Result;
-use crate::model::{Models, PerTarget, Primitive};
+use crate::model::{Models, PerTarget};
 use crate::release::Release;
 use crate::skew::{self, Action, FileTables, Guard, Plain, PlainSignature, Probe, RecordFields, Translation};
 use crate::spec::{LibrarySpec, Specs};
@@ -18,7 +19,6 @@ pub fn tokens(specs: &Specs, spec: &LibrarySpec, models: &Models) -> Result<Toke
     let libraries = skew::tables(spec, models)?.into_iter().map(|tables| library(specs, spec, &tables));
     Ok(quote! {
         //! How to find the library, and what to do when it is of another release than its caller.
-        #![allow(dead_code, reason = "which files are used depends on the features")]
 
         use crate::loader;
 
@@ -132,7 +132,7 @@ fn probe(probe: &Probe, scale: &[u32]) -> TokenStream {
                 symbol: #symbol,
                 scale: #scale,
                 call: |function, version| {
-                    use std::ffi::c_void;
+                    use std::ffi::*;
                     #(#structs)*
                     type Function = unsafe extern "C" fn(#(#params),*) #returns;
                     #verdict
@@ -184,7 +184,7 @@ fn adapter(
     quote! {
         #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
         mod #module {
-            use std::ffi::c_void;
+            use std::ffi::*;
 
             use crate::loader::{Adapter, Translation};
 
@@ -251,7 +251,7 @@ impl Spelled {
 
     fn spell(&mut self, plain: &Plain) -> TokenStream {
         match plain {
-            Plain::Primitive(primitive) => spell_primitive(*primitive),
+            Plain::Primitive(primitive) => primitive_type(*primitive),
             Plain::Pointer => quote!(*mut c_void),
             Plain::Array(of, length) => {
                 let (of, length) = (self.spell(of), Literal::u64_unsuffixed(*length));
@@ -263,24 +263,6 @@ impl Spelled {
                 self.structs.push(quote!(#[repr(C)] struct #name(#(#fields),*);));
                 quote!(#name)
             }
-        }
-    }
-}
-
-fn spell_primitive(primitive: Primitive) -> TokenStream {
-    match primitive {
-        Primitive::Bool => quote!(bool),
-        Primitive::Char => quote!(std::ffi::c_char),
-        Primitive::Long => quote!(std::ffi::c_long),
-        Primitive::ULong => quote!(std::ffi::c_ulong),
-        _ => {
-            let kind = match (primitive.is_float(), primitive.is_unsigned()) {
-                (true, _) => "f",
-                (_, true) => "u",
-                _ => "i",
-            };
-            let name = format_ident!("{kind}{}", primitive.layout(crate::model::Target::Linux).size * 8);
-            quote!(#name)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Turns the models and specs into the files of a crate.
+//! Turns bound modules into the files of a crate.
 
 mod accessors;
 mod constants;
@@ -17,25 +17,19 @@ mod status;
 mod types;
 mod wrappers;
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 
 use crate::assets::Templates;
-use crate::bind::{self, Module};
+use crate::bind::Module;
 use crate::error::Result;
-use crate::history;
 use crate::model::Models;
+use crate::output::Files;
 use crate::spec::Specs;
 use scope::{Definitions, Layer, Scope};
 
-type Files = BTreeMap<String, String>;
-
 /// The crate and its coverage table, by path below `generated/`.
-pub fn crate_files(specs: &Specs, models: &Models, templates: &Templates) -> Result<Files> {
-    let views = history::views(models);
-    let modules = bind::modules(specs, &views)?;
-    let handwritten = handwritten::render(&modules, templates)?;
+pub fn crate_files(specs: &Specs, models: &Models, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
+    let handwritten = handwritten::render(modules, templates)?;
 
     let work: Vec<(&Module<'_>, Layer)> =
         modules.iter().flat_map(|module| Layer::ALL.map(|layer| (module, layer))).collect();
@@ -46,18 +40,18 @@ pub fn crate_files(specs: &Specs, models: &Models, templates: &Templates) -> Res
             let libraries = specs
                 .libraries
                 .par_iter()
-                .map(|spec| libraries::files(specs, spec, models, &modules, templates));
+                .map(|spec| libraries::files(specs, spec, models, modules, templates));
             (exports.collect::<Result<Vec<Files>>>(), libraries.collect::<Result<Vec<Files>>>())
         },
     );
     let definitions: Vec<Definitions<'_>> = definitions?.into_iter().flatten().collect();
 
-    let mut files = frames::files(specs, &modules, templates)?;
-    files.extend(gates::files(specs, &modules, &definitions)?);
+    let mut files = frames::files(specs, modules, templates)?;
+    files.extend(gates::files(specs, modules, &definitions)?);
     files.extend(definitions.into_iter().map(|definitions| (definitions.unit.file(), definitions.text)));
     files.extend(exports?.into_iter().chain(libraries?).flatten());
     files.extend(handwritten.files);
-    files.extend(coverage::files(specs, &modules, templates)?);
+    files.extend(coverage::files(specs, modules, templates)?);
     Ok(files)
 }
 

@@ -1,6 +1,7 @@
 //! What one release's headers declare, as plain data. The same on any host and any libclang.
 
 mod c_syntax;
+pub mod habits;
 mod index;
 mod types;
 mod validate;

@@ -13,6 +13,7 @@ use std::ops::Range;
 
 pub use entries::{Acknowledgement, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec};
+pub use names::check_library_name;
 pub use project::{CrateSpec, ProjectSpec};
 pub use role::{Access, Capacity, Role};
 

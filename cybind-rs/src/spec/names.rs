@@ -1,14 +1,7 @@
 //! Checks the names in specs that become names in Rust and Cargo.
 
 use super::{LibrarySpec, ProjectSpec};
-use crate::error::Error;
-
-/// Lower case, so that it is also a tidy module, feature and file name.
-fn is_module_name(name: &str) -> bool {
-    is_made_of(name, "_")
-        && !name.contains(|letter: char| letter.is_ascii_uppercase())
-        && syn::parse_str::<syn::Ident>(name).is_ok()
-}
+use crate::error::{Error, Result};
 
 fn is_made_of(name: &str, punctuation: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -30,21 +23,21 @@ pub fn of_project(project: &ProjectSpec) -> Vec<Error> {
 }
 
 pub fn of_library(library: &LibrarySpec) -> Vec<Error> {
-    let mut errors = Vec::new();
-    let path = &library.source.path;
-    let mut check = |what: &str, name: &str, taken: &[&str]| {
-        if !is_module_name(name) || taken.contains(&name) {
-            let cure = format!(
-                "use lower-case letters, digits and `_`; keywords and {} are taken",
-                taken.join(", ")
-            );
-            errors
-                .push(Error::new(format!("{path}: `{name}` cannot name the module of a {what}")).cure(cure));
-        }
-    };
-    check("library", &library.name, &["default", "lib", "main"]);
-    for variant in library.about.variants.keys() {
-        check("variant", variant, &["symbols", "sys"]);
+    let variants = library.about.variants.keys().map(|name| check_module_name(name, &["symbols", "sys"]));
+    let errors = variants.chain([check_library_name(&library.name)]).filter_map(Result::err);
+    errors.map(|error| error.context(&library.source.path)).collect()
+}
+
+/// It names a spec's file, a feature and a module.
+pub fn check_library_name(name: &str) -> Result<()> {
+    check_module_name(name, &["core", "default", "project", "std", "sys"])
+}
+
+fn check_module_name(name: &str, taken: &[&str]) -> Result<()> {
+    let is_lower_case = !name.contains(|letter: char| letter.is_ascii_uppercase());
+    if is_made_of(name, "_") && is_lower_case && syn::parse_str::<syn::Ident>(name).is_ok() && !taken.contains(&name) {
+        return Ok(());
     }
-    errors
+    Err(Error::new(format!("`{name}` cannot name a module"))
+        .cure(format!("use lower-case letters, digits and `_`, and avoid keywords and {}", taken.join(", "))))
 }

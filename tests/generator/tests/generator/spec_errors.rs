@@ -39,7 +39,7 @@ fn each_mistake_is_named_with_its_cure() {
     }
     project.write("specs/tiny.toml", &clean);
     project.write("specs/my-lib.toml", &clean);
-    project.refuses(&mut project.command(&["regenerate"]), &["`my-lib` cannot name the module"]);
+    project.refuses(&mut project.command(&["regenerate"]), &["`my-lib` cannot name a module"]);
 }
 
 #[test]

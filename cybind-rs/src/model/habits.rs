@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use crate::model::Type;
+use super::Type;
 
 /// `reserved1` gives `["reserved"]`, and `fooAttrMax` gives `["foo", "attr", "max"]`.
 fn words(name: &str) -> Vec<String> {
