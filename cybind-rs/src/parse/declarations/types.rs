@@ -81,6 +81,11 @@ impl<'u> Collector<'_, 'u> {
         if !function.has_c_convention() {
             return Err("it does not use C's calling convention");
         }
+        let is_opaque =
+            |ty: CType<'_>| matches!(ty.canonical().shape(), Shape::Tag(tag) if tag.definition().is_none());
+        if function.params().chain([function.result()]).any(is_opaque) {
+            return Err("it passes an opaque type by value");
+        }
         let returns = self.convert_nested(function.result(), owner, depth)?;
         let params = function
             .params()

@@ -13,6 +13,9 @@ use crate::assets::decode_text;
 use crate::error::{Context, Error, Result};
 use crate::parse::{limits, standard};
 
+/// The subfolder in which Debian keeps the headers that depend on the processor.
+const MULTIARCH: &str = "x86_64-linux-gnu";
+
 pub struct File<'a> {
     /// Relative to the include folder, or in angle brackets if it is built in.
     pub name: String,
@@ -71,7 +74,10 @@ impl<'a> Files<'a> {
         }
         match standard {
             Some(text) => Ok(Some(self.built_in(&from_root, text))),
-            None => self.read(from_root),
+            None => match self.read(from_root.clone())? {
+                None => self.read(format!("{MULTIARCH}/{from_root}")),
+                found => Ok(found),
+            },
         }
     }
 

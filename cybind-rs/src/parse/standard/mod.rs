@@ -23,7 +23,6 @@ const BASIC: &[&str] = &[
     "stdlib.h",
     "string.h",
     "strings.h",
-    "sys/cdefs.h",
     "sys/ioctl.h",
     "sys/mman.h",
     "sys/param.h",

@@ -44,6 +44,12 @@ fn the_hosts_c_library_stays_out_of_a_system_folder() {
 }
 
 #[test]
+fn debians_folder_for_the_processor_is_searched() {
+    let outline = outline_of(&[("tiny.h", b"#include <a.h>\n"), ("x86_64-linux-gnu/a.h", b"int a(void);\n")]);
+    assert_eq!(outline, "int a(void) => a\n");
+}
+
+#[test]
 fn a_library_may_have_its_own_header_of_a_standard_name() {
     let outline = outline_of(&[("tiny.h", b"#include \"time.h\"\n"), ("time.h", b"int now(void);\n")]);
     assert_eq!(outline, "int now(void) => now\n");

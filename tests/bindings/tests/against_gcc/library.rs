@@ -90,9 +90,9 @@ impl Library {
                     is_own = marker.split('"').nth(1).and_then(|path| self.own_header(path)).is_some()
                 }
                 Some(("#define", name)) if is_own && !name.starts_with("__") => {
-                    drop(macros.insert(name.to_owned()))
+                    _ = macros.insert(name.to_owned())
                 }
-                Some(("#undef", name)) => drop(macros.remove(name)),
+                Some(("#undef", name)) => _ = macros.remove(name),
                 _ => {}
             }
         }

@@ -14,7 +14,7 @@ int __attribute__((ms_abi)) other_convention(void);
 static inline int twice(int value) { return undeclared(value); }
 extern _Thread_local int last_error;
 static int scratch;
-
+struct opaque by_value(void);
 #define EMPTY
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 #define INITIALISER { 0, 0 }
