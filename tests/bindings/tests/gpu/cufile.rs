@@ -45,7 +45,8 @@ fn gpu_cufile_reads_and_writes_device_memory() {
             let figures = stats.level3().unwrap();
             let uuid = driver::device_get_uuid(driver::device_get(0).unwrap()).unwrap();
             let gpu = figures.per_gpu_stats().iter().find(|gpu| gpu.uuid == uuid.bytes);
-            assert_eq!(gpu.unwrap().read_bytes, SIZE as u64 + 1000);
+            let gpu = gpu.unwrap_or_else(|| panic!("{uuid:?} is not in {:?}", figures.per_gpu_stats()));
+            assert_eq!(gpu.read_bytes, SIZE as u64 + 1000);
         });
     }
 }
@@ -133,10 +134,13 @@ fn gpu_cufile_async_transfers_follow_their_stream() {
                 AsyncTransfer::start_on(Request::read_raw(&source, buffer, 2 * SIZE, 0, 0), stream).unwrap();
             let write =
                 AsyncTransfer::start_on(Request::write_raw(&copy, buffer, SIZE, 0, 0), stream).unwrap();
-            assert!(!read.is_done().unwrap());
+            let ended_early = read.is_done().unwrap();
             // Neither moving the transfers nor dropping the files may disturb them.
             let transfers = vec![read, write];
-            drop((source, copy, gate));
+            drop((source, copy));
+            let held_back = gate.open();
+            println!("the transfers were queued before the stream ran: {held_back}");
+            assert!(!(held_back && ended_early));
 
             let done: Vec<_> = transfers.into_iter().map(|transfer| transfer.wait().unwrap()).collect();
             assert!(

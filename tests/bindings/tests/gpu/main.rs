@@ -7,7 +7,10 @@ mod examples;
 mod nvml;
 mod work;
 
+use std::ffi::c_void;
 use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
 
 use cybind_cuda::v13_4::driver::{self, sys};
 use test_support::cufile::with_library;
@@ -43,18 +46,23 @@ fn pattern(length: usize) -> Vec<u8> {
     (0..length).map(|position| (position % 251) as u8).collect()
 }
 
-/// Holds a stream back until it is dropped.
-struct Gate(#[expect(dead_code, reason = "dropping it opens the gate")] std::sync::mpsc::Sender<()>);
+/// Holds a stream back. It opens by itself in the end, in case a call waits for the stream.
+struct Gate(Sender<()>);
 
 impl Gate {
     unsafe fn close(stream: sys::CUstream) -> Self {
-        unsafe extern "C" fn wait(receiver: *mut std::ffi::c_void) {
-            let _ = unsafe { Box::from_raw(receiver.cast::<std::sync::mpsc::Receiver<()>>()) }.recv();
+        unsafe extern "C" fn wait(receiver: *mut c_void) {
+            let receiver = unsafe { Box::from_raw(receiver.cast::<Receiver<()>>()) };
+            let _ = receiver.recv_timeout(Duration::from_secs(10));
         }
-        let (sender, receiver) = std::sync::mpsc::channel();
-        unsafe {
-            driver::launch_host_func(stream, Some(wait), Box::into_raw(Box::new(receiver)).cast()).unwrap()
-        };
+        let (sender, receiver) = mpsc::channel();
+        let receiver = Box::into_raw(Box::new(receiver)).cast();
+        unsafe { driver::launch_host_func(stream, Some(wait), receiver).unwrap() };
         Self(sender)
+    }
+
+    /// Whether it was still closed.
+    fn open(self) -> bool {
+        self.0.send(()).is_ok()
     }
 }

@@ -71,7 +71,7 @@ fn gpu_driver_and_runtime_share_a_stream() {
         add(kernel, bytes as sys::CUdeviceptr, 2, stream);
         let gate = Gate::close(stream);
         assert!(!driver::stream_query(stream).unwrap() && !runtime::stream_query(stream).unwrap());
-        drop(gate);
+        assert!(gate.open());
         runtime::stream_synchronize(stream).unwrap();
         assert!(driver::stream_query(stream).unwrap());
         assert_eq!(download(bytes as sys::CUdeviceptr, THREADS), [42; THREADS]);
