@@ -16,8 +16,6 @@ pub type Syntax = BTreeMap<String, Vec<Item>>;
 /// Read as it stands, because its arguments are the layout.
 pub const LAYOUT_MACRO: &str = "layout";
 
-/// Defines only private statics, by the thousand.
-const SYMBOL_MACRO: &str = "symbol";
 
 /// rustc's own default.
 const DEEPEST_EXPANSION: usize = 128;
@@ -49,7 +47,7 @@ impl Macros {
         for item in items {
             match item {
                 Item::Macro(syn::ItemMacro { ident: Some(name), mac, .. })
-                    if name != LAYOUT_MACRO && name != SYMBOL_MACRO =>
+                    if name != LAYOUT_MACRO =>
                 {
                     self.0.insert(name.to_string(), Macro::new(mac.tokens.clone()));
                 }

@@ -45,8 +45,8 @@ pub enum Wrapping<'a> {
 }
 
 /// Items that every library's module has.
-const RESERVED: [&str; 6] =
-    ["assume_compatible", "check", "has_field", "is_available", "loaded_path", "loaded_version"];
+const RESERVED: [&str; 7] =
+    ["assume_compatible", "check", "checked", "has_field", "is_available", "loaded_path", "loaded_version"];
 
 impl<'a> FunctionBinding<'a> {
     pub fn function(&self) -> Option<&'a Function> {

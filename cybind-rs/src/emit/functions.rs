@@ -8,7 +8,7 @@ use quote::quote;
 use super::docs::Doc;
 use super::format::ident;
 use super::scope::Scope;
-use super::{constants, loading, status};
+use super::{calls, constants, loading, status};
 use crate::bind::{Fallback, FunctionBinding, names};
 use crate::model::{Function, Kind, Primitive, Signature, Type, Variable};
 
@@ -22,7 +22,8 @@ pub fn definitions(scope: &Scope<'_>) -> TokenStream {
     let release = scope.origin.release.to_string();
     let symbols = own.iter().map(|binding| {
         let (name, symbol, since) = (rust_name(binding), binding.symbol, binding.since.to_string());
-        quote!(symbol!(#name, #symbol, since #since);)
+        let function = &binding.item.name;
+        quote!(pub static #name: Symbol = symbol(#function, #symbol, #since);)
     });
     let unavailable = scope.module.status.as_ref().map(|status| status::unavailable(scope, status));
     let functions = own.iter().map(|binding| match &binding.item.kind {
@@ -35,8 +36,10 @@ pub fn definitions(scope: &Scope<'_>) -> TokenStream {
         #unavailable
         #(#functions)*
         pub(crate) mod symbols {
-            use crate::libraries::#library::loading::#file as LIBRARY;
-            const REVISION: &str = #release;
+            use crate::loader::Symbol;
+            const fn symbol(function: &'static str, name: &'static str, since: &'static str) -> Symbol {
+                Symbol::new(&crate::libraries::#library::loading::#file, function, name, #release, since)
+            }
             #(#symbols)*
         }
     }
@@ -56,8 +59,9 @@ pub fn facts(scope: &Scope<'_>, binding: &FunctionBinding<'_>, declaration: Stri
     if let Some(url) = &scope.module.spec.about.reference {
         let url = url
             .replace("{name}", name)
-            .replace(|letter: char| letter.is_whitespace() || "<>()".contains(letter), "");
-        line.push_str(&format!(" [Reference]({url})."));
+            .replace(|letter: char| letter.is_whitespace() || "<>".contains(letter), "");
+        // rustc parses each comment that has a `[`, in search of links.
+        line.push_str(&format!(" See <{url}>."));
     }
     Doc::default().line(format!("`{declaration}`")).comment(binding.item.doc.as_deref()).line(line)
 }
@@ -84,7 +88,7 @@ pub fn parameter_names(
         };
         while taken.contains(&name)
             || is_constructor(&name)
-            || ["check", "returned", "room", "status", "unavailable"].contains(&&*name)
+            || ["checked", "returned", "room", "status", "unavailable"].contains(&&*name)
         {
             name.push('_');
         }
@@ -100,22 +104,23 @@ fn plain(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Function) 
     let params = parameter_names(scope, signature, str::to_owned);
     let types = signature.params.iter().map(|param| scope.ty(&param.ty));
     let returns = scope.returns(&signature.returns);
+    let call = calls::method(params.len());
     let fallback = fallback(scope, binding.fallback, &signature.returns);
     quote! {
         #doc #deprecation #[inline]
-        pub unsafe fn #name(#(#params: #types),*) #returns { call!(#name(#(#params),*)) #fallback }
+        pub unsafe fn #name(#(#params: #types),*) #returns { unsafe { symbols::#name.#call(#(#params,)* #fallback) } }
     }
 }
 
 fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenStream {
     let value = match (fallback, scope.index.resolve(returns)) {
-        (Fallback::Status, _) => return quote!(.unwrap_or_else(unavailable)),
+        (Fallback::Status, _) => return quote!(unavailable),
         (Fallback::Number(number), _) => constants::integer(scope, returns, number),
         (Fallback::Text(text), _) => {
             let text = Literal::c_string(&CString::new(text).unwrap_or_default());
             quote!(#text.as_ptr() as _)
         }
-        (Fallback::ByType, Type::Void) => return quote!(.unwrap_or_default()),
+        (Fallback::ByType, Type::Void) => quote!(()),
         (Fallback::ByType, Type::Primitive(Primitive::Float)) => quote!(f32::NAN),
         (Fallback::ByType, Type::Primitive(Primitive::Double)) => quote!(f64::NAN),
         (Fallback::ByType, Type::Primitive(Primitive::Bool) | Type::Pointer { .. }) => {
@@ -123,7 +128,7 @@ fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenS
         }
         (Fallback::ByType, _) => constants::integer(scope, returns, -1),
     };
-    quote!(.unwrap_or(#value))
+    quote!(|_| #value)
 }
 
 /// Stable Rust cannot define a variadic function, but can call one through a pointer.

@@ -1,6 +1,7 @@
 //! Turns bound modules into the files of a crate.
 
 mod accessors;
+mod calls;
 mod constants;
 mod coverage;
 mod docs;
@@ -51,6 +52,7 @@ pub fn crate_files(specs: &Specs, models: &Models, modules: &[Module<'_>], templ
     files.extend(definitions.into_iter().map(|definitions| (definitions.unit.file(), definitions.text)));
     files.extend(exports?.into_iter().chain(libraries?).flatten());
     files.extend(handwritten.files);
+    files.extend(calls::files(modules)?);
     files.extend(coverage::files(specs, modules, templates)?);
     Ok(files)
 }

@@ -19,10 +19,9 @@ pub fn code_number(code: i64) -> TokenStream {
     number(code as i32)
 }
 
-/// `check`, which turns a status into a `Result`.
-pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
-    let (ty, library) = (scope.ty(&status.ty), ident(scope.origin.library));
-    let (code, success) = (code_of(&status.code), code_number(status.success));
+/// The error for the variables `function`, `status` and `code`.
+fn error(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+    let library = ident(scope.origin.library);
     let cause = status.cause.as_ref().map_or_else(
         || quote!(None),
         |(cause, when)| {
@@ -30,13 +29,38 @@ pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
             quote!((code == #when).then(|| crate::libraries::#library::CAUSE.describe(#cause)))
         },
     );
+    quote!(crate::libraries::#library::STATUS.error(function, code, #cause))
+}
+
+/// `check`, by which handwritten code turns a status into a `Result`.
+pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+    let (ty, error) = (scope.ty(&status.ty), error(scope, status));
+    let (code, success) = (code_of(&status.code), code_number(status.success));
     quote! {
         #[inline]
         fn check(function: &'static str, status: #ty) -> crate::Result<()> {
             match #code {
                 #success => Ok(()),
-                code => Err(crate::libraries::#library::STATUS.error(function, code, #cause)),
+                code => Err(#error),
             }
+        }
+    }
+}
+
+/// `checked`, by which a wrapper ends. It spares most wrappers a `?`, which is slow to compile.
+pub fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+    let (ty, error) = (scope.ty(&status.ty), error(scope, status));
+    let (code, success) = (code_of(&status.code), code_number(status.success));
+    quote! {
+        /// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
+        #[inline]
+        fn checked<T>(symbol: &'static crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
+            let (function, code) = (symbol.function(), #code);
+            if code == #success {
+                return Ok(outputs);
+            }
+            symbol.resolve()?;
+            Err(#error)
         }
     }
 }

@@ -9,7 +9,7 @@ use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::{Imports, Layer, Scope};
 use super::{functions, status};
-use crate::bind::{Argument, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
+use crate::bind::{Argument, Fallback, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
 use crate::model::{Signature, Type};
 
 pub fn definitions(scope: &Scope<'_>) -> TokenStream {
@@ -29,7 +29,7 @@ pub fn definitions(scope: &Scope<'_>) -> TokenStream {
     if called.is_empty() {
         return items;
     }
-    let check = scope.module.status.as_ref().map(|status| status::check(scope, status));
+    let check = scope.module.status.as_ref().map(|status| status::checked(scope, status));
     let (sys, symbols) =
         (called.tokens(quote!(pub(super)), quote!()), called.tokens(quote!(pub(super)), quote!(::symbols)));
     quote!(#check #items mod sys { #sys } mod symbols { #symbols })
@@ -38,6 +38,11 @@ pub fn definitions(scope: &Scope<'_>) -> TokenStream {
 /// The name of a wrapper's definition, which must differ between the variants of a function.
 pub fn defined_as(binding: &FunctionBinding<'_>, wrapper: &Wrapper<'_>) -> String {
     binding.variant.map_or_else(|| wrapper.name.clone(), |variant| format!("{}__{variant}", wrapper.name))
+}
+
+/// False for an output that must be read or converted, which is done only after success.
+fn is_ready_as_it_is(argument: &Argument<'_>) -> bool {
+    !argument.pass.is_output() || matches!(argument.pass, Pass::Out { .. } | Pass::OutVec { .. })
 }
 
 /// Gathers what each argument adds to the parts of a wrapper.
@@ -285,14 +290,17 @@ impl<'a, 'm> Builder<'a, 'm> {
             quote!(crate::libraries::#library::#module::#function(&symbols::#sys_name)?;)
         });
         let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
-        let body = self.body(quote!(unsafe { sys::#sys_name(#(#passed),*) }), quote!(Ok(#values)));
+        let symbol = quote!(&symbols::#sys_name);
+        let body = self.body(&symbol, quote!(unsafe { sys::#sys_name(#(#passed),*) }), values);
+        let reports_absence = self.binding.fallback == Fallback::Status && matches!(self.wrapper.outcome, Outcome::Status { .. });
+        let resolve = (!reports_absence || before.is_some()).then(|| quote!(symbols::#sys_name.resolve()?;));
         quote! {
             #doc #deprecation #[inline]
-            pub #unsafety fn #name(#(#inputs),*) -> Result<#returned> { #lengths symbols::#sys_name.resolve()?; #before #body }
+            pub #unsafety fn #name(#(#inputs),*) -> Result<#returned> { #lengths #resolve #before #body }
         }
     }
 
-    fn body(&self, call: TokenStream, success: TokenStream) -> TokenStream {
+    fn body(&self, symbol: &TokenStream, call: TokenStream, values: TokenStream) -> TokenStream {
         let (function, setup) = (self.function(), &self.setup);
         let status = self
             .scope
@@ -313,27 +321,27 @@ impl<'a, 'm> Builder<'a, 'm> {
             (Outcome::Status { .. }, Some(((count, _), too_small))) => quote! {
                 let status = #call;
                 if #code == #too_small && room.grow(#count) { continue; }
-                check(#function, status)?;
+                checked(#symbol, status, ())?;
             },
             (Outcome::Status { also_ok }, _) if !also_ok.is_empty() => {
                 let answers = also_ok.iter().map(|code| status::code_number(*code));
                 quote! {
                     let status = #call;
                     if matches!(#code, #(#answers)|*) { return Ok(false); }
-                    check(#function, status)?;
+                    checked(#symbol, status, ())?;
                 }
             }
-            (Outcome::Status { .. }, _) if self.outputs.is_empty() => {
-                return quote!(#setup check(#function, #call));
+            (Outcome::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
+                return quote!(#setup let status = #call; checked(#symbol, status, #values));
             }
-            (Outcome::Status { .. }, _) => quote!(check(#function, #call)?;),
+            (Outcome::Status { .. }, _) => quote!(let status = #call; checked(#symbol, status, ())?;),
         };
         match fetch {
             Some((count, first_capacity)) => quote! {
                 let mut room = support::Room::new(#function, #first_capacity);
-                loop { #setup #called if room.held(#count)? { return #success; } }
+                loop { #setup #called if room.held(#count)? { return Ok(#values); } }
             },
-            None => quote!(#setup #called #success),
+            None => quote!(#setup #called Ok(#values)),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The boilerplate of types and functions.
+//! The boilerplate of types.
 
 /// An open enum: C may hand back any value, also one that a later release adds.
 macro_rules! c_enum {
@@ -69,9 +69,12 @@ macro_rules! opaque {
 /// Stops the build unless Rust lays the type out as C does.
 macro_rules! layout {
     ($name:ident, size $size:literal, align $align:literal $(, $field:ident at $offset:literal)*) => {
-        const _: () = {
-            let actual = [size_of::<$name>(), align_of::<$name>() $(, core::mem::offset_of!($name, $field))*];
-            crate::support::assert_layout(&actual, &[$size, $align $(, $offset)*]);
+        // Each `offset_of!` would be a constant of its own, and so slow to compile.
+        const _: () = unsafe {
+            let value = core::mem::MaybeUninit::<$name>::uninit();
+            let start = value.as_ptr();
+            let fields = [$(&raw const (*start).$field as *const u8),*];
+            crate::support::assert_layout(start, $size, $align, fields, [$($offset),*]);
         };
     };
 }
@@ -106,31 +109,5 @@ macro_rules! unread_debug {
                 formatter.write_str(concat!(stringify!($name), " { .. }"))
             }
         }
-    };
-}
-
-/// The slot of one symbol, beside a `LIBRARY` and a `REVISION`.
-macro_rules! symbol {
-    ($name:ident, $symbol:literal, since $since:literal) => {
-        pub(crate) static $name: crate::loader::Symbol =
-            crate::loader::Symbol::new(&LIBRARY, $symbol, REVISION, $since);
-    };
-}
-
-/// Calls the symbol with the signature of the function around it, or says what is missing.
-macro_rules! call {
-    ($name:ident($($argument:ident),*)) => {
-        match symbols::$name.address() {
-            Ok(address) => Ok(unsafe {
-                core::mem::transmute::<_, unsafe extern "C" fn($(inferred!($argument)),*) -> _>(address)($($argument),*)
-            }),
-            Err(missing) => Err(missing),
-        }
-    };
-}
-
-macro_rules! inferred {
-    ($argument:ident) => {
-        _
     };
 }
