@@ -14,6 +14,8 @@ pub(crate) struct Symbol {
     /// Null until the first success. A failure is never stored.
     slot: AtomicPtr<c_void>,
     library: &'static Library,
+    /// The documented name, which may lack the symbol's suffix.
+    function: &'static str,
     name: &'static str,
     /// The release whose layouts the caller uses.
     revision: &'static str,
@@ -32,11 +34,16 @@ pub(crate) enum Missing {
 impl Symbol {
     pub const fn new(
         library: &'static Library,
+        function: &'static str,
         name: &'static str,
         revision: &'static str,
         since: &'static str,
     ) -> Self {
-        Self { slot: AtomicPtr::new(ptr::null_mut()), library, name, revision, since }
+        Self { slot: AtomicPtr::new(ptr::null_mut()), library, function, name, revision, since }
+    }
+
+    pub const fn function(&self) -> &'static str {
+        self.function
     }
 
     pub const fn name(&self) -> &'static str {

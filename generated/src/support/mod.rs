@@ -6,6 +6,7 @@
 mod macros;
 mod arguments;
 mod bits;
+mod calls;
 mod room;
 
 use core::ffi::c_void;
@@ -53,10 +54,21 @@ pub(crate) fn debug_enum(
     }
 }
 
-pub(crate) const fn assert_layout(rust: &[usize], c: &[usize]) {
+/// # Safety
+///
+/// `fields` point into the value at `start`.
+pub(crate) const unsafe fn assert_layout<T, const N: usize>(
+    start: *const T,
+    size: usize,
+    align: usize,
+    fields: [*const u8; N],
+    offsets: [usize; N],
+) {
+    assert!(size_of::<T>() == size && align_of::<T>() == align, "Rust and C disagree on this type's size or alignment");
     let mut position = 0;
-    while position < c.len() {
-        assert!(rust[position] == c[position], "this type's layout in Rust differs from its layout in C");
+    while position < N {
+        let offset = unsafe { fields[position].offset_from_unsigned(start.cast()) };
+        assert!(offset == offsets[position], "Rust and C disagree on the offset of a field of this type");
         position += 1;
     }
 }

@@ -2,7 +2,6 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(dead_code, reason = "which files are used depends on the features")]
 use crate::loader;
 static SEARCH: loader::Search = loader::Search {
     homes: &["CUDA_HOME", "CUDA_PATH"],
@@ -36,7 +35,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
         symbol: "cuFileGetVersion",
         scale: &[1000, 10],
         call: |function, version| {
-            use std::ffi::c_void;
+            use std::ffi::*;
             #[repr(C)]
             struct ByValue0(i32, i32);
             type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
@@ -781,7 +780,7 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
 });
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL1_v13_0_on_v13_4 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {
@@ -802,7 +801,7 @@ mod cuFileGetStatsL1_v13_0_on_v13_4 {
 
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL1_v13_4_on_v13_0 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {
@@ -823,7 +822,7 @@ mod cuFileGetStatsL1_v13_4_on_v13_0 {
 
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL2_v13_0_on_v13_4 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {
@@ -844,7 +843,7 @@ mod cuFileGetStatsL2_v13_0_on_v13_4 {
 
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL2_v13_4_on_v13_0 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {
@@ -865,7 +864,7 @@ mod cuFileGetStatsL2_v13_4_on_v13_0 {
 
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL3_v13_0_on_v13_4 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {
@@ -886,7 +885,7 @@ mod cuFileGetStatsL3_v13_0_on_v13_4 {
 
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cuFileGetStatsL3_v13_4_on_v13_0 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {

@@ -2,7 +2,6 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(dead_code, reason = "which files are used depends on the features")]
 use crate::loader;
 static SEARCH: loader::Search = loader::Search {
     homes: &["CUDA_HOME", "CUDA_PATH"],
@@ -36,7 +35,7 @@ pub(crate) static LIBCUDA_SO_1: loader::Library = loader::Library::new(loader::D
         symbol: "cuDriverGetVersion",
         scale: &[1000, 10],
         call: |function, version| {
-            use std::ffi::c_void;
+            use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
             let status = unsafe {
                 std::mem::transmute::<*mut c_void, Function>(function)(version.cast())

@@ -2,7 +2,6 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(dead_code, reason = "which files are used depends on the features")]
 use crate::loader;
 static SEARCH: loader::Search = loader::Search {
     homes: &["CUDA_HOME", "CUDA_PATH"],
@@ -36,7 +35,7 @@ pub(crate) static LIBCUDART_SO_11_0: loader::Library = loader::Library::new(load
         symbol: "cudaRuntimeGetVersion",
         scale: &[1000, 10],
         call: |function, version| {
-            use std::ffi::c_void;
+            use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
             let status = unsafe {
                 std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
@@ -64,7 +63,7 @@ pub(crate) static LIBCUDART_SO_12: loader::Library = loader::Library::new(loader
         symbol: "cudaRuntimeGetVersion",
         scale: &[1000, 10],
         call: |function, version| {
-            use std::ffi::c_void;
+            use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
             let status = unsafe {
                 std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
@@ -117,7 +116,7 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
         symbol: "cudaRuntimeGetVersion",
         scale: &[1000, 10],
         call: |function, version| {
-            use std::ffi::c_void;
+            use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
             let status = unsafe {
                 std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
@@ -168,7 +167,7 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
 });
 #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
 mod cudaPointerGetAttributes_v13_4_on_v13_0 {
-    use std::ffi::c_void;
+    use std::ffi::*;
     use crate::loader::{Adapter, Translation};
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
     const ARGUMENT_0: Translation = Translation {

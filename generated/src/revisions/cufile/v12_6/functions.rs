@@ -22,46 +22,46 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 
 /// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileHandleRegister(
     fh: *mut CUfileHandle_t,
     descr: *mut CUfileDescr_t,
 ) -> CUfileError_t {
-    call!(cuFileHandleRegister(fh, descr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileHandleRegister.call_2(fh, descr, unavailable) }
 }
 
 /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileHandleDeregister(fh: CUfileHandle_t) {
-    call!(cuFileHandleDeregister(fh)).unwrap_or_default()
+    unsafe { symbols::cuFileHandleDeregister.call_1(fh, |_| ()) }
 }
 
 /// `CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBufRegister(
     bufPtr_base: *const c_void,
     length: usize,
     flags: c_int,
 ) -> CUfileError_t {
-    call!(cuFileBufRegister(bufPtr_base, length, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileBufRegister.call_3(bufPtr_base, length, flags, unavailable) }
 }
 
 /// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBufDeregister(bufPtr_base: *const c_void) -> CUfileError_t {
-    call!(cuFileBufDeregister(bufPtr_base)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileBufDeregister.call_1(bufPtr_base, unavailable) }
 }
 
 /// `ssize_t cuFileRead(CUfileHandle_t fh, void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileRead(
     fh: CUfileHandle_t,
@@ -70,12 +70,15 @@ pub unsafe fn cuFileRead(
     file_offset: off_t,
     bufPtr_offset: off_t,
 ) -> isize {
-    call!(cuFileRead(fh, bufPtr_base, size, file_offset, bufPtr_offset)).unwrap_or(-5001)
+    unsafe {
+        symbols::cuFileRead
+            .call_5(fh, bufPtr_base, size, file_offset, bufPtr_offset, |_| -5001)
+    }
 }
 
 /// `ssize_t cuFileWrite(CUfileHandle_t fh, const void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileWrite(
     fh: CUfileHandle_t,
@@ -84,93 +87,101 @@ pub unsafe fn cuFileWrite(
     file_offset: off_t,
     bufPtr_offset: off_t,
 ) -> isize {
-    call!(cuFileWrite(fh, bufPtr_base, size, file_offset, bufPtr_offset))
-        .unwrap_or(-5001)
+    unsafe {
+        symbols::cuFileWrite
+            .call_5(fh, bufPtr_base, size, file_offset, bufPtr_offset, |_| -5001)
+    }
 }
 
 /// `CUfileError_t cuFileDriverOpen(void)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverOpen() -> CUfileError_t {
-    call!(cuFileDriverOpen()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileDriverOpen.call_0(unavailable) }
 }
 
 /// `CUfileError_t cuFileDriverClose(void)`
 ///
-/// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverClose() -> CUfileError_t {
-    call!(cuFileDriverClose()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileDriverClose.call_0(unavailable) }
 }
 
 /// `long cuFileUseCount(void)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileUseCount() -> c_long {
-    call!(cuFileUseCount()).unwrap_or(-1)
+    unsafe { symbols::cuFileUseCount.call_0(|_| -1) }
 }
 
 /// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverGetProperties(props: *mut CUfileDrvProps_t) -> CUfileError_t {
-    call!(cuFileDriverGetProperties(props)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileDriverGetProperties.call_1(props, unavailable) }
 }
 
 /// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetPollMode(
     poll: bool,
     poll_threshold_size: usize,
 ) -> CUfileError_t {
-    call!(cuFileDriverSetPollMode(poll, poll_threshold_size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileDriverSetPollMode.call_2(poll, poll_threshold_size, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetMaxDirectIOSize(
     max_direct_io_size: usize,
 ) -> CUfileError_t {
-    call!(cuFileDriverSetMaxDirectIOSize(max_direct_io_size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileDriverSetMaxDirectIOSize.call_1(max_direct_io_size, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetMaxCacheSize(max_cache_size: usize) -> CUfileError_t {
-    call!(cuFileDriverSetMaxCacheSize(max_cache_size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileDriverSetMaxCacheSize.call_1(max_cache_size, unavailable) }
 }
 
 /// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetMaxPinnedMemSize(max_pinned_size: usize) -> CUfileError_t {
-    call!(cuFileDriverSetMaxPinnedMemSize(max_pinned_size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileDriverSetMaxPinnedMemSize.call_1(max_pinned_size, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIOSetUp(
     batch_idp: *mut CUfileBatchHandle_t,
     nr: c_uint,
 ) -> CUfileError_t {
-    call!(cuFileBatchIOSetUp(batch_idp, nr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileBatchIOSetUp.call_2(batch_idp, nr, unavailable) }
 }
 
 /// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIOSubmit(
     batch_idp: CUfileBatchHandle_t,
@@ -178,12 +189,14 @@ pub unsafe fn cuFileBatchIOSubmit(
     iocbp: *mut CUfileIOParams_t,
     flags: c_uint,
 ) -> CUfileError_t {
-    call!(cuFileBatchIOSubmit(batch_idp, nr, iocbp, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileBatchIOSubmit.call_4(batch_idp, nr, iocbp, flags, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileBatchIOGetStatus(CUfileBatchHandle_t batch_idp, unsigned int min_nr, unsigned int *nr, CUfileIOEvents_t *iocbp, timespec *timeout)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIOGetStatus(
     batch_idp: CUfileBatchHandle_t,
@@ -192,29 +205,31 @@ pub unsafe fn cuFileBatchIOGetStatus(
     iocbp: *mut CUfileIOEvents_t,
     timeout: *mut timespec,
 ) -> CUfileError_t {
-    call!(cuFileBatchIOGetStatus(batch_idp, min_nr, nr, iocbp, timeout))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileBatchIOGetStatus
+            .call_5(batch_idp, min_nr, nr, iocbp, timeout, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIOCancel(batch_idp: CUfileBatchHandle_t) -> CUfileError_t {
-    call!(cuFileBatchIOCancel(batch_idp)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileBatchIOCancel.call_1(batch_idp, unavailable) }
 }
 
 /// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIODestroy(batch_idp: CUfileBatchHandle_t) {
-    call!(cuFileBatchIODestroy(batch_idp)).unwrap_or_default()
+    unsafe { symbols::cuFileBatchIODestroy.call_1(batch_idp, |_| ()) }
 }
 
 /// `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileReadAsync(
     fh: CUfileHandle_t,
@@ -225,16 +240,24 @@ pub unsafe fn cuFileReadAsync(
     bytes_read_p: *mut isize,
     stream: CUstream,
 ) -> CUfileError_t {
-    call!(
-        cuFileReadAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p,
-        bytes_read_p, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileReadAsync
+            .call_7(
+                fh,
+                bufPtr_base,
+                size_p,
+                file_offset_p,
+                bufPtr_offset_p,
+                bytes_read_p,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileWriteAsync(
     fh: CUfileHandle_t,
@@ -245,66 +268,170 @@ pub unsafe fn cuFileWriteAsync(
     bytes_written_p: *mut isize,
     stream: CUstream,
 ) -> CUfileError_t {
-    call!(
-        cuFileWriteAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p,
-        bytes_written_p, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileWriteAsync
+            .call_7(
+                fh,
+                bufPtr_base,
+                size_p,
+                file_offset_p,
+                bufPtr_offset_p,
+                bytes_written_p,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStreamRegister(stream: CUstream, flags: c_uint) -> CUfileError_t {
-    call!(cuFileStreamRegister(stream, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileStreamRegister.call_2(stream, flags, unavailable) }
 }
 
 /// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStreamDeregister(stream: CUstream) -> CUfileError_t {
-    call!(cuFileStreamDeregister(stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileStreamDeregister.call_1(stream, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetVersion(int *version)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetVersion(version: *mut c_int) -> CUfileError_t {
-    call!(cuFileGetVersion(version)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetVersion.call_1(version, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-    const REVISION: &str = "12.6";
-    symbol!(cuFileHandleRegister, "cuFileHandleRegister", since "12.6");
-    symbol!(cuFileHandleDeregister, "cuFileHandleDeregister", since "12.6");
-    symbol!(cuFileBufRegister, "cuFileBufRegister", since "12.6");
-    symbol!(cuFileBufDeregister, "cuFileBufDeregister", since "12.6");
-    symbol!(cuFileRead, "cuFileRead", since "12.6");
-    symbol!(cuFileWrite, "cuFileWrite", since "12.6");
-    symbol!(cuFileDriverOpen, "cuFileDriverOpen", since "12.6");
-    symbol!(cuFileDriverClose, "cuFileDriverClose_v2", since "12.6");
-    symbol!(cuFileUseCount, "cuFileUseCount", since "12.6");
-    symbol!(cuFileDriverGetProperties, "cuFileDriverGetProperties", since "12.6");
-    symbol!(cuFileDriverSetPollMode, "cuFileDriverSetPollMode", since "12.6");
-    symbol!(
-        cuFileDriverSetMaxDirectIOSize, "cuFileDriverSetMaxDirectIOSize", since "12.6"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
+            function,
+            name,
+            "12.6",
+            since,
+        )
+    }
+    pub static cuFileHandleRegister: Symbol = symbol(
+        "cuFileHandleRegister",
+        "cuFileHandleRegister",
+        "12.6",
     );
-    symbol!(cuFileDriverSetMaxCacheSize, "cuFileDriverSetMaxCacheSize", since "12.6");
-    symbol!(
-        cuFileDriverSetMaxPinnedMemSize, "cuFileDriverSetMaxPinnedMemSize", since "12.6"
+    pub static cuFileHandleDeregister: Symbol = symbol(
+        "cuFileHandleDeregister",
+        "cuFileHandleDeregister",
+        "12.6",
     );
-    symbol!(cuFileBatchIOSetUp, "cuFileBatchIOSetUp", since "12.6");
-    symbol!(cuFileBatchIOSubmit, "cuFileBatchIOSubmit", since "12.6");
-    symbol!(cuFileBatchIOGetStatus, "cuFileBatchIOGetStatus", since "12.6");
-    symbol!(cuFileBatchIOCancel, "cuFileBatchIOCancel", since "12.6");
-    symbol!(cuFileBatchIODestroy, "cuFileBatchIODestroy", since "12.6");
-    symbol!(cuFileReadAsync, "cuFileReadAsync", since "12.6");
-    symbol!(cuFileWriteAsync, "cuFileWriteAsync", since "12.6");
-    symbol!(cuFileStreamRegister, "cuFileStreamRegister", since "12.6");
-    symbol!(cuFileStreamDeregister, "cuFileStreamDeregister", since "12.6");
-    symbol!(cuFileGetVersion, "cuFileGetVersion", since "12.6");
+    pub static cuFileBufRegister: Symbol = symbol(
+        "cuFileBufRegister",
+        "cuFileBufRegister",
+        "12.6",
+    );
+    pub static cuFileBufDeregister: Symbol = symbol(
+        "cuFileBufDeregister",
+        "cuFileBufDeregister",
+        "12.6",
+    );
+    pub static cuFileRead: Symbol = symbol("cuFileRead", "cuFileRead", "12.6");
+    pub static cuFileWrite: Symbol = symbol("cuFileWrite", "cuFileWrite", "12.6");
+    pub static cuFileDriverOpen: Symbol = symbol(
+        "cuFileDriverOpen",
+        "cuFileDriverOpen",
+        "12.6",
+    );
+    pub static cuFileDriverClose: Symbol = symbol(
+        "cuFileDriverClose",
+        "cuFileDriverClose_v2",
+        "12.6",
+    );
+    pub static cuFileUseCount: Symbol = symbol(
+        "cuFileUseCount",
+        "cuFileUseCount",
+        "12.6",
+    );
+    pub static cuFileDriverGetProperties: Symbol = symbol(
+        "cuFileDriverGetProperties",
+        "cuFileDriverGetProperties",
+        "12.6",
+    );
+    pub static cuFileDriverSetPollMode: Symbol = symbol(
+        "cuFileDriverSetPollMode",
+        "cuFileDriverSetPollMode",
+        "12.6",
+    );
+    pub static cuFileDriverSetMaxDirectIOSize: Symbol = symbol(
+        "cuFileDriverSetMaxDirectIOSize",
+        "cuFileDriverSetMaxDirectIOSize",
+        "12.6",
+    );
+    pub static cuFileDriverSetMaxCacheSize: Symbol = symbol(
+        "cuFileDriverSetMaxCacheSize",
+        "cuFileDriverSetMaxCacheSize",
+        "12.6",
+    );
+    pub static cuFileDriverSetMaxPinnedMemSize: Symbol = symbol(
+        "cuFileDriverSetMaxPinnedMemSize",
+        "cuFileDriverSetMaxPinnedMemSize",
+        "12.6",
+    );
+    pub static cuFileBatchIOSetUp: Symbol = symbol(
+        "cuFileBatchIOSetUp",
+        "cuFileBatchIOSetUp",
+        "12.6",
+    );
+    pub static cuFileBatchIOSubmit: Symbol = symbol(
+        "cuFileBatchIOSubmit",
+        "cuFileBatchIOSubmit",
+        "12.6",
+    );
+    pub static cuFileBatchIOGetStatus: Symbol = symbol(
+        "cuFileBatchIOGetStatus",
+        "cuFileBatchIOGetStatus",
+        "12.6",
+    );
+    pub static cuFileBatchIOCancel: Symbol = symbol(
+        "cuFileBatchIOCancel",
+        "cuFileBatchIOCancel",
+        "12.6",
+    );
+    pub static cuFileBatchIODestroy: Symbol = symbol(
+        "cuFileBatchIODestroy",
+        "cuFileBatchIODestroy",
+        "12.6",
+    );
+    pub static cuFileReadAsync: Symbol = symbol(
+        "cuFileReadAsync",
+        "cuFileReadAsync",
+        "12.6",
+    );
+    pub static cuFileWriteAsync: Symbol = symbol(
+        "cuFileWriteAsync",
+        "cuFileWriteAsync",
+        "12.6",
+    );
+    pub static cuFileStreamRegister: Symbol = symbol(
+        "cuFileStreamRegister",
+        "cuFileStreamRegister",
+        "12.6",
+    );
+    pub static cuFileStreamDeregister: Symbol = symbol(
+        "cuFileStreamDeregister",
+        "cuFileStreamDeregister",
+        "12.6",
+    );
+    pub static cuFileGetVersion: Symbol = symbol(
+        "cuFileGetVersion",
+        "cuFileGetVersion",
+        "12.6",
+    );
 }

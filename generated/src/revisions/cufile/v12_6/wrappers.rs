@@ -9,29 +9,32 @@ use crate::revisions::cufile::v12_6::types::{
 };
 use crate::revisions::driver::v11_8::types::CUstream;
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUfileError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.err.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(
+        crate::libraries::cufile::STATUS
+            .error(
+                function,
+                code,
+                (code == 5011)
+                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
+            ),
+    )
 }
 
 /// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `fh`.
 ///
@@ -46,16 +49,15 @@ pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
     symbols::cuFileHandleRegister.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileHandleRegister)?;
     let mut fh: CUfileHandle_t = Default::default();
-    check(
-        "cuFileHandleRegister",
-        unsafe { sys::cuFileHandleRegister(&mut fh, support::ptr(Some(descr))) },
-    )?;
-    Ok(fh)
+    let status = unsafe {
+        sys::cuFileHandleRegister(&mut fh, support::ptr(Some(descr)))
+    };
+    checked(&symbols::cuFileHandleRegister, status, fh)
 }
 
 /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -71,7 +73,7 @@ pub unsafe fn handle_deregister(fh: CUfileHandle_t) -> Result<()> {
 
 /// `CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -86,15 +88,13 @@ pub unsafe fn buf_register(
 ) -> Result<()> {
     symbols::cuFileBufRegister.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileBufRegister)?;
-    check(
-        "cuFileBufRegister",
-        unsafe { sys::cuFileBufRegister(buf_ptr_base, length, flags) },
-    )
+    let status = unsafe { sys::cuFileBufRegister(buf_ptr_base, length, flags) };
+    checked(&symbols::cuFileBufRegister, status, ())
 }
 
 /// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -103,25 +103,26 @@ pub unsafe fn buf_register(
 /// - No transfer on the buffer is in flight.
 #[inline]
 pub unsafe fn buf_deregister(buf_ptr_base: *const c_void) -> Result<()> {
-    symbols::cuFileBufDeregister.resolve()?;
-    check("cuFileBufDeregister", unsafe { sys::cuFileBufDeregister(buf_ptr_base) })
+    let status = unsafe { sys::cuFileBufDeregister(buf_ptr_base) };
+    checked(&symbols::cuFileBufDeregister, status, ())
 }
 
 /// `CUfileError_t cuFileDriverOpen(void)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Starts the library, or adds one to its count of users.
 #[inline]
 pub fn driver_open() -> Result<()> {
     symbols::cuFileDriverOpen.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileDriverOpen)?;
-    check("cuFileDriverOpen", unsafe { sys::cuFileDriverOpen() })
+    let status = unsafe { sys::cuFileDriverOpen() };
+    checked(&symbols::cuFileDriverOpen, status, ())
 }
 
 /// `CUfileError_t cuFileDriverClose(void)`
 ///
-/// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -129,13 +130,13 @@ pub fn driver_open() -> Result<()> {
 ///   registered buffer is used afterwards. Do not call it from an exit handler.
 #[inline]
 pub unsafe fn driver_close() -> Result<()> {
-    symbols::cuFileDriverClose.resolve()?;
-    check("cuFileDriverClose", unsafe { sys::cuFileDriverClose() })
+    let status = unsafe { sys::cuFileDriverClose() };
+    checked(&symbols::cuFileDriverClose, status, ())
 }
 
 /// `long cuFileUseCount(void)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns the C function's result.
 ///
@@ -149,25 +150,21 @@ pub fn use_count() -> Result<c_long> {
 
 /// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `props`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn driver_get_properties() -> Result<CUfileDrvProps_t> {
-    symbols::cuFileDriverGetProperties.resolve()?;
     let mut props: CUfileDrvProps_t = Default::default();
-    check(
-        "cuFileDriverGetProperties",
-        unsafe { sys::cuFileDriverGetProperties(&mut props) },
-    )?;
-    Ok(props)
+    let status = unsafe { sys::cuFileDriverGetProperties(&mut props) };
+    checked(&symbols::cuFileDriverGetProperties, status, props)
 }
 
 /// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -177,64 +174,52 @@ pub unsafe fn driver_set_poll_mode(
     poll: bool,
     poll_threshold_size: usize,
 ) -> Result<()> {
-    symbols::cuFileDriverSetPollMode.resolve()?;
-    check(
-        "cuFileDriverSetPollMode",
-        unsafe { sys::cuFileDriverSetPollMode(poll, poll_threshold_size) },
-    )
+    let status = unsafe { sys::cuFileDriverSetPollMode(poll, poll_threshold_size) };
+    checked(&symbols::cuFileDriverSetPollMode, status, ())
 }
 
 /// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
 /// - No transfer is in flight: older libraries apply the setting at once.
 #[inline]
 pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result<()> {
-    symbols::cuFileDriverSetMaxDirectIOSize.resolve()?;
-    check(
-        "cuFileDriverSetMaxDirectIOSize",
-        unsafe { sys::cuFileDriverSetMaxDirectIOSize(max_direct_io_size) },
-    )
+    let status = unsafe { sys::cuFileDriverSetMaxDirectIOSize(max_direct_io_size) };
+    checked(&symbols::cuFileDriverSetMaxDirectIOSize, status, ())
 }
 
 /// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
 /// - No transfer is in flight: older libraries apply the setting at once.
 #[inline]
 pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
-    symbols::cuFileDriverSetMaxCacheSize.resolve()?;
-    check(
-        "cuFileDriverSetMaxCacheSize",
-        unsafe { sys::cuFileDriverSetMaxCacheSize(max_cache_size) },
-    )
+    let status = unsafe { sys::cuFileDriverSetMaxCacheSize(max_cache_size) };
+    checked(&symbols::cuFileDriverSetMaxCacheSize, status, ())
 }
 
 /// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
 /// - No transfer is in flight: older libraries apply the setting at once.
 #[inline]
 pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<()> {
-    symbols::cuFileDriverSetMaxPinnedMemSize.resolve()?;
-    check(
-        "cuFileDriverSetMaxPinnedMemSize",
-        unsafe { sys::cuFileDriverSetMaxPinnedMemSize(max_pinned_size) },
-    )
+    let status = unsafe { sys::cuFileDriverSetMaxPinnedMemSize(max_pinned_size) };
+    checked(&symbols::cuFileDriverSetMaxPinnedMemSize, status, ())
 }
 
 /// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `batch_idp`.
 ///
@@ -244,13 +229,13 @@ pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
     symbols::cuFileBatchIOSetUp.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileBatchIOSetUp)?;
     let mut batch_idp: CUfileBatchHandle_t = Default::default();
-    check("cuFileBatchIOSetUp", unsafe { sys::cuFileBatchIOSetUp(&mut batch_idp, nr) })?;
-    Ok(batch_idp)
+    let status = unsafe { sys::cuFileBatchIOSetUp(&mut batch_idp, nr) };
+    checked(&symbols::cuFileBatchIOSetUp, status, batch_idp)
 }
 
 /// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -272,18 +257,15 @@ pub unsafe fn batch_io_submit(
         "cuFileBatchIOSubmit",
         &[Some(iocbp.len())],
     )?;
-    symbols::cuFileBatchIOSubmit.resolve()?;
-    check(
-        "cuFileBatchIOSubmit",
-        unsafe {
-            sys::cuFileBatchIOSubmit(batch_idp, nr, support::slice_mut_ptr(iocbp), flags)
-        },
-    )
+    let status = unsafe {
+        sys::cuFileBatchIOSubmit(batch_idp, nr, support::slice_mut_ptr(iocbp), flags)
+    };
+    checked(&symbols::cuFileBatchIOSubmit, status, ())
 }
 
 /// `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -293,13 +275,13 @@ pub unsafe fn batch_io_submit(
 /// - No other thread uses the batch. Entries that had started may still use their buffers afterwards.
 #[inline]
 pub unsafe fn batch_io_cancel(batch_idp: CUfileBatchHandle_t) -> Result<()> {
-    symbols::cuFileBatchIOCancel.resolve()?;
-    check("cuFileBatchIOCancel", unsafe { sys::cuFileBatchIOCancel(batch_idp) })
+    let status = unsafe { sys::cuFileBatchIOCancel(batch_idp) };
+    checked(&symbols::cuFileBatchIOCancel, status, ())
 }
 
 /// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -316,7 +298,7 @@ pub unsafe fn batch_io_destroy(batch_idp: CUfileBatchHandle_t) -> Result<()> {
 
 /// `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -340,25 +322,23 @@ pub unsafe fn read_async(
 ) -> Result<()> {
     symbols::cuFileReadAsync.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileReadAsync)?;
-    check(
-        "cuFileReadAsync",
-        unsafe {
-            sys::cuFileReadAsync(
-                fh,
-                buf_ptr_base,
-                size_p,
-                file_offset_p,
-                buf_ptr_offset_p,
-                bytes_read_p,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuFileReadAsync(
+            fh,
+            buf_ptr_base,
+            size_p,
+            file_offset_p,
+            buf_ptr_offset_p,
+            bytes_read_p,
+            stream,
+        )
+    };
+    checked(&symbols::cuFileReadAsync, status, ())
 }
 
 /// `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -382,25 +362,23 @@ pub unsafe fn write_async(
 ) -> Result<()> {
     symbols::cuFileWriteAsync.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileWriteAsync)?;
-    check(
-        "cuFileWriteAsync",
-        unsafe {
-            sys::cuFileWriteAsync(
-                fh,
-                buf_ptr_base,
-                size_p,
-                file_offset_p,
-                buf_ptr_offset_p,
-                bytes_written_p,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuFileWriteAsync(
+            fh,
+            buf_ptr_base,
+            size_p,
+            file_offset_p,
+            buf_ptr_offset_p,
+            bytes_written_p,
+            stream,
+        )
+    };
+    checked(&symbols::cuFileWriteAsync, status, ())
 }
 
 /// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -412,12 +390,13 @@ pub unsafe fn write_async(
 pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
     symbols::cuFileStreamRegister.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileStreamRegister)?;
-    check("cuFileStreamRegister", unsafe { sys::cuFileStreamRegister(stream, flags) })
+    let status = unsafe { sys::cuFileStreamRegister(stream, flags) };
+    checked(&symbols::cuFileStreamRegister, status, ())
 }
 
 /// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -426,23 +405,22 @@ pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
 /// - No transfer is pending on the stream.
 #[inline]
 pub unsafe fn stream_deregister(stream: CUstream) -> Result<()> {
-    symbols::cuFileStreamDeregister.resolve()?;
-    check("cuFileStreamDeregister", unsafe { sys::cuFileStreamDeregister(stream) })
+    let status = unsafe { sys::cuFileStreamDeregister(stream) };
+    checked(&symbols::cuFileStreamDeregister, status, ())
 }
 
 /// `CUfileError_t cuFileGetVersion(int *version)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `version`.
 ///
 /// Safe: Only reports a number.
 #[inline]
 pub fn get_version() -> Result<c_int> {
-    symbols::cuFileGetVersion.resolve()?;
     let mut version: c_int = Default::default();
-    check("cuFileGetVersion", unsafe { sys::cuFileGetVersion(&mut version) })?;
-    Ok(version)
+    let status = unsafe { sys::cuFileGetVersion(&mut version) };
+    checked(&symbols::cuFileGetVersion, status, version)
 }
 
 mod sys {

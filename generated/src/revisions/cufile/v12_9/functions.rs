@@ -22,78 +22,116 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 
 /// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetParameterSizeT(
     param: CUFileSizeTConfigParameter_t,
     value: *mut usize,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterSizeT(param, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetParameterSizeT.call_2(param, value, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetParameterBool(
     param: CUFileBoolConfigParameter_t,
     value: *mut bool,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterBool(param, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetParameterBool.call_2(param, value, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetParameterString(
     param: CUFileStringConfigParameter_t,
     desc_str: *mut c_char,
     len: c_int,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterString(param, desc_str, len)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileGetParameterString.call_3(param, desc_str, len, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetParameterSizeT(
     param: CUFileSizeTConfigParameter_t,
     value: usize,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterSizeT(param, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileSetParameterSizeT.call_2(param, value, unavailable) }
 }
 
 /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetParameterBool(
     param: CUFileBoolConfigParameter_t,
     value: bool,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterBool(param, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileSetParameterBool.call_2(param, value, unavailable) }
 }
 
 /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetParameterString(
     param: CUFileStringConfigParameter_t,
     desc_str: *const c_char,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterString(param, desc_str)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileSetParameterString.call_2(param, desc_str, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-    const REVISION: &str = "12.9";
-    symbol!(cuFileGetParameterSizeT, "cuFileGetParameterSizeT", since "12.9");
-    symbol!(cuFileGetParameterBool, "cuFileGetParameterBool", since "12.9");
-    symbol!(cuFileGetParameterString, "cuFileGetParameterString", since "12.9");
-    symbol!(cuFileSetParameterSizeT, "cuFileSetParameterSizeT", since "12.9");
-    symbol!(cuFileSetParameterBool, "cuFileSetParameterBool", since "12.9");
-    symbol!(cuFileSetParameterString, "cuFileSetParameterString", since "12.9");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
+            function,
+            name,
+            "12.9",
+            since,
+        )
+    }
+    pub static cuFileGetParameterSizeT: Symbol = symbol(
+        "cuFileGetParameterSizeT",
+        "cuFileGetParameterSizeT",
+        "12.9",
+    );
+    pub static cuFileGetParameterBool: Symbol = symbol(
+        "cuFileGetParameterBool",
+        "cuFileGetParameterBool",
+        "12.9",
+    );
+    pub static cuFileGetParameterString: Symbol = symbol(
+        "cuFileGetParameterString",
+        "cuFileGetParameterString",
+        "12.9",
+    );
+    pub static cuFileSetParameterSizeT: Symbol = symbol(
+        "cuFileSetParameterSizeT",
+        "cuFileSetParameterSizeT",
+        "12.9",
+    );
+    pub static cuFileSetParameterBool: Symbol = symbol(
+        "cuFileSetParameterBool",
+        "cuFileSetParameterBool",
+        "12.9",
+    );
+    pub static cuFileSetParameterString: Symbol = symbol(
+        "cuFileSetParameterString",
+        "cuFileSetParameterString",
+        "12.9",
+    );
 }

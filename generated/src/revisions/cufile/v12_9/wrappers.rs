@@ -9,85 +9,77 @@ use crate::revisions::cufile::v12_9::types::{
     CUFileStringConfigParameter_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUfileError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.err.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(
+        crate::libraries::cufile::STATUS
+            .error(
+                function,
+                code,
+                (code == 5011)
+                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
+            ),
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `value`.
 ///
 /// Safe: Only queries. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize> {
-    symbols::cuFileGetParameterSizeT.resolve()?;
     let mut value: usize = Default::default();
-    check(
-        "cuFileGetParameterSizeT",
-        unsafe { sys::cuFileGetParameterSizeT(param, &mut value) },
-    )?;
-    Ok(value)
+    let status = unsafe { sys::cuFileGetParameterSizeT(param, &mut value) };
+    checked(&symbols::cuFileGetParameterSizeT, status, value)
 }
 
 /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `value`.
 ///
 /// Safe: Only queries. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
-    symbols::cuFileGetParameterBool.resolve()?;
     let mut value: bool = Default::default();
-    check(
-        "cuFileGetParameterBool",
-        unsafe { sys::cuFileGetParameterBool(param, &mut value) },
-    )?;
-    Ok(value)
+    let status = unsafe { sys::cuFileGetParameterBool(param, &mut value) };
+    checked(&symbols::cuFileGetParameterBool, status, value)
 }
 
 /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `desc_str`.
 ///
 /// Safe: Only queries. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CString> {
-    symbols::cuFileGetParameterString.resolve()?;
     let mut desc_str: Vec<u8> = vec![0; 4097];
-    check(
-        "cuFileGetParameterString",
-        unsafe {
-            sys::cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096)
-        },
-    )?;
+    let status = unsafe {
+        sys::cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096)
+    };
+    checked(&symbols::cuFileGetParameterString, status, ())?;
     Ok(support::c_string(&desc_str))
 }
 
 /// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Stages a copy of the value, or fails if the driver is open.
 #[inline]
@@ -95,16 +87,13 @@ pub fn set_parameter_size_t(
     param: CUFileSizeTConfigParameter_t,
     value: usize,
 ) -> Result<()> {
-    symbols::cuFileSetParameterSizeT.resolve()?;
-    check(
-        "cuFileSetParameterSizeT",
-        unsafe { sys::cuFileSetParameterSizeT(param, value) },
-    )
+    let status = unsafe { sys::cuFileSetParameterSizeT(param, value) };
+    checked(&symbols::cuFileSetParameterSizeT, status, ())
 }
 
 /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Stages a copy of the value, or fails if the driver is open.
 #[inline]
@@ -112,13 +101,13 @@ pub fn set_parameter_bool(
     param: CUFileBoolConfigParameter_t,
     value: bool,
 ) -> Result<()> {
-    symbols::cuFileSetParameterBool.resolve()?;
-    check("cuFileSetParameterBool", unsafe { sys::cuFileSetParameterBool(param, value) })
+    let status = unsafe { sys::cuFileSetParameterBool(param, value) };
+    checked(&symbols::cuFileSetParameterBool, status, ())
 }
 
 /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Stages a copy of the value, or fails if the driver is open.
 #[inline]
@@ -126,13 +115,10 @@ pub fn set_parameter_string(
     param: CUFileStringConfigParameter_t,
     desc_str: &CStr,
 ) -> Result<()> {
-    symbols::cuFileSetParameterString.resolve()?;
-    check(
-        "cuFileSetParameterString",
-        unsafe {
-            sys::cuFileSetParameterString(param, support::string_ptr(Some(desc_str)))
-        },
-    )
+    let status = unsafe {
+        sys::cuFileSetParameterString(param, support::string_ptr(Some(desc_str)))
+    };
+    checked(&symbols::cuFileSetParameterString, status, ())
 }
 
 mod sys {

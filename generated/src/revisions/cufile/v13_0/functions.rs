@@ -22,139 +22,197 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 
 /// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetParameterMinMaxValue(
     param: CUFileSizeTConfigParameter_t,
     min_value: *mut usize,
     max_value: *mut usize,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterMinMaxValue(param, min_value, max_value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileGetParameterMinMaxValue
+            .call_3(param, min_value, max_value, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileSetStatsLevel(int level)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t {
-    call!(cuFileSetStatsLevel(level)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileSetStatsLevel.call_1(level, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetStatsLevel(int *level)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t {
-    call!(cuFileGetStatsLevel(level)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsLevel.call_1(level, unavailable) }
 }
 
 /// `CUfileError_t cuFileStatsStart(void)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStatsStart() -> CUfileError_t {
-    call!(cuFileStatsStart()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileStatsStart.call_0(unavailable) }
 }
 
 /// `CUfileError_t cuFileStatsStop(void)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStatsStop() -> CUfileError_t {
-    call!(cuFileStatsStop()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileStatsStop.call_0(unavailable) }
 }
 
 /// `CUfileError_t cuFileStatsReset(void)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStatsReset() -> CUfileError_t {
-    call!(cuFileStatsReset()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileStatsReset.call_0(unavailable) }
 }
 
 /// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
-    call!(cuFileGetStatsL1(stats)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsL1.call_1(stats, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
-    call!(cuFileGetStatsL2(stats)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsL2.call_1(stats, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
-    call!(cuFileGetStatsL3(stats)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsL3.call_1(stats, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetBARSizeInKB(
     gpuIndex: c_int,
     barSize: *mut usize,
 ) -> CUfileError_t {
-    call!(cuFileGetBARSizeInKB(gpuIndex, barSize)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetBARSizeInKB.call_2(gpuIndex, barSize, unavailable) }
 }
 
 /// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetParameterPosixPoolSlabArray(
     size_values: *const usize,
     count_values: *const usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterPosixPoolSlabArray(size_values, count_values, len))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileSetParameterPosixPoolSlabArray
+            .call_3(size_values, count_values, len, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetParameterPosixPoolSlabArray(
     size_values: *mut usize,
     count_values: *mut usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterPosixPoolSlabArray(size_values, count_values, len))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileGetParameterPosixPoolSlabArray
+            .call_3(size_values, count_values, len, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-    const REVISION: &str = "13.0";
-    symbol!(
-        cuFileGetParameterMinMaxValue, "cuFileGetParameterMinMaxValue", since "13.0"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
+            function,
+            name,
+            "13.0",
+            since,
+        )
+    }
+    pub static cuFileGetParameterMinMaxValue: Symbol = symbol(
+        "cuFileGetParameterMinMaxValue",
+        "cuFileGetParameterMinMaxValue",
+        "13.0",
     );
-    symbol!(cuFileSetStatsLevel, "cuFileSetStatsLevel", since "13.0");
-    symbol!(cuFileGetStatsLevel, "cuFileGetStatsLevel", since "13.0");
-    symbol!(cuFileStatsStart, "cuFileStatsStart", since "13.0");
-    symbol!(cuFileStatsStop, "cuFileStatsStop", since "13.0");
-    symbol!(cuFileStatsReset, "cuFileStatsReset", since "13.0");
-    symbol!(cuFileGetStatsL1, "cuFileGetStatsL1", since "13.0");
-    symbol!(cuFileGetStatsL2, "cuFileGetStatsL2", since "13.0");
-    symbol!(cuFileGetStatsL3, "cuFileGetStatsL3", since "13.0");
-    symbol!(cuFileGetBARSizeInKB, "cuFileGetBARSizeInKB", since "13.0");
-    symbol!(
-        cuFileSetParameterPosixPoolSlabArray, "cuFileSetParameterPosixPoolSlabArray",
-        since "13.0"
+    pub static cuFileSetStatsLevel: Symbol = symbol(
+        "cuFileSetStatsLevel",
+        "cuFileSetStatsLevel",
+        "13.0",
     );
-    symbol!(
-        cuFileGetParameterPosixPoolSlabArray, "cuFileGetParameterPosixPoolSlabArray",
-        since "13.0"
+    pub static cuFileGetStatsLevel: Symbol = symbol(
+        "cuFileGetStatsLevel",
+        "cuFileGetStatsLevel",
+        "13.0",
+    );
+    pub static cuFileStatsStart: Symbol = symbol(
+        "cuFileStatsStart",
+        "cuFileStatsStart",
+        "13.0",
+    );
+    pub static cuFileStatsStop: Symbol = symbol(
+        "cuFileStatsStop",
+        "cuFileStatsStop",
+        "13.0",
+    );
+    pub static cuFileStatsReset: Symbol = symbol(
+        "cuFileStatsReset",
+        "cuFileStatsReset",
+        "13.0",
+    );
+    pub static cuFileGetStatsL1: Symbol = symbol(
+        "cuFileGetStatsL1",
+        "cuFileGetStatsL1",
+        "13.0",
+    );
+    pub static cuFileGetStatsL2: Symbol = symbol(
+        "cuFileGetStatsL2",
+        "cuFileGetStatsL2",
+        "13.0",
+    );
+    pub static cuFileGetStatsL3: Symbol = symbol(
+        "cuFileGetStatsL3",
+        "cuFileGetStatsL3",
+        "13.0",
+    );
+    pub static cuFileGetBARSizeInKB: Symbol = symbol(
+        "cuFileGetBARSizeInKB",
+        "cuFileGetBARSizeInKB",
+        "13.0",
+    );
+    pub static cuFileSetParameterPosixPoolSlabArray: Symbol = symbol(
+        "cuFileSetParameterPosixPoolSlabArray",
+        "cuFileSetParameterPosixPoolSlabArray",
+        "13.0",
+    );
+    pub static cuFileGetParameterPosixPoolSlabArray: Symbol = symbol(
+        "cuFileGetParameterPosixPoolSlabArray",
+        "cuFileGetParameterPosixPoolSlabArray",
+        "13.0",
     );
 }

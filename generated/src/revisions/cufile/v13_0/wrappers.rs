@@ -9,29 +9,32 @@ use crate::revisions::cufile::v13_0::types::{
     CUfileStatsLevel1_t, CUfileStatsLevel2_t, CUfileStatsLevel3_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUfileError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.err.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(
+        crate::libraries::cufile::STATUS
+            .error(
+                function,
+                code,
+                (code == 5011)
+                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
+            ),
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `min_value`, `max_value`.
 ///
@@ -40,125 +43,117 @@ fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
 pub fn get_parameter_min_max_value(
     param: CUFileSizeTConfigParameter_t,
 ) -> Result<(usize, usize)> {
-    symbols::cuFileGetParameterMinMaxValue.resolve()?;
     let mut min_value: usize = Default::default();
     let mut max_value: usize = Default::default();
-    check(
-        "cuFileGetParameterMinMaxValue",
-        unsafe {
-            sys::cuFileGetParameterMinMaxValue(param, &mut min_value, &mut max_value)
-        },
-    )?;
-    Ok((min_value, max_value))
+    let status = unsafe {
+        sys::cuFileGetParameterMinMaxValue(param, &mut min_value, &mut max_value)
+    };
+    checked(&symbols::cuFileGetParameterMinMaxValue, status, (min_value, max_value))
 }
 
 /// `CUfileError_t cuFileSetStatsLevel(int level)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Only chooses what is counted. An unknown level is an error.
 #[inline]
 pub fn set_stats_level(level: c_int) -> Result<()> {
-    symbols::cuFileSetStatsLevel.resolve()?;
-    check("cuFileSetStatsLevel", unsafe { sys::cuFileSetStatsLevel(level) })
+    let status = unsafe { sys::cuFileSetStatsLevel(level) };
+    checked(&symbols::cuFileSetStatsLevel, status, ())
 }
 
 /// `CUfileError_t cuFileGetStatsLevel(int *level)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `level`.
 ///
 /// Safe: Only reports a number.
 #[inline]
 pub fn get_stats_level() -> Result<c_int> {
-    symbols::cuFileGetStatsLevel.resolve()?;
     let mut level: c_int = Default::default();
-    check("cuFileGetStatsLevel", unsafe { sys::cuFileGetStatsLevel(&mut level) })?;
-    Ok(level)
+    let status = unsafe { sys::cuFileGetStatsLevel(&mut level) };
+    checked(&symbols::cuFileGetStatsLevel, status, level)
 }
 
 /// `CUfileError_t cuFileStatsStart(void)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Touches only the library's own counters.
 #[inline]
 pub fn stats_start() -> Result<()> {
-    symbols::cuFileStatsStart.resolve()?;
-    check("cuFileStatsStart", unsafe { sys::cuFileStatsStart() })
+    let status = unsafe { sys::cuFileStatsStart() };
+    checked(&symbols::cuFileStatsStart, status, ())
 }
 
 /// `CUfileError_t cuFileStatsStop(void)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Touches only the library's own counters.
 #[inline]
 pub fn stats_stop() -> Result<()> {
-    symbols::cuFileStatsStop.resolve()?;
-    check("cuFileStatsStop", unsafe { sys::cuFileStatsStop() })
+    let status = unsafe { sys::cuFileStatsStop() };
+    checked(&symbols::cuFileStatsStop, status, ())
 }
 
 /// `CUfileError_t cuFileStatsReset(void)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Touches only the library's own counters.
 #[inline]
 pub fn stats_reset() -> Result<()> {
-    symbols::cuFileStatsReset.resolve()?;
-    check("cuFileStatsReset", unsafe { sys::cuFileStatsReset() })
+    let status = unsafe { sys::cuFileStatsReset() };
+    checked(&symbols::cuFileStatsReset, status, ())
 }
 
 /// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `stats`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_stats_l1() -> Result<CUfileStatsLevel1_t> {
-    symbols::cuFileGetStatsL1.resolve()?;
     let mut stats: CUfileStatsLevel1_t = Default::default();
-    check("cuFileGetStatsL1", unsafe { sys::cuFileGetStatsL1(&mut stats) })?;
-    Ok(stats)
+    let status = unsafe { sys::cuFileGetStatsL1(&mut stats) };
+    checked(&symbols::cuFileGetStatsL1, status, stats)
 }
 
 /// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `stats`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_stats_l2() -> Result<CUfileStatsLevel2_t> {
-    symbols::cuFileGetStatsL2.resolve()?;
     let mut stats: CUfileStatsLevel2_t = Default::default();
-    check("cuFileGetStatsL2", unsafe { sys::cuFileGetStatsL2(&mut stats) })?;
-    Ok(stats)
+    let status = unsafe { sys::cuFileGetStatsL2(&mut stats) };
+    checked(&symbols::cuFileGetStatsL2, status, stats)
 }
 
 /// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `stats`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_stats_l3() -> Result<CUfileStatsLevel3_t> {
-    symbols::cuFileGetStatsL3.resolve()?;
     let mut stats: CUfileStatsLevel3_t = Default::default();
-    check("cuFileGetStatsL3", unsafe { sys::cuFileGetStatsL3(&mut stats) })?;
-    Ok(stats)
+    let status = unsafe { sys::cuFileGetStatsL3(&mut stats) };
+    checked(&symbols::cuFileGetStatsL3, status, stats)
 }
 
 /// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `barSize`.
 ///
@@ -168,16 +163,13 @@ pub fn get_bar_size_in_kb(gpu_index: c_int) -> Result<usize> {
     symbols::cuFileGetBARSizeInKB.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileGetBARSizeInKB)?;
     let mut bar_size: usize = Default::default();
-    check(
-        "cuFileGetBARSizeInKB",
-        unsafe { sys::cuFileGetBARSizeInKB(gpu_index, &mut bar_size) },
-    )?;
-    Ok(bar_size)
+    let status = unsafe { sys::cuFileGetBARSizeInKB(gpu_index, &mut bar_size) };
+    checked(&symbols::cuFileGetBARSizeInKB, status, bar_size)
 }
 
 /// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Stages a copy of the value, or fails if the driver is open.
 #[inline]
@@ -189,22 +181,19 @@ pub fn set_parameter_posix_pool_slab_array(
         "cuFileSetParameterPosixPoolSlabArray",
         &[Some(size_values.len()), Some(count_values.len())],
     )?;
-    symbols::cuFileSetParameterPosixPoolSlabArray.resolve()?;
-    check(
-        "cuFileSetParameterPosixPoolSlabArray",
-        unsafe {
-            sys::cuFileSetParameterPosixPoolSlabArray(
-                support::slice_ptr(size_values),
-                support::slice_ptr(count_values),
-                len,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuFileSetParameterPosixPoolSlabArray(
+            support::slice_ptr(size_values),
+            support::slice_ptr(count_values),
+            len,
+        )
+    };
+    checked(&symbols::cuFileSetParameterPosixPoolSlabArray, status, ())
 }
 
 /// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `size_values`, `count_values`.
 ///
@@ -213,7 +202,6 @@ pub fn set_parameter_posix_pool_slab_array(
 pub fn get_parameter_posix_pool_slab_array(
     len: c_int,
 ) -> Result<(Vec<usize>, Vec<usize>)> {
-    symbols::cuFileGetParameterPosixPoolSlabArray.resolve()?;
     let mut size_values: Vec<usize> = support::filled(
         "cuFileGetParameterPosixPoolSlabArray",
         len,
@@ -224,17 +212,18 @@ pub fn get_parameter_posix_pool_slab_array(
         len,
         Default::default(),
     )?;
-    check(
-        "cuFileGetParameterPosixPoolSlabArray",
-        unsafe {
-            sys::cuFileGetParameterPosixPoolSlabArray(
-                support::slice_mut_ptr(&mut size_values),
-                support::slice_mut_ptr(&mut count_values),
-                len,
-            )
-        },
-    )?;
-    Ok((size_values, count_values))
+    let status = unsafe {
+        sys::cuFileGetParameterPosixPoolSlabArray(
+            support::slice_mut_ptr(&mut size_values),
+            support::slice_mut_ptr(&mut count_values),
+            len,
+        )
+    };
+    checked(
+        &symbols::cuFileGetParameterPosixPoolSlabArray,
+        status,
+        (size_values, count_values),
+    )
 }
 
 mod sys {

@@ -21,41 +21,69 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 
 /// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileHandleRegister(
     fh: *mut CUfileHandle_t,
     descr: *mut CUfileDescr_t,
 ) -> CUfileError_t {
-    call!(cuFileHandleRegister(fh, descr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileHandleRegister.call_2(fh, descr, unavailable) }
 }
 
 /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverGetP2PFlags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: *mut CUfileP2PFlags_t,
 ) -> CUfileError_t {
-    call!(cuFileDriverGetP2PFlags(status_flag, p2p_flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileDriverGetP2PFlags.call_2(status_flag, p2p_flags, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetP2PFlags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: CUfileP2PFlags_t,
 ) -> CUfileError_t {
-    call!(cuFileDriverSetP2PFlags(status_flag, p2p_flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileDriverSetP2PFlags.call_2(status_flag, p2p_flags, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-    const REVISION: &str = "13.1";
-    symbol!(cuFileHandleRegister, "cuFileHandleRegister", since "12.6");
-    symbol!(cuFileDriverGetP2PFlags, "cuFileDriverGetP2PFlags", since "13.1");
-    symbol!(cuFileDriverSetP2PFlags, "cuFileDriverSetP2PFlags", since "13.1");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
+            function,
+            name,
+            "13.1",
+            since,
+        )
+    }
+    pub static cuFileHandleRegister: Symbol = symbol(
+        "cuFileHandleRegister",
+        "cuFileHandleRegister",
+        "12.6",
+    );
+    pub static cuFileDriverGetP2PFlags: Symbol = symbol(
+        "cuFileDriverGetP2PFlags",
+        "cuFileDriverGetP2PFlags",
+        "13.1",
+    );
+    pub static cuFileDriverSetP2PFlags: Symbol = symbol(
+        "cuFileDriverSetP2PFlags",
+        "cuFileDriverSetP2PFlags",
+        "13.1",
+    );
 }

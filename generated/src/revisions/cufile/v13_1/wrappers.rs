@@ -8,29 +8,32 @@ use crate::revisions::cufile::v12_6::types::{
 };
 use crate::revisions::cufile::v13_1::types::{CUfileDescr_t, CUfileP2PFlags_t};
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUfileError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.err.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(
+        crate::libraries::cufile::STATUS
+            .error(
+                function,
+                code,
+                (code == 5011)
+                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
+            ),
+    )
 }
 
 /// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `fh`.
 ///
@@ -45,16 +48,15 @@ pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
     symbols::cuFileHandleRegister.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileHandleRegister)?;
     let mut fh: CUfileHandle_t = Default::default();
-    check(
-        "cuFileHandleRegister",
-        unsafe { sys::cuFileHandleRegister(&mut fh, support::ptr(Some(descr))) },
-    )?;
-    Ok(fh)
+    let status = unsafe {
+        sys::cuFileHandleRegister(&mut fh, support::ptr(Some(descr)))
+    };
+    checked(&symbols::cuFileHandleRegister, status, fh)
 }
 
 /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `p2p_flags`.
 ///
@@ -68,16 +70,13 @@ pub fn driver_get_p2p_flags(
         &symbols::cuFileDriverGetP2PFlags,
     )?;
     let mut p2p_flags: CUfileP2PFlags_t = Default::default();
-    check(
-        "cuFileDriverGetP2PFlags",
-        unsafe { sys::cuFileDriverGetP2PFlags(status_flag, &mut p2p_flags) },
-    )?;
-    Ok(p2p_flags)
+    let status = unsafe { sys::cuFileDriverGetP2PFlags(status_flag, &mut p2p_flags) };
+    checked(&symbols::cuFileDriverGetP2PFlags, status, p2p_flags)
 }
 
 /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -91,10 +90,8 @@ pub unsafe fn driver_set_p2p_flags(
     crate::libraries::cufile::opening::ensure_possible(
         &symbols::cuFileDriverSetP2PFlags,
     )?;
-    check(
-        "cuFileDriverSetP2PFlags",
-        unsafe { sys::cuFileDriverSetP2PFlags(status_flag, p2p_flags) },
-    )
+    let status = unsafe { sys::cuFileDriverSetP2PFlags(status_flag, p2p_flags) };
+    checked(&symbols::cuFileDriverSetP2PFlags, status, ())
 }
 
 mod sys {

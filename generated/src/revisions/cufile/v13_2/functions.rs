@@ -18,48 +18,70 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 
 /// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileExportPCIeTopology(filename: *const c_char) -> CUfileError_t {
-    call!(cuFileExportPCIeTopology(filename)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileExportPCIeTopology.call_1(filename, unavailable) }
 }
 
 /// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetParameterGpuBounceBufferSlabArray(
     size_values: *const usize,
     count_values: *const usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(cuFileSetParameterGpuBounceBufferSlabArray(size_values, count_values, len))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileSetParameterGpuBounceBufferSlabArray
+            .call_3(size_values, count_values, len, unavailable)
+    }
 }
 
 /// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetParameterGpuBounceBufferSlabArray(
     size_values: *mut usize,
     count_values: *mut usize,
     len: c_int,
 ) -> CUfileError_t {
-    call!(cuFileGetParameterGpuBounceBufferSlabArray(size_values, count_values, len))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFileGetParameterGpuBounceBufferSlabArray
+            .call_3(size_values, count_values, len, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-    const REVISION: &str = "13.2";
-    symbol!(cuFileExportPCIeTopology, "cuFileExportPCIeTopology", since "13.2");
-    symbol!(
-        cuFileSetParameterGpuBounceBufferSlabArray,
-        "cuFileSetParameterGpuBounceBufferSlabArray", since "13.2"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
+            function,
+            name,
+            "13.2",
+            since,
+        )
+    }
+    pub static cuFileExportPCIeTopology: Symbol = symbol(
+        "cuFileExportPCIeTopology",
+        "cuFileExportPCIeTopology",
+        "13.2",
     );
-    symbol!(
-        cuFileGetParameterGpuBounceBufferSlabArray,
-        "cuFileGetParameterGpuBounceBufferSlabArray", since "13.2"
+    pub static cuFileSetParameterGpuBounceBufferSlabArray: Symbol = symbol(
+        "cuFileSetParameterGpuBounceBufferSlabArray",
+        "cuFileSetParameterGpuBounceBufferSlabArray",
+        "13.2",
+    );
+    pub static cuFileGetParameterGpuBounceBufferSlabArray: Symbol = symbol(
+        "cuFileGetParameterGpuBounceBufferSlabArray",
+        "cuFileGetParameterGpuBounceBufferSlabArray",
+        "13.2",
     );
 }

@@ -5,29 +5,32 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUfileError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.err.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(
+        crate::libraries::cufile::STATUS
+            .error(
+                function,
+                code,
+                (code == 5011)
+                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
+            ),
+    )
 }
 
 /// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// # Safety
 ///
@@ -38,15 +41,15 @@ pub unsafe fn export_pcie_topology(filename: &CStr) -> Result<()> {
     crate::libraries::cufile::opening::ensure_possible(
         &symbols::cuFileExportPCIeTopology,
     )?;
-    check(
-        "cuFileExportPCIeTopology",
-        unsafe { sys::cuFileExportPCIeTopology(support::string_ptr(Some(filename))) },
-    )
+    let status = unsafe {
+        sys::cuFileExportPCIeTopology(support::string_ptr(Some(filename)))
+    };
+    checked(&symbols::cuFileExportPCIeTopology, status, ())
 }
 
 /// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Safe: Stages a copy of the value, or fails if the driver is open.
 #[inline]
@@ -58,22 +61,19 @@ pub fn set_parameter_gpu_bounce_buffer_slab_array(
         "cuFileSetParameterGpuBounceBufferSlabArray",
         &[Some(size_values.len()), Some(count_values.len())],
     )?;
-    symbols::cuFileSetParameterGpuBounceBufferSlabArray.resolve()?;
-    check(
-        "cuFileSetParameterGpuBounceBufferSlabArray",
-        unsafe {
-            sys::cuFileSetParameterGpuBounceBufferSlabArray(
-                support::slice_ptr(size_values),
-                support::slice_ptr(count_values),
-                len,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuFileSetParameterGpuBounceBufferSlabArray(
+            support::slice_ptr(size_values),
+            support::slice_ptr(count_values),
+            len,
+        )
+    };
+    checked(&symbols::cuFileSetParameterGpuBounceBufferSlabArray, status, ())
 }
 
 /// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `size_values`, `count_values`.
 ///
@@ -82,7 +82,6 @@ pub fn set_parameter_gpu_bounce_buffer_slab_array(
 pub fn get_parameter_gpu_bounce_buffer_slab_array(
     len: c_int,
 ) -> Result<(Vec<usize>, Vec<usize>)> {
-    symbols::cuFileGetParameterGpuBounceBufferSlabArray.resolve()?;
     let mut size_values: Vec<usize> = support::filled(
         "cuFileGetParameterGpuBounceBufferSlabArray",
         len,
@@ -93,17 +92,18 @@ pub fn get_parameter_gpu_bounce_buffer_slab_array(
         len,
         Default::default(),
     )?;
-    check(
-        "cuFileGetParameterGpuBounceBufferSlabArray",
-        unsafe {
-            sys::cuFileGetParameterGpuBounceBufferSlabArray(
-                support::slice_mut_ptr(&mut size_values),
-                support::slice_mut_ptr(&mut count_values),
-                len,
-            )
-        },
-    )?;
-    Ok((size_values, count_values))
+    let status = unsafe {
+        sys::cuFileGetParameterGpuBounceBufferSlabArray(
+            support::slice_mut_ptr(&mut size_values),
+            support::slice_mut_ptr(&mut count_values),
+            len,
+        )
+    };
+    checked(
+        &symbols::cuFileGetParameterGpuBounceBufferSlabArray,
+        status,
+        (size_values, count_values),
+    )
 }
 
 mod sys {

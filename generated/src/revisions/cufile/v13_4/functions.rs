@@ -23,7 +23,7 @@ fn unavailable(missing: Missing) -> CUfileError_t {
 
 /// `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileReadv(
     fh: CUfileHandle_t,
@@ -32,12 +32,14 @@ pub unsafe fn cuFileReadv(
     file_offset: off_t,
     flags: c_uint,
 ) -> isize {
-    call!(cuFileReadv(fh, iov, iovcnt, file_offset, flags)).unwrap_or(-5001)
+    unsafe {
+        symbols::cuFileReadv.call_5(fh, iov, iovcnt, file_offset, flags, |_| -5001)
+    }
 }
 
 /// `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileWritev(
     fh: CUfileHandle_t,
@@ -46,39 +48,65 @@ pub unsafe fn cuFileWritev(
     file_offset: off_t,
     flags: c_uint,
 ) -> isize {
-    call!(cuFileWritev(fh, iov, iovcnt, file_offset, flags)).unwrap_or(-5001)
+    unsafe {
+        symbols::cuFileWritev.call_5(fh, iov, iovcnt, file_offset, flags, |_| -5001)
+    }
 }
 
 /// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
-    call!(cuFileGetStatsL1(stats)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsL1.call_1(stats, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
-    call!(cuFileGetStatsL2(stats)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsL2.call_1(stats, unavailable) }
 }
 
 /// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
-    call!(cuFileGetStatsL3(stats)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFileGetStatsL3.call_1(stats, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-    const REVISION: &str = "13.4";
-    symbol!(cuFileReadv, "cuFileReadv", since "13.4");
-    symbol!(cuFileWritev, "cuFileWritev", since "13.4");
-    symbol!(cuFileGetStatsL1, "cuFileGetStatsL1", since "13.0");
-    symbol!(cuFileGetStatsL2, "cuFileGetStatsL2", since "13.0");
-    symbol!(cuFileGetStatsL3, "cuFileGetStatsL3", since "13.0");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
+            function,
+            name,
+            "13.4",
+            since,
+        )
+    }
+    pub static cuFileReadv: Symbol = symbol("cuFileReadv", "cuFileReadv", "13.4");
+    pub static cuFileWritev: Symbol = symbol("cuFileWritev", "cuFileWritev", "13.4");
+    pub static cuFileGetStatsL1: Symbol = symbol(
+        "cuFileGetStatsL1",
+        "cuFileGetStatsL1",
+        "13.0",
+    );
+    pub static cuFileGetStatsL2: Symbol = symbol(
+        "cuFileGetStatsL2",
+        "cuFileGetStatsL2",
+        "13.0",
+    );
+    pub static cuFileGetStatsL3: Symbol = symbol(
+        "cuFileGetStatsL3",
+        "cuFileGetStatsL3",
+        "13.0",
+    );
 }

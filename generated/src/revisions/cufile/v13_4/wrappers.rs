@@ -8,69 +8,69 @@ use crate::revisions::cufile::v13_4::types::{
     CUfileStatsLevel1_t, CUfileStatsLevel2_t, CUfileStatsLevel3_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUfileError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.err.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(
+        crate::libraries::cufile::STATUS
+            .error(
+                function,
+                code,
+                (code == 5011)
+                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
+            ),
+    )
 }
 
 /// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `stats`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_stats_l1() -> Result<CUfileStatsLevel1_t> {
-    symbols::cuFileGetStatsL1.resolve()?;
     let mut stats: CUfileStatsLevel1_t = Default::default();
-    check("cuFileGetStatsL1", unsafe { sys::cuFileGetStatsL1(&mut stats) })?;
-    Ok(stats)
+    let status = unsafe { sys::cuFileGetStatsL1(&mut stats) };
+    checked(&symbols::cuFileGetStatsL1, status, stats)
 }
 
 /// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `stats`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_stats_l2() -> Result<CUfileStatsLevel2_t> {
-    symbols::cuFileGetStatsL2.resolve()?;
     let mut stats: CUfileStatsLevel2_t = Default::default();
-    check("cuFileGetStatsL2", unsafe { sys::cuFileGetStatsL2(&mut stats) })?;
-    Ok(stats)
+    let status = unsafe { sys::cuFileGetStatsL2(&mut stats) };
+    checked(&symbols::cuFileGetStatsL2, status, stats)
 }
 
 /// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/gpudirect-storage/api-reference-guide/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 ///
 /// Returns `stats`.
 ///
 /// Safe: Writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_stats_l3() -> Result<CUfileStatsLevel3_t> {
-    symbols::cuFileGetStatsL3.resolve()?;
     let mut stats: CUfileStatsLevel3_t = Default::default();
-    check("cuFileGetStatsL3", unsafe { sys::cuFileGetStatsL3(&mut stats) })?;
-    Ok(stats)
+    let status = unsafe { sys::cuFileGetStatsL3(&mut stats) };
+    checked(&symbols::cuFileGetStatsL3, status, stats)
 }
 
 mod sys {

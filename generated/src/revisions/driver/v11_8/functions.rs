@@ -42,99 +42,99 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUresult {
-    call!(cuGetErrorString(error, pStr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGetErrorString.call_2(error, pStr, unavailable) }
 }
 
 /// `CUresult cuGetErrorName(CUresult error, const char **pStr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUresult {
-    call!(cuGetErrorName(error, pStr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGetErrorName.call_2(error, pStr, unavailable) }
 }
 
 /// `CUresult cuInit(unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuInit(Flags: c_uint) -> CUresult {
-    call!(cuInit(Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuInit.call_1(Flags, unavailable) }
 }
 
 /// `CUresult cuDriverGetVersion(int *driverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> CUresult {
-    call!(cuDriverGetVersion(driverVersion)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDriverGetVersion.call_1(driverVersion, unavailable) }
 }
 
 /// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult {
-    call!(cuDeviceGet(device, ordinal)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGet.call_2(device, ordinal, unavailable) }
 }
 
 /// `CUresult cuDeviceGetCount(int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
-    call!(cuDeviceGetCount(count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetCount.call_1(count, unavailable) }
 }
 
 /// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetName(name, len, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetName.call_3(name, len, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetUuid(uuid, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetUuid.call_2(uuid, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetUuid_v2(uuid, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetUuid_v2.call_2(uuid, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetLuid(
     luid: *mut c_char,
     deviceNodeMask: *mut c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetLuid(luid, deviceNodeMask, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetLuid.call_3(luid, deviceNodeMask, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
 ///
-/// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceTotalMem(bytes: *mut usize, dev: CUdevice) -> CUresult {
-    call!(cuDeviceTotalMem(bytes, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceTotalMem.call_2(bytes, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     maxWidthInElements: *mut usize,
@@ -142,87 +142,89 @@ pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     numChannels: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(
-        cuDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, format, numChannels, dev)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetTexture1DLinearMaxWidth
+            .call_4(maxWidthInElements, format, numChannels, dev, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetAttribute(
     pi: *mut c_int,
     attrib: CUdevice_attribute,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetAttribute(pi, attrib, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetAttribute.call_3(pi, attrib, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetNvSciSyncAttributes(
     nvSciSyncAttrList: *mut c_void,
     dev: CUdevice,
     flags: c_int,
 ) -> CUresult {
-    call!(cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetNvSciSyncAttributes
+            .call_3(nvSciSyncAttrList, dev, flags, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> CUresult {
-    call!(cuDeviceSetMemPool(dev, pool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceSetMemPool.call_2(dev, pool, unavailable) }
 }
 
 /// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetMemPool(pool, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetMemPool.call_2(pool, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetDefaultMemPool(pool_out, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetDefaultMemPool.call_2(pool_out, dev, unavailable) }
 }
 
 /// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFlushGPUDirectRDMAWrites(
     target: CUflushGPUDirectRDMAWritesTarget,
     scope: CUflushGPUDirectRDMAWritesScope,
 ) -> CUresult {
-    call!(cuFlushGPUDirectRDMAWrites(target, scope)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFlushGPUDirectRDMAWrites.call_2(target, scope, unavailable) }
 }
 
 /// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetProperties(prop, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetProperties.call_2(prop, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuDeviceComputeCapability(
@@ -230,80 +232,84 @@ pub unsafe fn cuDeviceComputeCapability(
     minor: *mut c_int,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceComputeCapability(major, minor, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceComputeCapability.call_3(major, minor, dev, unavailable) }
 }
 
 /// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> CUresult {
-    call!(cuDevicePrimaryCtxRetain(pctx, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDevicePrimaryCtxRetain.call_2(pctx, dev, unavailable) }
 }
 
 /// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
 ///
-/// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRelease(dev: CUdevice) -> CUresult {
-    call!(cuDevicePrimaryCtxRelease(dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDevicePrimaryCtxRelease.call_1(dev, unavailable) }
 }
 
 /// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
 ///
-/// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxSetFlags(dev: CUdevice, flags: c_uint) -> CUresult {
-    call!(cuDevicePrimaryCtxSetFlags(dev, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDevicePrimaryCtxSetFlags.call_2(dev, flags, unavailable) }
 }
 
 /// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxGetState(
     dev: CUdevice,
     flags: *mut c_uint,
     active: *mut c_int,
 ) -> CUresult {
-    call!(cuDevicePrimaryCtxGetState(dev, flags, active)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevicePrimaryCtxGetState.call_3(dev, flags, active, unavailable)
+    }
 }
 
 /// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
 ///
-/// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxReset(dev: CUdevice) -> CUresult {
-    call!(cuDevicePrimaryCtxReset(dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDevicePrimaryCtxReset.call_1(dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetExecAffinitySupport(
     pi: *mut c_int,
     type_: CUexecAffinityType,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetExecAffinitySupport(pi, type_, dev)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetExecAffinitySupport.call_3(pi, type_, dev, unavailable)
+    }
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
 ///
-/// Binds `cuCtxCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxCreate(
     pctx: *mut CUcontext,
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate(pctx, flags, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxCreate.call_3(pctx, flags, dev, unavailable) }
 }
 
 /// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxCreate_v3(
     pctx: *mut CUcontext,
@@ -312,198 +318,202 @@ pub unsafe fn cuCtxCreate_v3(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate_v3(pctx, paramsArray, numParams, flags, dev))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCtxCreate_v3
+            .call_5(pctx, paramsArray, numParams, flags, dev, unavailable)
+    }
 }
 
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
 ///
-/// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxDestroy(ctx: CUcontext) -> CUresult {
-    call!(cuCtxDestroy(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxDestroy.call_1(ctx, unavailable) }
 }
 
 /// `CUresult cuCtxPushCurrent(CUcontext ctx)`
 ///
-/// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult {
-    call!(cuCtxPushCurrent(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxPushCurrent.call_1(ctx, unavailable) }
 }
 
 /// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
 ///
-/// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult {
-    call!(cuCtxPopCurrent(pctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxPopCurrent.call_1(pctx, unavailable) }
 }
 
 /// `CUresult cuCtxSetCurrent(CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult {
-    call!(cuCtxSetCurrent(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSetCurrent.call_1(ctx, unavailable) }
 }
 
 /// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult {
-    call!(cuCtxGetCurrent(pctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetCurrent.call_1(pctx, unavailable) }
 }
 
 /// `CUresult cuCtxGetDevice(CUdevice *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult {
-    call!(cuCtxGetDevice(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetDevice.call_1(device, unavailable) }
 }
 
 /// `CUresult cuCtxGetFlags(unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> CUresult {
-    call!(cuCtxGetFlags(flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetFlags.call_1(flags, unavailable) }
 }
 
 /// `CUresult cuCtxSynchronize(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSynchronize() -> CUresult {
-    call!(cuCtxSynchronize()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSynchronize.call_0(unavailable) }
 }
 
 /// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult {
-    call!(cuCtxSetLimit(limit, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSetLimit.call_2(limit, value, unavailable) }
 }
 
 /// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult {
-    call!(cuCtxGetLimit(pvalue, limit)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetLimit.call_2(pvalue, limit, unavailable) }
 }
 
 /// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> CUresult {
-    call!(cuCtxGetCacheConfig(pconfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetCacheConfig.call_1(pconfig, unavailable) }
 }
 
 /// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult {
-    call!(cuCtxSetCacheConfig(config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSetCacheConfig.call_1(config, unavailable) }
 }
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    call!(cuCtxGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetSharedMemConfig.call_1(pConfig, unavailable) }
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    call!(cuCtxSetSharedMemConfig(config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSetSharedMemConfig.call_1(config, unavailable) }
 }
 
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> CUresult {
-    call!(cuCtxGetApiVersion(ctx, version)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetApiVersion.call_2(ctx, version, unavailable) }
 }
 
 /// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> CUresult {
-    call!(cuCtxGetStreamPriorityRange(leastPriority, greatestPriority))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCtxGetStreamPriorityRange
+            .call_2(leastPriority, greatestPriority, unavailable)
+    }
 }
 
 /// `CUresult cuCtxResetPersistingL2Cache(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> CUresult {
-    call!(cuCtxResetPersistingL2Cache()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxResetPersistingL2Cache.call_0(unavailable) }
 }
 
 /// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetExecAffinity(
     pExecAffinity: *mut CUexecAffinityParam,
     type_: CUexecAffinityType,
 ) -> CUresult {
-    call!(cuCtxGetExecAffinity(pExecAffinity, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetExecAffinity.call_2(pExecAffinity, type_, unavailable) }
 }
 
 /// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
-    call!(cuCtxAttach(pctx, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxAttach.call_2(pctx, flags, unavailable) }
 }
 
 /// `CUresult cuCtxDetach(CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> CUresult {
-    call!(cuCtxDetach(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxDetach.call_1(ctx, unavailable) }
 }
 
 /// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> CUresult {
-    call!(cuModuleLoad(module, fname)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleLoad.call_2(module, fname, unavailable) }
 }
 
 /// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> CUresult {
-    call!(cuModuleLoadData(module, image)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleLoadData.call_2(module, image, unavailable) }
 }
 
 /// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoadDataEx(
     module: *mut CUmodule,
@@ -512,52 +522,54 @@ pub unsafe fn cuModuleLoadDataEx(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuModuleLoadDataEx(module, image, numOptions, options, optionValues))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuModuleLoadDataEx
+            .call_5(module, image, numOptions, options, optionValues, unavailable)
+    }
 }
 
 /// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoadFatBinary(
     module: *mut CUmodule,
     fatCubin: *const c_void,
 ) -> CUresult {
-    call!(cuModuleLoadFatBinary(module, fatCubin)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleLoadFatBinary.call_2(module, fatCubin, unavailable) }
 }
 
 /// `CUresult cuModuleUnload(CUmodule hmod)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleUnload(hmod: CUmodule) -> CUresult {
-    call!(cuModuleUnload(hmod)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleUnload.call_1(hmod, unavailable) }
 }
 
 /// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> CUresult {
-    call!(cuModuleGetLoadingMode(mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetLoadingMode.call_1(mode, unavailable) }
 }
 
 /// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetFunction(
     hfunc: *mut CUfunction,
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetFunction(hfunc, hmod, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetFunction.call_3(hfunc, hmod, name, unavailable) }
 }
 
 /// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
 ///
-/// Binds `cuModuleGetGlobal_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuModuleGetGlobal_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetGlobal(
     dptr: *mut CUdeviceptr,
@@ -565,36 +577,36 @@ pub unsafe fn cuModuleGetGlobal(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetGlobal(dptr, bytes, hmod, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetGlobal.call_4(dptr, bytes, hmod, name, unavailable) }
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetTexRef(
     pTexRef: *mut CUtexref,
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetTexRef(pTexRef, hmod, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetTexRef.call_3(pTexRef, hmod, name, unavailable) }
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetSurfRef(
     pSurfRef: *mut CUsurfref,
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetSurfRef(pSurfRef, hmod, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetSurfRef.call_3(pSurfRef, hmod, name, unavailable) }
 }
 
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
 ///
-/// Binds `cuLinkCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLinkCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkCreate(
     numOptions: c_uint,
@@ -602,13 +614,15 @@ pub unsafe fn cuLinkCreate(
     optionValues: *mut *mut c_void,
     stateOut: *mut CUlinkState,
 ) -> CUresult {
-    call!(cuLinkCreate(numOptions, options, optionValues, stateOut))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLinkCreate
+            .call_4(numOptions, options, optionValues, stateOut, unavailable)
+    }
 }
 
 /// `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
-/// Binds `cuLinkAddData_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLinkAddData_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkAddData(
     state: CUlinkState,
@@ -620,15 +634,25 @@ pub unsafe fn cuLinkAddData(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuLinkAddData(state, type_, data, size, name, numOptions, options, optionValues)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLinkAddData
+            .call_8(
+                state,
+                type_,
+                data,
+                size,
+                name,
+                numOptions,
+                options,
+                optionValues,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
-/// Binds `cuLinkAddFile_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLinkAddFile_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkAddFile(
     state: CUlinkState,
@@ -638,49 +662,51 @@ pub unsafe fn cuLinkAddFile(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLinkAddFile(state, type_, path, numOptions, options, optionValues))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLinkAddFile
+            .call_6(state, type_, path, numOptions, options, optionValues, unavailable)
+    }
 }
 
 /// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkComplete(
     state: CUlinkState,
     cubinOut: *mut *mut c_void,
     sizeOut: *mut usize,
 ) -> CUresult {
-    call!(cuLinkComplete(state, cubinOut, sizeOut)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLinkComplete.call_3(state, cubinOut, sizeOut, unavailable) }
 }
 
 /// `CUresult cuLinkDestroy(CUlinkState state)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> CUresult {
-    call!(cuLinkDestroy(state)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLinkDestroy.call_1(state, unavailable) }
 }
 
 /// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
 ///
-/// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetInfo(free: *mut usize, total: *mut usize) -> CUresult {
-    call!(cuMemGetInfo(free, total)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetInfo.call_2(free, total, unavailable) }
 }
 
 /// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
 ///
-/// Binds `cuMemAlloc_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAlloc_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAlloc(dptr: *mut CUdeviceptr, bytesize: usize) -> CUresult {
-    call!(cuMemAlloc(dptr, bytesize)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAlloc.call_2(dptr, bytesize, unavailable) }
 }
 
 /// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
 ///
-/// Binds `cuMemAllocPitch_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocPitch_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocPitch(
     dptr: *mut CUdeviceptr,
@@ -689,213 +715,215 @@ pub unsafe fn cuMemAllocPitch(
     Height: usize,
     ElementSizeBytes: c_uint,
 ) -> CUresult {
-    call!(cuMemAllocPitch(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemAllocPitch
+            .call_5(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes, unavailable)
+    }
 }
 
 /// `CUresult cuMemFree(CUdeviceptr dptr)`
 ///
-/// Binds `cuMemFree_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemFree_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFree(dptr: CUdeviceptr) -> CUresult {
-    call!(cuMemFree(dptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemFree.call_1(dptr, unavailable) }
 }
 
 /// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
 ///
-/// Binds `cuMemGetAddressRange_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemGetAddressRange_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAddressRange(
     pbase: *mut CUdeviceptr,
     psize: *mut usize,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAddressRange(pbase, psize, dptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetAddressRange.call_3(pbase, psize, dptr, unavailable) }
 }
 
 /// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
 ///
-/// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: usize) -> CUresult {
-    call!(cuMemAllocHost(pp, bytesize)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAllocHost.call_2(pp, bytesize, unavailable) }
 }
 
 /// `CUresult cuMemFreeHost(void *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> CUresult {
-    call!(cuMemFreeHost(p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemFreeHost.call_1(p, unavailable) }
 }
 
 /// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostAlloc(
     pp: *mut *mut c_void,
     bytesize: usize,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuMemHostAlloc(pp, bytesize, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemHostAlloc.call_3(pp, bytesize, Flags, unavailable) }
 }
 
 /// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
 ///
-/// Binds `cuMemHostGetDevicePointer_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemHostGetDevicePointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostGetDevicePointer(
     pdptr: *mut CUdeviceptr,
     p: *mut c_void,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuMemHostGetDevicePointer(pdptr, p, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemHostGetDevicePointer.call_3(pdptr, p, Flags, unavailable) }
 }
 
 /// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> CUresult {
-    call!(cuMemHostGetFlags(pFlags, p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemHostGetFlags.call_2(pFlags, p, unavailable) }
 }
 
 /// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocManaged(
     dptr: *mut CUdeviceptr,
     bytesize: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuMemAllocManaged(dptr, bytesize, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAllocManaged.call_3(dptr, bytesize, flags, unavailable) }
 }
 
 /// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetByPCIBusId(
     dev: *mut CUdevice,
     pciBusId: *const c_char,
 ) -> CUresult {
-    call!(cuDeviceGetByPCIBusId(dev, pciBusId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetByPCIBusId.call_2(dev, pciBusId, unavailable) }
 }
 
 /// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetPCIBusId(
     pciBusId: *mut c_char,
     len: c_int,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetPCIBusId(pciBusId, len, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetPCIBusId.call_3(pciBusId, len, dev, unavailable) }
 }
 
 /// `CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcGetEventHandle(
     pHandle: *mut CUipcEventHandle,
     event: CUevent,
 ) -> CUresult {
-    call!(cuIpcGetEventHandle(pHandle, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuIpcGetEventHandle.call_2(pHandle, event, unavailable) }
 }
 
 /// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcOpenEventHandle(
     phEvent: *mut CUevent,
     handle: CUipcEventHandle,
 ) -> CUresult {
-    call!(cuIpcOpenEventHandle(phEvent, handle)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuIpcOpenEventHandle.call_2(phEvent, handle, unavailable) }
 }
 
 /// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcGetMemHandle(
     pHandle: *mut CUipcMemHandle,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuIpcGetMemHandle(pHandle, dptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuIpcGetMemHandle.call_2(pHandle, dptr, unavailable) }
 }
 
 /// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
 ///
-/// Binds `cuIpcOpenMemHandle_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuIpcOpenMemHandle_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcOpenMemHandle(
     pdptr: *mut CUdeviceptr,
     handle: CUipcMemHandle,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuIpcOpenMemHandle(pdptr, handle, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuIpcOpenMemHandle.call_3(pdptr, handle, Flags, unavailable) }
 }
 
 /// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> CUresult {
-    call!(cuIpcCloseMemHandle(dptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuIpcCloseMemHandle.call_1(dptr, unavailable) }
 }
 
 /// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
 ///
-/// Binds `cuMemHostRegister_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemHostRegister_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostRegister(
     p: *mut c_void,
     bytesize: usize,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuMemHostRegister(p, bytesize, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemHostRegister.call_3(p, bytesize, Flags, unavailable) }
 }
 
 /// `CUresult cuMemHostUnregister(void *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> CUresult {
-    call!(cuMemHostUnregister(p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemHostUnregister.call_1(p, unavailable) }
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy(
     dst: CUdeviceptr,
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpy(dst, src, ByteCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy.call_3(dst, src, ByteCount, unavailable) }
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
 ///
-/// Binds `cuMemcpy_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy_ptds(
     dst: CUdeviceptr,
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpy_ptds(dst, src, ByteCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy_ptds.call_3(dst, src, ByteCount, unavailable) }
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyPeer(
     dstDevice: CUdeviceptr,
@@ -904,13 +932,15 @@ pub unsafe fn cuMemcpyPeer(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyPeer
+            .call_5(dstDevice, dstContext, srcDevice, srcContext, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyPeer_ptds(
     dstDevice: CUdeviceptr,
@@ -919,88 +949,94 @@ pub unsafe fn cuMemcpyPeer_ptds(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyPeer_ptds(dstDevice, dstContext, srcDevice, srcContext, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyPeer_ptds
+            .call_5(dstDevice, dstContext, srcDevice, srcContext, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoD_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoD(
     dstDevice: CUdeviceptr,
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoD(dstDevice, srcHost, ByteCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpyHtoD.call_3(dstDevice, srcHost, ByteCount, unavailable) }
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoD_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoD_v2_ptds(
     dstDevice: CUdeviceptr,
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoD_v2_ptds(dstDevice, srcHost, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoD_v2_ptds.call_3(dstDevice, srcHost, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoH_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoH(
     dstHost: *mut c_void,
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoH(dstHost, srcDevice, ByteCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpyDtoH.call_3(dstHost, srcDevice, ByteCount, unavailable) }
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoH_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoH_v2_ptds(
     dstHost: *mut c_void,
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoH_v2_ptds(dstHost, srcDevice, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoH_v2_ptds.call_3(dstHost, srcDevice, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoD_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoD(
     dstDevice: CUdeviceptr,
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoD(dstDevice, srcDevice, ByteCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpyDtoD.call_3(dstDevice, srcDevice, ByteCount, unavailable) }
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoD_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoD_v2_ptds(
     dstDevice: CUdeviceptr,
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoD_v2_ptds(dstDevice, srcDevice, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoD_v2_ptds
+            .call_3(dstDevice, srcDevice, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoA_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoA(
     dstArray: CUarray,
@@ -1008,13 +1044,15 @@ pub unsafe fn cuMemcpyDtoA(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoA
+            .call_4(dstArray, dstOffset, srcDevice, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoA_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoA_v2_ptds(
     dstArray: CUarray,
@@ -1022,13 +1060,15 @@ pub unsafe fn cuMemcpyDtoA_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyDtoA_v2_ptds(dstArray, dstOffset, srcDevice, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoA_v2_ptds
+            .call_4(dstArray, dstOffset, srcDevice, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoD_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoD(
     dstDevice: CUdeviceptr,
@@ -1036,13 +1076,15 @@ pub unsafe fn cuMemcpyAtoD(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoD
+            .call_4(dstDevice, srcArray, srcOffset, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoD_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoD_v2_ptds(
     dstDevice: CUdeviceptr,
@@ -1050,13 +1092,15 @@ pub unsafe fn cuMemcpyAtoD_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoD_v2_ptds(dstDevice, srcArray, srcOffset, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoD_v2_ptds
+            .call_4(dstDevice, srcArray, srcOffset, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoA_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoA(
     dstArray: CUarray,
@@ -1064,13 +1108,15 @@ pub unsafe fn cuMemcpyHtoA(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoA
+            .call_4(dstArray, dstOffset, srcHost, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoA_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoA_v2_ptds(
     dstArray: CUarray,
@@ -1078,13 +1124,15 @@ pub unsafe fn cuMemcpyHtoA_v2_ptds(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyHtoA_v2_ptds(dstArray, dstOffset, srcHost, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoA_v2_ptds
+            .call_4(dstArray, dstOffset, srcHost, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoH_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoH(
     dstHost: *mut c_void,
@@ -1092,13 +1140,15 @@ pub unsafe fn cuMemcpyAtoH(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoH
+            .call_4(dstHost, srcArray, srcOffset, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoH_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoH_v2_ptds(
     dstHost: *mut c_void,
@@ -1106,13 +1156,15 @@ pub unsafe fn cuMemcpyAtoH_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoH_v2_ptds(dstHost, srcArray, srcOffset, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoH_v2_ptds
+            .call_4(dstHost, srcArray, srcOffset, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoA_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoA(
     dstArray: CUarray,
@@ -1121,13 +1173,15 @@ pub unsafe fn cuMemcpyAtoA(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoA
+            .call_5(dstArray, dstOffset, srcArray, srcOffset, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoA_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoA_v2_ptds(
     dstArray: CUarray,
@@ -1136,77 +1190,79 @@ pub unsafe fn cuMemcpyAtoA_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    call!(cuMemcpyAtoA_v2_ptds(dstArray, dstOffset, srcArray, srcOffset, ByteCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoA_v2_ptds
+            .call_5(dstArray, dstOffset, srcArray, srcOffset, ByteCount, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2D(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy2D.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2D_v2_ptds(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy2D_v2_ptds.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2DUnaligned(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy2DUnaligned.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    call!(cuMemcpy2DUnaligned_v2_ptds(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy2DUnaligned_v2_ptds.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
 ///
-/// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
-    call!(cuMemcpy3D(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3D.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
 ///
-/// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
-    call!(cuMemcpy3D_v2_ptds(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3D_v2_ptds.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
-    call!(cuMemcpy3DPeer(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3DPeer.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
 ///
-/// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeer_ptds(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
-    call!(cuMemcpy3DPeer_ptds(pCopy)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3DPeer_ptds.call_1(pCopy, unavailable) }
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAsync(
     dst: CUdeviceptr,
@@ -1214,12 +1270,12 @@ pub unsafe fn cuMemcpyAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyAsync(dst, src, ByteCount, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpyAsync.call_4(dst, src, ByteCount, hStream, unavailable) }
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAsync_ptsz(
     dst: CUdeviceptr,
@@ -1227,12 +1283,14 @@ pub unsafe fn cuMemcpyAsync_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyAsync_ptsz(dst, src, ByteCount, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAsync_ptsz.call_4(dst, src, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyPeerAsync(
     dstDevice: CUdeviceptr,
@@ -1242,16 +1300,23 @@ pub unsafe fn cuMemcpyPeerAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount,
-        hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyPeerAsync
+            .call_6(
+                dstDevice,
+                dstContext,
+                srcDevice,
+                srcContext,
+                ByteCount,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyPeerAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyPeerAsync_ptsz(
     dstDevice: CUdeviceptr,
@@ -1261,16 +1326,23 @@ pub unsafe fn cuMemcpyPeerAsync_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyPeerAsync_ptsz(dstDevice, dstContext, srcDevice, srcContext, ByteCount,
-        hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyPeerAsync_ptsz
+            .call_6(
+                dstDevice,
+                dstContext,
+                srcDevice,
+                srcContext,
+                ByteCount,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoDAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoDAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoDAsync(
     dstDevice: CUdeviceptr,
@@ -1278,13 +1350,15 @@ pub unsafe fn cuMemcpyHtoDAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoDAsync
+            .call_4(dstDevice, srcHost, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoDAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoDAsync_v2_ptsz(
     dstDevice: CUdeviceptr,
@@ -1292,13 +1366,15 @@ pub unsafe fn cuMemcpyHtoDAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyHtoDAsync_v2_ptsz(dstDevice, srcHost, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoDAsync_v2_ptsz
+            .call_4(dstDevice, srcHost, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoHAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoHAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoHAsync(
     dstHost: *mut c_void,
@@ -1306,13 +1382,15 @@ pub unsafe fn cuMemcpyDtoHAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoHAsync
+            .call_4(dstHost, srcDevice, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoHAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoHAsync_v2_ptsz(
     dstHost: *mut c_void,
@@ -1320,13 +1398,15 @@ pub unsafe fn cuMemcpyDtoHAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoHAsync_v2_ptsz(dstHost, srcDevice, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoHAsync_v2_ptsz
+            .call_4(dstHost, srcDevice, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoDAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoDAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoDAsync(
     dstDevice: CUdeviceptr,
@@ -1334,13 +1414,15 @@ pub unsafe fn cuMemcpyDtoDAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoDAsync
+            .call_4(dstDevice, srcDevice, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoDAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoDAsync_v2_ptsz(
     dstDevice: CUdeviceptr,
@@ -1348,13 +1430,15 @@ pub unsafe fn cuMemcpyDtoDAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyDtoDAsync_v2_ptsz(dstDevice, srcDevice, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyDtoDAsync_v2_ptsz
+            .call_4(dstDevice, srcDevice, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoAAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoAAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoAAsync(
     dstArray: CUarray,
@@ -1363,13 +1447,15 @@ pub unsafe fn cuMemcpyHtoAAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoAAsync
+            .call_5(dstArray, dstOffset, srcHost, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoAAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoAAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoAAsync_v2_ptsz(
     dstArray: CUarray,
@@ -1378,13 +1464,15 @@ pub unsafe fn cuMemcpyHtoAAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyHtoAAsync_v2_ptsz(dstArray, dstOffset, srcHost, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyHtoAAsync_v2_ptsz
+            .call_5(dstArray, dstOffset, srcHost, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyAtoHAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoHAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoHAsync(
     dstHost: *mut c_void,
@@ -1393,13 +1481,15 @@ pub unsafe fn cuMemcpyAtoHAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoHAsync
+            .call_5(dstHost, srcArray, srcOffset, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyAtoHAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoHAsync_v2_ptsz(
     dstHost: *mut c_void,
@@ -1408,135 +1498,137 @@ pub unsafe fn cuMemcpyAtoHAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyAtoHAsync_v2_ptsz(dstHost, srcArray, srcOffset, ByteCount, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyAtoHAsync_v2_ptsz
+            .call_5(dstHost, srcArray, srcOffset, ByteCount, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy2DAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DAsync(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy2DAsync(pCopy, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy2DAsync.call_2(pCopy, hStream, unavailable) }
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy2DAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DAsync_v2_ptsz(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy2DAsync_v2_ptsz(pCopy, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy2DAsync_v2_ptsz.call_2(pCopy, hStream, unavailable) }
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DAsync(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DAsync(pCopy, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3DAsync.call_2(pCopy, hStream, unavailable) }
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DAsync_v2_ptsz(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DAsync_v2_ptsz(pCopy, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3DAsync_v2_ptsz.call_2(pCopy, hStream, unavailable) }
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeerAsync(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DPeerAsync(pCopy, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3DPeerAsync.call_2(pCopy, hStream, unavailable) }
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DPeerAsync_ptsz(pCopy, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemcpy3DPeerAsync_ptsz.call_2(pCopy, hStream, unavailable) }
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
 ///
-/// Binds `cuMemsetD8_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
-    call!(cuMemsetD8(dstDevice, uc, N)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD8.call_3(dstDevice, uc, N, unavailable) }
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
 ///
-/// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
-    call!(cuMemsetD8_v2_ptds(dstDevice, uc, N)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD8_v2_ptds.call_3(dstDevice, uc, N, unavailable) }
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
 ///
-/// Binds `cuMemsetD16_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD16(dstDevice: CUdeviceptr, us: u16, N: usize) -> CUresult {
-    call!(cuMemsetD16(dstDevice, us, N)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD16.call_3(dstDevice, us, N, unavailable) }
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
 ///
-/// Binds `cuMemsetD16_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD16_v2_ptds(
     dstDevice: CUdeviceptr,
     us: u16,
     N: usize,
 ) -> CUresult {
-    call!(cuMemsetD16_v2_ptds(dstDevice, us, N)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD16_v2_ptds.call_3(dstDevice, us, N, unavailable) }
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
 ///
-/// Binds `cuMemsetD32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD32(dstDevice: CUdeviceptr, ui: c_uint, N: usize) -> CUresult {
-    call!(cuMemsetD32(dstDevice, ui, N)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD32.call_3(dstDevice, ui, N, unavailable) }
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
 ///
-/// Binds `cuMemsetD32_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD32_v2_ptds(
     dstDevice: CUdeviceptr,
     ui: c_uint,
     N: usize,
 ) -> CUresult {
-    call!(cuMemsetD32_v2_ptds(dstDevice, ui, N)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD32_v2_ptds.call_3(dstDevice, ui, N, unavailable) }
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D8_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D8(
     dstDevice: CUdeviceptr,
@@ -1545,13 +1637,14 @@ pub unsafe fn cuMemsetD2D8(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D8.call_5(dstDevice, dstPitch, uc, Width, Height, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D8_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D8_v2_ptds(
     dstDevice: CUdeviceptr,
@@ -1560,13 +1653,15 @@ pub unsafe fn cuMemsetD2D8_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D8_v2_ptds(dstDevice, dstPitch, uc, Width, Height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D8_v2_ptds
+            .call_5(dstDevice, dstPitch, uc, Width, Height, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D16_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D16(
     dstDevice: CUdeviceptr,
@@ -1575,13 +1670,15 @@ pub unsafe fn cuMemsetD2D16(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D16
+            .call_5(dstDevice, dstPitch, us, Width, Height, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D16_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D16_v2_ptds(
     dstDevice: CUdeviceptr,
@@ -1590,13 +1687,15 @@ pub unsafe fn cuMemsetD2D16_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D16_v2_ptds(dstDevice, dstPitch, us, Width, Height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D16_v2_ptds
+            .call_5(dstDevice, dstPitch, us, Width, Height, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D32(
     dstDevice: CUdeviceptr,
@@ -1605,13 +1704,15 @@ pub unsafe fn cuMemsetD2D32(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D32
+            .call_5(dstDevice, dstPitch, ui, Width, Height, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D32_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D32_v2_ptds(
     dstDevice: CUdeviceptr,
@@ -1620,13 +1721,15 @@ pub unsafe fn cuMemsetD2D32_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    call!(cuMemsetD2D32_v2_ptds(dstDevice, dstPitch, ui, Width, Height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D32_v2_ptds
+            .call_5(dstDevice, dstPitch, ui, Width, Height, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8Async(
     dstDevice: CUdeviceptr,
@@ -1634,12 +1737,12 @@ pub unsafe fn cuMemsetD8Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD8Async(dstDevice, uc, N, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD8Async.call_4(dstDevice, uc, N, hStream, unavailable) }
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
 ///
-/// Binds `cuMemsetD8Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8Async_ptsz(
     dstDevice: CUdeviceptr,
@@ -1647,12 +1750,14 @@ pub unsafe fn cuMemsetD8Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD8Async_ptsz(dstDevice, uc, N, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD8Async_ptsz.call_4(dstDevice, uc, N, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD16Async(
     dstDevice: CUdeviceptr,
@@ -1660,12 +1765,12 @@ pub unsafe fn cuMemsetD16Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD16Async(dstDevice, us, N, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD16Async.call_4(dstDevice, us, N, hStream, unavailable) }
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
 ///
-/// Binds `cuMemsetD16Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD16Async_ptsz(
     dstDevice: CUdeviceptr,
@@ -1673,12 +1778,14 @@ pub unsafe fn cuMemsetD16Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD16Async_ptsz(dstDevice, us, N, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD16Async_ptsz.call_4(dstDevice, us, N, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD32Async(
     dstDevice: CUdeviceptr,
@@ -1686,12 +1793,12 @@ pub unsafe fn cuMemsetD32Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD32Async(dstDevice, ui, N, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemsetD32Async.call_4(dstDevice, ui, N, hStream, unavailable) }
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
 ///
-/// Binds `cuMemsetD32Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD32Async_ptsz(
     dstDevice: CUdeviceptr,
@@ -1699,12 +1806,14 @@ pub unsafe fn cuMemsetD32Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD32Async_ptsz(dstDevice, ui, N, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD32Async_ptsz.call_4(dstDevice, ui, N, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D8Async(
     dstDevice: CUdeviceptr,
@@ -1714,13 +1823,15 @@ pub unsafe fn cuMemsetD2D8Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D8Async
+            .call_6(dstDevice, dstPitch, uc, Width, Height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Binds `cuMemsetD2D8Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D8Async_ptsz(
     dstDevice: CUdeviceptr,
@@ -1730,13 +1841,15 @@ pub unsafe fn cuMemsetD2D8Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD2D8Async_ptsz(dstDevice, dstPitch, uc, Width, Height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D8Async_ptsz
+            .call_6(dstDevice, dstPitch, uc, Width, Height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D16Async(
     dstDevice: CUdeviceptr,
@@ -1746,13 +1859,15 @@ pub unsafe fn cuMemsetD2D16Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D16Async
+            .call_6(dstDevice, dstPitch, us, Width, Height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Binds `cuMemsetD2D16Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D16Async_ptsz(
     dstDevice: CUdeviceptr,
@@ -1762,13 +1877,15 @@ pub unsafe fn cuMemsetD2D16Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD2D16Async_ptsz(dstDevice, dstPitch, us, Width, Height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D16Async_ptsz
+            .call_6(dstDevice, dstPitch, us, Width, Height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D32Async(
     dstDevice: CUdeviceptr,
@@ -1778,13 +1895,15 @@ pub unsafe fn cuMemsetD2D32Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D32Async
+            .call_6(dstDevice, dstPitch, ui, Width, Height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Binds `cuMemsetD2D32Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D32Async_ptsz(
     dstDevice: CUdeviceptr,
@@ -1794,161 +1913,180 @@ pub unsafe fn cuMemsetD2D32Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemsetD2D32Async_ptsz(dstDevice, dstPitch, ui, Width, Height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemsetD2D32Async_ptsz
+            .call_6(dstDevice, dstPitch, ui, Width, Height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
 ///
-/// Binds `cuArrayCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArrayCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayCreate(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR,
 ) -> CUresult {
-    call!(cuArrayCreate(pHandle, pAllocateArray)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuArrayCreate.call_2(pHandle, pAllocateArray, unavailable) }
 }
 
 /// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
 ///
-/// Binds `cuArrayGetDescriptor_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArrayGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayGetDescriptor(
     pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR,
     hArray: CUarray,
 ) -> CUresult {
-    call!(cuArrayGetDescriptor(pArrayDescriptor, hArray)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuArrayGetDescriptor.call_2(pArrayDescriptor, hArray, unavailable)
+    }
 }
 
 /// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
     array: CUarray,
 ) -> CUresult {
-    call!(cuArrayGetSparseProperties(sparseProperties, array))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuArrayGetSparseProperties.call_2(sparseProperties, array, unavailable)
+    }
 }
 
 /// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
     mipmap: CUmipmappedArray,
 ) -> CUresult {
-    call!(cuMipmappedArrayGetSparseProperties(sparseProperties, mipmap))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMipmappedArrayGetSparseProperties
+            .call_2(sparseProperties, mipmap, unavailable)
+    }
 }
 
 /// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayGetMemoryRequirements(
     memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
     array: CUarray,
     device: CUdevice,
 ) -> CUresult {
-    call!(cuArrayGetMemoryRequirements(memoryRequirements, array, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuArrayGetMemoryRequirements
+            .call_3(memoryRequirements, array, device, unavailable)
+    }
 }
 
 /// `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
     memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
     mipmap: CUmipmappedArray,
     device: CUdevice,
 ) -> CUresult {
-    call!(cuMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMipmappedArrayGetMemoryRequirements
+            .call_3(memoryRequirements, mipmap, device, unavailable)
+    }
 }
 
 /// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayGetPlane(
     pPlaneArray: *mut CUarray,
     hArray: CUarray,
     planeIdx: c_uint,
 ) -> CUresult {
-    call!(cuArrayGetPlane(pPlaneArray, hArray, planeIdx)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuArrayGetPlane.call_3(pPlaneArray, hArray, planeIdx, unavailable)
+    }
 }
 
 /// `CUresult cuArrayDestroy(CUarray hArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayDestroy(hArray: CUarray) -> CUresult {
-    call!(cuArrayDestroy(hArray)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuArrayDestroy.call_1(hArray, unavailable) }
 }
 
 /// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
 ///
-/// Binds `cuArray3DCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArray3DCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArray3DCreate(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR,
 ) -> CUresult {
-    call!(cuArray3DCreate(pHandle, pAllocateArray)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuArray3DCreate.call_2(pHandle, pAllocateArray, unavailable) }
 }
 
 /// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
 ///
-/// Binds `cuArray3DGetDescriptor_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArray3DGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArray3DGetDescriptor(
     pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR,
     hArray: CUarray,
 ) -> CUresult {
-    call!(cuArray3DGetDescriptor(pArrayDescriptor, hArray)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuArray3DGetDescriptor.call_2(pArrayDescriptor, hArray, unavailable)
+    }
 }
 
 /// `CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayCreate(
     pHandle: *mut CUmipmappedArray,
     pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR,
     numMipmapLevels: c_uint,
 ) -> CUresult {
-    call!(cuMipmappedArrayCreate(pHandle, pMipmappedArrayDesc, numMipmapLevels))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMipmappedArrayCreate
+            .call_3(pHandle, pMipmappedArrayDesc, numMipmapLevels, unavailable)
+    }
 }
 
 /// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayGetLevel(
     pLevelArray: *mut CUarray,
     hMipmappedArray: CUmipmappedArray,
     level: c_uint,
 ) -> CUresult {
-    call!(cuMipmappedArrayGetLevel(pLevelArray, hMipmappedArray, level))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMipmappedArrayGetLevel
+            .call_3(pLevelArray, hMipmappedArray, level, unavailable)
+    }
 }
 
 /// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> CUresult {
-    call!(cuMipmappedArrayDestroy(hMipmappedArray)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMipmappedArrayDestroy.call_1(hMipmappedArray, unavailable) }
 }
 
 /// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetHandleForAddressRange(
     handle: *mut c_void,
@@ -1957,13 +2095,15 @@ pub unsafe fn cuMemGetHandleForAddressRange(
     handleType: CUmemRangeHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemGetHandleForAddressRange(handle, dptr, size, handleType, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetHandleForAddressRange
+            .call_5(handle, dptr, size, handleType, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAddressReserve(
     ptr: *mut CUdeviceptr,
@@ -1972,21 +2112,23 @@ pub unsafe fn cuMemAddressReserve(
     addr: CUdeviceptr,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemAddressReserve(ptr, size, alignment, addr, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemAddressReserve
+            .call_5(ptr, size, alignment, addr, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> CUresult {
-    call!(cuMemAddressFree(ptr, size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAddressFree.call_2(ptr, size, unavailable) }
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemCreate(
     handle: *mut CUmemGenericAllocationHandle,
@@ -1994,20 +2136,20 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemCreate(handle, size, prop, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemCreate.call_4(handle, size, prop, flags, unavailable) }
 }
 
 /// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> CUresult {
-    call!(cuMemRelease(handle)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemRelease.call_1(handle, unavailable) }
 }
 
 /// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemMap(
     ptr: CUdeviceptr,
@@ -2016,45 +2158,48 @@ pub unsafe fn cuMemMap(
     handle: CUmemGenericAllocationHandle,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemMap(ptr, size, offset, handle, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemMap.call_5(ptr, size, offset, handle, flags, unavailable) }
 }
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemMapArrayAsync(
     mapInfoList: *mut CUarrayMapInfo,
     count: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemMapArrayAsync(mapInfoList, count, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemMapArrayAsync.call_3(mapInfoList, count, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
 ///
-/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemMapArrayAsync_ptsz(
     mapInfoList: *mut CUarrayMapInfo,
     count: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemMapArrayAsync_ptsz(mapInfoList, count, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemMapArrayAsync_ptsz.call_3(mapInfoList, count, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> CUresult {
-    call!(cuMemUnmap(ptr, size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemUnmap.call_2(ptr, size, unavailable) }
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemSetAccess(
     ptr: CUdeviceptr,
@@ -2062,24 +2207,24 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemSetAccess(ptr, size, desc, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemSetAccess.call_4(ptr, size, desc, count, unavailable) }
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAccess(
     flags: *mut u64,
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAccess(flags, location, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetAccess.call_3(flags, location, ptr, unavailable) }
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemExportToShareableHandle(
     shareableHandle: *mut c_void,
@@ -2087,177 +2232,184 @@ pub unsafe fn cuMemExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemExportToShareableHandle(shareableHandle, handle, handleType, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemExportToShareableHandle
+            .call_4(shareableHandle, handle, handleType, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemImportFromShareableHandle(
     handle: *mut CUmemGenericAllocationHandle,
     osHandle: *mut c_void,
     shHandleType: CUmemAllocationHandleType,
 ) -> CUresult {
-    call!(cuMemImportFromShareableHandle(handle, osHandle, shHandleType))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemImportFromShareableHandle
+            .call_3(handle, osHandle, shHandleType, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAllocationGranularity(
     granularity: *mut usize,
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> CUresult {
-    call!(cuMemGetAllocationGranularity(granularity, prop, option))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetAllocationGranularity
+            .call_3(granularity, prop, option, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> CUresult {
-    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetAllocationPropertiesFromHandle.call_2(prop, handle, unavailable)
+    }
 }
 
 /// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemRetainAllocationHandle(
     handle: *mut CUmemGenericAllocationHandle,
     addr: *mut c_void,
 ) -> CUresult {
-    call!(cuMemRetainAllocationHandle(handle, addr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemRetainAllocationHandle.call_2(handle, addr, unavailable) }
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
-    call!(cuMemFreeAsync(dptr, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemFreeAsync.call_2(dptr, hStream, unavailable) }
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
 ///
-/// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeAsync_ptsz(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
-    call!(cuMemFreeAsync_ptsz(dptr, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemFreeAsync_ptsz.call_2(dptr, hStream, unavailable) }
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocAsync(
     dptr: *mut CUdeviceptr,
     bytesize: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocAsync(dptr, bytesize, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAllocAsync.call_3(dptr, bytesize, hStream, unavailable) }
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
 ///
-/// Binds `cuMemAllocAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocAsync_ptsz(
     dptr: *mut CUdeviceptr,
     bytesize: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocAsync_ptsz(dptr, bytesize, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAllocAsync_ptsz.call_3(dptr, bytesize, hStream, unavailable) }
 }
 
 /// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult {
-    call!(cuMemPoolTrimTo(pool, minBytesToKeep)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolTrimTo.call_2(pool, minBytesToKeep, unavailable) }
 }
 
 /// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolSetAttribute(
     pool: CUmemoryPool,
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuMemPoolSetAttribute(pool, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolSetAttribute.call_3(pool, attr, value, unavailable) }
 }
 
 /// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolGetAttribute(
     pool: CUmemoryPool,
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuMemPoolGetAttribute(pool, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolGetAttribute.call_3(pool, attr, value, unavailable) }
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolSetAccess(
     pool: CUmemoryPool,
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemPoolSetAccess(pool, map, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolSetAccess.call_3(pool, map, count, unavailable) }
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolGetAccess(
     flags: *mut CUmemAccess_flags,
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    call!(cuMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolGetAccess.call_3(flags, memPool, location, unavailable) }
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
 }
 
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> CUresult {
-    call!(cuMemPoolDestroy(pool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolDestroy.call_1(pool, unavailable) }
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocFromPoolAsync(
     dptr: *mut CUdeviceptr,
@@ -2265,13 +2417,15 @@ pub unsafe fn cuMemAllocFromPoolAsync(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocFromPoolAsync(dptr, bytesize, pool, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemAllocFromPoolAsync
+            .call_4(dptr, bytesize, pool, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
 ///
-/// Binds `cuMemAllocFromPoolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocFromPoolAsync_ptsz(
     dptr: *mut CUdeviceptr,
@@ -2279,13 +2433,15 @@ pub unsafe fn cuMemAllocFromPoolAsync_ptsz(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemAllocFromPoolAsync_ptsz(dptr, bytesize, pool, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemAllocFromPoolAsync_ptsz
+            .call_4(dptr, bytesize, pool, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolExportToShareableHandle(
     handle_out: *mut c_void,
@@ -2293,13 +2449,15 @@ pub unsafe fn cuMemPoolExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemPoolExportToShareableHandle(handle_out, pool, handleType, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPoolExportToShareableHandle
+            .call_4(handle_out, pool, handleType, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolImportFromShareableHandle(
     pool_out: *mut CUmemoryPool,
@@ -2307,48 +2465,52 @@ pub unsafe fn cuMemPoolImportFromShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemPoolImportFromShareableHandle(pool_out, handle, handleType, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPoolImportFromShareableHandle
+            .call_4(pool_out, handle, handleType, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolExportPointer(
     shareData_out: *mut CUmemPoolPtrExportData,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemPoolExportPointer(shareData_out, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolExportPointer.call_2(shareData_out, ptr, unavailable) }
 }
 
 /// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolImportPointer(
     ptr_out: *mut CUdeviceptr,
     pool: CUmemoryPool,
     shareData: *mut CUmemPoolPtrExportData,
 ) -> CUresult {
-    call!(cuMemPoolImportPointer(ptr_out, pool, shareData)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPoolImportPointer.call_3(ptr_out, pool, shareData, unavailable)
+    }
 }
 
 /// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuPointerGetAttribute(
     data: *mut c_void,
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuPointerGetAttribute(data, attribute, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuPointerGetAttribute.call_3(data, attribute, ptr, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync(
     devPtr: CUdeviceptr,
@@ -2356,13 +2518,15 @@ pub unsafe fn cuMemPrefetchAsync(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, dstDevice, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync
+            .call_4(devPtr, count, dstDevice, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync_ptsz(
     devPtr: CUdeviceptr,
@@ -2370,13 +2534,15 @@ pub unsafe fn cuMemPrefetchAsync_ptsz(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync_ptsz(devPtr, count, dstDevice, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync_ptsz
+            .call_4(devPtr, count, dstDevice, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAdvise(
     devPtr: CUdeviceptr,
@@ -2384,12 +2550,12 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     device: CUdevice,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, device, unavailable) }
 }
 
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemRangeGetAttribute(
     data: *mut c_void,
@@ -2398,13 +2564,15 @@ pub unsafe fn cuMemRangeGetAttribute(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> CUresult {
-    call!(cuMemRangeGetAttribute(data, dataSize, attribute, devPtr, count))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemRangeGetAttribute
+            .call_5(data, dataSize, attribute, devPtr, count, unavailable)
+    }
 }
 
 /// `CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemRangeGetAttributes(
     data: *mut *mut c_void,
@@ -2414,28 +2582,35 @@ pub unsafe fn cuMemRangeGetAttributes(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> CUresult {
-    call!(
-        cuMemRangeGetAttributes(data, dataSizes, attributes, numAttributes, devPtr,
-        count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemRangeGetAttributes
+            .call_6(
+                data,
+                dataSizes,
+                attributes,
+                numAttributes,
+                devPtr,
+                count,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuPointerSetAttribute(
     value: *const c_void,
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuPointerSetAttribute(value, attribute, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuPointerSetAttribute.call_3(value, attribute, ptr, unavailable) }
 }
 
 /// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuPointerGetAttributes(
     numAttributes: c_uint,
@@ -2443,109 +2618,115 @@ pub unsafe fn cuPointerGetAttributes(
     data: *mut *mut c_void,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuPointerGetAttributes(numAttributes, attributes, data, ptr))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuPointerGetAttributes
+            .call_4(numAttributes, attributes, data, ptr, unavailable)
+    }
 }
 
 /// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> CUresult {
-    call!(cuStreamCreate(phStream, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamCreate.call_2(phStream, Flags, unavailable) }
 }
 
 /// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCreateWithPriority(
     phStream: *mut CUstream,
     flags: c_uint,
     priority: c_int,
 ) -> CUresult {
-    call!(cuStreamCreateWithPriority(phStream, flags, priority))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamCreateWithPriority
+            .call_3(phStream, flags, priority, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> CUresult {
-    call!(cuStreamGetPriority(hStream, priority)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetPriority.call_2(hStream, priority, unavailable) }
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
 ///
-/// Binds `cuStreamGetPriority_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetPriority_ptsz(
     hStream: CUstream,
     priority: *mut c_int,
 ) -> CUresult {
-    call!(cuStreamGetPriority_ptsz(hStream, priority)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetPriority_ptsz.call_2(hStream, priority, unavailable) }
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresult {
-    call!(cuStreamGetFlags(hStream, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetFlags.call_2(hStream, flags, unavailable) }
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
 ///
-/// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint) -> CUresult {
-    call!(cuStreamGetFlags_ptsz(hStream, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetFlags_ptsz.call_2(hStream, flags, unavailable) }
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
-    call!(cuStreamGetCtx(hStream, pctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetCtx.call_2(hStream, pctx, unavailable) }
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
 ///
-/// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCtx_ptsz(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
-    call!(cuStreamGetCtx_ptsz(hStream, pctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetCtx_ptsz.call_2(hStream, pctx, unavailable) }
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitEvent(
     hStream: CUstream,
     hEvent: CUevent,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitEvent(hStream, hEvent, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamWaitEvent.call_3(hStream, hEvent, Flags, unavailable) }
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
 ///
-/// Binds `cuStreamWaitEvent_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitEvent_ptsz(
     hStream: CUstream,
     hEvent: CUevent,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitEvent_ptsz(hStream, hEvent, Flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitEvent_ptsz.call_3(hStream, hEvent, Flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamAddCallback(
     hStream: CUstream,
@@ -2553,13 +2734,15 @@ pub unsafe fn cuStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAddCallback(hStream, callback, userData, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamAddCallback
+            .call_4(hStream, callback, userData, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
 ///
-/// Binds `cuStreamAddCallback_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamAddCallback_ptsz(
     hStream: CUstream,
@@ -2567,112 +2750,120 @@ pub unsafe fn cuStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAddCallback_ptsz(hStream, callback, userData, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamAddCallback_ptsz
+            .call_4(hStream, callback, userData, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 ///
-/// Binds `cuStreamBeginCapture_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCapture_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginCapture(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    call!(cuStreamBeginCapture(hStream, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamBeginCapture.call_2(hStream, mode, unavailable) }
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 ///
-/// Binds `cuStreamBeginCapture_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCapture_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginCapture_v2_ptsz(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    call!(cuStreamBeginCapture_v2_ptsz(hStream, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamBeginCapture_v2_ptsz.call_2(hStream, mode, unavailable) }
 }
 
 /// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuThreadExchangeStreamCaptureMode(
     mode: *mut CUstreamCaptureMode,
 ) -> CUresult {
-    call!(cuThreadExchangeStreamCaptureMode(mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuThreadExchangeStreamCaptureMode.call_1(mode, unavailable) }
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> CUresult {
-    call!(cuStreamEndCapture(hStream, phGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamEndCapture.call_2(hStream, phGraph, unavailable) }
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
 ///
-/// Binds `cuStreamEndCapture_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCapture_ptsz(
     hStream: CUstream,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    call!(cuStreamEndCapture_ptsz(hStream, phGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamEndCapture_ptsz.call_2(hStream, phGraph, unavailable) }
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamIsCapturing(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> CUresult {
-    call!(cuStreamIsCapturing(hStream, captureStatus)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamIsCapturing.call_2(hStream, captureStatus, unavailable) }
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
 ///
-/// Binds `cuStreamIsCapturing_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamIsCapturing_ptsz(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> CUresult {
-    call!(cuStreamIsCapturing_ptsz(hStream, captureStatus)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamIsCapturing_ptsz.call_2(hStream, captureStatus, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo(
     hStream: CUstream,
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> CUresult {
-    call!(cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo
+            .call_3(hStream, captureStatus_out, id_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_ptsz(
     hStream: CUstream,
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> CUresult {
-    call!(cuStreamGetCaptureInfo_ptsz(hStream, captureStatus_out, id_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo_ptsz
+            .call_3(hStream, captureStatus_out, id_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_v2(
     hStream: CUstream,
@@ -2682,16 +2873,23 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    call!(
-        cuStreamGetCaptureInfo_v2(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo_v2
+            .call_6(
+                hStream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
     hStream: CUstream,
@@ -2701,16 +2899,23 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    call!(
-        cuStreamGetCaptureInfo_v2_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo_v2_ptsz
+            .call_6(
+                hStream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamUpdateCaptureDependencies(
     hStream: CUstream,
@@ -2718,15 +2923,15 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuStreamUpdateCaptureDependencies(hStream, dependencies, numDependencies, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamUpdateCaptureDependencies
+            .call_4(hStream, dependencies, numDependencies, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamUpdateCaptureDependencies_ptsz(
     hStream: CUstream,
@@ -2734,16 +2939,15 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuStreamUpdateCaptureDependencies_ptsz(hStream, dependencies, numDependencies,
-        flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamUpdateCaptureDependencies_ptsz
+            .call_4(hStream, dependencies, numDependencies, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamAttachMemAsync(
     hStream: CUstream,
@@ -2751,13 +2955,14 @@ pub unsafe fn cuStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAttachMemAsync(hStream, dptr, length, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamAttachMemAsync.call_4(hStream, dptr, length, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
 ///
-/// Binds `cuStreamAttachMemAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamAttachMemAsync_ptsz(
     hStream: CUstream,
@@ -2765,260 +2970,279 @@ pub unsafe fn cuStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamAttachMemAsync_ptsz(hStream, dptr, length, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamAttachMemAsync_ptsz
+            .call_4(hStream, dptr, length, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamQuery(hStream: CUstream) -> CUresult {
-    call!(cuStreamQuery(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamQuery.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
 ///
-/// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamQuery_ptsz(hStream: CUstream) -> CUresult {
-    call!(cuStreamQuery_ptsz(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamQuery_ptsz.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> CUresult {
-    call!(cuStreamSynchronize(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSynchronize.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
 ///
-/// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
-    call!(cuStreamSynchronize_ptsz(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSynchronize_ptsz.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamDestroy(CUstream hStream)`
 ///
-/// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamDestroy(hStream: CUstream) -> CUresult {
-    call!(cuStreamDestroy(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamDestroy.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> CUresult {
-    call!(cuStreamCopyAttributes(dst, src)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamCopyAttributes.call_2(dst, src, unavailable) }
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
 ///
-/// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCopyAttributes_ptsz(dst: CUstream, src: CUstream) -> CUresult {
-    call!(cuStreamCopyAttributes_ptsz(dst, src)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamCopyAttributes_ptsz.call_2(dst, src, unavailable) }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> CUresult {
-    call!(cuEventCreate(phEvent, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuEventCreate.call_2(phEvent, Flags, unavailable) }
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> CUresult {
-    call!(cuEventRecord(hEvent, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuEventRecord.call_2(hEvent, hStream, unavailable) }
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
 ///
-/// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecord_ptsz(hEvent: CUevent, hStream: CUstream) -> CUresult {
-    call!(cuEventRecord_ptsz(hEvent, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuEventRecord_ptsz.call_2(hEvent, hStream, unavailable) }
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecordWithFlags(
     hEvent: CUevent,
     hStream: CUstream,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuEventRecordWithFlags(hEvent, hStream, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuEventRecordWithFlags.call_3(hEvent, hStream, flags, unavailable)
+    }
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
 ///
-/// Binds `cuEventRecordWithFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecordWithFlags_ptsz(
     hEvent: CUevent,
     hStream: CUstream,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuEventRecordWithFlags_ptsz(hEvent, hStream, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuEventRecordWithFlags_ptsz.call_3(hEvent, hStream, flags, unavailable)
+    }
 }
 
 /// `CUresult cuEventQuery(CUevent hEvent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> CUresult {
-    call!(cuEventQuery(hEvent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuEventQuery.call_1(hEvent, unavailable) }
 }
 
 /// `CUresult cuEventSynchronize(CUevent hEvent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> CUresult {
-    call!(cuEventSynchronize(hEvent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuEventSynchronize.call_1(hEvent, unavailable) }
 }
 
 /// `CUresult cuEventDestroy(CUevent hEvent)`
 ///
-/// Binds `cuEventDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventDestroy(hEvent: CUevent) -> CUresult {
-    call!(cuEventDestroy(hEvent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuEventDestroy.call_1(hEvent, unavailable) }
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventElapsedTime(
     pMilliseconds: *mut f32,
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    call!(cuEventElapsedTime(pMilliseconds, hStart, hEnd)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuEventElapsedTime.call_3(pMilliseconds, hStart, hEnd, unavailable)
+    }
 }
 
 /// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuImportExternalMemory(
     extMem_out: *mut CUexternalMemory,
     memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> CUresult {
-    call!(cuImportExternalMemory(extMem_out, memHandleDesc)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuImportExternalMemory.call_2(extMem_out, memHandleDesc, unavailable)
+    }
 }
 
 /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuExternalMemoryGetMappedBuffer(
     devPtr: *mut CUdeviceptr,
     extMem: CUexternalMemory,
     bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> CUresult {
-    call!(cuExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuExternalMemoryGetMappedBuffer
+            .call_3(devPtr, extMem, bufferDesc, unavailable)
+    }
 }
 
 /// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
     mipmap: *mut CUmipmappedArray,
     extMem: CUexternalMemory,
     mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> CUresult {
-    call!(cuExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuExternalMemoryGetMappedMipmappedArray
+            .call_3(mipmap, extMem, mipmapDesc, unavailable)
+    }
 }
 
 /// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> CUresult {
-    call!(cuDestroyExternalMemory(extMem)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDestroyExternalMemory.call_1(extMem, unavailable) }
 }
 
 /// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuImportExternalSemaphore(
     extSem_out: *mut CUexternalSemaphore,
     semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> CUresult {
-    call!(cuImportExternalSemaphore(extSem_out, semHandleDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuImportExternalSemaphore.call_2(extSem_out, semHandleDesc, unavailable)
+    }
 }
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSignalExternalSemaphoresAsync(
     extSemArray: *const CUexternalSemaphore,
@@ -3026,13 +3250,15 @@ pub unsafe fn cuSignalExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> CUresult {
-    call!(cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuSignalExternalSemaphoresAsync
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSignalExternalSemaphoresAsync_ptsz(
     extSemArray: *const CUexternalSemaphore,
@@ -3040,16 +3266,15 @@ pub unsafe fn cuSignalExternalSemaphoresAsync_ptsz(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> CUresult {
-    call!(
-        cuSignalExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuSignalExternalSemaphoresAsync_ptsz
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuWaitExternalSemaphoresAsync(
     extSemArray: *const CUexternalSemaphore,
@@ -3057,13 +3282,15 @@ pub unsafe fn cuWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> CUresult {
-    call!(cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuWaitExternalSemaphoresAsync
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Binds `cuWaitExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuWaitExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuWaitExternalSemaphoresAsync_ptsz(
     extSemArray: *const CUexternalSemaphore,
@@ -3071,23 +3298,23 @@ pub unsafe fn cuWaitExternalSemaphoresAsync_ptsz(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> CUresult {
-    call!(
-        cuWaitExternalSemaphoresAsync_ptsz(extSemArray, paramsArray, numExtSems, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuWaitExternalSemaphoresAsync_ptsz
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> CUresult {
-    call!(cuDestroyExternalSemaphore(extSem)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDestroyExternalSemaphore.call_1(extSem, unavailable) }
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32(
     stream: CUstream,
@@ -3095,12 +3322,14 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue32.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32_ptsz(
     stream: CUstream,
@@ -3108,13 +3337,14 @@ pub unsafe fn cuStreamWaitValue32_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue32_ptsz.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64(
     stream: CUstream,
@@ -3122,12 +3352,14 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue64.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64_ptsz(
     stream: CUstream,
@@ -3135,13 +3367,14 @@ pub unsafe fn cuStreamWaitValue64_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue64_ptsz.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32(
     stream: CUstream,
@@ -3149,12 +3382,14 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue32.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32_ptsz(
     stream: CUstream,
@@ -3162,13 +3397,15 @@ pub unsafe fn cuStreamWriteValue32_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue32_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64(
     stream: CUstream,
@@ -3176,12 +3413,14 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue64.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64_ptsz(
     stream: CUstream,
@@ -3189,13 +3428,15 @@ pub unsafe fn cuStreamWriteValue64_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue64_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp(
     stream: CUstream,
@@ -3203,13 +3444,14 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp.call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp_ptsz(
     stream: CUstream,
@@ -3217,13 +3459,15 @@ pub unsafe fn cuStreamBatchMemOp_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_ptsz(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp_ptsz
+            .call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32_v2(
     stream: CUstream,
@@ -3231,12 +3475,14 @@ pub unsafe fn cuStreamWaitValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_v2(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue32_v2.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     stream: CUstream,
@@ -3244,13 +3490,15 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue32_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64_v2(
     stream: CUstream,
@@ -3258,12 +3506,14 @@ pub unsafe fn cuStreamWaitValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_v2(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue64_v2.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     stream: CUstream,
@@ -3271,13 +3521,15 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue64_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32_v2(
     stream: CUstream,
@@ -3285,13 +3537,14 @@ pub unsafe fn cuStreamWriteValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_v2(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue32_v2.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     stream: CUstream,
@@ -3299,13 +3552,15 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue32_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64_v2(
     stream: CUstream,
@@ -3313,13 +3568,14 @@ pub unsafe fn cuStreamWriteValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_v2(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue64_v2.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     stream: CUstream,
@@ -3327,13 +3583,15 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue64_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp_v2(
     stream: CUstream,
@@ -3341,13 +3599,15 @@ pub unsafe fn cuStreamBatchMemOp_v2(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp_v2
+            .call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     stream: CUstream,
@@ -3355,64 +3615,66 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp_v2_ptsz
+            .call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetAttribute(
     pi: *mut c_int,
     attrib: CUfunction_attribute,
     hfunc: CUfunction,
 ) -> CUresult {
-    call!(cuFuncGetAttribute(pi, attrib, hfunc)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncGetAttribute.call_3(pi, attrib, hfunc, unavailable) }
 }
 
 /// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncSetAttribute(
     hfunc: CUfunction,
     attrib: CUfunction_attribute,
     value: c_int,
 ) -> CUresult {
-    call!(cuFuncSetAttribute(hfunc, attrib, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncSetAttribute.call_3(hfunc, attrib, value, unavailable) }
 }
 
 /// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> CUresult {
-    call!(cuFuncSetCacheConfig(hfunc, config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncSetCacheConfig.call_2(hfunc, config, unavailable) }
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> CUresult {
-    call!(cuFuncSetSharedMemConfig(hfunc, config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncSetSharedMemConfig.call_2(hfunc, config, unavailable) }
 }
 
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> CUresult {
-    call!(cuFuncGetModule(hmod, hfunc)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncGetModule.call_2(hmod, hfunc, unavailable) }
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernel(
     f: CUfunction,
@@ -3427,16 +3689,28 @@ pub unsafe fn cuLaunchKernel(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
-        sharedMemBytes, hStream, kernelParams, extra)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernel
+            .call_11(
+                f,
+                gridDimX,
+                gridDimY,
+                gridDimZ,
+                blockDimX,
+                blockDimY,
+                blockDimZ,
+                sharedMemBytes,
+                hStream,
+                kernelParams,
+                extra,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernel_ptsz(
     f: CUfunction,
@@ -3451,16 +3725,28 @@ pub unsafe fn cuLaunchKernel_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuLaunchKernel_ptsz(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
-        blockDimZ, sharedMemBytes, hStream, kernelParams, extra)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernel_ptsz
+            .call_11(
+                f,
+                gridDimX,
+                gridDimY,
+                gridDimZ,
+                blockDimX,
+                blockDimY,
+                blockDimZ,
+                sharedMemBytes,
+                hStream,
+                kernelParams,
+                extra,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig,
@@ -3468,12 +3754,14 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
     config: *const CUlaunchConfig,
@@ -3481,13 +3769,15 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx_ptsz
+            .call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchCooperativeKernel(
     f: CUfunction,
@@ -3501,16 +3791,27 @@ pub unsafe fn cuLaunchCooperativeKernel(
     hStream: CUstream,
     kernelParams: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
-        blockDimZ, sharedMemBytes, hStream, kernelParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchCooperativeKernel
+            .call_10(
+                f,
+                gridDimX,
+                gridDimY,
+                gridDimZ,
+                blockDimX,
+                blockDimY,
+                blockDimZ,
+                sharedMemBytes,
+                hStream,
+                kernelParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
 ///
-/// Binds `cuLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchCooperativeKernel_ptsz(
     f: CUfunction,
@@ -3524,16 +3825,27 @@ pub unsafe fn cuLaunchCooperativeKernel_ptsz(
     hStream: CUstream,
     kernelParams: *mut *mut c_void,
 ) -> CUresult {
-    call!(
-        cuLaunchCooperativeKernel_ptsz(f, gridDimX, gridDimY, gridDimZ, blockDimX,
-        blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchCooperativeKernel_ptsz
+            .call_10(
+                f,
+                gridDimX,
+                gridDimY,
+                gridDimZ,
+                blockDimX,
+                blockDimY,
+                blockDimZ,
+                sharedMemBytes,
+                hStream,
+                kernelParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
@@ -3541,37 +3853,39 @@ pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchCooperativeKernelMultiDevice
+            .call_3(launchParamsList, numDevices, flags, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchHostFunc(
     hStream: CUstream,
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchHostFunc(hStream, fn_, userData)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLaunchHostFunc.call_3(hStream, fn_, userData, unavailable) }
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
 ///
-/// Binds `cuLaunchHostFunc_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchHostFunc_ptsz(
     hStream: CUstream,
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchHostFunc_ptsz(hStream, fn_, userData)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLaunchHostFunc_ptsz.call_3(hStream, fn_, userData, unavailable) }
 }
 
 /// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuFuncSetBlockShape(
@@ -3580,48 +3894,48 @@ pub unsafe fn cuFuncSetBlockShape(
     y: c_int,
     z: c_int,
 ) -> CUresult {
-    call!(cuFuncSetBlockShape(hfunc, x, y, z)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncSetBlockShape.call_4(hfunc, x, y, z, unavailable) }
 }
 
 /// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> CUresult {
-    call!(cuFuncSetSharedSize(hfunc, bytes)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncSetSharedSize.call_2(hfunc, bytes, unavailable) }
 }
 
 /// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> CUresult {
-    call!(cuParamSetSize(hfunc, numbytes)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuParamSetSize.call_2(hfunc, numbytes, unavailable) }
 }
 
 /// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CUresult {
-    call!(cuParamSeti(hfunc, offset, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuParamSeti.call_3(hfunc, offset, value, unavailable) }
 }
 
 /// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> CUresult {
-    call!(cuParamSetf(hfunc, offset, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuParamSetf.call_3(hfunc, offset, value, unavailable) }
 }
 
 /// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetv(
@@ -3630,21 +3944,21 @@ pub unsafe fn cuParamSetv(
     ptr: *mut c_void,
     numbytes: c_uint,
 ) -> CUresult {
-    call!(cuParamSetv(hfunc, offset, ptr, numbytes)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuParamSetv.call_4(hfunc, offset, ptr, numbytes, unavailable) }
 }
 
 /// `CUresult cuLaunch(CUfunction f)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuLaunch(f: CUfunction) -> CUresult {
-    call!(cuLaunch(f)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLaunch.call_1(f, unavailable) }
 }
 
 /// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuLaunchGrid(
@@ -3652,12 +3966,12 @@ pub unsafe fn cuLaunchGrid(
     grid_width: c_int,
     grid_height: c_int,
 ) -> CUresult {
-    call!(cuLaunchGrid(f, grid_width, grid_height)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLaunchGrid.call_3(f, grid_width, grid_height, unavailable) }
 }
 
 /// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuLaunchGridAsync(
@@ -3666,13 +3980,15 @@ pub unsafe fn cuLaunchGridAsync(
     grid_height: c_int,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuLaunchGridAsync(f, grid_width, grid_height, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchGridAsync
+            .call_4(f, grid_width, grid_height, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetTexRef(
@@ -3680,20 +3996,20 @@ pub unsafe fn cuParamSetTexRef(
     texunit: c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuParamSetTexRef(hfunc, texunit, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuParamSetTexRef.call_3(hfunc, texunit, hTexRef, unavailable) }
 }
 
 /// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> CUresult {
-    call!(cuGraphCreate(phGraph, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphCreate.call_2(phGraph, flags, unavailable) }
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddKernelNode(
     phGraphNode: *mut CUgraphNode,
@@ -3702,38 +4018,44 @@ pub unsafe fn cuGraphAddKernelNode(
     numDependencies: usize,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddKernelNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddKernelNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphKernelNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphKernelNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemcpyNode(
     phGraphNode: *mut CUgraphNode,
@@ -3743,38 +4065,45 @@ pub unsafe fn cuGraphAddMemcpyNode(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemcpyNode(phGraphNode, hGraph, dependencies, numDependencies,
-        copyParams, ctx)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemcpyNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                copyParams,
+                ctx,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemcpyNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMCPY3D,
 ) -> CUresult {
-    call!(cuGraphMemcpyNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphMemcpyNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemcpyNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMCPY3D,
 ) -> CUresult {
-    call!(cuGraphMemcpyNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphMemcpyNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemsetNode(
     phGraphNode: *mut CUgraphNode,
@@ -3784,38 +4113,45 @@ pub unsafe fn cuGraphAddMemsetNode(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemsetNode(phGraphNode, hGraph, dependencies, numDependencies,
-        memsetParams, ctx)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemsetNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                memsetParams,
+                ctx,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemsetNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemsetNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphMemsetNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemsetNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemsetNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphMemsetNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddHostNode(
     phGraphNode: *mut CUgraphNode,
@@ -3824,38 +4160,44 @@ pub unsafe fn cuGraphAddHostNode(
     numDependencies: usize,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddHostNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddHostNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphHostNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphHostNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphHostNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphHostNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphHostNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddChildGraphNode(
     phGraphNode: *mut CUgraphNode,
@@ -3864,27 +4206,33 @@ pub unsafe fn cuGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: CUgraph,
 ) -> CUresult {
-    call!(
-        cuGraphAddChildGraphNode(phGraphNode, hGraph, dependencies, numDependencies,
-        childGraph)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddChildGraphNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                childGraph,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphChildGraphNodeGetGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    call!(cuGraphChildGraphNodeGetGraph(hNode, phGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphChildGraphNodeGetGraph.call_2(hNode, phGraph, unavailable) }
 }
 
 /// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddEmptyNode(
     phGraphNode: *mut CUgraphNode,
@@ -3892,13 +4240,15 @@ pub unsafe fn cuGraphAddEmptyNode(
     dependencies: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphAddEmptyNode(phGraphNode, hGraph, dependencies, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddEmptyNode
+            .call_4(phGraphNode, hGraph, dependencies, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddEventRecordNode(
     phGraphNode: *mut CUgraphNode,
@@ -3907,38 +4257,46 @@ pub unsafe fn cuGraphAddEventRecordNode(
     numDependencies: usize,
     event: CUevent,
 ) -> CUresult {
-    call!(
-        cuGraphAddEventRecordNode(phGraphNode, hGraph, dependencies, numDependencies,
-        event)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddEventRecordNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                event,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphEventRecordNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> CUresult {
-    call!(cuGraphEventRecordNodeGetEvent(hNode, event_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphEventRecordNodeGetEvent.call_2(hNode, event_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphEventRecordNodeSetEvent(hNode, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphEventRecordNodeSetEvent.call_2(hNode, event, unavailable) }
 }
 
 /// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddEventWaitNode(
     phGraphNode: *mut CUgraphNode,
@@ -3947,38 +4305,46 @@ pub unsafe fn cuGraphAddEventWaitNode(
     numDependencies: usize,
     event: CUevent,
 ) -> CUresult {
-    call!(
-        cuGraphAddEventWaitNode(phGraphNode, hGraph, dependencies, numDependencies,
-        event)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddEventWaitNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                event,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphEventWaitNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> CUresult {
-    call!(cuGraphEventWaitNodeGetEvent(hNode, event_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphEventWaitNodeGetEvent.call_2(hNode, event_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphEventWaitNodeSetEvent(hNode, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphEventWaitNodeSetEvent.call_2(hNode, event, unavailable) }
 }
 
 /// `CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
     phGraphNode: *mut CUgraphNode,
@@ -3987,40 +4353,50 @@ pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
     numDependencies: usize,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddExternalSemaphoresSignalNode(phGraphNode, hGraph, dependencies,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddExternalSemaphoresSignalNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExternalSemaphoresSignalNodeGetParams
+            .call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExternalSemaphoresSignalNodeSetParams
+            .call_2(hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
     phGraphNode: *mut CUgraphNode,
@@ -4029,40 +4405,50 @@ pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
     numDependencies: usize,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddExternalSemaphoresWaitNode(phGraphNode, hGraph, dependencies,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddExternalSemaphoresWaitNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExternalSemaphoresWaitNodeGetParams
+            .call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExternalSemaphoresWaitNodeSetParams
+            .call_2(hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddBatchMemOpNode(
     phGraphNode: *mut CUgraphNode,
@@ -4071,52 +4457,64 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
     numDependencies: usize,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddBatchMemOpNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddBatchMemOpNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphBatchMemOpNodeGetParams(
     hNode: CUgraphNode,
     nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeGetParams(hNode, nodeParams_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphBatchMemOpNodeGetParams
+            .call_2(hNode, nodeParams_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphBatchMemOpNodeSetParams.call_2(hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecBatchMemOpNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemAllocNode(
     phGraphNode: *mut CUgraphNode,
@@ -4125,27 +4523,35 @@ pub unsafe fn cuGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemAllocNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemFreeNode(
     phGraphNode: *mut CUgraphNode,
@@ -4154,118 +4560,132 @@ pub unsafe fn cuGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemFreeNode(phGraphNode, hGraph, dependencies, numDependencies, dptr)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemFreeNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                dptr,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemFreeNodeGetParams(
     hNode: CUgraphNode,
     dptr_out: *mut CUdeviceptr,
 ) -> CUresult {
-    call!(cuGraphMemFreeNodeGetParams(hNode, dptr_out)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphMemFreeNodeGetParams.call_2(hNode, dptr_out, unavailable) }
 }
 
 /// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> CUresult {
-    call!(cuDeviceGraphMemTrim(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGraphMemTrim.call_1(device, unavailable) }
 }
 
 /// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetGraphMemAttribute(
     device: CUdevice,
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuDeviceGetGraphMemAttribute(device, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetGraphMemAttribute.call_3(device, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceSetGraphMemAttribute(
     device: CUdevice,
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    call!(cuDeviceSetGraphMemAttribute(device, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceSetGraphMemAttribute.call_3(device, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphClone(
     phGraphClone: *mut CUgraph,
     originalGraph: CUgraph,
 ) -> CUresult {
-    call!(cuGraphClone(phGraphClone, originalGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphClone.call_2(phGraphClone, originalGraph, unavailable) }
 }
 
 /// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeFindInClone(
     phNode: *mut CUgraphNode,
     hOriginalNode: CUgraphNode,
     hClonedGraph: CUgraph,
 ) -> CUresult {
-    call!(cuGraphNodeFindInClone(phNode, hOriginalNode, hClonedGraph))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeFindInClone
+            .call_3(phNode, hOriginalNode, hClonedGraph, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetType(
     hNode: CUgraphNode,
     type_: *mut CUgraphNodeType,
 ) -> CUresult {
-    call!(cuGraphNodeGetType(hNode, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetType.call_2(hNode, type_, unavailable) }
 }
 
 /// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphGetNodes(
     hGraph: CUgraph,
     nodes: *mut CUgraphNode,
     numNodes: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetNodes(hGraph, nodes, numNodes)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphGetNodes.call_3(hGraph, nodes, numNodes, unavailable) }
 }
 
 /// `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphGetRootNodes(
     hGraph: CUgraph,
     rootNodes: *mut CUgraphNode,
     numRootNodes: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetRootNodes(hGraph, rootNodes, numRootNodes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphGetRootNodes.call_3(hGraph, rootNodes, numRootNodes, unavailable)
+    }
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphGetEdges(
     hGraph: CUgraph,
@@ -4273,38 +4693,42 @@ pub unsafe fn cuGraphGetEdges(
     to: *mut CUgraphNode,
     numEdges: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetEdges(hGraph, from, to, numEdges)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphGetEdges.call_4(hGraph, from, to, numEdges, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetDependencies(
     hNode: CUgraphNode,
     dependencies: *mut CUgraphNode,
     numDependencies: *mut usize,
 ) -> CUresult {
-    call!(cuGraphNodeGetDependencies(hNode, dependencies, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeGetDependencies
+            .call_3(hNode, dependencies, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetDependentNodes(
     hNode: CUgraphNode,
     dependentNodes: *mut CUgraphNode,
     numDependentNodes: *mut usize,
 ) -> CUresult {
-    call!(cuGraphNodeGetDependentNodes(hNode, dependentNodes, numDependentNodes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeGetDependentNodes
+            .call_3(hNode, dependentNodes, numDependentNodes, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddDependencies(
     hGraph: CUgraph,
@@ -4312,13 +4736,15 @@ pub unsafe fn cuGraphAddDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphAddDependencies(hGraph, from, to, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddDependencies
+            .call_4(hGraph, from, to, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphRemoveDependencies(
     hGraph: CUgraph,
@@ -4326,21 +4752,23 @@ pub unsafe fn cuGraphRemoveDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphRemoveDependencies(hGraph, from, to, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphRemoveDependencies
+            .call_4(hGraph, from, to, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> CUresult {
-    call!(cuGraphDestroyNode(hNode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphDestroyNode.call_1(hNode, unavailable) }
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
 ///
-/// Binds `cuGraphInstantiate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphInstantiate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphInstantiate(
     phGraphExec: *mut CUgraphExec,
@@ -4349,39 +4777,45 @@ pub unsafe fn cuGraphInstantiate(
     logBuffer: *mut c_char,
     bufferSize: usize,
 ) -> CUresult {
-    call!(cuGraphInstantiate(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphInstantiate
+            .call_5(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize, unavailable)
+    }
 }
 
 /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphInstantiateWithFlags(
     phGraphExec: *mut CUgraphExec,
     hGraph: CUgraph,
     flags: u64,
 ) -> CUresult {
-    call!(cuGraphInstantiateWithFlags(phGraphExec, hGraph, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphInstantiateWithFlags
+            .call_3(phGraphExec, hGraph, flags, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecKernelNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecKernelNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     hGraphExec: CUgraphExec,
@@ -4389,13 +4823,15 @@ pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> CUresult {
-    call!(cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecMemcpyNodeSetParams
+            .call_4(hGraphExec, hNode, copyParams, ctx, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecMemsetNodeSetParams(
     hGraphExec: CUgraphExec,
@@ -4403,173 +4839,187 @@ pub unsafe fn cuGraphExecMemsetNodeSetParams(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> CUresult {
-    call!(cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecMemsetNodeSetParams
+            .call_4(hGraphExec, hNode, memsetParams, ctx, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecHostNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecHostNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecChildGraphNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     childGraph: CUgraph,
 ) -> CUresult {
-    call!(cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecChildGraphNodeSetParams
+            .call_3(hGraphExec, hNode, childGraph, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecEventRecordNodeSetEvent
+            .call_3(hGraphExec, hNode, event, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    call!(cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecEventWaitNodeSetEvent
+            .call_3(hGraphExec, hNode, event, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecExternalSemaphoresSignalNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecExternalSemaphoresWaitNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecExternalSemaphoresWaitNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetEnabled(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     isEnabled: c_uint,
 ) -> CUresult {
-    call!(cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeSetEnabled.call_3(hGraphExec, hNode, isEnabled, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetEnabled(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     isEnabled: *mut c_uint,
 ) -> CUresult {
-    call!(cuGraphNodeGetEnabled(hGraphExec, hNode, isEnabled))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeGetEnabled.call_3(hGraphExec, hNode, isEnabled, unavailable)
+    }
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
-    call!(cuGraphUpload(hGraphExec, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphUpload.call_2(hGraphExec, hStream, unavailable) }
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Binds `cuGraphUpload_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphUpload_ptsz(
     hGraphExec: CUgraphExec,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphUpload_ptsz(hGraphExec, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphUpload_ptsz.call_2(hGraphExec, hStream, unavailable) }
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
-    call!(cuGraphLaunch(hGraphExec, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphLaunch.call_2(hGraphExec, hStream, unavailable) }
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Binds `cuGraphLaunch_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphLaunch_ptsz(
     hGraphExec: CUgraphExec,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphLaunch_ptsz(hGraphExec, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphLaunch_ptsz.call_2(hGraphExec, hStream, unavailable) }
 }
 
 /// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> CUresult {
-    call!(cuGraphExecDestroy(hGraphExec)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphExecDestroy.call_1(hGraphExec, unavailable) }
 }
 
 /// `CUresult cuGraphDestroy(CUgraph hGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> CUresult {
-    call!(cuGraphDestroy(hGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphDestroy.call_1(hGraph, unavailable) }
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecUpdate(
     hGraphExec: CUgraphExec,
@@ -4577,61 +5027,67 @@ pub unsafe fn cuGraphExecUpdate(
     hErrorNode_out: *mut CUgraphNode,
     updateResult_out: *mut CUgraphExecUpdateResult,
 ) -> CUresult {
-    call!(cuGraphExecUpdate(hGraphExec, hGraph, hErrorNode_out, updateResult_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecUpdate
+            .call_4(hGraphExec, hGraph, hErrorNode_out, updateResult_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeCopyAttributes(
     dst: CUgraphNode,
     src: CUgraphNode,
 ) -> CUresult {
-    call!(cuGraphKernelNodeCopyAttributes(dst, src)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphKernelNodeCopyAttributes.call_2(dst, src, unavailable) }
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDebugDotPrint(
     hGraph: CUgraph,
     path: *const c_char,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGraphDebugDotPrint(hGraph, path, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphDebugDotPrint.call_3(hGraph, path, flags, unavailable) }
 }
 
 /// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuUserObjectCreate(
     object_out: *mut CUuserObject,
@@ -4640,29 +5096,31 @@ pub unsafe fn cuUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuUserObjectCreate
+            .call_5(object_out, ptr, destroy, initialRefcount, flags, unavailable)
+    }
 }
 
 /// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> CUresult {
-    call!(cuUserObjectRetain(object, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuUserObjectRetain.call_2(object, count, unavailable) }
 }
 
 /// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> CUresult {
-    call!(cuUserObjectRelease(object, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuUserObjectRelease.call_2(object, count, unavailable) }
 }
 
 /// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphRetainUserObject(
     graph: CUgraph,
@@ -4670,25 +5128,28 @@ pub unsafe fn cuGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGraphRetainUserObject(graph, object, count, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphRetainUserObject.call_4(graph, object, count, flags, unavailable)
+    }
 }
 
 /// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphReleaseUserObject(
     graph: CUgraph,
     object: CUuserObject,
     count: c_uint,
 ) -> CUresult {
-    call!(cuGraphReleaseUserObject(graph, object, count)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphReleaseUserObject.call_3(graph, object, count, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
     numBlocks: *mut c_int,
@@ -4696,16 +5157,15 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynamicSMemSize: usize,
 ) -> CUresult {
-    call!(
-        cuOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize,
-        dynamicSMemSize)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor
+            .call_4(numBlocks, func, blockSize, dynamicSMemSize, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     numBlocks: *mut c_int,
@@ -4714,16 +5174,15 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynamicSMemSize: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize,
-        dynamicSMemSize, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+            .call_5(numBlocks, func, blockSize, dynamicSMemSize, flags, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialBlockSize(
     minGridSize: *mut c_int,
@@ -4733,16 +5192,23 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
     dynamicSMemSize: usize,
     blockSizeLimit: c_int,
 ) -> CUresult {
-    call!(
-        cuOccupancyMaxPotentialBlockSize(minGridSize, blockSize, func,
-        blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialBlockSize
+            .call_6(
+                minGridSize,
+                blockSize,
+                func,
+                blockSizeToDynamicSMemSize,
+                dynamicSMemSize,
+                blockSizeLimit,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     minGridSize: *mut c_int,
@@ -4753,16 +5219,24 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     blockSizeLimit: c_int,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func,
-        blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialBlockSizeWithFlags
+            .call_7(
+                minGridSize,
+                blockSize,
+                func,
+                blockSizeToDynamicSMemSize,
+                dynamicSMemSize,
+                blockSizeLimit,
+                flags,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
     dynamicSmemSize: *mut usize,
@@ -4770,42 +5244,45 @@ pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> CUresult {
-    call!(
-        cuOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks,
-        blockSize)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyAvailableDynamicSMemPerBlock
+            .call_4(dynamicSmemSize, func, numBlocks, blockSize, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveClusters
+            .call_3(numClusters, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetArray(
@@ -4813,12 +5290,12 @@ pub unsafe fn cuTexRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuTexRefSetArray(hTexRef, hArray, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetArray.call_3(hTexRef, hArray, Flags, unavailable) }
 }
 
 /// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMipmappedArray(
@@ -4826,13 +5303,15 @@ pub unsafe fn cuTexRefSetMipmappedArray(
     hMipmappedArray: CUmipmappedArray,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefSetMipmappedArray
+            .call_3(hTexRef, hMipmappedArray, Flags, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefSetAddress(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`
 ///
-/// Binds `cuTexRefSetAddress_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuTexRefSetAddress_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetAddress(
@@ -4841,13 +5320,14 @@ pub unsafe fn cuTexRefSetAddress(
     dptr: CUdeviceptr,
     bytes: usize,
 ) -> CUresult {
-    call!(cuTexRefSetAddress(ByteOffset, hTexRef, dptr, bytes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefSetAddress.call_4(ByteOffset, hTexRef, dptr, bytes, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
 ///
-/// Binds `cuTexRefSetAddress2D_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuTexRefSetAddress2D_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetAddress2D(
@@ -4856,12 +5336,14 @@ pub unsafe fn cuTexRefSetAddress2D(
     dptr: CUdeviceptr,
     Pitch: usize,
 ) -> CUresult {
-    call!(cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefSetAddress2D.call_4(hTexRef, desc, dptr, Pitch, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFormat(
@@ -4869,13 +5351,14 @@ pub unsafe fn cuTexRefSetFormat(
     fmt: CUarray_format,
     NumPackedComponents: c_int,
 ) -> CUresult {
-    call!(cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefSetFormat.call_3(hTexRef, fmt, NumPackedComponents, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetAddressMode(
@@ -4883,42 +5366,42 @@ pub unsafe fn cuTexRefSetAddressMode(
     dim: c_int,
     am: CUaddress_mode,
 ) -> CUresult {
-    call!(cuTexRefSetAddressMode(hTexRef, dim, am)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetAddressMode.call_3(hTexRef, dim, am, unavailable) }
 }
 
 /// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> CUresult {
-    call!(cuTexRefSetFilterMode(hTexRef, fm)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetFilterMode.call_2(hTexRef, fm, unavailable) }
 }
 
 /// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMipmapFilterMode(
     hTexRef: CUtexref,
     fm: CUfilter_mode,
 ) -> CUresult {
-    call!(cuTexRefSetMipmapFilterMode(hTexRef, fm)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetMipmapFilterMode.call_2(hTexRef, fm, unavailable) }
 }
 
 /// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> CUresult {
-    call!(cuTexRefSetMipmapLevelBias(hTexRef, bias)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetMipmapLevelBias.call_2(hTexRef, bias, unavailable) }
 }
 
 /// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMipmapLevelClamp(
@@ -4926,77 +5409,80 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
     minMipmapLevelClamp: f32,
     maxMipmapLevelClamp: f32,
 ) -> CUresult {
-    call!(cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefSetMipmapLevelClamp
+            .call_3(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint) -> CUresult {
-    call!(cuTexRefSetMaxAnisotropy(hTexRef, maxAniso)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetMaxAnisotropy.call_2(hTexRef, maxAniso, unavailable) }
 }
 
 /// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetBorderColor(
     hTexRef: CUtexref,
     pBorderColor: *mut f32,
 ) -> CUresult {
-    call!(cuTexRefSetBorderColor(hTexRef, pBorderColor)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetBorderColor.call_2(hTexRef, pBorderColor, unavailable) }
 }
 
 /// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> CUresult {
-    call!(cuTexRefSetFlags(hTexRef, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefSetFlags.call_2(hTexRef, Flags, unavailable) }
 }
 
 /// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
 ///
-/// Binds `cuTexRefGetAddress_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuTexRefGetAddress_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetAddress(
     pdptr: *mut CUdeviceptr,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetAddress(pdptr, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetAddress.call_2(pdptr, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> CUresult {
-    call!(cuTexRefGetArray(phArray, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetArray.call_2(phArray, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetMipmappedArray(
     phMipmappedArray: *mut CUmipmappedArray,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMipmappedArray(phMipmappedArray, hTexRef))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefGetMipmappedArray.call_2(phMipmappedArray, hTexRef, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetAddressMode(
@@ -5004,24 +5490,24 @@ pub unsafe fn cuTexRefGetAddressMode(
     hTexRef: CUtexref,
     dim: c_int,
 ) -> CUresult {
-    call!(cuTexRefGetAddressMode(pam, hTexRef, dim)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetAddressMode.call_3(pam, hTexRef, dim, unavailable) }
 }
 
 /// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetFilterMode(pfm, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetFilterMode.call_2(pfm, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetFormat(
@@ -5029,36 +5515,38 @@ pub unsafe fn cuTexRefGetFormat(
     pNumChannels: *mut c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetFormat(pFormat, pNumChannels, hTexRef)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefGetFormat.call_3(pFormat, pNumChannels, hTexRef, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetMipmapFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMipmapFilterMode(pfm, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetMipmapFilterMode.call_2(pfm, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetMipmapLevelBias(
     pbias: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMipmapLevelBias(pbias, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetMipmapLevelBias.call_2(pbias, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetMipmapLevelClamp(
@@ -5066,66 +5554,66 @@ pub unsafe fn cuTexRefGetMipmapLevelClamp(
     pmaxMipmapLevelClamp: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(
-        cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexRefGetMipmapLevelClamp
+            .call_3(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef, unavailable)
+    }
 }
 
 /// `CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetMaxAnisotropy(
     pmaxAniso: *mut c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetMaxAnisotropy(pmaxAniso, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetMaxAnisotropy.call_2(pmaxAniso, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetBorderColor(
     pBorderColor: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    call!(cuTexRefGetBorderColor(pBorderColor, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetBorderColor.call_2(pBorderColor, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> CUresult {
-    call!(cuTexRefGetFlags(pFlags, hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefGetFlags.call_2(pFlags, hTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
-    call!(cuTexRefCreate(pTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefCreate.call_1(pTexRef, unavailable) }
 }
 
 /// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> CUresult {
-    call!(cuTexRefDestroy(hTexRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexRefDestroy.call_1(hTexRef, unavailable) }
 }
 
 /// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuSurfRefSetArray(
@@ -5133,21 +5621,21 @@ pub unsafe fn cuSurfRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> CUresult {
-    call!(cuSurfRefSetArray(hSurfRef, hArray, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuSurfRefSetArray.call_3(hSurfRef, hArray, Flags, unavailable) }
 }
 
 /// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref) -> CUresult {
-    call!(cuSurfRefGetArray(phArray, hSurfRef)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuSurfRefGetArray.call_2(phArray, hSurfRef, unavailable) }
 }
 
 /// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectCreate(
     pTexObject: *mut CUtexObject,
@@ -5155,113 +5643,125 @@ pub unsafe fn cuTexObjectCreate(
     pTexDesc: *const CUDA_TEXTURE_DESC,
     pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
 ) -> CUresult {
-    call!(cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexObjectCreate
+            .call_4(pTexObject, pResDesc, pTexDesc, pResViewDesc, unavailable)
+    }
 }
 
 /// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> CUresult {
-    call!(cuTexObjectDestroy(texObject)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuTexObjectDestroy.call_1(texObject, unavailable) }
 }
 
 /// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectGetResourceDesc(
     pResDesc: *mut CUDA_RESOURCE_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    call!(cuTexObjectGetResourceDesc(pResDesc, texObject)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexObjectGetResourceDesc.call_2(pResDesc, texObject, unavailable)
+    }
 }
 
 /// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectGetTextureDesc(
     pTexDesc: *mut CUDA_TEXTURE_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    call!(cuTexObjectGetTextureDesc(pTexDesc, texObject)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexObjectGetTextureDesc.call_2(pTexDesc, texObject, unavailable)
+    }
 }
 
 /// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectGetResourceViewDesc(
     pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    call!(cuTexObjectGetResourceViewDesc(pResViewDesc, texObject))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTexObjectGetResourceViewDesc
+            .call_2(pResViewDesc, texObject, unavailable)
+    }
 }
 
 /// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSurfObjectCreate(
     pSurfObject: *mut CUsurfObject,
     pResDesc: *const CUDA_RESOURCE_DESC,
 ) -> CUresult {
-    call!(cuSurfObjectCreate(pSurfObject, pResDesc)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuSurfObjectCreate.call_2(pSurfObject, pResDesc, unavailable) }
 }
 
 /// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> CUresult {
-    call!(cuSurfObjectDestroy(surfObject)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuSurfObjectDestroy.call_1(surfObject, unavailable) }
 }
 
 /// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSurfObjectGetResourceDesc(
     pResDesc: *mut CUDA_RESOURCE_DESC,
     surfObject: CUsurfObject,
 ) -> CUresult {
-    call!(cuSurfObjectGetResourceDesc(pResDesc, surfObject)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuSurfObjectGetResourceDesc.call_2(pResDesc, surfObject, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceCanAccessPeer(
     canAccessPeer: *mut c_int,
     dev: CUdevice,
     peerDev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceCanAccessPeer(canAccessPeer, dev, peerDev)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceCanAccessPeer.call_3(canAccessPeer, dev, peerDev, unavailable)
+    }
 }
 
 /// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> CUresult {
-    call!(cuCtxEnablePeerAccess(peerContext, Flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxEnablePeerAccess.call_2(peerContext, Flags, unavailable) }
 }
 
 /// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> CUresult {
-    call!(cuCtxDisablePeerAccess(peerContext)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxDisablePeerAccess.call_1(peerContext, unavailable) }
 }
 
 /// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetP2PAttribute(
     value: *mut c_int,
@@ -5269,21 +5769,23 @@ pub unsafe fn cuDeviceGetP2PAttribute(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetP2PAttribute
+            .call_4(value, attrib, srcDevice, dstDevice, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> CUresult {
-    call!(cuGraphicsUnregisterResource(resource)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphicsUnregisterResource.call_1(resource, unavailable) }
 }
 
 /// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     pArray: *mut CUarray,
@@ -5291,100 +5793,115 @@ pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> CUresult {
-    call!(cuGraphicsSubResourceGetMappedArray(pArray, resource, arrayIndex, mipLevel))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsSubResourceGetMappedArray
+            .call_4(pArray, resource, arrayIndex, mipLevel, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
     pMipmappedArray: *mut CUmipmappedArray,
     resource: CUgraphicsResource,
 ) -> CUresult {
-    call!(cuGraphicsResourceGetMappedMipmappedArray(pMipmappedArray, resource))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsResourceGetMappedMipmappedArray
+            .call_2(pMipmappedArray, resource, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)`
 ///
-/// Binds `cuGraphicsResourceGetMappedPointer_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsResourceGetMappedPointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsResourceGetMappedPointer(
     pDevPtr: *mut CUdeviceptr,
     pSize: *mut usize,
     resource: CUgraphicsResource,
 ) -> CUresult {
-    call!(cuGraphicsResourceGetMappedPointer(pDevPtr, pSize, resource))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsResourceGetMappedPointer
+            .call_3(pDevPtr, pSize, resource, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
 ///
-/// Binds `cuGraphicsResourceSetMapFlags_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsResourceSetMapFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsResourceSetMapFlags(
     resource: CUgraphicsResource,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGraphicsResourceSetMapFlags(resource, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsResourceSetMapFlags.call_2(resource, flags, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsMapResources(
     count: c_uint,
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsMapResources(count, resources, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsMapResources.call_3(count, resources, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Binds `cuGraphicsMapResources_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsMapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsMapResources_ptsz(
     count: c_uint,
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsMapResources_ptsz(count, resources, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsMapResources_ptsz
+            .call_3(count, resources, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsUnmapResources(
     count: c_uint,
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsUnmapResources(count, resources, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsUnmapResources.call_3(count, resources, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Binds `cuGraphicsUnmapResources_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsUnmapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsUnmapResources_ptsz(
     count: c_uint,
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuGraphicsUnmapResources_ptsz(count, resources, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphicsUnmapResources_ptsz
+            .call_3(count, resources, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetProcAddress(
     symbol: *const c_char,
@@ -5392,23 +5909,27 @@ pub unsafe fn cuGetProcAddress(
     cudaVersion: c_int,
     flags: cuuint64_t,
 ) -> CUresult {
-    call!(cuGetProcAddress(symbol, pfn, cudaVersion, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGetProcAddress.call_4(symbol, pfn, cudaVersion, flags, unavailable)
+    }
 }
 
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const CUuuid,
 ) -> CUresult {
-    call!(cuGetExportTable(ppExportTable, pExportTableId)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGetExportTable.call_2(ppExportTable, pExportTableId, unavailable)
+    }
 }
 
 /// `CUresult cuProfilerInitialize(const char *configFile, const char *outputFile, CUoutput_mode outputMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuProfilerInitialize(
@@ -5416,628 +5937,2088 @@ pub unsafe fn cuProfilerInitialize(
     outputFile: *const c_char,
     outputMode: CUoutput_mode,
 ) -> CUresult {
-    call!(cuProfilerInitialize(configFile, outputFile, outputMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuProfilerInitialize
+            .call_3(configFile, outputFile, outputMode, unavailable)
+    }
 }
 
 /// `CUresult cuProfilerStart(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuProfilerStart() -> CUresult {
-    call!(cuProfilerStart()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuProfilerStart.call_0(unavailable) }
 }
 
 /// `CUresult cuProfilerStop(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuProfilerStop() -> CUresult {
-    call!(cuProfilerStop()).unwrap_or_else(unavailable)
+    unsafe { symbols::cuProfilerStop.call_0(unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "11.8";
-    symbol!(cuGetErrorString, "cuGetErrorString", since "11.8");
-    symbol!(cuGetErrorName, "cuGetErrorName", since "11.8");
-    symbol!(cuInit, "cuInit", since "11.8");
-    symbol!(cuDriverGetVersion, "cuDriverGetVersion", since "11.8");
-    symbol!(cuDeviceGet, "cuDeviceGet", since "11.8");
-    symbol!(cuDeviceGetCount, "cuDeviceGetCount", since "11.8");
-    symbol!(cuDeviceGetName, "cuDeviceGetName", since "11.8");
-    symbol!(cuDeviceGetUuid, "cuDeviceGetUuid", since "11.8");
-    symbol!(cuDeviceGetUuid_v2, "cuDeviceGetUuid_v2", since "11.8");
-    symbol!(cuDeviceGetLuid, "cuDeviceGetLuid", since "11.8");
-    symbol!(cuDeviceTotalMem, "cuDeviceTotalMem_v2", since "11.8");
-    symbol!(
-        cuDeviceGetTexture1DLinearMaxWidth, "cuDeviceGetTexture1DLinearMaxWidth", since
-        "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "11.8",
+            since,
+        )
+    }
+    pub static cuGetErrorString: Symbol = symbol(
+        "cuGetErrorString",
+        "cuGetErrorString",
+        "11.8",
     );
-    symbol!(cuDeviceGetAttribute, "cuDeviceGetAttribute", since "11.8");
-    symbol!(
-        cuDeviceGetNvSciSyncAttributes, "cuDeviceGetNvSciSyncAttributes", since "11.8"
+    pub static cuGetErrorName: Symbol = symbol(
+        "cuGetErrorName",
+        "cuGetErrorName",
+        "11.8",
     );
-    symbol!(cuDeviceSetMemPool, "cuDeviceSetMemPool", since "11.8");
-    symbol!(cuDeviceGetMemPool, "cuDeviceGetMemPool", since "11.8");
-    symbol!(cuDeviceGetDefaultMemPool, "cuDeviceGetDefaultMemPool", since "11.8");
-    symbol!(cuFlushGPUDirectRDMAWrites, "cuFlushGPUDirectRDMAWrites", since "11.8");
-    symbol!(cuDeviceGetProperties, "cuDeviceGetProperties", since "11.8");
-    symbol!(cuDeviceComputeCapability, "cuDeviceComputeCapability", since "11.8");
-    symbol!(cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain", since "11.8");
-    symbol!(cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease_v2", since "11.8");
-    symbol!(cuDevicePrimaryCtxSetFlags, "cuDevicePrimaryCtxSetFlags_v2", since "11.8");
-    symbol!(cuDevicePrimaryCtxGetState, "cuDevicePrimaryCtxGetState", since "11.8");
-    symbol!(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset_v2", since "11.8");
-    symbol!(
-        cuDeviceGetExecAffinitySupport, "cuDeviceGetExecAffinitySupport", since "11.8"
+    pub static cuInit: Symbol = symbol("cuInit", "cuInit", "11.8");
+    pub static cuDriverGetVersion: Symbol = symbol(
+        "cuDriverGetVersion",
+        "cuDriverGetVersion",
+        "11.8",
     );
-    symbol!(cuCtxCreate, "cuCtxCreate_v2", since "11.8");
-    symbol!(cuCtxCreate_v3, "cuCtxCreate_v3", since "11.8");
-    symbol!(cuCtxDestroy, "cuCtxDestroy_v2", since "11.8");
-    symbol!(cuCtxPushCurrent, "cuCtxPushCurrent_v2", since "11.8");
-    symbol!(cuCtxPopCurrent, "cuCtxPopCurrent_v2", since "11.8");
-    symbol!(cuCtxSetCurrent, "cuCtxSetCurrent", since "11.8");
-    symbol!(cuCtxGetCurrent, "cuCtxGetCurrent", since "11.8");
-    symbol!(cuCtxGetDevice, "cuCtxGetDevice", since "11.8");
-    symbol!(cuCtxGetFlags, "cuCtxGetFlags", since "11.8");
-    symbol!(cuCtxSynchronize, "cuCtxSynchronize", since "11.8");
-    symbol!(cuCtxSetLimit, "cuCtxSetLimit", since "11.8");
-    symbol!(cuCtxGetLimit, "cuCtxGetLimit", since "11.8");
-    symbol!(cuCtxGetCacheConfig, "cuCtxGetCacheConfig", since "11.8");
-    symbol!(cuCtxSetCacheConfig, "cuCtxSetCacheConfig", since "11.8");
-    symbol!(cuCtxGetSharedMemConfig, "cuCtxGetSharedMemConfig", since "11.8");
-    symbol!(cuCtxSetSharedMemConfig, "cuCtxSetSharedMemConfig", since "11.8");
-    symbol!(cuCtxGetApiVersion, "cuCtxGetApiVersion", since "11.8");
-    symbol!(cuCtxGetStreamPriorityRange, "cuCtxGetStreamPriorityRange", since "11.8");
-    symbol!(cuCtxResetPersistingL2Cache, "cuCtxResetPersistingL2Cache", since "11.8");
-    symbol!(cuCtxGetExecAffinity, "cuCtxGetExecAffinity", since "11.8");
-    symbol!(cuCtxAttach, "cuCtxAttach", since "11.8");
-    symbol!(cuCtxDetach, "cuCtxDetach", since "11.8");
-    symbol!(cuModuleLoad, "cuModuleLoad", since "11.8");
-    symbol!(cuModuleLoadData, "cuModuleLoadData", since "11.8");
-    symbol!(cuModuleLoadDataEx, "cuModuleLoadDataEx", since "11.8");
-    symbol!(cuModuleLoadFatBinary, "cuModuleLoadFatBinary", since "11.8");
-    symbol!(cuModuleUnload, "cuModuleUnload", since "11.8");
-    symbol!(cuModuleGetLoadingMode, "cuModuleGetLoadingMode", since "11.8");
-    symbol!(cuModuleGetFunction, "cuModuleGetFunction", since "11.8");
-    symbol!(cuModuleGetGlobal, "cuModuleGetGlobal_v2", since "11.8");
-    symbol!(cuModuleGetTexRef, "cuModuleGetTexRef", since "11.8");
-    symbol!(cuModuleGetSurfRef, "cuModuleGetSurfRef", since "11.8");
-    symbol!(cuLinkCreate, "cuLinkCreate_v2", since "11.8");
-    symbol!(cuLinkAddData, "cuLinkAddData_v2", since "11.8");
-    symbol!(cuLinkAddFile, "cuLinkAddFile_v2", since "11.8");
-    symbol!(cuLinkComplete, "cuLinkComplete", since "11.8");
-    symbol!(cuLinkDestroy, "cuLinkDestroy", since "11.8");
-    symbol!(cuMemGetInfo, "cuMemGetInfo_v2", since "11.8");
-    symbol!(cuMemAlloc, "cuMemAlloc_v2", since "11.8");
-    symbol!(cuMemAllocPitch, "cuMemAllocPitch_v2", since "11.8");
-    symbol!(cuMemFree, "cuMemFree_v2", since "11.8");
-    symbol!(cuMemGetAddressRange, "cuMemGetAddressRange_v2", since "11.8");
-    symbol!(cuMemAllocHost, "cuMemAllocHost_v2", since "11.8");
-    symbol!(cuMemFreeHost, "cuMemFreeHost", since "11.8");
-    symbol!(cuMemHostAlloc, "cuMemHostAlloc", since "11.8");
-    symbol!(cuMemHostGetDevicePointer, "cuMemHostGetDevicePointer_v2", since "11.8");
-    symbol!(cuMemHostGetFlags, "cuMemHostGetFlags", since "11.8");
-    symbol!(cuMemAllocManaged, "cuMemAllocManaged", since "11.8");
-    symbol!(cuDeviceGetByPCIBusId, "cuDeviceGetByPCIBusId", since "11.8");
-    symbol!(cuDeviceGetPCIBusId, "cuDeviceGetPCIBusId", since "11.8");
-    symbol!(cuIpcGetEventHandle, "cuIpcGetEventHandle", since "11.8");
-    symbol!(cuIpcOpenEventHandle, "cuIpcOpenEventHandle", since "11.8");
-    symbol!(cuIpcGetMemHandle, "cuIpcGetMemHandle", since "11.8");
-    symbol!(cuIpcOpenMemHandle, "cuIpcOpenMemHandle_v2", since "11.8");
-    symbol!(cuIpcCloseMemHandle, "cuIpcCloseMemHandle", since "11.8");
-    symbol!(cuMemHostRegister, "cuMemHostRegister_v2", since "11.8");
-    symbol!(cuMemHostUnregister, "cuMemHostUnregister", since "11.8");
-    symbol!(cuMemcpy, "cuMemcpy", since "11.8");
-    symbol!(cuMemcpy_ptds, "cuMemcpy_ptds", since "11.8");
-    symbol!(cuMemcpyPeer, "cuMemcpyPeer", since "11.8");
-    symbol!(cuMemcpyPeer_ptds, "cuMemcpyPeer_ptds", since "11.8");
-    symbol!(cuMemcpyHtoD, "cuMemcpyHtoD_v2", since "11.8");
-    symbol!(cuMemcpyHtoD_v2_ptds, "cuMemcpyHtoD_v2_ptds", since "11.8");
-    symbol!(cuMemcpyDtoH, "cuMemcpyDtoH_v2", since "11.8");
-    symbol!(cuMemcpyDtoH_v2_ptds, "cuMemcpyDtoH_v2_ptds", since "11.8");
-    symbol!(cuMemcpyDtoD, "cuMemcpyDtoD_v2", since "11.8");
-    symbol!(cuMemcpyDtoD_v2_ptds, "cuMemcpyDtoD_v2_ptds", since "11.8");
-    symbol!(cuMemcpyDtoA, "cuMemcpyDtoA_v2", since "11.8");
-    symbol!(cuMemcpyDtoA_v2_ptds, "cuMemcpyDtoA_v2_ptds", since "11.8");
-    symbol!(cuMemcpyAtoD, "cuMemcpyAtoD_v2", since "11.8");
-    symbol!(cuMemcpyAtoD_v2_ptds, "cuMemcpyAtoD_v2_ptds", since "11.8");
-    symbol!(cuMemcpyHtoA, "cuMemcpyHtoA_v2", since "11.8");
-    symbol!(cuMemcpyHtoA_v2_ptds, "cuMemcpyHtoA_v2_ptds", since "11.8");
-    symbol!(cuMemcpyAtoH, "cuMemcpyAtoH_v2", since "11.8");
-    symbol!(cuMemcpyAtoH_v2_ptds, "cuMemcpyAtoH_v2_ptds", since "11.8");
-    symbol!(cuMemcpyAtoA, "cuMemcpyAtoA_v2", since "11.8");
-    symbol!(cuMemcpyAtoA_v2_ptds, "cuMemcpyAtoA_v2_ptds", since "11.8");
-    symbol!(cuMemcpy2D, "cuMemcpy2D_v2", since "11.8");
-    symbol!(cuMemcpy2D_v2_ptds, "cuMemcpy2D_v2_ptds", since "11.8");
-    symbol!(cuMemcpy2DUnaligned, "cuMemcpy2DUnaligned_v2", since "11.8");
-    symbol!(cuMemcpy2DUnaligned_v2_ptds, "cuMemcpy2DUnaligned_v2_ptds", since "11.8");
-    symbol!(cuMemcpy3D, "cuMemcpy3D_v2", since "11.8");
-    symbol!(cuMemcpy3D_v2_ptds, "cuMemcpy3D_v2_ptds", since "11.8");
-    symbol!(cuMemcpy3DPeer, "cuMemcpy3DPeer", since "11.8");
-    symbol!(cuMemcpy3DPeer_ptds, "cuMemcpy3DPeer_ptds", since "11.8");
-    symbol!(cuMemcpyAsync, "cuMemcpyAsync", since "11.8");
-    symbol!(cuMemcpyAsync_ptsz, "cuMemcpyAsync_ptsz", since "11.8");
-    symbol!(cuMemcpyPeerAsync, "cuMemcpyPeerAsync", since "11.8");
-    symbol!(cuMemcpyPeerAsync_ptsz, "cuMemcpyPeerAsync_ptsz", since "11.8");
-    symbol!(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync_v2", since "11.8");
-    symbol!(cuMemcpyHtoDAsync_v2_ptsz, "cuMemcpyHtoDAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync_v2", since "11.8");
-    symbol!(cuMemcpyDtoHAsync_v2_ptsz, "cuMemcpyDtoHAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpyDtoDAsync, "cuMemcpyDtoDAsync_v2", since "11.8");
-    symbol!(cuMemcpyDtoDAsync_v2_ptsz, "cuMemcpyDtoDAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpyHtoAAsync, "cuMemcpyHtoAAsync_v2", since "11.8");
-    symbol!(cuMemcpyHtoAAsync_v2_ptsz, "cuMemcpyHtoAAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpyAtoHAsync, "cuMemcpyAtoHAsync_v2", since "11.8");
-    symbol!(cuMemcpyAtoHAsync_v2_ptsz, "cuMemcpyAtoHAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpy2DAsync, "cuMemcpy2DAsync_v2", since "11.8");
-    symbol!(cuMemcpy2DAsync_v2_ptsz, "cuMemcpy2DAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpy3DAsync, "cuMemcpy3DAsync_v2", since "11.8");
-    symbol!(cuMemcpy3DAsync_v2_ptsz, "cuMemcpy3DAsync_v2_ptsz", since "11.8");
-    symbol!(cuMemcpy3DPeerAsync, "cuMemcpy3DPeerAsync", since "11.8");
-    symbol!(cuMemcpy3DPeerAsync_ptsz, "cuMemcpy3DPeerAsync_ptsz", since "11.8");
-    symbol!(cuMemsetD8, "cuMemsetD8_v2", since "11.8");
-    symbol!(cuMemsetD8_v2_ptds, "cuMemsetD8_v2_ptds", since "11.8");
-    symbol!(cuMemsetD16, "cuMemsetD16_v2", since "11.8");
-    symbol!(cuMemsetD16_v2_ptds, "cuMemsetD16_v2_ptds", since "11.8");
-    symbol!(cuMemsetD32, "cuMemsetD32_v2", since "11.8");
-    symbol!(cuMemsetD32_v2_ptds, "cuMemsetD32_v2_ptds", since "11.8");
-    symbol!(cuMemsetD2D8, "cuMemsetD2D8_v2", since "11.8");
-    symbol!(cuMemsetD2D8_v2_ptds, "cuMemsetD2D8_v2_ptds", since "11.8");
-    symbol!(cuMemsetD2D16, "cuMemsetD2D16_v2", since "11.8");
-    symbol!(cuMemsetD2D16_v2_ptds, "cuMemsetD2D16_v2_ptds", since "11.8");
-    symbol!(cuMemsetD2D32, "cuMemsetD2D32_v2", since "11.8");
-    symbol!(cuMemsetD2D32_v2_ptds, "cuMemsetD2D32_v2_ptds", since "11.8");
-    symbol!(cuMemsetD8Async, "cuMemsetD8Async", since "11.8");
-    symbol!(cuMemsetD8Async_ptsz, "cuMemsetD8Async_ptsz", since "11.8");
-    symbol!(cuMemsetD16Async, "cuMemsetD16Async", since "11.8");
-    symbol!(cuMemsetD16Async_ptsz, "cuMemsetD16Async_ptsz", since "11.8");
-    symbol!(cuMemsetD32Async, "cuMemsetD32Async", since "11.8");
-    symbol!(cuMemsetD32Async_ptsz, "cuMemsetD32Async_ptsz", since "11.8");
-    symbol!(cuMemsetD2D8Async, "cuMemsetD2D8Async", since "11.8");
-    symbol!(cuMemsetD2D8Async_ptsz, "cuMemsetD2D8Async_ptsz", since "11.8");
-    symbol!(cuMemsetD2D16Async, "cuMemsetD2D16Async", since "11.8");
-    symbol!(cuMemsetD2D16Async_ptsz, "cuMemsetD2D16Async_ptsz", since "11.8");
-    symbol!(cuMemsetD2D32Async, "cuMemsetD2D32Async", since "11.8");
-    symbol!(cuMemsetD2D32Async_ptsz, "cuMemsetD2D32Async_ptsz", since "11.8");
-    symbol!(cuArrayCreate, "cuArrayCreate_v2", since "11.8");
-    symbol!(cuArrayGetDescriptor, "cuArrayGetDescriptor_v2", since "11.8");
-    symbol!(cuArrayGetSparseProperties, "cuArrayGetSparseProperties", since "11.8");
-    symbol!(
-        cuMipmappedArrayGetSparseProperties, "cuMipmappedArrayGetSparseProperties", since
-        "11.8"
+    pub static cuDeviceGet: Symbol = symbol("cuDeviceGet", "cuDeviceGet", "11.8");
+    pub static cuDeviceGetCount: Symbol = symbol(
+        "cuDeviceGetCount",
+        "cuDeviceGetCount",
+        "11.8",
     );
-    symbol!(cuArrayGetMemoryRequirements, "cuArrayGetMemoryRequirements", since "11.8");
-    symbol!(
-        cuMipmappedArrayGetMemoryRequirements, "cuMipmappedArrayGetMemoryRequirements",
-        since "11.8"
+    pub static cuDeviceGetName: Symbol = symbol(
+        "cuDeviceGetName",
+        "cuDeviceGetName",
+        "11.8",
     );
-    symbol!(cuArrayGetPlane, "cuArrayGetPlane", since "11.8");
-    symbol!(cuArrayDestroy, "cuArrayDestroy", since "11.8");
-    symbol!(cuArray3DCreate, "cuArray3DCreate_v2", since "11.8");
-    symbol!(cuArray3DGetDescriptor, "cuArray3DGetDescriptor_v2", since "11.8");
-    symbol!(cuMipmappedArrayCreate, "cuMipmappedArrayCreate", since "11.8");
-    symbol!(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", since "11.8");
-    symbol!(cuMipmappedArrayDestroy, "cuMipmappedArrayDestroy", since "11.8");
-    symbol!(
-        cuMemGetHandleForAddressRange, "cuMemGetHandleForAddressRange", since "11.8"
+    pub static cuDeviceGetUuid: Symbol = symbol(
+        "cuDeviceGetUuid",
+        "cuDeviceGetUuid",
+        "11.8",
     );
-    symbol!(cuMemAddressReserve, "cuMemAddressReserve", since "11.8");
-    symbol!(cuMemAddressFree, "cuMemAddressFree", since "11.8");
-    symbol!(cuMemCreate, "cuMemCreate", since "11.8");
-    symbol!(cuMemRelease, "cuMemRelease", since "11.8");
-    symbol!(cuMemMap, "cuMemMap", since "11.8");
-    symbol!(cuMemMapArrayAsync, "cuMemMapArrayAsync", since "11.8");
-    symbol!(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync_ptsz", since "11.8");
-    symbol!(cuMemUnmap, "cuMemUnmap", since "11.8");
-    symbol!(cuMemSetAccess, "cuMemSetAccess", since "11.8");
-    symbol!(cuMemGetAccess, "cuMemGetAccess", since "11.8");
-    symbol!(cuMemExportToShareableHandle, "cuMemExportToShareableHandle", since "11.8");
-    symbol!(
-        cuMemImportFromShareableHandle, "cuMemImportFromShareableHandle", since "11.8"
+    pub static cuDeviceGetUuid_v2: Symbol = symbol(
+        "cuDeviceGetUuid_v2",
+        "cuDeviceGetUuid_v2",
+        "11.8",
     );
-    symbol!(
-        cuMemGetAllocationGranularity, "cuMemGetAllocationGranularity", since "11.8"
+    pub static cuDeviceGetLuid: Symbol = symbol(
+        "cuDeviceGetLuid",
+        "cuDeviceGetLuid",
+        "11.8",
     );
-    symbol!(
-        cuMemGetAllocationPropertiesFromHandle, "cuMemGetAllocationPropertiesFromHandle",
-        since "11.8"
+    pub static cuDeviceTotalMem: Symbol = symbol(
+        "cuDeviceTotalMem",
+        "cuDeviceTotalMem_v2",
+        "11.8",
     );
-    symbol!(cuMemRetainAllocationHandle, "cuMemRetainAllocationHandle", since "11.8");
-    symbol!(cuMemFreeAsync, "cuMemFreeAsync", since "11.8");
-    symbol!(cuMemFreeAsync_ptsz, "cuMemFreeAsync_ptsz", since "11.8");
-    symbol!(cuMemAllocAsync, "cuMemAllocAsync", since "11.8");
-    symbol!(cuMemAllocAsync_ptsz, "cuMemAllocAsync_ptsz", since "11.8");
-    symbol!(cuMemPoolTrimTo, "cuMemPoolTrimTo", since "11.8");
-    symbol!(cuMemPoolSetAttribute, "cuMemPoolSetAttribute", since "11.8");
-    symbol!(cuMemPoolGetAttribute, "cuMemPoolGetAttribute", since "11.8");
-    symbol!(cuMemPoolSetAccess, "cuMemPoolSetAccess", since "11.8");
-    symbol!(cuMemPoolGetAccess, "cuMemPoolGetAccess", since "11.8");
-    symbol!(cuMemPoolCreate, "cuMemPoolCreate", since "11.8");
-    symbol!(cuMemPoolDestroy, "cuMemPoolDestroy", since "11.8");
-    symbol!(cuMemAllocFromPoolAsync, "cuMemAllocFromPoolAsync", since "11.8");
-    symbol!(cuMemAllocFromPoolAsync_ptsz, "cuMemAllocFromPoolAsync_ptsz", since "11.8");
-    symbol!(
-        cuMemPoolExportToShareableHandle, "cuMemPoolExportToShareableHandle", since
-        "11.8"
+    pub static cuDeviceGetTexture1DLinearMaxWidth: Symbol = symbol(
+        "cuDeviceGetTexture1DLinearMaxWidth",
+        "cuDeviceGetTexture1DLinearMaxWidth",
+        "11.8",
     );
-    symbol!(
-        cuMemPoolImportFromShareableHandle, "cuMemPoolImportFromShareableHandle", since
-        "11.8"
+    pub static cuDeviceGetAttribute: Symbol = symbol(
+        "cuDeviceGetAttribute",
+        "cuDeviceGetAttribute",
+        "11.8",
     );
-    symbol!(cuMemPoolExportPointer, "cuMemPoolExportPointer", since "11.8");
-    symbol!(cuMemPoolImportPointer, "cuMemPoolImportPointer", since "11.8");
-    symbol!(cuPointerGetAttribute, "cuPointerGetAttribute", since "11.8");
-    symbol!(cuMemPrefetchAsync, "cuMemPrefetchAsync", since "11.8");
-    symbol!(cuMemPrefetchAsync_ptsz, "cuMemPrefetchAsync_ptsz", since "11.8");
-    symbol!(cuMemAdvise, "cuMemAdvise", since "11.8");
-    symbol!(cuMemRangeGetAttribute, "cuMemRangeGetAttribute", since "11.8");
-    symbol!(cuMemRangeGetAttributes, "cuMemRangeGetAttributes", since "11.8");
-    symbol!(cuPointerSetAttribute, "cuPointerSetAttribute", since "11.8");
-    symbol!(cuPointerGetAttributes, "cuPointerGetAttributes", since "11.8");
-    symbol!(cuStreamCreate, "cuStreamCreate", since "11.8");
-    symbol!(cuStreamCreateWithPriority, "cuStreamCreateWithPriority", since "11.8");
-    symbol!(cuStreamGetPriority, "cuStreamGetPriority", since "11.8");
-    symbol!(cuStreamGetPriority_ptsz, "cuStreamGetPriority_ptsz", since "11.8");
-    symbol!(cuStreamGetFlags, "cuStreamGetFlags", since "11.8");
-    symbol!(cuStreamGetFlags_ptsz, "cuStreamGetFlags_ptsz", since "11.8");
-    symbol!(cuStreamGetCtx, "cuStreamGetCtx", since "11.8");
-    symbol!(cuStreamGetCtx_ptsz, "cuStreamGetCtx_ptsz", since "11.8");
-    symbol!(cuStreamWaitEvent, "cuStreamWaitEvent", since "11.8");
-    symbol!(cuStreamWaitEvent_ptsz, "cuStreamWaitEvent_ptsz", since "11.8");
-    symbol!(cuStreamAddCallback, "cuStreamAddCallback", since "11.8");
-    symbol!(cuStreamAddCallback_ptsz, "cuStreamAddCallback_ptsz", since "11.8");
-    symbol!(cuStreamBeginCapture, "cuStreamBeginCapture_v2", since "11.8");
-    symbol!(cuStreamBeginCapture_v2_ptsz, "cuStreamBeginCapture_v2_ptsz", since "11.8");
-    symbol!(
-        cuThreadExchangeStreamCaptureMode, "cuThreadExchangeStreamCaptureMode", since
-        "11.8"
+    pub static cuDeviceGetNvSciSyncAttributes: Symbol = symbol(
+        "cuDeviceGetNvSciSyncAttributes",
+        "cuDeviceGetNvSciSyncAttributes",
+        "11.8",
     );
-    symbol!(cuStreamEndCapture, "cuStreamEndCapture", since "11.8");
-    symbol!(cuStreamEndCapture_ptsz, "cuStreamEndCapture_ptsz", since "11.8");
-    symbol!(cuStreamIsCapturing, "cuStreamIsCapturing", since "11.8");
-    symbol!(cuStreamIsCapturing_ptsz, "cuStreamIsCapturing_ptsz", since "11.8");
-    symbol!(cuStreamGetCaptureInfo, "cuStreamGetCaptureInfo", since "11.8");
-    symbol!(cuStreamGetCaptureInfo_ptsz, "cuStreamGetCaptureInfo_ptsz", since "11.8");
-    symbol!(cuStreamGetCaptureInfo_v2, "cuStreamGetCaptureInfo_v2", since "11.8");
-    symbol!(
-        cuStreamGetCaptureInfo_v2_ptsz, "cuStreamGetCaptureInfo_v2_ptsz", since "11.8"
+    pub static cuDeviceSetMemPool: Symbol = symbol(
+        "cuDeviceSetMemPool",
+        "cuDeviceSetMemPool",
+        "11.8",
     );
-    symbol!(
-        cuStreamUpdateCaptureDependencies, "cuStreamUpdateCaptureDependencies", since
-        "11.8"
+    pub static cuDeviceGetMemPool: Symbol = symbol(
+        "cuDeviceGetMemPool",
+        "cuDeviceGetMemPool",
+        "11.8",
     );
-    symbol!(
-        cuStreamUpdateCaptureDependencies_ptsz, "cuStreamUpdateCaptureDependencies_ptsz",
-        since "11.8"
+    pub static cuDeviceGetDefaultMemPool: Symbol = symbol(
+        "cuDeviceGetDefaultMemPool",
+        "cuDeviceGetDefaultMemPool",
+        "11.8",
     );
-    symbol!(cuStreamAttachMemAsync, "cuStreamAttachMemAsync", since "11.8");
-    symbol!(cuStreamAttachMemAsync_ptsz, "cuStreamAttachMemAsync_ptsz", since "11.8");
-    symbol!(cuStreamQuery, "cuStreamQuery", since "11.8");
-    symbol!(cuStreamQuery_ptsz, "cuStreamQuery_ptsz", since "11.8");
-    symbol!(cuStreamSynchronize, "cuStreamSynchronize", since "11.8");
-    symbol!(cuStreamSynchronize_ptsz, "cuStreamSynchronize_ptsz", since "11.8");
-    symbol!(cuStreamDestroy, "cuStreamDestroy_v2", since "11.8");
-    symbol!(cuStreamCopyAttributes, "cuStreamCopyAttributes", since "11.8");
-    symbol!(cuStreamCopyAttributes_ptsz, "cuStreamCopyAttributes_ptsz", since "11.8");
-    symbol!(cuStreamGetAttribute, "cuStreamGetAttribute", since "11.8");
-    symbol!(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamSetAttribute, "cuStreamSetAttribute", since "11.8");
-    symbol!(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cuEventCreate, "cuEventCreate", since "11.8");
-    symbol!(cuEventRecord, "cuEventRecord", since "11.8");
-    symbol!(cuEventRecord_ptsz, "cuEventRecord_ptsz", since "11.8");
-    symbol!(cuEventRecordWithFlags, "cuEventRecordWithFlags", since "11.8");
-    symbol!(cuEventRecordWithFlags_ptsz, "cuEventRecordWithFlags_ptsz", since "11.8");
-    symbol!(cuEventQuery, "cuEventQuery", since "11.8");
-    symbol!(cuEventSynchronize, "cuEventSynchronize", since "11.8");
-    symbol!(cuEventDestroy, "cuEventDestroy_v2", since "11.8");
-    symbol!(cuEventElapsedTime, "cuEventElapsedTime", since "11.8");
-    symbol!(cuImportExternalMemory, "cuImportExternalMemory", since "11.8");
-    symbol!(
-        cuExternalMemoryGetMappedBuffer, "cuExternalMemoryGetMappedBuffer", since "11.8"
+    pub static cuFlushGPUDirectRDMAWrites: Symbol = symbol(
+        "cuFlushGPUDirectRDMAWrites",
+        "cuFlushGPUDirectRDMAWrites",
+        "11.8",
     );
-    symbol!(
-        cuExternalMemoryGetMappedMipmappedArray,
-        "cuExternalMemoryGetMappedMipmappedArray", since "11.8"
+    pub static cuDeviceGetProperties: Symbol = symbol(
+        "cuDeviceGetProperties",
+        "cuDeviceGetProperties",
+        "11.8",
     );
-    symbol!(cuDestroyExternalMemory, "cuDestroyExternalMemory", since "11.8");
-    symbol!(cuImportExternalSemaphore, "cuImportExternalSemaphore", since "11.8");
-    symbol!(
-        cuSignalExternalSemaphoresAsync, "cuSignalExternalSemaphoresAsync", since "11.8"
+    pub static cuDeviceComputeCapability: Symbol = symbol(
+        "cuDeviceComputeCapability",
+        "cuDeviceComputeCapability",
+        "11.8",
     );
-    symbol!(
-        cuSignalExternalSemaphoresAsync_ptsz, "cuSignalExternalSemaphoresAsync_ptsz",
-        since "11.8"
+    pub static cuDevicePrimaryCtxRetain: Symbol = symbol(
+        "cuDevicePrimaryCtxRetain",
+        "cuDevicePrimaryCtxRetain",
+        "11.8",
     );
-    symbol!(
-        cuWaitExternalSemaphoresAsync, "cuWaitExternalSemaphoresAsync", since "11.8"
+    pub static cuDevicePrimaryCtxRelease: Symbol = symbol(
+        "cuDevicePrimaryCtxRelease",
+        "cuDevicePrimaryCtxRelease_v2",
+        "11.8",
     );
-    symbol!(
-        cuWaitExternalSemaphoresAsync_ptsz, "cuWaitExternalSemaphoresAsync_ptsz", since
-        "11.8"
+    pub static cuDevicePrimaryCtxSetFlags: Symbol = symbol(
+        "cuDevicePrimaryCtxSetFlags",
+        "cuDevicePrimaryCtxSetFlags_v2",
+        "11.8",
     );
-    symbol!(cuDestroyExternalSemaphore, "cuDestroyExternalSemaphore", since "11.8");
-    symbol!(cuStreamWaitValue32, "cuStreamWaitValue32", since "11.8");
-    symbol!(cuStreamWaitValue32_ptsz, "cuStreamWaitValue32_ptsz", since "11.8");
-    symbol!(cuStreamWaitValue64, "cuStreamWaitValue64", since "11.8");
-    symbol!(cuStreamWaitValue64_ptsz, "cuStreamWaitValue64_ptsz", since "11.8");
-    symbol!(cuStreamWriteValue32, "cuStreamWriteValue32", since "11.8");
-    symbol!(cuStreamWriteValue32_ptsz, "cuStreamWriteValue32_ptsz", since "11.8");
-    symbol!(cuStreamWriteValue64, "cuStreamWriteValue64", since "11.8");
-    symbol!(cuStreamWriteValue64_ptsz, "cuStreamWriteValue64_ptsz", since "11.8");
-    symbol!(cuStreamBatchMemOp, "cuStreamBatchMemOp", since "11.8");
-    symbol!(cuStreamBatchMemOp_ptsz, "cuStreamBatchMemOp_ptsz", since "11.8");
-    symbol!(cuStreamWaitValue32_v2, "cuStreamWaitValue32_v2", since "11.8");
-    symbol!(cuStreamWaitValue32_v2_ptsz, "cuStreamWaitValue32_v2_ptsz", since "11.8");
-    symbol!(cuStreamWaitValue64_v2, "cuStreamWaitValue64_v2", since "11.8");
-    symbol!(cuStreamWaitValue64_v2_ptsz, "cuStreamWaitValue64_v2_ptsz", since "11.8");
-    symbol!(cuStreamWriteValue32_v2, "cuStreamWriteValue32_v2", since "11.8");
-    symbol!(cuStreamWriteValue32_v2_ptsz, "cuStreamWriteValue32_v2_ptsz", since "11.8");
-    symbol!(cuStreamWriteValue64_v2, "cuStreamWriteValue64_v2", since "11.8");
-    symbol!(cuStreamWriteValue64_v2_ptsz, "cuStreamWriteValue64_v2_ptsz", since "11.8");
-    symbol!(cuStreamBatchMemOp_v2, "cuStreamBatchMemOp_v2", since "11.8");
-    symbol!(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp_v2_ptsz", since "11.8");
-    symbol!(cuFuncGetAttribute, "cuFuncGetAttribute", since "11.8");
-    symbol!(cuFuncSetAttribute, "cuFuncSetAttribute", since "11.8");
-    symbol!(cuFuncSetCacheConfig, "cuFuncSetCacheConfig", since "11.8");
-    symbol!(cuFuncSetSharedMemConfig, "cuFuncSetSharedMemConfig", since "11.8");
-    symbol!(cuFuncGetModule, "cuFuncGetModule", since "11.8");
-    symbol!(cuLaunchKernel, "cuLaunchKernel", since "11.8");
-    symbol!(cuLaunchKernel_ptsz, "cuLaunchKernel_ptsz", since "11.8");
-    symbol!(cuLaunchKernelEx, "cuLaunchKernelEx", since "11.8");
-    symbol!(cuLaunchKernelEx_ptsz, "cuLaunchKernelEx_ptsz", since "11.8");
-    symbol!(cuLaunchCooperativeKernel, "cuLaunchCooperativeKernel", since "11.8");
-    symbol!(
-        cuLaunchCooperativeKernel_ptsz, "cuLaunchCooperativeKernel_ptsz", since "11.8"
+    pub static cuDevicePrimaryCtxGetState: Symbol = symbol(
+        "cuDevicePrimaryCtxGetState",
+        "cuDevicePrimaryCtxGetState",
+        "11.8",
     );
-    symbol!(
-        cuLaunchCooperativeKernelMultiDevice, "cuLaunchCooperativeKernelMultiDevice",
-        since "11.8"
+    pub static cuDevicePrimaryCtxReset: Symbol = symbol(
+        "cuDevicePrimaryCtxReset",
+        "cuDevicePrimaryCtxReset_v2",
+        "11.8",
     );
-    symbol!(cuLaunchHostFunc, "cuLaunchHostFunc", since "11.8");
-    symbol!(cuLaunchHostFunc_ptsz, "cuLaunchHostFunc_ptsz", since "11.8");
-    symbol!(cuFuncSetBlockShape, "cuFuncSetBlockShape", since "11.8");
-    symbol!(cuFuncSetSharedSize, "cuFuncSetSharedSize", since "11.8");
-    symbol!(cuParamSetSize, "cuParamSetSize", since "11.8");
-    symbol!(cuParamSeti, "cuParamSeti", since "11.8");
-    symbol!(cuParamSetf, "cuParamSetf", since "11.8");
-    symbol!(cuParamSetv, "cuParamSetv", since "11.8");
-    symbol!(cuLaunch, "cuLaunch", since "11.8");
-    symbol!(cuLaunchGrid, "cuLaunchGrid", since "11.8");
-    symbol!(cuLaunchGridAsync, "cuLaunchGridAsync", since "11.8");
-    symbol!(cuParamSetTexRef, "cuParamSetTexRef", since "11.8");
-    symbol!(cuGraphCreate, "cuGraphCreate", since "11.8");
-    symbol!(cuGraphAddKernelNode, "cuGraphAddKernelNode", since "11.8");
-    symbol!(cuGraphKernelNodeGetParams, "cuGraphKernelNodeGetParams", since "11.8");
-    symbol!(cuGraphKernelNodeSetParams, "cuGraphKernelNodeSetParams", since "11.8");
-    symbol!(cuGraphAddMemcpyNode, "cuGraphAddMemcpyNode", since "11.8");
-    symbol!(cuGraphMemcpyNodeGetParams, "cuGraphMemcpyNodeGetParams", since "11.8");
-    symbol!(cuGraphMemcpyNodeSetParams, "cuGraphMemcpyNodeSetParams", since "11.8");
-    symbol!(cuGraphAddMemsetNode, "cuGraphAddMemsetNode", since "11.8");
-    symbol!(cuGraphMemsetNodeGetParams, "cuGraphMemsetNodeGetParams", since "11.8");
-    symbol!(cuGraphMemsetNodeSetParams, "cuGraphMemsetNodeSetParams", since "11.8");
-    symbol!(cuGraphAddHostNode, "cuGraphAddHostNode", since "11.8");
-    symbol!(cuGraphHostNodeGetParams, "cuGraphHostNodeGetParams", since "11.8");
-    symbol!(cuGraphHostNodeSetParams, "cuGraphHostNodeSetParams", since "11.8");
-    symbol!(cuGraphAddChildGraphNode, "cuGraphAddChildGraphNode", since "11.8");
-    symbol!(
-        cuGraphChildGraphNodeGetGraph, "cuGraphChildGraphNodeGetGraph", since "11.8"
+    pub static cuDeviceGetExecAffinitySupport: Symbol = symbol(
+        "cuDeviceGetExecAffinitySupport",
+        "cuDeviceGetExecAffinitySupport",
+        "11.8",
     );
-    symbol!(cuGraphAddEmptyNode, "cuGraphAddEmptyNode", since "11.8");
-    symbol!(cuGraphAddEventRecordNode, "cuGraphAddEventRecordNode", since "11.8");
-    symbol!(
-        cuGraphEventRecordNodeGetEvent, "cuGraphEventRecordNodeGetEvent", since "11.8"
+    pub static cuCtxCreate: Symbol = symbol("cuCtxCreate", "cuCtxCreate_v2", "11.8");
+    pub static cuCtxCreate_v3: Symbol = symbol(
+        "cuCtxCreate_v3",
+        "cuCtxCreate_v3",
+        "11.8",
     );
-    symbol!(
-        cuGraphEventRecordNodeSetEvent, "cuGraphEventRecordNodeSetEvent", since "11.8"
+    pub static cuCtxDestroy: Symbol = symbol("cuCtxDestroy", "cuCtxDestroy_v2", "11.8");
+    pub static cuCtxPushCurrent: Symbol = symbol(
+        "cuCtxPushCurrent",
+        "cuCtxPushCurrent_v2",
+        "11.8",
     );
-    symbol!(cuGraphAddEventWaitNode, "cuGraphAddEventWaitNode", since "11.8");
-    symbol!(cuGraphEventWaitNodeGetEvent, "cuGraphEventWaitNodeGetEvent", since "11.8");
-    symbol!(cuGraphEventWaitNodeSetEvent, "cuGraphEventWaitNodeSetEvent", since "11.8");
-    symbol!(
-        cuGraphAddExternalSemaphoresSignalNode, "cuGraphAddExternalSemaphoresSignalNode",
-        since "11.8"
+    pub static cuCtxPopCurrent: Symbol = symbol(
+        "cuCtxPopCurrent",
+        "cuCtxPopCurrent_v2",
+        "11.8",
     );
-    symbol!(
-        cuGraphExternalSemaphoresSignalNodeGetParams,
-        "cuGraphExternalSemaphoresSignalNodeGetParams", since "11.8"
+    pub static cuCtxSetCurrent: Symbol = symbol(
+        "cuCtxSetCurrent",
+        "cuCtxSetCurrent",
+        "11.8",
     );
-    symbol!(
-        cuGraphExternalSemaphoresSignalNodeSetParams,
-        "cuGraphExternalSemaphoresSignalNodeSetParams", since "11.8"
+    pub static cuCtxGetCurrent: Symbol = symbol(
+        "cuCtxGetCurrent",
+        "cuCtxGetCurrent",
+        "11.8",
     );
-    symbol!(
-        cuGraphAddExternalSemaphoresWaitNode, "cuGraphAddExternalSemaphoresWaitNode",
-        since "11.8"
+    pub static cuCtxGetDevice: Symbol = symbol(
+        "cuCtxGetDevice",
+        "cuCtxGetDevice",
+        "11.8",
     );
-    symbol!(
-        cuGraphExternalSemaphoresWaitNodeGetParams,
-        "cuGraphExternalSemaphoresWaitNodeGetParams", since "11.8"
+    pub static cuCtxGetFlags: Symbol = symbol("cuCtxGetFlags", "cuCtxGetFlags", "11.8");
+    pub static cuCtxSynchronize: Symbol = symbol(
+        "cuCtxSynchronize",
+        "cuCtxSynchronize",
+        "11.8",
     );
-    symbol!(
-        cuGraphExternalSemaphoresWaitNodeSetParams,
-        "cuGraphExternalSemaphoresWaitNodeSetParams", since "11.8"
+    pub static cuCtxSetLimit: Symbol = symbol("cuCtxSetLimit", "cuCtxSetLimit", "11.8");
+    pub static cuCtxGetLimit: Symbol = symbol("cuCtxGetLimit", "cuCtxGetLimit", "11.8");
+    pub static cuCtxGetCacheConfig: Symbol = symbol(
+        "cuCtxGetCacheConfig",
+        "cuCtxGetCacheConfig",
+        "11.8",
     );
-    symbol!(cuGraphAddBatchMemOpNode, "cuGraphAddBatchMemOpNode", since "11.8");
-    symbol!(
-        cuGraphBatchMemOpNodeGetParams, "cuGraphBatchMemOpNodeGetParams", since "11.8"
+    pub static cuCtxSetCacheConfig: Symbol = symbol(
+        "cuCtxSetCacheConfig",
+        "cuCtxSetCacheConfig",
+        "11.8",
     );
-    symbol!(
-        cuGraphBatchMemOpNodeSetParams, "cuGraphBatchMemOpNodeSetParams", since "11.8"
+    pub static cuCtxGetSharedMemConfig: Symbol = symbol(
+        "cuCtxGetSharedMemConfig",
+        "cuCtxGetSharedMemConfig",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecBatchMemOpNodeSetParams, "cuGraphExecBatchMemOpNodeSetParams", since
-        "11.8"
+    pub static cuCtxSetSharedMemConfig: Symbol = symbol(
+        "cuCtxSetSharedMemConfig",
+        "cuCtxSetSharedMemConfig",
+        "11.8",
     );
-    symbol!(cuGraphAddMemAllocNode, "cuGraphAddMemAllocNode", since "11.8");
-    symbol!(cuGraphMemAllocNodeGetParams, "cuGraphMemAllocNodeGetParams", since "11.8");
-    symbol!(cuGraphAddMemFreeNode, "cuGraphAddMemFreeNode", since "11.8");
-    symbol!(cuGraphMemFreeNodeGetParams, "cuGraphMemFreeNodeGetParams", since "11.8");
-    symbol!(cuDeviceGraphMemTrim, "cuDeviceGraphMemTrim", since "11.8");
-    symbol!(cuDeviceGetGraphMemAttribute, "cuDeviceGetGraphMemAttribute", since "11.8");
-    symbol!(cuDeviceSetGraphMemAttribute, "cuDeviceSetGraphMemAttribute", since "11.8");
-    symbol!(cuGraphClone, "cuGraphClone", since "11.8");
-    symbol!(cuGraphNodeFindInClone, "cuGraphNodeFindInClone", since "11.8");
-    symbol!(cuGraphNodeGetType, "cuGraphNodeGetType", since "11.8");
-    symbol!(cuGraphGetNodes, "cuGraphGetNodes", since "11.8");
-    symbol!(cuGraphGetRootNodes, "cuGraphGetRootNodes", since "11.8");
-    symbol!(cuGraphGetEdges, "cuGraphGetEdges", since "11.8");
-    symbol!(cuGraphNodeGetDependencies, "cuGraphNodeGetDependencies", since "11.8");
-    symbol!(cuGraphNodeGetDependentNodes, "cuGraphNodeGetDependentNodes", since "11.8");
-    symbol!(cuGraphAddDependencies, "cuGraphAddDependencies", since "11.8");
-    symbol!(cuGraphRemoveDependencies, "cuGraphRemoveDependencies", since "11.8");
-    symbol!(cuGraphDestroyNode, "cuGraphDestroyNode", since "11.8");
-    symbol!(cuGraphInstantiate, "cuGraphInstantiate_v2", since "11.8");
-    symbol!(cuGraphInstantiateWithFlags, "cuGraphInstantiateWithFlags", since "11.8");
-    symbol!(
-        cuGraphExecKernelNodeSetParams, "cuGraphExecKernelNodeSetParams", since "11.8"
+    pub static cuCtxGetApiVersion: Symbol = symbol(
+        "cuCtxGetApiVersion",
+        "cuCtxGetApiVersion",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecMemcpyNodeSetParams, "cuGraphExecMemcpyNodeSetParams", since "11.8"
+    pub static cuCtxGetStreamPriorityRange: Symbol = symbol(
+        "cuCtxGetStreamPriorityRange",
+        "cuCtxGetStreamPriorityRange",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecMemsetNodeSetParams, "cuGraphExecMemsetNodeSetParams", since "11.8"
+    pub static cuCtxResetPersistingL2Cache: Symbol = symbol(
+        "cuCtxResetPersistingL2Cache",
+        "cuCtxResetPersistingL2Cache",
+        "11.8",
     );
-    symbol!(cuGraphExecHostNodeSetParams, "cuGraphExecHostNodeSetParams", since "11.8");
-    symbol!(
-        cuGraphExecChildGraphNodeSetParams, "cuGraphExecChildGraphNodeSetParams", since
-        "11.8"
+    pub static cuCtxGetExecAffinity: Symbol = symbol(
+        "cuCtxGetExecAffinity",
+        "cuCtxGetExecAffinity",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecEventRecordNodeSetEvent, "cuGraphExecEventRecordNodeSetEvent", since
-        "11.8"
+    pub static cuCtxAttach: Symbol = symbol("cuCtxAttach", "cuCtxAttach", "11.8");
+    pub static cuCtxDetach: Symbol = symbol("cuCtxDetach", "cuCtxDetach", "11.8");
+    pub static cuModuleLoad: Symbol = symbol("cuModuleLoad", "cuModuleLoad", "11.8");
+    pub static cuModuleLoadData: Symbol = symbol(
+        "cuModuleLoadData",
+        "cuModuleLoadData",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecEventWaitNodeSetEvent, "cuGraphExecEventWaitNodeSetEvent", since
-        "11.8"
+    pub static cuModuleLoadDataEx: Symbol = symbol(
+        "cuModuleLoadDataEx",
+        "cuModuleLoadDataEx",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecExternalSemaphoresSignalNodeSetParams,
-        "cuGraphExecExternalSemaphoresSignalNodeSetParams", since "11.8"
+    pub static cuModuleLoadFatBinary: Symbol = symbol(
+        "cuModuleLoadFatBinary",
+        "cuModuleLoadFatBinary",
+        "11.8",
     );
-    symbol!(
-        cuGraphExecExternalSemaphoresWaitNodeSetParams,
-        "cuGraphExecExternalSemaphoresWaitNodeSetParams", since "11.8"
+    pub static cuModuleUnload: Symbol = symbol(
+        "cuModuleUnload",
+        "cuModuleUnload",
+        "11.8",
     );
-    symbol!(cuGraphNodeSetEnabled, "cuGraphNodeSetEnabled", since "11.8");
-    symbol!(cuGraphNodeGetEnabled, "cuGraphNodeGetEnabled", since "11.8");
-    symbol!(cuGraphUpload, "cuGraphUpload", since "11.8");
-    symbol!(cuGraphUpload_ptsz, "cuGraphUpload_ptsz", since "11.8");
-    symbol!(cuGraphLaunch, "cuGraphLaunch", since "11.8");
-    symbol!(cuGraphLaunch_ptsz, "cuGraphLaunch_ptsz", since "11.8");
-    symbol!(cuGraphExecDestroy, "cuGraphExecDestroy", since "11.8");
-    symbol!(cuGraphDestroy, "cuGraphDestroy", since "11.8");
-    symbol!(cuGraphExecUpdate, "cuGraphExecUpdate", since "11.8");
-    symbol!(
-        cuGraphKernelNodeCopyAttributes, "cuGraphKernelNodeCopyAttributes", since "11.8"
+    pub static cuModuleGetLoadingMode: Symbol = symbol(
+        "cuModuleGetLoadingMode",
+        "cuModuleGetLoadingMode",
+        "11.8",
     );
-    symbol!(
-        cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", since "11.8"
+    pub static cuModuleGetFunction: Symbol = symbol(
+        "cuModuleGetFunction",
+        "cuModuleGetFunction",
+        "11.8",
     );
-    symbol!(
-        cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", since "11.8"
+    pub static cuModuleGetGlobal: Symbol = symbol(
+        "cuModuleGetGlobal",
+        "cuModuleGetGlobal_v2",
+        "11.8",
     );
-    symbol!(cuGraphDebugDotPrint, "cuGraphDebugDotPrint", since "11.8");
-    symbol!(cuUserObjectCreate, "cuUserObjectCreate", since "11.8");
-    symbol!(cuUserObjectRetain, "cuUserObjectRetain", since "11.8");
-    symbol!(cuUserObjectRelease, "cuUserObjectRelease", since "11.8");
-    symbol!(cuGraphRetainUserObject, "cuGraphRetainUserObject", since "11.8");
-    symbol!(cuGraphReleaseUserObject, "cuGraphReleaseUserObject", since "11.8");
-    symbol!(
-        cuOccupancyMaxActiveBlocksPerMultiprocessor,
-        "cuOccupancyMaxActiveBlocksPerMultiprocessor", since "11.8"
+    pub static cuModuleGetTexRef: Symbol = symbol(
+        "cuModuleGetTexRef",
+        "cuModuleGetTexRef",
+        "11.8",
     );
-    symbol!(
-        cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags", since "11.8"
+    pub static cuModuleGetSurfRef: Symbol = symbol(
+        "cuModuleGetSurfRef",
+        "cuModuleGetSurfRef",
+        "11.8",
     );
-    symbol!(
-        cuOccupancyMaxPotentialBlockSize, "cuOccupancyMaxPotentialBlockSize", since
-        "11.8"
+    pub static cuLinkCreate: Symbol = symbol("cuLinkCreate", "cuLinkCreate_v2", "11.8");
+    pub static cuLinkAddData: Symbol = symbol(
+        "cuLinkAddData",
+        "cuLinkAddData_v2",
+        "11.8",
     );
-    symbol!(
-        cuOccupancyMaxPotentialBlockSizeWithFlags,
-        "cuOccupancyMaxPotentialBlockSizeWithFlags", since "11.8"
+    pub static cuLinkAddFile: Symbol = symbol(
+        "cuLinkAddFile",
+        "cuLinkAddFile_v2",
+        "11.8",
     );
-    symbol!(
-        cuOccupancyAvailableDynamicSMemPerBlock,
-        "cuOccupancyAvailableDynamicSMemPerBlock", since "11.8"
+    pub static cuLinkComplete: Symbol = symbol(
+        "cuLinkComplete",
+        "cuLinkComplete",
+        "11.8",
     );
-    symbol!(
-        cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", since
-        "11.8"
+    pub static cuLinkDestroy: Symbol = symbol("cuLinkDestroy", "cuLinkDestroy", "11.8");
+    pub static cuMemGetInfo: Symbol = symbol("cuMemGetInfo", "cuMemGetInfo_v2", "11.8");
+    pub static cuMemAlloc: Symbol = symbol("cuMemAlloc", "cuMemAlloc_v2", "11.8");
+    pub static cuMemAllocPitch: Symbol = symbol(
+        "cuMemAllocPitch",
+        "cuMemAllocPitch_v2",
+        "11.8",
     );
-    symbol!(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", since "11.8");
-    symbol!(cuTexRefSetArray, "cuTexRefSetArray", since "11.8");
-    symbol!(cuTexRefSetMipmappedArray, "cuTexRefSetMipmappedArray", since "11.8");
-    symbol!(cuTexRefSetAddress, "cuTexRefSetAddress_v2", since "11.8");
-    symbol!(cuTexRefSetAddress2D, "cuTexRefSetAddress2D_v3", since "11.8");
-    symbol!(cuTexRefSetFormat, "cuTexRefSetFormat", since "11.8");
-    symbol!(cuTexRefSetAddressMode, "cuTexRefSetAddressMode", since "11.8");
-    symbol!(cuTexRefSetFilterMode, "cuTexRefSetFilterMode", since "11.8");
-    symbol!(cuTexRefSetMipmapFilterMode, "cuTexRefSetMipmapFilterMode", since "11.8");
-    symbol!(cuTexRefSetMipmapLevelBias, "cuTexRefSetMipmapLevelBias", since "11.8");
-    symbol!(cuTexRefSetMipmapLevelClamp, "cuTexRefSetMipmapLevelClamp", since "11.8");
-    symbol!(cuTexRefSetMaxAnisotropy, "cuTexRefSetMaxAnisotropy", since "11.8");
-    symbol!(cuTexRefSetBorderColor, "cuTexRefSetBorderColor", since "11.8");
-    symbol!(cuTexRefSetFlags, "cuTexRefSetFlags", since "11.8");
-    symbol!(cuTexRefGetAddress, "cuTexRefGetAddress_v2", since "11.8");
-    symbol!(cuTexRefGetArray, "cuTexRefGetArray", since "11.8");
-    symbol!(cuTexRefGetMipmappedArray, "cuTexRefGetMipmappedArray", since "11.8");
-    symbol!(cuTexRefGetAddressMode, "cuTexRefGetAddressMode", since "11.8");
-    symbol!(cuTexRefGetFilterMode, "cuTexRefGetFilterMode", since "11.8");
-    symbol!(cuTexRefGetFormat, "cuTexRefGetFormat", since "11.8");
-    symbol!(cuTexRefGetMipmapFilterMode, "cuTexRefGetMipmapFilterMode", since "11.8");
-    symbol!(cuTexRefGetMipmapLevelBias, "cuTexRefGetMipmapLevelBias", since "11.8");
-    symbol!(cuTexRefGetMipmapLevelClamp, "cuTexRefGetMipmapLevelClamp", since "11.8");
-    symbol!(cuTexRefGetMaxAnisotropy, "cuTexRefGetMaxAnisotropy", since "11.8");
-    symbol!(cuTexRefGetBorderColor, "cuTexRefGetBorderColor", since "11.8");
-    symbol!(cuTexRefGetFlags, "cuTexRefGetFlags", since "11.8");
-    symbol!(cuTexRefCreate, "cuTexRefCreate", since "11.8");
-    symbol!(cuTexRefDestroy, "cuTexRefDestroy", since "11.8");
-    symbol!(cuSurfRefSetArray, "cuSurfRefSetArray", since "11.8");
-    symbol!(cuSurfRefGetArray, "cuSurfRefGetArray", since "11.8");
-    symbol!(cuTexObjectCreate, "cuTexObjectCreate", since "11.8");
-    symbol!(cuTexObjectDestroy, "cuTexObjectDestroy", since "11.8");
-    symbol!(cuTexObjectGetResourceDesc, "cuTexObjectGetResourceDesc", since "11.8");
-    symbol!(cuTexObjectGetTextureDesc, "cuTexObjectGetTextureDesc", since "11.8");
-    symbol!(
-        cuTexObjectGetResourceViewDesc, "cuTexObjectGetResourceViewDesc", since "11.8"
+    pub static cuMemFree: Symbol = symbol("cuMemFree", "cuMemFree_v2", "11.8");
+    pub static cuMemGetAddressRange: Symbol = symbol(
+        "cuMemGetAddressRange",
+        "cuMemGetAddressRange_v2",
+        "11.8",
     );
-    symbol!(cuSurfObjectCreate, "cuSurfObjectCreate", since "11.8");
-    symbol!(cuSurfObjectDestroy, "cuSurfObjectDestroy", since "11.8");
-    symbol!(cuSurfObjectGetResourceDesc, "cuSurfObjectGetResourceDesc", since "11.8");
-    symbol!(cuDeviceCanAccessPeer, "cuDeviceCanAccessPeer", since "11.8");
-    symbol!(cuCtxEnablePeerAccess, "cuCtxEnablePeerAccess", since "11.8");
-    symbol!(cuCtxDisablePeerAccess, "cuCtxDisablePeerAccess", since "11.8");
-    symbol!(cuDeviceGetP2PAttribute, "cuDeviceGetP2PAttribute", since "11.8");
-    symbol!(cuGraphicsUnregisterResource, "cuGraphicsUnregisterResource", since "11.8");
-    symbol!(
-        cuGraphicsSubResourceGetMappedArray, "cuGraphicsSubResourceGetMappedArray", since
-        "11.8"
+    pub static cuMemAllocHost: Symbol = symbol(
+        "cuMemAllocHost",
+        "cuMemAllocHost_v2",
+        "11.8",
     );
-    symbol!(
-        cuGraphicsResourceGetMappedMipmappedArray,
-        "cuGraphicsResourceGetMappedMipmappedArray", since "11.8"
+    pub static cuMemFreeHost: Symbol = symbol("cuMemFreeHost", "cuMemFreeHost", "11.8");
+    pub static cuMemHostAlloc: Symbol = symbol(
+        "cuMemHostAlloc",
+        "cuMemHostAlloc",
+        "11.8",
     );
-    symbol!(
-        cuGraphicsResourceGetMappedPointer, "cuGraphicsResourceGetMappedPointer_v2",
-        since "11.8"
+    pub static cuMemHostGetDevicePointer: Symbol = symbol(
+        "cuMemHostGetDevicePointer",
+        "cuMemHostGetDevicePointer_v2",
+        "11.8",
     );
-    symbol!(
-        cuGraphicsResourceSetMapFlags, "cuGraphicsResourceSetMapFlags_v2", since "11.8"
+    pub static cuMemHostGetFlags: Symbol = symbol(
+        "cuMemHostGetFlags",
+        "cuMemHostGetFlags",
+        "11.8",
     );
-    symbol!(cuGraphicsMapResources, "cuGraphicsMapResources", since "11.8");
-    symbol!(cuGraphicsMapResources_ptsz, "cuGraphicsMapResources_ptsz", since "11.8");
-    symbol!(cuGraphicsUnmapResources, "cuGraphicsUnmapResources", since "11.8");
-    symbol!(
-        cuGraphicsUnmapResources_ptsz, "cuGraphicsUnmapResources_ptsz", since "11.8"
+    pub static cuMemAllocManaged: Symbol = symbol(
+        "cuMemAllocManaged",
+        "cuMemAllocManaged",
+        "11.8",
     );
-    symbol!(cuGetProcAddress, "cuGetProcAddress", since "11.8");
-    symbol!(cuGetExportTable, "cuGetExportTable", since "11.8");
-    symbol!(cuProfilerInitialize, "cuProfilerInitialize", since "11.8");
-    symbol!(cuProfilerStart, "cuProfilerStart", since "11.8");
-    symbol!(cuProfilerStop, "cuProfilerStop", since "11.8");
+    pub static cuDeviceGetByPCIBusId: Symbol = symbol(
+        "cuDeviceGetByPCIBusId",
+        "cuDeviceGetByPCIBusId",
+        "11.8",
+    );
+    pub static cuDeviceGetPCIBusId: Symbol = symbol(
+        "cuDeviceGetPCIBusId",
+        "cuDeviceGetPCIBusId",
+        "11.8",
+    );
+    pub static cuIpcGetEventHandle: Symbol = symbol(
+        "cuIpcGetEventHandle",
+        "cuIpcGetEventHandle",
+        "11.8",
+    );
+    pub static cuIpcOpenEventHandle: Symbol = symbol(
+        "cuIpcOpenEventHandle",
+        "cuIpcOpenEventHandle",
+        "11.8",
+    );
+    pub static cuIpcGetMemHandle: Symbol = symbol(
+        "cuIpcGetMemHandle",
+        "cuIpcGetMemHandle",
+        "11.8",
+    );
+    pub static cuIpcOpenMemHandle: Symbol = symbol(
+        "cuIpcOpenMemHandle",
+        "cuIpcOpenMemHandle_v2",
+        "11.8",
+    );
+    pub static cuIpcCloseMemHandle: Symbol = symbol(
+        "cuIpcCloseMemHandle",
+        "cuIpcCloseMemHandle",
+        "11.8",
+    );
+    pub static cuMemHostRegister: Symbol = symbol(
+        "cuMemHostRegister",
+        "cuMemHostRegister_v2",
+        "11.8",
+    );
+    pub static cuMemHostUnregister: Symbol = symbol(
+        "cuMemHostUnregister",
+        "cuMemHostUnregister",
+        "11.8",
+    );
+    pub static cuMemcpy: Symbol = symbol("cuMemcpy", "cuMemcpy", "11.8");
+    pub static cuMemcpy_ptds: Symbol = symbol("cuMemcpy", "cuMemcpy_ptds", "11.8");
+    pub static cuMemcpyPeer: Symbol = symbol("cuMemcpyPeer", "cuMemcpyPeer", "11.8");
+    pub static cuMemcpyPeer_ptds: Symbol = symbol(
+        "cuMemcpyPeer",
+        "cuMemcpyPeer_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyHtoD: Symbol = symbol("cuMemcpyHtoD", "cuMemcpyHtoD_v2", "11.8");
+    pub static cuMemcpyHtoD_v2_ptds: Symbol = symbol(
+        "cuMemcpyHtoD",
+        "cuMemcpyHtoD_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyDtoH: Symbol = symbol("cuMemcpyDtoH", "cuMemcpyDtoH_v2", "11.8");
+    pub static cuMemcpyDtoH_v2_ptds: Symbol = symbol(
+        "cuMemcpyDtoH",
+        "cuMemcpyDtoH_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyDtoD: Symbol = symbol("cuMemcpyDtoD", "cuMemcpyDtoD_v2", "11.8");
+    pub static cuMemcpyDtoD_v2_ptds: Symbol = symbol(
+        "cuMemcpyDtoD",
+        "cuMemcpyDtoD_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyDtoA: Symbol = symbol("cuMemcpyDtoA", "cuMemcpyDtoA_v2", "11.8");
+    pub static cuMemcpyDtoA_v2_ptds: Symbol = symbol(
+        "cuMemcpyDtoA",
+        "cuMemcpyDtoA_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyAtoD: Symbol = symbol("cuMemcpyAtoD", "cuMemcpyAtoD_v2", "11.8");
+    pub static cuMemcpyAtoD_v2_ptds: Symbol = symbol(
+        "cuMemcpyAtoD",
+        "cuMemcpyAtoD_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyHtoA: Symbol = symbol("cuMemcpyHtoA", "cuMemcpyHtoA_v2", "11.8");
+    pub static cuMemcpyHtoA_v2_ptds: Symbol = symbol(
+        "cuMemcpyHtoA",
+        "cuMemcpyHtoA_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyAtoH: Symbol = symbol("cuMemcpyAtoH", "cuMemcpyAtoH_v2", "11.8");
+    pub static cuMemcpyAtoH_v2_ptds: Symbol = symbol(
+        "cuMemcpyAtoH",
+        "cuMemcpyAtoH_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyAtoA: Symbol = symbol("cuMemcpyAtoA", "cuMemcpyAtoA_v2", "11.8");
+    pub static cuMemcpyAtoA_v2_ptds: Symbol = symbol(
+        "cuMemcpyAtoA",
+        "cuMemcpyAtoA_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpy2D: Symbol = symbol("cuMemcpy2D", "cuMemcpy2D_v2", "11.8");
+    pub static cuMemcpy2D_v2_ptds: Symbol = symbol(
+        "cuMemcpy2D",
+        "cuMemcpy2D_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpy2DUnaligned: Symbol = symbol(
+        "cuMemcpy2DUnaligned",
+        "cuMemcpy2DUnaligned_v2",
+        "11.8",
+    );
+    pub static cuMemcpy2DUnaligned_v2_ptds: Symbol = symbol(
+        "cuMemcpy2DUnaligned",
+        "cuMemcpy2DUnaligned_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpy3D: Symbol = symbol("cuMemcpy3D", "cuMemcpy3D_v2", "11.8");
+    pub static cuMemcpy3D_v2_ptds: Symbol = symbol(
+        "cuMemcpy3D",
+        "cuMemcpy3D_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemcpy3DPeer: Symbol = symbol(
+        "cuMemcpy3DPeer",
+        "cuMemcpy3DPeer",
+        "11.8",
+    );
+    pub static cuMemcpy3DPeer_ptds: Symbol = symbol(
+        "cuMemcpy3DPeer",
+        "cuMemcpy3DPeer_ptds",
+        "11.8",
+    );
+    pub static cuMemcpyAsync: Symbol = symbol("cuMemcpyAsync", "cuMemcpyAsync", "11.8");
+    pub static cuMemcpyAsync_ptsz: Symbol = symbol(
+        "cuMemcpyAsync",
+        "cuMemcpyAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpyPeerAsync: Symbol = symbol(
+        "cuMemcpyPeerAsync",
+        "cuMemcpyPeerAsync",
+        "11.8",
+    );
+    pub static cuMemcpyPeerAsync_ptsz: Symbol = symbol(
+        "cuMemcpyPeerAsync",
+        "cuMemcpyPeerAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpyHtoDAsync: Symbol = symbol(
+        "cuMemcpyHtoDAsync",
+        "cuMemcpyHtoDAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpyHtoDAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyHtoDAsync",
+        "cuMemcpyHtoDAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpyDtoHAsync: Symbol = symbol(
+        "cuMemcpyDtoHAsync",
+        "cuMemcpyDtoHAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpyDtoHAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyDtoHAsync",
+        "cuMemcpyDtoHAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpyDtoDAsync: Symbol = symbol(
+        "cuMemcpyDtoDAsync",
+        "cuMemcpyDtoDAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpyDtoDAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyDtoDAsync",
+        "cuMemcpyDtoDAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpyHtoAAsync: Symbol = symbol(
+        "cuMemcpyHtoAAsync",
+        "cuMemcpyHtoAAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpyHtoAAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyHtoAAsync",
+        "cuMemcpyHtoAAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpyAtoHAsync: Symbol = symbol(
+        "cuMemcpyAtoHAsync",
+        "cuMemcpyAtoHAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpyAtoHAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyAtoHAsync",
+        "cuMemcpyAtoHAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpy2DAsync: Symbol = symbol(
+        "cuMemcpy2DAsync",
+        "cuMemcpy2DAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpy2DAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpy2DAsync",
+        "cuMemcpy2DAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpy3DAsync: Symbol = symbol(
+        "cuMemcpy3DAsync",
+        "cuMemcpy3DAsync_v2",
+        "11.8",
+    );
+    pub static cuMemcpy3DAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpy3DAsync",
+        "cuMemcpy3DAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cuMemcpy3DPeerAsync: Symbol = symbol(
+        "cuMemcpy3DPeerAsync",
+        "cuMemcpy3DPeerAsync",
+        "11.8",
+    );
+    pub static cuMemcpy3DPeerAsync_ptsz: Symbol = symbol(
+        "cuMemcpy3DPeerAsync",
+        "cuMemcpy3DPeerAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemsetD8: Symbol = symbol("cuMemsetD8", "cuMemsetD8_v2", "11.8");
+    pub static cuMemsetD8_v2_ptds: Symbol = symbol(
+        "cuMemsetD8",
+        "cuMemsetD8_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemsetD16: Symbol = symbol("cuMemsetD16", "cuMemsetD16_v2", "11.8");
+    pub static cuMemsetD16_v2_ptds: Symbol = symbol(
+        "cuMemsetD16",
+        "cuMemsetD16_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemsetD32: Symbol = symbol("cuMemsetD32", "cuMemsetD32_v2", "11.8");
+    pub static cuMemsetD32_v2_ptds: Symbol = symbol(
+        "cuMemsetD32",
+        "cuMemsetD32_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemsetD2D8: Symbol = symbol("cuMemsetD2D8", "cuMemsetD2D8_v2", "11.8");
+    pub static cuMemsetD2D8_v2_ptds: Symbol = symbol(
+        "cuMemsetD2D8",
+        "cuMemsetD2D8_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemsetD2D16: Symbol = symbol(
+        "cuMemsetD2D16",
+        "cuMemsetD2D16_v2",
+        "11.8",
+    );
+    pub static cuMemsetD2D16_v2_ptds: Symbol = symbol(
+        "cuMemsetD2D16",
+        "cuMemsetD2D16_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemsetD2D32: Symbol = symbol(
+        "cuMemsetD2D32",
+        "cuMemsetD2D32_v2",
+        "11.8",
+    );
+    pub static cuMemsetD2D32_v2_ptds: Symbol = symbol(
+        "cuMemsetD2D32",
+        "cuMemsetD2D32_v2_ptds",
+        "11.8",
+    );
+    pub static cuMemsetD8Async: Symbol = symbol(
+        "cuMemsetD8Async",
+        "cuMemsetD8Async",
+        "11.8",
+    );
+    pub static cuMemsetD8Async_ptsz: Symbol = symbol(
+        "cuMemsetD8Async",
+        "cuMemsetD8Async_ptsz",
+        "11.8",
+    );
+    pub static cuMemsetD16Async: Symbol = symbol(
+        "cuMemsetD16Async",
+        "cuMemsetD16Async",
+        "11.8",
+    );
+    pub static cuMemsetD16Async_ptsz: Symbol = symbol(
+        "cuMemsetD16Async",
+        "cuMemsetD16Async_ptsz",
+        "11.8",
+    );
+    pub static cuMemsetD32Async: Symbol = symbol(
+        "cuMemsetD32Async",
+        "cuMemsetD32Async",
+        "11.8",
+    );
+    pub static cuMemsetD32Async_ptsz: Symbol = symbol(
+        "cuMemsetD32Async",
+        "cuMemsetD32Async_ptsz",
+        "11.8",
+    );
+    pub static cuMemsetD2D8Async: Symbol = symbol(
+        "cuMemsetD2D8Async",
+        "cuMemsetD2D8Async",
+        "11.8",
+    );
+    pub static cuMemsetD2D8Async_ptsz: Symbol = symbol(
+        "cuMemsetD2D8Async",
+        "cuMemsetD2D8Async_ptsz",
+        "11.8",
+    );
+    pub static cuMemsetD2D16Async: Symbol = symbol(
+        "cuMemsetD2D16Async",
+        "cuMemsetD2D16Async",
+        "11.8",
+    );
+    pub static cuMemsetD2D16Async_ptsz: Symbol = symbol(
+        "cuMemsetD2D16Async",
+        "cuMemsetD2D16Async_ptsz",
+        "11.8",
+    );
+    pub static cuMemsetD2D32Async: Symbol = symbol(
+        "cuMemsetD2D32Async",
+        "cuMemsetD2D32Async",
+        "11.8",
+    );
+    pub static cuMemsetD2D32Async_ptsz: Symbol = symbol(
+        "cuMemsetD2D32Async",
+        "cuMemsetD2D32Async_ptsz",
+        "11.8",
+    );
+    pub static cuArrayCreate: Symbol = symbol(
+        "cuArrayCreate",
+        "cuArrayCreate_v2",
+        "11.8",
+    );
+    pub static cuArrayGetDescriptor: Symbol = symbol(
+        "cuArrayGetDescriptor",
+        "cuArrayGetDescriptor_v2",
+        "11.8",
+    );
+    pub static cuArrayGetSparseProperties: Symbol = symbol(
+        "cuArrayGetSparseProperties",
+        "cuArrayGetSparseProperties",
+        "11.8",
+    );
+    pub static cuMipmappedArrayGetSparseProperties: Symbol = symbol(
+        "cuMipmappedArrayGetSparseProperties",
+        "cuMipmappedArrayGetSparseProperties",
+        "11.8",
+    );
+    pub static cuArrayGetMemoryRequirements: Symbol = symbol(
+        "cuArrayGetMemoryRequirements",
+        "cuArrayGetMemoryRequirements",
+        "11.8",
+    );
+    pub static cuMipmappedArrayGetMemoryRequirements: Symbol = symbol(
+        "cuMipmappedArrayGetMemoryRequirements",
+        "cuMipmappedArrayGetMemoryRequirements",
+        "11.8",
+    );
+    pub static cuArrayGetPlane: Symbol = symbol(
+        "cuArrayGetPlane",
+        "cuArrayGetPlane",
+        "11.8",
+    );
+    pub static cuArrayDestroy: Symbol = symbol(
+        "cuArrayDestroy",
+        "cuArrayDestroy",
+        "11.8",
+    );
+    pub static cuArray3DCreate: Symbol = symbol(
+        "cuArray3DCreate",
+        "cuArray3DCreate_v2",
+        "11.8",
+    );
+    pub static cuArray3DGetDescriptor: Symbol = symbol(
+        "cuArray3DGetDescriptor",
+        "cuArray3DGetDescriptor_v2",
+        "11.8",
+    );
+    pub static cuMipmappedArrayCreate: Symbol = symbol(
+        "cuMipmappedArrayCreate",
+        "cuMipmappedArrayCreate",
+        "11.8",
+    );
+    pub static cuMipmappedArrayGetLevel: Symbol = symbol(
+        "cuMipmappedArrayGetLevel",
+        "cuMipmappedArrayGetLevel",
+        "11.8",
+    );
+    pub static cuMipmappedArrayDestroy: Symbol = symbol(
+        "cuMipmappedArrayDestroy",
+        "cuMipmappedArrayDestroy",
+        "11.8",
+    );
+    pub static cuMemGetHandleForAddressRange: Symbol = symbol(
+        "cuMemGetHandleForAddressRange",
+        "cuMemGetHandleForAddressRange",
+        "11.8",
+    );
+    pub static cuMemAddressReserve: Symbol = symbol(
+        "cuMemAddressReserve",
+        "cuMemAddressReserve",
+        "11.8",
+    );
+    pub static cuMemAddressFree: Symbol = symbol(
+        "cuMemAddressFree",
+        "cuMemAddressFree",
+        "11.8",
+    );
+    pub static cuMemCreate: Symbol = symbol("cuMemCreate", "cuMemCreate", "11.8");
+    pub static cuMemRelease: Symbol = symbol("cuMemRelease", "cuMemRelease", "11.8");
+    pub static cuMemMap: Symbol = symbol("cuMemMap", "cuMemMap", "11.8");
+    pub static cuMemMapArrayAsync: Symbol = symbol(
+        "cuMemMapArrayAsync",
+        "cuMemMapArrayAsync",
+        "11.8",
+    );
+    pub static cuMemMapArrayAsync_ptsz: Symbol = symbol(
+        "cuMemMapArrayAsync",
+        "cuMemMapArrayAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemUnmap: Symbol = symbol("cuMemUnmap", "cuMemUnmap", "11.8");
+    pub static cuMemSetAccess: Symbol = symbol(
+        "cuMemSetAccess",
+        "cuMemSetAccess",
+        "11.8",
+    );
+    pub static cuMemGetAccess: Symbol = symbol(
+        "cuMemGetAccess",
+        "cuMemGetAccess",
+        "11.8",
+    );
+    pub static cuMemExportToShareableHandle: Symbol = symbol(
+        "cuMemExportToShareableHandle",
+        "cuMemExportToShareableHandle",
+        "11.8",
+    );
+    pub static cuMemImportFromShareableHandle: Symbol = symbol(
+        "cuMemImportFromShareableHandle",
+        "cuMemImportFromShareableHandle",
+        "11.8",
+    );
+    pub static cuMemGetAllocationGranularity: Symbol = symbol(
+        "cuMemGetAllocationGranularity",
+        "cuMemGetAllocationGranularity",
+        "11.8",
+    );
+    pub static cuMemGetAllocationPropertiesFromHandle: Symbol = symbol(
+        "cuMemGetAllocationPropertiesFromHandle",
+        "cuMemGetAllocationPropertiesFromHandle",
+        "11.8",
+    );
+    pub static cuMemRetainAllocationHandle: Symbol = symbol(
+        "cuMemRetainAllocationHandle",
+        "cuMemRetainAllocationHandle",
+        "11.8",
+    );
+    pub static cuMemFreeAsync: Symbol = symbol(
+        "cuMemFreeAsync",
+        "cuMemFreeAsync",
+        "11.8",
+    );
+    pub static cuMemFreeAsync_ptsz: Symbol = symbol(
+        "cuMemFreeAsync",
+        "cuMemFreeAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemAllocAsync: Symbol = symbol(
+        "cuMemAllocAsync",
+        "cuMemAllocAsync",
+        "11.8",
+    );
+    pub static cuMemAllocAsync_ptsz: Symbol = symbol(
+        "cuMemAllocAsync",
+        "cuMemAllocAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemPoolTrimTo: Symbol = symbol(
+        "cuMemPoolTrimTo",
+        "cuMemPoolTrimTo",
+        "11.8",
+    );
+    pub static cuMemPoolSetAttribute: Symbol = symbol(
+        "cuMemPoolSetAttribute",
+        "cuMemPoolSetAttribute",
+        "11.8",
+    );
+    pub static cuMemPoolGetAttribute: Symbol = symbol(
+        "cuMemPoolGetAttribute",
+        "cuMemPoolGetAttribute",
+        "11.8",
+    );
+    pub static cuMemPoolSetAccess: Symbol = symbol(
+        "cuMemPoolSetAccess",
+        "cuMemPoolSetAccess",
+        "11.8",
+    );
+    pub static cuMemPoolGetAccess: Symbol = symbol(
+        "cuMemPoolGetAccess",
+        "cuMemPoolGetAccess",
+        "11.8",
+    );
+    pub static cuMemPoolCreate: Symbol = symbol(
+        "cuMemPoolCreate",
+        "cuMemPoolCreate",
+        "11.8",
+    );
+    pub static cuMemPoolDestroy: Symbol = symbol(
+        "cuMemPoolDestroy",
+        "cuMemPoolDestroy",
+        "11.8",
+    );
+    pub static cuMemAllocFromPoolAsync: Symbol = symbol(
+        "cuMemAllocFromPoolAsync",
+        "cuMemAllocFromPoolAsync",
+        "11.8",
+    );
+    pub static cuMemAllocFromPoolAsync_ptsz: Symbol = symbol(
+        "cuMemAllocFromPoolAsync",
+        "cuMemAllocFromPoolAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemPoolExportToShareableHandle: Symbol = symbol(
+        "cuMemPoolExportToShareableHandle",
+        "cuMemPoolExportToShareableHandle",
+        "11.8",
+    );
+    pub static cuMemPoolImportFromShareableHandle: Symbol = symbol(
+        "cuMemPoolImportFromShareableHandle",
+        "cuMemPoolImportFromShareableHandle",
+        "11.8",
+    );
+    pub static cuMemPoolExportPointer: Symbol = symbol(
+        "cuMemPoolExportPointer",
+        "cuMemPoolExportPointer",
+        "11.8",
+    );
+    pub static cuMemPoolImportPointer: Symbol = symbol(
+        "cuMemPoolImportPointer",
+        "cuMemPoolImportPointer",
+        "11.8",
+    );
+    pub static cuPointerGetAttribute: Symbol = symbol(
+        "cuPointerGetAttribute",
+        "cuPointerGetAttribute",
+        "11.8",
+    );
+    pub static cuMemPrefetchAsync: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync",
+        "11.8",
+    );
+    pub static cuMemPrefetchAsync_ptsz: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_ptsz",
+        "11.8",
+    );
+    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise", "11.8");
+    pub static cuMemRangeGetAttribute: Symbol = symbol(
+        "cuMemRangeGetAttribute",
+        "cuMemRangeGetAttribute",
+        "11.8",
+    );
+    pub static cuMemRangeGetAttributes: Symbol = symbol(
+        "cuMemRangeGetAttributes",
+        "cuMemRangeGetAttributes",
+        "11.8",
+    );
+    pub static cuPointerSetAttribute: Symbol = symbol(
+        "cuPointerSetAttribute",
+        "cuPointerSetAttribute",
+        "11.8",
+    );
+    pub static cuPointerGetAttributes: Symbol = symbol(
+        "cuPointerGetAttributes",
+        "cuPointerGetAttributes",
+        "11.8",
+    );
+    pub static cuStreamCreate: Symbol = symbol(
+        "cuStreamCreate",
+        "cuStreamCreate",
+        "11.8",
+    );
+    pub static cuStreamCreateWithPriority: Symbol = symbol(
+        "cuStreamCreateWithPriority",
+        "cuStreamCreateWithPriority",
+        "11.8",
+    );
+    pub static cuStreamGetPriority: Symbol = symbol(
+        "cuStreamGetPriority",
+        "cuStreamGetPriority",
+        "11.8",
+    );
+    pub static cuStreamGetPriority_ptsz: Symbol = symbol(
+        "cuStreamGetPriority",
+        "cuStreamGetPriority_ptsz",
+        "11.8",
+    );
+    pub static cuStreamGetFlags: Symbol = symbol(
+        "cuStreamGetFlags",
+        "cuStreamGetFlags",
+        "11.8",
+    );
+    pub static cuStreamGetFlags_ptsz: Symbol = symbol(
+        "cuStreamGetFlags",
+        "cuStreamGetFlags_ptsz",
+        "11.8",
+    );
+    pub static cuStreamGetCtx: Symbol = symbol(
+        "cuStreamGetCtx",
+        "cuStreamGetCtx",
+        "11.8",
+    );
+    pub static cuStreamGetCtx_ptsz: Symbol = symbol(
+        "cuStreamGetCtx",
+        "cuStreamGetCtx_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWaitEvent: Symbol = symbol(
+        "cuStreamWaitEvent",
+        "cuStreamWaitEvent",
+        "11.8",
+    );
+    pub static cuStreamWaitEvent_ptsz: Symbol = symbol(
+        "cuStreamWaitEvent",
+        "cuStreamWaitEvent_ptsz",
+        "11.8",
+    );
+    pub static cuStreamAddCallback: Symbol = symbol(
+        "cuStreamAddCallback",
+        "cuStreamAddCallback",
+        "11.8",
+    );
+    pub static cuStreamAddCallback_ptsz: Symbol = symbol(
+        "cuStreamAddCallback",
+        "cuStreamAddCallback_ptsz",
+        "11.8",
+    );
+    pub static cuStreamBeginCapture: Symbol = symbol(
+        "cuStreamBeginCapture",
+        "cuStreamBeginCapture_v2",
+        "11.8",
+    );
+    pub static cuStreamBeginCapture_v2_ptsz: Symbol = symbol(
+        "cuStreamBeginCapture",
+        "cuStreamBeginCapture_v2_ptsz",
+        "11.8",
+    );
+    pub static cuThreadExchangeStreamCaptureMode: Symbol = symbol(
+        "cuThreadExchangeStreamCaptureMode",
+        "cuThreadExchangeStreamCaptureMode",
+        "11.8",
+    );
+    pub static cuStreamEndCapture: Symbol = symbol(
+        "cuStreamEndCapture",
+        "cuStreamEndCapture",
+        "11.8",
+    );
+    pub static cuStreamEndCapture_ptsz: Symbol = symbol(
+        "cuStreamEndCapture",
+        "cuStreamEndCapture_ptsz",
+        "11.8",
+    );
+    pub static cuStreamIsCapturing: Symbol = symbol(
+        "cuStreamIsCapturing",
+        "cuStreamIsCapturing",
+        "11.8",
+    );
+    pub static cuStreamIsCapturing_ptsz: Symbol = symbol(
+        "cuStreamIsCapturing",
+        "cuStreamIsCapturing_ptsz",
+        "11.8",
+    );
+    pub static cuStreamGetCaptureInfo: Symbol = symbol(
+        "cuStreamGetCaptureInfo",
+        "cuStreamGetCaptureInfo",
+        "11.8",
+    );
+    pub static cuStreamGetCaptureInfo_ptsz: Symbol = symbol(
+        "cuStreamGetCaptureInfo",
+        "cuStreamGetCaptureInfo_ptsz",
+        "11.8",
+    );
+    pub static cuStreamGetCaptureInfo_v2: Symbol = symbol(
+        "cuStreamGetCaptureInfo_v2",
+        "cuStreamGetCaptureInfo_v2",
+        "11.8",
+    );
+    pub static cuStreamGetCaptureInfo_v2_ptsz: Symbol = symbol(
+        "cuStreamGetCaptureInfo_v2",
+        "cuStreamGetCaptureInfo_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamUpdateCaptureDependencies: Symbol = symbol(
+        "cuStreamUpdateCaptureDependencies",
+        "cuStreamUpdateCaptureDependencies",
+        "11.8",
+    );
+    pub static cuStreamUpdateCaptureDependencies_ptsz: Symbol = symbol(
+        "cuStreamUpdateCaptureDependencies",
+        "cuStreamUpdateCaptureDependencies_ptsz",
+        "11.8",
+    );
+    pub static cuStreamAttachMemAsync: Symbol = symbol(
+        "cuStreamAttachMemAsync",
+        "cuStreamAttachMemAsync",
+        "11.8",
+    );
+    pub static cuStreamAttachMemAsync_ptsz: Symbol = symbol(
+        "cuStreamAttachMemAsync",
+        "cuStreamAttachMemAsync_ptsz",
+        "11.8",
+    );
+    pub static cuStreamQuery: Symbol = symbol("cuStreamQuery", "cuStreamQuery", "11.8");
+    pub static cuStreamQuery_ptsz: Symbol = symbol(
+        "cuStreamQuery",
+        "cuStreamQuery_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSynchronize: Symbol = symbol(
+        "cuStreamSynchronize",
+        "cuStreamSynchronize",
+        "11.8",
+    );
+    pub static cuStreamSynchronize_ptsz: Symbol = symbol(
+        "cuStreamSynchronize",
+        "cuStreamSynchronize_ptsz",
+        "11.8",
+    );
+    pub static cuStreamDestroy: Symbol = symbol(
+        "cuStreamDestroy",
+        "cuStreamDestroy_v2",
+        "11.8",
+    );
+    pub static cuStreamCopyAttributes: Symbol = symbol(
+        "cuStreamCopyAttributes",
+        "cuStreamCopyAttributes",
+        "11.8",
+    );
+    pub static cuStreamCopyAttributes_ptsz: Symbol = symbol(
+        "cuStreamCopyAttributes",
+        "cuStreamCopyAttributes_ptsz",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuEventCreate: Symbol = symbol("cuEventCreate", "cuEventCreate", "11.8");
+    pub static cuEventRecord: Symbol = symbol("cuEventRecord", "cuEventRecord", "11.8");
+    pub static cuEventRecord_ptsz: Symbol = symbol(
+        "cuEventRecord",
+        "cuEventRecord_ptsz",
+        "11.8",
+    );
+    pub static cuEventRecordWithFlags: Symbol = symbol(
+        "cuEventRecordWithFlags",
+        "cuEventRecordWithFlags",
+        "11.8",
+    );
+    pub static cuEventRecordWithFlags_ptsz: Symbol = symbol(
+        "cuEventRecordWithFlags",
+        "cuEventRecordWithFlags_ptsz",
+        "11.8",
+    );
+    pub static cuEventQuery: Symbol = symbol("cuEventQuery", "cuEventQuery", "11.8");
+    pub static cuEventSynchronize: Symbol = symbol(
+        "cuEventSynchronize",
+        "cuEventSynchronize",
+        "11.8",
+    );
+    pub static cuEventDestroy: Symbol = symbol(
+        "cuEventDestroy",
+        "cuEventDestroy_v2",
+        "11.8",
+    );
+    pub static cuEventElapsedTime: Symbol = symbol(
+        "cuEventElapsedTime",
+        "cuEventElapsedTime",
+        "11.8",
+    );
+    pub static cuImportExternalMemory: Symbol = symbol(
+        "cuImportExternalMemory",
+        "cuImportExternalMemory",
+        "11.8",
+    );
+    pub static cuExternalMemoryGetMappedBuffer: Symbol = symbol(
+        "cuExternalMemoryGetMappedBuffer",
+        "cuExternalMemoryGetMappedBuffer",
+        "11.8",
+    );
+    pub static cuExternalMemoryGetMappedMipmappedArray: Symbol = symbol(
+        "cuExternalMemoryGetMappedMipmappedArray",
+        "cuExternalMemoryGetMappedMipmappedArray",
+        "11.8",
+    );
+    pub static cuDestroyExternalMemory: Symbol = symbol(
+        "cuDestroyExternalMemory",
+        "cuDestroyExternalMemory",
+        "11.8",
+    );
+    pub static cuImportExternalSemaphore: Symbol = symbol(
+        "cuImportExternalSemaphore",
+        "cuImportExternalSemaphore",
+        "11.8",
+    );
+    pub static cuSignalExternalSemaphoresAsync: Symbol = symbol(
+        "cuSignalExternalSemaphoresAsync",
+        "cuSignalExternalSemaphoresAsync",
+        "11.8",
+    );
+    pub static cuSignalExternalSemaphoresAsync_ptsz: Symbol = symbol(
+        "cuSignalExternalSemaphoresAsync",
+        "cuSignalExternalSemaphoresAsync_ptsz",
+        "11.8",
+    );
+    pub static cuWaitExternalSemaphoresAsync: Symbol = symbol(
+        "cuWaitExternalSemaphoresAsync",
+        "cuWaitExternalSemaphoresAsync",
+        "11.8",
+    );
+    pub static cuWaitExternalSemaphoresAsync_ptsz: Symbol = symbol(
+        "cuWaitExternalSemaphoresAsync",
+        "cuWaitExternalSemaphoresAsync_ptsz",
+        "11.8",
+    );
+    pub static cuDestroyExternalSemaphore: Symbol = symbol(
+        "cuDestroyExternalSemaphore",
+        "cuDestroyExternalSemaphore",
+        "11.8",
+    );
+    pub static cuStreamWaitValue32: Symbol = symbol(
+        "cuStreamWaitValue32",
+        "cuStreamWaitValue32",
+        "11.8",
+    );
+    pub static cuStreamWaitValue32_ptsz: Symbol = symbol(
+        "cuStreamWaitValue32",
+        "cuStreamWaitValue32_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWaitValue64: Symbol = symbol(
+        "cuStreamWaitValue64",
+        "cuStreamWaitValue64",
+        "11.8",
+    );
+    pub static cuStreamWaitValue64_ptsz: Symbol = symbol(
+        "cuStreamWaitValue64",
+        "cuStreamWaitValue64_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWriteValue32: Symbol = symbol(
+        "cuStreamWriteValue32",
+        "cuStreamWriteValue32",
+        "11.8",
+    );
+    pub static cuStreamWriteValue32_ptsz: Symbol = symbol(
+        "cuStreamWriteValue32",
+        "cuStreamWriteValue32_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWriteValue64: Symbol = symbol(
+        "cuStreamWriteValue64",
+        "cuStreamWriteValue64",
+        "11.8",
+    );
+    pub static cuStreamWriteValue64_ptsz: Symbol = symbol(
+        "cuStreamWriteValue64",
+        "cuStreamWriteValue64_ptsz",
+        "11.8",
+    );
+    pub static cuStreamBatchMemOp: Symbol = symbol(
+        "cuStreamBatchMemOp",
+        "cuStreamBatchMemOp",
+        "11.8",
+    );
+    pub static cuStreamBatchMemOp_ptsz: Symbol = symbol(
+        "cuStreamBatchMemOp",
+        "cuStreamBatchMemOp_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWaitValue32_v2: Symbol = symbol(
+        "cuStreamWaitValue32_v2",
+        "cuStreamWaitValue32_v2",
+        "11.8",
+    );
+    pub static cuStreamWaitValue32_v2_ptsz: Symbol = symbol(
+        "cuStreamWaitValue32_v2",
+        "cuStreamWaitValue32_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWaitValue64_v2: Symbol = symbol(
+        "cuStreamWaitValue64_v2",
+        "cuStreamWaitValue64_v2",
+        "11.8",
+    );
+    pub static cuStreamWaitValue64_v2_ptsz: Symbol = symbol(
+        "cuStreamWaitValue64_v2",
+        "cuStreamWaitValue64_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWriteValue32_v2: Symbol = symbol(
+        "cuStreamWriteValue32_v2",
+        "cuStreamWriteValue32_v2",
+        "11.8",
+    );
+    pub static cuStreamWriteValue32_v2_ptsz: Symbol = symbol(
+        "cuStreamWriteValue32_v2",
+        "cuStreamWriteValue32_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWriteValue64_v2: Symbol = symbol(
+        "cuStreamWriteValue64_v2",
+        "cuStreamWriteValue64_v2",
+        "11.8",
+    );
+    pub static cuStreamWriteValue64_v2_ptsz: Symbol = symbol(
+        "cuStreamWriteValue64_v2",
+        "cuStreamWriteValue64_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamBatchMemOp_v2: Symbol = symbol(
+        "cuStreamBatchMemOp_v2",
+        "cuStreamBatchMemOp_v2",
+        "11.8",
+    );
+    pub static cuStreamBatchMemOp_v2_ptsz: Symbol = symbol(
+        "cuStreamBatchMemOp_v2",
+        "cuStreamBatchMemOp_v2_ptsz",
+        "11.8",
+    );
+    pub static cuFuncGetAttribute: Symbol = symbol(
+        "cuFuncGetAttribute",
+        "cuFuncGetAttribute",
+        "11.8",
+    );
+    pub static cuFuncSetAttribute: Symbol = symbol(
+        "cuFuncSetAttribute",
+        "cuFuncSetAttribute",
+        "11.8",
+    );
+    pub static cuFuncSetCacheConfig: Symbol = symbol(
+        "cuFuncSetCacheConfig",
+        "cuFuncSetCacheConfig",
+        "11.8",
+    );
+    pub static cuFuncSetSharedMemConfig: Symbol = symbol(
+        "cuFuncSetSharedMemConfig",
+        "cuFuncSetSharedMemConfig",
+        "11.8",
+    );
+    pub static cuFuncGetModule: Symbol = symbol(
+        "cuFuncGetModule",
+        "cuFuncGetModule",
+        "11.8",
+    );
+    pub static cuLaunchKernel: Symbol = symbol(
+        "cuLaunchKernel",
+        "cuLaunchKernel",
+        "11.8",
+    );
+    pub static cuLaunchKernel_ptsz: Symbol = symbol(
+        "cuLaunchKernel",
+        "cuLaunchKernel_ptsz",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx_ptsz",
+        "11.8",
+    );
+    pub static cuLaunchCooperativeKernel: Symbol = symbol(
+        "cuLaunchCooperativeKernel",
+        "cuLaunchCooperativeKernel",
+        "11.8",
+    );
+    pub static cuLaunchCooperativeKernel_ptsz: Symbol = symbol(
+        "cuLaunchCooperativeKernel",
+        "cuLaunchCooperativeKernel_ptsz",
+        "11.8",
+    );
+    pub static cuLaunchCooperativeKernelMultiDevice: Symbol = symbol(
+        "cuLaunchCooperativeKernelMultiDevice",
+        "cuLaunchCooperativeKernelMultiDevice",
+        "11.8",
+    );
+    pub static cuLaunchHostFunc: Symbol = symbol(
+        "cuLaunchHostFunc",
+        "cuLaunchHostFunc",
+        "11.8",
+    );
+    pub static cuLaunchHostFunc_ptsz: Symbol = symbol(
+        "cuLaunchHostFunc",
+        "cuLaunchHostFunc_ptsz",
+        "11.8",
+    );
+    pub static cuFuncSetBlockShape: Symbol = symbol(
+        "cuFuncSetBlockShape",
+        "cuFuncSetBlockShape",
+        "11.8",
+    );
+    pub static cuFuncSetSharedSize: Symbol = symbol(
+        "cuFuncSetSharedSize",
+        "cuFuncSetSharedSize",
+        "11.8",
+    );
+    pub static cuParamSetSize: Symbol = symbol(
+        "cuParamSetSize",
+        "cuParamSetSize",
+        "11.8",
+    );
+    pub static cuParamSeti: Symbol = symbol("cuParamSeti", "cuParamSeti", "11.8");
+    pub static cuParamSetf: Symbol = symbol("cuParamSetf", "cuParamSetf", "11.8");
+    pub static cuParamSetv: Symbol = symbol("cuParamSetv", "cuParamSetv", "11.8");
+    pub static cuLaunch: Symbol = symbol("cuLaunch", "cuLaunch", "11.8");
+    pub static cuLaunchGrid: Symbol = symbol("cuLaunchGrid", "cuLaunchGrid", "11.8");
+    pub static cuLaunchGridAsync: Symbol = symbol(
+        "cuLaunchGridAsync",
+        "cuLaunchGridAsync",
+        "11.8",
+    );
+    pub static cuParamSetTexRef: Symbol = symbol(
+        "cuParamSetTexRef",
+        "cuParamSetTexRef",
+        "11.8",
+    );
+    pub static cuGraphCreate: Symbol = symbol("cuGraphCreate", "cuGraphCreate", "11.8");
+    pub static cuGraphAddKernelNode: Symbol = symbol(
+        "cuGraphAddKernelNode",
+        "cuGraphAddKernelNode",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeGetParams: Symbol = symbol(
+        "cuGraphKernelNodeGetParams",
+        "cuGraphKernelNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetParams: Symbol = symbol(
+        "cuGraphKernelNodeSetParams",
+        "cuGraphKernelNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddMemcpyNode: Symbol = symbol(
+        "cuGraphAddMemcpyNode",
+        "cuGraphAddMemcpyNode",
+        "11.8",
+    );
+    pub static cuGraphMemcpyNodeGetParams: Symbol = symbol(
+        "cuGraphMemcpyNodeGetParams",
+        "cuGraphMemcpyNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphMemcpyNodeSetParams: Symbol = symbol(
+        "cuGraphMemcpyNodeSetParams",
+        "cuGraphMemcpyNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddMemsetNode: Symbol = symbol(
+        "cuGraphAddMemsetNode",
+        "cuGraphAddMemsetNode",
+        "11.8",
+    );
+    pub static cuGraphMemsetNodeGetParams: Symbol = symbol(
+        "cuGraphMemsetNodeGetParams",
+        "cuGraphMemsetNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphMemsetNodeSetParams: Symbol = symbol(
+        "cuGraphMemsetNodeSetParams",
+        "cuGraphMemsetNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddHostNode: Symbol = symbol(
+        "cuGraphAddHostNode",
+        "cuGraphAddHostNode",
+        "11.8",
+    );
+    pub static cuGraphHostNodeGetParams: Symbol = symbol(
+        "cuGraphHostNodeGetParams",
+        "cuGraphHostNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphHostNodeSetParams: Symbol = symbol(
+        "cuGraphHostNodeSetParams",
+        "cuGraphHostNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddChildGraphNode: Symbol = symbol(
+        "cuGraphAddChildGraphNode",
+        "cuGraphAddChildGraphNode",
+        "11.8",
+    );
+    pub static cuGraphChildGraphNodeGetGraph: Symbol = symbol(
+        "cuGraphChildGraphNodeGetGraph",
+        "cuGraphChildGraphNodeGetGraph",
+        "11.8",
+    );
+    pub static cuGraphAddEmptyNode: Symbol = symbol(
+        "cuGraphAddEmptyNode",
+        "cuGraphAddEmptyNode",
+        "11.8",
+    );
+    pub static cuGraphAddEventRecordNode: Symbol = symbol(
+        "cuGraphAddEventRecordNode",
+        "cuGraphAddEventRecordNode",
+        "11.8",
+    );
+    pub static cuGraphEventRecordNodeGetEvent: Symbol = symbol(
+        "cuGraphEventRecordNodeGetEvent",
+        "cuGraphEventRecordNodeGetEvent",
+        "11.8",
+    );
+    pub static cuGraphEventRecordNodeSetEvent: Symbol = symbol(
+        "cuGraphEventRecordNodeSetEvent",
+        "cuGraphEventRecordNodeSetEvent",
+        "11.8",
+    );
+    pub static cuGraphAddEventWaitNode: Symbol = symbol(
+        "cuGraphAddEventWaitNode",
+        "cuGraphAddEventWaitNode",
+        "11.8",
+    );
+    pub static cuGraphEventWaitNodeGetEvent: Symbol = symbol(
+        "cuGraphEventWaitNodeGetEvent",
+        "cuGraphEventWaitNodeGetEvent",
+        "11.8",
+    );
+    pub static cuGraphEventWaitNodeSetEvent: Symbol = symbol(
+        "cuGraphEventWaitNodeSetEvent",
+        "cuGraphEventWaitNodeSetEvent",
+        "11.8",
+    );
+    pub static cuGraphAddExternalSemaphoresSignalNode: Symbol = symbol(
+        "cuGraphAddExternalSemaphoresSignalNode",
+        "cuGraphAddExternalSemaphoresSignalNode",
+        "11.8",
+    );
+    pub static cuGraphExternalSemaphoresSignalNodeGetParams: Symbol = symbol(
+        "cuGraphExternalSemaphoresSignalNodeGetParams",
+        "cuGraphExternalSemaphoresSignalNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
+        "cuGraphExternalSemaphoresSignalNodeSetParams",
+        "cuGraphExternalSemaphoresSignalNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddExternalSemaphoresWaitNode: Symbol = symbol(
+        "cuGraphAddExternalSemaphoresWaitNode",
+        "cuGraphAddExternalSemaphoresWaitNode",
+        "11.8",
+    );
+    pub static cuGraphExternalSemaphoresWaitNodeGetParams: Symbol = symbol(
+        "cuGraphExternalSemaphoresWaitNodeGetParams",
+        "cuGraphExternalSemaphoresWaitNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
+        "cuGraphExternalSemaphoresWaitNodeSetParams",
+        "cuGraphExternalSemaphoresWaitNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddBatchMemOpNode: Symbol = symbol(
+        "cuGraphAddBatchMemOpNode",
+        "cuGraphAddBatchMemOpNode",
+        "11.8",
+    );
+    pub static cuGraphBatchMemOpNodeGetParams: Symbol = symbol(
+        "cuGraphBatchMemOpNodeGetParams",
+        "cuGraphBatchMemOpNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphBatchMemOpNodeSetParams: Symbol = symbol(
+        "cuGraphBatchMemOpNodeSetParams",
+        "cuGraphBatchMemOpNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecBatchMemOpNodeSetParams: Symbol = symbol(
+        "cuGraphExecBatchMemOpNodeSetParams",
+        "cuGraphExecBatchMemOpNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphAddMemAllocNode: Symbol = symbol(
+        "cuGraphAddMemAllocNode",
+        "cuGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cuGraphMemAllocNodeGetParams",
+        "cuGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphAddMemFreeNode: Symbol = symbol(
+        "cuGraphAddMemFreeNode",
+        "cuGraphAddMemFreeNode",
+        "11.8",
+    );
+    pub static cuGraphMemFreeNodeGetParams: Symbol = symbol(
+        "cuGraphMemFreeNodeGetParams",
+        "cuGraphMemFreeNodeGetParams",
+        "11.8",
+    );
+    pub static cuDeviceGraphMemTrim: Symbol = symbol(
+        "cuDeviceGraphMemTrim",
+        "cuDeviceGraphMemTrim",
+        "11.8",
+    );
+    pub static cuDeviceGetGraphMemAttribute: Symbol = symbol(
+        "cuDeviceGetGraphMemAttribute",
+        "cuDeviceGetGraphMemAttribute",
+        "11.8",
+    );
+    pub static cuDeviceSetGraphMemAttribute: Symbol = symbol(
+        "cuDeviceSetGraphMemAttribute",
+        "cuDeviceSetGraphMemAttribute",
+        "11.8",
+    );
+    pub static cuGraphClone: Symbol = symbol("cuGraphClone", "cuGraphClone", "11.8");
+    pub static cuGraphNodeFindInClone: Symbol = symbol(
+        "cuGraphNodeFindInClone",
+        "cuGraphNodeFindInClone",
+        "11.8",
+    );
+    pub static cuGraphNodeGetType: Symbol = symbol(
+        "cuGraphNodeGetType",
+        "cuGraphNodeGetType",
+        "11.8",
+    );
+    pub static cuGraphGetNodes: Symbol = symbol(
+        "cuGraphGetNodes",
+        "cuGraphGetNodes",
+        "11.8",
+    );
+    pub static cuGraphGetRootNodes: Symbol = symbol(
+        "cuGraphGetRootNodes",
+        "cuGraphGetRootNodes",
+        "11.8",
+    );
+    pub static cuGraphGetEdges: Symbol = symbol(
+        "cuGraphGetEdges",
+        "cuGraphGetEdges",
+        "11.8",
+    );
+    pub static cuGraphNodeGetDependencies: Symbol = symbol(
+        "cuGraphNodeGetDependencies",
+        "cuGraphNodeGetDependencies",
+        "11.8",
+    );
+    pub static cuGraphNodeGetDependentNodes: Symbol = symbol(
+        "cuGraphNodeGetDependentNodes",
+        "cuGraphNodeGetDependentNodes",
+        "11.8",
+    );
+    pub static cuGraphAddDependencies: Symbol = symbol(
+        "cuGraphAddDependencies",
+        "cuGraphAddDependencies",
+        "11.8",
+    );
+    pub static cuGraphRemoveDependencies: Symbol = symbol(
+        "cuGraphRemoveDependencies",
+        "cuGraphRemoveDependencies",
+        "11.8",
+    );
+    pub static cuGraphDestroyNode: Symbol = symbol(
+        "cuGraphDestroyNode",
+        "cuGraphDestroyNode",
+        "11.8",
+    );
+    pub static cuGraphInstantiate: Symbol = symbol(
+        "cuGraphInstantiate",
+        "cuGraphInstantiate_v2",
+        "11.8",
+    );
+    pub static cuGraphInstantiateWithFlags: Symbol = symbol(
+        "cuGraphInstantiateWithFlags",
+        "cuGraphInstantiateWithFlags",
+        "11.8",
+    );
+    pub static cuGraphExecKernelNodeSetParams: Symbol = symbol(
+        "cuGraphExecKernelNodeSetParams",
+        "cuGraphExecKernelNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecMemcpyNodeSetParams: Symbol = symbol(
+        "cuGraphExecMemcpyNodeSetParams",
+        "cuGraphExecMemcpyNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecMemsetNodeSetParams: Symbol = symbol(
+        "cuGraphExecMemsetNodeSetParams",
+        "cuGraphExecMemsetNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecHostNodeSetParams: Symbol = symbol(
+        "cuGraphExecHostNodeSetParams",
+        "cuGraphExecHostNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecChildGraphNodeSetParams: Symbol = symbol(
+        "cuGraphExecChildGraphNodeSetParams",
+        "cuGraphExecChildGraphNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecEventRecordNodeSetEvent: Symbol = symbol(
+        "cuGraphExecEventRecordNodeSetEvent",
+        "cuGraphExecEventRecordNodeSetEvent",
+        "11.8",
+    );
+    pub static cuGraphExecEventWaitNodeSetEvent: Symbol = symbol(
+        "cuGraphExecEventWaitNodeSetEvent",
+        "cuGraphExecEventWaitNodeSetEvent",
+        "11.8",
+    );
+    pub static cuGraphExecExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
+        "cuGraphExecExternalSemaphoresSignalNodeSetParams",
+        "cuGraphExecExternalSemaphoresSignalNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
+        "cuGraphExecExternalSemaphoresWaitNodeSetParams",
+        "cuGraphExecExternalSemaphoresWaitNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphNodeSetEnabled: Symbol = symbol(
+        "cuGraphNodeSetEnabled",
+        "cuGraphNodeSetEnabled",
+        "11.8",
+    );
+    pub static cuGraphNodeGetEnabled: Symbol = symbol(
+        "cuGraphNodeGetEnabled",
+        "cuGraphNodeGetEnabled",
+        "11.8",
+    );
+    pub static cuGraphUpload: Symbol = symbol("cuGraphUpload", "cuGraphUpload", "11.8");
+    pub static cuGraphUpload_ptsz: Symbol = symbol(
+        "cuGraphUpload",
+        "cuGraphUpload_ptsz",
+        "11.8",
+    );
+    pub static cuGraphLaunch: Symbol = symbol("cuGraphLaunch", "cuGraphLaunch", "11.8");
+    pub static cuGraphLaunch_ptsz: Symbol = symbol(
+        "cuGraphLaunch",
+        "cuGraphLaunch_ptsz",
+        "11.8",
+    );
+    pub static cuGraphExecDestroy: Symbol = symbol(
+        "cuGraphExecDestroy",
+        "cuGraphExecDestroy",
+        "11.8",
+    );
+    pub static cuGraphDestroy: Symbol = symbol(
+        "cuGraphDestroy",
+        "cuGraphDestroy",
+        "11.8",
+    );
+    pub static cuGraphExecUpdate: Symbol = symbol(
+        "cuGraphExecUpdate",
+        "cuGraphExecUpdate",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeCopyAttributes: Symbol = symbol(
+        "cuGraphKernelNodeCopyAttributes",
+        "cuGraphKernelNodeCopyAttributes",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeGetAttribute",
+        "cuGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeSetAttribute",
+        "cuGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cuGraphDebugDotPrint: Symbol = symbol(
+        "cuGraphDebugDotPrint",
+        "cuGraphDebugDotPrint",
+        "11.8",
+    );
+    pub static cuUserObjectCreate: Symbol = symbol(
+        "cuUserObjectCreate",
+        "cuUserObjectCreate",
+        "11.8",
+    );
+    pub static cuUserObjectRetain: Symbol = symbol(
+        "cuUserObjectRetain",
+        "cuUserObjectRetain",
+        "11.8",
+    );
+    pub static cuUserObjectRelease: Symbol = symbol(
+        "cuUserObjectRelease",
+        "cuUserObjectRelease",
+        "11.8",
+    );
+    pub static cuGraphRetainUserObject: Symbol = symbol(
+        "cuGraphRetainUserObject",
+        "cuGraphRetainUserObject",
+        "11.8",
+    );
+    pub static cuGraphReleaseUserObject: Symbol = symbol(
+        "cuGraphReleaseUserObject",
+        "cuGraphReleaseUserObject",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveBlocksPerMultiprocessor: Symbol = symbol(
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags: Symbol = symbol(
+        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+        "11.8",
+    );
+    pub static cuOccupancyMaxPotentialBlockSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialBlockSize",
+        "cuOccupancyMaxPotentialBlockSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxPotentialBlockSizeWithFlags: Symbol = symbol(
+        "cuOccupancyMaxPotentialBlockSizeWithFlags",
+        "cuOccupancyMaxPotentialBlockSizeWithFlags",
+        "11.8",
+    );
+    pub static cuOccupancyAvailableDynamicSMemPerBlock: Symbol = symbol(
+        "cuOccupancyAvailableDynamicSMemPerBlock",
+        "cuOccupancyAvailableDynamicSMemPerBlock",
+        "11.8",
+    );
+    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
+        "cuOccupancyMaxActiveClusters",
+        "cuOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cuTexRefSetArray: Symbol = symbol(
+        "cuTexRefSetArray",
+        "cuTexRefSetArray",
+        "11.8",
+    );
+    pub static cuTexRefSetMipmappedArray: Symbol = symbol(
+        "cuTexRefSetMipmappedArray",
+        "cuTexRefSetMipmappedArray",
+        "11.8",
+    );
+    pub static cuTexRefSetAddress: Symbol = symbol(
+        "cuTexRefSetAddress",
+        "cuTexRefSetAddress_v2",
+        "11.8",
+    );
+    pub static cuTexRefSetAddress2D: Symbol = symbol(
+        "cuTexRefSetAddress2D",
+        "cuTexRefSetAddress2D_v3",
+        "11.8",
+    );
+    pub static cuTexRefSetFormat: Symbol = symbol(
+        "cuTexRefSetFormat",
+        "cuTexRefSetFormat",
+        "11.8",
+    );
+    pub static cuTexRefSetAddressMode: Symbol = symbol(
+        "cuTexRefSetAddressMode",
+        "cuTexRefSetAddressMode",
+        "11.8",
+    );
+    pub static cuTexRefSetFilterMode: Symbol = symbol(
+        "cuTexRefSetFilterMode",
+        "cuTexRefSetFilterMode",
+        "11.8",
+    );
+    pub static cuTexRefSetMipmapFilterMode: Symbol = symbol(
+        "cuTexRefSetMipmapFilterMode",
+        "cuTexRefSetMipmapFilterMode",
+        "11.8",
+    );
+    pub static cuTexRefSetMipmapLevelBias: Symbol = symbol(
+        "cuTexRefSetMipmapLevelBias",
+        "cuTexRefSetMipmapLevelBias",
+        "11.8",
+    );
+    pub static cuTexRefSetMipmapLevelClamp: Symbol = symbol(
+        "cuTexRefSetMipmapLevelClamp",
+        "cuTexRefSetMipmapLevelClamp",
+        "11.8",
+    );
+    pub static cuTexRefSetMaxAnisotropy: Symbol = symbol(
+        "cuTexRefSetMaxAnisotropy",
+        "cuTexRefSetMaxAnisotropy",
+        "11.8",
+    );
+    pub static cuTexRefSetBorderColor: Symbol = symbol(
+        "cuTexRefSetBorderColor",
+        "cuTexRefSetBorderColor",
+        "11.8",
+    );
+    pub static cuTexRefSetFlags: Symbol = symbol(
+        "cuTexRefSetFlags",
+        "cuTexRefSetFlags",
+        "11.8",
+    );
+    pub static cuTexRefGetAddress: Symbol = symbol(
+        "cuTexRefGetAddress",
+        "cuTexRefGetAddress_v2",
+        "11.8",
+    );
+    pub static cuTexRefGetArray: Symbol = symbol(
+        "cuTexRefGetArray",
+        "cuTexRefGetArray",
+        "11.8",
+    );
+    pub static cuTexRefGetMipmappedArray: Symbol = symbol(
+        "cuTexRefGetMipmappedArray",
+        "cuTexRefGetMipmappedArray",
+        "11.8",
+    );
+    pub static cuTexRefGetAddressMode: Symbol = symbol(
+        "cuTexRefGetAddressMode",
+        "cuTexRefGetAddressMode",
+        "11.8",
+    );
+    pub static cuTexRefGetFilterMode: Symbol = symbol(
+        "cuTexRefGetFilterMode",
+        "cuTexRefGetFilterMode",
+        "11.8",
+    );
+    pub static cuTexRefGetFormat: Symbol = symbol(
+        "cuTexRefGetFormat",
+        "cuTexRefGetFormat",
+        "11.8",
+    );
+    pub static cuTexRefGetMipmapFilterMode: Symbol = symbol(
+        "cuTexRefGetMipmapFilterMode",
+        "cuTexRefGetMipmapFilterMode",
+        "11.8",
+    );
+    pub static cuTexRefGetMipmapLevelBias: Symbol = symbol(
+        "cuTexRefGetMipmapLevelBias",
+        "cuTexRefGetMipmapLevelBias",
+        "11.8",
+    );
+    pub static cuTexRefGetMipmapLevelClamp: Symbol = symbol(
+        "cuTexRefGetMipmapLevelClamp",
+        "cuTexRefGetMipmapLevelClamp",
+        "11.8",
+    );
+    pub static cuTexRefGetMaxAnisotropy: Symbol = symbol(
+        "cuTexRefGetMaxAnisotropy",
+        "cuTexRefGetMaxAnisotropy",
+        "11.8",
+    );
+    pub static cuTexRefGetBorderColor: Symbol = symbol(
+        "cuTexRefGetBorderColor",
+        "cuTexRefGetBorderColor",
+        "11.8",
+    );
+    pub static cuTexRefGetFlags: Symbol = symbol(
+        "cuTexRefGetFlags",
+        "cuTexRefGetFlags",
+        "11.8",
+    );
+    pub static cuTexRefCreate: Symbol = symbol(
+        "cuTexRefCreate",
+        "cuTexRefCreate",
+        "11.8",
+    );
+    pub static cuTexRefDestroy: Symbol = symbol(
+        "cuTexRefDestroy",
+        "cuTexRefDestroy",
+        "11.8",
+    );
+    pub static cuSurfRefSetArray: Symbol = symbol(
+        "cuSurfRefSetArray",
+        "cuSurfRefSetArray",
+        "11.8",
+    );
+    pub static cuSurfRefGetArray: Symbol = symbol(
+        "cuSurfRefGetArray",
+        "cuSurfRefGetArray",
+        "11.8",
+    );
+    pub static cuTexObjectCreate: Symbol = symbol(
+        "cuTexObjectCreate",
+        "cuTexObjectCreate",
+        "11.8",
+    );
+    pub static cuTexObjectDestroy: Symbol = symbol(
+        "cuTexObjectDestroy",
+        "cuTexObjectDestroy",
+        "11.8",
+    );
+    pub static cuTexObjectGetResourceDesc: Symbol = symbol(
+        "cuTexObjectGetResourceDesc",
+        "cuTexObjectGetResourceDesc",
+        "11.8",
+    );
+    pub static cuTexObjectGetTextureDesc: Symbol = symbol(
+        "cuTexObjectGetTextureDesc",
+        "cuTexObjectGetTextureDesc",
+        "11.8",
+    );
+    pub static cuTexObjectGetResourceViewDesc: Symbol = symbol(
+        "cuTexObjectGetResourceViewDesc",
+        "cuTexObjectGetResourceViewDesc",
+        "11.8",
+    );
+    pub static cuSurfObjectCreate: Symbol = symbol(
+        "cuSurfObjectCreate",
+        "cuSurfObjectCreate",
+        "11.8",
+    );
+    pub static cuSurfObjectDestroy: Symbol = symbol(
+        "cuSurfObjectDestroy",
+        "cuSurfObjectDestroy",
+        "11.8",
+    );
+    pub static cuSurfObjectGetResourceDesc: Symbol = symbol(
+        "cuSurfObjectGetResourceDesc",
+        "cuSurfObjectGetResourceDesc",
+        "11.8",
+    );
+    pub static cuDeviceCanAccessPeer: Symbol = symbol(
+        "cuDeviceCanAccessPeer",
+        "cuDeviceCanAccessPeer",
+        "11.8",
+    );
+    pub static cuCtxEnablePeerAccess: Symbol = symbol(
+        "cuCtxEnablePeerAccess",
+        "cuCtxEnablePeerAccess",
+        "11.8",
+    );
+    pub static cuCtxDisablePeerAccess: Symbol = symbol(
+        "cuCtxDisablePeerAccess",
+        "cuCtxDisablePeerAccess",
+        "11.8",
+    );
+    pub static cuDeviceGetP2PAttribute: Symbol = symbol(
+        "cuDeviceGetP2PAttribute",
+        "cuDeviceGetP2PAttribute",
+        "11.8",
+    );
+    pub static cuGraphicsUnregisterResource: Symbol = symbol(
+        "cuGraphicsUnregisterResource",
+        "cuGraphicsUnregisterResource",
+        "11.8",
+    );
+    pub static cuGraphicsSubResourceGetMappedArray: Symbol = symbol(
+        "cuGraphicsSubResourceGetMappedArray",
+        "cuGraphicsSubResourceGetMappedArray",
+        "11.8",
+    );
+    pub static cuGraphicsResourceGetMappedMipmappedArray: Symbol = symbol(
+        "cuGraphicsResourceGetMappedMipmappedArray",
+        "cuGraphicsResourceGetMappedMipmappedArray",
+        "11.8",
+    );
+    pub static cuGraphicsResourceGetMappedPointer: Symbol = symbol(
+        "cuGraphicsResourceGetMappedPointer",
+        "cuGraphicsResourceGetMappedPointer_v2",
+        "11.8",
+    );
+    pub static cuGraphicsResourceSetMapFlags: Symbol = symbol(
+        "cuGraphicsResourceSetMapFlags",
+        "cuGraphicsResourceSetMapFlags_v2",
+        "11.8",
+    );
+    pub static cuGraphicsMapResources: Symbol = symbol(
+        "cuGraphicsMapResources",
+        "cuGraphicsMapResources",
+        "11.8",
+    );
+    pub static cuGraphicsMapResources_ptsz: Symbol = symbol(
+        "cuGraphicsMapResources",
+        "cuGraphicsMapResources_ptsz",
+        "11.8",
+    );
+    pub static cuGraphicsUnmapResources: Symbol = symbol(
+        "cuGraphicsUnmapResources",
+        "cuGraphicsUnmapResources",
+        "11.8",
+    );
+    pub static cuGraphicsUnmapResources_ptsz: Symbol = symbol(
+        "cuGraphicsUnmapResources",
+        "cuGraphicsUnmapResources_ptsz",
+        "11.8",
+    );
+    pub static cuGetProcAddress: Symbol = symbol(
+        "cuGetProcAddress",
+        "cuGetProcAddress",
+        "11.8",
+    );
+    pub static cuGetExportTable: Symbol = symbol(
+        "cuGetExportTable",
+        "cuGetExportTable",
+        "11.8",
+    );
+    pub static cuProfilerInitialize: Symbol = symbol(
+        "cuProfilerInitialize",
+        "cuProfilerInitialize",
+        "11.8",
+    );
+    pub static cuProfilerStart: Symbol = symbol(
+        "cuProfilerStart",
+        "cuProfilerStart",
+        "11.8",
+    );
+    pub static cuProfilerStop: Symbol = symbol(
+        "cuProfilerStop",
+        "cuProfilerStop",
+        "11.8",
+    );
 }

@@ -32,200 +32,185 @@ use crate::revisions::driver::v11_8::types::{
     CUtexref, CUuserObject, CUuuid, cuuint32_t, cuuint64_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pStr`.
 ///
 /// Safe: Copies a constant string. An unknown code is an error.
 #[inline]
 pub fn get_error_string(error: CUresult) -> Result<CString> {
-    symbols::cuGetErrorString.resolve()?;
     let mut p_str: *const c_char = Default::default();
-    check(
-        "cuGetErrorString",
-        unsafe { sys::cuGetErrorString(error, (&raw mut p_str).cast()) },
-    )?;
+    let status = unsafe { sys::cuGetErrorString(error, (&raw mut p_str).cast()) };
+    checked(&symbols::cuGetErrorString, status, ())?;
     Ok(unsafe { support::owned_string(p_str) })
 }
 
 /// `CUresult cuGetErrorName(CUresult error, const char **pStr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pStr`.
 ///
 /// Safe: Copies a constant string. An unknown code is an error.
 #[inline]
 pub fn get_error_name(error: CUresult) -> Result<CString> {
-    symbols::cuGetErrorName.resolve()?;
     let mut p_str: *const c_char = Default::default();
-    check(
-        "cuGetErrorName",
-        unsafe { sys::cuGetErrorName(error, (&raw mut p_str).cast()) },
-    )?;
+    let status = unsafe { sys::cuGetErrorName(error, (&raw mut p_str).cast()) };
+    checked(&symbols::cuGetErrorName, status, ())?;
     Ok(unsafe { support::owned_string(p_str) })
 }
 
 /// `CUresult cuInit(unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Starts the driver. A second call changes nothing.
 #[inline]
 pub fn init(flags: c_uint) -> Result<()> {
-    symbols::cuInit.resolve()?;
-    check("cuInit", unsafe { sys::cuInit(flags) })
+    let status = unsafe { sys::cuInit(flags) };
+    checked(&symbols::cuInit, status, ())
 }
 
 /// `CUresult cuDriverGetVersion(int *driverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `driverVersion`.
 ///
 /// Safe: Only reports a number.
 #[inline]
 pub fn driver_get_version() -> Result<c_int> {
-    symbols::cuDriverGetVersion.resolve()?;
     let mut driver_version: c_int = Default::default();
-    check(
-        "cuDriverGetVersion",
-        unsafe { sys::cuDriverGetVersion(&mut driver_version) },
-    )?;
-    Ok(driver_version)
+    let status = unsafe { sys::cuDriverGetVersion(&mut driver_version) };
+    checked(&symbols::cuDriverGetVersion, status, driver_version)
 }
 
 /// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get(ordinal: c_int) -> Result<CUdevice> {
-    symbols::cuDeviceGet.resolve()?;
     let mut device: CUdevice = Default::default();
-    check("cuDeviceGet", unsafe { sys::cuDeviceGet(&mut device, ordinal) })?;
-    Ok(device)
+    let status = unsafe { sys::cuDeviceGet(&mut device, ordinal) };
+    checked(&symbols::cuDeviceGet, status, device)
 }
 
 /// `CUresult cuDeviceGetCount(int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `count`.
 ///
 /// Safe: Only reports a number.
 #[inline]
 pub fn device_get_count() -> Result<c_int> {
-    symbols::cuDeviceGetCount.resolve()?;
     let mut count: c_int = Default::default();
-    check("cuDeviceGetCount", unsafe { sys::cuDeviceGetCount(&mut count) })?;
-    Ok(count)
+    let status = unsafe { sys::cuDeviceGetCount(&mut count) };
+    checked(&symbols::cuDeviceGetCount, status, count)
 }
 
 /// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `name`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_name(dev: CUdevice) -> Result<CString> {
-    symbols::cuDeviceGetName.resolve()?;
     let mut name: Vec<u8> = vec![0; 257];
-    check(
-        "cuDeviceGetName",
-        unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 256, dev) },
-    )?;
+    let status = unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 256, dev) };
+    checked(&symbols::cuDeviceGetName, status, ())?;
     Ok(support::c_string(&name))
 }
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `uuid`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
-    symbols::cuDeviceGetUuid.resolve()?;
     let mut uuid: CUuuid = Default::default();
-    check("cuDeviceGetUuid", unsafe { sys::cuDeviceGetUuid(&mut uuid, dev) })?;
-    Ok(uuid)
+    let status = unsafe { sys::cuDeviceGetUuid(&mut uuid, dev) };
+    checked(&symbols::cuDeviceGetUuid, status, uuid)
 }
 
 /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `uuid`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_uuid_v2(dev: CUdevice) -> Result<CUuuid> {
-    symbols::cuDeviceGetUuid_v2.resolve()?;
     let mut uuid: CUuuid = Default::default();
-    check("cuDeviceGetUuid_v2", unsafe { sys::cuDeviceGetUuid_v2(&mut uuid, dev) })?;
-    Ok(uuid)
+    let status = unsafe { sys::cuDeviceGetUuid_v2(&mut uuid, dev) };
+    checked(&symbols::cuDeviceGetUuid_v2, status, uuid)
 }
 
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `luid`, `deviceNodeMask`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_luid(dev: CUdevice) -> Result<([c_char; 8], c_uint)> {
-    symbols::cuDeviceGetLuid.resolve()?;
     let mut luid: [c_char; 8] = [Default::default(); 8];
     let mut device_node_mask: c_uint = Default::default();
-    check(
-        "cuDeviceGetLuid",
-        unsafe {
-            sys::cuDeviceGetLuid(
-                support::slice_mut_ptr(&mut luid),
-                &mut device_node_mask,
-                dev,
-            )
-        },
-    )?;
-    Ok((luid, device_node_mask))
+    let status = unsafe {
+        sys::cuDeviceGetLuid(
+            support::slice_mut_ptr(&mut luid),
+            &mut device_node_mask,
+            dev,
+        )
+    };
+    checked(&symbols::cuDeviceGetLuid, status, (luid, device_node_mask))
 }
 
 /// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
 ///
-/// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `bytes`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_total_mem(dev: CUdevice) -> Result<usize> {
-    symbols::cuDeviceTotalMem.resolve()?;
     let mut bytes: usize = Default::default();
-    check("cuDeviceTotalMem", unsafe { sys::cuDeviceTotalMem(&mut bytes, dev) })?;
-    Ok(bytes)
+    let status = unsafe { sys::cuDeviceTotalMem(&mut bytes, dev) };
+    checked(&symbols::cuDeviceTotalMem, status, bytes)
 }
 
 /// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `maxWidthInElements`.
 ///
@@ -236,43 +221,35 @@ pub fn device_get_texture_1d_linear_max_width(
     num_channels: c_uint,
     dev: CUdevice,
 ) -> Result<usize> {
-    symbols::cuDeviceGetTexture1DLinearMaxWidth.resolve()?;
     let mut max_width_in_elements: usize = Default::default();
-    check(
-        "cuDeviceGetTexture1DLinearMaxWidth",
-        unsafe {
-            sys::cuDeviceGetTexture1DLinearMaxWidth(
-                &mut max_width_in_elements,
-                format,
-                num_channels,
-                dev,
-            )
-        },
-    )?;
-    Ok(max_width_in_elements)
+    let status = unsafe {
+        sys::cuDeviceGetTexture1DLinearMaxWidth(
+            &mut max_width_in_elements,
+            format,
+            num_channels,
+            dev,
+        )
+    };
+    checked(&symbols::cuDeviceGetTexture1DLinearMaxWidth, status, max_width_in_elements)
 }
 
 /// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pi`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_attribute(attrib: CUdevice_attribute, dev: CUdevice) -> Result<c_int> {
-    symbols::cuDeviceGetAttribute.resolve()?;
     let mut pi: c_int = Default::default();
-    check(
-        "cuDeviceGetAttribute",
-        unsafe { sys::cuDeviceGetAttribute(&mut pi, attrib, dev) },
-    )?;
-    Ok(pi)
+    let status = unsafe { sys::cuDeviceGetAttribute(&mut pi, attrib, dev) };
+    checked(&symbols::cuDeviceGetAttribute, status, pi)
 }
 
 /// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -285,16 +262,15 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
     dev: CUdevice,
     flags: c_int,
 ) -> Result<()> {
-    symbols::cuDeviceGetNvSciSyncAttributes.resolve()?;
-    check(
-        "cuDeviceGetNvSciSyncAttributes",
-        unsafe { sys::cuDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, dev, flags) },
-    )
+    let status = unsafe {
+        sys::cuDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, dev, flags)
+    };
+    checked(&symbols::cuDeviceGetNvSciSyncAttributes, status, ())
 }
 
 /// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -302,46 +278,41 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
-    symbols::cuDeviceSetMemPool.resolve()?;
-    check("cuDeviceSetMemPool", unsafe { sys::cuDeviceSetMemPool(dev, pool) })
+    let status = unsafe { sys::cuDeviceSetMemPool(dev, pool) };
+    checked(&symbols::cuDeviceSetMemPool, status, ())
 }
 
 /// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
 /// Safe: Only reports a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
-    symbols::cuDeviceGetMemPool.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check("cuDeviceGetMemPool", unsafe { sys::cuDeviceGetMemPool(&mut pool, dev) })?;
-    Ok(pool)
+    let status = unsafe { sys::cuDeviceGetMemPool(&mut pool, dev) };
+    checked(&symbols::cuDeviceGetMemPool, status, pool)
 }
 
 /// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool_out`.
 ///
 /// Safe: Only reports a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
-    symbols::cuDeviceGetDefaultMemPool.resolve()?;
     let mut pool_out: CUmemoryPool = Default::default();
-    check(
-        "cuDeviceGetDefaultMemPool",
-        unsafe { sys::cuDeviceGetDefaultMemPool(&mut pool_out, dev) },
-    )?;
-    Ok(pool_out)
+    let status = unsafe { sys::cuDeviceGetDefaultMemPool(&mut pool_out, dev) };
+    checked(&symbols::cuDeviceGetDefaultMemPool, status, pool_out)
 }
 
 /// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Only waits until earlier writes are visible.
 #[inline]
@@ -349,16 +320,13 @@ pub fn flush_gpu_direct_rdma_writes(
     target: CUflushGPUDirectRDMAWritesTarget,
     scope: CUflushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    symbols::cuFlushGPUDirectRDMAWrites.resolve()?;
-    check(
-        "cuFlushGPUDirectRDMAWrites",
-        unsafe { sys::cuFlushGPUDirectRDMAWrites(target, scope) },
-    )
+    let status = unsafe { sys::cuFlushGPUDirectRDMAWrites(target, scope) };
+    checked(&symbols::cuFlushGPUDirectRDMAWrites, status, ())
 }
 
 /// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `prop`.
 ///
@@ -366,18 +334,14 @@ pub fn flush_gpu_direct_rdma_writes(
 #[deprecated]
 #[inline]
 pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
-    symbols::cuDeviceGetProperties.resolve()?;
     let mut prop: CUdevprop = Default::default();
-    check(
-        "cuDeviceGetProperties",
-        unsafe { sys::cuDeviceGetProperties(&mut prop, dev) },
-    )?;
-    Ok(prop)
+    let status = unsafe { sys::cuDeviceGetProperties(&mut prop, dev) };
+    checked(&symbols::cuDeviceGetProperties, status, prop)
 }
 
 /// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `major`, `minor`.
 ///
@@ -385,37 +349,29 @@ pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
 #[deprecated]
 #[inline]
 pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
-    symbols::cuDeviceComputeCapability.resolve()?;
     let mut major: c_int = Default::default();
     let mut minor: c_int = Default::default();
-    check(
-        "cuDeviceComputeCapability",
-        unsafe { sys::cuDeviceComputeCapability(&mut major, &mut minor, dev) },
-    )?;
-    Ok((major, minor))
+    let status = unsafe { sys::cuDeviceComputeCapability(&mut major, &mut minor, dev) };
+    checked(&symbols::cuDeviceComputeCapability, status, (major, minor))
 }
 
 /// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
 /// Safe: Only adds a reference, and using the handle is unsafe.
 #[inline]
 pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
-    symbols::cuDevicePrimaryCtxRetain.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check(
-        "cuDevicePrimaryCtxRetain",
-        unsafe { sys::cuDevicePrimaryCtxRetain(&mut pctx, dev) },
-    )?;
-    Ok(pctx)
+    let status = unsafe { sys::cuDevicePrimaryCtxRetain(&mut pctx, dev) };
+    checked(&symbols::cuDevicePrimaryCtxRetain, status, pctx)
 }
 
 /// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
 ///
-/// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -423,13 +379,13 @@ pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
 ///   memory and objects in it, again.
 #[inline]
 pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
-    symbols::cuDevicePrimaryCtxRelease.resolve()?;
-    check("cuDevicePrimaryCtxRelease", unsafe { sys::cuDevicePrimaryCtxRelease(dev) })
+    let status = unsafe { sys::cuDevicePrimaryCtxRelease(dev) };
+    checked(&symbols::cuDevicePrimaryCtxRelease, status, ())
 }
 
 /// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
 ///
-/// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -437,35 +393,30 @@ pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
 ///   operations synchronous.
 #[inline]
 pub unsafe fn device_primary_ctx_set_flags(dev: CUdevice, flags: c_uint) -> Result<()> {
-    symbols::cuDevicePrimaryCtxSetFlags.resolve()?;
-    check(
-        "cuDevicePrimaryCtxSetFlags",
-        unsafe { sys::cuDevicePrimaryCtxSetFlags(dev, flags) },
-    )
+    let status = unsafe { sys::cuDevicePrimaryCtxSetFlags(dev, flags) };
+    checked(&symbols::cuDevicePrimaryCtxSetFlags, status, ())
 }
 
 /// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`, `active`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
-    symbols::cuDevicePrimaryCtxGetState.resolve()?;
     let mut flags: c_uint = Default::default();
     let mut active: c_int = Default::default();
-    check(
-        "cuDevicePrimaryCtxGetState",
-        unsafe { sys::cuDevicePrimaryCtxGetState(dev, &mut flags, &mut active) },
-    )?;
-    Ok((flags, active))
+    let status = unsafe {
+        sys::cuDevicePrimaryCtxGetState(dev, &mut flags, &mut active)
+    };
+    checked(&symbols::cuDevicePrimaryCtxGetState, status, (flags, active))
 }
 
 /// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
 ///
-/// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -473,13 +424,13 @@ pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
 ///   memory or objects during or after the call. That covers pinned host memory.
 #[inline]
 pub unsafe fn device_primary_ctx_reset(dev: CUdevice) -> Result<()> {
-    symbols::cuDevicePrimaryCtxReset.resolve()?;
-    check("cuDevicePrimaryCtxReset", unsafe { sys::cuDevicePrimaryCtxReset(dev) })
+    let status = unsafe { sys::cuDevicePrimaryCtxReset(dev) };
+    checked(&symbols::cuDevicePrimaryCtxReset, status, ())
 }
 
 /// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pi`.
 ///
@@ -489,18 +440,14 @@ pub fn device_get_exec_affinity_support(
     type_: CUexecAffinityType,
     dev: CUdevice,
 ) -> Result<c_int> {
-    symbols::cuDeviceGetExecAffinitySupport.resolve()?;
     let mut pi: c_int = Default::default();
-    check(
-        "cuDeviceGetExecAffinitySupport",
-        unsafe { sys::cuDeviceGetExecAffinitySupport(&mut pi, type_, dev) },
-    )?;
-    Ok(pi)
+    let status = unsafe { sys::cuDeviceGetExecAffinitySupport(&mut pi, type_, dev) };
+    checked(&symbols::cuDeviceGetExecAffinitySupport, status, pi)
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
 ///
-/// Binds `cuCtxCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -511,15 +458,14 @@ pub fn device_get_exec_affinity_support(
 ///   graphics data.
 #[inline]
 pub unsafe fn ctx_create(flags: c_uint, dev: CUdevice) -> Result<CUcontext> {
-    symbols::cuCtxCreate.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check("cuCtxCreate", unsafe { sys::cuCtxCreate(&mut pctx, flags, dev) })?;
-    Ok(pctx)
+    let status = unsafe { sys::cuCtxCreate(&mut pctx, flags, dev) };
+    checked(&symbols::cuCtxCreate, status, pctx)
 }
 
 /// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -537,26 +483,22 @@ pub unsafe fn ctx_create_v3(
         "cuCtxCreate_v3",
         &[params_array.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuCtxCreate_v3.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check(
-        "cuCtxCreate_v3",
-        unsafe {
-            sys::cuCtxCreate_v3(
-                &mut pctx,
-                support::slice_ptr(params_array.unwrap_or_default()),
-                num_params,
-                flags,
-                dev,
-            )
-        },
-    )?;
-    Ok(pctx)
+    let status = unsafe {
+        sys::cuCtxCreate_v3(
+            &mut pctx,
+            support::slice_ptr(params_array.unwrap_or_default()),
+            num_params,
+            flags,
+            dev,
+        )
+    };
+    checked(&symbols::cuCtxCreate_v3, status, pctx)
 }
 
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
 ///
-/// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -566,13 +508,13 @@ pub unsafe fn ctx_create_v3(
 ///   after the call.
 #[inline]
 pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
-    symbols::cuCtxDestroy.resolve()?;
-    check("cuCtxDestroy", unsafe { sys::cuCtxDestroy(ctx) })
+    let status = unsafe { sys::cuCtxDestroy(ctx) };
+    checked(&symbols::cuCtxDestroy, status, ())
 }
 
 /// `CUresult cuCtxPushCurrent(CUcontext ctx)`
 ///
-/// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -581,13 +523,13 @@ pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
 /// - No code on this thread goes on assuming the previous context.
 #[inline]
 pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
-    symbols::cuCtxPushCurrent.resolve()?;
-    check("cuCtxPushCurrent", unsafe { sys::cuCtxPushCurrent(ctx) })
+    let status = unsafe { sys::cuCtxPushCurrent(ctx) };
+    checked(&symbols::cuCtxPushCurrent, status, ())
 }
 
 /// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
 ///
-/// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -596,15 +538,14 @@ pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
 /// - The caller made the top context current, and no code on this thread still counts on it being so.
 #[inline]
 pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
-    symbols::cuCtxPopCurrent.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check("cuCtxPopCurrent", unsafe { sys::cuCtxPopCurrent(&mut pctx) })?;
-    Ok(pctx)
+    let status = unsafe { sys::cuCtxPopCurrent(&mut pctx) };
+    checked(&symbols::cuCtxPopCurrent, status, pctx)
 }
 
 /// `CUresult cuCtxSetCurrent(CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -614,69 +555,66 @@ pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
 ///   it.
 #[inline]
 pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
-    symbols::cuCtxSetCurrent.resolve()?;
-    check("cuCtxSetCurrent", unsafe { sys::cuCtxSetCurrent(ctx) })
+    let status = unsafe { sys::cuCtxSetCurrent(ctx) };
+    checked(&symbols::cuCtxSetCurrent, status, ())
 }
 
 /// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
 /// Safe: Only reports a handle, and using that is unsafe.
 #[inline]
 pub fn ctx_get_current() -> Result<CUcontext> {
-    symbols::cuCtxGetCurrent.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check("cuCtxGetCurrent", unsafe { sys::cuCtxGetCurrent(&mut pctx) })?;
-    Ok(pctx)
+    let status = unsafe { sys::cuCtxGetCurrent(&mut pctx) };
+    checked(&symbols::cuCtxGetCurrent, status, pctx)
 }
 
 /// `CUresult cuCtxGetDevice(CUdevice *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_device() -> Result<CUdevice> {
-    symbols::cuCtxGetDevice.resolve()?;
     let mut device: CUdevice = Default::default();
-    check("cuCtxGetDevice", unsafe { sys::cuCtxGetDevice(&mut device) })?;
-    Ok(device)
+    let status = unsafe { sys::cuCtxGetDevice(&mut device) };
+    checked(&symbols::cuCtxGetDevice, status, device)
 }
 
 /// `CUresult cuCtxGetFlags(unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_flags() -> Result<c_uint> {
-    symbols::cuCtxGetFlags.resolve()?;
     let mut flags: c_uint = Default::default();
-    check("cuCtxGetFlags", unsafe { sys::cuCtxGetFlags(&mut flags) })?;
-    Ok(flags)
+    let status = unsafe { sys::cuCtxGetFlags(&mut flags) };
+    checked(&symbols::cuCtxGetFlags, status, flags)
 }
 
 /// `CUresult cuCtxSynchronize(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Only waits for the current context. Having none is an error.
 #[inline]
 pub fn ctx_synchronize() -> Result<()> {
-    symbols::cuCtxSynchronize.resolve()?;
-    check("cuCtxSynchronize", unsafe { sys::cuCtxSynchronize() })
+    let status = unsafe { sys::cuCtxSynchronize() };
+    checked(&symbols::cuCtxSynchronize, status, ())
 }
 
 /// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -684,83 +622,77 @@ pub fn ctx_synchronize() -> Result<()> {
 ///   queue size.
 #[inline]
 pub unsafe fn ctx_set_limit(limit: CUlimit, value: usize) -> Result<()> {
-    symbols::cuCtxSetLimit.resolve()?;
-    check("cuCtxSetLimit", unsafe { sys::cuCtxSetLimit(limit, value) })
+    let status = unsafe { sys::cuCtxSetLimit(limit, value) };
+    checked(&symbols::cuCtxSetLimit, status, ())
 }
 
 /// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pvalue`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_limit(limit: CUlimit) -> Result<usize> {
-    symbols::cuCtxGetLimit.resolve()?;
     let mut pvalue: usize = Default::default();
-    check("cuCtxGetLimit", unsafe { sys::cuCtxGetLimit(&mut pvalue, limit) })?;
-    Ok(pvalue)
+    let status = unsafe { sys::cuCtxGetLimit(&mut pvalue, limit) };
+    checked(&symbols::cuCtxGetLimit, status, pvalue)
 }
 
 /// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pconfig`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_cache_config() -> Result<CUfunc_cache> {
-    symbols::cuCtxGetCacheConfig.resolve()?;
     let mut pconfig: CUfunc_cache = Default::default();
-    check("cuCtxGetCacheConfig", unsafe { sys::cuCtxGetCacheConfig(&mut pconfig) })?;
-    Ok(pconfig)
+    let status = unsafe { sys::cuCtxGetCacheConfig(&mut pconfig) };
+    checked(&symbols::cuCtxGetCacheConfig, status, pconfig)
 }
 
 /// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Affects speed only.
 #[inline]
 pub fn ctx_set_cache_config(config: CUfunc_cache) -> Result<()> {
-    symbols::cuCtxSetCacheConfig.resolve()?;
-    check("cuCtxSetCacheConfig", unsafe { sys::cuCtxSetCacheConfig(config) })
+    let status = unsafe { sys::cuCtxSetCacheConfig(config) };
+    checked(&symbols::cuCtxSetCacheConfig, status, ())
 }
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pConfig`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
-    symbols::cuCtxGetSharedMemConfig.resolve()?;
     let mut p_config: CUsharedconfig = Default::default();
-    check(
-        "cuCtxGetSharedMemConfig",
-        unsafe { sys::cuCtxGetSharedMemConfig(&mut p_config) },
-    )?;
-    Ok(p_config)
+    let status = unsafe { sys::cuCtxGetSharedMemConfig(&mut p_config) };
+    checked(&symbols::cuCtxGetSharedMemConfig, status, p_config)
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Affects speed only.
 #[inline]
 pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
-    symbols::cuCtxSetSharedMemConfig.resolve()?;
-    check("cuCtxSetSharedMemConfig", unsafe { sys::cuCtxSetSharedMemConfig(config) })
+    let status = unsafe { sys::cuCtxSetSharedMemConfig(config) };
+    checked(&symbols::cuCtxSetSharedMemConfig, status, ())
 }
 
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `version`.
 ///
@@ -770,65 +702,60 @@ pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_get_api_version(ctx: CUcontext) -> Result<c_uint> {
-    symbols::cuCtxGetApiVersion.resolve()?;
     let mut version: c_uint = Default::default();
-    check("cuCtxGetApiVersion", unsafe { sys::cuCtxGetApiVersion(ctx, &mut version) })?;
-    Ok(version)
+    let status = unsafe { sys::cuCtxGetApiVersion(ctx, &mut version) };
+    checked(&symbols::cuCtxGetApiVersion, status, version)
 }
 
 /// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `leastPriority`, `greatestPriority`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_stream_priority_range() -> Result<(c_int, c_int)> {
-    symbols::cuCtxGetStreamPriorityRange.resolve()?;
     let mut least_priority: c_int = Default::default();
     let mut greatest_priority: c_int = Default::default();
-    check(
-        "cuCtxGetStreamPriorityRange",
-        unsafe {
-            sys::cuCtxGetStreamPriorityRange(&mut least_priority, &mut greatest_priority)
-        },
-    )?;
-    Ok((least_priority, greatest_priority))
+    let status = unsafe {
+        sys::cuCtxGetStreamPriorityRange(&mut least_priority, &mut greatest_priority)
+    };
+    checked(
+        &symbols::cuCtxGetStreamPriorityRange,
+        status,
+        (least_priority, greatest_priority),
+    )
 }
 
 /// `CUresult cuCtxResetPersistingL2Cache(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Affects speed only.
 #[inline]
 pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
-    symbols::cuCtxResetPersistingL2Cache.resolve()?;
-    check("cuCtxResetPersistingL2Cache", unsafe { sys::cuCtxResetPersistingL2Cache() })
+    let status = unsafe { sys::cuCtxResetPersistingL2Cache() };
+    checked(&symbols::cuCtxResetPersistingL2Cache, status, ())
 }
 
 /// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pExecAffinity`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_exec_affinity(type_: CUexecAffinityType) -> Result<CUexecAffinityParam> {
-    symbols::cuCtxGetExecAffinity.resolve()?;
     let mut p_exec_affinity: CUexecAffinityParam = Default::default();
-    check(
-        "cuCtxGetExecAffinity",
-        unsafe { sys::cuCtxGetExecAffinity(&mut p_exec_affinity, type_) },
-    )?;
-    Ok(p_exec_affinity)
+    let status = unsafe { sys::cuCtxGetExecAffinity(&mut p_exec_affinity, type_) };
+    checked(&symbols::cuCtxGetExecAffinity, status, p_exec_affinity)
 }
 
 /// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -838,15 +765,14 @@ pub fn ctx_get_exec_affinity(type_: CUexecAffinityType) -> Result<CUexecAffinity
 #[deprecated]
 #[inline]
 pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
-    symbols::cuCtxAttach.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check("cuCtxAttach", unsafe { sys::cuCtxAttach(&mut pctx, flags) })?;
-    Ok(pctx)
+    let status = unsafe { sys::cuCtxAttach(&mut pctx, flags) };
+    checked(&symbols::cuCtxAttach, status, pctx)
 }
 
 /// `CUresult cuCtxDetach(CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -857,13 +783,13 @@ pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
 #[deprecated]
 #[inline]
 pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
-    symbols::cuCtxDetach.resolve()?;
-    check("cuCtxDetach", unsafe { sys::cuCtxDetach(ctx) })
+    let status = unsafe { sys::cuCtxDetach(ctx) };
+    checked(&symbols::cuCtxDetach, status, ())
 }
 
 /// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `module`.
 ///
@@ -872,18 +798,16 @@ pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
 /// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
 #[inline]
 pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
-    symbols::cuModuleLoad.resolve()?;
     let mut module: CUmodule = Default::default();
-    check(
-        "cuModuleLoad",
-        unsafe { sys::cuModuleLoad(&mut module, support::string_ptr(Some(fname))) },
-    )?;
-    Ok(module)
+    let status = unsafe {
+        sys::cuModuleLoad(&mut module, support::string_ptr(Some(fname)))
+    };
+    checked(&symbols::cuModuleLoad, status, module)
 }
 
 /// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `module`.
 ///
@@ -894,15 +818,14 @@ pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
 ///   zero byte. The driver takes the length from the content.
 #[inline]
 pub unsafe fn module_load_data(image: *const c_void) -> Result<CUmodule> {
-    symbols::cuModuleLoadData.resolve()?;
     let mut module: CUmodule = Default::default();
-    check("cuModuleLoadData", unsafe { sys::cuModuleLoadData(&mut module, image) })?;
-    Ok(module)
+    let status = unsafe { sys::cuModuleLoadData(&mut module, image) };
+    checked(&symbols::cuModuleLoadData, status, module)
 }
 
 /// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `module`.
 ///
@@ -925,26 +848,22 @@ pub unsafe fn module_load_data_ex(
         "cuModuleLoadDataEx",
         &[Some(options.len()), Some(option_values.len())],
     )?;
-    symbols::cuModuleLoadDataEx.resolve()?;
     let mut module: CUmodule = Default::default();
-    check(
-        "cuModuleLoadDataEx",
-        unsafe {
-            sys::cuModuleLoadDataEx(
-                &mut module,
-                image,
-                num_options,
-                support::slice_ptr(options),
-                support::slice_mut_ptr(option_values),
-            )
-        },
-    )?;
-    Ok(module)
+    let status = unsafe {
+        sys::cuModuleLoadDataEx(
+            &mut module,
+            image,
+            num_options,
+            support::slice_ptr(options),
+            support::slice_mut_ptr(option_values),
+        )
+    };
+    checked(&symbols::cuModuleLoadDataEx, status, module)
 }
 
 /// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `module`.
 ///
@@ -955,18 +874,14 @@ pub unsafe fn module_load_data_ex(
 ///   from the content.
 #[inline]
 pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodule> {
-    symbols::cuModuleLoadFatBinary.resolve()?;
     let mut module: CUmodule = Default::default();
-    check(
-        "cuModuleLoadFatBinary",
-        unsafe { sys::cuModuleLoadFatBinary(&mut module, fat_cubin) },
-    )?;
-    Ok(module)
+    let status = unsafe { sys::cuModuleLoadFatBinary(&mut module, fat_cubin) };
+    checked(&symbols::cuModuleLoadFatBinary, status, module)
 }
 
 /// `CUresult cuModuleUnload(CUmodule hmod)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -976,28 +891,27 @@ pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodul
 ///   globals are not used again.
 #[inline]
 pub unsafe fn module_unload(hmod: CUmodule) -> Result<()> {
-    symbols::cuModuleUnload.resolve()?;
-    check("cuModuleUnload", unsafe { sys::cuModuleUnload(hmod) })
+    let status = unsafe { sys::cuModuleUnload(hmod) };
+    checked(&symbols::cuModuleUnload, status, ())
 }
 
 /// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `mode`.
 ///
 /// Safe: Only queries.
 #[inline]
 pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
-    symbols::cuModuleGetLoadingMode.resolve()?;
     let mut mode: CUmoduleLoadingMode = Default::default();
-    check("cuModuleGetLoadingMode", unsafe { sys::cuModuleGetLoadingMode(&mut mode) })?;
-    Ok(mode)
+    let status = unsafe { sys::cuModuleGetLoadingMode(&mut mode) };
+    checked(&symbols::cuModuleGetLoadingMode, status, mode)
 }
 
 /// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `hfunc`.
 ///
@@ -1007,20 +921,16 @@ pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_function(hmod: CUmodule, name: &CStr) -> Result<CUfunction> {
-    symbols::cuModuleGetFunction.resolve()?;
     let mut hfunc: CUfunction = Default::default();
-    check(
-        "cuModuleGetFunction",
-        unsafe {
-            sys::cuModuleGetFunction(&mut hfunc, hmod, support::string_ptr(Some(name)))
-        },
-    )?;
-    Ok(hfunc)
+    let status = unsafe {
+        sys::cuModuleGetFunction(&mut hfunc, hmod, support::string_ptr(Some(name)))
+    };
+    checked(&symbols::cuModuleGetFunction, status, hfunc)
 }
 
 /// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
 ///
-/// Binds `cuModuleGetGlobal_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuModuleGetGlobal_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`, `bytes`.
 ///
@@ -1033,26 +943,22 @@ pub unsafe fn module_get_global(
     hmod: CUmodule,
     name: &CStr,
 ) -> Result<(CUdeviceptr, usize)> {
-    symbols::cuModuleGetGlobal.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
     let mut bytes: usize = Default::default();
-    check(
-        "cuModuleGetGlobal",
-        unsafe {
-            sys::cuModuleGetGlobal(
-                &mut dptr,
-                &mut bytes,
-                hmod,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok((dptr, bytes))
+    let status = unsafe {
+        sys::cuModuleGetGlobal(
+            &mut dptr,
+            &mut bytes,
+            hmod,
+            support::string_ptr(Some(name)),
+        )
+    };
+    checked(&symbols::cuModuleGetGlobal, status, (dptr, bytes))
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pTexRef`.
 ///
@@ -1062,20 +968,16 @@ pub unsafe fn module_get_global(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
-    symbols::cuModuleGetTexRef.resolve()?;
     let mut p_tex_ref: CUtexref = Default::default();
-    check(
-        "cuModuleGetTexRef",
-        unsafe {
-            sys::cuModuleGetTexRef(&mut p_tex_ref, hmod, support::string_ptr(Some(name)))
-        },
-    )?;
-    Ok(p_tex_ref)
+    let status = unsafe {
+        sys::cuModuleGetTexRef(&mut p_tex_ref, hmod, support::string_ptr(Some(name)))
+    };
+    checked(&symbols::cuModuleGetTexRef, status, p_tex_ref)
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pSurfRef`.
 ///
@@ -1085,24 +987,16 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
-    symbols::cuModuleGetSurfRef.resolve()?;
     let mut p_surf_ref: CUsurfref = Default::default();
-    check(
-        "cuModuleGetSurfRef",
-        unsafe {
-            sys::cuModuleGetSurfRef(
-                &mut p_surf_ref,
-                hmod,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok(p_surf_ref)
+    let status = unsafe {
+        sys::cuModuleGetSurfRef(&mut p_surf_ref, hmod, support::string_ptr(Some(name)))
+    };
+    checked(&symbols::cuModuleGetSurfRef, status, p_surf_ref)
 }
 
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
 ///
-/// Binds `cuLinkCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLinkCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `stateOut`.
 ///
@@ -1122,25 +1016,21 @@ pub unsafe fn link_create(
         "cuLinkCreate",
         &[Some(options.len())],
     )?;
-    symbols::cuLinkCreate.resolve()?;
     let mut state_out: CUlinkState = Default::default();
-    check(
-        "cuLinkCreate",
-        unsafe {
-            sys::cuLinkCreate(
-                num_options,
-                support::slice_ptr(options),
-                option_values,
-                &mut state_out,
-            )
-        },
-    )?;
-    Ok(state_out)
+    let status = unsafe {
+        sys::cuLinkCreate(
+            num_options,
+            support::slice_ptr(options),
+            option_values,
+            &mut state_out,
+        )
+    };
+    checked(&symbols::cuLinkCreate, status, state_out)
 }
 
 /// `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
-/// Binds `cuLinkAddData_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLinkAddData_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1164,27 +1054,24 @@ pub unsafe fn link_add_data(
         "cuLinkAddData",
         &[Some(options.len()), Some(option_values.len())],
     )?;
-    symbols::cuLinkAddData.resolve()?;
-    check(
-        "cuLinkAddData",
-        unsafe {
-            sys::cuLinkAddData(
-                state,
-                type_,
-                support::slice_ptr(data).cast(),
-                size,
-                support::string_ptr(name),
-                num_options,
-                support::slice_ptr(options),
-                support::slice_mut_ptr(option_values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLinkAddData(
+            state,
+            type_,
+            support::slice_ptr(data).cast(),
+            size,
+            support::string_ptr(name),
+            num_options,
+            support::slice_ptr(options),
+            support::slice_mut_ptr(option_values),
+        )
+    };
+    checked(&symbols::cuLinkAddData, status, ())
 }
 
 /// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
-/// Binds `cuLinkAddFile_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLinkAddFile_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1206,25 +1093,22 @@ pub unsafe fn link_add_file(
         "cuLinkAddFile",
         &[Some(options.len()), Some(option_values.len())],
     )?;
-    symbols::cuLinkAddFile.resolve()?;
-    check(
-        "cuLinkAddFile",
-        unsafe {
-            sys::cuLinkAddFile(
-                state,
-                type_,
-                support::string_ptr(Some(path)),
-                num_options,
-                support::slice_ptr(options),
-                support::slice_mut_ptr(option_values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLinkAddFile(
+            state,
+            type_,
+            support::string_ptr(Some(path)),
+            num_options,
+            support::slice_ptr(options),
+            support::slice_mut_ptr(option_values),
+        )
+    };
+    checked(&symbols::cuLinkAddFile, status, ())
 }
 
 /// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `cubinOut`.
 ///
@@ -1234,19 +1118,18 @@ pub unsafe fn link_add_file(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
-    symbols::cuLinkComplete.resolve()?;
     let mut cubin_out: *const u8 = Default::default();
     let mut size_out: usize = 0;
-    check(
-        "cuLinkComplete",
-        unsafe { sys::cuLinkComplete(state, (&raw mut cubin_out).cast(), &mut size_out) },
-    )?;
+    let status = unsafe {
+        sys::cuLinkComplete(state, (&raw mut cubin_out).cast(), &mut size_out)
+    };
+    checked(&symbols::cuLinkComplete, status, ())?;
     Ok(unsafe { support::copied(cubin_out, size_out) })
 }
 
 /// `CUresult cuLinkDestroy(CUlinkState state)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1255,44 +1138,42 @@ pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
 /// - The link state is not used again.
 #[inline]
 pub unsafe fn link_destroy(state: CUlinkState) -> Result<()> {
-    symbols::cuLinkDestroy.resolve()?;
-    check("cuLinkDestroy", unsafe { sys::cuLinkDestroy(state) })
+    let status = unsafe { sys::cuLinkDestroy(state) };
+    checked(&symbols::cuLinkDestroy, status, ())
 }
 
 /// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
 ///
-/// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `free`, `total`.
 ///
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn mem_get_info() -> Result<(usize, usize)> {
-    symbols::cuMemGetInfo.resolve()?;
     let mut free: usize = Default::default();
     let mut total: usize = Default::default();
-    check("cuMemGetInfo", unsafe { sys::cuMemGetInfo(&mut free, &mut total) })?;
-    Ok((free, total))
+    let status = unsafe { sys::cuMemGetInfo(&mut free, &mut total) };
+    checked(&symbols::cuMemGetInfo, status, (free, total))
 }
 
 /// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
 ///
-/// Binds `cuMemAlloc_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAlloc_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`.
 ///
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_alloc(bytesize: usize) -> Result<CUdeviceptr> {
-    symbols::cuMemAlloc.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
-    check("cuMemAlloc", unsafe { sys::cuMemAlloc(&mut dptr, bytesize) })?;
-    Ok(dptr)
+    let status = unsafe { sys::cuMemAlloc(&mut dptr, bytesize) };
+    checked(&symbols::cuMemAlloc, status, dptr)
 }
 
 /// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
 ///
-/// Binds `cuMemAllocPitch_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocPitch_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`, `pPitch`.
 ///
@@ -1303,27 +1184,23 @@ pub fn mem_alloc_pitch(
     height: usize,
     element_size_bytes: c_uint,
 ) -> Result<(CUdeviceptr, usize)> {
-    symbols::cuMemAllocPitch.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
     let mut p_pitch: usize = Default::default();
-    check(
-        "cuMemAllocPitch",
-        unsafe {
-            sys::cuMemAllocPitch(
-                &mut dptr,
-                &mut p_pitch,
-                width_in_bytes,
-                height,
-                element_size_bytes,
-            )
-        },
-    )?;
-    Ok((dptr, p_pitch))
+    let status = unsafe {
+        sys::cuMemAllocPitch(
+            &mut dptr,
+            &mut p_pitch,
+            width_in_bytes,
+            height,
+            element_size_bytes,
+        )
+    };
+    checked(&symbols::cuMemAllocPitch, status, (dptr, p_pitch))
 }
 
 /// `CUresult cuMemFree(CUdeviceptr dptr)`
 ///
-/// Binds `cuMemFree_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemFree_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1333,13 +1210,13 @@ pub fn mem_alloc_pitch(
 ///   process has it open, and it is not used again.
 #[inline]
 pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
-    symbols::cuMemFree.resolve()?;
-    check("cuMemFree", unsafe { sys::cuMemFree(dptr) })
+    let status = unsafe { sys::cuMemFree(dptr) };
+    checked(&symbols::cuMemFree, status, ())
 }
 
 /// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
 ///
-/// Binds `cuMemGetAddressRange_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemGetAddressRange_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pbase`, `psize`.
 ///
@@ -1349,34 +1226,29 @@ pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
 ///   it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, usize)> {
-    symbols::cuMemGetAddressRange.resolve()?;
     let mut pbase: CUdeviceptr = Default::default();
     let mut psize: usize = Default::default();
-    check(
-        "cuMemGetAddressRange",
-        unsafe { sys::cuMemGetAddressRange(&mut pbase, &mut psize, dptr) },
-    )?;
-    Ok((pbase, psize))
+    let status = unsafe { sys::cuMemGetAddressRange(&mut pbase, &mut psize, dptr) };
+    checked(&symbols::cuMemGetAddressRange, status, (pbase, psize))
 }
 
 /// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
 ///
-/// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pp`.
 ///
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
-    symbols::cuMemAllocHost.resolve()?;
     let mut pp: *mut c_void = Default::default();
-    check("cuMemAllocHost", unsafe { sys::cuMemAllocHost(&mut pp, bytesize) })?;
-    Ok(pp)
+    let status = unsafe { sys::cuMemAllocHost(&mut pp, bytesize) };
+    checked(&symbols::cuMemAllocHost, status, pp)
 }
 
 /// `CUresult cuMemFreeHost(void *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1386,28 +1258,27 @@ pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
 ///   it or queued work remains, and it is not used again.
 #[inline]
 pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
-    symbols::cuMemFreeHost.resolve()?;
-    check("cuMemFreeHost", unsafe { sys::cuMemFreeHost(p) })
+    let status = unsafe { sys::cuMemFreeHost(p) };
+    checked(&symbols::cuMemFreeHost, status, ())
 }
 
 /// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pp`.
 ///
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_host_alloc(bytesize: usize, flags: c_uint) -> Result<*mut c_void> {
-    symbols::cuMemHostAlloc.resolve()?;
     let mut pp: *mut c_void = Default::default();
-    check("cuMemHostAlloc", unsafe { sys::cuMemHostAlloc(&mut pp, bytesize, flags) })?;
-    Ok(pp)
+    let status = unsafe { sys::cuMemHostAlloc(&mut pp, bytesize, flags) };
+    checked(&symbols::cuMemHostAlloc, status, pp)
 }
 
 /// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
 ///
-/// Binds `cuMemHostGetDevicePointer_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemHostGetDevicePointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pdptr`.
 ///
@@ -1420,18 +1291,14 @@ pub unsafe fn mem_host_get_device_pointer(
     p: *mut c_void,
     flags: c_uint,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemHostGetDevicePointer.resolve()?;
     let mut pdptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemHostGetDevicePointer",
-        unsafe { sys::cuMemHostGetDevicePointer(&mut pdptr, p, flags) },
-    )?;
-    Ok(pdptr)
+    let status = unsafe { sys::cuMemHostGetDevicePointer(&mut pdptr, p, flags) };
+    checked(&symbols::cuMemHostGetDevicePointer, status, pdptr)
 }
 
 /// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pFlags`.
 ///
@@ -1441,71 +1308,61 @@ pub unsafe fn mem_host_get_device_pointer(
 ///   it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn mem_host_get_flags(p: *mut c_void) -> Result<c_uint> {
-    symbols::cuMemHostGetFlags.resolve()?;
     let mut p_flags: c_uint = Default::default();
-    check("cuMemHostGetFlags", unsafe { sys::cuMemHostGetFlags(&mut p_flags, p) })?;
-    Ok(p_flags)
+    let status = unsafe { sys::cuMemHostGetFlags(&mut p_flags, p) };
+    checked(&symbols::cuMemHostGetFlags, status, p_flags)
 }
 
 /// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`.
 ///
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_alloc_managed(bytesize: usize, flags: c_uint) -> Result<CUdeviceptr> {
-    symbols::cuMemAllocManaged.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemAllocManaged",
-        unsafe { sys::cuMemAllocManaged(&mut dptr, bytesize, flags) },
-    )?;
-    Ok(dptr)
+    let status = unsafe { sys::cuMemAllocManaged(&mut dptr, bytesize, flags) };
+    checked(&symbols::cuMemAllocManaged, status, dptr)
 }
 
 /// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dev`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
-    symbols::cuDeviceGetByPCIBusId.resolve()?;
     let mut dev: CUdevice = Default::default();
-    check(
-        "cuDeviceGetByPCIBusId",
-        unsafe {
-            sys::cuDeviceGetByPCIBusId(&mut dev, support::string_ptr(Some(pci_bus_id)))
-        },
-    )?;
-    Ok(dev)
+    let status = unsafe {
+        sys::cuDeviceGetByPCIBusId(&mut dev, support::string_ptr(Some(pci_bus_id)))
+    };
+    checked(&symbols::cuDeviceGetByPCIBusId, status, dev)
 }
 
 /// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pciBusId`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
-    symbols::cuDeviceGetPCIBusId.resolve()?;
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    check(
-        "cuDeviceGetPCIBusId",
-        unsafe { sys::cuDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, dev) },
-    )?;
+    let status = unsafe {
+        sys::cuDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, dev)
+    };
+    checked(&symbols::cuDeviceGetPCIBusId, status, ())?;
     Ok(support::c_string(&pci_bus_id))
 }
 
 /// `CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pHandle`.
 ///
@@ -1515,18 +1372,14 @@ pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
-    symbols::cuIpcGetEventHandle.resolve()?;
     let mut p_handle: CUipcEventHandle = Default::default();
-    check(
-        "cuIpcGetEventHandle",
-        unsafe { sys::cuIpcGetEventHandle(&mut p_handle, event) },
-    )?;
-    Ok(p_handle)
+    let status = unsafe { sys::cuIpcGetEventHandle(&mut p_handle, event) };
+    checked(&symbols::cuIpcGetEventHandle, status, p_handle)
 }
 
 /// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phEvent`.
 ///
@@ -1536,18 +1389,14 @@ pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
 ///   long as the new one is used.
 #[inline]
 pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent> {
-    symbols::cuIpcOpenEventHandle.resolve()?;
     let mut ph_event: CUevent = Default::default();
-    check(
-        "cuIpcOpenEventHandle",
-        unsafe { sys::cuIpcOpenEventHandle(&mut ph_event, handle) },
-    )?;
-    Ok(ph_event)
+    let status = unsafe { sys::cuIpcOpenEventHandle(&mut ph_event, handle) };
+    checked(&symbols::cuIpcOpenEventHandle, status, ph_event)
 }
 
 /// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pHandle`.
 ///
@@ -1559,15 +1408,14 @@ pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent>
 ///   not freed before they have closed it.
 #[inline]
 pub unsafe fn ipc_get_mem_handle(dptr: CUdeviceptr) -> Result<CUipcMemHandle> {
-    symbols::cuIpcGetMemHandle.resolve()?;
     let mut p_handle: CUipcMemHandle = Default::default();
-    check("cuIpcGetMemHandle", unsafe { sys::cuIpcGetMemHandle(&mut p_handle, dptr) })?;
-    Ok(p_handle)
+    let status = unsafe { sys::cuIpcGetMemHandle(&mut p_handle, dptr) };
+    checked(&symbols::cuIpcGetMemHandle, status, p_handle)
 }
 
 /// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
 ///
-/// Binds `cuIpcOpenMemHandle_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuIpcOpenMemHandle_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pdptr`.
 ///
@@ -1580,18 +1428,14 @@ pub unsafe fn ipc_open_mem_handle(
     handle: CUipcMemHandle,
     flags: c_uint,
 ) -> Result<CUdeviceptr> {
-    symbols::cuIpcOpenMemHandle.resolve()?;
     let mut pdptr: CUdeviceptr = Default::default();
-    check(
-        "cuIpcOpenMemHandle",
-        unsafe { sys::cuIpcOpenMemHandle(&mut pdptr, handle, flags) },
-    )?;
-    Ok(pdptr)
+    let status = unsafe { sys::cuIpcOpenMemHandle(&mut pdptr, handle, flags) };
+    checked(&symbols::cuIpcOpenMemHandle, status, pdptr)
 }
 
 /// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1601,13 +1445,13 @@ pub unsafe fn ipc_open_mem_handle(
 ///   the mapping.
 #[inline]
 pub unsafe fn ipc_close_mem_handle(dptr: CUdeviceptr) -> Result<()> {
-    symbols::cuIpcCloseMemHandle.resolve()?;
-    check("cuIpcCloseMemHandle", unsafe { sys::cuIpcCloseMemHandle(dptr) })
+    let status = unsafe { sys::cuIpcCloseMemHandle(dptr) };
+    checked(&symbols::cuIpcCloseMemHandle, status, ())
 }
 
 /// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
 ///
-/// Binds `cuMemHostRegister_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemHostRegister_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1620,13 +1464,13 @@ pub unsafe fn mem_host_register(
     bytesize: usize,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuMemHostRegister.resolve()?;
-    check("cuMemHostRegister", unsafe { sys::cuMemHostRegister(p, bytesize, flags) })
+    let status = unsafe { sys::cuMemHostRegister(p, bytesize, flags) };
+    checked(&symbols::cuMemHostRegister, status, ())
 }
 
 /// `CUresult cuMemHostUnregister(void *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1636,13 +1480,13 @@ pub unsafe fn mem_host_register(
 ///   device address is not used again.
 #[inline]
 pub unsafe fn mem_host_unregister(p: *mut c_void) -> Result<()> {
-    symbols::cuMemHostUnregister.resolve()?;
-    check("cuMemHostUnregister", unsafe { sys::cuMemHostUnregister(p) })
+    let status = unsafe { sys::cuMemHostUnregister(p) };
+    checked(&symbols::cuMemHostUnregister, status, ())
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1657,13 +1501,13 @@ pub unsafe fn memcpy(
     src: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpy.resolve()?;
-    check("cuMemcpy", unsafe { sys::cuMemcpy(dst, src, byte_count) })
+    let status = unsafe { sys::cuMemcpy(dst, src, byte_count) };
+    checked(&symbols::cuMemcpy, status, ())
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
 ///
-/// Binds `cuMemcpy_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1678,13 +1522,13 @@ pub unsafe fn memcpy__per_thread(
     src: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpy_ptds.resolve()?;
-    check("cuMemcpy", unsafe { sys::cuMemcpy_ptds(dst, src, byte_count) })
+    let status = unsafe { sys::cuMemcpy_ptds(dst, src, byte_count) };
+    checked(&symbols::cuMemcpy_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1704,24 +1548,15 @@ pub unsafe fn memcpy_peer(
     src_context: CUcontext,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyPeer.resolve()?;
-    check(
-        "cuMemcpyPeer",
-        unsafe {
-            sys::cuMemcpyPeer(
-                dst_device,
-                dst_context,
-                src_device,
-                src_context,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyPeer(dst_device, dst_context, src_device, src_context, byte_count)
+    };
+    checked(&symbols::cuMemcpyPeer, status, ())
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1741,24 +1576,21 @@ pub unsafe fn memcpy_peer__per_thread(
     src_context: CUcontext,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyPeer_ptds.resolve()?;
-    check(
-        "cuMemcpyPeer",
-        unsafe {
-            sys::cuMemcpyPeer_ptds(
-                dst_device,
-                dst_context,
-                src_device,
-                src_context,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyPeer_ptds(
+            dst_device,
+            dst_context,
+            src_device,
+            src_context,
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyPeer_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoD_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1771,22 +1603,15 @@ pub unsafe fn memcpy_htod(dst_device: CUdeviceptr, src_host: &[u8]) -> Result<()
         "cuMemcpyHtoD",
         &[Some(src_host.len())],
     )?;
-    symbols::cuMemcpyHtoD.resolve()?;
-    check(
-        "cuMemcpyHtoD",
-        unsafe {
-            sys::cuMemcpyHtoD(
-                dst_device,
-                support::slice_ptr(src_host).cast(),
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoD(dst_device, support::slice_ptr(src_host).cast(), byte_count)
+    };
+    checked(&symbols::cuMemcpyHtoD, status, ())
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoD_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1802,22 +1627,19 @@ pub unsafe fn memcpy_htod__per_thread(
         "cuMemcpyHtoD",
         &[Some(src_host.len())],
     )?;
-    symbols::cuMemcpyHtoD_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyHtoD",
-        unsafe {
-            sys::cuMemcpyHtoD_v2_ptds(
-                dst_device,
-                support::slice_ptr(src_host).cast(),
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoD_v2_ptds(
+            dst_device,
+            support::slice_ptr(src_host).cast(),
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyHtoD_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoH_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1830,22 +1652,19 @@ pub unsafe fn memcpy_dtoh(dst_host: &mut [u8], src_device: CUdeviceptr) -> Resul
         "cuMemcpyDtoH",
         &[Some(dst_host.len())],
     )?;
-    symbols::cuMemcpyDtoH.resolve()?;
-    check(
-        "cuMemcpyDtoH",
-        unsafe {
-            sys::cuMemcpyDtoH(
-                support::slice_mut_ptr(dst_host).cast(),
-                src_device,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoH(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_device,
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyDtoH, status, ())
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoH_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1861,22 +1680,19 @@ pub unsafe fn memcpy_dtoh__per_thread(
         "cuMemcpyDtoH",
         &[Some(dst_host.len())],
     )?;
-    symbols::cuMemcpyDtoH_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyDtoH",
-        unsafe {
-            sys::cuMemcpyDtoH_v2_ptds(
-                support::slice_mut_ptr(dst_host).cast(),
-                src_device,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoH_v2_ptds(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_device,
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyDtoH_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoD_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1891,16 +1707,13 @@ pub unsafe fn memcpy_dtod(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoD.resolve()?;
-    check(
-        "cuMemcpyDtoD",
-        unsafe { sys::cuMemcpyDtoD(dst_device, src_device, byte_count) },
-    )
+    let status = unsafe { sys::cuMemcpyDtoD(dst_device, src_device, byte_count) };
+    checked(&symbols::cuMemcpyDtoD, status, ())
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoD_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1915,16 +1728,15 @@ pub unsafe fn memcpy_dtod__per_thread(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoD_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyDtoD",
-        unsafe { sys::cuMemcpyDtoD_v2_ptds(dst_device, src_device, byte_count) },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoD_v2_ptds(dst_device, src_device, byte_count)
+    };
+    checked(&symbols::cuMemcpyDtoD_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoA_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1943,16 +1755,15 @@ pub unsafe fn memcpy_dtoa(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoA.resolve()?;
-    check(
-        "cuMemcpyDtoA",
-        unsafe { sys::cuMemcpyDtoA(dst_array, dst_offset, src_device, byte_count) },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoA(dst_array, dst_offset, src_device, byte_count)
+    };
+    checked(&symbols::cuMemcpyDtoA, status, ())
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyDtoA_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1971,18 +1782,15 @@ pub unsafe fn memcpy_dtoa__per_thread(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoA_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyDtoA",
-        unsafe {
-            sys::cuMemcpyDtoA_v2_ptds(dst_array, dst_offset, src_device, byte_count)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoA_v2_ptds(dst_array, dst_offset, src_device, byte_count)
+    };
+    checked(&symbols::cuMemcpyDtoA_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoD_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2001,16 +1809,15 @@ pub unsafe fn memcpy_atod(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyAtoD.resolve()?;
-    check(
-        "cuMemcpyAtoD",
-        unsafe { sys::cuMemcpyAtoD(dst_device, src_array, src_offset, byte_count) },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoD(dst_device, src_array, src_offset, byte_count)
+    };
+    checked(&symbols::cuMemcpyAtoD, status, ())
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoD_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2029,18 +1836,15 @@ pub unsafe fn memcpy_atod__per_thread(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyAtoD_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyAtoD",
-        unsafe {
-            sys::cuMemcpyAtoD_v2_ptds(dst_device, src_array, src_offset, byte_count)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoD_v2_ptds(dst_device, src_array, src_offset, byte_count)
+    };
+    checked(&symbols::cuMemcpyAtoD_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoA_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2058,23 +1862,20 @@ pub unsafe fn memcpy_htoa(
         "cuMemcpyHtoA",
         &[Some(src_host.len())],
     )?;
-    symbols::cuMemcpyHtoA.resolve()?;
-    check(
-        "cuMemcpyHtoA",
-        unsafe {
-            sys::cuMemcpyHtoA(
-                dst_array,
-                dst_offset,
-                support::slice_ptr(src_host).cast(),
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoA(
+            dst_array,
+            dst_offset,
+            support::slice_ptr(src_host).cast(),
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyHtoA, status, ())
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyHtoA_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2092,23 +1893,20 @@ pub unsafe fn memcpy_htoa__per_thread(
         "cuMemcpyHtoA",
         &[Some(src_host.len())],
     )?;
-    symbols::cuMemcpyHtoA_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyHtoA",
-        unsafe {
-            sys::cuMemcpyHtoA_v2_ptds(
-                dst_array,
-                dst_offset,
-                support::slice_ptr(src_host).cast(),
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoA_v2_ptds(
+            dst_array,
+            dst_offset,
+            support::slice_ptr(src_host).cast(),
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyHtoA_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoH_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2126,23 +1924,20 @@ pub unsafe fn memcpy_atoh(
         "cuMemcpyAtoH",
         &[Some(dst_host.len())],
     )?;
-    symbols::cuMemcpyAtoH.resolve()?;
-    check(
-        "cuMemcpyAtoH",
-        unsafe {
-            sys::cuMemcpyAtoH(
-                support::slice_mut_ptr(dst_host).cast(),
-                src_array,
-                src_offset,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoH(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_array,
+            src_offset,
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyAtoH, status, ())
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoH_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2160,23 +1955,20 @@ pub unsafe fn memcpy_atoh__per_thread(
         "cuMemcpyAtoH",
         &[Some(dst_host.len())],
     )?;
-    symbols::cuMemcpyAtoH_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyAtoH",
-        unsafe {
-            sys::cuMemcpyAtoH_v2_ptds(
-                support::slice_mut_ptr(dst_host).cast(),
-                src_array,
-                src_offset,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoH_v2_ptds(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_array,
+            src_offset,
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyAtoH_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoA_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2194,18 +1986,15 @@ pub unsafe fn memcpy_atoa(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyAtoA.resolve()?;
-    check(
-        "cuMemcpyAtoA",
-        unsafe {
-            sys::cuMemcpyAtoA(dst_array, dst_offset, src_array, src_offset, byte_count)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoA(dst_array, dst_offset, src_array, src_offset, byte_count)
+    };
+    checked(&symbols::cuMemcpyAtoA, status, ())
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
-/// Binds `cuMemcpyAtoA_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2223,24 +2012,21 @@ pub unsafe fn memcpy_atoa__per_thread(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    symbols::cuMemcpyAtoA_v2_ptds.resolve()?;
-    check(
-        "cuMemcpyAtoA",
-        unsafe {
-            sys::cuMemcpyAtoA_v2_ptds(
-                dst_array,
-                dst_offset,
-                src_array,
-                src_offset,
-                byte_count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoA_v2_ptds(
+            dst_array,
+            dst_offset,
+            src_array,
+            src_offset,
+            byte_count,
+        )
+    };
+    checked(&symbols::cuMemcpyAtoA_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2253,13 +2039,13 @@ pub unsafe fn memcpy_atoa__per_thread(
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    symbols::cuMemcpy2D.resolve()?;
-    check("cuMemcpy2D", unsafe { sys::cuMemcpy2D(p_copy) })
+    let status = unsafe { sys::cuMemcpy2D(p_copy) };
+    checked(&symbols::cuMemcpy2D, status, ())
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2272,13 +2058,13 @@ pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    symbols::cuMemcpy2D_v2_ptds.resolve()?;
-    check("cuMemcpy2D", unsafe { sys::cuMemcpy2D_v2_ptds(p_copy) })
+    let status = unsafe { sys::cuMemcpy2D_v2_ptds(p_copy) };
+    checked(&symbols::cuMemcpy2D_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2291,13 +2077,13 @@ pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    symbols::cuMemcpy2DUnaligned.resolve()?;
-    check("cuMemcpy2DUnaligned", unsafe { sys::cuMemcpy2DUnaligned(p_copy) })
+    let status = unsafe { sys::cuMemcpy2DUnaligned(p_copy) };
+    checked(&symbols::cuMemcpy2DUnaligned, status, ())
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
 ///
-/// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2310,13 +2096,13 @@ pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    symbols::cuMemcpy2DUnaligned_v2_ptds.resolve()?;
-    check("cuMemcpy2DUnaligned", unsafe { sys::cuMemcpy2DUnaligned_v2_ptds(p_copy) })
+    let status = unsafe { sys::cuMemcpy2DUnaligned_v2_ptds(p_copy) };
+    checked(&symbols::cuMemcpy2DUnaligned_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
 ///
-/// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2329,13 +2115,13 @@ pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
-    symbols::cuMemcpy3D.resolve()?;
-    check("cuMemcpy3D", unsafe { sys::cuMemcpy3D(p_copy) })
+    let status = unsafe { sys::cuMemcpy3D(p_copy) };
+    checked(&symbols::cuMemcpy3D, status, ())
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
 ///
-/// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2348,13 +2134,13 @@ pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
-    symbols::cuMemcpy3D_v2_ptds.resolve()?;
-    check("cuMemcpy3D", unsafe { sys::cuMemcpy3D_v2_ptds(p_copy) })
+    let status = unsafe { sys::cuMemcpy3D_v2_ptds(p_copy) };
+    checked(&symbols::cuMemcpy3D_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2367,13 +2153,13 @@ pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
-    symbols::cuMemcpy3DPeer.resolve()?;
-    check("cuMemcpy3DPeer", unsafe { sys::cuMemcpy3DPeer(p_copy) })
+    let status = unsafe { sys::cuMemcpy3DPeer(p_copy) };
+    checked(&symbols::cuMemcpy3DPeer, status, ())
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
 ///
-/// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2386,13 +2172,13 @@ pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer__per_thread(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
-    symbols::cuMemcpy3DPeer_ptds.resolve()?;
-    check("cuMemcpy3DPeer", unsafe { sys::cuMemcpy3DPeer_ptds(p_copy) })
+    let status = unsafe { sys::cuMemcpy3DPeer_ptds(p_copy) };
+    checked(&symbols::cuMemcpy3DPeer_ptds, status, ())
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2410,13 +2196,13 @@ pub unsafe fn memcpy_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyAsync.resolve()?;
-    check("cuMemcpyAsync", unsafe { sys::cuMemcpyAsync(dst, src, byte_count, h_stream) })
+    let status = unsafe { sys::cuMemcpyAsync(dst, src, byte_count, h_stream) };
+    checked(&symbols::cuMemcpyAsync, status, ())
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2434,16 +2220,13 @@ pub unsafe fn memcpy_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpyAsync",
-        unsafe { sys::cuMemcpyAsync_ptsz(dst, src, byte_count, h_stream) },
-    )
+    let status = unsafe { sys::cuMemcpyAsync_ptsz(dst, src, byte_count, h_stream) };
+    checked(&symbols::cuMemcpyAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2464,25 +2247,22 @@ pub unsafe fn memcpy_peer_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyPeerAsync.resolve()?;
-    check(
-        "cuMemcpyPeerAsync",
-        unsafe {
-            sys::cuMemcpyPeerAsync(
-                dst_device,
-                dst_context,
-                src_device,
-                src_context,
-                byte_count,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyPeerAsync(
+            dst_device,
+            dst_context,
+            src_device,
+            src_context,
+            byte_count,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyPeerAsync, status, ())
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyPeerAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2503,25 +2283,22 @@ pub unsafe fn memcpy_peer_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyPeerAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpyPeerAsync",
-        unsafe {
-            sys::cuMemcpyPeerAsync_ptsz(
-                dst_device,
-                dst_context,
-                src_device,
-                src_context,
-                byte_count,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyPeerAsync_ptsz(
+            dst_device,
+            dst_context,
+            src_device,
+            src_context,
+            byte_count,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyPeerAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoDAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoDAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2541,16 +2318,15 @@ pub unsafe fn memcpy_htod_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyHtoDAsync.resolve()?;
-    check(
-        "cuMemcpyHtoDAsync",
-        unsafe { sys::cuMemcpyHtoDAsync(dst_device, src_host, byte_count, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoDAsync(dst_device, src_host, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyHtoDAsync, status, ())
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoDAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2570,18 +2346,15 @@ pub unsafe fn memcpy_htod_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyHtoDAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyHtoDAsync",
-        unsafe {
-            sys::cuMemcpyHtoDAsync_v2_ptsz(dst_device, src_host, byte_count, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoDAsync_v2_ptsz(dst_device, src_host, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyHtoDAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoHAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoHAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2601,16 +2374,15 @@ pub unsafe fn memcpy_dtoh_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoHAsync.resolve()?;
-    check(
-        "cuMemcpyDtoHAsync",
-        unsafe { sys::cuMemcpyDtoHAsync(dst_host, src_device, byte_count, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoHAsync(dst_host, src_device, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyDtoHAsync, status, ())
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoHAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2630,18 +2402,15 @@ pub unsafe fn memcpy_dtoh_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoHAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyDtoHAsync",
-        unsafe {
-            sys::cuMemcpyDtoHAsync_v2_ptsz(dst_host, src_device, byte_count, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoHAsync_v2_ptsz(dst_host, src_device, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyDtoHAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoDAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoDAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2659,16 +2428,15 @@ pub unsafe fn memcpy_dtod_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoDAsync.resolve()?;
-    check(
-        "cuMemcpyDtoDAsync",
-        unsafe { sys::cuMemcpyDtoDAsync(dst_device, src_device, byte_count, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoDAsync(dst_device, src_device, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyDtoDAsync, status, ())
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyDtoDAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyDtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2686,18 +2454,15 @@ pub unsafe fn memcpy_dtod_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyDtoDAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyDtoDAsync",
-        unsafe {
-            sys::cuMemcpyDtoDAsync_v2_ptsz(dst_device, src_device, byte_count, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyDtoDAsync_v2_ptsz(dst_device, src_device, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyDtoDAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoAAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoAAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2717,18 +2482,15 @@ pub unsafe fn memcpy_htoa_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyHtoAAsync.resolve()?;
-    check(
-        "cuMemcpyHtoAAsync",
-        unsafe {
-            sys::cuMemcpyHtoAAsync(dst_array, dst_offset, src_host, byte_count, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoAAsync(dst_array, dst_offset, src_host, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyHtoAAsync, status, ())
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyHtoAAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyHtoAAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2748,24 +2510,21 @@ pub unsafe fn memcpy_htoa_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyHtoAAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyHtoAAsync",
-        unsafe {
-            sys::cuMemcpyHtoAAsync_v2_ptsz(
-                dst_array,
-                dst_offset,
-                src_host,
-                byte_count,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyHtoAAsync_v2_ptsz(
+            dst_array,
+            dst_offset,
+            src_host,
+            byte_count,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyHtoAAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyAtoHAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoHAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2785,18 +2544,15 @@ pub unsafe fn memcpy_atoh_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyAtoHAsync.resolve()?;
-    check(
-        "cuMemcpyAtoHAsync",
-        unsafe {
-            sys::cuMemcpyAtoHAsync(dst_host, src_array, src_offset, byte_count, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoHAsync(dst_host, src_array, src_offset, byte_count, h_stream)
+    };
+    checked(&symbols::cuMemcpyAtoHAsync, status, ())
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
 ///
-/// Binds `cuMemcpyAtoHAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyAtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2816,24 +2572,21 @@ pub unsafe fn memcpy_atoh_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyAtoHAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyAtoHAsync",
-        unsafe {
-            sys::cuMemcpyAtoHAsync_v2_ptsz(
-                dst_host,
-                src_array,
-                src_offset,
-                byte_count,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyAtoHAsync_v2_ptsz(
+            dst_host,
+            src_array,
+            src_offset,
+            byte_count,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyAtoHAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy2DAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2847,13 +2600,13 @@ pub unsafe fn memcpy_atoh_async__per_thread(
 ///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_2d_async(p_copy: &CUDA_MEMCPY2D, h_stream: CUstream) -> Result<()> {
-    symbols::cuMemcpy2DAsync.resolve()?;
-    check("cuMemcpy2DAsync", unsafe { sys::cuMemcpy2DAsync(p_copy, h_stream) })
+    let status = unsafe { sys::cuMemcpy2DAsync(p_copy, h_stream) };
+    checked(&symbols::cuMemcpy2DAsync, status, ())
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy2DAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy2DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2870,13 +2623,13 @@ pub unsafe fn memcpy_2d_async__per_thread(
     p_copy: &CUDA_MEMCPY2D,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy2DAsync_v2_ptsz.resolve()?;
-    check("cuMemcpy2DAsync", unsafe { sys::cuMemcpy2DAsync_v2_ptsz(p_copy, h_stream) })
+    let status = unsafe { sys::cuMemcpy2DAsync_v2_ptsz(p_copy, h_stream) };
+    checked(&symbols::cuMemcpy2DAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2890,13 +2643,13 @@ pub unsafe fn memcpy_2d_async__per_thread(
 ///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_3d_async(p_copy: &CUDA_MEMCPY3D, h_stream: CUstream) -> Result<()> {
-    symbols::cuMemcpy3DAsync.resolve()?;
-    check("cuMemcpy3DAsync", unsafe { sys::cuMemcpy3DAsync(p_copy, h_stream) })
+    let status = unsafe { sys::cuMemcpy3DAsync(p_copy, h_stream) };
+    checked(&symbols::cuMemcpy3DAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2913,13 +2666,13 @@ pub unsafe fn memcpy_3d_async__per_thread(
     p_copy: &CUDA_MEMCPY3D,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DAsync_v2_ptsz.resolve()?;
-    check("cuMemcpy3DAsync", unsafe { sys::cuMemcpy3DAsync_v2_ptsz(p_copy, h_stream) })
+    let status = unsafe { sys::cuMemcpy3DAsync_v2_ptsz(p_copy, h_stream) };
+    checked(&symbols::cuMemcpy3DAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2936,13 +2689,13 @@ pub unsafe fn memcpy_3d_peer_async(
     p_copy: &CUDA_MEMCPY3D_PEER,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DPeerAsync.resolve()?;
-    check("cuMemcpy3DPeerAsync", unsafe { sys::cuMemcpy3DPeerAsync(p_copy, h_stream) })
+    let status = unsafe { sys::cuMemcpy3DPeerAsync(p_copy, h_stream) };
+    checked(&symbols::cuMemcpy3DPeerAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2959,16 +2712,13 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
     p_copy: &CUDA_MEMCPY3D_PEER,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DPeerAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DPeerAsync",
-        unsafe { sys::cuMemcpy3DPeerAsync_ptsz(p_copy, h_stream) },
-    )
+    let status = unsafe { sys::cuMemcpy3DPeerAsync_ptsz(p_copy, h_stream) };
+    checked(&symbols::cuMemcpy3DPeerAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
 ///
-/// Binds `cuMemsetD8_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2978,13 +2728,13 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
 ///   nothing else touches it, until the fill ends, which may be after the call returns.
 #[inline]
 pub unsafe fn memset_d8(dst_device: CUdeviceptr, uc: u8, n: usize) -> Result<()> {
-    symbols::cuMemsetD8.resolve()?;
-    check("cuMemsetD8", unsafe { sys::cuMemsetD8(dst_device, uc, n) })
+    let status = unsafe { sys::cuMemsetD8(dst_device, uc, n) };
+    checked(&symbols::cuMemsetD8, status, ())
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
 ///
-/// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -2998,13 +2748,13 @@ pub unsafe fn memset_d8__per_thread(
     uc: u8,
     n: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD8_v2_ptds.resolve()?;
-    check("cuMemsetD8", unsafe { sys::cuMemsetD8_v2_ptds(dst_device, uc, n) })
+    let status = unsafe { sys::cuMemsetD8_v2_ptds(dst_device, uc, n) };
+    checked(&symbols::cuMemsetD8_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
 ///
-/// Binds `cuMemsetD16_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3014,13 +2764,13 @@ pub unsafe fn memset_d8__per_thread(
 ///   nothing else touches it, until the fill ends, which may be after the call returns.
 #[inline]
 pub unsafe fn memset_d16(dst_device: CUdeviceptr, us: u16, n: usize) -> Result<()> {
-    symbols::cuMemsetD16.resolve()?;
-    check("cuMemsetD16", unsafe { sys::cuMemsetD16(dst_device, us, n) })
+    let status = unsafe { sys::cuMemsetD16(dst_device, us, n) };
+    checked(&symbols::cuMemsetD16, status, ())
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
 ///
-/// Binds `cuMemsetD16_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3034,13 +2784,13 @@ pub unsafe fn memset_d16__per_thread(
     us: u16,
     n: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD16_v2_ptds.resolve()?;
-    check("cuMemsetD16", unsafe { sys::cuMemsetD16_v2_ptds(dst_device, us, n) })
+    let status = unsafe { sys::cuMemsetD16_v2_ptds(dst_device, us, n) };
+    checked(&symbols::cuMemsetD16_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
 ///
-/// Binds `cuMemsetD32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3050,13 +2800,13 @@ pub unsafe fn memset_d16__per_thread(
 ///   nothing else touches it, until the fill ends, which may be after the call returns.
 #[inline]
 pub unsafe fn memset_d32(dst_device: CUdeviceptr, ui: c_uint, n: usize) -> Result<()> {
-    symbols::cuMemsetD32.resolve()?;
-    check("cuMemsetD32", unsafe { sys::cuMemsetD32(dst_device, ui, n) })
+    let status = unsafe { sys::cuMemsetD32(dst_device, ui, n) };
+    checked(&symbols::cuMemsetD32, status, ())
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
 ///
-/// Binds `cuMemsetD32_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3070,13 +2820,13 @@ pub unsafe fn memset_d32__per_thread(
     ui: c_uint,
     n: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD32_v2_ptds.resolve()?;
-    check("cuMemsetD32", unsafe { sys::cuMemsetD32_v2_ptds(dst_device, ui, n) })
+    let status = unsafe { sys::cuMemsetD32_v2_ptds(dst_device, ui, n) };
+    checked(&symbols::cuMemsetD32_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D8_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3093,16 +2843,13 @@ pub unsafe fn memset_d2d8(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD2D8.resolve()?;
-    check(
-        "cuMemsetD2D8",
-        unsafe { sys::cuMemsetD2D8(dst_device, dst_pitch, uc, width, height) },
-    )
+    let status = unsafe { sys::cuMemsetD2D8(dst_device, dst_pitch, uc, width, height) };
+    checked(&symbols::cuMemsetD2D8, status, ())
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D8_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3119,16 +2866,15 @@ pub unsafe fn memset_d2d8__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD2D8_v2_ptds.resolve()?;
-    check(
-        "cuMemsetD2D8",
-        unsafe { sys::cuMemsetD2D8_v2_ptds(dst_device, dst_pitch, uc, width, height) },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D8_v2_ptds(dst_device, dst_pitch, uc, width, height)
+    };
+    checked(&symbols::cuMemsetD2D8_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D16_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3145,16 +2891,13 @@ pub unsafe fn memset_d2d16(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD2D16.resolve()?;
-    check(
-        "cuMemsetD2D16",
-        unsafe { sys::cuMemsetD2D16(dst_device, dst_pitch, us, width, height) },
-    )
+    let status = unsafe { sys::cuMemsetD2D16(dst_device, dst_pitch, us, width, height) };
+    checked(&symbols::cuMemsetD2D16, status, ())
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D16_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3171,16 +2914,15 @@ pub unsafe fn memset_d2d16__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD2D16_v2_ptds.resolve()?;
-    check(
-        "cuMemsetD2D16",
-        unsafe { sys::cuMemsetD2D16_v2_ptds(dst_device, dst_pitch, us, width, height) },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D16_v2_ptds(dst_device, dst_pitch, us, width, height)
+    };
+    checked(&symbols::cuMemsetD2D16_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3197,16 +2939,13 @@ pub unsafe fn memset_d2d32(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD2D32.resolve()?;
-    check(
-        "cuMemsetD2D32",
-        unsafe { sys::cuMemsetD2D32(dst_device, dst_pitch, ui, width, height) },
-    )
+    let status = unsafe { sys::cuMemsetD2D32(dst_device, dst_pitch, ui, width, height) };
+    checked(&symbols::cuMemsetD2D32, status, ())
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
 ///
-/// Binds `cuMemsetD2D32_v2_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3223,16 +2962,15 @@ pub unsafe fn memset_d2d32__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cuMemsetD2D32_v2_ptds.resolve()?;
-    check(
-        "cuMemsetD2D32",
-        unsafe { sys::cuMemsetD2D32_v2_ptds(dst_device, dst_pitch, ui, width, height) },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D32_v2_ptds(dst_device, dst_pitch, ui, width, height)
+    };
+    checked(&symbols::cuMemsetD2D32_v2_ptds, status, ())
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3249,16 +2987,13 @@ pub unsafe fn memset_d8_async(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD8Async.resolve()?;
-    check(
-        "cuMemsetD8Async",
-        unsafe { sys::cuMemsetD8Async(dst_device, uc, n, h_stream) },
-    )
+    let status = unsafe { sys::cuMemsetD8Async(dst_device, uc, n, h_stream) };
+    checked(&symbols::cuMemsetD8Async, status, ())
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
 ///
-/// Binds `cuMemsetD8Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3275,16 +3010,13 @@ pub unsafe fn memset_d8_async__per_thread(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD8Async_ptsz.resolve()?;
-    check(
-        "cuMemsetD8Async",
-        unsafe { sys::cuMemsetD8Async_ptsz(dst_device, uc, n, h_stream) },
-    )
+    let status = unsafe { sys::cuMemsetD8Async_ptsz(dst_device, uc, n, h_stream) };
+    checked(&symbols::cuMemsetD8Async_ptsz, status, ())
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3301,16 +3033,13 @@ pub unsafe fn memset_d16_async(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD16Async.resolve()?;
-    check(
-        "cuMemsetD16Async",
-        unsafe { sys::cuMemsetD16Async(dst_device, us, n, h_stream) },
-    )
+    let status = unsafe { sys::cuMemsetD16Async(dst_device, us, n, h_stream) };
+    checked(&symbols::cuMemsetD16Async, status, ())
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
 ///
-/// Binds `cuMemsetD16Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3327,16 +3056,13 @@ pub unsafe fn memset_d16_async__per_thread(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD16Async_ptsz.resolve()?;
-    check(
-        "cuMemsetD16Async",
-        unsafe { sys::cuMemsetD16Async_ptsz(dst_device, us, n, h_stream) },
-    )
+    let status = unsafe { sys::cuMemsetD16Async_ptsz(dst_device, us, n, h_stream) };
+    checked(&symbols::cuMemsetD16Async_ptsz, status, ())
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3353,16 +3079,13 @@ pub unsafe fn memset_d32_async(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD32Async.resolve()?;
-    check(
-        "cuMemsetD32Async",
-        unsafe { sys::cuMemsetD32Async(dst_device, ui, n, h_stream) },
-    )
+    let status = unsafe { sys::cuMemsetD32Async(dst_device, ui, n, h_stream) };
+    checked(&symbols::cuMemsetD32Async, status, ())
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
 ///
-/// Binds `cuMemsetD32Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3379,16 +3102,13 @@ pub unsafe fn memset_d32_async__per_thread(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD32Async_ptsz.resolve()?;
-    check(
-        "cuMemsetD32Async",
-        unsafe { sys::cuMemsetD32Async_ptsz(dst_device, ui, n, h_stream) },
-    )
+    let status = unsafe { sys::cuMemsetD32Async_ptsz(dst_device, ui, n, h_stream) };
+    checked(&symbols::cuMemsetD32Async_ptsz, status, ())
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3408,18 +3128,15 @@ pub unsafe fn memset_d2d8_async(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD2D8Async.resolve()?;
-    check(
-        "cuMemsetD2D8Async",
-        unsafe {
-            sys::cuMemsetD2D8Async(dst_device, dst_pitch, uc, width, height, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D8Async(dst_device, dst_pitch, uc, width, height, h_stream)
+    };
+    checked(&symbols::cuMemsetD2D8Async, status, ())
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Binds `cuMemsetD2D8Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3439,25 +3156,15 @@ pub unsafe fn memset_d2d8_async__per_thread(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD2D8Async_ptsz.resolve()?;
-    check(
-        "cuMemsetD2D8Async",
-        unsafe {
-            sys::cuMemsetD2D8Async_ptsz(
-                dst_device,
-                dst_pitch,
-                uc,
-                width,
-                height,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D8Async_ptsz(dst_device, dst_pitch, uc, width, height, h_stream)
+    };
+    checked(&symbols::cuMemsetD2D8Async_ptsz, status, ())
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3477,18 +3184,15 @@ pub unsafe fn memset_d2d16_async(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD2D16Async.resolve()?;
-    check(
-        "cuMemsetD2D16Async",
-        unsafe {
-            sys::cuMemsetD2D16Async(dst_device, dst_pitch, us, width, height, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D16Async(dst_device, dst_pitch, us, width, height, h_stream)
+    };
+    checked(&symbols::cuMemsetD2D16Async, status, ())
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Binds `cuMemsetD2D16Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3508,25 +3212,15 @@ pub unsafe fn memset_d2d16_async__per_thread(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD2D16Async_ptsz.resolve()?;
-    check(
-        "cuMemsetD2D16Async",
-        unsafe {
-            sys::cuMemsetD2D16Async_ptsz(
-                dst_device,
-                dst_pitch,
-                us,
-                width,
-                height,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D16Async_ptsz(dst_device, dst_pitch, us, width, height, h_stream)
+    };
+    checked(&symbols::cuMemsetD2D16Async_ptsz, status, ())
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3546,18 +3240,15 @@ pub unsafe fn memset_d2d32_async(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD2D32Async.resolve()?;
-    check(
-        "cuMemsetD2D32Async",
-        unsafe {
-            sys::cuMemsetD2D32Async(dst_device, dst_pitch, ui, width, height, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D32Async(dst_device, dst_pitch, ui, width, height, h_stream)
+    };
+    checked(&symbols::cuMemsetD2D32Async, status, ())
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
 ///
-/// Binds `cuMemsetD2D32Async_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemsetD2D32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3577,43 +3268,29 @@ pub unsafe fn memset_d2d32_async__per_thread(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemsetD2D32Async_ptsz.resolve()?;
-    check(
-        "cuMemsetD2D32Async",
-        unsafe {
-            sys::cuMemsetD2D32Async_ptsz(
-                dst_device,
-                dst_pitch,
-                ui,
-                width,
-                height,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemsetD2D32Async_ptsz(dst_device, dst_pitch, ui, width, height, h_stream)
+    };
+    checked(&symbols::cuMemsetD2D32Async_ptsz, status, ())
 }
 
 /// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
 ///
-/// Binds `cuArrayCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArrayCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pHandle`.
 ///
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray> {
-    symbols::cuArrayCreate.resolve()?;
     let mut p_handle: CUarray = Default::default();
-    check(
-        "cuArrayCreate",
-        unsafe { sys::cuArrayCreate(&mut p_handle, p_allocate_array) },
-    )?;
-    Ok(p_handle)
+    let status = unsafe { sys::cuArrayCreate(&mut p_handle, p_allocate_array) };
+    checked(&symbols::cuArrayCreate, status, p_handle)
 }
 
 /// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
 ///
-/// Binds `cuArrayGetDescriptor_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArrayGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pArrayDescriptor`.
 ///
@@ -3623,18 +3300,14 @@ pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn array_get_descriptor(h_array: CUarray) -> Result<CUDA_ARRAY_DESCRIPTOR> {
-    symbols::cuArrayGetDescriptor.resolve()?;
     let mut p_array_descriptor: CUDA_ARRAY_DESCRIPTOR = Default::default();
-    check(
-        "cuArrayGetDescriptor",
-        unsafe { sys::cuArrayGetDescriptor(&mut p_array_descriptor, h_array) },
-    )?;
-    Ok(p_array_descriptor)
+    let status = unsafe { sys::cuArrayGetDescriptor(&mut p_array_descriptor, h_array) };
+    checked(&symbols::cuArrayGetDescriptor, status, p_array_descriptor)
 }
 
 /// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `sparseProperties`.
 ///
@@ -3646,18 +3319,16 @@ pub unsafe fn array_get_descriptor(h_array: CUarray) -> Result<CUDA_ARRAY_DESCRI
 pub unsafe fn array_get_sparse_properties(
     array: CUarray,
 ) -> Result<CUDA_ARRAY_SPARSE_PROPERTIES> {
-    symbols::cuArrayGetSparseProperties.resolve()?;
     let mut sparse_properties: CUDA_ARRAY_SPARSE_PROPERTIES = Default::default();
-    check(
-        "cuArrayGetSparseProperties",
-        unsafe { sys::cuArrayGetSparseProperties(&mut sparse_properties, array) },
-    )?;
-    Ok(sparse_properties)
+    let status = unsafe {
+        sys::cuArrayGetSparseProperties(&mut sparse_properties, array)
+    };
+    checked(&symbols::cuArrayGetSparseProperties, status, sparse_properties)
 }
 
 /// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `sparseProperties`.
 ///
@@ -3669,20 +3340,16 @@ pub unsafe fn array_get_sparse_properties(
 pub unsafe fn mipmapped_array_get_sparse_properties(
     mipmap: CUmipmappedArray,
 ) -> Result<CUDA_ARRAY_SPARSE_PROPERTIES> {
-    symbols::cuMipmappedArrayGetSparseProperties.resolve()?;
     let mut sparse_properties: CUDA_ARRAY_SPARSE_PROPERTIES = Default::default();
-    check(
-        "cuMipmappedArrayGetSparseProperties",
-        unsafe {
-            sys::cuMipmappedArrayGetSparseProperties(&mut sparse_properties, mipmap)
-        },
-    )?;
-    Ok(sparse_properties)
+    let status = unsafe {
+        sys::cuMipmappedArrayGetSparseProperties(&mut sparse_properties, mipmap)
+    };
+    checked(&symbols::cuMipmappedArrayGetSparseProperties, status, sparse_properties)
 }
 
 /// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `memoryRequirements`.
 ///
@@ -3695,20 +3362,16 @@ pub unsafe fn array_get_memory_requirements(
     array: CUarray,
     device: CUdevice,
 ) -> Result<CUDA_ARRAY_MEMORY_REQUIREMENTS> {
-    symbols::cuArrayGetMemoryRequirements.resolve()?;
     let mut memory_requirements: CUDA_ARRAY_MEMORY_REQUIREMENTS = Default::default();
-    check(
-        "cuArrayGetMemoryRequirements",
-        unsafe {
-            sys::cuArrayGetMemoryRequirements(&mut memory_requirements, array, device)
-        },
-    )?;
-    Ok(memory_requirements)
+    let status = unsafe {
+        sys::cuArrayGetMemoryRequirements(&mut memory_requirements, array, device)
+    };
+    checked(&symbols::cuArrayGetMemoryRequirements, status, memory_requirements)
 }
 
 /// `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `memoryRequirements`.
 ///
@@ -3721,24 +3384,20 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
     mipmap: CUmipmappedArray,
     device: CUdevice,
 ) -> Result<CUDA_ARRAY_MEMORY_REQUIREMENTS> {
-    symbols::cuMipmappedArrayGetMemoryRequirements.resolve()?;
     let mut memory_requirements: CUDA_ARRAY_MEMORY_REQUIREMENTS = Default::default();
-    check(
-        "cuMipmappedArrayGetMemoryRequirements",
-        unsafe {
-            sys::cuMipmappedArrayGetMemoryRequirements(
-                &mut memory_requirements,
-                mipmap,
-                device,
-            )
-        },
-    )?;
-    Ok(memory_requirements)
+    let status = unsafe {
+        sys::cuMipmappedArrayGetMemoryRequirements(
+            &mut memory_requirements,
+            mipmap,
+            device,
+        )
+    };
+    checked(&symbols::cuMipmappedArrayGetMemoryRequirements, status, memory_requirements)
 }
 
 /// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pPlaneArray`.
 ///
@@ -3748,18 +3407,14 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUarray> {
-    symbols::cuArrayGetPlane.resolve()?;
     let mut p_plane_array: CUarray = Default::default();
-    check(
-        "cuArrayGetPlane",
-        unsafe { sys::cuArrayGetPlane(&mut p_plane_array, h_array, plane_idx) },
-    )?;
-    Ok(p_plane_array)
+    let status = unsafe { sys::cuArrayGetPlane(&mut p_plane_array, h_array, plane_idx) };
+    checked(&symbols::cuArrayGetPlane, status, p_plane_array)
 }
 
 /// `CUresult cuArrayDestroy(CUarray hArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3769,31 +3424,27 @@ pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUa
 ///   its planes or levels are used again.
 #[inline]
 pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
-    symbols::cuArrayDestroy.resolve()?;
-    check("cuArrayDestroy", unsafe { sys::cuArrayDestroy(h_array) })
+    let status = unsafe { sys::cuArrayDestroy(h_array) };
+    checked(&symbols::cuArrayDestroy, status, ())
 }
 
 /// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
 ///
-/// Binds `cuArray3DCreate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArray3DCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pHandle`.
 ///
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUarray> {
-    symbols::cuArray3DCreate.resolve()?;
     let mut p_handle: CUarray = Default::default();
-    check(
-        "cuArray3DCreate",
-        unsafe { sys::cuArray3DCreate(&mut p_handle, p_allocate_array) },
-    )?;
-    Ok(p_handle)
+    let status = unsafe { sys::cuArray3DCreate(&mut p_handle, p_allocate_array) };
+    checked(&symbols::cuArray3DCreate, status, p_handle)
 }
 
 /// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
 ///
-/// Binds `cuArray3DGetDescriptor_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuArray3DGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pArrayDescriptor`.
 ///
@@ -3805,18 +3456,16 @@ pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUa
 pub unsafe fn array_3d_get_descriptor(
     h_array: CUarray,
 ) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
-    symbols::cuArray3DGetDescriptor.resolve()?;
     let mut p_array_descriptor: CUDA_ARRAY3D_DESCRIPTOR = Default::default();
-    check(
-        "cuArray3DGetDescriptor",
-        unsafe { sys::cuArray3DGetDescriptor(&mut p_array_descriptor, h_array) },
-    )?;
-    Ok(p_array_descriptor)
+    let status = unsafe {
+        sys::cuArray3DGetDescriptor(&mut p_array_descriptor, h_array)
+    };
+    checked(&symbols::cuArray3DGetDescriptor, status, p_array_descriptor)
 }
 
 /// `CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pHandle`.
 ///
@@ -3826,24 +3475,20 @@ pub fn mipmapped_array_create(
     p_mipmapped_array_desc: &CUDA_ARRAY3D_DESCRIPTOR,
     num_mipmap_levels: c_uint,
 ) -> Result<CUmipmappedArray> {
-    symbols::cuMipmappedArrayCreate.resolve()?;
     let mut p_handle: CUmipmappedArray = Default::default();
-    check(
-        "cuMipmappedArrayCreate",
-        unsafe {
-            sys::cuMipmappedArrayCreate(
-                &mut p_handle,
-                p_mipmapped_array_desc,
-                num_mipmap_levels,
-            )
-        },
-    )?;
-    Ok(p_handle)
+    let status = unsafe {
+        sys::cuMipmappedArrayCreate(
+            &mut p_handle,
+            p_mipmapped_array_desc,
+            num_mipmap_levels,
+        )
+    };
+    checked(&symbols::cuMipmappedArrayCreate, status, p_handle)
 }
 
 /// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pLevelArray`.
 ///
@@ -3857,20 +3502,16 @@ pub unsafe fn mipmapped_array_get_level(
     h_mipmapped_array: CUmipmappedArray,
     level: c_uint,
 ) -> Result<CUarray> {
-    symbols::cuMipmappedArrayGetLevel.resolve()?;
     let mut p_level_array: CUarray = Default::default();
-    check(
-        "cuMipmappedArrayGetLevel",
-        unsafe {
-            sys::cuMipmappedArrayGetLevel(&mut p_level_array, h_mipmapped_array, level)
-        },
-    )?;
-    Ok(p_level_array)
+    let status = unsafe {
+        sys::cuMipmappedArrayGetLevel(&mut p_level_array, h_mipmapped_array, level)
+    };
+    checked(&symbols::cuMipmappedArrayGetLevel, status, p_level_array)
 }
 
 /// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3883,16 +3524,13 @@ pub unsafe fn mipmapped_array_get_level(
 pub unsafe fn mipmapped_array_destroy(
     h_mipmapped_array: CUmipmappedArray,
 ) -> Result<()> {
-    symbols::cuMipmappedArrayDestroy.resolve()?;
-    check(
-        "cuMipmappedArrayDestroy",
-        unsafe { sys::cuMipmappedArrayDestroy(h_mipmapped_array) },
-    )
+    let status = unsafe { sys::cuMipmappedArrayDestroy(h_mipmapped_array) };
+    checked(&symbols::cuMipmappedArrayDestroy, status, ())
 }
 
 /// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3909,18 +3547,15 @@ pub unsafe fn mem_get_handle_for_address_range(
     handle_type: CUmemRangeHandleType,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMemGetHandleForAddressRange.resolve()?;
-    check(
-        "cuMemGetHandleForAddressRange",
-        unsafe {
-            sys::cuMemGetHandleForAddressRange(handle, dptr, size, handle_type, flags)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemGetHandleForAddressRange(handle, dptr, size, handle_type, flags)
+    };
+    checked(&symbols::cuMemGetHandleForAddressRange, status, ())
 }
 
 /// `CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `ptr`.
 ///
@@ -3937,18 +3572,16 @@ pub unsafe fn mem_address_reserve(
     addr: CUdeviceptr,
     flags: u64,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemAddressReserve.resolve()?;
     let mut ptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemAddressReserve",
-        unsafe { sys::cuMemAddressReserve(&mut ptr, size, alignment, addr, flags) },
-    )?;
-    Ok(ptr)
+    let status = unsafe {
+        sys::cuMemAddressReserve(&mut ptr, size, alignment, addr, flags)
+    };
+    checked(&symbols::cuMemAddressReserve, status, ptr)
 }
 
 /// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3958,13 +3591,13 @@ pub unsafe fn mem_address_reserve(
 ///   and it is not used again.
 #[inline]
 pub unsafe fn mem_address_free(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    symbols::cuMemAddressFree.resolve()?;
-    check("cuMemAddressFree", unsafe { sys::cuMemAddressFree(ptr, size) })
+    let status = unsafe { sys::cuMemAddressFree(ptr, size) };
+    checked(&symbols::cuMemAddressFree, status, ())
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -3980,15 +3613,14 @@ pub unsafe fn mem_create(
     prop: &CUmemAllocationProp,
     flags: u64,
 ) -> Result<CUmemGenericAllocationHandle> {
-    symbols::cuMemCreate.resolve()?;
     let mut handle: CUmemGenericAllocationHandle = Default::default();
-    check("cuMemCreate", unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) })?;
-    Ok(handle)
+    let status = unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) };
+    checked(&symbols::cuMemCreate, status, handle)
 }
 
 /// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -3998,13 +3630,13 @@ pub unsafe fn mem_create(
 ///   another.
 #[inline]
 pub unsafe fn mem_release(handle: CUmemGenericAllocationHandle) -> Result<()> {
-    symbols::cuMemRelease.resolve()?;
-    check("cuMemRelease", unsafe { sys::cuMemRelease(handle) })
+    let status = unsafe { sys::cuMemRelease(handle) };
+    checked(&symbols::cuMemRelease, status, ())
 }
 
 /// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4019,13 +3651,13 @@ pub unsafe fn mem_map(
     handle: CUmemGenericAllocationHandle,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMemMap.resolve()?;
-    check("cuMemMap", unsafe { sys::cuMemMap(ptr, size, offset, handle, flags) })
+    let status = unsafe { sys::cuMemMap(ptr, size, offset, handle, flags) };
+    checked(&symbols::cuMemMap, status, ())
 }
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4045,18 +3677,15 @@ pub unsafe fn mem_map_array_async(
         "cuMemMapArrayAsync",
         &[Some(map_info_list.len())],
     )?;
-    symbols::cuMemMapArrayAsync.resolve()?;
-    check(
-        "cuMemMapArrayAsync",
-        unsafe {
-            sys::cuMemMapArrayAsync(support::slice_ptr(map_info_list), count, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemMapArrayAsync(support::slice_ptr(map_info_list), count, h_stream)
+    };
+    checked(&symbols::cuMemMapArrayAsync, status, ())
 }
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
 ///
-/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4076,22 +3705,15 @@ pub unsafe fn mem_map_array_async__per_thread(
         "cuMemMapArrayAsync",
         &[Some(map_info_list.len())],
     )?;
-    symbols::cuMemMapArrayAsync_ptsz.resolve()?;
-    check(
-        "cuMemMapArrayAsync",
-        unsafe {
-            sys::cuMemMapArrayAsync_ptsz(
-                support::slice_ptr(map_info_list),
-                count,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemMapArrayAsync_ptsz(support::slice_ptr(map_info_list), count, h_stream)
+    };
+    checked(&symbols::cuMemMapArrayAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4101,13 +3723,13 @@ pub unsafe fn mem_map_array_async__per_thread(
 ///   not accessed again.
 #[inline]
 pub unsafe fn mem_unmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    symbols::cuMemUnmap.resolve()?;
-    check("cuMemUnmap", unsafe { sys::cuMemUnmap(ptr, size) })
+    let status = unsafe { sys::cuMemUnmap(ptr, size) };
+    checked(&symbols::cuMemUnmap, status, ())
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4121,16 +3743,15 @@ pub unsafe fn mem_set_access(
     desc: &[CUmemAccessDesc],
 ) -> Result<()> {
     let count: usize = support::shared_length("cuMemSetAccess", &[Some(desc.len())])?;
-    symbols::cuMemSetAccess.resolve()?;
-    check(
-        "cuMemSetAccess",
-        unsafe { sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count) },
-    )
+    let status = unsafe {
+        sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count)
+    };
+    checked(&symbols::cuMemSetAccess, status, ())
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -4140,15 +3761,14 @@ pub unsafe fn mem_set_access(
 ///   it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
-    symbols::cuMemGetAccess.resolve()?;
     let mut flags: u64 = Default::default();
-    check("cuMemGetAccess", unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) })?;
-    Ok(flags)
+    let status = unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) };
+    checked(&symbols::cuMemGetAccess, status, flags)
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4164,23 +3784,15 @@ pub unsafe fn mem_export_to_shareable_handle(
     handle_type: CUmemAllocationHandleType,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMemExportToShareableHandle.resolve()?;
-    check(
-        "cuMemExportToShareableHandle",
-        unsafe {
-            sys::cuMemExportToShareableHandle(
-                shareable_handle,
-                handle,
-                handle_type,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemExportToShareableHandle(shareable_handle, handle, handle_type, flags)
+    };
+    checked(&symbols::cuMemExportToShareableHandle, status, ())
 }
 
 /// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -4194,20 +3806,16 @@ pub unsafe fn mem_import_from_shareable_handle(
     os_handle: *mut c_void,
     sh_handle_type: CUmemAllocationHandleType,
 ) -> Result<CUmemGenericAllocationHandle> {
-    symbols::cuMemImportFromShareableHandle.resolve()?;
     let mut handle: CUmemGenericAllocationHandle = Default::default();
-    check(
-        "cuMemImportFromShareableHandle",
-        unsafe {
-            sys::cuMemImportFromShareableHandle(&mut handle, os_handle, sh_handle_type)
-        },
-    )?;
-    Ok(handle)
+    let status = unsafe {
+        sys::cuMemImportFromShareableHandle(&mut handle, os_handle, sh_handle_type)
+    };
+    checked(&symbols::cuMemImportFromShareableHandle, status, handle)
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `granularity`.
 ///
@@ -4222,18 +3830,16 @@ pub unsafe fn mem_get_allocation_granularity(
     prop: &CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> Result<usize> {
-    symbols::cuMemGetAllocationGranularity.resolve()?;
     let mut granularity: usize = Default::default();
-    check(
-        "cuMemGetAllocationGranularity",
-        unsafe { sys::cuMemGetAllocationGranularity(&mut granularity, prop, option) },
-    )?;
-    Ok(granularity)
+    let status = unsafe {
+        sys::cuMemGetAllocationGranularity(&mut granularity, prop, option)
+    };
+    checked(&symbols::cuMemGetAllocationGranularity, status, granularity)
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `prop`.
 ///
@@ -4245,18 +3851,16 @@ pub unsafe fn mem_get_allocation_granularity(
 pub unsafe fn mem_get_allocation_properties_from_handle(
     handle: CUmemGenericAllocationHandle,
 ) -> Result<CUmemAllocationProp> {
-    symbols::cuMemGetAllocationPropertiesFromHandle.resolve()?;
     let mut prop: CUmemAllocationProp = Default::default();
-    check(
-        "cuMemGetAllocationPropertiesFromHandle",
-        unsafe { sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle) },
-    )?;
-    Ok(prop)
+    let status = unsafe {
+        sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle)
+    };
+    checked(&symbols::cuMemGetAllocationPropertiesFromHandle, status, prop)
 }
 
 /// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -4268,18 +3872,14 @@ pub unsafe fn mem_get_allocation_properties_from_handle(
 pub unsafe fn mem_retain_allocation_handle(
     addr: *mut c_void,
 ) -> Result<CUmemGenericAllocationHandle> {
-    symbols::cuMemRetainAllocationHandle.resolve()?;
     let mut handle: CUmemGenericAllocationHandle = Default::default();
-    check(
-        "cuMemRetainAllocationHandle",
-        unsafe { sys::cuMemRetainAllocationHandle(&mut handle, addr) },
-    )?;
-    Ok(handle)
+    let status = unsafe { sys::cuMemRetainAllocationHandle(&mut handle, addr) };
+    checked(&symbols::cuMemRetainAllocationHandle, status, handle)
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4291,13 +3891,13 @@ pub unsafe fn mem_retain_allocation_handle(
 ///   point in the stream.
 #[inline]
 pub unsafe fn mem_free_async(dptr: CUdeviceptr, h_stream: CUstream) -> Result<()> {
-    symbols::cuMemFreeAsync.resolve()?;
-    check("cuMemFreeAsync", unsafe { sys::cuMemFreeAsync(dptr, h_stream) })
+    let status = unsafe { sys::cuMemFreeAsync(dptr, h_stream) };
+    checked(&symbols::cuMemFreeAsync, status, ())
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
 ///
-/// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4312,13 +3912,13 @@ pub unsafe fn mem_free_async__per_thread(
     dptr: CUdeviceptr,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemFreeAsync_ptsz.resolve()?;
-    check("cuMemFreeAsync", unsafe { sys::cuMemFreeAsync_ptsz(dptr, h_stream) })
+    let status = unsafe { sys::cuMemFreeAsync_ptsz(dptr, h_stream) };
+    checked(&symbols::cuMemFreeAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`.
 ///
@@ -4332,18 +3932,14 @@ pub unsafe fn mem_alloc_async(
     bytesize: usize,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemAllocAsync.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemAllocAsync",
-        unsafe { sys::cuMemAllocAsync(&mut dptr, bytesize, h_stream) },
-    )?;
-    Ok(dptr)
+    let status = unsafe { sys::cuMemAllocAsync(&mut dptr, bytesize, h_stream) };
+    checked(&symbols::cuMemAllocAsync, status, dptr)
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
 ///
-/// Binds `cuMemAllocAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`.
 ///
@@ -4357,18 +3953,14 @@ pub unsafe fn mem_alloc_async__per_thread(
     bytesize: usize,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemAllocAsync_ptsz.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemAllocAsync",
-        unsafe { sys::cuMemAllocAsync_ptsz(&mut dptr, bytesize, h_stream) },
-    )?;
-    Ok(dptr)
+    let status = unsafe { sys::cuMemAllocAsync_ptsz(&mut dptr, bytesize, h_stream) };
+    checked(&symbols::cuMemAllocAsync_ptsz, status, dptr)
 }
 
 /// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4379,13 +3971,13 @@ pub unsafe fn mem_pool_trim_to(
     pool: CUmemoryPool,
     min_bytes_to_keep: usize,
 ) -> Result<()> {
-    symbols::cuMemPoolTrimTo.resolve()?;
-    check("cuMemPoolTrimTo", unsafe { sys::cuMemPoolTrimTo(pool, min_bytes_to_keep) })
+    let status = unsafe { sys::cuMemPoolTrimTo(pool, min_bytes_to_keep) };
+    checked(&symbols::cuMemPoolTrimTo, status, ())
 }
 
 /// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4399,16 +3991,13 @@ pub unsafe fn mem_pool_set_attribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cuMemPoolSetAttribute.resolve()?;
-    check(
-        "cuMemPoolSetAttribute",
-        unsafe { sys::cuMemPoolSetAttribute(pool, attr, value) },
-    )
+    let status = unsafe { sys::cuMemPoolSetAttribute(pool, attr, value) };
+    checked(&symbols::cuMemPoolSetAttribute, status, ())
 }
 
 /// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4422,16 +4011,13 @@ pub unsafe fn mem_pool_get_attribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cuMemPoolGetAttribute.resolve()?;
-    check(
-        "cuMemPoolGetAttribute",
-        unsafe { sys::cuMemPoolGetAttribute(pool, attr, value) },
-    )
+    let status = unsafe { sys::cuMemPoolGetAttribute(pool, attr, value) };
+    checked(&symbols::cuMemPoolGetAttribute, status, ())
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4444,16 +4030,15 @@ pub unsafe fn mem_pool_set_access(
     map: &[CUmemAccessDesc],
 ) -> Result<()> {
     let count: usize = support::shared_length("cuMemPoolSetAccess", &[Some(map.len())])?;
-    symbols::cuMemPoolSetAccess.resolve()?;
-    check(
-        "cuMemPoolSetAccess",
-        unsafe { sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count) },
-    )
+    let status = unsafe {
+        sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count)
+    };
+    checked(&symbols::cuMemPoolSetAccess, status, ())
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -4466,20 +4051,16 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: CUmemoryPool,
     location: &CUmemLocation,
 ) -> Result<CUmemAccess_flags> {
-    symbols::cuMemPoolGetAccess.resolve()?;
     let mut flags: CUmemAccess_flags = Default::default();
-    check(
-        "cuMemPoolGetAccess",
-        unsafe {
-            sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-        },
-    )?;
-    Ok(flags)
+    let status = unsafe {
+        sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
+    };
+    checked(&symbols::cuMemPoolGetAccess, status, flags)
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -4491,15 +4072,14 @@ pub unsafe fn mem_pool_get_access(
 /// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    symbols::cuMemPoolCreate.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check("cuMemPoolCreate", unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) })?;
-    Ok(pool)
+    let status = unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) };
+    checked(&symbols::cuMemPoolCreate, status, pool)
 }
 
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4508,13 +4088,13 @@ pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPoo
 /// - The caller owns the pool, and its handle is not used again.
 #[inline]
 pub unsafe fn mem_pool_destroy(pool: CUmemoryPool) -> Result<()> {
-    symbols::cuMemPoolDestroy.resolve()?;
-    check("cuMemPoolDestroy", unsafe { sys::cuMemPoolDestroy(pool) })
+    let status = unsafe { sys::cuMemPoolDestroy(pool) };
+    checked(&symbols::cuMemPoolDestroy, status, ())
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`.
 ///
@@ -4530,18 +4110,16 @@ pub unsafe fn mem_alloc_from_pool_async(
     pool: CUmemoryPool,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemAllocFromPoolAsync.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemAllocFromPoolAsync",
-        unsafe { sys::cuMemAllocFromPoolAsync(&mut dptr, bytesize, pool, h_stream) },
-    )?;
-    Ok(dptr)
+    let status = unsafe {
+        sys::cuMemAllocFromPoolAsync(&mut dptr, bytesize, pool, h_stream)
+    };
+    checked(&symbols::cuMemAllocFromPoolAsync, status, dptr)
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
 ///
-/// Binds `cuMemAllocFromPoolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAllocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`.
 ///
@@ -4557,18 +4135,16 @@ pub unsafe fn mem_alloc_from_pool_async__per_thread(
     pool: CUmemoryPool,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemAllocFromPoolAsync_ptsz.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
-    check(
-        "cuMemAllocFromPoolAsync",
-        unsafe { sys::cuMemAllocFromPoolAsync_ptsz(&mut dptr, bytesize, pool, h_stream) },
-    )?;
-    Ok(dptr)
+    let status = unsafe {
+        sys::cuMemAllocFromPoolAsync_ptsz(&mut dptr, bytesize, pool, h_stream)
+    };
+    checked(&symbols::cuMemAllocFromPoolAsync_ptsz, status, dptr)
 }
 
 /// `CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4584,18 +4160,15 @@ pub unsafe fn mem_pool_export_to_shareable_handle(
     handle_type: CUmemAllocationHandleType,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMemPoolExportToShareableHandle.resolve()?;
-    check(
-        "cuMemPoolExportToShareableHandle",
-        unsafe {
-            sys::cuMemPoolExportToShareableHandle(handle_out, pool, handle_type, flags)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPoolExportToShareableHandle(handle_out, pool, handle_type, flags)
+    };
+    checked(&symbols::cuMemPoolExportToShareableHandle, status, ())
 }
 
 /// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool_out`.
 ///
@@ -4610,25 +4183,21 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     handle_type: CUmemAllocationHandleType,
     flags: u64,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemPoolImportFromShareableHandle.resolve()?;
     let mut pool_out: CUmemoryPool = Default::default();
-    check(
-        "cuMemPoolImportFromShareableHandle",
-        unsafe {
-            sys::cuMemPoolImportFromShareableHandle(
-                &mut pool_out,
-                handle,
-                handle_type,
-                flags,
-            )
-        },
-    )?;
-    Ok(pool_out)
+    let status = unsafe {
+        sys::cuMemPoolImportFromShareableHandle(
+            &mut pool_out,
+            handle,
+            handle_type,
+            flags,
+        )
+    };
+    checked(&symbols::cuMemPoolImportFromShareableHandle, status, pool_out)
 }
 
 /// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `shareData_out`.
 ///
@@ -4640,18 +4209,14 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
 pub unsafe fn mem_pool_export_pointer(
     ptr: CUdeviceptr,
 ) -> Result<CUmemPoolPtrExportData> {
-    symbols::cuMemPoolExportPointer.resolve()?;
     let mut share_data_out: CUmemPoolPtrExportData = Default::default();
-    check(
-        "cuMemPoolExportPointer",
-        unsafe { sys::cuMemPoolExportPointer(&mut share_data_out, ptr) },
-    )?;
-    Ok(share_data_out)
+    let status = unsafe { sys::cuMemPoolExportPointer(&mut share_data_out, ptr) };
+    checked(&symbols::cuMemPoolExportPointer, status, share_data_out)
 }
 
 /// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `ptr_out`.
 ///
@@ -4666,24 +4231,16 @@ pub unsafe fn mem_pool_import_pointer(
     pool: CUmemoryPool,
     share_data: &CUmemPoolPtrExportData,
 ) -> Result<CUdeviceptr> {
-    symbols::cuMemPoolImportPointer.resolve()?;
     let mut ptr_out: CUdeviceptr = Default::default();
-    check(
-        "cuMemPoolImportPointer",
-        unsafe {
-            sys::cuMemPoolImportPointer(
-                &mut ptr_out,
-                pool,
-                support::ptr(Some(share_data)),
-            )
-        },
-    )?;
-    Ok(ptr_out)
+    let status = unsafe {
+        sys::cuMemPoolImportPointer(&mut ptr_out, pool, support::ptr(Some(share_data)))
+    };
+    checked(&symbols::cuMemPoolImportPointer, status, ptr_out)
 }
 
 /// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4697,16 +4254,13 @@ pub unsafe fn pointer_get_attribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> Result<()> {
-    symbols::cuPointerGetAttribute.resolve()?;
-    check(
-        "cuPointerGetAttribute",
-        unsafe { sys::cuPointerGetAttribute(data, attribute, ptr) },
-    )
+    let status = unsafe { sys::cuPointerGetAttribute(data, attribute, ptr) };
+    checked(&symbols::cuPointerGetAttribute, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4722,16 +4276,15 @@ pub unsafe fn mem_prefetch_async(
     dst_device: CUdevice,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe { sys::cuMemPrefetchAsync(dev_ptr, count, dst_device, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync(dev_ptr, count, dst_device, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4747,16 +4300,15 @@ pub unsafe fn mem_prefetch_async__per_thread(
     dst_device: CUdevice,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe { sys::cuMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4770,13 +4322,13 @@ pub unsafe fn mem_advise(
     advice: CUmem_advise,
     device: CUdevice,
 ) -> Result<()> {
-    symbols::cuMemAdvise.resolve()?;
-    check("cuMemAdvise", unsafe { sys::cuMemAdvise(dev_ptr, count, advice, device) })
+    let status = unsafe { sys::cuMemAdvise(dev_ptr, count, advice, device) };
+    checked(&symbols::cuMemAdvise, status, ())
 }
 
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4794,24 +4346,21 @@ pub unsafe fn mem_range_get_attribute(
         "cuMemRangeGetAttribute",
         &[Some(data.len())],
     )?;
-    symbols::cuMemRangeGetAttribute.resolve()?;
-    check(
-        "cuMemRangeGetAttribute",
-        unsafe {
-            sys::cuMemRangeGetAttribute(
-                support::slice_mut_ptr(data).cast(),
-                data_size,
-                attribute,
-                dev_ptr,
-                count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemRangeGetAttribute(
+            support::slice_mut_ptr(data).cast(),
+            data_size,
+            attribute,
+            dev_ptr,
+            count,
+        )
+    };
+    checked(&symbols::cuMemRangeGetAttribute, status, ())
 }
 
 /// `CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4833,25 +4382,22 @@ pub unsafe fn mem_range_get_attributes(
         "cuMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
     )?;
-    symbols::cuMemRangeGetAttributes.resolve()?;
-    check(
-        "cuMemRangeGetAttributes",
-        unsafe {
-            sys::cuMemRangeGetAttributes(
-                support::slice_ptr(data),
-                support::slice_ptr(data_sizes),
-                support::slice_ptr(attributes),
-                num_attributes,
-                dev_ptr,
-                count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemRangeGetAttributes(
+            support::slice_ptr(data),
+            support::slice_ptr(data_sizes),
+            support::slice_ptr(attributes),
+            num_attributes,
+            dev_ptr,
+            count,
+        )
+    };
+    checked(&symbols::cuMemRangeGetAttributes, status, ())
 }
 
 /// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4865,16 +4411,13 @@ pub unsafe fn pointer_set_attribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> Result<()> {
-    symbols::cuPointerSetAttribute.resolve()?;
-    check(
-        "cuPointerSetAttribute",
-        unsafe { sys::cuPointerSetAttribute(value, attribute, ptr) },
-    )
+    let status = unsafe { sys::cuPointerSetAttribute(value, attribute, ptr) };
+    checked(&symbols::cuPointerSetAttribute, status, ())
 }
 
 /// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -4894,56 +4437,50 @@ pub unsafe fn pointer_get_attributes(
         "cuPointerGetAttributes",
         &[Some(attributes.len()), Some(data.len())],
     )?;
-    symbols::cuPointerGetAttributes.resolve()?;
-    check(
-        "cuPointerGetAttributes",
-        unsafe {
-            sys::cuPointerGetAttributes(
-                num_attributes,
-                support::slice_ptr(attributes),
-                support::slice_ptr(data),
-                ptr,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuPointerGetAttributes(
+            num_attributes,
+            support::slice_ptr(attributes),
+            support::slice_ptr(data),
+            ptr,
+        )
+    };
+    checked(&symbols::cuPointerGetAttributes, status, ())
 }
 
 /// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phStream`.
 ///
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn stream_create(flags: c_uint) -> Result<CUstream> {
-    symbols::cuStreamCreate.resolve()?;
     let mut ph_stream: CUstream = Default::default();
-    check("cuStreamCreate", unsafe { sys::cuStreamCreate(&mut ph_stream, flags) })?;
-    Ok(ph_stream)
+    let status = unsafe { sys::cuStreamCreate(&mut ph_stream, flags) };
+    checked(&symbols::cuStreamCreate, status, ph_stream)
 }
 
 /// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phStream`.
 ///
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUstream> {
-    symbols::cuStreamCreateWithPriority.resolve()?;
     let mut ph_stream: CUstream = Default::default();
-    check(
-        "cuStreamCreateWithPriority",
-        unsafe { sys::cuStreamCreateWithPriority(&mut ph_stream, flags, priority) },
-    )?;
-    Ok(ph_stream)
+    let status = unsafe {
+        sys::cuStreamCreateWithPriority(&mut ph_stream, flags, priority)
+    };
+    checked(&symbols::cuStreamCreateWithPriority, status, ph_stream)
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `priority`.
 ///
@@ -4953,18 +4490,14 @@ pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUs
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
-    symbols::cuStreamGetPriority.resolve()?;
     let mut priority: c_int = Default::default();
-    check(
-        "cuStreamGetPriority",
-        unsafe { sys::cuStreamGetPriority(h_stream, &mut priority) },
-    )?;
-    Ok(priority)
+    let status = unsafe { sys::cuStreamGetPriority(h_stream, &mut priority) };
+    checked(&symbols::cuStreamGetPriority, status, priority)
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
 ///
-/// Binds `cuStreamGetPriority_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `priority`.
 ///
@@ -4974,18 +4507,14 @@ pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_int> {
-    symbols::cuStreamGetPriority_ptsz.resolve()?;
     let mut priority: c_int = Default::default();
-    check(
-        "cuStreamGetPriority",
-        unsafe { sys::cuStreamGetPriority_ptsz(h_stream, &mut priority) },
-    )?;
-    Ok(priority)
+    let status = unsafe { sys::cuStreamGetPriority_ptsz(h_stream, &mut priority) };
+    checked(&symbols::cuStreamGetPriority_ptsz, status, priority)
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -4995,15 +4524,14 @@ pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_in
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
-    symbols::cuStreamGetFlags.resolve()?;
     let mut flags: c_uint = Default::default();
-    check("cuStreamGetFlags", unsafe { sys::cuStreamGetFlags(h_stream, &mut flags) })?;
-    Ok(flags)
+    let status = unsafe { sys::cuStreamGetFlags(h_stream, &mut flags) };
+    checked(&symbols::cuStreamGetFlags, status, flags)
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
 ///
-/// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -5013,18 +4541,14 @@ pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint> {
-    symbols::cuStreamGetFlags_ptsz.resolve()?;
     let mut flags: c_uint = Default::default();
-    check(
-        "cuStreamGetFlags",
-        unsafe { sys::cuStreamGetFlags_ptsz(h_stream, &mut flags) },
-    )?;
-    Ok(flags)
+    let status = unsafe { sys::cuStreamGetFlags_ptsz(h_stream, &mut flags) };
+    checked(&symbols::cuStreamGetFlags_ptsz, status, flags)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -5034,15 +4558,14 @@ pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
-    symbols::cuStreamGetCtx.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check("cuStreamGetCtx", unsafe { sys::cuStreamGetCtx(h_stream, &mut pctx) })?;
-    Ok(pctx)
+    let status = unsafe { sys::cuStreamGetCtx(h_stream, &mut pctx) };
+    checked(&symbols::cuStreamGetCtx, status, pctx)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
 ///
-/// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -5052,15 +4575,14 @@ pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_ctx__per_thread(h_stream: CUstream) -> Result<CUcontext> {
-    symbols::cuStreamGetCtx_ptsz.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check("cuStreamGetCtx", unsafe { sys::cuStreamGetCtx_ptsz(h_stream, &mut pctx) })?;
-    Ok(pctx)
+    let status = unsafe { sys::cuStreamGetCtx_ptsz(h_stream, &mut pctx) };
+    checked(&symbols::cuStreamGetCtx_ptsz, status, pctx)
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5073,16 +4595,13 @@ pub unsafe fn stream_wait_event(
     h_event: CUevent,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitEvent.resolve()?;
-    check(
-        "cuStreamWaitEvent",
-        unsafe { sys::cuStreamWaitEvent(h_stream, h_event, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitEvent(h_stream, h_event, flags) };
+    checked(&symbols::cuStreamWaitEvent, status, ())
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
 ///
-/// Binds `cuStreamWaitEvent_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5095,16 +4614,13 @@ pub unsafe fn stream_wait_event__per_thread(
     h_event: CUevent,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitEvent_ptsz.resolve()?;
-    check(
-        "cuStreamWaitEvent",
-        unsafe { sys::cuStreamWaitEvent_ptsz(h_stream, h_event, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitEvent_ptsz(h_stream, h_event, flags) };
+    checked(&symbols::cuStreamWaitEvent_ptsz, status, ())
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5123,16 +4639,15 @@ pub unsafe fn stream_add_callback(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamAddCallback.resolve()?;
-    check(
-        "cuStreamAddCallback",
-        unsafe { sys::cuStreamAddCallback(h_stream, callback, user_data, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamAddCallback(h_stream, callback, user_data, flags)
+    };
+    checked(&symbols::cuStreamAddCallback, status, ())
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
 ///
-/// Binds `cuStreamAddCallback_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5151,16 +4666,15 @@ pub unsafe fn stream_add_callback__per_thread(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamAddCallback_ptsz.resolve()?;
-    check(
-        "cuStreamAddCallback",
-        unsafe { sys::cuStreamAddCallback_ptsz(h_stream, callback, user_data, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamAddCallback_ptsz(h_stream, callback, user_data, flags)
+    };
+    checked(&symbols::cuStreamAddCallback_ptsz, status, ())
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 ///
-/// Binds `cuStreamBeginCapture_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCapture_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5173,13 +4687,13 @@ pub unsafe fn stream_begin_capture(
     h_stream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    symbols::cuStreamBeginCapture.resolve()?;
-    check("cuStreamBeginCapture", unsafe { sys::cuStreamBeginCapture(h_stream, mode) })
+    let status = unsafe { sys::cuStreamBeginCapture(h_stream, mode) };
+    checked(&symbols::cuStreamBeginCapture, status, ())
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 ///
-/// Binds `cuStreamBeginCapture_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCapture_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5192,16 +4706,13 @@ pub unsafe fn stream_begin_capture__per_thread(
     h_stream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    symbols::cuStreamBeginCapture_v2_ptsz.resolve()?;
-    check(
-        "cuStreamBeginCapture",
-        unsafe { sys::cuStreamBeginCapture_v2_ptsz(h_stream, mode) },
-    )
+    let status = unsafe { sys::cuStreamBeginCapture_v2_ptsz(h_stream, mode) };
+    checked(&symbols::cuStreamBeginCapture_v2_ptsz, status, ())
 }
 
 /// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5211,16 +4722,13 @@ pub unsafe fn stream_begin_capture__per_thread(
 pub unsafe fn thread_exchange_stream_capture_mode(
     mode: &mut CUstreamCaptureMode,
 ) -> Result<()> {
-    symbols::cuThreadExchangeStreamCaptureMode.resolve()?;
-    check(
-        "cuThreadExchangeStreamCaptureMode",
-        unsafe { sys::cuThreadExchangeStreamCaptureMode(mode) },
-    )
+    let status = unsafe { sys::cuThreadExchangeStreamCaptureMode(mode) };
+    checked(&symbols::cuThreadExchangeStreamCaptureMode, status, ())
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraph`.
 ///
@@ -5230,18 +4738,14 @@ pub unsafe fn thread_exchange_stream_capture_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
-    symbols::cuStreamEndCapture.resolve()?;
     let mut ph_graph: CUgraph = Default::default();
-    check(
-        "cuStreamEndCapture",
-        unsafe { sys::cuStreamEndCapture(h_stream, &mut ph_graph) },
-    )?;
-    Ok(ph_graph)
+    let status = unsafe { sys::cuStreamEndCapture(h_stream, &mut ph_graph) };
+    checked(&symbols::cuStreamEndCapture, status, ph_graph)
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
 ///
-/// Binds `cuStreamEndCapture_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraph`.
 ///
@@ -5251,18 +4755,14 @@ pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgraph> {
-    symbols::cuStreamEndCapture_ptsz.resolve()?;
     let mut ph_graph: CUgraph = Default::default();
-    check(
-        "cuStreamEndCapture",
-        unsafe { sys::cuStreamEndCapture_ptsz(h_stream, &mut ph_graph) },
-    )?;
-    Ok(ph_graph)
+    let status = unsafe { sys::cuStreamEndCapture_ptsz(h_stream, &mut ph_graph) };
+    checked(&symbols::cuStreamEndCapture_ptsz, status, ph_graph)
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus`.
 ///
@@ -5272,18 +4772,14 @@ pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgra
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureStatus> {
-    symbols::cuStreamIsCapturing.resolve()?;
     let mut capture_status: CUstreamCaptureStatus = Default::default();
-    check(
-        "cuStreamIsCapturing",
-        unsafe { sys::cuStreamIsCapturing(h_stream, &mut capture_status) },
-    )?;
-    Ok(capture_status)
+    let status = unsafe { sys::cuStreamIsCapturing(h_stream, &mut capture_status) };
+    checked(&symbols::cuStreamIsCapturing, status, capture_status)
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
 ///
-/// Binds `cuStreamIsCapturing_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus`.
 ///
@@ -5295,18 +4791,14 @@ pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureS
 pub unsafe fn stream_is_capturing__per_thread(
     h_stream: CUstream,
 ) -> Result<CUstreamCaptureStatus> {
-    symbols::cuStreamIsCapturing_ptsz.resolve()?;
     let mut capture_status: CUstreamCaptureStatus = Default::default();
-    check(
-        "cuStreamIsCapturing",
-        unsafe { sys::cuStreamIsCapturing_ptsz(h_stream, &mut capture_status) },
-    )?;
-    Ok(capture_status)
+    let status = unsafe { sys::cuStreamIsCapturing_ptsz(h_stream, &mut capture_status) };
+    checked(&symbols::cuStreamIsCapturing_ptsz, status, capture_status)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`.
 ///
@@ -5318,21 +4810,17 @@ pub unsafe fn stream_is_capturing__per_thread(
 pub unsafe fn stream_get_capture_info(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
-    symbols::cuStreamGetCaptureInfo.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
-    check(
-        "cuStreamGetCaptureInfo",
-        unsafe {
-            sys::cuStreamGetCaptureInfo(h_stream, &mut capture_status_out, &mut id_out)
-        },
-    )?;
-    Ok((capture_status_out, id_out))
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo(h_stream, &mut capture_status_out, &mut id_out)
+    };
+    checked(&symbols::cuStreamGetCaptureInfo, status, (capture_status_out, id_out))
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`.
 ///
@@ -5344,25 +4832,17 @@ pub unsafe fn stream_get_capture_info(
 pub unsafe fn stream_get_capture_info__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
-    symbols::cuStreamGetCaptureInfo_ptsz.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
-    check(
-        "cuStreamGetCaptureInfo",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_ptsz(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-            )
-        },
-    )?;
-    Ok((capture_status_out, id_out))
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_ptsz(h_stream, &mut capture_status_out, &mut id_out)
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_ptsz, status, (capture_status_out, id_out))
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
 ///
@@ -5374,25 +4854,22 @@ pub unsafe fn stream_get_capture_info__per_thread(
 pub unsafe fn stream_get_capture_info_v2(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    symbols::cuStreamGetCaptureInfo_v2.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo_v2",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_v2(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_v2(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_v2, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -5403,7 +4880,7 @@ pub unsafe fn stream_get_capture_info_v2(
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
 ///
@@ -5415,25 +4892,22 @@ pub unsafe fn stream_get_capture_info_v2(
 pub unsafe fn stream_get_capture_info_v2__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    symbols::cuStreamGetCaptureInfo_v2_ptsz.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo_v2",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_v2_ptsz(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_v2_ptsz(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_v2_ptsz, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -5444,7 +4918,7 @@ pub unsafe fn stream_get_capture_info_v2__per_thread(
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5462,23 +4936,20 @@ pub unsafe fn stream_update_capture_dependencies(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuStreamUpdateCaptureDependencies.resolve()?;
-    check(
-        "cuStreamUpdateCaptureDependencies",
-        unsafe {
-            sys::cuStreamUpdateCaptureDependencies(
-                h_stream,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamUpdateCaptureDependencies(
+            h_stream,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamUpdateCaptureDependencies, status, ())
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5496,23 +4967,20 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuStreamUpdateCaptureDependencies_ptsz.resolve()?;
-    check(
-        "cuStreamUpdateCaptureDependencies",
-        unsafe {
-            sys::cuStreamUpdateCaptureDependencies_ptsz(
-                h_stream,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamUpdateCaptureDependencies_ptsz(
+            h_stream,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamUpdateCaptureDependencies_ptsz, status, ())
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5528,16 +4996,13 @@ pub unsafe fn stream_attach_mem_async(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamAttachMemAsync.resolve()?;
-    check(
-        "cuStreamAttachMemAsync",
-        unsafe { sys::cuStreamAttachMemAsync(h_stream, dptr, length, flags) },
-    )
+    let status = unsafe { sys::cuStreamAttachMemAsync(h_stream, dptr, length, flags) };
+    checked(&symbols::cuStreamAttachMemAsync, status, ())
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
 ///
-/// Binds `cuStreamAttachMemAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5553,16 +5018,15 @@ pub unsafe fn stream_attach_mem_async__per_thread(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamAttachMemAsync_ptsz.resolve()?;
-    check(
-        "cuStreamAttachMemAsync",
-        unsafe { sys::cuStreamAttachMemAsync_ptsz(h_stream, dptr, length, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamAttachMemAsync_ptsz(h_stream, dptr, length, flags)
+    };
+    checked(&symbols::cuStreamAttachMemAsync_ptsz, status, ())
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
@@ -5572,18 +5036,17 @@ pub unsafe fn stream_attach_mem_async__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
-    symbols::cuStreamQuery.resolve()?;
     let status = unsafe { sys::cuStreamQuery(h_stream) };
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    check("cuStreamQuery", status)?;
+    checked(&symbols::cuStreamQuery, status, ())?;
     Ok(true)
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
 ///
-/// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
@@ -5593,18 +5056,17 @@ pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
-    symbols::cuStreamQuery_ptsz.resolve()?;
     let status = unsafe { sys::cuStreamQuery_ptsz(h_stream) };
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    check("cuStreamQuery", status)?;
+    checked(&symbols::cuStreamQuery_ptsz, status, ())?;
     Ok(true)
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5612,13 +5074,13 @@ pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
-    symbols::cuStreamSynchronize.resolve()?;
-    check("cuStreamSynchronize", unsafe { sys::cuStreamSynchronize(h_stream) })
+    let status = unsafe { sys::cuStreamSynchronize(h_stream) };
+    checked(&symbols::cuStreamSynchronize, status, ())
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
 ///
-/// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5626,13 +5088,13 @@ pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
-    symbols::cuStreamSynchronize_ptsz.resolve()?;
-    check("cuStreamSynchronize", unsafe { sys::cuStreamSynchronize_ptsz(h_stream) })
+    let status = unsafe { sys::cuStreamSynchronize_ptsz(h_stream) };
+    checked(&symbols::cuStreamSynchronize_ptsz, status, ())
 }
 
 /// `CUresult cuStreamDestroy(CUstream hStream)`
 ///
-/// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5642,13 +5104,13 @@ pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
 ///   uses stays valid.
 #[inline]
 pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
-    symbols::cuStreamDestroy.resolve()?;
-    check("cuStreamDestroy", unsafe { sys::cuStreamDestroy(h_stream) })
+    let status = unsafe { sys::cuStreamDestroy(h_stream) };
+    checked(&symbols::cuStreamDestroy, status, ())
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5657,13 +5119,13 @@ pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
 ///   them.
 #[inline]
 pub unsafe fn stream_copy_attributes(dst: CUstream, src: CUstream) -> Result<()> {
-    symbols::cuStreamCopyAttributes.resolve()?;
-    check("cuStreamCopyAttributes", unsafe { sys::cuStreamCopyAttributes(dst, src) })
+    let status = unsafe { sys::cuStreamCopyAttributes(dst, src) };
+    checked(&symbols::cuStreamCopyAttributes, status, ())
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
 ///
-/// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5675,16 +5137,13 @@ pub unsafe fn stream_copy_attributes__per_thread(
     dst: CUstream,
     src: CUstream,
 ) -> Result<()> {
-    symbols::cuStreamCopyAttributes_ptsz.resolve()?;
-    check(
-        "cuStreamCopyAttributes",
-        unsafe { sys::cuStreamCopyAttributes_ptsz(dst, src) },
-    )
+    let status = unsafe { sys::cuStreamCopyAttributes_ptsz(dst, src) };
+    checked(&symbols::cuStreamCopyAttributes_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -5697,18 +5156,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -5721,18 +5176,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5748,16 +5201,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5773,31 +5223,27 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phEvent`.
 ///
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn event_create(flags: c_uint) -> Result<CUevent> {
-    symbols::cuEventCreate.resolve()?;
     let mut ph_event: CUevent = Default::default();
-    check("cuEventCreate", unsafe { sys::cuEventCreate(&mut ph_event, flags) })?;
-    Ok(ph_event)
+    let status = unsafe { sys::cuEventCreate(&mut ph_event, flags) };
+    checked(&symbols::cuEventCreate, status, ph_event)
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5806,13 +5252,13 @@ pub fn event_create(flags: c_uint) -> Result<CUevent> {
 ///   function allows them.
 #[inline]
 pub unsafe fn event_record(h_event: CUevent, h_stream: CUstream) -> Result<()> {
-    symbols::cuEventRecord.resolve()?;
-    check("cuEventRecord", unsafe { sys::cuEventRecord(h_event, h_stream) })
+    let status = unsafe { sys::cuEventRecord(h_event, h_stream) };
+    checked(&symbols::cuEventRecord, status, ())
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
 ///
-/// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5824,13 +5270,13 @@ pub unsafe fn event_record__per_thread(
     h_event: CUevent,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuEventRecord_ptsz.resolve()?;
-    check("cuEventRecord", unsafe { sys::cuEventRecord_ptsz(h_event, h_stream) })
+    let status = unsafe { sys::cuEventRecord_ptsz(h_event, h_stream) };
+    checked(&symbols::cuEventRecord_ptsz, status, ())
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5843,16 +5289,13 @@ pub unsafe fn event_record_with_flags(
     h_stream: CUstream,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuEventRecordWithFlags.resolve()?;
-    check(
-        "cuEventRecordWithFlags",
-        unsafe { sys::cuEventRecordWithFlags(h_event, h_stream, flags) },
-    )
+    let status = unsafe { sys::cuEventRecordWithFlags(h_event, h_stream, flags) };
+    checked(&symbols::cuEventRecordWithFlags, status, ())
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
 ///
-/// Binds `cuEventRecordWithFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5865,16 +5308,13 @@ pub unsafe fn event_record_with_flags__per_thread(
     h_stream: CUstream,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuEventRecordWithFlags_ptsz.resolve()?;
-    check(
-        "cuEventRecordWithFlags",
-        unsafe { sys::cuEventRecordWithFlags_ptsz(h_event, h_stream, flags) },
-    )
+    let status = unsafe { sys::cuEventRecordWithFlags_ptsz(h_event, h_stream, flags) };
+    checked(&symbols::cuEventRecordWithFlags_ptsz, status, ())
 }
 
 /// `CUresult cuEventQuery(CUevent hEvent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
@@ -5884,18 +5324,17 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
-    symbols::cuEventQuery.resolve()?;
     let status = unsafe { sys::cuEventQuery(h_event) };
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    check("cuEventQuery", status)?;
+    checked(&symbols::cuEventQuery, status, ())?;
     Ok(true)
 }
 
 /// `CUresult cuEventSynchronize(CUevent hEvent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5903,13 +5342,13 @@ pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
-    symbols::cuEventSynchronize.resolve()?;
-    check("cuEventSynchronize", unsafe { sys::cuEventSynchronize(h_event) })
+    let status = unsafe { sys::cuEventSynchronize(h_event) };
+    checked(&symbols::cuEventSynchronize, status, ())
 }
 
 /// `CUresult cuEventDestroy(CUevent hEvent)`
 ///
-/// Binds `cuEventDestroy_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -5919,13 +5358,13 @@ pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
 ///   again.
 #[inline]
 pub unsafe fn event_destroy(h_event: CUevent) -> Result<()> {
-    symbols::cuEventDestroy.resolve()?;
-    check("cuEventDestroy", unsafe { sys::cuEventDestroy(h_event) })
+    let status = unsafe { sys::cuEventDestroy(h_event) };
+    checked(&symbols::cuEventDestroy, status, ())
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pMilliseconds`.
 ///
@@ -5936,18 +5375,14 @@ pub unsafe fn event_destroy(h_event: CUevent) -> Result<()> {
 ///   allows them.
 #[inline]
 pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    symbols::cuEventElapsedTime.resolve()?;
     let mut p_milliseconds: f32 = Default::default();
-    check(
-        "cuEventElapsedTime",
-        unsafe { sys::cuEventElapsedTime(&mut p_milliseconds, h_start, h_end) },
-    )?;
-    Ok(p_milliseconds)
+    let status = unsafe { sys::cuEventElapsedTime(&mut p_milliseconds, h_start, h_end) };
+    checked(&symbols::cuEventElapsedTime, status, p_milliseconds)
 }
 
 /// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `extMem_out`.
 ///
@@ -5963,18 +5398,16 @@ pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32
 pub unsafe fn import_external_memory(
     mem_handle_desc: &CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> Result<CUexternalMemory> {
-    symbols::cuImportExternalMemory.resolve()?;
     let mut ext_mem_out: CUexternalMemory = Default::default();
-    check(
-        "cuImportExternalMemory",
-        unsafe { sys::cuImportExternalMemory(&mut ext_mem_out, mem_handle_desc) },
-    )?;
-    Ok(ext_mem_out)
+    let status = unsafe {
+        sys::cuImportExternalMemory(&mut ext_mem_out, mem_handle_desc)
+    };
+    checked(&symbols::cuImportExternalMemory, status, ext_mem_out)
 }
 
 /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `devPtr`.
 ///
@@ -5988,20 +5421,16 @@ pub unsafe fn external_memory_get_mapped_buffer(
     ext_mem: CUexternalMemory,
     buffer_desc: &CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> Result<CUdeviceptr> {
-    symbols::cuExternalMemoryGetMappedBuffer.resolve()?;
     let mut dev_ptr: CUdeviceptr = Default::default();
-    check(
-        "cuExternalMemoryGetMappedBuffer",
-        unsafe {
-            sys::cuExternalMemoryGetMappedBuffer(&mut dev_ptr, ext_mem, buffer_desc)
-        },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe {
+        sys::cuExternalMemoryGetMappedBuffer(&mut dev_ptr, ext_mem, buffer_desc)
+    };
+    checked(&symbols::cuExternalMemoryGetMappedBuffer, status, dev_ptr)
 }
 
 /// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `mipmap`.
 ///
@@ -6015,24 +5444,16 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
     ext_mem: CUexternalMemory,
     mipmap_desc: &CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> Result<CUmipmappedArray> {
-    symbols::cuExternalMemoryGetMappedMipmappedArray.resolve()?;
     let mut mipmap: CUmipmappedArray = Default::default();
-    check(
-        "cuExternalMemoryGetMappedMipmappedArray",
-        unsafe {
-            sys::cuExternalMemoryGetMappedMipmappedArray(
-                &mut mipmap,
-                ext_mem,
-                mipmap_desc,
-            )
-        },
-    )?;
-    Ok(mipmap)
+    let status = unsafe {
+        sys::cuExternalMemoryGetMappedMipmappedArray(&mut mipmap, ext_mem, mipmap_desc)
+    };
+    checked(&symbols::cuExternalMemoryGetMappedMipmappedArray, status, mipmap)
 }
 
 /// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6041,13 +5462,13 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
 /// - The handle is not used again. Buffers and arrays mapped from it are freed separately.
 #[inline]
 pub unsafe fn destroy_external_memory(ext_mem: CUexternalMemory) -> Result<()> {
-    symbols::cuDestroyExternalMemory.resolve()?;
-    check("cuDestroyExternalMemory", unsafe { sys::cuDestroyExternalMemory(ext_mem) })
+    let status = unsafe { sys::cuDestroyExternalMemory(ext_mem) };
+    checked(&symbols::cuDestroyExternalMemory, status, ())
 }
 
 /// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `extSem_out`.
 ///
@@ -6063,18 +5484,16 @@ pub unsafe fn destroy_external_memory(ext_mem: CUexternalMemory) -> Result<()> {
 pub unsafe fn import_external_semaphore(
     sem_handle_desc: &CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> Result<CUexternalSemaphore> {
-    symbols::cuImportExternalSemaphore.resolve()?;
     let mut ext_sem_out: CUexternalSemaphore = Default::default();
-    check(
-        "cuImportExternalSemaphore",
-        unsafe { sys::cuImportExternalSemaphore(&mut ext_sem_out, sem_handle_desc) },
-    )?;
-    Ok(ext_sem_out)
+    let status = unsafe {
+        sys::cuImportExternalSemaphore(&mut ext_sem_out, sem_handle_desc)
+    };
+    checked(&symbols::cuImportExternalSemaphore, status, ext_sem_out)
 }
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6096,23 +5515,20 @@ pub unsafe fn signal_external_semaphores_async(
         "cuSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cuSignalExternalSemaphoresAsync.resolve()?;
-    check(
-        "cuSignalExternalSemaphoresAsync",
-        unsafe {
-            sys::cuSignalExternalSemaphoresAsync(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuSignalExternalSemaphoresAsync(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cuSignalExternalSemaphoresAsync, status, ())
 }
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6134,23 +5550,20 @@ pub unsafe fn signal_external_semaphores_async__per_thread(
         "cuSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cuSignalExternalSemaphoresAsync_ptsz.resolve()?;
-    check(
-        "cuSignalExternalSemaphoresAsync",
-        unsafe {
-            sys::cuSignalExternalSemaphoresAsync_ptsz(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuSignalExternalSemaphoresAsync_ptsz(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cuSignalExternalSemaphoresAsync_ptsz, status, ())
 }
 
 /// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6172,23 +5585,20 @@ pub unsafe fn wait_external_semaphores_async(
         "cuWaitExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cuWaitExternalSemaphoresAsync.resolve()?;
-    check(
-        "cuWaitExternalSemaphoresAsync",
-        unsafe {
-            sys::cuWaitExternalSemaphoresAsync(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuWaitExternalSemaphoresAsync(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cuWaitExternalSemaphoresAsync, status, ())
 }
 
 /// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
-/// Binds `cuWaitExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuWaitExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6210,23 +5620,20 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
         "cuWaitExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cuWaitExternalSemaphoresAsync_ptsz.resolve()?;
-    check(
-        "cuWaitExternalSemaphoresAsync",
-        unsafe {
-            sys::cuWaitExternalSemaphoresAsync_ptsz(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuWaitExternalSemaphoresAsync_ptsz(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cuWaitExternalSemaphoresAsync_ptsz, status, ())
 }
 
 /// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6235,16 +5642,13 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
 /// - No signal or wait on the semaphore is pending, and its handle is not used again.
 #[inline]
 pub unsafe fn destroy_external_semaphore(ext_sem: CUexternalSemaphore) -> Result<()> {
-    symbols::cuDestroyExternalSemaphore.resolve()?;
-    check(
-        "cuDestroyExternalSemaphore",
-        unsafe { sys::cuDestroyExternalSemaphore(ext_sem) },
-    )
+    let status = unsafe { sys::cuDestroyExternalSemaphore(ext_sem) };
+    checked(&symbols::cuDestroyExternalSemaphore, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6260,16 +5664,13 @@ pub unsafe fn stream_wait_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue32.resolve()?;
-    check(
-        "cuStreamWaitValue32",
-        unsafe { sys::cuStreamWaitValue32(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue32(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue32, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6285,16 +5686,13 @@ pub unsafe fn stream_wait_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue32_ptsz.resolve()?;
-    check(
-        "cuStreamWaitValue32",
-        unsafe { sys::cuStreamWaitValue32_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue32_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue32_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6310,16 +5708,13 @@ pub unsafe fn stream_wait_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue64.resolve()?;
-    check(
-        "cuStreamWaitValue64",
-        unsafe { sys::cuStreamWaitValue64(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue64(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue64, status, ())
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6335,16 +5730,13 @@ pub unsafe fn stream_wait_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue64_ptsz.resolve()?;
-    check(
-        "cuStreamWaitValue64",
-        unsafe { sys::cuStreamWaitValue64_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue64_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue64_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6361,16 +5753,13 @@ pub unsafe fn stream_write_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue32.resolve()?;
-    check(
-        "cuStreamWriteValue32",
-        unsafe { sys::cuStreamWriteValue32(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue32(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue32, status, ())
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6387,16 +5776,13 @@ pub unsafe fn stream_write_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue32_ptsz.resolve()?;
-    check(
-        "cuStreamWriteValue32",
-        unsafe { sys::cuStreamWriteValue32_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue32_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue32_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6413,16 +5799,13 @@ pub unsafe fn stream_write_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue64.resolve()?;
-    check(
-        "cuStreamWriteValue64",
-        unsafe { sys::cuStreamWriteValue64(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue64(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue64, status, ())
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6439,16 +5822,13 @@ pub unsafe fn stream_write_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue64_ptsz.resolve()?;
-    check(
-        "cuStreamWriteValue64",
-        unsafe { sys::cuStreamWriteValue64_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue64_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue64_ptsz, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6469,23 +5849,20 @@ pub unsafe fn stream_batch_mem_op(
         "cuStreamBatchMemOp",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp.resolve()?;
-    check(
-        "cuStreamBatchMemOp",
-        unsafe {
-            sys::cuStreamBatchMemOp(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6506,23 +5883,20 @@ pub unsafe fn stream_batch_mem_op__per_thread(
         "cuStreamBatchMemOp",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp_ptsz.resolve()?;
-    check(
-        "cuStreamBatchMemOp",
-        unsafe {
-            sys::cuStreamBatchMemOp_ptsz(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp_ptsz(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6538,16 +5912,13 @@ pub unsafe fn stream_wait_value32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue32_v2.resolve()?;
-    check(
-        "cuStreamWaitValue32_v2",
-        unsafe { sys::cuStreamWaitValue32_v2(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue32_v2(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue32_v2, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6563,16 +5934,13 @@ pub unsafe fn stream_wait_value32_v2__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue32_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWaitValue32_v2",
-        unsafe { sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue32_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6588,16 +5956,13 @@ pub unsafe fn stream_wait_value64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue64_v2.resolve()?;
-    check(
-        "cuStreamWaitValue64_v2",
-        unsafe { sys::cuStreamWaitValue64_v2(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue64_v2(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue64_v2, status, ())
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6613,16 +5978,13 @@ pub unsafe fn stream_wait_value64_v2__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue64_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWaitValue64_v2",
-        unsafe { sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue64_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6639,16 +6001,13 @@ pub unsafe fn stream_write_value32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue32_v2.resolve()?;
-    check(
-        "cuStreamWriteValue32_v2",
-        unsafe { sys::cuStreamWriteValue32_v2(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue32_v2(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue32_v2, status, ())
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6665,16 +6024,15 @@ pub unsafe fn stream_write_value32_v2__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue32_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWriteValue32_v2",
-        unsafe { sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags)
+    };
+    checked(&symbols::cuStreamWriteValue32_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6691,16 +6049,13 @@ pub unsafe fn stream_write_value64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue64_v2.resolve()?;
-    check(
-        "cuStreamWriteValue64_v2",
-        unsafe { sys::cuStreamWriteValue64_v2(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue64_v2(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue64_v2, status, ())
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6717,16 +6072,15 @@ pub unsafe fn stream_write_value64_v2__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue64_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWriteValue64_v2",
-        unsafe { sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags)
+    };
+    checked(&symbols::cuStreamWriteValue64_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6747,23 +6101,20 @@ pub unsafe fn stream_batch_mem_op_v2(
         "cuStreamBatchMemOp_v2",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp_v2.resolve()?;
-    check(
-        "cuStreamBatchMemOp_v2",
-        unsafe {
-            sys::cuStreamBatchMemOp_v2(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp_v2(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp_v2, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6784,23 +6135,20 @@ pub unsafe fn stream_batch_mem_op_v2__per_thread(
         "cuStreamBatchMemOp_v2",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp_v2_ptsz.resolve()?;
-    check(
-        "cuStreamBatchMemOp_v2",
-        unsafe {
-            sys::cuStreamBatchMemOp_v2_ptsz(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp_v2_ptsz(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp_v2_ptsz, status, ())
 }
 
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pi`.
 ///
@@ -6813,18 +6161,14 @@ pub unsafe fn func_get_attribute(
     attrib: CUfunction_attribute,
     hfunc: CUfunction,
 ) -> Result<c_int> {
-    symbols::cuFuncGetAttribute.resolve()?;
     let mut pi: c_int = Default::default();
-    check(
-        "cuFuncGetAttribute",
-        unsafe { sys::cuFuncGetAttribute(&mut pi, attrib, hfunc) },
-    )?;
-    Ok(pi)
+    let status = unsafe { sys::cuFuncGetAttribute(&mut pi, attrib, hfunc) };
+    checked(&symbols::cuFuncGetAttribute, status, pi)
 }
 
 /// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6836,13 +6180,13 @@ pub unsafe fn func_set_attribute(
     attrib: CUfunction_attribute,
     value: c_int,
 ) -> Result<()> {
-    symbols::cuFuncSetAttribute.resolve()?;
-    check("cuFuncSetAttribute", unsafe { sys::cuFuncSetAttribute(hfunc, attrib, value) })
+    let status = unsafe { sys::cuFuncSetAttribute(hfunc, attrib, value) };
+    checked(&symbols::cuFuncSetAttribute, status, ())
 }
 
 /// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6853,13 +6197,13 @@ pub unsafe fn func_set_cache_config(
     hfunc: CUfunction,
     config: CUfunc_cache,
 ) -> Result<()> {
-    symbols::cuFuncSetCacheConfig.resolve()?;
-    check("cuFuncSetCacheConfig", unsafe { sys::cuFuncSetCacheConfig(hfunc, config) })
+    let status = unsafe { sys::cuFuncSetCacheConfig(hfunc, config) };
+    checked(&symbols::cuFuncSetCacheConfig, status, ())
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6870,16 +6214,13 @@ pub unsafe fn func_set_shared_mem_config(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> Result<()> {
-    symbols::cuFuncSetSharedMemConfig.resolve()?;
-    check(
-        "cuFuncSetSharedMemConfig",
-        unsafe { sys::cuFuncSetSharedMemConfig(hfunc, config) },
-    )
+    let status = unsafe { sys::cuFuncSetSharedMemConfig(hfunc, config) };
+    checked(&symbols::cuFuncSetSharedMemConfig, status, ())
 }
 
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `hmod`.
 ///
@@ -6889,15 +6230,14 @@ pub unsafe fn func_set_shared_mem_config(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_get_module(hfunc: CUfunction) -> Result<CUmodule> {
-    symbols::cuFuncGetModule.resolve()?;
     let mut hmod: CUmodule = Default::default();
-    check("cuFuncGetModule", unsafe { sys::cuFuncGetModule(&mut hmod, hfunc) })?;
-    Ok(hmod)
+    let status = unsafe { sys::cuFuncGetModule(&mut hmod, hfunc) };
+    checked(&symbols::cuFuncGetModule, status, hmod)
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6925,30 +6265,27 @@ pub unsafe fn launch_kernel(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernel.resolve()?;
-    check(
-        "cuLaunchKernel",
-        unsafe {
-            sys::cuLaunchKernel(
-                f,
-                grid_dim_x,
-                grid_dim_y,
-                grid_dim_z,
-                block_dim_x,
-                block_dim_y,
-                block_dim_z,
-                shared_mem_bytes,
-                h_stream,
-                kernel_params,
-                extra,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLaunchKernel(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+            extra,
+        )
+    };
+    checked(&symbols::cuLaunchKernel, status, ())
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -6976,30 +6313,27 @@ pub unsafe fn launch_kernel__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernel_ptsz.resolve()?;
-    check(
-        "cuLaunchKernel",
-        unsafe {
-            sys::cuLaunchKernel_ptsz(
-                f,
-                grid_dim_x,
-                grid_dim_y,
-                grid_dim_z,
-                block_dim_x,
-                block_dim_y,
-                block_dim_z,
-                shared_mem_bytes,
-                h_stream,
-                kernel_params,
-                extra,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLaunchKernel_ptsz(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+            extra,
+        )
+    };
+    checked(&symbols::cuLaunchKernel_ptsz, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7023,16 +6357,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7056,16 +6387,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7089,29 +6417,26 @@ pub unsafe fn launch_cooperative_kernel(
     h_stream: CUstream,
     kernel_params: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchCooperativeKernel.resolve()?;
-    check(
-        "cuLaunchCooperativeKernel",
-        unsafe {
-            sys::cuLaunchCooperativeKernel(
-                f,
-                grid_dim_x,
-                grid_dim_y,
-                grid_dim_z,
-                block_dim_x,
-                block_dim_y,
-                block_dim_z,
-                shared_mem_bytes,
-                h_stream,
-                kernel_params,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLaunchCooperativeKernel(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+        )
+    };
+    checked(&symbols::cuLaunchCooperativeKernel, status, ())
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
 ///
-/// Binds `cuLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7135,29 +6460,26 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
     h_stream: CUstream,
     kernel_params: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchCooperativeKernel_ptsz.resolve()?;
-    check(
-        "cuLaunchCooperativeKernel",
-        unsafe {
-            sys::cuLaunchCooperativeKernel_ptsz(
-                f,
-                grid_dim_x,
-                grid_dim_y,
-                grid_dim_z,
-                block_dim_x,
-                block_dim_y,
-                block_dim_z,
-                shared_mem_bytes,
-                h_stream,
-                kernel_params,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLaunchCooperativeKernel_ptsz(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+        )
+    };
+    checked(&symbols::cuLaunchCooperativeKernel_ptsz, status, ())
 }
 
 /// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7177,22 +6499,19 @@ pub unsafe fn launch_cooperative_kernel_multi_device(
         "cuLaunchCooperativeKernelMultiDevice",
         &[Some(launch_params_list.len())],
     )?;
-    symbols::cuLaunchCooperativeKernelMultiDevice.resolve()?;
-    check(
-        "cuLaunchCooperativeKernelMultiDevice",
-        unsafe {
-            sys::cuLaunchCooperativeKernelMultiDevice(
-                support::slice_ptr(launch_params_list),
-                num_devices,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLaunchCooperativeKernelMultiDevice(
+            support::slice_ptr(launch_params_list),
+            num_devices,
+            flags,
+        )
+    };
+    checked(&symbols::cuLaunchCooperativeKernelMultiDevice, status, ())
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7210,13 +6529,13 @@ pub unsafe fn launch_host_func(
     fn_: CUhostFn,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchHostFunc.resolve()?;
-    check("cuLaunchHostFunc", unsafe { sys::cuLaunchHostFunc(h_stream, fn_, user_data) })
+    let status = unsafe { sys::cuLaunchHostFunc(h_stream, fn_, user_data) };
+    checked(&symbols::cuLaunchHostFunc, status, ())
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
 ///
-/// Binds `cuLaunchHostFunc_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7234,16 +6553,13 @@ pub unsafe fn launch_host_func__per_thread(
     fn_: CUhostFn,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchHostFunc_ptsz.resolve()?;
-    check(
-        "cuLaunchHostFunc",
-        unsafe { sys::cuLaunchHostFunc_ptsz(h_stream, fn_, user_data) },
-    )
+    let status = unsafe { sys::cuLaunchHostFunc_ptsz(h_stream, fn_, user_data) };
+    checked(&symbols::cuLaunchHostFunc_ptsz, status, ())
 }
 
 /// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7257,13 +6573,13 @@ pub unsafe fn func_set_block_shape(
     y: c_int,
     z: c_int,
 ) -> Result<()> {
-    symbols::cuFuncSetBlockShape.resolve()?;
-    check("cuFuncSetBlockShape", unsafe { sys::cuFuncSetBlockShape(hfunc, x, y, z) })
+    let status = unsafe { sys::cuFuncSetBlockShape(hfunc, x, y, z) };
+    checked(&symbols::cuFuncSetBlockShape, status, ())
 }
 
 /// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7272,13 +6588,13 @@ pub unsafe fn func_set_block_shape(
 #[deprecated]
 #[inline]
 pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
-    symbols::cuFuncSetSharedSize.resolve()?;
-    check("cuFuncSetSharedSize", unsafe { sys::cuFuncSetSharedSize(hfunc, bytes) })
+    let status = unsafe { sys::cuFuncSetSharedSize(hfunc, bytes) };
+    checked(&symbols::cuFuncSetSharedSize, status, ())
 }
 
 /// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7287,13 +6603,13 @@ pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<(
 #[deprecated]
 #[inline]
 pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
-    symbols::cuParamSetSize.resolve()?;
-    check("cuParamSetSize", unsafe { sys::cuParamSetSize(hfunc, numbytes) })
+    let status = unsafe { sys::cuParamSetSize(hfunc, numbytes) };
+    checked(&symbols::cuParamSetSize, status, ())
 }
 
 /// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7303,13 +6619,13 @@ pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> 
 #[deprecated]
 #[inline]
 pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Result<()> {
-    symbols::cuParamSeti.resolve()?;
-    check("cuParamSeti", unsafe { sys::cuParamSeti(hfunc, offset, value) })
+    let status = unsafe { sys::cuParamSeti(hfunc, offset, value) };
+    checked(&symbols::cuParamSeti, status, ())
 }
 
 /// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7319,13 +6635,13 @@ pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Res
 #[deprecated]
 #[inline]
 pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
-    symbols::cuParamSetf.resolve()?;
-    check("cuParamSetf", unsafe { sys::cuParamSetf(hfunc, offset, value) })
+    let status = unsafe { sys::cuParamSetf(hfunc, offset, value) };
+    checked(&symbols::cuParamSetf, status, ())
 }
 
 /// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7336,18 +6652,15 @@ pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result
 #[inline]
 pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result<()> {
     let numbytes: c_uint = support::shared_length("cuParamSetv", &[Some(ptr.len())])?;
-    symbols::cuParamSetv.resolve()?;
-    check(
-        "cuParamSetv",
-        unsafe {
-            sys::cuParamSetv(hfunc, offset, support::slice_ptr(ptr).cast(), numbytes)
-        },
-    )
+    let status = unsafe {
+        sys::cuParamSetv(hfunc, offset, support::slice_ptr(ptr).cast(), numbytes)
+    };
+    checked(&symbols::cuParamSetv, status, ())
 }
 
 /// `CUresult cuLaunch(CUfunction f)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7359,13 +6672,13 @@ pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result
 #[deprecated]
 #[inline]
 pub unsafe fn launch(f: CUfunction) -> Result<()> {
-    symbols::cuLaunch.resolve()?;
-    check("cuLaunch", unsafe { sys::cuLaunch(f) })
+    let status = unsafe { sys::cuLaunch(f) };
+    checked(&symbols::cuLaunch, status, ())
 }
 
 /// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7381,13 +6694,13 @@ pub unsafe fn launch_grid(
     grid_width: c_int,
     grid_height: c_int,
 ) -> Result<()> {
-    symbols::cuLaunchGrid.resolve()?;
-    check("cuLaunchGrid", unsafe { sys::cuLaunchGrid(f, grid_width, grid_height) })
+    let status = unsafe { sys::cuLaunchGrid(f, grid_width, grid_height) };
+    checked(&symbols::cuLaunchGrid, status, ())
 }
 
 /// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7405,16 +6718,13 @@ pub unsafe fn launch_grid_async(
     grid_height: c_int,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuLaunchGridAsync.resolve()?;
-    check(
-        "cuLaunchGridAsync",
-        unsafe { sys::cuLaunchGridAsync(f, grid_width, grid_height, h_stream) },
-    )
+    let status = unsafe { sys::cuLaunchGridAsync(f, grid_width, grid_height, h_stream) };
+    checked(&symbols::cuLaunchGridAsync, status, ())
 }
 
 /// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7428,31 +6738,27 @@ pub unsafe fn param_set_tex_ref(
     texunit: c_int,
     h_tex_ref: CUtexref,
 ) -> Result<()> {
-    symbols::cuParamSetTexRef.resolve()?;
-    check(
-        "cuParamSetTexRef",
-        unsafe { sys::cuParamSetTexRef(hfunc, texunit, h_tex_ref) },
-    )
+    let status = unsafe { sys::cuParamSetTexRef(hfunc, texunit, h_tex_ref) };
+    checked(&symbols::cuParamSetTexRef, status, ())
 }
 
 /// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraph`.
 ///
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<CUgraph> {
-    symbols::cuGraphCreate.resolve()?;
     let mut ph_graph: CUgraph = Default::default();
-    check("cuGraphCreate", unsafe { sys::cuGraphCreate(&mut ph_graph, flags) })?;
-    Ok(ph_graph)
+    let status = unsafe { sys::cuGraphCreate(&mut ph_graph, flags) };
+    checked(&symbols::cuGraphCreate, status, ph_graph)
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7477,26 +6783,22 @@ pub unsafe fn graph_add_kernel_node(
         "cuGraphAddKernelNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddKernelNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddKernelNode",
-        unsafe {
-            sys::cuGraphAddKernelNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddKernelNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddKernelNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -7510,18 +6812,14 @@ pub unsafe fn graph_add_kernel_node(
 pub unsafe fn graph_kernel_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_KERNEL_NODE_PARAMS> {
-    symbols::cuGraphKernelNodeGetParams.resolve()?;
     let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphKernelNodeGetParams",
-        unsafe { sys::cuGraphKernelNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphKernelNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphKernelNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7538,16 +6836,13 @@ pub unsafe fn graph_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetParams.resolve()?;
-    check(
-        "cuGraphKernelNodeSetParams",
-        unsafe { sys::cuGraphKernelNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphKernelNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7572,27 +6867,23 @@ pub unsafe fn graph_add_memcpy_node(
         "cuGraphAddMemcpyNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemcpyNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemcpyNode",
-        unsafe {
-            sys::cuGraphAddMemcpyNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                copy_params,
-                ctx,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemcpyNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            copy_params,
+            ctx,
+        )
+    };
+    checked(&symbols::cuGraphAddMemcpyNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -7605,18 +6896,14 @@ pub unsafe fn graph_add_memcpy_node(
 pub unsafe fn graph_memcpy_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEMCPY3D> {
-    symbols::cuGraphMemcpyNodeGetParams.resolve()?;
     let mut node_params: CUDA_MEMCPY3D = Default::default();
-    check(
-        "cuGraphMemcpyNodeGetParams",
-        unsafe { sys::cuGraphMemcpyNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphMemcpyNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphMemcpyNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7632,16 +6919,13 @@ pub unsafe fn graph_memcpy_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_MEMCPY3D,
 ) -> Result<()> {
-    symbols::cuGraphMemcpyNodeSetParams.resolve()?;
-    check(
-        "cuGraphMemcpyNodeSetParams",
-        unsafe { sys::cuGraphMemcpyNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphMemcpyNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphMemcpyNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7666,27 +6950,23 @@ pub unsafe fn graph_add_memset_node(
         "cuGraphAddMemsetNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemsetNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemsetNode",
-        unsafe {
-            sys::cuGraphAddMemsetNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                memset_params,
-                ctx,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemsetNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            memset_params,
+            ctx,
+        )
+    };
+    checked(&symbols::cuGraphAddMemsetNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -7699,18 +6979,14 @@ pub unsafe fn graph_add_memset_node(
 pub unsafe fn graph_memset_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEMSET_NODE_PARAMS> {
-    symbols::cuGraphMemsetNodeGetParams.resolve()?;
     let mut node_params: CUDA_MEMSET_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphMemsetNodeGetParams",
-        unsafe { sys::cuGraphMemsetNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphMemsetNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphMemsetNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7726,16 +7002,13 @@ pub unsafe fn graph_memset_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_MEMSET_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphMemsetNodeSetParams.resolve()?;
-    check(
-        "cuGraphMemsetNodeSetParams",
-        unsafe { sys::cuGraphMemsetNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphMemsetNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphMemsetNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7759,26 +7032,22 @@ pub unsafe fn graph_add_host_node(
         "cuGraphAddHostNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddHostNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddHostNode",
-        unsafe {
-            sys::cuGraphAddHostNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddHostNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddHostNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -7791,18 +7060,14 @@ pub unsafe fn graph_add_host_node(
 pub unsafe fn graph_host_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_HOST_NODE_PARAMS> {
-    symbols::cuGraphHostNodeGetParams.resolve()?;
     let mut node_params: CUDA_HOST_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphHostNodeGetParams",
-        unsafe { sys::cuGraphHostNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphHostNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphHostNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -7818,16 +7083,13 @@ pub unsafe fn graph_host_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphHostNodeSetParams.resolve()?;
-    check(
-        "cuGraphHostNodeSetParams",
-        unsafe { sys::cuGraphHostNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphHostNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphHostNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7847,26 +7109,22 @@ pub unsafe fn graph_add_child_graph_node(
         "cuGraphAddChildGraphNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddChildGraphNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddChildGraphNode",
-        unsafe {
-            sys::cuGraphAddChildGraphNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                child_graph,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddChildGraphNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            child_graph,
+        )
+    };
+    checked(&symbols::cuGraphAddChildGraphNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraph`.
 ///
@@ -7878,18 +7136,14 @@ pub unsafe fn graph_add_child_graph_node(
 ///   other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_child_graph_node_get_graph(h_node: CUgraphNode) -> Result<CUgraph> {
-    symbols::cuGraphChildGraphNodeGetGraph.resolve()?;
     let mut ph_graph: CUgraph = Default::default();
-    check(
-        "cuGraphChildGraphNodeGetGraph",
-        unsafe { sys::cuGraphChildGraphNodeGetGraph(h_node, &mut ph_graph) },
-    )?;
-    Ok(ph_graph)
+    let status = unsafe { sys::cuGraphChildGraphNodeGetGraph(h_node, &mut ph_graph) };
+    checked(&symbols::cuGraphChildGraphNodeGetGraph, status, ph_graph)
 }
 
 /// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7908,25 +7162,21 @@ pub unsafe fn graph_add_empty_node(
         "cuGraphAddEmptyNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddEmptyNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddEmptyNode",
-        unsafe {
-            sys::cuGraphAddEmptyNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddEmptyNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphAddEmptyNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -7946,26 +7196,22 @@ pub unsafe fn graph_add_event_record_node(
         "cuGraphAddEventRecordNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddEventRecordNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddEventRecordNode",
-        unsafe {
-            sys::cuGraphAddEventRecordNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                event,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddEventRecordNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            event,
+        )
+    };
+    checked(&symbols::cuGraphAddEventRecordNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `event_out`.
 ///
@@ -7976,18 +7222,14 @@ pub unsafe fn graph_add_event_record_node(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_record_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
-    symbols::cuGraphEventRecordNodeGetEvent.resolve()?;
     let mut event_out: CUevent = Default::default();
-    check(
-        "cuGraphEventRecordNodeGetEvent",
-        unsafe { sys::cuGraphEventRecordNodeGetEvent(h_node, &mut event_out) },
-    )?;
-    Ok(event_out)
+    let status = unsafe { sys::cuGraphEventRecordNodeGetEvent(h_node, &mut event_out) };
+    checked(&symbols::cuGraphEventRecordNodeGetEvent, status, event_out)
 }
 
 /// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8000,16 +7242,13 @@ pub unsafe fn graph_event_record_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    symbols::cuGraphEventRecordNodeSetEvent.resolve()?;
-    check(
-        "cuGraphEventRecordNodeSetEvent",
-        unsafe { sys::cuGraphEventRecordNodeSetEvent(h_node, event) },
-    )
+    let status = unsafe { sys::cuGraphEventRecordNodeSetEvent(h_node, event) };
+    checked(&symbols::cuGraphEventRecordNodeSetEvent, status, ())
 }
 
 /// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -8029,26 +7268,22 @@ pub unsafe fn graph_add_event_wait_node(
         "cuGraphAddEventWaitNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddEventWaitNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddEventWaitNode",
-        unsafe {
-            sys::cuGraphAddEventWaitNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                event,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddEventWaitNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            event,
+        )
+    };
+    checked(&symbols::cuGraphAddEventWaitNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `event_out`.
 ///
@@ -8059,18 +7294,14 @@ pub unsafe fn graph_add_event_wait_node(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_wait_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
-    symbols::cuGraphEventWaitNodeGetEvent.resolve()?;
     let mut event_out: CUevent = Default::default();
-    check(
-        "cuGraphEventWaitNodeGetEvent",
-        unsafe { sys::cuGraphEventWaitNodeGetEvent(h_node, &mut event_out) },
-    )?;
-    Ok(event_out)
+    let status = unsafe { sys::cuGraphEventWaitNodeGetEvent(h_node, &mut event_out) };
+    checked(&symbols::cuGraphEventWaitNodeGetEvent, status, event_out)
 }
 
 /// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8083,16 +7314,13 @@ pub unsafe fn graph_event_wait_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    symbols::cuGraphEventWaitNodeSetEvent.resolve()?;
-    check(
-        "cuGraphEventWaitNodeSetEvent",
-        unsafe { sys::cuGraphEventWaitNodeSetEvent(h_node, event) },
-    )
+    let status = unsafe { sys::cuGraphEventWaitNodeSetEvent(h_node, event) };
+    checked(&symbols::cuGraphEventWaitNodeSetEvent, status, ())
 }
 
 /// `CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -8116,26 +7344,22 @@ pub unsafe fn graph_add_external_semaphores_signal_node(
         "cuGraphAddExternalSemaphoresSignalNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddExternalSemaphoresSignalNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddExternalSemaphoresSignalNode",
-        unsafe {
-            sys::cuGraphAddExternalSemaphoresSignalNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddExternalSemaphoresSignalNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddExternalSemaphoresSignalNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -8149,20 +7373,16 @@ pub unsafe fn graph_add_external_semaphores_signal_node(
 pub unsafe fn graph_external_semaphores_signal_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS> {
-    symbols::cuGraphExternalSemaphoresSignalNodeGetParams.resolve()?;
     let mut params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphExternalSemaphoresSignalNodeGetParams",
-        unsafe {
-            sys::cuGraphExternalSemaphoresSignalNodeGetParams(h_node, &mut params_out)
-        },
-    )?;
-    Ok(params_out)
+    let status = unsafe {
+        sys::cuGraphExternalSemaphoresSignalNodeGetParams(h_node, &mut params_out)
+    };
+    checked(&symbols::cuGraphExternalSemaphoresSignalNodeGetParams, status, params_out)
 }
 
 /// `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8178,16 +7398,15 @@ pub unsafe fn graph_external_semaphores_signal_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExternalSemaphoresSignalNodeSetParams.resolve()?;
-    check(
-        "cuGraphExternalSemaphoresSignalNodeSetParams",
-        unsafe { sys::cuGraphExternalSemaphoresSignalNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe {
+        sys::cuGraphExternalSemaphoresSignalNodeSetParams(h_node, node_params)
+    };
+    checked(&symbols::cuGraphExternalSemaphoresSignalNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -8211,26 +7430,22 @@ pub unsafe fn graph_add_external_semaphores_wait_node(
         "cuGraphAddExternalSemaphoresWaitNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddExternalSemaphoresWaitNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddExternalSemaphoresWaitNode",
-        unsafe {
-            sys::cuGraphAddExternalSemaphoresWaitNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddExternalSemaphoresWaitNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddExternalSemaphoresWaitNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -8244,20 +7459,16 @@ pub unsafe fn graph_add_external_semaphores_wait_node(
 pub unsafe fn graph_external_semaphores_wait_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_EXT_SEM_WAIT_NODE_PARAMS> {
-    symbols::cuGraphExternalSemaphoresWaitNodeGetParams.resolve()?;
     let mut params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphExternalSemaphoresWaitNodeGetParams",
-        unsafe {
-            sys::cuGraphExternalSemaphoresWaitNodeGetParams(h_node, &mut params_out)
-        },
-    )?;
-    Ok(params_out)
+    let status = unsafe {
+        sys::cuGraphExternalSemaphoresWaitNodeGetParams(h_node, &mut params_out)
+    };
+    checked(&symbols::cuGraphExternalSemaphoresWaitNodeGetParams, status, params_out)
 }
 
 /// `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8273,16 +7484,15 @@ pub unsafe fn graph_external_semaphores_wait_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExternalSemaphoresWaitNodeSetParams.resolve()?;
-    check(
-        "cuGraphExternalSemaphoresWaitNodeSetParams",
-        unsafe { sys::cuGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe {
+        sys::cuGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params)
+    };
+    checked(&symbols::cuGraphExternalSemaphoresWaitNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -8306,26 +7516,22 @@ pub unsafe fn graph_add_batch_mem_op_node(
         "cuGraphAddBatchMemOpNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddBatchMemOpNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddBatchMemOpNode",
-        unsafe {
-            sys::cuGraphAddBatchMemOpNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddBatchMemOpNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddBatchMemOpNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams_out`.
 ///
@@ -8339,18 +7545,16 @@ pub unsafe fn graph_add_batch_mem_op_node(
 pub unsafe fn graph_batch_mem_op_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
-    symbols::cuGraphBatchMemOpNodeGetParams.resolve()?;
     let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphBatchMemOpNodeGetParams",
-        unsafe { sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out) },
-    )?;
-    Ok(node_params_out)
+    let status = unsafe {
+        sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out)
+    };
+    checked(&symbols::cuGraphBatchMemOpNodeGetParams, status, node_params_out)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8366,16 +7570,13 @@ pub unsafe fn graph_batch_mem_op_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphBatchMemOpNodeSetParams.resolve()?;
-    check(
-        "cuGraphBatchMemOpNodeSetParams",
-        unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphBatchMemOpNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8393,18 +7594,15 @@ pub unsafe fn graph_exec_batch_mem_op_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecBatchMemOpNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        unsafe {
-            sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
+    };
+    checked(&symbols::cuGraphExecBatchMemOpNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -8428,26 +7626,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cuGraphAddMemAllocNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemAllocNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemAllocNode",
-        unsafe {
-            sys::cuGraphAddMemAllocNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemAllocNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddMemAllocNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -8461,18 +7655,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
-    symbols::cuGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphMemAllocNodeGetParams",
-        unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) };
+    checked(&symbols::cuGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -8495,26 +7685,22 @@ pub unsafe fn graph_add_mem_free_node(
         "cuGraphAddMemFreeNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemFreeNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemFreeNode",
-        unsafe {
-            sys::cuGraphAddMemFreeNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                dptr,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemFreeNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            dptr,
+        )
+    };
+    checked(&symbols::cuGraphAddMemFreeNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr_out`.
 ///
@@ -8527,29 +7713,25 @@ pub unsafe fn graph_add_mem_free_node(
 pub unsafe fn graph_mem_free_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUdeviceptr> {
-    symbols::cuGraphMemFreeNodeGetParams.resolve()?;
     let mut dptr_out: CUdeviceptr = Default::default();
-    check(
-        "cuGraphMemFreeNodeGetParams",
-        unsafe { sys::cuGraphMemFreeNodeGetParams(h_node, &mut dptr_out) },
-    )?;
-    Ok(dptr_out)
+    let status = unsafe { sys::cuGraphMemFreeNodeGetParams(h_node, &mut dptr_out) };
+    checked(&symbols::cuGraphMemFreeNodeGetParams, status, dptr_out)
 }
 
 /// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Gives back only cached memory that no graph is using.
 #[inline]
 pub fn device_graph_mem_trim(device: CUdevice) -> Result<()> {
-    symbols::cuDeviceGraphMemTrim.resolve()?;
-    check("cuDeviceGraphMemTrim", unsafe { sys::cuDeviceGraphMemTrim(device) })
+    let status = unsafe { sys::cuDeviceGraphMemTrim(device) };
+    checked(&symbols::cuDeviceGraphMemTrim, status, ())
 }
 
 /// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8561,16 +7743,13 @@ pub unsafe fn device_get_graph_mem_attribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cuDeviceGetGraphMemAttribute.resolve()?;
-    check(
-        "cuDeviceGetGraphMemAttribute",
-        unsafe { sys::cuDeviceGetGraphMemAttribute(device, attr, value) },
-    )
+    let status = unsafe { sys::cuDeviceGetGraphMemAttribute(device, attr, value) };
+    checked(&symbols::cuDeviceGetGraphMemAttribute, status, ())
 }
 
 /// `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8582,16 +7761,13 @@ pub unsafe fn device_set_graph_mem_attribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cuDeviceSetGraphMemAttribute.resolve()?;
-    check(
-        "cuDeviceSetGraphMemAttribute",
-        unsafe { sys::cuDeviceSetGraphMemAttribute(device, attr, value) },
-    )
+    let status = unsafe { sys::cuDeviceSetGraphMemAttribute(device, attr, value) };
+    checked(&symbols::cuDeviceSetGraphMemAttribute, status, ())
 }
 
 /// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphClone`.
 ///
@@ -8603,18 +7779,14 @@ pub unsafe fn device_set_graph_mem_attribute(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: CUgraph) -> Result<CUgraph> {
-    symbols::cuGraphClone.resolve()?;
     let mut ph_graph_clone: CUgraph = Default::default();
-    check(
-        "cuGraphClone",
-        unsafe { sys::cuGraphClone(&mut ph_graph_clone, original_graph) },
-    )?;
-    Ok(ph_graph_clone)
+    let status = unsafe { sys::cuGraphClone(&mut ph_graph_clone, original_graph) };
+    checked(&symbols::cuGraphClone, status, ph_graph_clone)
 }
 
 /// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phNode`.
 ///
@@ -8629,20 +7801,16 @@ pub unsafe fn graph_node_find_in_clone(
     h_original_node: CUgraphNode,
     h_cloned_graph: CUgraph,
 ) -> Result<CUgraphNode> {
-    symbols::cuGraphNodeFindInClone.resolve()?;
     let mut ph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphNodeFindInClone",
-        unsafe {
-            sys::cuGraphNodeFindInClone(&mut ph_node, h_original_node, h_cloned_graph)
-        },
-    )?;
-    Ok(ph_node)
+    let status = unsafe {
+        sys::cuGraphNodeFindInClone(&mut ph_node, h_original_node, h_cloned_graph)
+    };
+    checked(&symbols::cuGraphNodeFindInClone, status, ph_node)
 }
 
 /// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `type`.
 ///
@@ -8653,15 +7821,14 @@ pub unsafe fn graph_node_find_in_clone(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType> {
-    symbols::cuGraphNodeGetType.resolve()?;
     let mut type_: CUgraphNodeType = Default::default();
-    check("cuGraphNodeGetType", unsafe { sys::cuGraphNodeGetType(h_node, &mut type_) })?;
-    Ok(type_)
+    let status = unsafe { sys::cuGraphNodeGetType(h_node, &mut type_) };
+    checked(&symbols::cuGraphNodeGetType, status, type_)
 }
 
 /// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodes`.
 ///
@@ -8672,21 +7839,18 @@ pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
-    symbols::cuGraphGetNodes.resolve()?;
     let mut room = support::Room::new("cuGraphGetNodes", 0);
     loop {
         let mut nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_nodes: usize = room.count()?;
-        check(
-            "cuGraphGetNodes",
-            unsafe {
-                sys::cuGraphGetNodes(
-                    h_graph,
-                    support::slice_mut_ptr(&mut nodes),
-                    &mut num_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphGetNodes(
+                h_graph,
+                support::slice_mut_ptr(&mut nodes),
+                &mut num_nodes,
+            )
+        };
+        checked(&symbols::cuGraphGetNodes, status, ())?;
         if room.held(num_nodes)? {
             return Ok(support::truncated(nodes, num_nodes));
         }
@@ -8695,7 +7859,7 @@ pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
 
 /// `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `rootNodes`.
 ///
@@ -8706,21 +7870,18 @@ pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
-    symbols::cuGraphGetRootNodes.resolve()?;
     let mut room = support::Room::new("cuGraphGetRootNodes", 0);
     loop {
         let mut root_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_root_nodes: usize = room.count()?;
-        check(
-            "cuGraphGetRootNodes",
-            unsafe {
-                sys::cuGraphGetRootNodes(
-                    h_graph,
-                    support::slice_mut_ptr(&mut root_nodes),
-                    &mut num_root_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphGetRootNodes(
+                h_graph,
+                support::slice_mut_ptr(&mut root_nodes),
+                &mut num_root_nodes,
+            )
+        };
+        checked(&symbols::cuGraphGetRootNodes, status, ())?;
         if room.held(num_root_nodes)? {
             return Ok(support::truncated(root_nodes, num_root_nodes));
         }
@@ -8729,7 +7890,7 @@ pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>>
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `from`, `to`.
 ///
@@ -8742,23 +7903,20 @@ pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>>
 pub unsafe fn graph_get_edges(
     h_graph: CUgraph,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>)> {
-    symbols::cuGraphGetEdges.resolve()?;
     let mut room = support::Room::new("cuGraphGetEdges", 0);
     loop {
         let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        check(
-            "cuGraphGetEdges",
-            unsafe {
-                sys::cuGraphGetEdges(
-                    h_graph,
-                    support::slice_mut_ptr(&mut from),
-                    support::slice_mut_ptr(&mut to),
-                    &mut num_edges,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphGetEdges(
+                h_graph,
+                support::slice_mut_ptr(&mut from),
+                support::slice_mut_ptr(&mut to),
+                &mut num_edges,
+            )
+        };
+        checked(&symbols::cuGraphGetEdges, status, ())?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -8770,7 +7928,7 @@ pub unsafe fn graph_get_edges(
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dependencies`.
 ///
@@ -8783,21 +7941,18 @@ pub unsafe fn graph_get_edges(
 pub unsafe fn graph_node_get_dependencies(
     h_node: CUgraphNode,
 ) -> Result<Vec<CUgraphNode>> {
-    symbols::cuGraphNodeGetDependencies.resolve()?;
     let mut room = support::Room::new("cuGraphNodeGetDependencies", 0);
     loop {
         let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_dependencies: usize = room.count()?;
-        check(
-            "cuGraphNodeGetDependencies",
-            unsafe {
-                sys::cuGraphNodeGetDependencies(
-                    h_node,
-                    support::slice_mut_ptr(&mut dependencies),
-                    &mut num_dependencies,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphNodeGetDependencies(
+                h_node,
+                support::slice_mut_ptr(&mut dependencies),
+                &mut num_dependencies,
+            )
+        };
+        checked(&symbols::cuGraphNodeGetDependencies, status, ())?;
         if room.held(num_dependencies)? {
             return Ok(support::truncated(dependencies, num_dependencies));
         }
@@ -8806,7 +7961,7 @@ pub unsafe fn graph_node_get_dependencies(
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dependentNodes`.
 ///
@@ -8819,21 +7974,18 @@ pub unsafe fn graph_node_get_dependencies(
 pub unsafe fn graph_node_get_dependent_nodes(
     h_node: CUgraphNode,
 ) -> Result<Vec<CUgraphNode>> {
-    symbols::cuGraphNodeGetDependentNodes.resolve()?;
     let mut room = support::Room::new("cuGraphNodeGetDependentNodes", 0);
     loop {
         let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_dependent_nodes: usize = room.count()?;
-        check(
-            "cuGraphNodeGetDependentNodes",
-            unsafe {
-                sys::cuGraphNodeGetDependentNodes(
-                    h_node,
-                    support::slice_mut_ptr(&mut dependent_nodes),
-                    &mut num_dependent_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphNodeGetDependentNodes(
+                h_node,
+                support::slice_mut_ptr(&mut dependent_nodes),
+                &mut num_dependent_nodes,
+            )
+        };
+        checked(&symbols::cuGraphNodeGetDependentNodes, status, ())?;
         if room.held(num_dependent_nodes)? {
             return Ok(support::truncated(dependent_nodes, num_dependent_nodes));
         }
@@ -8842,7 +7994,7 @@ pub unsafe fn graph_node_get_dependent_nodes(
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8860,23 +8012,20 @@ pub unsafe fn graph_add_dependencies(
         "cuGraphAddDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    symbols::cuGraphAddDependencies.resolve()?;
-    check(
-        "cuGraphAddDependencies",
-        unsafe {
-            sys::cuGraphAddDependencies(
-                h_graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphAddDependencies(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphAddDependencies, status, ())
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8895,23 +8044,20 @@ pub unsafe fn graph_remove_dependencies(
         "cuGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    symbols::cuGraphRemoveDependencies.resolve()?;
-    check(
-        "cuGraphRemoveDependencies",
-        unsafe {
-            sys::cuGraphRemoveDependencies(
-                h_graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphRemoveDependencies(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphRemoveDependencies, status, ())
 }
 
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -8921,13 +8067,13 @@ pub unsafe fn graph_remove_dependencies(
 ///   other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_destroy_node(h_node: CUgraphNode) -> Result<()> {
-    symbols::cuGraphDestroyNode.resolve()?;
-    check("cuGraphDestroyNode", unsafe { sys::cuGraphDestroyNode(h_node) })
+    let status = unsafe { sys::cuGraphDestroyNode(h_node) };
+    checked(&symbols::cuGraphDestroyNode, status, ())
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
 ///
-/// Binds `cuGraphInstantiate_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphInstantiate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphExec`.
 ///
@@ -8947,26 +8093,22 @@ pub unsafe fn graph_instantiate(
         "cuGraphInstantiate",
         &[log_buffer.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphInstantiate.resolve()?;
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    check(
-        "cuGraphInstantiate",
-        unsafe {
-            sys::cuGraphInstantiate(
-                &mut ph_graph_exec,
-                h_graph,
-                support::mut_ptr(ph_error_node),
-                support::slice_mut_ptr(log_buffer.unwrap_or_default()),
-                buffer_size,
-            )
-        },
-    )?;
-    Ok(ph_graph_exec)
+    let status = unsafe {
+        sys::cuGraphInstantiate(
+            &mut ph_graph_exec,
+            h_graph,
+            support::mut_ptr(ph_error_node),
+            support::slice_mut_ptr(log_buffer.unwrap_or_default()),
+            buffer_size,
+        )
+    };
+    checked(&symbols::cuGraphInstantiate, status, ph_graph_exec)
 }
 
 /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphExec`.
 ///
@@ -8980,18 +8122,16 @@ pub unsafe fn graph_instantiate_with_flags(
     h_graph: CUgraph,
     flags: u64,
 ) -> Result<CUgraphExec> {
-    symbols::cuGraphInstantiateWithFlags.resolve()?;
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    check(
-        "cuGraphInstantiateWithFlags",
-        unsafe { sys::cuGraphInstantiateWithFlags(&mut ph_graph_exec, h_graph, flags) },
-    )?;
-    Ok(ph_graph_exec)
+    let status = unsafe {
+        sys::cuGraphInstantiateWithFlags(&mut ph_graph_exec, h_graph, flags)
+    };
+    checked(&symbols::cuGraphInstantiateWithFlags, status, ph_graph_exec)
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9010,16 +8150,15 @@ pub unsafe fn graph_exec_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecKernelNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecKernelNodeSetParams",
-        unsafe { sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params) },
-    )
+    let status = unsafe {
+        sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params)
+    };
+    checked(&symbols::cuGraphExecKernelNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9038,18 +8177,15 @@ pub unsafe fn graph_exec_memcpy_node_set_params(
     copy_params: &CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> Result<()> {
-    symbols::cuGraphExecMemcpyNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecMemcpyNodeSetParams",
-        unsafe {
-            sys::cuGraphExecMemcpyNodeSetParams(h_graph_exec, h_node, copy_params, ctx)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecMemcpyNodeSetParams(h_graph_exec, h_node, copy_params, ctx)
+    };
+    checked(&symbols::cuGraphExecMemcpyNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9068,18 +8204,15 @@ pub unsafe fn graph_exec_memset_node_set_params(
     memset_params: &CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> Result<()> {
-    symbols::cuGraphExecMemsetNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecMemsetNodeSetParams",
-        unsafe {
-            sys::cuGraphExecMemsetNodeSetParams(h_graph_exec, h_node, memset_params, ctx)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecMemsetNodeSetParams(h_graph_exec, h_node, memset_params, ctx)
+    };
+    checked(&symbols::cuGraphExecMemsetNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9097,16 +8230,15 @@ pub unsafe fn graph_exec_host_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecHostNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecHostNodeSetParams",
-        unsafe { sys::cuGraphExecHostNodeSetParams(h_graph_exec, h_node, node_params) },
-    )
+    let status = unsafe {
+        sys::cuGraphExecHostNodeSetParams(h_graph_exec, h_node, node_params)
+    };
+    checked(&symbols::cuGraphExecHostNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9121,18 +8253,15 @@ pub unsafe fn graph_exec_child_graph_node_set_params(
     h_node: CUgraphNode,
     child_graph: CUgraph,
 ) -> Result<()> {
-    symbols::cuGraphExecChildGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecChildGraphNodeSetParams",
-        unsafe {
-            sys::cuGraphExecChildGraphNodeSetParams(h_graph_exec, h_node, child_graph)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecChildGraphNodeSetParams(h_graph_exec, h_node, child_graph)
+    };
+    checked(&symbols::cuGraphExecChildGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9146,16 +8275,15 @@ pub unsafe fn graph_exec_event_record_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    symbols::cuGraphExecEventRecordNodeSetEvent.resolve()?;
-    check(
-        "cuGraphExecEventRecordNodeSetEvent",
-        unsafe { sys::cuGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event) },
-    )
+    let status = unsafe {
+        sys::cuGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event)
+    };
+    checked(&symbols::cuGraphExecEventRecordNodeSetEvent, status, ())
 }
 
 /// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9169,16 +8297,15 @@ pub unsafe fn graph_exec_event_wait_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    symbols::cuGraphExecEventWaitNodeSetEvent.resolve()?;
-    check(
-        "cuGraphExecEventWaitNodeSetEvent",
-        unsafe { sys::cuGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event) },
-    )
+    let status = unsafe {
+        sys::cuGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event)
+    };
+    checked(&symbols::cuGraphExecEventWaitNodeSetEvent, status, ())
 }
 
 /// `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9196,22 +8323,19 @@ pub unsafe fn graph_exec_external_semaphores_signal_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecExternalSemaphoresSignalNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecExternalSemaphoresSignalNodeSetParams",
-        unsafe {
-            sys::cuGraphExecExternalSemaphoresSignalNodeSetParams(
-                h_graph_exec,
-                h_node,
-                node_params,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecExternalSemaphoresSignalNodeSetParams(
+            h_graph_exec,
+            h_node,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphExecExternalSemaphoresSignalNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9229,22 +8353,19 @@ pub unsafe fn graph_exec_external_semaphores_wait_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecExternalSemaphoresWaitNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecExternalSemaphoresWaitNodeSetParams",
-        unsafe {
-            sys::cuGraphExecExternalSemaphoresWaitNodeSetParams(
-                h_graph_exec,
-                h_node,
-                node_params,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecExternalSemaphoresWaitNodeSetParams(
+            h_graph_exec,
+            h_node,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphExecExternalSemaphoresWaitNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9259,16 +8380,13 @@ pub unsafe fn graph_node_set_enabled(
     h_node: CUgraphNode,
     is_enabled: c_uint,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetEnabled.resolve()?;
-    check(
-        "cuGraphNodeSetEnabled",
-        unsafe { sys::cuGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled) },
-    )
+    let status = unsafe { sys::cuGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled) };
+    checked(&symbols::cuGraphNodeSetEnabled, status, ())
 }
 
 /// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `isEnabled`.
 ///
@@ -9283,18 +8401,16 @@ pub unsafe fn graph_node_get_enabled(
     h_graph_exec: CUgraphExec,
     h_node: CUgraphNode,
 ) -> Result<c_uint> {
-    symbols::cuGraphNodeGetEnabled.resolve()?;
     let mut is_enabled: c_uint = Default::default();
-    check(
-        "cuGraphNodeGetEnabled",
-        unsafe { sys::cuGraphNodeGetEnabled(h_graph_exec, h_node, &mut is_enabled) },
-    )?;
-    Ok(is_enabled)
+    let status = unsafe {
+        sys::cuGraphNodeGetEnabled(h_graph_exec, h_node, &mut is_enabled)
+    };
+    checked(&symbols::cuGraphNodeGetEnabled, status, is_enabled)
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9304,13 +8420,13 @@ pub unsafe fn graph_node_get_enabled(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_upload(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
-    symbols::cuGraphUpload.resolve()?;
-    check("cuGraphUpload", unsafe { sys::cuGraphUpload(h_graph_exec, h_stream) })
+    let status = unsafe { sys::cuGraphUpload(h_graph_exec, h_stream) };
+    checked(&symbols::cuGraphUpload, status, ())
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Binds `cuGraphUpload_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9323,13 +8439,13 @@ pub unsafe fn graph_upload__per_thread(
     h_graph_exec: CUgraphExec,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuGraphUpload_ptsz.resolve()?;
-    check("cuGraphUpload", unsafe { sys::cuGraphUpload_ptsz(h_graph_exec, h_stream) })
+    let status = unsafe { sys::cuGraphUpload_ptsz(h_graph_exec, h_stream) };
+    checked(&symbols::cuGraphUpload_ptsz, status, ())
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9340,13 +8456,13 @@ pub unsafe fn graph_upload__per_thread(
 ///   races, until the launch ends. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_launch(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
-    symbols::cuGraphLaunch.resolve()?;
-    check("cuGraphLaunch", unsafe { sys::cuGraphLaunch(h_graph_exec, h_stream) })
+    let status = unsafe { sys::cuGraphLaunch(h_graph_exec, h_stream) };
+    checked(&symbols::cuGraphLaunch, status, ())
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
 ///
-/// Binds `cuGraphLaunch_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9360,13 +8476,13 @@ pub unsafe fn graph_launch__per_thread(
     h_graph_exec: CUgraphExec,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuGraphLaunch_ptsz.resolve()?;
-    check("cuGraphLaunch", unsafe { sys::cuGraphLaunch_ptsz(h_graph_exec, h_stream) })
+    let status = unsafe { sys::cuGraphLaunch_ptsz(h_graph_exec, h_stream) };
+    checked(&symbols::cuGraphLaunch_ptsz, status, ())
 }
 
 /// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9377,13 +8493,13 @@ pub unsafe fn graph_launch__per_thread(
 ///   runs, so what it uses stays valid.
 #[inline]
 pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
-    symbols::cuGraphExecDestroy.resolve()?;
-    check("cuGraphExecDestroy", unsafe { sys::cuGraphExecDestroy(h_graph_exec) })
+    let status = unsafe { sys::cuGraphExecDestroy(h_graph_exec) };
+    checked(&symbols::cuGraphExecDestroy, status, ())
 }
 
 /// `CUresult cuGraphDestroy(CUgraph hGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9392,13 +8508,13 @@ pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
 /// - The caller owns the graph, and neither it nor its nodes are used again.
 #[inline]
 pub unsafe fn graph_destroy(h_graph: CUgraph) -> Result<()> {
-    symbols::cuGraphDestroy.resolve()?;
-    check("cuGraphDestroy", unsafe { sys::cuGraphDestroy(h_graph) })
+    let status = unsafe { sys::cuGraphDestroy(h_graph) };
+    checked(&symbols::cuGraphDestroy, status, ())
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9414,23 +8530,20 @@ pub unsafe fn graph_exec_update(
     h_error_node_out: &mut CUgraphNode,
     update_result_out: &mut CUgraphExecUpdateResult,
 ) -> Result<()> {
-    symbols::cuGraphExecUpdate.resolve()?;
-    check(
-        "cuGraphExecUpdate",
-        unsafe {
-            sys::cuGraphExecUpdate(
-                h_graph_exec,
-                h_graph,
-                h_error_node_out,
-                update_result_out,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecUpdate(
+            h_graph_exec,
+            h_graph,
+            h_error_node_out,
+            update_result_out,
+        )
+    };
+    checked(&symbols::cuGraphExecUpdate, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9443,16 +8556,13 @@ pub unsafe fn graph_kernel_node_copy_attributes(
     dst: CUgraphNode,
     src: CUgraphNode,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeCopyAttributes.resolve()?;
-    check(
-        "cuGraphKernelNodeCopyAttributes",
-        unsafe { sys::cuGraphKernelNodeCopyAttributes(dst, src) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeCopyAttributes(dst, src) };
+    checked(&symbols::cuGraphKernelNodeCopyAttributes, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -9466,18 +8576,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9494,16 +8602,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9516,18 +8621,15 @@ pub unsafe fn graph_debug_dot_print(
     path: &CStr,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuGraphDebugDotPrint.resolve()?;
-    check(
-        "cuGraphDebugDotPrint",
-        unsafe {
-            sys::cuGraphDebugDotPrint(h_graph, support::string_ptr(Some(path)), flags)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphDebugDotPrint(h_graph, support::string_ptr(Some(path)), flags)
+    };
+    checked(&symbols::cuGraphDebugDotPrint, status, ())
 }
 
 /// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `object_out`.
 ///
@@ -9546,26 +8648,16 @@ pub unsafe fn user_object_create(
     initial_refcount: c_uint,
     flags: c_uint,
 ) -> Result<CUuserObject> {
-    symbols::cuUserObjectCreate.resolve()?;
     let mut object_out: CUuserObject = Default::default();
-    check(
-        "cuUserObjectCreate",
-        unsafe {
-            sys::cuUserObjectCreate(
-                &mut object_out,
-                ptr,
-                destroy,
-                initial_refcount,
-                flags,
-            )
-        },
-    )?;
-    Ok(object_out)
+    let status = unsafe {
+        sys::cuUserObjectCreate(&mut object_out, ptr, destroy, initial_refcount, flags)
+    };
+    checked(&symbols::cuUserObjectCreate, status, object_out)
 }
 
 /// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9573,13 +8665,13 @@ pub unsafe fn user_object_create(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<()> {
-    symbols::cuUserObjectRetain.resolve()?;
-    check("cuUserObjectRetain", unsafe { sys::cuUserObjectRetain(object, count) })
+    let status = unsafe { sys::cuUserObjectRetain(object, count) };
+    checked(&symbols::cuUserObjectRetain, status, ())
 }
 
 /// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9588,13 +8680,13 @@ pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<
 /// - The caller owns `count` references, and does not use the object again unless it holds more.
 #[inline]
 pub unsafe fn user_object_release(object: CUuserObject, count: c_uint) -> Result<()> {
-    symbols::cuUserObjectRelease.resolve()?;
-    check("cuUserObjectRelease", unsafe { sys::cuUserObjectRelease(object, count) })
+    let status = unsafe { sys::cuUserObjectRelease(object, count) };
+    checked(&symbols::cuUserObjectRelease, status, ())
 }
 
 /// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9610,16 +8702,13 @@ pub unsafe fn graph_retain_user_object(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuGraphRetainUserObject.resolve()?;
-    check(
-        "cuGraphRetainUserObject",
-        unsafe { sys::cuGraphRetainUserObject(graph, object, count, flags) },
-    )
+    let status = unsafe { sys::cuGraphRetainUserObject(graph, object, count, flags) };
+    checked(&symbols::cuGraphRetainUserObject, status, ())
 }
 
 /// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9634,16 +8723,13 @@ pub unsafe fn graph_release_user_object(
     object: CUuserObject,
     count: c_uint,
 ) -> Result<()> {
-    symbols::cuGraphReleaseUserObject.resolve()?;
-    check(
-        "cuGraphReleaseUserObject",
-        unsafe { sys::cuGraphReleaseUserObject(graph, object, count) },
-    )
+    let status = unsafe { sys::cuGraphReleaseUserObject(graph, object, count) };
+    checked(&symbols::cuGraphReleaseUserObject, status, ())
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numBlocks`.
 ///
@@ -9657,25 +8743,21 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
     block_size: c_int,
     dynamic_smem_size: usize,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor.resolve()?;
     let mut num_blocks: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-        unsafe {
-            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                &mut num_blocks,
-                func,
-                block_size,
-                dynamic_smem_size,
-            )
-        },
-    )?;
-    Ok(num_blocks)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &mut num_blocks,
+            func,
+            block_size,
+            dynamic_smem_size,
+        )
+    };
+    checked(&symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor, status, num_blocks)
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numBlocks`.
 ///
@@ -9690,26 +8772,26 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
     dynamic_smem_size: usize,
     flags: c_uint,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags.resolve()?;
     let mut num_blocks: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        unsafe {
-            sys::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-                &mut num_blocks,
-                func,
-                block_size,
-                dynamic_smem_size,
-                flags,
-            )
-        },
-    )?;
-    Ok(num_blocks)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+            &mut num_blocks,
+            func,
+            block_size,
+            dynamic_smem_size,
+            flags,
+        )
+    };
+    checked(
+        &symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+        status,
+        num_blocks,
+    )
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `minGridSize`, `blockSize`.
 ///
@@ -9727,28 +8809,28 @@ pub unsafe fn occupancy_max_potential_block_size(
     dynamic_smem_size: usize,
     block_size_limit: c_int,
 ) -> Result<(c_int, c_int)> {
-    symbols::cuOccupancyMaxPotentialBlockSize.resolve()?;
     let mut min_grid_size: c_int = Default::default();
     let mut block_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialBlockSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialBlockSize(
-                &mut min_grid_size,
-                &mut block_size,
-                func,
-                block_size_to_dynamic_smem_size,
-                dynamic_smem_size,
-                block_size_limit,
-            )
-        },
-    )?;
-    Ok((min_grid_size, block_size))
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialBlockSize(
+            &mut min_grid_size,
+            &mut block_size,
+            func,
+            block_size_to_dynamic_smem_size,
+            dynamic_smem_size,
+            block_size_limit,
+        )
+    };
+    checked(
+        &symbols::cuOccupancyMaxPotentialBlockSize,
+        status,
+        (min_grid_size, block_size),
+    )
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `minGridSize`, `blockSize`.
 ///
@@ -9767,29 +8849,29 @@ pub unsafe fn occupancy_max_potential_block_size_with_flags(
     block_size_limit: c_int,
     flags: c_uint,
 ) -> Result<(c_int, c_int)> {
-    symbols::cuOccupancyMaxPotentialBlockSizeWithFlags.resolve()?;
     let mut min_grid_size: c_int = Default::default();
     let mut block_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialBlockSizeWithFlags",
-        unsafe {
-            sys::cuOccupancyMaxPotentialBlockSizeWithFlags(
-                &mut min_grid_size,
-                &mut block_size,
-                func,
-                block_size_to_dynamic_smem_size,
-                dynamic_smem_size,
-                block_size_limit,
-                flags,
-            )
-        },
-    )?;
-    Ok((min_grid_size, block_size))
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialBlockSizeWithFlags(
+            &mut min_grid_size,
+            &mut block_size,
+            func,
+            block_size_to_dynamic_smem_size,
+            dynamic_smem_size,
+            block_size_limit,
+            flags,
+        )
+    };
+    checked(
+        &symbols::cuOccupancyMaxPotentialBlockSizeWithFlags,
+        status,
+        (min_grid_size, block_size),
+    )
 }
 
 /// `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dynamicSmemSize`.
 ///
@@ -9803,25 +8885,21 @@ pub unsafe fn occupancy_available_dynamic_smem_per_block(
     num_blocks: c_int,
     block_size: c_int,
 ) -> Result<usize> {
-    symbols::cuOccupancyAvailableDynamicSMemPerBlock.resolve()?;
     let mut dynamic_smem_size: usize = Default::default();
-    check(
-        "cuOccupancyAvailableDynamicSMemPerBlock",
-        unsafe {
-            sys::cuOccupancyAvailableDynamicSMemPerBlock(
-                &mut dynamic_smem_size,
-                func,
-                num_blocks,
-                block_size,
-            )
-        },
-    )?;
-    Ok(dynamic_smem_size)
+    let status = unsafe {
+        sys::cuOccupancyAvailableDynamicSMemPerBlock(
+            &mut dynamic_smem_size,
+            func,
+            num_blocks,
+            block_size,
+        )
+    };
+    checked(&symbols::cuOccupancyAvailableDynamicSMemPerBlock, status, dynamic_smem_size)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -9838,20 +8916,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -9868,18 +8942,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9894,16 +8966,13 @@ pub unsafe fn tex_ref_set_array(
     h_array: CUarray,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuTexRefSetArray.resolve()?;
-    check(
-        "cuTexRefSetArray",
-        unsafe { sys::cuTexRefSetArray(h_tex_ref, h_array, flags) },
-    )
+    let status = unsafe { sys::cuTexRefSetArray(h_tex_ref, h_array, flags) };
+    checked(&symbols::cuTexRefSetArray, status, ())
 }
 
 /// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9918,16 +8987,15 @@ pub unsafe fn tex_ref_set_mipmapped_array(
     h_mipmapped_array: CUmipmappedArray,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuTexRefSetMipmappedArray.resolve()?;
-    check(
-        "cuTexRefSetMipmappedArray",
-        unsafe { sys::cuTexRefSetMipmappedArray(h_tex_ref, h_mipmapped_array, flags) },
-    )
+    let status = unsafe {
+        sys::cuTexRefSetMipmappedArray(h_tex_ref, h_mipmapped_array, flags)
+    };
+    checked(&symbols::cuTexRefSetMipmappedArray, status, ())
 }
 
 /// `CUresult cuTexRefSetAddress(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`
 ///
-/// Binds `cuTexRefSetAddress_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuTexRefSetAddress_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `ByteOffset`.
 ///
@@ -9946,18 +9014,16 @@ pub unsafe fn tex_ref_set_address(
     dptr: CUdeviceptr,
     bytes: usize,
 ) -> Result<usize> {
-    symbols::cuTexRefSetAddress.resolve()?;
     let mut byte_offset: usize = Default::default();
-    check(
-        "cuTexRefSetAddress",
-        unsafe { sys::cuTexRefSetAddress(&mut byte_offset, h_tex_ref, dptr, bytes) },
-    )?;
-    Ok(byte_offset)
+    let status = unsafe {
+        sys::cuTexRefSetAddress(&mut byte_offset, h_tex_ref, dptr, bytes)
+    };
+    checked(&symbols::cuTexRefSetAddress, status, byte_offset)
 }
 
 /// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
 ///
-/// Binds `cuTexRefSetAddress2D_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuTexRefSetAddress2D_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9975,16 +9041,13 @@ pub unsafe fn tex_ref_set_address_2d(
     dptr: CUdeviceptr,
     pitch: usize,
 ) -> Result<()> {
-    symbols::cuTexRefSetAddress2D.resolve()?;
-    check(
-        "cuTexRefSetAddress2D",
-        unsafe { sys::cuTexRefSetAddress2D(h_tex_ref, desc, dptr, pitch) },
-    )
+    let status = unsafe { sys::cuTexRefSetAddress2D(h_tex_ref, desc, dptr, pitch) };
+    checked(&symbols::cuTexRefSetAddress2D, status, ())
 }
 
 /// `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -9998,16 +9061,15 @@ pub unsafe fn tex_ref_set_format(
     fmt: CUarray_format,
     num_packed_components: c_int,
 ) -> Result<()> {
-    symbols::cuTexRefSetFormat.resolve()?;
-    check(
-        "cuTexRefSetFormat",
-        unsafe { sys::cuTexRefSetFormat(h_tex_ref, fmt, num_packed_components) },
-    )
+    let status = unsafe {
+        sys::cuTexRefSetFormat(h_tex_ref, fmt, num_packed_components)
+    };
+    checked(&symbols::cuTexRefSetFormat, status, ())
 }
 
 /// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10021,16 +9083,13 @@ pub unsafe fn tex_ref_set_address_mode(
     dim: c_int,
     am: CUaddress_mode,
 ) -> Result<()> {
-    symbols::cuTexRefSetAddressMode.resolve()?;
-    check(
-        "cuTexRefSetAddressMode",
-        unsafe { sys::cuTexRefSetAddressMode(h_tex_ref, dim, am) },
-    )
+    let status = unsafe { sys::cuTexRefSetAddressMode(h_tex_ref, dim, am) };
+    checked(&symbols::cuTexRefSetAddressMode, status, ())
 }
 
 /// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10043,13 +9102,13 @@ pub unsafe fn tex_ref_set_filter_mode(
     h_tex_ref: CUtexref,
     fm: CUfilter_mode,
 ) -> Result<()> {
-    symbols::cuTexRefSetFilterMode.resolve()?;
-    check("cuTexRefSetFilterMode", unsafe { sys::cuTexRefSetFilterMode(h_tex_ref, fm) })
+    let status = unsafe { sys::cuTexRefSetFilterMode(h_tex_ref, fm) };
+    checked(&symbols::cuTexRefSetFilterMode, status, ())
 }
 
 /// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10062,16 +9121,13 @@ pub unsafe fn tex_ref_set_mipmap_filter_mode(
     h_tex_ref: CUtexref,
     fm: CUfilter_mode,
 ) -> Result<()> {
-    symbols::cuTexRefSetMipmapFilterMode.resolve()?;
-    check(
-        "cuTexRefSetMipmapFilterMode",
-        unsafe { sys::cuTexRefSetMipmapFilterMode(h_tex_ref, fm) },
-    )
+    let status = unsafe { sys::cuTexRefSetMipmapFilterMode(h_tex_ref, fm) };
+    checked(&symbols::cuTexRefSetMipmapFilterMode, status, ())
 }
 
 /// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10084,16 +9140,13 @@ pub unsafe fn tex_ref_set_mipmap_level_bias(
     h_tex_ref: CUtexref,
     bias: f32,
 ) -> Result<()> {
-    symbols::cuTexRefSetMipmapLevelBias.resolve()?;
-    check(
-        "cuTexRefSetMipmapLevelBias",
-        unsafe { sys::cuTexRefSetMipmapLevelBias(h_tex_ref, bias) },
-    )
+    let status = unsafe { sys::cuTexRefSetMipmapLevelBias(h_tex_ref, bias) };
+    checked(&symbols::cuTexRefSetMipmapLevelBias, status, ())
 }
 
 /// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10107,22 +9160,19 @@ pub unsafe fn tex_ref_set_mipmap_level_clamp(
     min_mipmap_level_clamp: f32,
     max_mipmap_level_clamp: f32,
 ) -> Result<()> {
-    symbols::cuTexRefSetMipmapLevelClamp.resolve()?;
-    check(
-        "cuTexRefSetMipmapLevelClamp",
-        unsafe {
-            sys::cuTexRefSetMipmapLevelClamp(
-                h_tex_ref,
-                min_mipmap_level_clamp,
-                max_mipmap_level_clamp,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuTexRefSetMipmapLevelClamp(
+            h_tex_ref,
+            min_mipmap_level_clamp,
+            max_mipmap_level_clamp,
+        )
+    };
+    checked(&symbols::cuTexRefSetMipmapLevelClamp, status, ())
 }
 
 /// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10135,16 +9185,13 @@ pub unsafe fn tex_ref_set_max_anisotropy(
     h_tex_ref: CUtexref,
     max_aniso: c_uint,
 ) -> Result<()> {
-    symbols::cuTexRefSetMaxAnisotropy.resolve()?;
-    check(
-        "cuTexRefSetMaxAnisotropy",
-        unsafe { sys::cuTexRefSetMaxAnisotropy(h_tex_ref, max_aniso) },
-    )
+    let status = unsafe { sys::cuTexRefSetMaxAnisotropy(h_tex_ref, max_aniso) };
+    checked(&symbols::cuTexRefSetMaxAnisotropy, status, ())
 }
 
 /// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10157,21 +9204,15 @@ pub unsafe fn tex_ref_set_border_color(
     h_tex_ref: CUtexref,
     p_border_color: &[f32; 4],
 ) -> Result<()> {
-    symbols::cuTexRefSetBorderColor.resolve()?;
-    check(
-        "cuTexRefSetBorderColor",
-        unsafe {
-            sys::cuTexRefSetBorderColor(
-                h_tex_ref,
-                support::ptr(Some(p_border_color)).cast(),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuTexRefSetBorderColor(h_tex_ref, support::ptr(Some(p_border_color)).cast())
+    };
+    checked(&symbols::cuTexRefSetBorderColor, status, ())
 }
 
 /// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10181,13 +9222,13 @@ pub unsafe fn tex_ref_set_border_color(
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()> {
-    symbols::cuTexRefSetFlags.resolve()?;
-    check("cuTexRefSetFlags", unsafe { sys::cuTexRefSetFlags(h_tex_ref, flags) })
+    let status = unsafe { sys::cuTexRefSetFlags(h_tex_ref, flags) };
+    checked(&symbols::cuTexRefSetFlags, status, ())
 }
 
 /// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
 ///
-/// Binds `cuTexRefGetAddress_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuTexRefGetAddress_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pdptr`.
 ///
@@ -10199,18 +9240,14 @@ pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
-    symbols::cuTexRefGetAddress.resolve()?;
     let mut pdptr: CUdeviceptr = Default::default();
-    check(
-        "cuTexRefGetAddress",
-        unsafe { sys::cuTexRefGetAddress(&mut pdptr, h_tex_ref) },
-    )?;
-    Ok(pdptr)
+    let status = unsafe { sys::cuTexRefGetAddress(&mut pdptr, h_tex_ref) };
+    checked(&symbols::cuTexRefGetAddress, status, pdptr)
 }
 
 /// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phArray`.
 ///
@@ -10222,18 +9259,14 @@ pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
-    symbols::cuTexRefGetArray.resolve()?;
     let mut ph_array: CUarray = Default::default();
-    check(
-        "cuTexRefGetArray",
-        unsafe { sys::cuTexRefGetArray(&mut ph_array, h_tex_ref) },
-    )?;
-    Ok(ph_array)
+    let status = unsafe { sys::cuTexRefGetArray(&mut ph_array, h_tex_ref) };
+    checked(&symbols::cuTexRefGetArray, status, ph_array)
 }
 
 /// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phMipmappedArray`.
 ///
@@ -10247,18 +9280,16 @@ pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
 pub unsafe fn tex_ref_get_mipmapped_array(
     h_tex_ref: CUtexref,
 ) -> Result<CUmipmappedArray> {
-    symbols::cuTexRefGetMipmappedArray.resolve()?;
     let mut ph_mipmapped_array: CUmipmappedArray = Default::default();
-    check(
-        "cuTexRefGetMipmappedArray",
-        unsafe { sys::cuTexRefGetMipmappedArray(&mut ph_mipmapped_array, h_tex_ref) },
-    )?;
-    Ok(ph_mipmapped_array)
+    let status = unsafe {
+        sys::cuTexRefGetMipmappedArray(&mut ph_mipmapped_array, h_tex_ref)
+    };
+    checked(&symbols::cuTexRefGetMipmappedArray, status, ph_mipmapped_array)
 }
 
 /// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pam`.
 ///
@@ -10273,18 +9304,14 @@ pub unsafe fn tex_ref_get_address_mode(
     h_tex_ref: CUtexref,
     dim: c_int,
 ) -> Result<CUaddress_mode> {
-    symbols::cuTexRefGetAddressMode.resolve()?;
     let mut pam: CUaddress_mode = Default::default();
-    check(
-        "cuTexRefGetAddressMode",
-        unsafe { sys::cuTexRefGetAddressMode(&mut pam, h_tex_ref, dim) },
-    )?;
-    Ok(pam)
+    let status = unsafe { sys::cuTexRefGetAddressMode(&mut pam, h_tex_ref, dim) };
+    checked(&symbols::cuTexRefGetAddressMode, status, pam)
 }
 
 /// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pfm`.
 ///
@@ -10296,18 +9323,14 @@ pub unsafe fn tex_ref_get_address_mode(
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mode> {
-    symbols::cuTexRefGetFilterMode.resolve()?;
     let mut pfm: CUfilter_mode = Default::default();
-    check(
-        "cuTexRefGetFilterMode",
-        unsafe { sys::cuTexRefGetFilterMode(&mut pfm, h_tex_ref) },
-    )?;
-    Ok(pfm)
+    let status = unsafe { sys::cuTexRefGetFilterMode(&mut pfm, h_tex_ref) };
+    checked(&symbols::cuTexRefGetFilterMode, status, pfm)
 }
 
 /// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pFormat`, `pNumChannels`.
 ///
@@ -10321,19 +9344,17 @@ pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mo
 pub unsafe fn tex_ref_get_format(
     h_tex_ref: CUtexref,
 ) -> Result<(CUarray_format, c_int)> {
-    symbols::cuTexRefGetFormat.resolve()?;
     let mut p_format: CUarray_format = Default::default();
     let mut p_num_channels: c_int = Default::default();
-    check(
-        "cuTexRefGetFormat",
-        unsafe { sys::cuTexRefGetFormat(&mut p_format, &mut p_num_channels, h_tex_ref) },
-    )?;
-    Ok((p_format, p_num_channels))
+    let status = unsafe {
+        sys::cuTexRefGetFormat(&mut p_format, &mut p_num_channels, h_tex_ref)
+    };
+    checked(&symbols::cuTexRefGetFormat, status, (p_format, p_num_channels))
 }
 
 /// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pfm`.
 ///
@@ -10347,18 +9368,14 @@ pub unsafe fn tex_ref_get_format(
 pub unsafe fn tex_ref_get_mipmap_filter_mode(
     h_tex_ref: CUtexref,
 ) -> Result<CUfilter_mode> {
-    symbols::cuTexRefGetMipmapFilterMode.resolve()?;
     let mut pfm: CUfilter_mode = Default::default();
-    check(
-        "cuTexRefGetMipmapFilterMode",
-        unsafe { sys::cuTexRefGetMipmapFilterMode(&mut pfm, h_tex_ref) },
-    )?;
-    Ok(pfm)
+    let status = unsafe { sys::cuTexRefGetMipmapFilterMode(&mut pfm, h_tex_ref) };
+    checked(&symbols::cuTexRefGetMipmapFilterMode, status, pfm)
 }
 
 /// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pbias`.
 ///
@@ -10370,18 +9387,14 @@ pub unsafe fn tex_ref_get_mipmap_filter_mode(
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> {
-    symbols::cuTexRefGetMipmapLevelBias.resolve()?;
     let mut pbias: f32 = Default::default();
-    check(
-        "cuTexRefGetMipmapLevelBias",
-        unsafe { sys::cuTexRefGetMipmapLevelBias(&mut pbias, h_tex_ref) },
-    )?;
-    Ok(pbias)
+    let status = unsafe { sys::cuTexRefGetMipmapLevelBias(&mut pbias, h_tex_ref) };
+    checked(&symbols::cuTexRefGetMipmapLevelBias, status, pbias)
 }
 
 /// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pminMipmapLevelClamp`, `pmaxMipmapLevelClamp`.
 ///
@@ -10393,25 +9406,25 @@ pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> 
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32, f32)> {
-    symbols::cuTexRefGetMipmapLevelClamp.resolve()?;
     let mut pmin_mipmap_level_clamp: f32 = Default::default();
     let mut pmax_mipmap_level_clamp: f32 = Default::default();
-    check(
-        "cuTexRefGetMipmapLevelClamp",
-        unsafe {
-            sys::cuTexRefGetMipmapLevelClamp(
-                &mut pmin_mipmap_level_clamp,
-                &mut pmax_mipmap_level_clamp,
-                h_tex_ref,
-            )
-        },
-    )?;
-    Ok((pmin_mipmap_level_clamp, pmax_mipmap_level_clamp))
+    let status = unsafe {
+        sys::cuTexRefGetMipmapLevelClamp(
+            &mut pmin_mipmap_level_clamp,
+            &mut pmax_mipmap_level_clamp,
+            h_tex_ref,
+        )
+    };
+    checked(
+        &symbols::cuTexRefGetMipmapLevelClamp,
+        status,
+        (pmin_mipmap_level_clamp, pmax_mipmap_level_clamp),
+    )
 }
 
 /// `CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pmaxAniso`.
 ///
@@ -10423,18 +9436,14 @@ pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
-    symbols::cuTexRefGetMaxAnisotropy.resolve()?;
     let mut pmax_aniso: c_int = Default::default();
-    check(
-        "cuTexRefGetMaxAnisotropy",
-        unsafe { sys::cuTexRefGetMaxAnisotropy(&mut pmax_aniso, h_tex_ref) },
-    )?;
-    Ok(pmax_aniso)
+    let status = unsafe { sys::cuTexRefGetMaxAnisotropy(&mut pmax_aniso, h_tex_ref) };
+    checked(&symbols::cuTexRefGetMaxAnisotropy, status, pmax_aniso)
 }
 
 /// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pBorderColor`.
 ///
@@ -10446,23 +9455,19 @@ pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> {
-    symbols::cuTexRefGetBorderColor.resolve()?;
     let mut p_border_color: [f32; 4] = [Default::default(); 4];
-    check(
-        "cuTexRefGetBorderColor",
-        unsafe {
-            sys::cuTexRefGetBorderColor(
-                support::slice_mut_ptr(&mut p_border_color),
-                h_tex_ref,
-            )
-        },
-    )?;
-    Ok(p_border_color)
+    let status = unsafe {
+        sys::cuTexRefGetBorderColor(
+            support::slice_mut_ptr(&mut p_border_color),
+            h_tex_ref,
+        )
+    };
+    checked(&symbols::cuTexRefGetBorderColor, status, p_border_color)
 }
 
 /// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pFlags`.
 ///
@@ -10474,18 +9479,14 @@ pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> 
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
-    symbols::cuTexRefGetFlags.resolve()?;
     let mut p_flags: c_uint = Default::default();
-    check(
-        "cuTexRefGetFlags",
-        unsafe { sys::cuTexRefGetFlags(&mut p_flags, h_tex_ref) },
-    )?;
-    Ok(p_flags)
+    let status = unsafe { sys::cuTexRefGetFlags(&mut p_flags, h_tex_ref) };
+    checked(&symbols::cuTexRefGetFlags, status, p_flags)
 }
 
 /// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pTexRef`.
 ///
@@ -10495,15 +9496,14 @@ pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_create() -> Result<CUtexref> {
-    symbols::cuTexRefCreate.resolve()?;
     let mut p_tex_ref: CUtexref = Default::default();
-    check("cuTexRefCreate", unsafe { sys::cuTexRefCreate(&mut p_tex_ref) })?;
-    Ok(p_tex_ref)
+    let status = unsafe { sys::cuTexRefCreate(&mut p_tex_ref) };
+    checked(&symbols::cuTexRefCreate, status, p_tex_ref)
 }
 
 /// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10514,13 +9514,13 @@ pub unsafe fn tex_ref_create() -> Result<CUtexref> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_destroy(h_tex_ref: CUtexref) -> Result<()> {
-    symbols::cuTexRefDestroy.resolve()?;
-    check("cuTexRefDestroy", unsafe { sys::cuTexRefDestroy(h_tex_ref) })
+    let status = unsafe { sys::cuTexRefDestroy(h_tex_ref) };
+    checked(&symbols::cuTexRefDestroy, status, ())
 }
 
 /// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10535,16 +9535,13 @@ pub unsafe fn surf_ref_set_array(
     h_array: CUarray,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuSurfRefSetArray.resolve()?;
-    check(
-        "cuSurfRefSetArray",
-        unsafe { sys::cuSurfRefSetArray(h_surf_ref, h_array, flags) },
-    )
+    let status = unsafe { sys::cuSurfRefSetArray(h_surf_ref, h_array, flags) };
+    checked(&symbols::cuSurfRefSetArray, status, ())
 }
 
 /// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phArray`.
 ///
@@ -10556,18 +9553,14 @@ pub unsafe fn surf_ref_set_array(
 #[deprecated]
 #[inline]
 pub unsafe fn surf_ref_get_array(h_surf_ref: CUsurfref) -> Result<CUarray> {
-    symbols::cuSurfRefGetArray.resolve()?;
     let mut ph_array: CUarray = Default::default();
-    check(
-        "cuSurfRefGetArray",
-        unsafe { sys::cuSurfRefGetArray(&mut ph_array, h_surf_ref) },
-    )?;
-    Ok(ph_array)
+    let status = unsafe { sys::cuSurfRefGetArray(&mut ph_array, h_surf_ref) };
+    checked(&symbols::cuSurfRefGetArray, status, ph_array)
 }
 
 /// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pTexObject`.
 ///
@@ -10584,25 +9577,21 @@ pub unsafe fn tex_object_create(
     p_tex_desc: &CUDA_TEXTURE_DESC,
     p_res_view_desc: Option<&CUDA_RESOURCE_VIEW_DESC>,
 ) -> Result<CUtexObject> {
-    symbols::cuTexObjectCreate.resolve()?;
     let mut p_tex_object: CUtexObject = Default::default();
-    check(
-        "cuTexObjectCreate",
-        unsafe {
-            sys::cuTexObjectCreate(
-                &mut p_tex_object,
-                p_res_desc,
-                p_tex_desc,
-                support::ptr(p_res_view_desc),
-            )
-        },
-    )?;
-    Ok(p_tex_object)
+    let status = unsafe {
+        sys::cuTexObjectCreate(
+            &mut p_tex_object,
+            p_res_desc,
+            p_tex_desc,
+            support::ptr(p_res_view_desc),
+        )
+    };
+    checked(&symbols::cuTexObjectCreate, status, p_tex_object)
 }
 
 /// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10611,13 +9600,13 @@ pub unsafe fn tex_object_create(
 /// - No queued or later work uses the object.
 #[inline]
 pub unsafe fn tex_object_destroy(tex_object: CUtexObject) -> Result<()> {
-    symbols::cuTexObjectDestroy.resolve()?;
-    check("cuTexObjectDestroy", unsafe { sys::cuTexObjectDestroy(tex_object) })
+    let status = unsafe { sys::cuTexObjectDestroy(tex_object) };
+    checked(&symbols::cuTexObjectDestroy, status, ())
 }
 
 /// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pResDesc`.
 ///
@@ -10629,18 +9618,14 @@ pub unsafe fn tex_object_destroy(tex_object: CUtexObject) -> Result<()> {
 pub unsafe fn tex_object_get_resource_desc(
     tex_object: CUtexObject,
 ) -> Result<CUDA_RESOURCE_DESC> {
-    symbols::cuTexObjectGetResourceDesc.resolve()?;
     let mut p_res_desc: CUDA_RESOURCE_DESC = Default::default();
-    check(
-        "cuTexObjectGetResourceDesc",
-        unsafe { sys::cuTexObjectGetResourceDesc(&mut p_res_desc, tex_object) },
-    )?;
-    Ok(p_res_desc)
+    let status = unsafe { sys::cuTexObjectGetResourceDesc(&mut p_res_desc, tex_object) };
+    checked(&symbols::cuTexObjectGetResourceDesc, status, p_res_desc)
 }
 
 /// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pTexDesc`.
 ///
@@ -10652,18 +9637,14 @@ pub unsafe fn tex_object_get_resource_desc(
 pub unsafe fn tex_object_get_texture_desc(
     tex_object: CUtexObject,
 ) -> Result<CUDA_TEXTURE_DESC> {
-    symbols::cuTexObjectGetTextureDesc.resolve()?;
     let mut p_tex_desc: CUDA_TEXTURE_DESC = Default::default();
-    check(
-        "cuTexObjectGetTextureDesc",
-        unsafe { sys::cuTexObjectGetTextureDesc(&mut p_tex_desc, tex_object) },
-    )?;
-    Ok(p_tex_desc)
+    let status = unsafe { sys::cuTexObjectGetTextureDesc(&mut p_tex_desc, tex_object) };
+    checked(&symbols::cuTexObjectGetTextureDesc, status, p_tex_desc)
 }
 
 /// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pResViewDesc`.
 ///
@@ -10675,18 +9656,16 @@ pub unsafe fn tex_object_get_texture_desc(
 pub unsafe fn tex_object_get_resource_view_desc(
     tex_object: CUtexObject,
 ) -> Result<CUDA_RESOURCE_VIEW_DESC> {
-    symbols::cuTexObjectGetResourceViewDesc.resolve()?;
     let mut p_res_view_desc: CUDA_RESOURCE_VIEW_DESC = Default::default();
-    check(
-        "cuTexObjectGetResourceViewDesc",
-        unsafe { sys::cuTexObjectGetResourceViewDesc(&mut p_res_view_desc, tex_object) },
-    )?;
-    Ok(p_res_view_desc)
+    let status = unsafe {
+        sys::cuTexObjectGetResourceViewDesc(&mut p_res_view_desc, tex_object)
+    };
+    checked(&symbols::cuTexObjectGetResourceViewDesc, status, p_res_view_desc)
 }
 
 /// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pSurfObject`.
 ///
@@ -10701,18 +9680,14 @@ pub unsafe fn tex_object_get_resource_view_desc(
 pub unsafe fn surf_object_create(
     p_res_desc: &CUDA_RESOURCE_DESC,
 ) -> Result<CUsurfObject> {
-    symbols::cuSurfObjectCreate.resolve()?;
     let mut p_surf_object: CUsurfObject = Default::default();
-    check(
-        "cuSurfObjectCreate",
-        unsafe { sys::cuSurfObjectCreate(&mut p_surf_object, p_res_desc) },
-    )?;
-    Ok(p_surf_object)
+    let status = unsafe { sys::cuSurfObjectCreate(&mut p_surf_object, p_res_desc) };
+    checked(&symbols::cuSurfObjectCreate, status, p_surf_object)
 }
 
 /// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10721,13 +9696,13 @@ pub unsafe fn surf_object_create(
 /// - No queued or later work uses the object.
 #[inline]
 pub unsafe fn surf_object_destroy(surf_object: CUsurfObject) -> Result<()> {
-    symbols::cuSurfObjectDestroy.resolve()?;
-    check("cuSurfObjectDestroy", unsafe { sys::cuSurfObjectDestroy(surf_object) })
+    let status = unsafe { sys::cuSurfObjectDestroy(surf_object) };
+    checked(&symbols::cuSurfObjectDestroy, status, ())
 }
 
 /// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pResDesc`.
 ///
@@ -10739,36 +9714,32 @@ pub unsafe fn surf_object_destroy(surf_object: CUsurfObject) -> Result<()> {
 pub unsafe fn surf_object_get_resource_desc(
     surf_object: CUsurfObject,
 ) -> Result<CUDA_RESOURCE_DESC> {
-    symbols::cuSurfObjectGetResourceDesc.resolve()?;
     let mut p_res_desc: CUDA_RESOURCE_DESC = Default::default();
-    check(
-        "cuSurfObjectGetResourceDesc",
-        unsafe { sys::cuSurfObjectGetResourceDesc(&mut p_res_desc, surf_object) },
-    )?;
-    Ok(p_res_desc)
+    let status = unsafe {
+        sys::cuSurfObjectGetResourceDesc(&mut p_res_desc, surf_object)
+    };
+    checked(&symbols::cuSurfObjectGetResourceDesc, status, p_res_desc)
 }
 
 /// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `canAccessPeer`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_can_access_peer(dev: CUdevice, peer_dev: CUdevice) -> Result<c_int> {
-    symbols::cuDeviceCanAccessPeer.resolve()?;
     let mut can_access_peer: c_int = Default::default();
-    check(
-        "cuDeviceCanAccessPeer",
-        unsafe { sys::cuDeviceCanAccessPeer(&mut can_access_peer, dev, peer_dev) },
-    )?;
-    Ok(can_access_peer)
+    let status = unsafe {
+        sys::cuDeviceCanAccessPeer(&mut can_access_peer, dev, peer_dev)
+    };
+    checked(&symbols::cuDeviceCanAccessPeer, status, can_access_peer)
 }
 
 /// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10780,16 +9751,13 @@ pub unsafe fn ctx_enable_peer_access(
     peer_context: CUcontext,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuCtxEnablePeerAccess.resolve()?;
-    check(
-        "cuCtxEnablePeerAccess",
-        unsafe { sys::cuCtxEnablePeerAccess(peer_context, flags) },
-    )
+    let status = unsafe { sys::cuCtxEnablePeerAccess(peer_context, flags) };
+    checked(&symbols::cuCtxEnablePeerAccess, status, ())
 }
 
 /// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10799,13 +9767,13 @@ pub unsafe fn ctx_enable_peer_access(
 /// - No queued or later work in the current context accesses the peer's memory.
 #[inline]
 pub unsafe fn ctx_disable_peer_access(peer_context: CUcontext) -> Result<()> {
-    symbols::cuCtxDisablePeerAccess.resolve()?;
-    check("cuCtxDisablePeerAccess", unsafe { sys::cuCtxDisablePeerAccess(peer_context) })
+    let status = unsafe { sys::cuCtxDisablePeerAccess(peer_context) };
+    checked(&symbols::cuCtxDisablePeerAccess, status, ())
 }
 
 /// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value`.
 ///
@@ -10816,20 +9784,16 @@ pub fn device_get_p2p_attribute(
     src_device: CUdevice,
     dst_device: CUdevice,
 ) -> Result<c_int> {
-    symbols::cuDeviceGetP2PAttribute.resolve()?;
     let mut value: c_int = Default::default();
-    check(
-        "cuDeviceGetP2PAttribute",
-        unsafe {
-            sys::cuDeviceGetP2PAttribute(&mut value, attrib, src_device, dst_device)
-        },
-    )?;
-    Ok(value)
+    let status = unsafe {
+        sys::cuDeviceGetP2PAttribute(&mut value, attrib, src_device, dst_device)
+    };
+    checked(&symbols::cuDeviceGetP2PAttribute, status, value)
 }
 
 /// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10838,16 +9802,13 @@ pub fn device_get_p2p_attribute(
 /// - Neither the resource nor an address or array mapped from it is used again.
 #[inline]
 pub unsafe fn graphics_unregister_resource(resource: CUgraphicsResource) -> Result<()> {
-    symbols::cuGraphicsUnregisterResource.resolve()?;
-    check(
-        "cuGraphicsUnregisterResource",
-        unsafe { sys::cuGraphicsUnregisterResource(resource) },
-    )
+    let status = unsafe { sys::cuGraphicsUnregisterResource(resource) };
+    checked(&symbols::cuGraphicsUnregisterResource, status, ())
 }
 
 /// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pArray`.
 ///
@@ -10861,25 +9822,21 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     array_index: c_uint,
     mip_level: c_uint,
 ) -> Result<CUarray> {
-    symbols::cuGraphicsSubResourceGetMappedArray.resolve()?;
     let mut p_array: CUarray = Default::default();
-    check(
-        "cuGraphicsSubResourceGetMappedArray",
-        unsafe {
-            sys::cuGraphicsSubResourceGetMappedArray(
-                &mut p_array,
-                resource,
-                array_index,
-                mip_level,
-            )
-        },
-    )?;
-    Ok(p_array)
+    let status = unsafe {
+        sys::cuGraphicsSubResourceGetMappedArray(
+            &mut p_array,
+            resource,
+            array_index,
+            mip_level,
+        )
+    };
+    checked(&symbols::cuGraphicsSubResourceGetMappedArray, status, p_array)
 }
 
 /// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pMipmappedArray`.
 ///
@@ -10891,23 +9848,20 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: CUgraphicsResource,
 ) -> Result<CUmipmappedArray> {
-    symbols::cuGraphicsResourceGetMappedMipmappedArray.resolve()?;
     let mut p_mipmapped_array: CUmipmappedArray = Default::default();
-    check(
-        "cuGraphicsResourceGetMappedMipmappedArray",
-        unsafe {
-            sys::cuGraphicsResourceGetMappedMipmappedArray(
-                &mut p_mipmapped_array,
-                resource,
-            )
-        },
-    )?;
-    Ok(p_mipmapped_array)
+    let status = unsafe {
+        sys::cuGraphicsResourceGetMappedMipmappedArray(&mut p_mipmapped_array, resource)
+    };
+    checked(
+        &symbols::cuGraphicsResourceGetMappedMipmappedArray,
+        status,
+        p_mipmapped_array,
+    )
 }
 
 /// `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)`
 ///
-/// Binds `cuGraphicsResourceGetMappedPointer_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsResourceGetMappedPointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pDevPtr`, `pSize`.
 ///
@@ -10919,25 +9873,17 @@ pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: CUgraphicsResource,
 ) -> Result<(CUdeviceptr, usize)> {
-    symbols::cuGraphicsResourceGetMappedPointer.resolve()?;
     let mut p_dev_ptr: CUdeviceptr = Default::default();
     let mut p_size: usize = Default::default();
-    check(
-        "cuGraphicsResourceGetMappedPointer",
-        unsafe {
-            sys::cuGraphicsResourceGetMappedPointer(
-                &mut p_dev_ptr,
-                &mut p_size,
-                resource,
-            )
-        },
-    )?;
-    Ok((p_dev_ptr, p_size))
+    let status = unsafe {
+        sys::cuGraphicsResourceGetMappedPointer(&mut p_dev_ptr, &mut p_size, resource)
+    };
+    checked(&symbols::cuGraphicsResourceGetMappedPointer, status, (p_dev_ptr, p_size))
 }
 
 /// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
 ///
-/// Binds `cuGraphicsResourceSetMapFlags_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsResourceSetMapFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10948,16 +9894,13 @@ pub unsafe fn graphics_resource_set_map_flags(
     resource: CUgraphicsResource,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuGraphicsResourceSetMapFlags.resolve()?;
-    check(
-        "cuGraphicsResourceSetMapFlags",
-        unsafe { sys::cuGraphicsResourceSetMapFlags(resource, flags) },
-    )
+    let status = unsafe { sys::cuGraphicsResourceSetMapFlags(resource, flags) };
+    checked(&symbols::cuGraphicsResourceSetMapFlags, status, ())
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -10974,18 +9917,15 @@ pub unsafe fn graphics_map_resources(
         "cuGraphicsMapResources",
         &[Some(resources.len())],
     )?;
-    symbols::cuGraphicsMapResources.resolve()?;
-    check(
-        "cuGraphicsMapResources",
-        unsafe {
-            sys::cuGraphicsMapResources(count, support::slice_ptr(resources), h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphicsMapResources(count, support::slice_ptr(resources), h_stream)
+    };
+    checked(&symbols::cuGraphicsMapResources, status, ())
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Binds `cuGraphicsMapResources_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsMapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -11002,22 +9942,15 @@ pub unsafe fn graphics_map_resources__per_thread(
         "cuGraphicsMapResources",
         &[Some(resources.len())],
     )?;
-    symbols::cuGraphicsMapResources_ptsz.resolve()?;
-    check(
-        "cuGraphicsMapResources",
-        unsafe {
-            sys::cuGraphicsMapResources_ptsz(
-                count,
-                support::slice_ptr(resources),
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphicsMapResources_ptsz(count, support::slice_ptr(resources), h_stream)
+    };
+    checked(&symbols::cuGraphicsMapResources_ptsz, status, ())
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -11034,18 +9967,15 @@ pub unsafe fn graphics_unmap_resources(
         "cuGraphicsUnmapResources",
         &[Some(resources.len())],
     )?;
-    symbols::cuGraphicsUnmapResources.resolve()?;
-    check(
-        "cuGraphicsUnmapResources",
-        unsafe {
-            sys::cuGraphicsUnmapResources(count, support::slice_ptr(resources), h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphicsUnmapResources(count, support::slice_ptr(resources), h_stream)
+    };
+    checked(&symbols::cuGraphicsUnmapResources, status, ())
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
-/// Binds `cuGraphicsUnmapResources_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphicsUnmapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -11062,22 +9992,19 @@ pub unsafe fn graphics_unmap_resources__per_thread(
         "cuGraphicsUnmapResources",
         &[Some(resources.len())],
     )?;
-    symbols::cuGraphicsUnmapResources_ptsz.resolve()?;
-    check(
-        "cuGraphicsUnmapResources",
-        unsafe {
-            sys::cuGraphicsUnmapResources_ptsz(
-                count,
-                support::slice_ptr(resources),
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphicsUnmapResources_ptsz(
+            count,
+            support::slice_ptr(resources),
+            h_stream,
+        )
+    };
+    checked(&symbols::cuGraphicsUnmapResources_ptsz, status, ())
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pfn`.
 ///
@@ -11088,25 +10015,21 @@ pub fn get_proc_address(
     cuda_version: c_int,
     flags: cuuint64_t,
 ) -> Result<*mut c_void> {
-    symbols::cuGetProcAddress.resolve()?;
     let mut pfn: *mut c_void = Default::default();
-    check(
-        "cuGetProcAddress",
-        unsafe {
-            sys::cuGetProcAddress(
-                support::string_ptr(Some(symbol)),
-                &mut pfn,
-                cuda_version,
-                flags,
-            )
-        },
-    )?;
-    Ok(pfn)
+    let status = unsafe {
+        sys::cuGetProcAddress(
+            support::string_ptr(Some(symbol)),
+            &mut pfn,
+            cuda_version,
+            flags,
+        )
+    };
+    checked(&symbols::cuGetProcAddress, status, pfn)
 }
 
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `ppExportTable`.
 ///
@@ -11116,18 +10039,16 @@ pub fn get_proc_address(
 ///   names.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &CUuuid) -> Result<*const c_void> {
-    symbols::cuGetExportTable.resolve()?;
     let mut pp_export_table: *const c_void = Default::default();
-    check(
-        "cuGetExportTable",
-        unsafe { sys::cuGetExportTable(&mut pp_export_table, p_export_table_id) },
-    )?;
-    Ok(pp_export_table)
+    let status = unsafe {
+        sys::cuGetExportTable(&mut pp_export_table, p_export_table_id)
+    };
+    checked(&symbols::cuGetExportTable, status, pp_export_table)
 }
 
 /// `CUresult cuProfilerInitialize(const char *configFile, const char *outputFile, CUoutput_mode outputMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -11139,39 +10060,36 @@ pub unsafe fn profiler_initialize(
     output_file: &CStr,
     output_mode: CUoutput_mode,
 ) -> Result<()> {
-    symbols::cuProfilerInitialize.resolve()?;
-    check(
-        "cuProfilerInitialize",
-        unsafe {
-            sys::cuProfilerInitialize(
-                support::string_ptr(Some(config_file)),
-                support::string_ptr(Some(output_file)),
-                output_mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuProfilerInitialize(
+            support::string_ptr(Some(config_file)),
+            support::string_ptr(Some(output_file)),
+            output_mode,
+        )
+    };
+    checked(&symbols::cuProfilerInitialize, status, ())
 }
 
 /// `CUresult cuProfilerStart(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Only signals an attached profiler.
 #[inline]
 pub fn profiler_start() -> Result<()> {
-    symbols::cuProfilerStart.resolve()?;
-    check("cuProfilerStart", unsafe { sys::cuProfilerStart() })
+    let status = unsafe { sys::cuProfilerStart() };
+    checked(&symbols::cuProfilerStart, status, ())
 }
 
 /// `CUresult cuProfilerStop(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Only signals an attached profiler.
 #[inline]
 pub fn profiler_stop() -> Result<()> {
-    symbols::cuProfilerStop.resolve()?;
-    check("cuProfilerStop", unsafe { sys::cuProfilerStop() })
+    let status = unsafe { sys::cuProfilerStop() };
+    checked(&symbols::cuProfilerStop, status, ())
 }
 
 mod sys {

@@ -27,15 +27,15 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut u64) -> CUresult {
-    call!(cuCtxGetId(ctx, ctxId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetId.call_2(ctx, ctxId, unavailable) }
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuModuleGetTexRef(
@@ -43,12 +43,12 @@ pub unsafe fn cuModuleGetTexRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetTexRef(pTexRef, hmod, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetTexRef.call_3(pTexRef, hmod, name, unavailable) }
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuModuleGetSurfRef(
@@ -56,12 +56,12 @@ pub unsafe fn cuModuleGetSurfRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuModuleGetSurfRef(pSurfRef, hmod, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetSurfRef.call_3(pSurfRef, hmod, name, unavailable) }
 }
 
 /// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryLoadData(
     library: *mut CUlibrary,
@@ -73,16 +73,25 @@ pub unsafe fn cuLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> CUresult {
-    call!(
-        cuLibraryLoadData(library, code, jitOptions, jitOptionsValues, numJitOptions,
-        libraryOptions, libraryOptionValues, numLibraryOptions)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLibraryLoadData
+            .call_8(
+                library,
+                code,
+                jitOptions,
+                jitOptionsValues,
+                numJitOptions,
+                libraryOptions,
+                libraryOptionValues,
+                numLibraryOptions,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryLoadFromFile(
     library: *mut CUlibrary,
@@ -94,52 +103,61 @@ pub unsafe fn cuLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> CUresult {
-    call!(
-        cuLibraryLoadFromFile(library, fileName, jitOptions, jitOptionsValues,
-        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLibraryLoadFromFile
+            .call_8(
+                library,
+                fileName,
+                jitOptions,
+                jitOptionsValues,
+                numJitOptions,
+                libraryOptions,
+                libraryOptionValues,
+                numLibraryOptions,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuLibraryUnload(CUlibrary library)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryUnload(library: CUlibrary) -> CUresult {
-    call!(cuLibraryUnload(library)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLibraryUnload.call_1(library, unavailable) }
 }
 
 /// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetKernel(
     pKernel: *mut CUkernel,
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetKernel(pKernel, library, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLibraryGetKernel.call_3(pKernel, library, name, unavailable) }
 }
 
 /// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUresult {
-    call!(cuLibraryGetModule(pMod, library)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLibraryGetModule.call_2(pMod, library, unavailable) }
 }
 
 /// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> CUresult {
-    call!(cuKernelGetFunction(pFunc, kernel)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuKernelGetFunction.call_2(pFunc, kernel, unavailable) }
 }
 
 /// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetGlobal(
     dptr: *mut CUdeviceptr,
@@ -147,12 +165,14 @@ pub unsafe fn cuLibraryGetGlobal(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetGlobal(dptr, bytes, library, name)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLibraryGetGlobal.call_4(dptr, bytes, library, name, unavailable)
+    }
 }
 
 /// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetManaged(
     dptr: *mut CUdeviceptr,
@@ -160,24 +180,28 @@ pub unsafe fn cuLibraryGetManaged(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetManaged(dptr, bytes, library, name)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLibraryGetManaged.call_4(dptr, bytes, library, name, unavailable)
+    }
 }
 
 /// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetUnifiedFunction(
     fptr: *mut *mut c_void,
     library: CUlibrary,
     symbol: *const c_char,
 ) -> CUresult {
-    call!(cuLibraryGetUnifiedFunction(fptr, library, symbol)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLibraryGetUnifiedFunction.call_3(fptr, library, symbol, unavailable)
+    }
 }
 
 /// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetAttribute(
     pi: *mut c_int,
@@ -185,12 +209,12 @@ pub unsafe fn cuKernelGetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuKernelGetAttribute(pi, attrib, kernel, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuKernelGetAttribute.call_4(pi, attrib, kernel, dev, unavailable) }
 }
 
 /// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelSetAttribute(
     attrib: CUfunction_attribute,
@@ -198,40 +222,42 @@ pub unsafe fn cuKernelSetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuKernelSetAttribute(attrib, val, kernel, dev)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuKernelSetAttribute.call_4(attrib, val, kernel, dev, unavailable)
+    }
 }
 
 /// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelSetCacheConfig(
     kernel: CUkernel,
     config: CUfunc_cache,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuKernelSetCacheConfig(kernel, config, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuKernelSetCacheConfig.call_3(kernel, config, dev, unavailable) }
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    call!(cuStreamGetId(hStream, streamId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetId.call_2(hStream, streamId, unavailable) }
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
 ///
-/// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    call!(cuStreamGetId_ptsz(hStream, streamId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetId_ptsz.call_2(hStream, streamId, unavailable) }
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo(
     hStream: CUstream,
@@ -241,16 +267,23 @@ pub unsafe fn cuStreamGetCaptureInfo(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    call!(
-        cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo
+            .call_6(
+                hStream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
     hStream: CUstream,
@@ -260,65 +293,77 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    call!(
-        cuStreamGetCaptureInfo_v2_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo_v2_ptsz
+            .call_6(
+                hStream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32(
     stream: CUstream,
@@ -326,12 +371,14 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue32.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     stream: CUstream,
@@ -339,13 +386,15 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue32_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64(
     stream: CUstream,
@@ -353,12 +402,14 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue64.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     stream: CUstream,
@@ -366,13 +417,15 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWaitValue64_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32(
     stream: CUstream,
@@ -380,12 +433,14 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue32.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     stream: CUstream,
@@ -393,13 +448,15 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue32_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64(
     stream: CUstream,
@@ -407,12 +464,14 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64(stream, addr, value, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue64.call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     stream: CUstream,
@@ -420,13 +479,15 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamWriteValue64_v2_ptsz
+            .call_4(stream, addr, value, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp(
     stream: CUstream,
@@ -434,13 +495,14 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp.call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     stream: CUstream,
@@ -448,13 +510,15 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp_v2_ptsz
+            .call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig,
@@ -462,12 +526,14 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
     config: *const CUlaunchConfig,
@@ -475,13 +541,15 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx_ptsz
+            .call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddKernelNode(
     phGraphNode: *mut CUgraphNode,
@@ -490,163 +558,187 @@ pub unsafe fn cuGraphAddKernelNode(
     numDependencies: usize,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddKernelNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddKernelNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphKernelNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphKernelNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
 ///
-/// Binds `cuGraphInstantiateWithFlags`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphInstantiateWithFlags`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphInstantiate(
     phGraphExec: *mut CUgraphExec,
     hGraph: CUgraph,
     flags: u64,
 ) -> CUresult {
-    call!(cuGraphInstantiate(phGraphExec, hGraph, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphInstantiate.call_3(phGraphExec, hGraph, flags, unavailable)
+    }
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphInstantiateWithParams(
     phGraphExec: *mut CUgraphExec,
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphInstantiateWithParams(phGraphExec, hGraph, instantiateParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphInstantiateWithParams
+            .call_3(phGraphExec, hGraph, instantiateParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
 ///
-/// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphInstantiateWithParams_ptsz(
     phGraphExec: *mut CUgraphExec,
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphInstantiateWithParams_ptsz(phGraphExec, hGraph, instantiateParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphInstantiateWithParams_ptsz
+            .call_3(phGraphExec, hGraph, instantiateParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecGetFlags(
     hGraphExec: CUgraphExec,
     flags: *mut cuuint64_t,
 ) -> CUresult {
-    call!(cuGraphExecGetFlags(hGraphExec, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphExecGetFlags.call_2(hGraphExec, flags, unavailable) }
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecKernelNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecKernelNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
 ///
-/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecUpdate(
     hGraphExec: CUgraphExec,
     hGraph: CUgraph,
     resultInfo: *mut CUgraphExecUpdateResultInfo,
 ) -> CUresult {
-    call!(cuGraphExecUpdate(hGraphExec, hGraph, resultInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecUpdate.call_3(hGraphExec, hGraph, resultInfo, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveClusters
+            .call_3(numClusters, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapEncodeTiled(
     tensorMap: *mut CUtensorMap,
@@ -662,17 +754,29 @@ pub unsafe fn cuTensorMapEncodeTiled(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    call!(
-        cuTensorMapEncodeTiled(tensorMap, tensorDataType, tensorRank, globalAddress,
-        globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapEncodeTiled
+            .call_12(
+                tensorMap,
+                tensorDataType,
+                tensorRank,
+                globalAddress,
+                globalDim,
+                globalStrides,
+                boxDim,
+                elementStrides,
+                interleave,
+                swizzle,
+                l2Promotion,
+                oobFill,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapEncodeIm2col(
     tensorMap: *mut CUtensorMap,
@@ -691,30 +795,45 @@ pub unsafe fn cuTensorMapEncodeIm2col(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    call!(
-        cuTensorMapEncodeIm2col(tensorMap, tensorDataType, tensorRank, globalAddress,
-        globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner,
-        channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapEncodeIm2col
+            .call_15(
+                tensorMap,
+                tensorDataType,
+                tensorRank,
+                globalAddress,
+                globalDim,
+                globalStrides,
+                pixelBoxLowerCorner,
+                pixelBoxUpperCorner,
+                channelsPerPixel,
+                pixelsPerColumn,
+                elementStrides,
+                interleave,
+                swizzle,
+                l2Promotion,
+                oobFill,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapReplaceAddress(
     tensorMap: *mut CUtensorMap,
     globalAddress: *mut c_void,
 ) -> CUresult {
-    call!(cuTensorMapReplaceAddress(tensorMap, globalAddress))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapReplaceAddress.call_2(tensorMap, globalAddress, unavailable)
+    }
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
 ///
-/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetProcAddress(
     symbol: *const c_char,
@@ -723,77 +842,277 @@ pub unsafe fn cuGetProcAddress(
     flags: cuuint64_t,
     symbolStatus: *mut CUdriverProcAddressQueryResult,
 ) -> CUresult {
-    call!(cuGetProcAddress(symbol, pfn, cudaVersion, flags, symbolStatus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGetProcAddress
+            .call_5(symbol, pfn, cudaVersion, flags, symbolStatus, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "12.0";
-    symbol!(cuCtxGetId, "cuCtxGetId", since "12.0");
-    symbol!(cuModuleGetTexRef, "cuModuleGetTexRef", since "11.8");
-    symbol!(cuModuleGetSurfRef, "cuModuleGetSurfRef", since "11.8");
-    symbol!(cuLibraryLoadData, "cuLibraryLoadData", since "12.0");
-    symbol!(cuLibraryLoadFromFile, "cuLibraryLoadFromFile", since "12.0");
-    symbol!(cuLibraryUnload, "cuLibraryUnload", since "12.0");
-    symbol!(cuLibraryGetKernel, "cuLibraryGetKernel", since "12.0");
-    symbol!(cuLibraryGetModule, "cuLibraryGetModule", since "12.0");
-    symbol!(cuKernelGetFunction, "cuKernelGetFunction", since "12.0");
-    symbol!(cuLibraryGetGlobal, "cuLibraryGetGlobal", since "12.0");
-    symbol!(cuLibraryGetManaged, "cuLibraryGetManaged", since "12.0");
-    symbol!(cuLibraryGetUnifiedFunction, "cuLibraryGetUnifiedFunction", since "12.0");
-    symbol!(cuKernelGetAttribute, "cuKernelGetAttribute", since "12.0");
-    symbol!(cuKernelSetAttribute, "cuKernelSetAttribute", since "12.0");
-    symbol!(cuKernelSetCacheConfig, "cuKernelSetCacheConfig", since "12.0");
-    symbol!(cuStreamGetId, "cuStreamGetId", since "12.0");
-    symbol!(cuStreamGetId_ptsz, "cuStreamGetId_ptsz", since "12.0");
-    symbol!(cuStreamGetCaptureInfo, "cuStreamGetCaptureInfo_v2", since "11.8");
-    symbol!(
-        cuStreamGetCaptureInfo_v2_ptsz, "cuStreamGetCaptureInfo_v2_ptsz", since "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "12.0",
+            since,
+        )
+    }
+    pub static cuCtxGetId: Symbol = symbol("cuCtxGetId", "cuCtxGetId", "12.0");
+    pub static cuModuleGetTexRef: Symbol = symbol(
+        "cuModuleGetTexRef",
+        "cuModuleGetTexRef",
+        "11.8",
     );
-    symbol!(cuStreamGetAttribute, "cuStreamGetAttribute", since "11.8");
-    symbol!(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamSetAttribute, "cuStreamSetAttribute", since "11.8");
-    symbol!(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamWaitValue32, "cuStreamWaitValue32_v2", since "11.8");
-    symbol!(cuStreamWaitValue32_v2_ptsz, "cuStreamWaitValue32_v2_ptsz", since "11.8");
-    symbol!(cuStreamWaitValue64, "cuStreamWaitValue64_v2", since "11.8");
-    symbol!(cuStreamWaitValue64_v2_ptsz, "cuStreamWaitValue64_v2_ptsz", since "11.8");
-    symbol!(cuStreamWriteValue32, "cuStreamWriteValue32_v2", since "11.8");
-    symbol!(cuStreamWriteValue32_v2_ptsz, "cuStreamWriteValue32_v2_ptsz", since "11.8");
-    symbol!(cuStreamWriteValue64, "cuStreamWriteValue64_v2", since "11.8");
-    symbol!(cuStreamWriteValue64_v2_ptsz, "cuStreamWriteValue64_v2_ptsz", since "11.8");
-    symbol!(cuStreamBatchMemOp, "cuStreamBatchMemOp_v2", since "11.8");
-    symbol!(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp_v2_ptsz", since "11.8");
-    symbol!(cuLaunchKernelEx, "cuLaunchKernelEx", since "11.8");
-    symbol!(cuLaunchKernelEx_ptsz, "cuLaunchKernelEx_ptsz", since "11.8");
-    symbol!(cuGraphAddKernelNode, "cuGraphAddKernelNode_v2", since "12.0");
-    symbol!(cuGraphKernelNodeGetParams, "cuGraphKernelNodeGetParams_v2", since "12.0");
-    symbol!(cuGraphKernelNodeSetParams, "cuGraphKernelNodeSetParams_v2", since "12.0");
-    symbol!(cuGraphInstantiate, "cuGraphInstantiateWithFlags", since "11.8");
-    symbol!(cuGraphInstantiateWithParams, "cuGraphInstantiateWithParams", since "12.0");
-    symbol!(
-        cuGraphInstantiateWithParams_ptsz, "cuGraphInstantiateWithParams_ptsz", since
-        "12.0"
+    pub static cuModuleGetSurfRef: Symbol = symbol(
+        "cuModuleGetSurfRef",
+        "cuModuleGetSurfRef",
+        "11.8",
     );
-    symbol!(cuGraphExecGetFlags, "cuGraphExecGetFlags", since "12.0");
-    symbol!(
-        cuGraphExecKernelNodeSetParams, "cuGraphExecKernelNodeSetParams_v2", since "12.0"
+    pub static cuLibraryLoadData: Symbol = symbol(
+        "cuLibraryLoadData",
+        "cuLibraryLoadData",
+        "12.0",
     );
-    symbol!(cuGraphExecUpdate, "cuGraphExecUpdate_v2", since "12.0");
-    symbol!(
-        cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", since "11.8"
+    pub static cuLibraryLoadFromFile: Symbol = symbol(
+        "cuLibraryLoadFromFile",
+        "cuLibraryLoadFromFile",
+        "12.0",
     );
-    symbol!(
-        cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", since "11.8"
+    pub static cuLibraryUnload: Symbol = symbol(
+        "cuLibraryUnload",
+        "cuLibraryUnload",
+        "12.0",
     );
-    symbol!(
-        cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", since
-        "11.8"
+    pub static cuLibraryGetKernel: Symbol = symbol(
+        "cuLibraryGetKernel",
+        "cuLibraryGetKernel",
+        "12.0",
     );
-    symbol!(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", since "11.8");
-    symbol!(cuTensorMapEncodeTiled, "cuTensorMapEncodeTiled", since "12.0");
-    symbol!(cuTensorMapEncodeIm2col, "cuTensorMapEncodeIm2col", since "12.0");
-    symbol!(cuTensorMapReplaceAddress, "cuTensorMapReplaceAddress", since "12.0");
-    symbol!(cuGetProcAddress, "cuGetProcAddress_v2", since "12.0");
+    pub static cuLibraryGetModule: Symbol = symbol(
+        "cuLibraryGetModule",
+        "cuLibraryGetModule",
+        "12.0",
+    );
+    pub static cuKernelGetFunction: Symbol = symbol(
+        "cuKernelGetFunction",
+        "cuKernelGetFunction",
+        "12.0",
+    );
+    pub static cuLibraryGetGlobal: Symbol = symbol(
+        "cuLibraryGetGlobal",
+        "cuLibraryGetGlobal",
+        "12.0",
+    );
+    pub static cuLibraryGetManaged: Symbol = symbol(
+        "cuLibraryGetManaged",
+        "cuLibraryGetManaged",
+        "12.0",
+    );
+    pub static cuLibraryGetUnifiedFunction: Symbol = symbol(
+        "cuLibraryGetUnifiedFunction",
+        "cuLibraryGetUnifiedFunction",
+        "12.0",
+    );
+    pub static cuKernelGetAttribute: Symbol = symbol(
+        "cuKernelGetAttribute",
+        "cuKernelGetAttribute",
+        "12.0",
+    );
+    pub static cuKernelSetAttribute: Symbol = symbol(
+        "cuKernelSetAttribute",
+        "cuKernelSetAttribute",
+        "12.0",
+    );
+    pub static cuKernelSetCacheConfig: Symbol = symbol(
+        "cuKernelSetCacheConfig",
+        "cuKernelSetCacheConfig",
+        "12.0",
+    );
+    pub static cuStreamGetId: Symbol = symbol("cuStreamGetId", "cuStreamGetId", "12.0");
+    pub static cuStreamGetId_ptsz: Symbol = symbol(
+        "cuStreamGetId",
+        "cuStreamGetId_ptsz",
+        "12.0",
+    );
+    pub static cuStreamGetCaptureInfo: Symbol = symbol(
+        "cuStreamGetCaptureInfo",
+        "cuStreamGetCaptureInfo_v2",
+        "11.8",
+    );
+    pub static cuStreamGetCaptureInfo_v2_ptsz: Symbol = symbol(
+        "cuStreamGetCaptureInfo",
+        "cuStreamGetCaptureInfo_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWaitValue32: Symbol = symbol(
+        "cuStreamWaitValue32",
+        "cuStreamWaitValue32_v2",
+        "11.8",
+    );
+    pub static cuStreamWaitValue32_v2_ptsz: Symbol = symbol(
+        "cuStreamWaitValue32",
+        "cuStreamWaitValue32_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWaitValue64: Symbol = symbol(
+        "cuStreamWaitValue64",
+        "cuStreamWaitValue64_v2",
+        "11.8",
+    );
+    pub static cuStreamWaitValue64_v2_ptsz: Symbol = symbol(
+        "cuStreamWaitValue64",
+        "cuStreamWaitValue64_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWriteValue32: Symbol = symbol(
+        "cuStreamWriteValue32",
+        "cuStreamWriteValue32_v2",
+        "11.8",
+    );
+    pub static cuStreamWriteValue32_v2_ptsz: Symbol = symbol(
+        "cuStreamWriteValue32",
+        "cuStreamWriteValue32_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamWriteValue64: Symbol = symbol(
+        "cuStreamWriteValue64",
+        "cuStreamWriteValue64_v2",
+        "11.8",
+    );
+    pub static cuStreamWriteValue64_v2_ptsz: Symbol = symbol(
+        "cuStreamWriteValue64",
+        "cuStreamWriteValue64_v2_ptsz",
+        "11.8",
+    );
+    pub static cuStreamBatchMemOp: Symbol = symbol(
+        "cuStreamBatchMemOp",
+        "cuStreamBatchMemOp_v2",
+        "11.8",
+    );
+    pub static cuStreamBatchMemOp_v2_ptsz: Symbol = symbol(
+        "cuStreamBatchMemOp",
+        "cuStreamBatchMemOp_v2_ptsz",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx_ptsz",
+        "11.8",
+    );
+    pub static cuGraphAddKernelNode: Symbol = symbol(
+        "cuGraphAddKernelNode",
+        "cuGraphAddKernelNode_v2",
+        "12.0",
+    );
+    pub static cuGraphKernelNodeGetParams: Symbol = symbol(
+        "cuGraphKernelNodeGetParams",
+        "cuGraphKernelNodeGetParams_v2",
+        "12.0",
+    );
+    pub static cuGraphKernelNodeSetParams: Symbol = symbol(
+        "cuGraphKernelNodeSetParams",
+        "cuGraphKernelNodeSetParams_v2",
+        "12.0",
+    );
+    pub static cuGraphInstantiate: Symbol = symbol(
+        "cuGraphInstantiate",
+        "cuGraphInstantiateWithFlags",
+        "11.8",
+    );
+    pub static cuGraphInstantiateWithParams: Symbol = symbol(
+        "cuGraphInstantiateWithParams",
+        "cuGraphInstantiateWithParams",
+        "12.0",
+    );
+    pub static cuGraphInstantiateWithParams_ptsz: Symbol = symbol(
+        "cuGraphInstantiateWithParams",
+        "cuGraphInstantiateWithParams_ptsz",
+        "12.0",
+    );
+    pub static cuGraphExecGetFlags: Symbol = symbol(
+        "cuGraphExecGetFlags",
+        "cuGraphExecGetFlags",
+        "12.0",
+    );
+    pub static cuGraphExecKernelNodeSetParams: Symbol = symbol(
+        "cuGraphExecKernelNodeSetParams",
+        "cuGraphExecKernelNodeSetParams_v2",
+        "12.0",
+    );
+    pub static cuGraphExecUpdate: Symbol = symbol(
+        "cuGraphExecUpdate",
+        "cuGraphExecUpdate_v2",
+        "12.0",
+    );
+    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeGetAttribute",
+        "cuGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeSetAttribute",
+        "cuGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
+        "cuOccupancyMaxActiveClusters",
+        "cuOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cuTensorMapEncodeTiled: Symbol = symbol(
+        "cuTensorMapEncodeTiled",
+        "cuTensorMapEncodeTiled",
+        "12.0",
+    );
+    pub static cuTensorMapEncodeIm2col: Symbol = symbol(
+        "cuTensorMapEncodeIm2col",
+        "cuTensorMapEncodeIm2col",
+        "12.0",
+    );
+    pub static cuTensorMapReplaceAddress: Symbol = symbol(
+        "cuTensorMapReplaceAddress",
+        "cuTensorMapReplaceAddress",
+        "12.0",
+    );
+    pub static cuGetProcAddress: Symbol = symbol(
+        "cuGetProcAddress",
+        "cuGetProcAddress_v2",
+        "12.0",
+    );
 }

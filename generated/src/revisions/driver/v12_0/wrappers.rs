@@ -17,17 +17,24 @@ use crate::revisions::driver::v12_0::types::{
     CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `ctxId`.
 ///
@@ -37,15 +44,14 @@ fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
-    symbols::cuCtxGetId.resolve()?;
     let mut ctx_id: u64 = Default::default();
-    check("cuCtxGetId", unsafe { sys::cuCtxGetId(ctx, &mut ctx_id) })?;
-    Ok(ctx_id)
+    let status = unsafe { sys::cuCtxGetId(ctx, &mut ctx_id) };
+    checked(&symbols::cuCtxGetId, status, ctx_id)
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pTexRef`.
 ///
@@ -56,20 +62,16 @@ pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
 #[deprecated]
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
-    symbols::cuModuleGetTexRef.resolve()?;
     let mut p_tex_ref: CUtexref = Default::default();
-    check(
-        "cuModuleGetTexRef",
-        unsafe {
-            sys::cuModuleGetTexRef(&mut p_tex_ref, hmod, support::string_ptr(Some(name)))
-        },
-    )?;
-    Ok(p_tex_ref)
+    let status = unsafe {
+        sys::cuModuleGetTexRef(&mut p_tex_ref, hmod, support::string_ptr(Some(name)))
+    };
+    checked(&symbols::cuModuleGetTexRef, status, p_tex_ref)
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pSurfRef`.
 ///
@@ -80,24 +82,16 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 #[deprecated]
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
-    symbols::cuModuleGetSurfRef.resolve()?;
     let mut p_surf_ref: CUsurfref = Default::default();
-    check(
-        "cuModuleGetSurfRef",
-        unsafe {
-            sys::cuModuleGetSurfRef(
-                &mut p_surf_ref,
-                hmod,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok(p_surf_ref)
+    let status = unsafe {
+        sys::cuModuleGetSurfRef(&mut p_surf_ref, hmod, support::string_ptr(Some(name)))
+    };
+    checked(&symbols::cuModuleGetSurfRef, status, p_surf_ref)
 }
 
 /// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `library`.
 ///
@@ -128,29 +122,25 @@ pub unsafe fn library_load_data(
         "cuLibraryLoadData",
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
-    symbols::cuLibraryLoadData.resolve()?;
     let mut library: CUlibrary = Default::default();
-    check(
-        "cuLibraryLoadData",
-        unsafe {
-            sys::cuLibraryLoadData(
-                &mut library,
-                code,
-                support::slice_ptr(jit_options),
-                support::slice_mut_ptr(jit_options_values),
-                num_jit_options,
-                support::slice_ptr(library_options),
-                support::slice_ptr(library_option_values),
-                num_library_options,
-            )
-        },
-    )?;
-    Ok(library)
+    let status = unsafe {
+        sys::cuLibraryLoadData(
+            &mut library,
+            code,
+            support::slice_ptr(jit_options),
+            support::slice_mut_ptr(jit_options_values),
+            num_jit_options,
+            support::slice_ptr(library_options),
+            support::slice_ptr(library_option_values),
+            num_library_options,
+        )
+    };
+    checked(&symbols::cuLibraryLoadData, status, library)
 }
 
 /// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `library`.
 ///
@@ -179,29 +169,25 @@ pub unsafe fn library_load_from_file(
         "cuLibraryLoadFromFile",
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
-    symbols::cuLibraryLoadFromFile.resolve()?;
     let mut library: CUlibrary = Default::default();
-    check(
-        "cuLibraryLoadFromFile",
-        unsafe {
-            sys::cuLibraryLoadFromFile(
-                &mut library,
-                support::string_ptr(Some(file_name)),
-                support::slice_ptr(jit_options),
-                support::slice_mut_ptr(jit_options_values),
-                num_jit_options,
-                support::slice_ptr(library_options),
-                support::slice_ptr(library_option_values),
-                num_library_options,
-            )
-        },
-    )?;
-    Ok(library)
+    let status = unsafe {
+        sys::cuLibraryLoadFromFile(
+            &mut library,
+            support::string_ptr(Some(file_name)),
+            support::slice_ptr(jit_options),
+            support::slice_mut_ptr(jit_options_values),
+            num_jit_options,
+            support::slice_ptr(library_options),
+            support::slice_ptr(library_option_values),
+            num_library_options,
+        )
+    };
+    checked(&symbols::cuLibraryLoadFromFile, status, library)
 }
 
 /// `CUresult cuLibraryUnload(CUlibrary library)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -211,13 +197,13 @@ pub unsafe fn library_load_from_file(
 ///   and globals are not used again.
 #[inline]
 pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
-    symbols::cuLibraryUnload.resolve()?;
-    check("cuLibraryUnload", unsafe { sys::cuLibraryUnload(library) })
+    let status = unsafe { sys::cuLibraryUnload(library) };
+    checked(&symbols::cuLibraryUnload, status, ())
 }
 
 /// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pKernel`.
 ///
@@ -227,24 +213,16 @@ pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUkernel> {
-    symbols::cuLibraryGetKernel.resolve()?;
     let mut p_kernel: CUkernel = Default::default();
-    check(
-        "cuLibraryGetKernel",
-        unsafe {
-            sys::cuLibraryGetKernel(
-                &mut p_kernel,
-                library,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok(p_kernel)
+    let status = unsafe {
+        sys::cuLibraryGetKernel(&mut p_kernel, library, support::string_ptr(Some(name)))
+    };
+    checked(&symbols::cuLibraryGetKernel, status, p_kernel)
 }
 
 /// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pMod`.
 ///
@@ -254,18 +232,14 @@ pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUke
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
-    symbols::cuLibraryGetModule.resolve()?;
     let mut p_mod: CUmodule = Default::default();
-    check(
-        "cuLibraryGetModule",
-        unsafe { sys::cuLibraryGetModule(&mut p_mod, library) },
-    )?;
-    Ok(p_mod)
+    let status = unsafe { sys::cuLibraryGetModule(&mut p_mod, library) };
+    checked(&symbols::cuLibraryGetModule, status, p_mod)
 }
 
 /// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pFunc`.
 ///
@@ -275,18 +249,14 @@ pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn kernel_get_function(kernel: CUkernel) -> Result<CUfunction> {
-    symbols::cuKernelGetFunction.resolve()?;
     let mut p_func: CUfunction = Default::default();
-    check(
-        "cuKernelGetFunction",
-        unsafe { sys::cuKernelGetFunction(&mut p_func, kernel) },
-    )?;
-    Ok(p_func)
+    let status = unsafe { sys::cuKernelGetFunction(&mut p_func, kernel) };
+    checked(&symbols::cuKernelGetFunction, status, p_func)
 }
 
 /// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`, `bytes`.
 ///
@@ -299,26 +269,22 @@ pub unsafe fn library_get_global(
     library: CUlibrary,
     name: &CStr,
 ) -> Result<(CUdeviceptr, usize)> {
-    symbols::cuLibraryGetGlobal.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
     let mut bytes: usize = Default::default();
-    check(
-        "cuLibraryGetGlobal",
-        unsafe {
-            sys::cuLibraryGetGlobal(
-                &mut dptr,
-                &mut bytes,
-                library,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok((dptr, bytes))
+    let status = unsafe {
+        sys::cuLibraryGetGlobal(
+            &mut dptr,
+            &mut bytes,
+            library,
+            support::string_ptr(Some(name)),
+        )
+    };
+    checked(&symbols::cuLibraryGetGlobal, status, (dptr, bytes))
 }
 
 /// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dptr`, `bytes`.
 ///
@@ -331,26 +297,22 @@ pub unsafe fn library_get_managed(
     library: CUlibrary,
     name: &CStr,
 ) -> Result<(CUdeviceptr, usize)> {
-    symbols::cuLibraryGetManaged.resolve()?;
     let mut dptr: CUdeviceptr = Default::default();
     let mut bytes: usize = Default::default();
-    check(
-        "cuLibraryGetManaged",
-        unsafe {
-            sys::cuLibraryGetManaged(
-                &mut dptr,
-                &mut bytes,
-                library,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok((dptr, bytes))
+    let status = unsafe {
+        sys::cuLibraryGetManaged(
+            &mut dptr,
+            &mut bytes,
+            library,
+            support::string_ptr(Some(name)),
+        )
+    };
+    checked(&symbols::cuLibraryGetManaged, status, (dptr, bytes))
 }
 
 /// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `fptr`.
 ///
@@ -363,24 +325,20 @@ pub unsafe fn library_get_unified_function(
     library: CUlibrary,
     symbol: &CStr,
 ) -> Result<*mut c_void> {
-    symbols::cuLibraryGetUnifiedFunction.resolve()?;
     let mut fptr: *mut c_void = Default::default();
-    check(
-        "cuLibraryGetUnifiedFunction",
-        unsafe {
-            sys::cuLibraryGetUnifiedFunction(
-                &mut fptr,
-                library,
-                support::string_ptr(Some(symbol)),
-            )
-        },
-    )?;
-    Ok(fptr)
+    let status = unsafe {
+        sys::cuLibraryGetUnifiedFunction(
+            &mut fptr,
+            library,
+            support::string_ptr(Some(symbol)),
+        )
+    };
+    checked(&symbols::cuLibraryGetUnifiedFunction, status, fptr)
 }
 
 /// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pi`.
 ///
@@ -394,18 +352,14 @@ pub unsafe fn kernel_get_attribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> Result<c_int> {
-    symbols::cuKernelGetAttribute.resolve()?;
     let mut pi: c_int = Default::default();
-    check(
-        "cuKernelGetAttribute",
-        unsafe { sys::cuKernelGetAttribute(&mut pi, attrib, kernel, dev) },
-    )?;
-    Ok(pi)
+    let status = unsafe { sys::cuKernelGetAttribute(&mut pi, attrib, kernel, dev) };
+    checked(&symbols::cuKernelGetAttribute, status, pi)
 }
 
 /// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -418,16 +372,13 @@ pub unsafe fn kernel_set_attribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> Result<()> {
-    symbols::cuKernelSetAttribute.resolve()?;
-    check(
-        "cuKernelSetAttribute",
-        unsafe { sys::cuKernelSetAttribute(attrib, val, kernel, dev) },
-    )
+    let status = unsafe { sys::cuKernelSetAttribute(attrib, val, kernel, dev) };
+    checked(&symbols::cuKernelSetAttribute, status, ())
 }
 
 /// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -439,16 +390,13 @@ pub unsafe fn kernel_set_cache_config(
     config: CUfunc_cache,
     dev: CUdevice,
 ) -> Result<()> {
-    symbols::cuKernelSetCacheConfig.resolve()?;
-    check(
-        "cuKernelSetCacheConfig",
-        unsafe { sys::cuKernelSetCacheConfig(kernel, config, dev) },
-    )
+    let status = unsafe { sys::cuKernelSetCacheConfig(kernel, config, dev) };
+    checked(&symbols::cuKernelSetCacheConfig, status, ())
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `streamId`.
 ///
@@ -458,15 +406,14 @@ pub unsafe fn kernel_set_cache_config(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
-    symbols::cuStreamGetId.resolve()?;
     let mut stream_id: u64 = Default::default();
-    check("cuStreamGetId", unsafe { sys::cuStreamGetId(h_stream, &mut stream_id) })?;
-    Ok(stream_id)
+    let status = unsafe { sys::cuStreamGetId(h_stream, &mut stream_id) };
+    checked(&symbols::cuStreamGetId, status, stream_id)
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
 ///
-/// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `streamId`.
 ///
@@ -476,18 +423,14 @@ pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
-    symbols::cuStreamGetId_ptsz.resolve()?;
     let mut stream_id: u64 = Default::default();
-    check(
-        "cuStreamGetId",
-        unsafe { sys::cuStreamGetId_ptsz(h_stream, &mut stream_id) },
-    )?;
-    Ok(stream_id)
+    let status = unsafe { sys::cuStreamGetId_ptsz(h_stream, &mut stream_id) };
+    checked(&symbols::cuStreamGetId_ptsz, status, stream_id)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
 ///
@@ -499,25 +442,22 @@ pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
 pub unsafe fn stream_get_capture_info(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    symbols::cuStreamGetCaptureInfo.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo",
-        unsafe {
-            sys::cuStreamGetCaptureInfo(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -528,7 +468,7 @@ pub unsafe fn stream_get_capture_info(
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
 ///
@@ -540,25 +480,22 @@ pub unsafe fn stream_get_capture_info(
 pub unsafe fn stream_get_capture_info__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    symbols::cuStreamGetCaptureInfo_v2_ptsz.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_v2_ptsz(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_v2_ptsz(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_v2_ptsz, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -569,7 +506,7 @@ pub unsafe fn stream_get_capture_info__per_thread(
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -582,18 +519,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -606,18 +539,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -633,16 +564,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -658,16 +586,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -683,16 +608,13 @@ pub unsafe fn stream_wait_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue32.resolve()?;
-    check(
-        "cuStreamWaitValue32",
-        unsafe { sys::cuStreamWaitValue32(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue32(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue32, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -708,16 +630,13 @@ pub unsafe fn stream_wait_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue32_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWaitValue32",
-        unsafe { sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue32_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -733,16 +652,13 @@ pub unsafe fn stream_wait_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue64.resolve()?;
-    check(
-        "cuStreamWaitValue64",
-        unsafe { sys::cuStreamWaitValue64(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue64(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue64, status, ())
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -758,16 +674,13 @@ pub unsafe fn stream_wait_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWaitValue64_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWaitValue64",
-        unsafe { sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWaitValue64_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -784,16 +697,13 @@ pub unsafe fn stream_write_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue32.resolve()?;
-    check(
-        "cuStreamWriteValue32",
-        unsafe { sys::cuStreamWriteValue32(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue32(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue32, status, ())
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -810,16 +720,15 @@ pub unsafe fn stream_write_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue32_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWriteValue32",
-        unsafe { sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags)
+    };
+    checked(&symbols::cuStreamWriteValue32_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -836,16 +745,13 @@ pub unsafe fn stream_write_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue64.resolve()?;
-    check(
-        "cuStreamWriteValue64",
-        unsafe { sys::cuStreamWriteValue64(stream, addr, value, flags) },
-    )
+    let status = unsafe { sys::cuStreamWriteValue64(stream, addr, value, flags) };
+    checked(&symbols::cuStreamWriteValue64, status, ())
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -862,16 +768,15 @@ pub unsafe fn stream_write_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuStreamWriteValue64_v2_ptsz.resolve()?;
-    check(
-        "cuStreamWriteValue64",
-        unsafe { sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags) },
-    )
+    let status = unsafe {
+        sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags)
+    };
+    checked(&symbols::cuStreamWriteValue64_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -892,23 +797,20 @@ pub unsafe fn stream_batch_mem_op(
         "cuStreamBatchMemOp",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp.resolve()?;
-    check(
-        "cuStreamBatchMemOp",
-        unsafe {
-            sys::cuStreamBatchMemOp(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -929,23 +831,20 @@ pub unsafe fn stream_batch_mem_op__per_thread(
         "cuStreamBatchMemOp",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp_v2_ptsz.resolve()?;
-    check(
-        "cuStreamBatchMemOp",
-        unsafe {
-            sys::cuStreamBatchMemOp_v2_ptsz(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp_v2_ptsz(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp_v2_ptsz, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -969,16 +868,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1002,16 +898,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1036,26 +929,22 @@ pub unsafe fn graph_add_kernel_node(
         "cuGraphAddKernelNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddKernelNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddKernelNode",
-        unsafe {
-            sys::cuGraphAddKernelNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddKernelNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddKernelNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -1069,18 +958,14 @@ pub unsafe fn graph_add_kernel_node(
 pub unsafe fn graph_kernel_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_KERNEL_NODE_PARAMS> {
-    symbols::cuGraphKernelNodeGetParams.resolve()?;
     let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphKernelNodeGetParams",
-        unsafe { sys::cuGraphKernelNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphKernelNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphKernelNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1097,16 +982,13 @@ pub unsafe fn graph_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetParams.resolve()?;
-    check(
-        "cuGraphKernelNodeSetParams",
-        unsafe { sys::cuGraphKernelNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphKernelNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
 ///
-/// Binds `cuGraphInstantiateWithFlags`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphInstantiateWithFlags`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphExec`.
 ///
@@ -1117,18 +999,14 @@ pub unsafe fn graph_kernel_node_set_params(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_instantiate(h_graph: CUgraph, flags: u64) -> Result<CUgraphExec> {
-    symbols::cuGraphInstantiate.resolve()?;
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    check(
-        "cuGraphInstantiate",
-        unsafe { sys::cuGraphInstantiate(&mut ph_graph_exec, h_graph, flags) },
-    )?;
-    Ok(ph_graph_exec)
+    let status = unsafe { sys::cuGraphInstantiate(&mut ph_graph_exec, h_graph, flags) };
+    checked(&symbols::cuGraphInstantiate, status, ph_graph_exec)
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphExec`.
 ///
@@ -1145,24 +1023,20 @@ pub unsafe fn graph_instantiate_with_params(
     h_graph: CUgraph,
     instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<CUgraphExec> {
-    symbols::cuGraphInstantiateWithParams.resolve()?;
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    check(
-        "cuGraphInstantiateWithParams",
-        unsafe {
-            sys::cuGraphInstantiateWithParams(
-                &mut ph_graph_exec,
-                h_graph,
-                instantiate_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_exec)
+    let status = unsafe {
+        sys::cuGraphInstantiateWithParams(
+            &mut ph_graph_exec,
+            h_graph,
+            instantiate_params,
+        )
+    };
+    checked(&symbols::cuGraphInstantiateWithParams, status, ph_graph_exec)
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
 ///
-/// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphExec`.
 ///
@@ -1179,24 +1053,20 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
     h_graph: CUgraph,
     instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<CUgraphExec> {
-    symbols::cuGraphInstantiateWithParams_ptsz.resolve()?;
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    check(
-        "cuGraphInstantiateWithParams",
-        unsafe {
-            sys::cuGraphInstantiateWithParams_ptsz(
-                &mut ph_graph_exec,
-                h_graph,
-                instantiate_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_exec)
+    let status = unsafe {
+        sys::cuGraphInstantiateWithParams_ptsz(
+            &mut ph_graph_exec,
+            h_graph,
+            instantiate_params,
+        )
+    };
+    checked(&symbols::cuGraphInstantiateWithParams_ptsz, status, ph_graph_exec)
 }
 
 /// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -1208,18 +1078,14 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_flags(h_graph_exec: CUgraphExec) -> Result<cuuint64_t> {
-    symbols::cuGraphExecGetFlags.resolve()?;
     let mut flags: cuuint64_t = Default::default();
-    check(
-        "cuGraphExecGetFlags",
-        unsafe { sys::cuGraphExecGetFlags(h_graph_exec, &mut flags) },
-    )?;
-    Ok(flags)
+    let status = unsafe { sys::cuGraphExecGetFlags(h_graph_exec, &mut flags) };
+    checked(&symbols::cuGraphExecGetFlags, status, flags)
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1238,16 +1104,15 @@ pub unsafe fn graph_exec_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecKernelNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecKernelNodeSetParams",
-        unsafe { sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params) },
-    )
+    let status = unsafe {
+        sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params)
+    };
+    checked(&symbols::cuGraphExecKernelNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
 ///
-/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1265,16 +1130,13 @@ pub unsafe fn graph_exec_update(
     h_graph: CUgraph,
     result_info: &mut CUgraphExecUpdateResultInfo,
 ) -> Result<()> {
-    symbols::cuGraphExecUpdate.resolve()?;
-    check(
-        "cuGraphExecUpdate",
-        unsafe { sys::cuGraphExecUpdate(h_graph_exec, h_graph, result_info) },
-    )
+    let status = unsafe { sys::cuGraphExecUpdate(h_graph_exec, h_graph, result_info) };
+    checked(&symbols::cuGraphExecUpdate, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -1288,18 +1150,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1316,16 +1176,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -1342,20 +1199,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -1372,18 +1225,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tensorMap`.
 ///
@@ -1411,33 +1262,29 @@ pub unsafe fn tensor_map_encode_tiled(
         "cuTensorMapEncodeTiled",
         &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
     )?;
-    symbols::cuTensorMapEncodeTiled.resolve()?;
     let mut tensor_map: CUtensorMap = Default::default();
-    check(
-        "cuTensorMapEncodeTiled",
-        unsafe {
-            sys::cuTensorMapEncodeTiled(
-                &mut tensor_map,
-                tensor_data_type,
-                tensor_rank,
-                global_address,
-                support::slice_ptr(global_dim),
-                global_strides,
-                support::slice_ptr(box_dim),
-                support::slice_ptr(element_strides),
-                interleave,
-                swizzle,
-                l2_promotion,
-                oob_fill,
-            )
-        },
-    )?;
-    Ok(tensor_map)
+    let status = unsafe {
+        sys::cuTensorMapEncodeTiled(
+            &mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            support::slice_ptr(box_dim),
+            support::slice_ptr(element_strides),
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
+    };
+    checked(&symbols::cuTensorMapEncodeTiled, status, tensor_map)
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tensorMap`.
 ///
@@ -1470,36 +1317,32 @@ pub unsafe fn tensor_map_encode_im2col(
         "cuTensorMapEncodeIm2col",
         &[Some(global_dim.len()), Some(element_strides.len())],
     )?;
-    symbols::cuTensorMapEncodeIm2col.resolve()?;
     let mut tensor_map: CUtensorMap = Default::default();
-    check(
-        "cuTensorMapEncodeIm2col",
-        unsafe {
-            sys::cuTensorMapEncodeIm2col(
-                &mut tensor_map,
-                tensor_data_type,
-                tensor_rank,
-                global_address,
-                support::slice_ptr(global_dim),
-                global_strides,
-                pixel_box_lower_corner,
-                pixel_box_upper_corner,
-                channels_per_pixel,
-                pixels_per_column,
-                support::slice_ptr(element_strides),
-                interleave,
-                swizzle,
-                l2_promotion,
-                oob_fill,
-            )
-        },
-    )?;
-    Ok(tensor_map)
+    let status = unsafe {
+        sys::cuTensorMapEncodeIm2col(
+            &mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            pixel_box_lower_corner,
+            pixel_box_upper_corner,
+            channels_per_pixel,
+            pixels_per_column,
+            support::slice_ptr(element_strides),
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
+    };
+    checked(&symbols::cuTensorMapEncodeIm2col, status, tensor_map)
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1512,16 +1355,13 @@ pub unsafe fn tensor_map_replace_address(
     tensor_map: &mut CUtensorMap,
     global_address: *mut c_void,
 ) -> Result<()> {
-    symbols::cuTensorMapReplaceAddress.resolve()?;
-    check(
-        "cuTensorMapReplaceAddress",
-        unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) },
-    )
+    let status = unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) };
+    checked(&symbols::cuTensorMapReplaceAddress, status, ())
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
 ///
-/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pfn`, `symbolStatus`.
 ///
@@ -1532,22 +1372,18 @@ pub fn get_proc_address(
     cuda_version: c_int,
     flags: cuuint64_t,
 ) -> Result<(*mut c_void, CUdriverProcAddressQueryResult)> {
-    symbols::cuGetProcAddress.resolve()?;
     let mut pfn: *mut c_void = Default::default();
     let mut symbol_status: CUdriverProcAddressQueryResult = Default::default();
-    check(
-        "cuGetProcAddress",
-        unsafe {
-            sys::cuGetProcAddress(
-                support::string_ptr(Some(symbol)),
-                &mut pfn,
-                cuda_version,
-                flags,
-                &mut symbol_status,
-            )
-        },
-    )?;
-    Ok((pfn, symbol_status))
+    let status = unsafe {
+        sys::cuGetProcAddress(
+            support::string_ptr(Some(symbol)),
+            &mut pfn,
+            cuda_version,
+            flags,
+            &mut symbol_status,
+        )
+    };
+    checked(&symbols::cuGetProcAddress, status, (pfn, symbol_status))
 }
 
 mod sys {

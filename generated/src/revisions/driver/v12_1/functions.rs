@@ -20,37 +20,37 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuCtxSetFlags(unsigned int flags)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetFlags(flags: c_uint) -> CUresult {
-    call!(cuCtxSetFlags(flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSetFlags.call_1(flags, unavailable) }
 }
 
 /// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastCreate(
     mcHandle: *mut CUmemGenericAllocationHandle,
     prop: *const CUmulticastObjectProp,
 ) -> CUresult {
-    call!(cuMulticastCreate(mcHandle, prop)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMulticastCreate.call_2(mcHandle, prop, unavailable) }
 }
 
 /// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastAddDevice(
     mcHandle: CUmemGenericAllocationHandle,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuMulticastAddDevice(mcHandle, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMulticastAddDevice.call_2(mcHandle, dev, unavailable) }
 }
 
 /// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastBindMem(
     mcHandle: CUmemGenericAllocationHandle,
@@ -60,13 +60,15 @@ pub unsafe fn cuMulticastBindMem(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMulticastBindMem
+            .call_6(mcHandle, mcOffset, memHandle, memOffset, size, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastBindAddr(
     mcHandle: CUmemGenericAllocationHandle,
@@ -75,13 +77,15 @@ pub unsafe fn cuMulticastBindAddr(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMulticastBindAddr
+            .call_5(mcHandle, mcOffset, memptr, size, flags, unavailable)
+    }
 }
 
 /// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastUnbind(
     mcHandle: CUmemGenericAllocationHandle,
@@ -89,82 +93,141 @@ pub unsafe fn cuMulticastUnbind(
     mcOffset: usize,
     size: usize,
 ) -> CUresult {
-    call!(cuMulticastUnbind(mcHandle, dev, mcOffset, size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMulticastUnbind.call_4(mcHandle, dev, mcOffset, size, unavailable)
+    }
 }
 
 /// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastGetGranularity(
     granularity: *mut usize,
     prop: *const CUmulticastObjectProp,
     option: CUmulticastGranularity_flags,
 ) -> CUresult {
-    call!(cuMulticastGetGranularity(granularity, prop, option))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMulticastGetGranularity.call_3(granularity, prop, option, unavailable)
+    }
 }
 
 /// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpGetAttribute(
     attrib: CUcoredumpSettings,
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpGetAttribute(attrib, value, size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCoredumpGetAttribute.call_3(attrib, value, size, unavailable) }
 }
 
 /// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpGetAttributeGlobal(
     attrib: CUcoredumpSettings,
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpGetAttributeGlobal(attrib, value, size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCoredumpGetAttributeGlobal.call_3(attrib, value, size, unavailable)
+    }
 }
 
 /// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpSetAttribute(
     attrib: CUcoredumpSettings,
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpSetAttribute(attrib, value, size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCoredumpSetAttribute.call_3(attrib, value, size, unavailable) }
 }
 
 /// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpSetAttributeGlobal(
     attrib: CUcoredumpSettings,
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    call!(cuCoredumpSetAttributeGlobal(attrib, value, size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCoredumpSetAttributeGlobal.call_3(attrib, value, size, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "12.1";
-    symbol!(cuCtxSetFlags, "cuCtxSetFlags", since "12.1");
-    symbol!(cuMulticastCreate, "cuMulticastCreate", since "12.1");
-    symbol!(cuMulticastAddDevice, "cuMulticastAddDevice", since "12.1");
-    symbol!(cuMulticastBindMem, "cuMulticastBindMem", since "12.1");
-    symbol!(cuMulticastBindAddr, "cuMulticastBindAddr", since "12.1");
-    symbol!(cuMulticastUnbind, "cuMulticastUnbind", since "12.1");
-    symbol!(cuMulticastGetGranularity, "cuMulticastGetGranularity", since "12.1");
-    symbol!(cuCoredumpGetAttribute, "cuCoredumpGetAttribute", since "12.1");
-    symbol!(cuCoredumpGetAttributeGlobal, "cuCoredumpGetAttributeGlobal", since "12.1");
-    symbol!(cuCoredumpSetAttribute, "cuCoredumpSetAttribute", since "12.1");
-    symbol!(cuCoredumpSetAttributeGlobal, "cuCoredumpSetAttributeGlobal", since "12.1");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "12.1",
+            since,
+        )
+    }
+    pub static cuCtxSetFlags: Symbol = symbol("cuCtxSetFlags", "cuCtxSetFlags", "12.1");
+    pub static cuMulticastCreate: Symbol = symbol(
+        "cuMulticastCreate",
+        "cuMulticastCreate",
+        "12.1",
+    );
+    pub static cuMulticastAddDevice: Symbol = symbol(
+        "cuMulticastAddDevice",
+        "cuMulticastAddDevice",
+        "12.1",
+    );
+    pub static cuMulticastBindMem: Symbol = symbol(
+        "cuMulticastBindMem",
+        "cuMulticastBindMem",
+        "12.1",
+    );
+    pub static cuMulticastBindAddr: Symbol = symbol(
+        "cuMulticastBindAddr",
+        "cuMulticastBindAddr",
+        "12.1",
+    );
+    pub static cuMulticastUnbind: Symbol = symbol(
+        "cuMulticastUnbind",
+        "cuMulticastUnbind",
+        "12.1",
+    );
+    pub static cuMulticastGetGranularity: Symbol = symbol(
+        "cuMulticastGetGranularity",
+        "cuMulticastGetGranularity",
+        "12.1",
+    );
+    pub static cuCoredumpGetAttribute: Symbol = symbol(
+        "cuCoredumpGetAttribute",
+        "cuCoredumpGetAttribute",
+        "12.1",
+    );
+    pub static cuCoredumpGetAttributeGlobal: Symbol = symbol(
+        "cuCoredumpGetAttributeGlobal",
+        "cuCoredumpGetAttributeGlobal",
+        "12.1",
+    );
+    pub static cuCoredumpSetAttribute: Symbol = symbol(
+        "cuCoredumpSetAttribute",
+        "cuCoredumpSetAttribute",
+        "12.1",
+    );
+    pub static cuCoredumpSetAttributeGlobal: Symbol = symbol(
+        "cuCoredumpSetAttributeGlobal",
+        "cuCoredumpSetAttributeGlobal",
+        "12.1",
+    );
 }

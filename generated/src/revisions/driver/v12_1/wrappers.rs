@@ -10,17 +10,24 @@ use crate::revisions::driver::v12_1::types::{
     CUcoredumpSettings, CUmulticastGranularity_flags, CUmulticastObjectProp,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuCtxSetFlags(unsigned int flags)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -28,13 +35,13 @@ fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
 ///   operations synchronous.
 #[inline]
 pub unsafe fn ctx_set_flags(flags: c_uint) -> Result<()> {
-    symbols::cuCtxSetFlags.resolve()?;
-    check("cuCtxSetFlags", unsafe { sys::cuCtxSetFlags(flags) })
+    let status = unsafe { sys::cuCtxSetFlags(flags) };
+    checked(&symbols::cuCtxSetFlags, status, ())
 }
 
 /// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `mcHandle`.
 ///
@@ -43,15 +50,14 @@ pub unsafe fn ctx_set_flags(flags: c_uint) -> Result<()> {
 pub fn multicast_create(
     prop: &CUmulticastObjectProp,
 ) -> Result<CUmemGenericAllocationHandle> {
-    symbols::cuMulticastCreate.resolve()?;
     let mut mc_handle: CUmemGenericAllocationHandle = Default::default();
-    check("cuMulticastCreate", unsafe { sys::cuMulticastCreate(&mut mc_handle, prop) })?;
-    Ok(mc_handle)
+    let status = unsafe { sys::cuMulticastCreate(&mut mc_handle, prop) };
+    checked(&symbols::cuMulticastCreate, status, mc_handle)
 }
 
 /// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -62,13 +68,13 @@ pub unsafe fn multicast_add_device(
     mc_handle: CUmemGenericAllocationHandle,
     dev: CUdevice,
 ) -> Result<()> {
-    symbols::cuMulticastAddDevice.resolve()?;
-    check("cuMulticastAddDevice", unsafe { sys::cuMulticastAddDevice(mc_handle, dev) })
+    let status = unsafe { sys::cuMulticastAddDevice(mc_handle, dev) };
+    checked(&symbols::cuMulticastAddDevice, status, ())
 }
 
 /// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -84,25 +90,22 @@ pub unsafe fn multicast_bind_mem(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMulticastBindMem.resolve()?;
-    check(
-        "cuMulticastBindMem",
-        unsafe {
-            sys::cuMulticastBindMem(
-                mc_handle,
-                mc_offset,
-                mem_handle,
-                mem_offset,
-                size,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMulticastBindMem(
+            mc_handle,
+            mc_offset,
+            mem_handle,
+            mem_offset,
+            size,
+            flags,
+        )
+    };
+    checked(&symbols::cuMulticastBindMem, status, ())
 }
 
 /// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -117,16 +120,15 @@ pub unsafe fn multicast_bind_addr(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMulticastBindAddr.resolve()?;
-    check(
-        "cuMulticastBindAddr",
-        unsafe { sys::cuMulticastBindAddr(mc_handle, mc_offset, memptr, size, flags) },
-    )
+    let status = unsafe {
+        sys::cuMulticastBindAddr(mc_handle, mc_offset, memptr, size, flags)
+    };
+    checked(&symbols::cuMulticastBindAddr, status, ())
 }
 
 /// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -140,16 +142,13 @@ pub unsafe fn multicast_unbind(
     mc_offset: usize,
     size: usize,
 ) -> Result<()> {
-    symbols::cuMulticastUnbind.resolve()?;
-    check(
-        "cuMulticastUnbind",
-        unsafe { sys::cuMulticastUnbind(mc_handle, dev, mc_offset, size) },
-    )
+    let status = unsafe { sys::cuMulticastUnbind(mc_handle, dev, mc_offset, size) };
+    checked(&symbols::cuMulticastUnbind, status, ())
 }
 
 /// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `granularity`.
 ///
@@ -159,18 +158,16 @@ pub fn multicast_get_granularity(
     prop: &CUmulticastObjectProp,
     option: CUmulticastGranularity_flags,
 ) -> Result<usize> {
-    symbols::cuMulticastGetGranularity.resolve()?;
     let mut granularity: usize = Default::default();
-    check(
-        "cuMulticastGetGranularity",
-        unsafe { sys::cuMulticastGetGranularity(&mut granularity, prop, option) },
-    )?;
-    Ok(granularity)
+    let status = unsafe {
+        sys::cuMulticastGetGranularity(&mut granularity, prop, option)
+    };
+    checked(&symbols::cuMulticastGetGranularity, status, granularity)
 }
 
 /// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -183,16 +180,13 @@ pub unsafe fn coredump_get_attribute(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    symbols::cuCoredumpGetAttribute.resolve()?;
-    check(
-        "cuCoredumpGetAttribute",
-        unsafe { sys::cuCoredumpGetAttribute(attrib, value, size) },
-    )
+    let status = unsafe { sys::cuCoredumpGetAttribute(attrib, value, size) };
+    checked(&symbols::cuCoredumpGetAttribute, status, ())
 }
 
 /// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -205,16 +199,13 @@ pub unsafe fn coredump_get_attribute_global(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    symbols::cuCoredumpGetAttributeGlobal.resolve()?;
-    check(
-        "cuCoredumpGetAttributeGlobal",
-        unsafe { sys::cuCoredumpGetAttributeGlobal(attrib, value, size) },
-    )
+    let status = unsafe { sys::cuCoredumpGetAttributeGlobal(attrib, value, size) };
+    checked(&symbols::cuCoredumpGetAttributeGlobal, status, ())
 }
 
 /// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -228,16 +219,13 @@ pub unsafe fn coredump_set_attribute(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    symbols::cuCoredumpSetAttribute.resolve()?;
-    check(
-        "cuCoredumpSetAttribute",
-        unsafe { sys::cuCoredumpSetAttribute(attrib, value, size) },
-    )
+    let status = unsafe { sys::cuCoredumpSetAttribute(attrib, value, size) };
+    checked(&symbols::cuCoredumpSetAttribute, status, ())
 }
 
 /// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -251,11 +239,8 @@ pub unsafe fn coredump_set_attribute_global(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    symbols::cuCoredumpSetAttributeGlobal.resolve()?;
-    check(
-        "cuCoredumpSetAttributeGlobal",
-        unsafe { sys::cuCoredumpSetAttributeGlobal(attrib, value, size) },
-    )
+    let status = unsafe { sys::cuCoredumpSetAttributeGlobal(attrib, value, size) };
+    checked(&symbols::cuCoredumpSetAttributeGlobal, status, ())
 }
 
 mod sys {

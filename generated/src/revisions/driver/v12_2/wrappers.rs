@@ -12,17 +12,24 @@ use crate::revisions::driver::v12_2::types::{
     CUmemPoolProps,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -34,15 +41,14 @@ fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
 /// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    symbols::cuMemPoolCreate.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check("cuMemPoolCreate", unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) })?;
-    Ok(pool)
+    let status = unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) };
+    checked(&symbols::cuMemPoolCreate, status, pool)
 }
 
 /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -59,16 +65,15 @@ pub unsafe fn mem_prefetch_async_v2(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync_v2.resolve()?;
-    check(
-        "cuMemPrefetchAsync_v2",
-        unsafe { sys::cuMemPrefetchAsync_v2(dev_ptr, count, location, flags, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync_v2(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync_v2, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -85,18 +90,15 @@ pub unsafe fn mem_prefetch_async_v2__per_thread(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchAsync_v2",
-        unsafe {
-            sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -110,16 +112,13 @@ pub unsafe fn mem_advise_v2(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
-    symbols::cuMemAdvise_v2.resolve()?;
-    check(
-        "cuMemAdvise_v2",
-        unsafe { sys::cuMemAdvise_v2(dev_ptr, count, advice, location) },
-    )
+    let status = unsafe { sys::cuMemAdvise_v2(dev_ptr, count, advice, location) };
+    checked(&symbols::cuMemAdvise_v2, status, ())
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -143,26 +142,22 @@ pub unsafe fn graph_add_batch_mem_op_node(
         "cuGraphAddBatchMemOpNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddBatchMemOpNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddBatchMemOpNode",
-        unsafe {
-            sys::cuGraphAddBatchMemOpNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddBatchMemOpNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddBatchMemOpNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams_out`.
 ///
@@ -176,18 +171,16 @@ pub unsafe fn graph_add_batch_mem_op_node(
 pub unsafe fn graph_batch_mem_op_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
-    symbols::cuGraphBatchMemOpNodeGetParams.resolve()?;
     let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphBatchMemOpNodeGetParams",
-        unsafe { sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out) },
-    )?;
-    Ok(node_params_out)
+    let status = unsafe {
+        sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out)
+    };
+    checked(&symbols::cuGraphBatchMemOpNodeGetParams, status, node_params_out)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -203,16 +196,13 @@ pub unsafe fn graph_batch_mem_op_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphBatchMemOpNodeSetParams.resolve()?;
-    check(
-        "cuGraphBatchMemOpNodeSetParams",
-        unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphBatchMemOpNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -230,18 +220,15 @@ pub unsafe fn graph_exec_batch_mem_op_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecBatchMemOpNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        unsafe {
-            sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
+    };
+    checked(&symbols::cuGraphExecBatchMemOpNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -265,26 +252,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cuGraphAddMemAllocNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemAllocNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemAllocNode",
-        unsafe {
-            sys::cuGraphAddMemAllocNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemAllocNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddMemAllocNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -298,18 +281,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
-    symbols::cuGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphMemAllocNodeGetParams",
-        unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) };
+    checked(&symbols::cuGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -334,26 +313,22 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -370,16 +345,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -398,17 +372,14 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 mod sys {

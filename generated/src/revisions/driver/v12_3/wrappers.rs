@@ -14,17 +14,24 @@ use crate::revisions::driver::v12_3::types::{
     CUlaunchConfig, CUstreamAttrValue,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `name`.
 ///
@@ -34,18 +41,15 @@ fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn kernel_get_name(hfunc: CUkernel) -> Result<CString> {
-    symbols::cuKernelGetName.resolve()?;
     let mut name: *const c_char = Default::default();
-    check(
-        "cuKernelGetName",
-        unsafe { sys::cuKernelGetName((&raw mut name).cast(), hfunc) },
-    )?;
+    let status = unsafe { sys::cuKernelGetName((&raw mut name).cast(), hfunc) };
+    checked(&symbols::cuKernelGetName, status, ())?;
     Ok(unsafe { support::owned_string(name) })
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -66,25 +70,22 @@ pub unsafe fn stream_begin_capture_to_graph(
         "cuStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuStreamBeginCaptureToGraph.resolve()?;
-    check(
-        "cuStreamBeginCaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginCaptureToGraph(
-                h_stream,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginCaptureToGraph(
+            h_stream,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            mode,
+        )
+    };
+    checked(&symbols::cuStreamBeginCaptureToGraph, status, ())
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
 ///
-/// Binds `cuStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -105,25 +106,22 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
         "cuStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuStreamBeginCaptureToGraph_ptsz.resolve()?;
-    check(
-        "cuStreamBeginCaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginCaptureToGraph_ptsz(
-                h_stream,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginCaptureToGraph_ptsz(
+            h_stream,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            mode,
+        )
+    };
+    checked(&symbols::cuStreamBeginCaptureToGraph_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
@@ -137,27 +135,24 @@ pub unsafe fn stream_get_capture_info_v3(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    symbols::cuStreamGetCaptureInfo_v3.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo_v3",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_v3(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                (&raw mut edge_data_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_v3(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            (&raw mut edge_data_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_v3, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -169,7 +164,7 @@ pub unsafe fn stream_get_capture_info_v3(
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
@@ -183,27 +178,24 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    symbols::cuStreamGetCaptureInfo_v3_ptsz.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo_v3",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_v3_ptsz(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                (&raw mut edge_data_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_v3_ptsz(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            (&raw mut edge_data_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_v3_ptsz, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -215,7 +207,7 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -234,24 +226,21 @@ pub unsafe fn stream_update_capture_dependencies_v2(
         "cuStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuStreamUpdateCaptureDependencies_v2.resolve()?;
-    check(
-        "cuStreamUpdateCaptureDependencies_v2",
-        unsafe {
-            sys::cuStreamUpdateCaptureDependencies_v2(
-                h_stream,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamUpdateCaptureDependencies_v2(
+            h_stream,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamUpdateCaptureDependencies_v2, status, ())
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -270,24 +259,21 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
         "cuStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuStreamUpdateCaptureDependencies_v2_ptsz.resolve()?;
-    check(
-        "cuStreamUpdateCaptureDependencies_v2",
-        unsafe {
-            sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
-                h_stream,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
+            h_stream,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamUpdateCaptureDependencies_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -300,18 +286,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -324,18 +306,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -351,16 +331,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -376,16 +353,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `name`.
 ///
@@ -395,18 +369,15 @@ pub unsafe fn stream_set_attribute__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_get_name(hfunc: CUfunction) -> Result<CString> {
-    symbols::cuFuncGetName.resolve()?;
     let mut name: *const c_char = Default::default();
-    check(
-        "cuFuncGetName",
-        unsafe { sys::cuFuncGetName((&raw mut name).cast(), hfunc) },
-    )?;
+    let status = unsafe { sys::cuFuncGetName((&raw mut name).cast(), hfunc) };
+    checked(&symbols::cuFuncGetName, status, ())?;
     Ok(unsafe { support::owned_string(name) })
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -430,16 +401,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -463,16 +431,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `from`, `to`, `edgeData`.
 ///
@@ -485,25 +450,22 @@ pub unsafe fn launch_kernel_ex__per_thread(
 pub unsafe fn graph_get_edges_v2(
     h_graph: CUgraph,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    symbols::cuGraphGetEdges_v2.resolve()?;
     let mut room = support::Room::new("cuGraphGetEdges_v2", 0);
     loop {
         let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        check(
-            "cuGraphGetEdges_v2",
-            unsafe {
-                sys::cuGraphGetEdges_v2(
-                    h_graph,
-                    support::slice_mut_ptr(&mut from),
-                    support::slice_mut_ptr(&mut to),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_edges,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphGetEdges_v2(
+                h_graph,
+                support::slice_mut_ptr(&mut from),
+                support::slice_mut_ptr(&mut to),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_edges,
+            )
+        };
+        checked(&symbols::cuGraphGetEdges_v2, status, ())?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -516,7 +478,7 @@ pub unsafe fn graph_get_edges_v2(
 
 /// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dependencies`, `edgeData`.
 ///
@@ -529,23 +491,20 @@ pub unsafe fn graph_get_edges_v2(
 pub unsafe fn graph_node_get_dependencies_v2(
     h_node: CUgraphNode,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    symbols::cuGraphNodeGetDependencies_v2.resolve()?;
     let mut room = support::Room::new("cuGraphNodeGetDependencies_v2", 0);
     loop {
         let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependencies: usize = room.count()?;
-        check(
-            "cuGraphNodeGetDependencies_v2",
-            unsafe {
-                sys::cuGraphNodeGetDependencies_v2(
-                    h_node,
-                    support::slice_mut_ptr(&mut dependencies),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_dependencies,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphNodeGetDependencies_v2(
+                h_node,
+                support::slice_mut_ptr(&mut dependencies),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_dependencies,
+            )
+        };
+        checked(&symbols::cuGraphNodeGetDependencies_v2, status, ())?;
         if room.held(num_dependencies)? {
             return Ok((
                 support::truncated(dependencies, num_dependencies),
@@ -557,7 +516,7 @@ pub unsafe fn graph_node_get_dependencies_v2(
 
 /// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dependentNodes`, `edgeData`.
 ///
@@ -570,23 +529,20 @@ pub unsafe fn graph_node_get_dependencies_v2(
 pub unsafe fn graph_node_get_dependent_nodes_v2(
     h_node: CUgraphNode,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    symbols::cuGraphNodeGetDependentNodes_v2.resolve()?;
     let mut room = support::Room::new("cuGraphNodeGetDependentNodes_v2", 0);
     loop {
         let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependent_nodes: usize = room.count()?;
-        check(
-            "cuGraphNodeGetDependentNodes_v2",
-            unsafe {
-                sys::cuGraphNodeGetDependentNodes_v2(
-                    h_node,
-                    support::slice_mut_ptr(&mut dependent_nodes),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_dependent_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphNodeGetDependentNodes_v2(
+                h_node,
+                support::slice_mut_ptr(&mut dependent_nodes),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_dependent_nodes,
+            )
+        };
+        checked(&symbols::cuGraphNodeGetDependentNodes_v2, status, ())?;
         if room.held(num_dependent_nodes)? {
             return Ok((
                 support::truncated(dependent_nodes, num_dependent_nodes),
@@ -598,7 +554,7 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
 
 /// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -617,24 +573,21 @@ pub unsafe fn graph_add_dependencies_v2(
         "cuGraphAddDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddDependencies_v2.resolve()?;
-    check(
-        "cuGraphAddDependencies_v2",
-        unsafe {
-            sys::cuGraphAddDependencies_v2(
-                h_graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                support::slice_ptr(edge_data.unwrap_or_default()),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphAddDependencies_v2(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            support::slice_ptr(edge_data.unwrap_or_default()),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphAddDependencies_v2, status, ())
 }
 
 /// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -654,24 +607,21 @@ pub unsafe fn graph_remove_dependencies_v2(
         "cuGraphRemoveDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphRemoveDependencies_v2.resolve()?;
-    check(
-        "cuGraphRemoveDependencies_v2",
-        unsafe {
-            sys::cuGraphRemoveDependencies_v2(
-                h_graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                support::slice_ptr(edge_data.unwrap_or_default()),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphRemoveDependencies_v2(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            support::slice_ptr(edge_data.unwrap_or_default()),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphRemoveDependencies_v2, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -685,18 +635,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -713,16 +661,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -747,26 +692,22 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -792,27 +733,23 @@ pub unsafe fn graph_add_node_v2(
         "cuGraphAddNode_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode_v2.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode_v2",
-        unsafe {
-            sys::cuGraphAddNode_v2(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode_v2(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode_v2, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -829,16 +766,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -857,22 +793,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pHandle_out`.
 ///
@@ -889,26 +822,22 @@ pub unsafe fn graph_conditional_handle_create(
     default_launch_value: c_uint,
     flags: c_uint,
 ) -> Result<CUgraphConditionalHandle> {
-    symbols::cuGraphConditionalHandleCreate.resolve()?;
     let mut p_handle_out: CUgraphConditionalHandle = Default::default();
-    check(
-        "cuGraphConditionalHandleCreate",
-        unsafe {
-            sys::cuGraphConditionalHandleCreate(
-                &mut p_handle_out,
-                h_graph,
-                ctx,
-                default_launch_value,
-                flags,
-            )
-        },
-    )?;
-    Ok(p_handle_out)
+    let status = unsafe {
+        sys::cuGraphConditionalHandleCreate(
+            &mut p_handle_out,
+            h_graph,
+            ctx,
+            default_launch_value,
+            flags,
+        )
+    };
+    checked(&symbols::cuGraphConditionalHandleCreate, status, p_handle_out)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -925,20 +854,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -955,13 +880,11 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 mod sys {

@@ -24,67 +24,70 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    call!(cuCtxGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetSharedMemConfig.call_1(pConfig, unavailable) }
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    call!(cuCtxSetSharedMemConfig(config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSetSharedMemConfig.call_1(config, unavailable) }
 }
 
 /// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> CUresult {
-    call!(cuModuleGetFunctionCount(count, mod_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuModuleGetFunctionCount.call_2(count, mod_, unavailable) }
 }
 
 /// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleEnumerateFunctions(
     functions: *mut CUfunction,
     numFunctions: c_uint,
     mod_: CUmodule,
 ) -> CUresult {
-    call!(cuModuleEnumerateFunctions(functions, numFunctions, mod_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuModuleEnumerateFunctions
+            .call_3(functions, numFunctions, mod_, unavailable)
+    }
 }
 
 /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> CUresult {
-    call!(cuLibraryGetKernelCount(count, lib)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLibraryGetKernelCount.call_2(count, lib, unavailable) }
 }
 
 /// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryEnumerateKernels(
     kernels: *mut CUkernel,
     numKernels: c_uint,
     lib: CUlibrary,
 ) -> CUresult {
-    call!(cuLibraryEnumerateKernels(kernels, numKernels, lib))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLibraryEnumerateKernels.call_3(kernels, numKernels, lib, unavailable)
+    }
 }
 
 /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetParamInfo(
     kernel: CUkernel,
@@ -92,13 +95,15 @@ pub unsafe fn cuKernelGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> CUresult {
-    call!(cuKernelGetParamInfo(kernel, paramIndex, paramOffset, paramSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuKernelGetParamInfo
+            .call_4(kernel, paramIndex, paramOffset, paramSize, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceRegisterAsyncNotification(
     device: CUdevice,
@@ -106,74 +111,83 @@ pub unsafe fn cuDeviceRegisterAsyncNotification(
     userData: *mut c_void,
     callback: *mut CUasyncCallbackHandle,
 ) -> CUresult {
-    call!(cuDeviceRegisterAsyncNotification(device, callbackFunc, userData, callback))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceRegisterAsyncNotification
+            .call_4(device, callbackFunc, userData, callback, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceUnregisterAsyncNotification(
     device: CUdevice,
     callback: CUasyncCallbackHandle,
 ) -> CUresult {
-    call!(cuDeviceUnregisterAsyncNotification(device, callback))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceUnregisterAsyncNotification
+            .call_2(device, callback, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetParamInfo(
     func: CUfunction,
@@ -181,32 +195,34 @@ pub unsafe fn cuFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> CUresult {
-    call!(cuFuncGetParamInfo(func, paramIndex, paramOffset, paramSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFuncGetParamInfo
+            .call_4(func, paramIndex, paramOffset, paramSize, unavailable)
+    }
 }
 
 /// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncIsLoaded(
     state: *mut CUfunctionLoadingState,
     function: CUfunction,
 ) -> CUresult {
-    call!(cuFuncIsLoaded(state, function)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncIsLoaded.call_2(state, function, unavailable) }
 }
 
 /// `CUresult cuFuncLoad(CUfunction function)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncLoad(function: CUfunction) -> CUresult {
-    call!(cuFuncLoad(function)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncLoad.call_1(function, unavailable) }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig,
@@ -214,12 +230,14 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
     config: *const CUlaunchConfig,
@@ -227,76 +245,86 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx_ptsz
+            .call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> CUresult {
-    call!(cuFuncSetSharedMemConfig(hfunc, config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncSetSharedMemConfig.call_2(hfunc, config, unavailable) }
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveClusters
+            .call_3(numClusters, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxCreate(
     phCtx: *mut CUgreenCtx,
@@ -304,64 +332,68 @@ pub unsafe fn cuGreenCtxCreate(
     dev: CUdevice,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuGreenCtxCreate(phCtx, desc, dev, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGreenCtxCreate.call_4(phCtx, desc, dev, flags, unavailable) }
 }
 
 /// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult {
-    call!(cuGreenCtxDestroy(hCtx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGreenCtxDestroy.call_1(hCtx, unavailable) }
 }
 
 /// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> CUresult {
-    call!(cuCtxFromGreenCtx(pContext, hCtx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxFromGreenCtx.call_2(pContext, hCtx, unavailable) }
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetDevResource(
     device: CUdevice,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevResource(
     hCtx: CUcontext,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxGetDevResource(
     hCtx: CUgreenCtx,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevSmResourceSplitByCount(
     result: *mut CUdevResource,
@@ -371,101 +403,233 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     useFlags: c_uint,
     minCount: c_uint,
 ) -> CUresult {
-    call!(
-        cuDevSmResourceSplitByCount(result, nbGroups, input, remaining, useFlags,
-        minCount)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevSmResourceSplitByCount
+            .call_6(result, nbGroups, input, remaining, useFlags, minCount, unavailable)
+    }
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevResourceGenerateDesc(
     phDesc: *mut CUdevResourceDesc,
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevResourceGenerateDesc
+            .call_3(phDesc, resources, nbResources, unavailable)
+    }
 }
 
 /// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    call!(cuGreenCtxRecordEvent(hCtx, hEvent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGreenCtxRecordEvent.call_2(hCtx, hEvent, unavailable) }
 }
 
 /// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    call!(cuGreenCtxWaitEvent(hCtx, hEvent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGreenCtxWaitEvent.call_2(hCtx, hEvent, unavailable) }
 }
 
 /// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetGreenCtx(
     hStream: CUstream,
     phCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    call!(cuStreamGetGreenCtx(hStream, phCtx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetGreenCtx.call_2(hStream, phCtx, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "12.4";
-    symbol!(cuCtxGetSharedMemConfig, "cuCtxGetSharedMemConfig", since "11.8");
-    symbol!(cuCtxSetSharedMemConfig, "cuCtxSetSharedMemConfig", since "11.8");
-    symbol!(cuModuleGetFunctionCount, "cuModuleGetFunctionCount", since "12.4");
-    symbol!(cuModuleEnumerateFunctions, "cuModuleEnumerateFunctions", since "12.4");
-    symbol!(cuLibraryGetKernelCount, "cuLibraryGetKernelCount", since "12.4");
-    symbol!(cuLibraryEnumerateKernels, "cuLibraryEnumerateKernels", since "12.4");
-    symbol!(cuKernelGetParamInfo, "cuKernelGetParamInfo", since "12.4");
-    symbol!(
-        cuDeviceRegisterAsyncNotification, "cuDeviceRegisterAsyncNotification", since
-        "12.4"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "12.4",
+            since,
+        )
+    }
+    pub static cuCtxGetSharedMemConfig: Symbol = symbol(
+        "cuCtxGetSharedMemConfig",
+        "cuCtxGetSharedMemConfig",
+        "11.8",
     );
-    symbol!(
-        cuDeviceUnregisterAsyncNotification, "cuDeviceUnregisterAsyncNotification", since
-        "12.4"
+    pub static cuCtxSetSharedMemConfig: Symbol = symbol(
+        "cuCtxSetSharedMemConfig",
+        "cuCtxSetSharedMemConfig",
+        "11.8",
     );
-    symbol!(cuStreamGetAttribute, "cuStreamGetAttribute", since "11.8");
-    symbol!(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamSetAttribute, "cuStreamSetAttribute", since "11.8");
-    symbol!(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cuFuncGetParamInfo, "cuFuncGetParamInfo", since "12.4");
-    symbol!(cuFuncIsLoaded, "cuFuncIsLoaded", since "12.4");
-    symbol!(cuFuncLoad, "cuFuncLoad", since "12.4");
-    symbol!(cuLaunchKernelEx, "cuLaunchKernelEx", since "11.8");
-    symbol!(cuLaunchKernelEx_ptsz, "cuLaunchKernelEx_ptsz", since "11.8");
-    symbol!(cuFuncSetSharedMemConfig, "cuFuncSetSharedMemConfig", since "11.8");
-    symbol!(
-        cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", since "11.8"
+    pub static cuModuleGetFunctionCount: Symbol = symbol(
+        "cuModuleGetFunctionCount",
+        "cuModuleGetFunctionCount",
+        "12.4",
     );
-    symbol!(
-        cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", since "11.8"
+    pub static cuModuleEnumerateFunctions: Symbol = symbol(
+        "cuModuleEnumerateFunctions",
+        "cuModuleEnumerateFunctions",
+        "12.4",
     );
-    symbol!(
-        cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", since
-        "11.8"
+    pub static cuLibraryGetKernelCount: Symbol = symbol(
+        "cuLibraryGetKernelCount",
+        "cuLibraryGetKernelCount",
+        "12.4",
     );
-    symbol!(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", since "11.8");
-    symbol!(cuGreenCtxCreate, "cuGreenCtxCreate", since "12.4");
-    symbol!(cuGreenCtxDestroy, "cuGreenCtxDestroy", since "12.4");
-    symbol!(cuCtxFromGreenCtx, "cuCtxFromGreenCtx", since "12.4");
-    symbol!(cuDeviceGetDevResource, "cuDeviceGetDevResource", since "12.4");
-    symbol!(cuCtxGetDevResource, "cuCtxGetDevResource", since "12.4");
-    symbol!(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", since "12.4");
-    symbol!(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", since "12.4");
-    symbol!(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", since "12.4");
-    symbol!(cuGreenCtxRecordEvent, "cuGreenCtxRecordEvent", since "12.4");
-    symbol!(cuGreenCtxWaitEvent, "cuGreenCtxWaitEvent", since "12.4");
-    symbol!(cuStreamGetGreenCtx, "cuStreamGetGreenCtx", since "12.4");
+    pub static cuLibraryEnumerateKernels: Symbol = symbol(
+        "cuLibraryEnumerateKernels",
+        "cuLibraryEnumerateKernels",
+        "12.4",
+    );
+    pub static cuKernelGetParamInfo: Symbol = symbol(
+        "cuKernelGetParamInfo",
+        "cuKernelGetParamInfo",
+        "12.4",
+    );
+    pub static cuDeviceRegisterAsyncNotification: Symbol = symbol(
+        "cuDeviceRegisterAsyncNotification",
+        "cuDeviceRegisterAsyncNotification",
+        "12.4",
+    );
+    pub static cuDeviceUnregisterAsyncNotification: Symbol = symbol(
+        "cuDeviceUnregisterAsyncNotification",
+        "cuDeviceUnregisterAsyncNotification",
+        "12.4",
+    );
+    pub static cuStreamGetAttribute: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuFuncGetParamInfo: Symbol = symbol(
+        "cuFuncGetParamInfo",
+        "cuFuncGetParamInfo",
+        "12.4",
+    );
+    pub static cuFuncIsLoaded: Symbol = symbol(
+        "cuFuncIsLoaded",
+        "cuFuncIsLoaded",
+        "12.4",
+    );
+    pub static cuFuncLoad: Symbol = symbol("cuFuncLoad", "cuFuncLoad", "12.4");
+    pub static cuLaunchKernelEx: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx_ptsz",
+        "11.8",
+    );
+    pub static cuFuncSetSharedMemConfig: Symbol = symbol(
+        "cuFuncSetSharedMemConfig",
+        "cuFuncSetSharedMemConfig",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeGetAttribute",
+        "cuGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeSetAttribute",
+        "cuGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
+        "cuOccupancyMaxActiveClusters",
+        "cuOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cuGreenCtxCreate: Symbol = symbol(
+        "cuGreenCtxCreate",
+        "cuGreenCtxCreate",
+        "12.4",
+    );
+    pub static cuGreenCtxDestroy: Symbol = symbol(
+        "cuGreenCtxDestroy",
+        "cuGreenCtxDestroy",
+        "12.4",
+    );
+    pub static cuCtxFromGreenCtx: Symbol = symbol(
+        "cuCtxFromGreenCtx",
+        "cuCtxFromGreenCtx",
+        "12.4",
+    );
+    pub static cuDeviceGetDevResource: Symbol = symbol(
+        "cuDeviceGetDevResource",
+        "cuDeviceGetDevResource",
+        "12.4",
+    );
+    pub static cuCtxGetDevResource: Symbol = symbol(
+        "cuCtxGetDevResource",
+        "cuCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuGreenCtxGetDevResource: Symbol = symbol(
+        "cuGreenCtxGetDevResource",
+        "cuGreenCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
+        "cuDevSmResourceSplitByCount",
+        "cuDevSmResourceSplitByCount",
+        "12.4",
+    );
+    pub static cuDevResourceGenerateDesc: Symbol = symbol(
+        "cuDevResourceGenerateDesc",
+        "cuDevResourceGenerateDesc",
+        "12.4",
+    );
+    pub static cuGreenCtxRecordEvent: Symbol = symbol(
+        "cuGreenCtxRecordEvent",
+        "cuGreenCtxRecordEvent",
+        "12.4",
+    );
+    pub static cuGreenCtxWaitEvent: Symbol = symbol(
+        "cuGreenCtxWaitEvent",
+        "cuGreenCtxWaitEvent",
+        "12.4",
+    );
+    pub static cuStreamGetGreenCtx: Symbol = symbol(
+        "cuStreamGetGreenCtx",
+        "cuStreamGetGreenCtx",
+        "12.4",
+    );
 }

@@ -14,17 +14,24 @@ use crate::revisions::driver::v12_4::types::{
     CUlaunchConfig, CUstreamAttrValue,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pConfig`.
 ///
@@ -32,30 +39,26 @@ fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
 #[deprecated]
 #[inline]
 pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
-    symbols::cuCtxGetSharedMemConfig.resolve()?;
     let mut p_config: CUsharedconfig = Default::default();
-    check(
-        "cuCtxGetSharedMemConfig",
-        unsafe { sys::cuCtxGetSharedMemConfig(&mut p_config) },
-    )?;
-    Ok(p_config)
+    let status = unsafe { sys::cuCtxGetSharedMemConfig(&mut p_config) };
+    checked(&symbols::cuCtxGetSharedMemConfig, status, p_config)
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Safe: Affects speed only.
 #[deprecated]
 #[inline]
 pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
-    symbols::cuCtxSetSharedMemConfig.resolve()?;
-    check("cuCtxSetSharedMemConfig", unsafe { sys::cuCtxSetSharedMemConfig(config) })
+    let status = unsafe { sys::cuCtxSetSharedMemConfig(config) };
+    checked(&symbols::cuCtxSetSharedMemConfig, status, ())
 }
 
 /// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `count`.
 ///
@@ -65,18 +68,14 @@ pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_function_count(mod_: CUmodule) -> Result<c_uint> {
-    symbols::cuModuleGetFunctionCount.resolve()?;
     let mut count: c_uint = Default::default();
-    check(
-        "cuModuleGetFunctionCount",
-        unsafe { sys::cuModuleGetFunctionCount(&mut count, mod_) },
-    )?;
-    Ok(count)
+    let status = unsafe { sys::cuModuleGetFunctionCount(&mut count, mod_) };
+    checked(&symbols::cuModuleGetFunctionCount, status, count)
 }
 
 /// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `functions`.
 ///
@@ -89,28 +88,24 @@ pub unsafe fn module_enumerate_functions(
     num_functions: c_uint,
     mod_: CUmodule,
 ) -> Result<Vec<CUfunction>> {
-    symbols::cuModuleEnumerateFunctions.resolve()?;
     let mut functions: Vec<CUfunction> = support::filled(
         "cuModuleEnumerateFunctions",
         num_functions,
         Default::default(),
     )?;
-    check(
-        "cuModuleEnumerateFunctions",
-        unsafe {
-            sys::cuModuleEnumerateFunctions(
-                support::slice_mut_ptr(&mut functions),
-                num_functions,
-                mod_,
-            )
-        },
-    )?;
-    Ok(functions)
+    let status = unsafe {
+        sys::cuModuleEnumerateFunctions(
+            support::slice_mut_ptr(&mut functions),
+            num_functions,
+            mod_,
+        )
+    };
+    checked(&symbols::cuModuleEnumerateFunctions, status, functions)
 }
 
 /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `count`.
 ///
@@ -120,18 +115,14 @@ pub unsafe fn module_enumerate_functions(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_kernel_count(lib: CUlibrary) -> Result<c_uint> {
-    symbols::cuLibraryGetKernelCount.resolve()?;
     let mut count: c_uint = Default::default();
-    check(
-        "cuLibraryGetKernelCount",
-        unsafe { sys::cuLibraryGetKernelCount(&mut count, lib) },
-    )?;
-    Ok(count)
+    let status = unsafe { sys::cuLibraryGetKernelCount(&mut count, lib) };
+    checked(&symbols::cuLibraryGetKernelCount, status, count)
 }
 
 /// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `kernels`.
 ///
@@ -144,28 +135,24 @@ pub unsafe fn library_enumerate_kernels(
     num_kernels: c_uint,
     lib: CUlibrary,
 ) -> Result<Vec<CUkernel>> {
-    symbols::cuLibraryEnumerateKernels.resolve()?;
     let mut kernels: Vec<CUkernel> = support::filled(
         "cuLibraryEnumerateKernels",
         num_kernels,
         Default::default(),
     )?;
-    check(
-        "cuLibraryEnumerateKernels",
-        unsafe {
-            sys::cuLibraryEnumerateKernels(
-                support::slice_mut_ptr(&mut kernels),
-                num_kernels,
-                lib,
-            )
-        },
-    )?;
-    Ok(kernels)
+    let status = unsafe {
+        sys::cuLibraryEnumerateKernels(
+            support::slice_mut_ptr(&mut kernels),
+            num_kernels,
+            lib,
+        )
+    };
+    checked(&symbols::cuLibraryEnumerateKernels, status, kernels)
 }
 
 /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `paramOffset`, `paramSize`.
 ///
@@ -178,26 +165,22 @@ pub unsafe fn kernel_get_param_info(
     kernel: CUkernel,
     param_index: usize,
 ) -> Result<(usize, usize)> {
-    symbols::cuKernelGetParamInfo.resolve()?;
     let mut param_offset: usize = Default::default();
     let mut param_size: usize = Default::default();
-    check(
-        "cuKernelGetParamInfo",
-        unsafe {
-            sys::cuKernelGetParamInfo(
-                kernel,
-                param_index,
-                &mut param_offset,
-                &mut param_size,
-            )
-        },
-    )?;
-    Ok((param_offset, param_size))
+    let status = unsafe {
+        sys::cuKernelGetParamInfo(
+            kernel,
+            param_index,
+            &mut param_offset,
+            &mut param_size,
+        )
+    };
+    checked(&symbols::cuKernelGetParamInfo, status, (param_offset, param_size))
 }
 
 /// `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `callback`.
 ///
@@ -215,25 +198,21 @@ pub unsafe fn device_register_async_notification(
     callback_func: CUasyncCallback,
     user_data: *mut c_void,
 ) -> Result<CUasyncCallbackHandle> {
-    symbols::cuDeviceRegisterAsyncNotification.resolve()?;
     let mut callback: CUasyncCallbackHandle = Default::default();
-    check(
-        "cuDeviceRegisterAsyncNotification",
-        unsafe {
-            sys::cuDeviceRegisterAsyncNotification(
-                device,
-                callback_func,
-                user_data,
-                &mut callback,
-            )
-        },
-    )?;
-    Ok(callback)
+    let status = unsafe {
+        sys::cuDeviceRegisterAsyncNotification(
+            device,
+            callback_func,
+            user_data,
+            &mut callback,
+        )
+    };
+    checked(&symbols::cuDeviceRegisterAsyncNotification, status, callback)
 }
 
 /// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -246,16 +225,13 @@ pub unsafe fn device_unregister_async_notification(
     device: CUdevice,
     callback: CUasyncCallbackHandle,
 ) -> Result<()> {
-    symbols::cuDeviceUnregisterAsyncNotification.resolve()?;
-    check(
-        "cuDeviceUnregisterAsyncNotification",
-        unsafe { sys::cuDeviceUnregisterAsyncNotification(device, callback) },
-    )
+    let status = unsafe { sys::cuDeviceUnregisterAsyncNotification(device, callback) };
+    checked(&symbols::cuDeviceUnregisterAsyncNotification, status, ())
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -268,18 +244,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -292,18 +264,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -319,16 +289,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -344,16 +311,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `paramOffset`, `paramSize`.
 ///
@@ -366,26 +330,17 @@ pub unsafe fn func_get_param_info(
     func: CUfunction,
     param_index: usize,
 ) -> Result<(usize, usize)> {
-    symbols::cuFuncGetParamInfo.resolve()?;
     let mut param_offset: usize = Default::default();
     let mut param_size: usize = Default::default();
-    check(
-        "cuFuncGetParamInfo",
-        unsafe {
-            sys::cuFuncGetParamInfo(
-                func,
-                param_index,
-                &mut param_offset,
-                &mut param_size,
-            )
-        },
-    )?;
-    Ok((param_offset, param_size))
+    let status = unsafe {
+        sys::cuFuncGetParamInfo(func, param_index, &mut param_offset, &mut param_size)
+    };
+    checked(&symbols::cuFuncGetParamInfo, status, (param_offset, param_size))
 }
 
 /// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `state`.
 ///
@@ -395,15 +350,14 @@ pub unsafe fn func_get_param_info(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingState> {
-    symbols::cuFuncIsLoaded.resolve()?;
     let mut state: CUfunctionLoadingState = Default::default();
-    check("cuFuncIsLoaded", unsafe { sys::cuFuncIsLoaded(&mut state, function) })?;
-    Ok(state)
+    let status = unsafe { sys::cuFuncIsLoaded(&mut state, function) };
+    checked(&symbols::cuFuncIsLoaded, status, state)
 }
 
 /// `CUresult cuFuncLoad(CUfunction function)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -411,13 +365,13 @@ pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingSt
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_load(function: CUfunction) -> Result<()> {
-    symbols::cuFuncLoad.resolve()?;
-    check("cuFuncLoad", unsafe { sys::cuFuncLoad(function) })
+    let status = unsafe { sys::cuFuncLoad(function) };
+    checked(&symbols::cuFuncLoad, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -441,16 +395,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -474,16 +425,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -495,16 +443,13 @@ pub unsafe fn func_set_shared_mem_config(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> Result<()> {
-    symbols::cuFuncSetSharedMemConfig.resolve()?;
-    check(
-        "cuFuncSetSharedMemConfig",
-        unsafe { sys::cuFuncSetSharedMemConfig(hfunc, config) },
-    )
+    let status = unsafe { sys::cuFuncSetSharedMemConfig(hfunc, config) };
+    checked(&symbols::cuFuncSetSharedMemConfig, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -518,18 +463,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -546,16 +489,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -572,20 +512,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -602,18 +538,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phCtx`.
 ///
@@ -627,18 +561,14 @@ pub unsafe fn green_ctx_create(
     dev: CUdevice,
     flags: c_uint,
 ) -> Result<CUgreenCtx> {
-    symbols::cuGreenCtxCreate.resolve()?;
     let mut ph_ctx: CUgreenCtx = Default::default();
-    check(
-        "cuGreenCtxCreate",
-        unsafe { sys::cuGreenCtxCreate(&mut ph_ctx, desc, dev, flags) },
-    )?;
-    Ok(ph_ctx)
+    let status = unsafe { sys::cuGreenCtxCreate(&mut ph_ctx, desc, dev, flags) };
+    checked(&symbols::cuGreenCtxCreate, status, ph_ctx)
 }
 
 /// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -648,13 +578,13 @@ pub unsafe fn green_ctx_create(
 ///   streams, during or after the call.
 #[inline]
 pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
-    symbols::cuGreenCtxDestroy.resolve()?;
-    check("cuGreenCtxDestroy", unsafe { sys::cuGreenCtxDestroy(h_ctx) })
+    let status = unsafe { sys::cuGreenCtxDestroy(h_ctx) };
+    checked(&symbols::cuGreenCtxDestroy, status, ())
 }
 
 /// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pContext`.
 ///
@@ -666,18 +596,14 @@ pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
 ///   the green context is gone.
 #[inline]
 pub unsafe fn ctx_from_green_ctx(h_ctx: CUgreenCtx) -> Result<CUcontext> {
-    symbols::cuCtxFromGreenCtx.resolve()?;
     let mut p_context: CUcontext = Default::default();
-    check(
-        "cuCtxFromGreenCtx",
-        unsafe { sys::cuCtxFromGreenCtx(&mut p_context, h_ctx) },
-    )?;
-    Ok(p_context)
+    let status = unsafe { sys::cuCtxFromGreenCtx(&mut p_context, h_ctx) };
+    checked(&symbols::cuCtxFromGreenCtx, status, p_context)
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -687,18 +613,14 @@ pub fn device_get_dev_resource(
     device: CUdevice,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuDeviceGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuDeviceGetDevResource",
-        unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
+    checked(&symbols::cuDeviceGetDevResource, status, resource)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -711,18 +633,14 @@ pub unsafe fn ctx_get_dev_resource(
     h_ctx: CUcontext,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuCtxGetDevResource",
-        unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -735,18 +653,14 @@ pub unsafe fn green_ctx_get_dev_resource(
     h_ctx: CUgreenCtx,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuGreenCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuGreenCtxGetDevResource",
-        unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `result`, `remaining`.
 ///
@@ -760,25 +674,22 @@ pub unsafe fn dev_sm_resource_split_by_count(
     use_flags: c_uint,
     min_count: c_uint,
 ) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    symbols::cuDevSmResourceSplitByCount.resolve()?;
     let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
     loop {
         let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
         let mut nb_groups: c_uint = room.count()?;
         let mut remaining: CUdevResource = Default::default();
-        check(
-            "cuDevSmResourceSplitByCount",
-            unsafe {
-                sys::cuDevSmResourceSplitByCount(
-                    support::slice_mut_ptr(&mut result),
-                    &mut nb_groups,
-                    input,
-                    &mut remaining,
-                    use_flags,
-                    min_count,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &mut nb_groups,
+                input,
+                &mut remaining,
+                use_flags,
+                min_count,
+            )
+        };
+        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
         if room.held(nb_groups)? {
             return Ok((support::truncated(result, nb_groups), remaining));
         }
@@ -787,7 +698,7 @@ pub unsafe fn dev_sm_resource_split_by_count(
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phDesc`.
 ///
@@ -803,24 +714,20 @@ pub unsafe fn dev_resource_generate_desc(
         "cuDevResourceGenerateDesc",
         &[Some(resources.len())],
     )?;
-    symbols::cuDevResourceGenerateDesc.resolve()?;
     let mut ph_desc: CUdevResourceDesc = Default::default();
-    check(
-        "cuDevResourceGenerateDesc",
-        unsafe {
-            sys::cuDevResourceGenerateDesc(
-                &mut ph_desc,
-                support::slice_ptr(resources),
-                nb_resources,
-            )
-        },
-    )?;
-    Ok(ph_desc)
+    let status = unsafe {
+        sys::cuDevResourceGenerateDesc(
+            &mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        )
+    };
+    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
 }
 
 /// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -829,13 +736,13 @@ pub unsafe fn dev_resource_generate_desc(
 ///   allows them.
 #[inline]
 pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
-    symbols::cuGreenCtxRecordEvent.resolve()?;
-    check("cuGreenCtxRecordEvent", unsafe { sys::cuGreenCtxRecordEvent(h_ctx, h_event) })
+    let status = unsafe { sys::cuGreenCtxRecordEvent(h_ctx, h_event) };
+    checked(&symbols::cuGreenCtxRecordEvent, status, ())
 }
 
 /// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -844,13 +751,13 @@ pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Res
 ///   allows them.
 #[inline]
 pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
-    symbols::cuGreenCtxWaitEvent.resolve()?;
-    check("cuGreenCtxWaitEvent", unsafe { sys::cuGreenCtxWaitEvent(h_ctx, h_event) })
+    let status = unsafe { sys::cuGreenCtxWaitEvent(h_ctx, h_event) };
+    checked(&symbols::cuGreenCtxWaitEvent, status, ())
 }
 
 /// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phCtx`.
 ///
@@ -860,13 +767,9 @@ pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Resul
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_green_ctx(h_stream: CUstream) -> Result<CUgreenCtx> {
-    symbols::cuStreamGetGreenCtx.resolve()?;
     let mut ph_ctx: CUgreenCtx = Default::default();
-    check(
-        "cuStreamGetGreenCtx",
-        unsafe { sys::cuStreamGetGreenCtx(h_stream, &mut ph_ctx) },
-    )?;
-    Ok(ph_ctx)
+    let status = unsafe { sys::cuStreamGetGreenCtx(h_stream, &mut ph_ctx) };
+    checked(&symbols::cuStreamGetGreenCtx, status, ph_ctx)
 }
 
 mod sys {

@@ -13,17 +13,24 @@ use crate::revisions::driver::v12_5::types::{
     CUctxCreateParams, CUkernelNodeAttrValue, CUlaunchConfig, CUstreamAttrValue,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -40,20 +47,16 @@ pub unsafe fn ctx_create_v4(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<CUcontext> {
-    symbols::cuCtxCreate_v4.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check(
-        "cuCtxCreate_v4",
-        unsafe {
-            sys::cuCtxCreate_v4(&mut pctx, support::ptr(ctx_create_params), flags, dev)
-        },
-    )?;
-    Ok(pctx)
+    let status = unsafe {
+        sys::cuCtxCreate_v4(&mut pctx, support::ptr(ctx_create_params), flags, dev)
+    };
+    checked(&symbols::cuCtxCreate_v4, status, pctx)
 }
 
 /// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -62,13 +65,13 @@ pub unsafe fn ctx_create_v4(
 ///   allows them.
 #[inline]
 pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
-    symbols::cuCtxRecordEvent.resolve()?;
-    check("cuCtxRecordEvent", unsafe { sys::cuCtxRecordEvent(h_ctx, h_event) })
+    let status = unsafe { sys::cuCtxRecordEvent(h_ctx, h_event) };
+    checked(&symbols::cuCtxRecordEvent, status, ())
 }
 
 /// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -77,13 +80,13 @@ pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()>
 ///   allows them.
 #[inline]
 pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
-    symbols::cuCtxWaitEvent.resolve()?;
-    check("cuCtxWaitEvent", unsafe { sys::cuCtxWaitEvent(h_ctx, h_event) })
+    let status = unsafe { sys::cuCtxWaitEvent(h_ctx, h_event) };
+    checked(&symbols::cuCtxWaitEvent, status, ())
 }
 
 /// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pLib`.
 ///
@@ -93,15 +96,14 @@ pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
-    symbols::cuKernelGetLibrary.resolve()?;
     let mut p_lib: CUlibrary = Default::default();
-    check("cuKernelGetLibrary", unsafe { sys::cuKernelGetLibrary(&mut p_lib, kernel) })?;
-    Ok(p_lib)
+    let status = unsafe { sys::cuKernelGetLibrary(&mut p_lib, kernel) };
+    checked(&symbols::cuKernelGetLibrary, status, p_lib)
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pCtx`, `pGreenCtx`.
 ///
@@ -111,19 +113,17 @@ pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgreenCtx)> {
-    symbols::cuStreamGetCtx_v2.resolve()?;
     let mut p_ctx: CUcontext = Default::default();
     let mut p_green_ctx: CUgreenCtx = Default::default();
-    check(
-        "cuStreamGetCtx_v2",
-        unsafe { sys::cuStreamGetCtx_v2(h_stream, &mut p_ctx, &mut p_green_ctx) },
-    )?;
-    Ok((p_ctx, p_green_ctx))
+    let status = unsafe {
+        sys::cuStreamGetCtx_v2(h_stream, &mut p_ctx, &mut p_green_ctx)
+    };
+    checked(&symbols::cuStreamGetCtx_v2, status, (p_ctx, p_green_ctx))
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
 ///
-/// Binds `cuStreamGetCtx_v2_ptsz`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCtx_v2_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pCtx`, `pGreenCtx`.
 ///
@@ -135,19 +135,17 @@ pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgree
 pub unsafe fn stream_get_ctx_v2__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUcontext, CUgreenCtx)> {
-    symbols::cuStreamGetCtx_v2_ptsz.resolve()?;
     let mut p_ctx: CUcontext = Default::default();
     let mut p_green_ctx: CUgreenCtx = Default::default();
-    check(
-        "cuStreamGetCtx_v2",
-        unsafe { sys::cuStreamGetCtx_v2_ptsz(h_stream, &mut p_ctx, &mut p_green_ctx) },
-    )?;
-    Ok((p_ctx, p_green_ctx))
+    let status = unsafe {
+        sys::cuStreamGetCtx_v2_ptsz(h_stream, &mut p_ctx, &mut p_green_ctx)
+    };
+    checked(&symbols::cuStreamGetCtx_v2_ptsz, status, (p_ctx, p_green_ctx))
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -160,18 +158,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -184,18 +178,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -211,16 +203,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -236,16 +225,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -269,16 +255,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -302,16 +285,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -325,18 +305,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -353,16 +331,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -379,20 +354,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -409,18 +380,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phStream`.
 ///
@@ -435,15 +404,11 @@ pub unsafe fn green_ctx_stream_create(
     flags: c_uint,
     priority: c_int,
 ) -> Result<CUstream> {
-    symbols::cuGreenCtxStreamCreate.resolve()?;
     let mut ph_stream: CUstream = Default::default();
-    check(
-        "cuGreenCtxStreamCreate",
-        unsafe {
-            sys::cuGreenCtxStreamCreate(&mut ph_stream, green_ctx, flags, priority)
-        },
-    )?;
-    Ok(ph_stream)
+    let status = unsafe {
+        sys::cuGreenCtxStreamCreate(&mut ph_stream, green_ctx, flags, priority)
+    };
+    checked(&symbols::cuGreenCtxStreamCreate, status, ph_stream)
 }
 
 mod sys {

@@ -21,18 +21,18 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemAllocNode(
     phGraphNode: *mut CUgraphNode,
@@ -41,27 +41,35 @@ pub unsafe fn cuGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemAllocNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -70,13 +78,22 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphAddNode(phGraphNode, hGraph, dependencies, numDependencies, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode_v2(
     phGraphNode: *mut CUgraphNode,
@@ -86,45 +103,94 @@ pub unsafe fn cuGraphAddNode_v2(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode_v2(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode_v2
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "12.6";
-    symbol!(cuMemPoolCreate, "cuMemPoolCreate", since "11.8");
-    symbol!(cuGraphAddMemAllocNode, "cuGraphAddMemAllocNode", since "11.8");
-    symbol!(cuGraphMemAllocNodeGetParams, "cuGraphMemAllocNodeGetParams", since "11.8");
-    symbol!(cuGraphAddNode, "cuGraphAddNode", since "12.2");
-    symbol!(cuGraphAddNode_v2, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "12.6",
+            since,
+        )
+    }
+    pub static cuMemPoolCreate: Symbol = symbol(
+        "cuMemPoolCreate",
+        "cuMemPoolCreate",
+        "11.8",
+    );
+    pub static cuGraphAddMemAllocNode: Symbol = symbol(
+        "cuGraphAddMemAllocNode",
+        "cuGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cuGraphMemAllocNodeGetParams",
+        "cuGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode",
+        "12.2",
+    );
+    pub static cuGraphAddNode_v2: Symbol = symbol(
+        "cuGraphAddNode_v2",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
 }

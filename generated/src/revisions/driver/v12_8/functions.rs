@@ -28,7 +28,7 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync(
     dsts: *mut CUdeviceptr,
@@ -41,16 +41,26 @@ pub unsafe fn cuMemcpyBatchAsync(
     failIdx: *mut usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx,
-        hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync
+            .call_9(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                failIdx,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync_ptsz(
     dsts: *mut CUdeviceptr,
@@ -63,16 +73,26 @@ pub unsafe fn cuMemcpyBatchAsync_ptsz(
     failIdx: *mut usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        failIdx, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync_ptsz
+            .call_9(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                failIdx,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync(
     numOps: usize,
@@ -81,13 +101,15 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, failIdx, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync
+            .call_5(numOps, opList, failIdx, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync_ptsz(
     numOps: usize,
@@ -96,13 +118,15 @@ pub unsafe fn cuMemcpy3DBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_ptsz(numOps, opList, failIdx, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync_ptsz
+            .call_5(numOps, opList, failIdx, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemBatchDecompressAsync(
     paramsArray: *mut CUmemDecompressParams,
@@ -111,13 +135,15 @@ pub unsafe fn cuMemBatchDecompressAsync(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> CUresult {
-    call!(cuMemBatchDecompressAsync(paramsArray, count, flags, errorIndex, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemBatchDecompressAsync
+            .call_5(paramsArray, count, flags, errorIndex, stream, unavailable)
+    }
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
 ///
-/// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemBatchDecompressAsync_ptsz(
     paramsArray: *mut CUmemDecompressParams,
@@ -126,93 +152,102 @@ pub unsafe fn cuMemBatchDecompressAsync_ptsz(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> CUresult {
-    call!(cuMemBatchDecompressAsync_ptsz(paramsArray, count, flags, errorIndex, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemBatchDecompressAsync_ptsz
+            .call_5(paramsArray, count, flags, errorIndex, stream, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> CUresult {
-    call!(cuStreamGetDevice(hStream, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetDevice.call_2(hStream, device, unavailable) }
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
 ///
-/// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevice_ptsz(
     hStream: CUstream,
     device: *mut CUdevice,
 ) -> CUresult {
-    call!(cuStreamGetDevice_ptsz(hStream, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamGetDevice_ptsz.call_2(hStream, device, unavailable) }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventElapsedTime_v2(
     pMilliseconds: *mut f32,
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    call!(cuEventElapsedTime_v2(pMilliseconds, hStart, hEnd)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuEventElapsedTime_v2.call_3(pMilliseconds, hStart, hEnd, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig,
@@ -220,12 +255,14 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
     config: *const CUlaunchConfig,
@@ -233,64 +270,74 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx_ptsz
+            .call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveClusters
+            .call_3(numClusters, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapEncodeIm2colWide(
     tensorMap: *mut CUtensorMap,
@@ -310,122 +357,241 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    call!(
-        cuTensorMapEncodeIm2colWide(tensorMap, tensorDataType, tensorRank, globalAddress,
-        globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
-        channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle,
-        l2Promotion, oobFill)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapEncodeIm2colWide
+            .call_16(
+                tensorMap,
+                tensorDataType,
+                tensorRank,
+                globalAddress,
+                globalDim,
+                globalStrides,
+                pixelBoxLowerCornerWidth,
+                pixelBoxUpperCornerWidth,
+                channelsPerPixel,
+                pixelsPerColumn,
+                elementStrides,
+                interleave,
+                mode,
+                swizzle,
+                l2Promotion,
+                oobFill,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessGetRestoreThreadId(
     pid: c_int,
     tid: *mut c_int,
 ) -> CUresult {
-    call!(cuCheckpointProcessGetRestoreThreadId(pid, tid)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCheckpointProcessGetRestoreThreadId.call_2(pid, tid, unavailable)
+    }
 }
 
 /// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessGetState(
     pid: c_int,
     state: *mut CUprocessState,
 ) -> CUresult {
-    call!(cuCheckpointProcessGetState(pid, state)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessGetState.call_2(pid, state, unavailable) }
 }
 
 /// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessLock(
     pid: c_int,
     args: *mut CUcheckpointLockArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessLock(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessLock.call_2(pid, args, unavailable) }
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessCheckpoint(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessCheckpoint(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessCheckpoint.call_2(pid, args, unavailable) }
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
 }
 
 /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessUnlock(
     pid: c_int,
     args: *mut CUcheckpointUnlockArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessUnlock(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessUnlock.call_2(pid, args, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "12.8";
-    symbol!(cuMemcpyBatchAsync, "cuMemcpyBatchAsync", since "12.8");
-    symbol!(cuMemcpyBatchAsync_ptsz, "cuMemcpyBatchAsync_ptsz", since "12.8");
-    symbol!(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync", since "12.8");
-    symbol!(cuMemcpy3DBatchAsync_ptsz, "cuMemcpy3DBatchAsync_ptsz", since "12.8");
-    symbol!(cuMemBatchDecompressAsync, "cuMemBatchDecompressAsync", since "12.8");
-    symbol!(
-        cuMemBatchDecompressAsync_ptsz, "cuMemBatchDecompressAsync_ptsz", since "12.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "12.8",
+            since,
+        )
+    }
+    pub static cuMemcpyBatchAsync: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync",
+        "12.8",
     );
-    symbol!(cuStreamGetDevice, "cuStreamGetDevice", since "12.8");
-    symbol!(cuStreamGetDevice_ptsz, "cuStreamGetDevice_ptsz", since "12.8");
-    symbol!(cuStreamGetAttribute, "cuStreamGetAttribute", since "11.8");
-    symbol!(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamSetAttribute, "cuStreamSetAttribute", since "11.8");
-    symbol!(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cuEventElapsedTime_v2, "cuEventElapsedTime_v2", since "12.8");
-    symbol!(cuLaunchKernelEx, "cuLaunchKernelEx", since "11.8");
-    symbol!(cuLaunchKernelEx_ptsz, "cuLaunchKernelEx_ptsz", since "11.8");
-    symbol!(
-        cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", since "11.8"
+    pub static cuMemcpyBatchAsync_ptsz: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_ptsz",
+        "12.8",
     );
-    symbol!(
-        cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", since "11.8"
+    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync",
+        "12.8",
     );
-    symbol!(
-        cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", since
-        "11.8"
+    pub static cuMemcpy3DBatchAsync_ptsz: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_ptsz",
+        "12.8",
     );
-    symbol!(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", since "11.8");
-    symbol!(cuTensorMapEncodeIm2colWide, "cuTensorMapEncodeIm2colWide", since "12.8");
-    symbol!(
-        cuCheckpointProcessGetRestoreThreadId, "cuCheckpointProcessGetRestoreThreadId",
-        since "12.8"
+    pub static cuMemBatchDecompressAsync: Symbol = symbol(
+        "cuMemBatchDecompressAsync",
+        "cuMemBatchDecompressAsync",
+        "12.8",
     );
-    symbol!(cuCheckpointProcessGetState, "cuCheckpointProcessGetState", since "12.8");
-    symbol!(cuCheckpointProcessLock, "cuCheckpointProcessLock", since "12.8");
-    symbol!(
-        cuCheckpointProcessCheckpoint, "cuCheckpointProcessCheckpoint", since "12.8"
+    pub static cuMemBatchDecompressAsync_ptsz: Symbol = symbol(
+        "cuMemBatchDecompressAsync",
+        "cuMemBatchDecompressAsync_ptsz",
+        "12.8",
     );
-    symbol!(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", since "12.8");
-    symbol!(cuCheckpointProcessUnlock, "cuCheckpointProcessUnlock", since "12.8");
+    pub static cuStreamGetDevice: Symbol = symbol(
+        "cuStreamGetDevice",
+        "cuStreamGetDevice",
+        "12.8",
+    );
+    pub static cuStreamGetDevice_ptsz: Symbol = symbol(
+        "cuStreamGetDevice",
+        "cuStreamGetDevice_ptsz",
+        "12.8",
+    );
+    pub static cuStreamGetAttribute: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuEventElapsedTime_v2: Symbol = symbol(
+        "cuEventElapsedTime_v2",
+        "cuEventElapsedTime_v2",
+        "12.8",
+    );
+    pub static cuLaunchKernelEx: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx_ptsz",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeGetAttribute",
+        "cuGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeSetAttribute",
+        "cuGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
+        "cuOccupancyMaxActiveClusters",
+        "cuOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cuTensorMapEncodeIm2colWide: Symbol = symbol(
+        "cuTensorMapEncodeIm2colWide",
+        "cuTensorMapEncodeIm2colWide",
+        "12.8",
+    );
+    pub static cuCheckpointProcessGetRestoreThreadId: Symbol = symbol(
+        "cuCheckpointProcessGetRestoreThreadId",
+        "cuCheckpointProcessGetRestoreThreadId",
+        "12.8",
+    );
+    pub static cuCheckpointProcessGetState: Symbol = symbol(
+        "cuCheckpointProcessGetState",
+        "cuCheckpointProcessGetState",
+        "12.8",
+    );
+    pub static cuCheckpointProcessLock: Symbol = symbol(
+        "cuCheckpointProcessLock",
+        "cuCheckpointProcessLock",
+        "12.8",
+    );
+    pub static cuCheckpointProcessCheckpoint: Symbol = symbol(
+        "cuCheckpointProcessCheckpoint",
+        "cuCheckpointProcessCheckpoint",
+        "12.8",
+    );
+    pub static cuCheckpointProcessRestore: Symbol = symbol(
+        "cuCheckpointProcessRestore",
+        "cuCheckpointProcessRestore",
+        "12.8",
+    );
+    pub static cuCheckpointProcessUnlock: Symbol = symbol(
+        "cuCheckpointProcessUnlock",
+        "cuCheckpointProcessUnlock",
+        "12.8",
+    );
 }

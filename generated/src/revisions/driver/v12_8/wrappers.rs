@@ -18,17 +18,24 @@ use crate::revisions::driver::v12_8::types::{
     CUstreamAttrValue, CUtensorMapIm2ColWideMode,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -57,28 +64,25 @@ pub unsafe fn memcpy_batch_async(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                fail_idx,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            fail_idx,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -107,28 +111,25 @@ pub unsafe fn memcpy_batch_async__per_thread(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync_ptsz(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                fail_idx,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            fail_idx,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -151,24 +152,21 @@ pub unsafe fn memcpy_3d_batch_async(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                fail_idx,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync(
+            num_ops,
+            support::slice_ptr(op_list),
+            fail_idx,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -191,24 +189,21 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                fail_idx,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            fail_idx,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -231,24 +226,21 @@ pub unsafe fn mem_batch_decompress_async(
         "cuMemBatchDecompressAsync",
         &[Some(params_array.len())],
     )?;
-    symbols::cuMemBatchDecompressAsync.resolve()?;
-    check(
-        "cuMemBatchDecompressAsync",
-        unsafe {
-            sys::cuMemBatchDecompressAsync(
-                support::slice_ptr(params_array),
-                count,
-                flags,
-                support::mut_ptr(error_index),
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemBatchDecompressAsync(
+            support::slice_ptr(params_array),
+            count,
+            flags,
+            support::mut_ptr(error_index),
+            stream,
+        )
+    };
+    checked(&symbols::cuMemBatchDecompressAsync, status, ())
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
 ///
-/// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -271,24 +263,21 @@ pub unsafe fn mem_batch_decompress_async__per_thread(
         "cuMemBatchDecompressAsync",
         &[Some(params_array.len())],
     )?;
-    symbols::cuMemBatchDecompressAsync_ptsz.resolve()?;
-    check(
-        "cuMemBatchDecompressAsync",
-        unsafe {
-            sys::cuMemBatchDecompressAsync_ptsz(
-                support::slice_ptr(params_array),
-                count,
-                flags,
-                support::mut_ptr(error_index),
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemBatchDecompressAsync_ptsz(
+            support::slice_ptr(params_array),
+            count,
+            flags,
+            support::mut_ptr(error_index),
+            stream,
+        )
+    };
+    checked(&symbols::cuMemBatchDecompressAsync_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `device`.
 ///
@@ -298,18 +287,14 @@ pub unsafe fn mem_batch_decompress_async__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
-    symbols::cuStreamGetDevice.resolve()?;
     let mut device: CUdevice = Default::default();
-    check(
-        "cuStreamGetDevice",
-        unsafe { sys::cuStreamGetDevice(h_stream, &mut device) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::cuStreamGetDevice(h_stream, &mut device) };
+    checked(&symbols::cuStreamGetDevice, status, device)
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
 ///
-/// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `device`.
 ///
@@ -319,18 +304,14 @@ pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device__per_thread(h_stream: CUstream) -> Result<CUdevice> {
-    symbols::cuStreamGetDevice_ptsz.resolve()?;
     let mut device: CUdevice = Default::default();
-    check(
-        "cuStreamGetDevice",
-        unsafe { sys::cuStreamGetDevice_ptsz(h_stream, &mut device) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::cuStreamGetDevice_ptsz(h_stream, &mut device) };
+    checked(&symbols::cuStreamGetDevice_ptsz, status, device)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -343,18 +324,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -367,18 +344,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -394,16 +369,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -419,16 +391,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pMilliseconds`.
 ///
@@ -439,18 +408,16 @@ pub unsafe fn stream_set_attribute__per_thread(
 ///   allows them.
 #[inline]
 pub unsafe fn event_elapsed_time_v2(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    symbols::cuEventElapsedTime_v2.resolve()?;
     let mut p_milliseconds: f32 = Default::default();
-    check(
-        "cuEventElapsedTime_v2",
-        unsafe { sys::cuEventElapsedTime_v2(&mut p_milliseconds, h_start, h_end) },
-    )?;
-    Ok(p_milliseconds)
+    let status = unsafe {
+        sys::cuEventElapsedTime_v2(&mut p_milliseconds, h_start, h_end)
+    };
+    checked(&symbols::cuEventElapsedTime_v2, status, p_milliseconds)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -474,16 +441,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -507,16 +471,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -530,18 +491,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -558,16 +517,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -584,20 +540,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -614,18 +566,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tensorMap`.
 ///
@@ -657,73 +607,61 @@ pub unsafe fn tensor_map_encode_im2col_wide(
         "cuTensorMapEncodeIm2colWide",
         &[Some(global_dim.len()), Some(element_strides.len())],
     )?;
-    symbols::cuTensorMapEncodeIm2colWide.resolve()?;
     let mut tensor_map: CUtensorMap = Default::default();
-    check(
-        "cuTensorMapEncodeIm2colWide",
-        unsafe {
-            sys::cuTensorMapEncodeIm2colWide(
-                &mut tensor_map,
-                tensor_data_type,
-                tensor_rank,
-                global_address,
-                support::slice_ptr(global_dim),
-                global_strides,
-                pixel_box_lower_corner_width,
-                pixel_box_upper_corner_width,
-                channels_per_pixel,
-                pixels_per_column,
-                support::slice_ptr(element_strides),
-                interleave,
-                mode,
-                swizzle,
-                l2_promotion,
-                oob_fill,
-            )
-        },
-    )?;
-    Ok(tensor_map)
+    let status = unsafe {
+        sys::cuTensorMapEncodeIm2colWide(
+            &mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            pixel_box_lower_corner_width,
+            pixel_box_upper_corner_width,
+            channels_per_pixel,
+            pixels_per_column,
+            support::slice_ptr(element_strides),
+            interleave,
+            mode,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
+    };
+    checked(&symbols::cuTensorMapEncodeIm2colWide, status, tensor_map)
 }
 
 /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tid`.
 ///
 /// Safe: Only queries.
 #[inline]
 pub fn checkpoint_process_get_restore_thread_id(pid: c_int) -> Result<c_int> {
-    symbols::cuCheckpointProcessGetRestoreThreadId.resolve()?;
     let mut tid: c_int = Default::default();
-    check(
-        "cuCheckpointProcessGetRestoreThreadId",
-        unsafe { sys::cuCheckpointProcessGetRestoreThreadId(pid, &mut tid) },
-    )?;
-    Ok(tid)
+    let status = unsafe { sys::cuCheckpointProcessGetRestoreThreadId(pid, &mut tid) };
+    checked(&symbols::cuCheckpointProcessGetRestoreThreadId, status, tid)
 }
 
 /// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `state`.
 ///
 /// Safe: Only queries.
 #[inline]
 pub fn checkpoint_process_get_state(pid: c_int) -> Result<CUprocessState> {
-    symbols::cuCheckpointProcessGetState.resolve()?;
     let mut state: CUprocessState = Default::default();
-    check(
-        "cuCheckpointProcessGetState",
-        unsafe { sys::cuCheckpointProcessGetState(pid, &mut state) },
-    )?;
-    Ok(state)
+    let status = unsafe { sys::cuCheckpointProcessGetState(pid, &mut state) };
+    checked(&symbols::cuCheckpointProcessGetState, status, state)
 }
 
 /// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -733,16 +671,13 @@ pub unsafe fn checkpoint_process_lock(
     pid: c_int,
     args: Option<&CUcheckpointLockArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessLock.resolve()?;
-    check(
-        "cuCheckpointProcessLock",
-        unsafe { sys::cuCheckpointProcessLock(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessLock(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessLock, status, ())
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -753,16 +688,13 @@ pub unsafe fn checkpoint_process_checkpoint(
     pid: c_int,
     args: Option<&CUcheckpointCheckpointArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessCheckpoint.resolve()?;
-    check(
-        "cuCheckpointProcessCheckpoint",
-        unsafe { sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessCheckpoint, status, ())
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -773,16 +705,13 @@ pub unsafe fn checkpoint_process_restore(
     pid: c_int,
     args: Option<&CUcheckpointRestoreArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessRestore.resolve()?;
-    check(
-        "cuCheckpointProcessRestore",
-        unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessRestore, status, ())
 }
 
 /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -792,11 +721,8 @@ pub unsafe fn checkpoint_process_unlock(
     pid: c_int,
     args: Option<&CUcheckpointUnlockArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessUnlock.resolve()?;
-    check(
-        "cuCheckpointProcessUnlock",
-        unsafe { sys::cuCheckpointProcessUnlock(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessUnlock(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessUnlock, status, ())
 }
 
 mod sys {

@@ -21,7 +21,7 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -30,13 +30,22 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphAddNode(phGraphNode, hGraph, dependencies, numDependencies, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode_v2(
     phGraphNode: *mut CUgraphNode,
@@ -46,84 +55,95 @@ pub unsafe fn cuGraphAddNode_v2(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode_v2(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode_v2
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogsRegisterCallback(
     callbackFunc: CUlogsCallback,
     userData: *mut c_void,
     callback_out: *mut CUlogsCallbackHandle,
 ) -> CUresult {
-    call!(cuLogsRegisterCallback(callbackFunc, userData, callback_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogsRegisterCallback
+            .call_3(callbackFunc, userData, callback_out, unavailable)
+    }
 }
 
 /// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> CUresult {
-    call!(cuLogsUnregisterCallback(callback)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogsUnregisterCallback.call_1(callback, unavailable) }
 }
 
 /// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogsCurrent(
     iterator_out: *mut CUlogIterator,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLogsCurrent(iterator_out, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogsCurrent.call_2(iterator_out, flags, unavailable) }
 }
 
 /// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogsDumpToFile(
     iterator: *mut CUlogIterator,
     pathToFile: *const c_char,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLogsDumpToFile(iterator, pathToFile, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogsDumpToFile.call_3(iterator, pathToFile, flags, unavailable) }
 }
 
 /// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogsDumpToMemory(
     iterator: *mut CUlogIterator,
@@ -131,19 +151,65 @@ pub unsafe fn cuLogsDumpToMemory(
     size: *mut usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuLogsDumpToMemory(iterator, buffer, size, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogsDumpToMemory.call_4(iterator, buffer, size, flags, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "12.9";
-    symbol!(cuGraphAddNode, "cuGraphAddNode", since "12.2");
-    symbol!(cuGraphAddNode_v2, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
-    symbol!(cuLogsRegisterCallback, "cuLogsRegisterCallback", since "12.9");
-    symbol!(cuLogsUnregisterCallback, "cuLogsUnregisterCallback", since "12.9");
-    symbol!(cuLogsCurrent, "cuLogsCurrent", since "12.9");
-    symbol!(cuLogsDumpToFile, "cuLogsDumpToFile", since "12.9");
-    symbol!(cuLogsDumpToMemory, "cuLogsDumpToMemory", since "12.9");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "12.9",
+            since,
+        )
+    }
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode",
+        "12.2",
+    );
+    pub static cuGraphAddNode_v2: Symbol = symbol(
+        "cuGraphAddNode_v2",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cuLogsRegisterCallback: Symbol = symbol(
+        "cuLogsRegisterCallback",
+        "cuLogsRegisterCallback",
+        "12.9",
+    );
+    pub static cuLogsUnregisterCallback: Symbol = symbol(
+        "cuLogsUnregisterCallback",
+        "cuLogsUnregisterCallback",
+        "12.9",
+    );
+    pub static cuLogsCurrent: Symbol = symbol("cuLogsCurrent", "cuLogsCurrent", "12.9");
+    pub static cuLogsDumpToFile: Symbol = symbol(
+        "cuLogsDumpToFile",
+        "cuLogsDumpToFile",
+        "12.9",
+    );
+    pub static cuLogsDumpToMemory: Symbol = symbol(
+        "cuLogsDumpToMemory",
+        "cuLogsDumpToMemory",
+        "12.9",
+    );
 }

@@ -11,17 +11,24 @@ use crate::revisions::driver::v12_9::types::{
     CUgraphNodeParams, CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -46,26 +53,22 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -91,27 +94,23 @@ pub unsafe fn graph_add_node_v2(
         "cuGraphAddNode_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode_v2.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode_v2",
-        unsafe {
-            sys::cuGraphAddNode_v2(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode_v2(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode_v2, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -128,16 +127,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -156,22 +154,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `callback_out`.
 ///
@@ -188,20 +183,16 @@ pub unsafe fn logs_register_callback(
     callback_func: CUlogsCallback,
     user_data: *mut c_void,
 ) -> Result<CUlogsCallbackHandle> {
-    symbols::cuLogsRegisterCallback.resolve()?;
     let mut callback_out: CUlogsCallbackHandle = Default::default();
-    check(
-        "cuLogsRegisterCallback",
-        unsafe {
-            sys::cuLogsRegisterCallback(callback_func, user_data, &mut callback_out)
-        },
-    )?;
-    Ok(callback_out)
+    let status = unsafe {
+        sys::cuLogsRegisterCallback(callback_func, user_data, &mut callback_out)
+    };
+    checked(&symbols::cuLogsRegisterCallback, status, callback_out)
 }
 
 /// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -211,28 +202,27 @@ pub unsafe fn logs_register_callback(
 ///   inside a callback.
 #[inline]
 pub unsafe fn logs_unregister_callback(callback: CUlogsCallbackHandle) -> Result<()> {
-    symbols::cuLogsUnregisterCallback.resolve()?;
-    check("cuLogsUnregisterCallback", unsafe { sys::cuLogsUnregisterCallback(callback) })
+    let status = unsafe { sys::cuLogsUnregisterCallback(callback) };
+    checked(&symbols::cuLogsUnregisterCallback, status, ())
 }
 
 /// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `iterator_out`.
 ///
 /// Safe: Only queries.
 #[inline]
 pub fn logs_current(flags: c_uint) -> Result<CUlogIterator> {
-    symbols::cuLogsCurrent.resolve()?;
     let mut iterator_out: CUlogIterator = Default::default();
-    check("cuLogsCurrent", unsafe { sys::cuLogsCurrent(&mut iterator_out, flags) })?;
-    Ok(iterator_out)
+    let status = unsafe { sys::cuLogsCurrent(&mut iterator_out, flags) };
+    checked(&symbols::cuLogsCurrent, status, iterator_out)
 }
 
 /// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -244,22 +234,19 @@ pub unsafe fn logs_dump_to_file(
     path_to_file: &CStr,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cuLogsDumpToFile.resolve()?;
-    check(
-        "cuLogsDumpToFile",
-        unsafe {
-            sys::cuLogsDumpToFile(
-                support::mut_ptr(iterator),
-                support::string_ptr(Some(path_to_file)),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLogsDumpToFile(
+            support::mut_ptr(iterator),
+            support::string_ptr(Some(path_to_file)),
+            flags,
+        )
+    };
+    checked(&symbols::cuLogsDumpToFile, status, ())
 }
 
 /// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `buffer`.
 ///
@@ -271,20 +258,17 @@ pub unsafe fn logs_dump_to_memory(
     iterator: Option<&mut CUlogIterator>,
     flags: c_uint,
 ) -> Result<CString> {
-    symbols::cuLogsDumpToMemory.resolve()?;
     let mut buffer: Vec<u8> = vec![0; 25601];
     let mut size: usize = 25600;
-    check(
-        "cuLogsDumpToMemory",
-        unsafe {
-            sys::cuLogsDumpToMemory(
-                support::mut_ptr(iterator),
-                buffer.as_mut_ptr().cast(),
-                &mut size,
-                flags,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuLogsDumpToMemory(
+            support::mut_ptr(iterator),
+            buffer.as_mut_ptr().cast(),
+            &mut size,
+            flags,
+        )
+    };
+    checked(&symbols::cuLogsDumpToMemory, status, ())?;
     Ok(support::c_string(&buffer))
 }
 

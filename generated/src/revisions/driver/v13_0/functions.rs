@@ -37,15 +37,15 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
-/// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetUuid(uuid, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetUuid.call_2(uuid, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetHostAtomicCapabilities(
     capabilities: *mut c_uint,
@@ -53,13 +53,15 @@ pub unsafe fn cuDeviceGetHostAtomicCapabilities(
     count: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, dev))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetHostAtomicCapabilities
+            .call_4(capabilities, operations, count, dev, unavailable)
+    }
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
 ///
-/// Binds `cuCtxCreate_v4`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxCreate_v4`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxCreate(
     pctx: *mut CUcontext,
@@ -67,28 +69,30 @@ pub unsafe fn cuCtxCreate(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuCtxCreate(pctx, ctxCreateParams, flags, dev)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCtxCreate.call_4(pctx, ctxCreateParams, flags, dev, unavailable)
+    }
 }
 
 /// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresult {
-    call!(cuCtxGetDevice_v2(device, ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetDevice_v2.call_2(device, ctx, unavailable) }
 }
 
 /// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> CUresult {
-    call!(cuCtxSynchronize_v2(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxSynchronize_v2.call_1(ctx, unavailable) }
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync(
     dsts: *mut CUdeviceptr,
@@ -100,15 +104,25 @@ pub unsafe fn cuMemcpyBatchAsync(
     numAttrs: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
     dsts: *mut CUdeviceptr,
@@ -120,16 +134,25 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
     numAttrs: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync_v2_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync_v2_ptsz
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync(
     numOps: usize,
@@ -137,13 +160,14 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync.call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     numOps: usize,
@@ -151,49 +175,53 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync_v2_ptsz
+            .call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetDefaultMemPool(pool_out, location, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetDefaultMemPool.call_3(pool_out, location, type_, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetMemPool(
     pool: *mut CUmemoryPool,
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetMemPool(pool, location, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetMemPool.call_3(pool, location, type_, unavailable) }
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemSetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    call!(cuMemSetMemPool(location, type_, pool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemSetMemPool.call_3(location, type_, pool, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync(
     devPtr: CUdeviceptr,
@@ -202,13 +230,15 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync
+            .call_5(devPtr, count, location, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     devPtr: CUdeviceptr,
@@ -217,13 +247,15 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync_v2_ptsz
+            .call_5(devPtr, count, location, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAdvise(
     devPtr: CUdeviceptr,
@@ -231,12 +263,12 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, location, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -248,16 +280,25 @@ pub unsafe fn cuMemPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -269,16 +310,25 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -287,13 +337,15 @@ pub unsafe fn cuMemDiscardBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemDiscardBatchAsync(dptrs, sizes, count, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardBatchAsync
+            .call_5(dptrs, sizes, count, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -302,13 +354,15 @@ pub unsafe fn cuMemDiscardBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemDiscardBatchAsync_ptsz(dptrs, sizes, count, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardBatchAsync_ptsz
+            .call_5(dptrs, sizes, count, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -320,16 +374,25 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardAndPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -341,16 +404,25 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo(
     hStream: CUstream,
@@ -361,16 +433,24 @@ pub unsafe fn cuStreamGetCaptureInfo(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    call!(
-        cuStreamGetCaptureInfo(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo
+            .call_7(
+                hStream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                edgeData_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
     hStream: CUstream,
@@ -381,16 +461,24 @@ pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    call!(
-        cuStreamGetCaptureInfo_v3_ptsz(hStream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetCaptureInfo_v3_ptsz
+            .call_7(
+                hStream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                edgeData_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamUpdateCaptureDependencies(
     hStream: CUstream,
@@ -399,16 +487,22 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuStreamUpdateCaptureDependencies(hStream, dependencies, dependencyData,
-        numDependencies, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamUpdateCaptureDependencies
+            .call_5(
+                hStream,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                flags,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
     hStream: CUstream,
@@ -417,77 +511,90 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    call!(
-        cuStreamUpdateCaptureDependencies_v2_ptsz(hStream, dependencies, dependencyData,
-        numDependencies, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz
+            .call_5(
+                hStream,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                flags,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventElapsedTime(
     pMilliseconds: *mut f32,
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    call!(cuEventElapsedTime(pMilliseconds, hStart, hEnd)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuEventElapsedTime.call_3(pMilliseconds, hStart, hEnd, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig,
@@ -495,12 +602,14 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
     config: *const CUlaunchConfig,
@@ -508,13 +617,15 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx_ptsz
+            .call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
 ///
-/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphGetEdges(
     hGraph: CUgraph,
@@ -523,13 +634,15 @@ pub unsafe fn cuGraphGetEdges(
     edgeData: *mut CUgraphEdgeData,
     numEdges: *mut usize,
 ) -> CUresult {
-    call!(cuGraphGetEdges(hGraph, from, to, edgeData, numEdges))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphGetEdges
+            .call_5(hGraph, from, to, edgeData, numEdges, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
 ///
-/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetDependencies(
     hNode: CUgraphNode,
@@ -537,13 +650,15 @@ pub unsafe fn cuGraphNodeGetDependencies(
     edgeData: *mut CUgraphEdgeData,
     numDependencies: *mut usize,
 ) -> CUresult {
-    call!(cuGraphNodeGetDependencies(hNode, dependencies, edgeData, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeGetDependencies
+            .call_4(hNode, dependencies, edgeData, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
 ///
-/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetDependentNodes(
     hNode: CUgraphNode,
@@ -551,15 +666,15 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
     edgeData: *mut CUgraphEdgeData,
     numDependentNodes: *mut usize,
 ) -> CUresult {
-    call!(
-        cuGraphNodeGetDependentNodes(hNode, dependentNodes, edgeData, numDependentNodes)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphNodeGetDependentNodes
+            .call_4(hNode, dependentNodes, edgeData, numDependentNodes, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddDependencies(
     hGraph: CUgraph,
@@ -568,13 +683,15 @@ pub unsafe fn cuGraphAddDependencies(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphAddDependencies(hGraph, from, to, edgeData, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddDependencies
+            .call_5(hGraph, from, to, edgeData, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphRemoveDependencies(
     hGraph: CUgraph,
@@ -583,38 +700,44 @@ pub unsafe fn cuGraphRemoveDependencies(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    call!(cuGraphRemoveDependencies(hGraph, from, to, edgeData, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphRemoveDependencies
+            .call_5(hGraph, from, to, edgeData, numDependencies, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -624,42 +747,53 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveClusters
+            .call_3(numClusters, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapEncodeTiled(
     tensorMap: *mut CUtensorMap,
@@ -675,17 +809,29 @@ pub unsafe fn cuTensorMapEncodeTiled(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    call!(
-        cuTensorMapEncodeTiled(tensorMap, tensorDataType, tensorRank, globalAddress,
-        globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapEncodeTiled
+            .call_12(
+                tensorMap,
+                tensorDataType,
+                tensorRank,
+                globalAddress,
+                globalDim,
+                globalStrides,
+                boxDim,
+                elementStrides,
+                interleave,
+                swizzle,
+                l2Promotion,
+                oobFill,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapEncodeIm2col(
     tensorMap: *mut CUtensorMap,
@@ -704,18 +850,32 @@ pub unsafe fn cuTensorMapEncodeIm2col(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    call!(
-        cuTensorMapEncodeIm2col(tensorMap, tensorDataType, tensorRank, globalAddress,
-        globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner,
-        channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle,
-        l2Promotion, oobFill)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapEncodeIm2col
+            .call_15(
+                tensorMap,
+                tensorDataType,
+                tensorRank,
+                globalAddress,
+                globalDim,
+                globalStrides,
+                pixelBoxLowerCorner,
+                pixelBoxUpperCorner,
+                channelsPerPixel,
+                pixelsPerColumn,
+                elementStrides,
+                interleave,
+                swizzle,
+                l2Promotion,
+                oobFill,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapEncodeIm2colWide(
     tensorMap: *mut CUtensorMap,
@@ -735,30 +895,46 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    call!(
-        cuTensorMapEncodeIm2colWide(tensorMap, tensorDataType, tensorRank, globalAddress,
-        globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
-        channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle,
-        l2Promotion, oobFill)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapEncodeIm2colWide
+            .call_16(
+                tensorMap,
+                tensorDataType,
+                tensorRank,
+                globalAddress,
+                globalDim,
+                globalStrides,
+                pixelBoxLowerCornerWidth,
+                pixelBoxUpperCornerWidth,
+                channelsPerPixel,
+                pixelsPerColumn,
+                elementStrides,
+                interleave,
+                mode,
+                swizzle,
+                l2Promotion,
+                oobFill,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapReplaceAddress(
     tensorMap: *mut CUtensorMap,
     globalAddress: *mut c_void,
 ) -> CUresult {
-    call!(cuTensorMapReplaceAddress(tensorMap, globalAddress))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapReplaceAddress.call_2(tensorMap, globalAddress, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
     capabilities: *mut c_uint,
@@ -767,52 +943,55 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> CUresult {
-    call!(
-        cuDeviceGetP2PAtomicCapabilities(capabilities, operations, count, srcDevice,
-        dstDevice)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetP2PAtomicCapabilities
+            .call_5(capabilities, operations, count, srcDevice, dstDevice, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetDevResource(
     device: CUdevice,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevResource(
     hCtx: CUcontext,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxGetDevResource(
     hCtx: CUgreenCtx,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevSmResourceSplitByCount(
     result: *mut CUdevResource,
@@ -822,129 +1001,321 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     useFlags: c_uint,
     minCount: c_uint,
 ) -> CUresult {
-    call!(
-        cuDevSmResourceSplitByCount(result, nbGroups, input, remaining, useFlags,
-        minCount)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevSmResourceSplitByCount
+            .call_6(result, nbGroups, input, remaining, useFlags, minCount, unavailable)
+    }
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevResourceGenerateDesc(
     phDesc: *mut CUdevResourceDesc,
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevResourceGenerateDesc
+            .call_3(phDesc, resources, nbResources, unavailable)
+    }
 }
 
 /// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut u64) -> CUresult {
-    call!(cuGreenCtxGetId(greenCtx, greenCtxId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGreenCtxGetId.call_2(greenCtx, greenCtxId, unavailable) }
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "13.0";
-    symbol!(cuDeviceGetUuid, "cuDeviceGetUuid_v2", since "11.8");
-    symbol!(
-        cuDeviceGetHostAtomicCapabilities, "cuDeviceGetHostAtomicCapabilities", since
-        "13.0"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "13.0",
+            since,
+        )
+    }
+    pub static cuDeviceGetUuid: Symbol = symbol(
+        "cuDeviceGetUuid",
+        "cuDeviceGetUuid_v2",
+        "11.8",
     );
-    symbol!(cuCtxCreate, "cuCtxCreate_v4", since "12.5");
-    symbol!(cuCtxGetDevice_v2, "cuCtxGetDevice_v2", since "13.0");
-    symbol!(cuCtxSynchronize_v2, "cuCtxSynchronize_v2", since "13.0");
-    symbol!(cuMemcpyBatchAsync, "cuMemcpyBatchAsync_v2", since "13.0");
-    symbol!(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync_v2_ptsz", since "13.0");
-    symbol!(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync_v2", since "13.0");
-    symbol!(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync_v2_ptsz", since "13.0");
-    symbol!(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", since "13.0");
-    symbol!(cuMemGetMemPool, "cuMemGetMemPool", since "13.0");
-    symbol!(cuMemSetMemPool, "cuMemSetMemPool", since "13.0");
-    symbol!(cuMemPrefetchAsync, "cuMemPrefetchAsync_v2", since "12.2");
-    symbol!(cuMemPrefetchAsync_v2_ptsz, "cuMemPrefetchAsync_v2_ptsz", since "12.2");
-    symbol!(cuMemAdvise, "cuMemAdvise_v2", since "12.2");
-    symbol!(cuMemPrefetchBatchAsync, "cuMemPrefetchBatchAsync", since "13.0");
-    symbol!(cuMemPrefetchBatchAsync_ptsz, "cuMemPrefetchBatchAsync_ptsz", since "13.0");
-    symbol!(cuMemDiscardBatchAsync, "cuMemDiscardBatchAsync", since "13.0");
-    symbol!(cuMemDiscardBatchAsync_ptsz, "cuMemDiscardBatchAsync_ptsz", since "13.0");
-    symbol!(
-        cuMemDiscardAndPrefetchBatchAsync, "cuMemDiscardAndPrefetchBatchAsync", since
-        "13.0"
+    pub static cuDeviceGetHostAtomicCapabilities: Symbol = symbol(
+        "cuDeviceGetHostAtomicCapabilities",
+        "cuDeviceGetHostAtomicCapabilities",
+        "13.0",
     );
-    symbol!(
-        cuMemDiscardAndPrefetchBatchAsync_ptsz, "cuMemDiscardAndPrefetchBatchAsync_ptsz",
-        since "13.0"
+    pub static cuCtxCreate: Symbol = symbol("cuCtxCreate", "cuCtxCreate_v4", "12.5");
+    pub static cuCtxGetDevice_v2: Symbol = symbol(
+        "cuCtxGetDevice_v2",
+        "cuCtxGetDevice_v2",
+        "13.0",
     );
-    symbol!(cuStreamGetCaptureInfo, "cuStreamGetCaptureInfo_v3", since "12.3");
-    symbol!(
-        cuStreamGetCaptureInfo_v3_ptsz, "cuStreamGetCaptureInfo_v3_ptsz", since "12.3"
+    pub static cuCtxSynchronize_v2: Symbol = symbol(
+        "cuCtxSynchronize_v2",
+        "cuCtxSynchronize_v2",
+        "13.0",
     );
-    symbol!(
-        cuStreamUpdateCaptureDependencies, "cuStreamUpdateCaptureDependencies_v2", since
-        "12.3"
+    pub static cuMemcpyBatchAsync: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_v2",
+        "13.0",
     );
-    symbol!(
-        cuStreamUpdateCaptureDependencies_v2_ptsz,
-        "cuStreamUpdateCaptureDependencies_v2_ptsz", since "12.3"
+    pub static cuMemcpyBatchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_v2_ptsz",
+        "13.0",
     );
-    symbol!(cuStreamGetAttribute, "cuStreamGetAttribute", since "11.8");
-    symbol!(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamSetAttribute, "cuStreamSetAttribute", since "11.8");
-    symbol!(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cuEventElapsedTime, "cuEventElapsedTime_v2", since "12.8");
-    symbol!(cuLaunchKernelEx, "cuLaunchKernelEx", since "11.8");
-    symbol!(cuLaunchKernelEx_ptsz, "cuLaunchKernelEx_ptsz", since "11.8");
-    symbol!(cuGraphGetEdges, "cuGraphGetEdges_v2", since "12.3");
-    symbol!(cuGraphNodeGetDependencies, "cuGraphNodeGetDependencies_v2", since "12.3");
-    symbol!(
-        cuGraphNodeGetDependentNodes, "cuGraphNodeGetDependentNodes_v2", since "12.3"
+    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_v2",
+        "13.0",
     );
-    symbol!(cuGraphAddDependencies, "cuGraphAddDependencies_v2", since "12.3");
-    symbol!(cuGraphRemoveDependencies, "cuGraphRemoveDependencies_v2", since "12.3");
-    symbol!(
-        cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", since "11.8"
+    pub static cuMemcpy3DBatchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_v2_ptsz",
+        "13.0",
     );
-    symbol!(
-        cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", since "11.8"
+    pub static cuMemGetDefaultMemPool: Symbol = symbol(
+        "cuMemGetDefaultMemPool",
+        "cuMemGetDefaultMemPool",
+        "13.0",
     );
-    symbol!(cuGraphAddNode, "cuGraphAddNode_v2", since "12.3");
-    symbol!(
-        cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", since
-        "11.8"
+    pub static cuMemGetMemPool: Symbol = symbol(
+        "cuMemGetMemPool",
+        "cuMemGetMemPool",
+        "13.0",
     );
-    symbol!(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", since "11.8");
-    symbol!(cuTensorMapEncodeTiled, "cuTensorMapEncodeTiled", since "12.0");
-    symbol!(cuTensorMapEncodeIm2col, "cuTensorMapEncodeIm2col", since "12.0");
-    symbol!(cuTensorMapEncodeIm2colWide, "cuTensorMapEncodeIm2colWide", since "12.8");
-    symbol!(cuTensorMapReplaceAddress, "cuTensorMapReplaceAddress", since "12.0");
-    symbol!(
-        cuDeviceGetP2PAtomicCapabilities, "cuDeviceGetP2PAtomicCapabilities", since
-        "13.0"
+    pub static cuMemSetMemPool: Symbol = symbol(
+        "cuMemSetMemPool",
+        "cuMemSetMemPool",
+        "13.0",
     );
-    symbol!(cuDeviceGetDevResource, "cuDeviceGetDevResource", since "12.4");
-    symbol!(cuCtxGetDevResource, "cuCtxGetDevResource", since "12.4");
-    symbol!(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", since "12.4");
-    symbol!(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", since "12.4");
-    symbol!(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", since "12.4");
-    symbol!(cuGreenCtxGetId, "cuGreenCtxGetId", since "13.0");
-    symbol!(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", since "12.8");
+    pub static cuMemPrefetchAsync: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_v2",
+        "12.2",
+    );
+    pub static cuMemPrefetchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_v2_ptsz",
+        "12.2",
+    );
+    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise_v2", "12.2");
+    pub static cuMemPrefetchBatchAsync: Symbol = symbol(
+        "cuMemPrefetchBatchAsync",
+        "cuMemPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cuMemPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cuMemPrefetchBatchAsync",
+        "cuMemPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuMemDiscardBatchAsync: Symbol = symbol(
+        "cuMemDiscardBatchAsync",
+        "cuMemDiscardBatchAsync",
+        "13.0",
+    );
+    pub static cuMemDiscardBatchAsync_ptsz: Symbol = symbol(
+        "cuMemDiscardBatchAsync",
+        "cuMemDiscardBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuMemDiscardAndPrefetchBatchAsync: Symbol = symbol(
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cuMemDiscardAndPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "cuMemDiscardAndPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuStreamGetCaptureInfo: Symbol = symbol(
+        "cuStreamGetCaptureInfo",
+        "cuStreamGetCaptureInfo_v3",
+        "12.3",
+    );
+    pub static cuStreamGetCaptureInfo_v3_ptsz: Symbol = symbol(
+        "cuStreamGetCaptureInfo",
+        "cuStreamGetCaptureInfo_v3_ptsz",
+        "12.3",
+    );
+    pub static cuStreamUpdateCaptureDependencies: Symbol = symbol(
+        "cuStreamUpdateCaptureDependencies",
+        "cuStreamUpdateCaptureDependencies_v2",
+        "12.3",
+    );
+    pub static cuStreamUpdateCaptureDependencies_v2_ptsz: Symbol = symbol(
+        "cuStreamUpdateCaptureDependencies",
+        "cuStreamUpdateCaptureDependencies_v2_ptsz",
+        "12.3",
+    );
+    pub static cuStreamGetAttribute: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuEventElapsedTime: Symbol = symbol(
+        "cuEventElapsedTime",
+        "cuEventElapsedTime_v2",
+        "12.8",
+    );
+    pub static cuLaunchKernelEx: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx_ptsz",
+        "11.8",
+    );
+    pub static cuGraphGetEdges: Symbol = symbol(
+        "cuGraphGetEdges",
+        "cuGraphGetEdges_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeGetDependencies: Symbol = symbol(
+        "cuGraphNodeGetDependencies",
+        "cuGraphNodeGetDependencies_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeGetDependentNodes: Symbol = symbol(
+        "cuGraphNodeGetDependentNodes",
+        "cuGraphNodeGetDependentNodes_v2",
+        "12.3",
+    );
+    pub static cuGraphAddDependencies: Symbol = symbol(
+        "cuGraphAddDependencies",
+        "cuGraphAddDependencies_v2",
+        "12.3",
+    );
+    pub static cuGraphRemoveDependencies: Symbol = symbol(
+        "cuGraphRemoveDependencies",
+        "cuGraphRemoveDependencies_v2",
+        "12.3",
+    );
+    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeGetAttribute",
+        "cuGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeSetAttribute",
+        "cuGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
+        "cuOccupancyMaxActiveClusters",
+        "cuOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cuTensorMapEncodeTiled: Symbol = symbol(
+        "cuTensorMapEncodeTiled",
+        "cuTensorMapEncodeTiled",
+        "12.0",
+    );
+    pub static cuTensorMapEncodeIm2col: Symbol = symbol(
+        "cuTensorMapEncodeIm2col",
+        "cuTensorMapEncodeIm2col",
+        "12.0",
+    );
+    pub static cuTensorMapEncodeIm2colWide: Symbol = symbol(
+        "cuTensorMapEncodeIm2colWide",
+        "cuTensorMapEncodeIm2colWide",
+        "12.8",
+    );
+    pub static cuTensorMapReplaceAddress: Symbol = symbol(
+        "cuTensorMapReplaceAddress",
+        "cuTensorMapReplaceAddress",
+        "12.0",
+    );
+    pub static cuDeviceGetP2PAtomicCapabilities: Symbol = symbol(
+        "cuDeviceGetP2PAtomicCapabilities",
+        "cuDeviceGetP2PAtomicCapabilities",
+        "13.0",
+    );
+    pub static cuDeviceGetDevResource: Symbol = symbol(
+        "cuDeviceGetDevResource",
+        "cuDeviceGetDevResource",
+        "12.4",
+    );
+    pub static cuCtxGetDevResource: Symbol = symbol(
+        "cuCtxGetDevResource",
+        "cuCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuGreenCtxGetDevResource: Symbol = symbol(
+        "cuGreenCtxGetDevResource",
+        "cuGreenCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
+        "cuDevSmResourceSplitByCount",
+        "cuDevSmResourceSplitByCount",
+        "12.4",
+    );
+    pub static cuDevResourceGenerateDesc: Symbol = symbol(
+        "cuDevResourceGenerateDesc",
+        "cuDevResourceGenerateDesc",
+        "12.4",
+    );
+    pub static cuGreenCtxGetId: Symbol = symbol(
+        "cuGreenCtxGetId",
+        "cuGreenCtxGetId",
+        "13.0",
+    );
+    pub static cuCheckpointProcessRestore: Symbol = symbol(
+        "cuCheckpointProcessRestore",
+        "cuCheckpointProcessRestore",
+        "12.8",
+    );
 }

@@ -27,32 +27,38 @@ use crate::revisions::driver::v13_0::types::{
     CUlaunchConfig, CUstreamAttrValue, CUtensorMap,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
-/// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `uuid`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
-    symbols::cuDeviceGetUuid.resolve()?;
     let mut uuid: CUuuid = Default::default();
-    check("cuDeviceGetUuid", unsafe { sys::cuDeviceGetUuid(&mut uuid, dev) })?;
-    Ok(uuid)
+    let status = unsafe { sys::cuDeviceGetUuid(&mut uuid, dev) };
+    checked(&symbols::cuDeviceGetUuid, status, uuid)
 }
 
 /// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `capabilities`.
 ///
@@ -66,29 +72,25 @@ pub fn device_get_host_atomic_capabilities(
         "cuDeviceGetHostAtomicCapabilities",
         &[Some(operations.len())],
     )?;
-    symbols::cuDeviceGetHostAtomicCapabilities.resolve()?;
     let mut capabilities: Vec<c_uint> = support::filled(
         "cuDeviceGetHostAtomicCapabilities",
         count,
         Default::default(),
     )?;
-    check(
-        "cuDeviceGetHostAtomicCapabilities",
-        unsafe {
-            sys::cuDeviceGetHostAtomicCapabilities(
-                support::slice_mut_ptr(&mut capabilities),
-                support::slice_ptr(operations),
-                count,
-                dev,
-            )
-        },
-    )?;
-    Ok(capabilities)
+    let status = unsafe {
+        sys::cuDeviceGetHostAtomicCapabilities(
+            support::slice_mut_ptr(&mut capabilities),
+            support::slice_ptr(operations),
+            count,
+            dev,
+        )
+    };
+    checked(&symbols::cuDeviceGetHostAtomicCapabilities, status, capabilities)
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
 ///
-/// Binds `cuCtxCreate_v4`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuCtxCreate_v4`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pctx`.
 ///
@@ -106,20 +108,16 @@ pub unsafe fn ctx_create(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<CUcontext> {
-    symbols::cuCtxCreate.resolve()?;
     let mut pctx: CUcontext = Default::default();
-    check(
-        "cuCtxCreate",
-        unsafe {
-            sys::cuCtxCreate(&mut pctx, support::ptr(ctx_create_params), flags, dev)
-        },
-    )?;
-    Ok(pctx)
+    let status = unsafe {
+        sys::cuCtxCreate(&mut pctx, support::ptr(ctx_create_params), flags, dev)
+    };
+    checked(&symbols::cuCtxCreate, status, pctx)
 }
 
 /// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `device`.
 ///
@@ -129,15 +127,14 @@ pub unsafe fn ctx_create(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
-    symbols::cuCtxGetDevice_v2.resolve()?;
     let mut device: CUdevice = Default::default();
-    check("cuCtxGetDevice_v2", unsafe { sys::cuCtxGetDevice_v2(&mut device, ctx) })?;
-    Ok(device)
+    let status = unsafe { sys::cuCtxGetDevice_v2(&mut device, ctx) };
+    checked(&symbols::cuCtxGetDevice_v2, status, device)
 }
 
 /// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -145,13 +142,13 @@ pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_synchronize_v2(ctx: CUcontext) -> Result<()> {
-    symbols::cuCtxSynchronize_v2.resolve()?;
-    check("cuCtxSynchronize_v2", unsafe { sys::cuCtxSynchronize_v2(ctx) })
+    let status = unsafe { sys::cuCtxSynchronize_v2(ctx) };
+    checked(&symbols::cuCtxSynchronize_v2, status, ())
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -179,27 +176,24 @@ pub unsafe fn memcpy_batch_async(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -227,27 +221,24 @@ pub unsafe fn memcpy_batch_async__per_thread(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync_v2_ptsz(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync_v2_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -269,23 +260,15 @@ pub unsafe fn memcpy_3d_batch_async(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -307,23 +290,20 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync_v2_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync_v2_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool_out`.
 ///
@@ -335,24 +315,16 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemGetDefaultMemPool.resolve()?;
     let mut pool_out: CUmemoryPool = Default::default();
-    check(
-        "cuMemGetDefaultMemPool",
-        unsafe {
-            sys::cuMemGetDefaultMemPool(
-                &mut pool_out,
-                support::ptr(Some(location)),
-                type_,
-            )
-        },
-    )?;
-    Ok(pool_out)
+    let status = unsafe {
+        sys::cuMemGetDefaultMemPool(&mut pool_out, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cuMemGetDefaultMemPool, status, pool_out)
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -364,18 +336,16 @@ pub unsafe fn mem_get_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemGetMemPool.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check(
-        "cuMemGetMemPool",
-        unsafe { sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_) },
-    )?;
-    Ok(pool)
+    let status = unsafe {
+        sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cuMemGetMemPool, status, pool)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -388,16 +358,15 @@ pub unsafe fn mem_set_mem_pool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> Result<()> {
-    symbols::cuMemSetMemPool.resolve()?;
-    check(
-        "cuMemSetMemPool",
-        unsafe { sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool) },
-    )
+    let status = unsafe {
+        sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool)
+    };
+    checked(&symbols::cuMemSetMemPool, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -414,16 +383,15 @@ pub unsafe fn mem_prefetch_async(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe { sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -440,18 +408,15 @@ pub unsafe fn mem_prefetch_async__per_thread(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe {
-            sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -465,13 +430,13 @@ pub unsafe fn mem_advise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
-    symbols::cuMemAdvise.resolve()?;
-    check("cuMemAdvise", unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) })
+    let status = unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) };
+    checked(&symbols::cuMemAdvise, status, ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -497,27 +462,24 @@ pub unsafe fn mem_prefetch_batch_async(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemPrefetchBatchAsync.resolve()?;
-    check(
-        "cuMemPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemPrefetchBatchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -543,27 +505,24 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -584,24 +543,21 @@ pub unsafe fn mem_discard_batch_async(
         "cuMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
     )?;
-    symbols::cuMemDiscardBatchAsync.resolve()?;
-    check(
-        "cuMemDiscardBatchAsync",
-        unsafe {
-            sys::cuMemDiscardBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardBatchAsync, status, ())
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -622,24 +578,21 @@ pub unsafe fn mem_discard_batch_async__per_thread(
         "cuMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
     )?;
-    symbols::cuMemDiscardBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemDiscardBatchAsync",
-        unsafe {
-            sys::cuMemDiscardBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -666,27 +619,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemDiscardAndPrefetchBatchAsync.resolve()?;
-    check(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemDiscardAndPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardAndPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync, status, ())
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -713,27 +663,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
@@ -747,27 +694,24 @@ pub unsafe fn stream_get_capture_info(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    symbols::cuStreamGetCaptureInfo.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo",
-        unsafe {
-            sys::cuStreamGetCaptureInfo(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                (&raw mut edge_data_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            (&raw mut edge_data_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -779,7 +723,7 @@ pub unsafe fn stream_get_capture_info(
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
@@ -793,27 +737,24 @@ pub unsafe fn stream_get_capture_info__per_thread(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    symbols::cuStreamGetCaptureInfo_v3_ptsz.resolve()?;
     let mut capture_status_out: CUstreamCaptureStatus = Default::default();
     let mut id_out: cuuint64_t = Default::default();
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cuStreamGetCaptureInfo",
-        unsafe {
-            sys::cuStreamGetCaptureInfo_v3_ptsz(
-                h_stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                (&raw mut edge_data_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cuStreamGetCaptureInfo_v3_ptsz(
+            h_stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            (&raw mut edge_data_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cuStreamGetCaptureInfo_v3_ptsz, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -825,7 +766,7 @@ pub unsafe fn stream_get_capture_info__per_thread(
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -844,24 +785,21 @@ pub unsafe fn stream_update_capture_dependencies(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuStreamUpdateCaptureDependencies.resolve()?;
-    check(
-        "cuStreamUpdateCaptureDependencies",
-        unsafe {
-            sys::cuStreamUpdateCaptureDependencies(
-                h_stream,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamUpdateCaptureDependencies(
+            h_stream,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamUpdateCaptureDependencies, status, ())
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -880,24 +818,21 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuStreamUpdateCaptureDependencies_v2_ptsz.resolve()?;
-    check(
-        "cuStreamUpdateCaptureDependencies",
-        unsafe {
-            sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
-                h_stream,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
+            h_stream,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamUpdateCaptureDependencies_v2_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -910,18 +845,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -934,18 +865,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -961,16 +890,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -986,16 +912,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pMilliseconds`.
 ///
@@ -1006,18 +929,14 @@ pub unsafe fn stream_set_attribute__per_thread(
 ///   allows them.
 #[inline]
 pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    symbols::cuEventElapsedTime.resolve()?;
     let mut p_milliseconds: f32 = Default::default();
-    check(
-        "cuEventElapsedTime",
-        unsafe { sys::cuEventElapsedTime(&mut p_milliseconds, h_start, h_end) },
-    )?;
-    Ok(p_milliseconds)
+    let status = unsafe { sys::cuEventElapsedTime(&mut p_milliseconds, h_start, h_end) };
+    checked(&symbols::cuEventElapsedTime, status, p_milliseconds)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1041,16 +960,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1074,16 +990,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
 ///
-/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `from`, `to`, `edgeData`.
 ///
@@ -1096,25 +1009,22 @@ pub unsafe fn launch_kernel_ex__per_thread(
 pub unsafe fn graph_get_edges(
     h_graph: CUgraph,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    symbols::cuGraphGetEdges.resolve()?;
     let mut room = support::Room::new("cuGraphGetEdges", 0);
     loop {
         let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        check(
-            "cuGraphGetEdges",
-            unsafe {
-                sys::cuGraphGetEdges(
-                    h_graph,
-                    support::slice_mut_ptr(&mut from),
-                    support::slice_mut_ptr(&mut to),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_edges,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphGetEdges(
+                h_graph,
+                support::slice_mut_ptr(&mut from),
+                support::slice_mut_ptr(&mut to),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_edges,
+            )
+        };
+        checked(&symbols::cuGraphGetEdges, status, ())?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -1127,7 +1037,7 @@ pub unsafe fn graph_get_edges(
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
 ///
-/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dependencies`, `edgeData`.
 ///
@@ -1140,23 +1050,20 @@ pub unsafe fn graph_get_edges(
 pub unsafe fn graph_node_get_dependencies(
     h_node: CUgraphNode,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    symbols::cuGraphNodeGetDependencies.resolve()?;
     let mut room = support::Room::new("cuGraphNodeGetDependencies", 0);
     loop {
         let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependencies: usize = room.count()?;
-        check(
-            "cuGraphNodeGetDependencies",
-            unsafe {
-                sys::cuGraphNodeGetDependencies(
-                    h_node,
-                    support::slice_mut_ptr(&mut dependencies),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_dependencies,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphNodeGetDependencies(
+                h_node,
+                support::slice_mut_ptr(&mut dependencies),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_dependencies,
+            )
+        };
+        checked(&symbols::cuGraphNodeGetDependencies, status, ())?;
         if room.held(num_dependencies)? {
             return Ok((
                 support::truncated(dependencies, num_dependencies),
@@ -1168,7 +1075,7 @@ pub unsafe fn graph_node_get_dependencies(
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
 ///
-/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `dependentNodes`, `edgeData`.
 ///
@@ -1181,23 +1088,20 @@ pub unsafe fn graph_node_get_dependencies(
 pub unsafe fn graph_node_get_dependent_nodes(
     h_node: CUgraphNode,
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    symbols::cuGraphNodeGetDependentNodes.resolve()?;
     let mut room = support::Room::new("cuGraphNodeGetDependentNodes", 0);
     loop {
         let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependent_nodes: usize = room.count()?;
-        check(
-            "cuGraphNodeGetDependentNodes",
-            unsafe {
-                sys::cuGraphNodeGetDependentNodes(
-                    h_node,
-                    support::slice_mut_ptr(&mut dependent_nodes),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_dependent_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuGraphNodeGetDependentNodes(
+                h_node,
+                support::slice_mut_ptr(&mut dependent_nodes),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_dependent_nodes,
+            )
+        };
+        checked(&symbols::cuGraphNodeGetDependentNodes, status, ())?;
         if room.held(num_dependent_nodes)? {
             return Ok((
                 support::truncated(dependent_nodes, num_dependent_nodes),
@@ -1209,7 +1113,7 @@ pub unsafe fn graph_node_get_dependent_nodes(
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1228,24 +1132,21 @@ pub unsafe fn graph_add_dependencies(
         "cuGraphAddDependencies",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddDependencies.resolve()?;
-    check(
-        "cuGraphAddDependencies",
-        unsafe {
-            sys::cuGraphAddDependencies(
-                h_graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                support::slice_ptr(edge_data.unwrap_or_default()),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphAddDependencies(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            support::slice_ptr(edge_data.unwrap_or_default()),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphAddDependencies, status, ())
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1265,24 +1166,21 @@ pub unsafe fn graph_remove_dependencies(
         "cuGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphRemoveDependencies.resolve()?;
-    check(
-        "cuGraphRemoveDependencies",
-        unsafe {
-            sys::cuGraphRemoveDependencies(
-                h_graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                support::slice_ptr(edge_data.unwrap_or_default()),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphRemoveDependencies(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            support::slice_ptr(edge_data.unwrap_or_default()),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cuGraphRemoveDependencies, status, ())
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -1296,18 +1194,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1324,16 +1220,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1359,27 +1252,23 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -1396,20 +1285,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -1426,18 +1311,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tensorMap`.
 ///
@@ -1465,33 +1348,29 @@ pub unsafe fn tensor_map_encode_tiled(
         "cuTensorMapEncodeTiled",
         &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
     )?;
-    symbols::cuTensorMapEncodeTiled.resolve()?;
     let mut tensor_map: CUtensorMap = Default::default();
-    check(
-        "cuTensorMapEncodeTiled",
-        unsafe {
-            sys::cuTensorMapEncodeTiled(
-                &mut tensor_map,
-                tensor_data_type,
-                tensor_rank,
-                global_address,
-                support::slice_ptr(global_dim),
-                global_strides,
-                support::slice_ptr(box_dim),
-                support::slice_ptr(element_strides),
-                interleave,
-                swizzle,
-                l2_promotion,
-                oob_fill,
-            )
-        },
-    )?;
-    Ok(tensor_map)
+    let status = unsafe {
+        sys::cuTensorMapEncodeTiled(
+            &mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            support::slice_ptr(box_dim),
+            support::slice_ptr(element_strides),
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
+    };
+    checked(&symbols::cuTensorMapEncodeTiled, status, tensor_map)
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tensorMap`.
 ///
@@ -1524,36 +1403,32 @@ pub unsafe fn tensor_map_encode_im2col(
         "cuTensorMapEncodeIm2col",
         &[Some(global_dim.len()), Some(element_strides.len())],
     )?;
-    symbols::cuTensorMapEncodeIm2col.resolve()?;
     let mut tensor_map: CUtensorMap = Default::default();
-    check(
-        "cuTensorMapEncodeIm2col",
-        unsafe {
-            sys::cuTensorMapEncodeIm2col(
-                &mut tensor_map,
-                tensor_data_type,
-                tensor_rank,
-                global_address,
-                support::slice_ptr(global_dim),
-                global_strides,
-                pixel_box_lower_corner,
-                pixel_box_upper_corner,
-                channels_per_pixel,
-                pixels_per_column,
-                support::slice_ptr(element_strides),
-                interleave,
-                swizzle,
-                l2_promotion,
-                oob_fill,
-            )
-        },
-    )?;
-    Ok(tensor_map)
+    let status = unsafe {
+        sys::cuTensorMapEncodeIm2col(
+            &mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            pixel_box_lower_corner,
+            pixel_box_upper_corner,
+            channels_per_pixel,
+            pixels_per_column,
+            support::slice_ptr(element_strides),
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
+    };
+    checked(&symbols::cuTensorMapEncodeIm2col, status, tensor_map)
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `tensorMap`.
 ///
@@ -1585,37 +1460,33 @@ pub unsafe fn tensor_map_encode_im2col_wide(
         "cuTensorMapEncodeIm2colWide",
         &[Some(global_dim.len()), Some(element_strides.len())],
     )?;
-    symbols::cuTensorMapEncodeIm2colWide.resolve()?;
     let mut tensor_map: CUtensorMap = Default::default();
-    check(
-        "cuTensorMapEncodeIm2colWide",
-        unsafe {
-            sys::cuTensorMapEncodeIm2colWide(
-                &mut tensor_map,
-                tensor_data_type,
-                tensor_rank,
-                global_address,
-                support::slice_ptr(global_dim),
-                global_strides,
-                pixel_box_lower_corner_width,
-                pixel_box_upper_corner_width,
-                channels_per_pixel,
-                pixels_per_column,
-                support::slice_ptr(element_strides),
-                interleave,
-                mode,
-                swizzle,
-                l2_promotion,
-                oob_fill,
-            )
-        },
-    )?;
-    Ok(tensor_map)
+    let status = unsafe {
+        sys::cuTensorMapEncodeIm2colWide(
+            &mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            pixel_box_lower_corner_width,
+            pixel_box_upper_corner_width,
+            channels_per_pixel,
+            pixels_per_column,
+            support::slice_ptr(element_strides),
+            interleave,
+            mode,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
+    };
+    checked(&symbols::cuTensorMapEncodeIm2colWide, status, tensor_map)
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1628,16 +1499,13 @@ pub unsafe fn tensor_map_replace_address(
     tensor_map: &mut CUtensorMap,
     global_address: *mut c_void,
 ) -> Result<()> {
-    symbols::cuTensorMapReplaceAddress.resolve()?;
-    check(
-        "cuTensorMapReplaceAddress",
-        unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) },
-    )
+    let status = unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) };
+    checked(&symbols::cuTensorMapReplaceAddress, status, ())
 }
 
 /// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `capabilities`.
 ///
@@ -1652,30 +1520,26 @@ pub fn device_get_p2p_atomic_capabilities(
         "cuDeviceGetP2PAtomicCapabilities",
         &[Some(operations.len())],
     )?;
-    symbols::cuDeviceGetP2PAtomicCapabilities.resolve()?;
     let mut capabilities: Vec<c_uint> = support::filled(
         "cuDeviceGetP2PAtomicCapabilities",
         count,
         Default::default(),
     )?;
-    check(
-        "cuDeviceGetP2PAtomicCapabilities",
-        unsafe {
-            sys::cuDeviceGetP2PAtomicCapabilities(
-                support::slice_mut_ptr(&mut capabilities),
-                support::slice_ptr(operations),
-                count,
-                src_device,
-                dst_device,
-            )
-        },
-    )?;
-    Ok(capabilities)
+    let status = unsafe {
+        sys::cuDeviceGetP2PAtomicCapabilities(
+            support::slice_mut_ptr(&mut capabilities),
+            support::slice_ptr(operations),
+            count,
+            src_device,
+            dst_device,
+        )
+    };
+    checked(&symbols::cuDeviceGetP2PAtomicCapabilities, status, capabilities)
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1685,18 +1549,14 @@ pub fn device_get_dev_resource(
     device: CUdevice,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuDeviceGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuDeviceGetDevResource",
-        unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
+    checked(&symbols::cuDeviceGetDevResource, status, resource)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1709,18 +1569,14 @@ pub unsafe fn ctx_get_dev_resource(
     h_ctx: CUcontext,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuCtxGetDevResource",
-        unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1733,18 +1589,14 @@ pub unsafe fn green_ctx_get_dev_resource(
     h_ctx: CUgreenCtx,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuGreenCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuGreenCtxGetDevResource",
-        unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `result`, `remaining`.
 ///
@@ -1758,25 +1610,22 @@ pub unsafe fn dev_sm_resource_split_by_count(
     use_flags: c_uint,
     min_count: c_uint,
 ) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    symbols::cuDevSmResourceSplitByCount.resolve()?;
     let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
     loop {
         let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
         let mut nb_groups: c_uint = room.count()?;
         let mut remaining: CUdevResource = Default::default();
-        check(
-            "cuDevSmResourceSplitByCount",
-            unsafe {
-                sys::cuDevSmResourceSplitByCount(
-                    support::slice_mut_ptr(&mut result),
-                    &mut nb_groups,
-                    input,
-                    &mut remaining,
-                    use_flags,
-                    min_count,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &mut nb_groups,
+                input,
+                &mut remaining,
+                use_flags,
+                min_count,
+            )
+        };
+        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
         if room.held(nb_groups)? {
             return Ok((support::truncated(result, nb_groups), remaining));
         }
@@ -1785,7 +1634,7 @@ pub unsafe fn dev_sm_resource_split_by_count(
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phDesc`.
 ///
@@ -1801,24 +1650,20 @@ pub unsafe fn dev_resource_generate_desc(
         "cuDevResourceGenerateDesc",
         &[Some(resources.len())],
     )?;
-    symbols::cuDevResourceGenerateDesc.resolve()?;
     let mut ph_desc: CUdevResourceDesc = Default::default();
-    check(
-        "cuDevResourceGenerateDesc",
-        unsafe {
-            sys::cuDevResourceGenerateDesc(
-                &mut ph_desc,
-                support::slice_ptr(resources),
-                nb_resources,
-            )
-        },
-    )?;
-    Ok(ph_desc)
+    let status = unsafe {
+        sys::cuDevResourceGenerateDesc(
+            &mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        )
+    };
+    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
 }
 
 /// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `greenCtxId`.
 ///
@@ -1829,18 +1674,14 @@ pub unsafe fn dev_resource_generate_desc(
 ///   them.
 #[inline]
 pub unsafe fn green_ctx_get_id(green_ctx: CUgreenCtx) -> Result<u64> {
-    symbols::cuGreenCtxGetId.resolve()?;
     let mut green_ctx_id: u64 = Default::default();
-    check(
-        "cuGreenCtxGetId",
-        unsafe { sys::cuGreenCtxGetId(green_ctx, &mut green_ctx_id) },
-    )?;
-    Ok(green_ctx_id)
+    let status = unsafe { sys::cuGreenCtxGetId(green_ctx, &mut green_ctx_id) };
+    checked(&symbols::cuGreenCtxGetId, status, green_ctx_id)
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1854,11 +1695,8 @@ pub unsafe fn checkpoint_process_restore(
     pid: c_int,
     args: Option<&CUcheckpointRestoreArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessRestore.resolve()?;
-    check(
-        "cuCheckpointProcessRestore",
-        unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessRestore, status, ())
 }
 
 mod sys {

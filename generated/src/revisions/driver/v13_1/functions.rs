@@ -26,7 +26,7 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastBindMem_v2(
     mcHandle: CUmemGenericAllocationHandle,
@@ -37,15 +37,24 @@ pub unsafe fn cuMulticastBindMem_v2(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(
-        cuMulticastBindMem_v2(mcHandle, dev, mcOffset, memHandle, memOffset, size, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMulticastBindMem_v2
+            .call_7(
+                mcHandle,
+                dev,
+                mcOffset,
+                memHandle,
+                memOffset,
+                size,
+                flags,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMulticastBindAddr_v2(
     mcHandle: CUmemGenericAllocationHandle,
@@ -55,13 +64,15 @@ pub unsafe fn cuMulticastBindAddr_v2(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    call!(cuMulticastBindAddr_v2(mcHandle, dev, mcOffset, memptr, size, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMulticastBindAddr_v2
+            .call_6(mcHandle, dev, mcOffset, memptr, size, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp(
     stream: CUstream,
@@ -69,13 +80,14 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp.call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     stream: CUstream,
@@ -83,13 +95,15 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> CUresult {
-    call!(cuStreamBatchMemOp_v2_ptsz(stream, count, paramArray, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBatchMemOp_v2_ptsz
+            .call_4(stream, count, paramArray, flags, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddBatchMemOpNode(
     phGraphNode: *mut CUgraphNode,
@@ -98,104 +112,116 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
     numDependencies: usize,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddBatchMemOpNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddBatchMemOpNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphBatchMemOpNodeGetParams(
     hNode: CUgraphNode,
     nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeGetParams(hNode, nodeParams_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphBatchMemOpNodeGetParams
+            .call_2(hNode, nodeParams_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphBatchMemOpNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphBatchMemOpNodeSetParams.call_2(hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecBatchMemOpNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetContainingGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    call!(cuGraphNodeGetContainingGraph(hNode, phGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetContainingGraph.call_2(hNode, phGraph, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetLocalId(
     hNode: CUgraphNode,
     nodeId: *mut c_uint,
 ) -> CUresult {
-    call!(cuGraphNodeGetLocalId(hNode, nodeId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetLocalId.call_2(hNode, nodeId, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetToolsId(
     hNode: CUgraphNode,
     toolsNodeId: *mut u64,
 ) -> CUresult {
-    call!(cuGraphNodeGetToolsId(hNode, toolsNodeId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetToolsId.call_2(hNode, toolsNodeId, unavailable) }
 }
 
 /// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> CUresult {
-    call!(cuGraphGetId(hGraph, graphId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphGetId.call_2(hGraph, graphId, unavailable) }
 }
 
 /// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecGetId(
     hGraphExec: CUgraphExec,
     graphId: *mut c_uint,
 ) -> CUresult {
-    call!(cuGraphExecGetId(hGraphExec, graphId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphExecGetId.call_2(hGraphExec, graphId, unavailable) }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -205,76 +231,89 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetDevResource(
     device: CUdevice,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevResource(
     hCtx: CUcontext,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxGetDevResource(
     hCtx: CUgreenCtx,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevSmResourceSplitByCount(
     result: *mut CUdevResource,
@@ -284,15 +323,15 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> CUresult {
-    call!(
-        cuDevSmResourceSplitByCount(result, nbGroups, input, remainder, flags, minCount)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevSmResourceSplitByCount
+            .call_6(result, nbGroups, input, remainder, flags, minCount, unavailable)
+    }
 }
 
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevSmResourceSplit(
     result: *mut CUdevResource,
@@ -302,82 +341,185 @@ pub unsafe fn cuDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> CUresult {
-    call!(cuDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevSmResourceSplit
+            .call_6(result, nbGroups, input, remainder, flags, groupParams, unavailable)
+    }
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevResourceGenerateDesc(
     phDesc: *mut CUdevResourceDesc,
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevResourceGenerateDesc
+            .call_3(phDesc, resources, nbResources, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevResource(
     hStream: CUstream,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetDevResource.call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevResource_ptsz(
     hStream: CUstream,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource_ptsz(hStream, resource, type_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetDevResource_ptsz
+            .call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "13.1";
-    symbol!(cuMulticastBindMem_v2, "cuMulticastBindMem_v2", since "13.1");
-    symbol!(cuMulticastBindAddr_v2, "cuMulticastBindAddr_v2", since "13.1");
-    symbol!(cuStreamBatchMemOp, "cuStreamBatchMemOp_v2", since "11.8");
-    symbol!(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp_v2_ptsz", since "11.8");
-    symbol!(cuGraphAddBatchMemOpNode, "cuGraphAddBatchMemOpNode", since "11.8");
-    symbol!(
-        cuGraphBatchMemOpNodeGetParams, "cuGraphBatchMemOpNodeGetParams", since "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "13.1",
+            since,
+        )
+    }
+    pub static cuMulticastBindMem_v2: Symbol = symbol(
+        "cuMulticastBindMem_v2",
+        "cuMulticastBindMem_v2",
+        "13.1",
     );
-    symbol!(
-        cuGraphBatchMemOpNodeSetParams, "cuGraphBatchMemOpNodeSetParams", since "11.8"
+    pub static cuMulticastBindAddr_v2: Symbol = symbol(
+        "cuMulticastBindAddr_v2",
+        "cuMulticastBindAddr_v2",
+        "13.1",
     );
-    symbol!(
-        cuGraphExecBatchMemOpNodeSetParams, "cuGraphExecBatchMemOpNodeSetParams", since
-        "11.8"
+    pub static cuStreamBatchMemOp: Symbol = symbol(
+        "cuStreamBatchMemOp",
+        "cuStreamBatchMemOp_v2",
+        "11.8",
     );
-    symbol!(
-        cuGraphNodeGetContainingGraph, "cuGraphNodeGetContainingGraph", since "13.1"
+    pub static cuStreamBatchMemOp_v2_ptsz: Symbol = symbol(
+        "cuStreamBatchMemOp",
+        "cuStreamBatchMemOp_v2_ptsz",
+        "11.8",
     );
-    symbol!(cuGraphNodeGetLocalId, "cuGraphNodeGetLocalId", since "13.1");
-    symbol!(cuGraphNodeGetToolsId, "cuGraphNodeGetToolsId", since "13.1");
-    symbol!(cuGraphGetId, "cuGraphGetId", since "13.1");
-    symbol!(cuGraphExecGetId, "cuGraphExecGetId", since "13.1");
-    symbol!(cuGraphAddNode, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
-    symbol!(cuDeviceGetDevResource, "cuDeviceGetDevResource", since "12.4");
-    symbol!(cuCtxGetDevResource, "cuCtxGetDevResource", since "12.4");
-    symbol!(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", since "12.4");
-    symbol!(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", since "12.4");
-    symbol!(cuDevSmResourceSplit, "cuDevSmResourceSplit", since "13.1");
-    symbol!(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", since "12.4");
-    symbol!(cuStreamGetDevResource, "cuStreamGetDevResource", since "13.1");
-    symbol!(cuStreamGetDevResource_ptsz, "cuStreamGetDevResource_ptsz", since "13.1");
+    pub static cuGraphAddBatchMemOpNode: Symbol = symbol(
+        "cuGraphAddBatchMemOpNode",
+        "cuGraphAddBatchMemOpNode",
+        "11.8",
+    );
+    pub static cuGraphBatchMemOpNodeGetParams: Symbol = symbol(
+        "cuGraphBatchMemOpNodeGetParams",
+        "cuGraphBatchMemOpNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphBatchMemOpNodeSetParams: Symbol = symbol(
+        "cuGraphBatchMemOpNodeSetParams",
+        "cuGraphBatchMemOpNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphExecBatchMemOpNodeSetParams: Symbol = symbol(
+        "cuGraphExecBatchMemOpNodeSetParams",
+        "cuGraphExecBatchMemOpNodeSetParams",
+        "11.8",
+    );
+    pub static cuGraphNodeGetContainingGraph: Symbol = symbol(
+        "cuGraphNodeGetContainingGraph",
+        "cuGraphNodeGetContainingGraph",
+        "13.1",
+    );
+    pub static cuGraphNodeGetLocalId: Symbol = symbol(
+        "cuGraphNodeGetLocalId",
+        "cuGraphNodeGetLocalId",
+        "13.1",
+    );
+    pub static cuGraphNodeGetToolsId: Symbol = symbol(
+        "cuGraphNodeGetToolsId",
+        "cuGraphNodeGetToolsId",
+        "13.1",
+    );
+    pub static cuGraphGetId: Symbol = symbol("cuGraphGetId", "cuGraphGetId", "13.1");
+    pub static cuGraphExecGetId: Symbol = symbol(
+        "cuGraphExecGetId",
+        "cuGraphExecGetId",
+        "13.1",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cuDeviceGetDevResource: Symbol = symbol(
+        "cuDeviceGetDevResource",
+        "cuDeviceGetDevResource",
+        "12.4",
+    );
+    pub static cuCtxGetDevResource: Symbol = symbol(
+        "cuCtxGetDevResource",
+        "cuCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuGreenCtxGetDevResource: Symbol = symbol(
+        "cuGreenCtxGetDevResource",
+        "cuGreenCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
+        "cuDevSmResourceSplitByCount",
+        "cuDevSmResourceSplitByCount",
+        "12.4",
+    );
+    pub static cuDevSmResourceSplit: Symbol = symbol(
+        "cuDevSmResourceSplit",
+        "cuDevSmResourceSplit",
+        "13.1",
+    );
+    pub static cuDevResourceGenerateDesc: Symbol = symbol(
+        "cuDevResourceGenerateDesc",
+        "cuDevResourceGenerateDesc",
+        "12.4",
+    );
+    pub static cuStreamGetDevResource: Symbol = symbol(
+        "cuStreamGetDevResource",
+        "cuStreamGetDevResource",
+        "13.1",
+    );
+    pub static cuStreamGetDevResource_ptsz: Symbol = symbol(
+        "cuStreamGetDevResource",
+        "cuStreamGetDevResource_ptsz",
+        "13.1",
+    );
 }

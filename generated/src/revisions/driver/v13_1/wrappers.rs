@@ -16,17 +16,24 @@ use crate::revisions::driver::v13_1::types::{
     CUgraphNodeParams, CUstreamBatchMemOpParams,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -43,26 +50,23 @@ pub unsafe fn multicast_bind_mem_v2(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMulticastBindMem_v2.resolve()?;
-    check(
-        "cuMulticastBindMem_v2",
-        unsafe {
-            sys::cuMulticastBindMem_v2(
-                mc_handle,
-                dev,
-                mc_offset,
-                mem_handle,
-                mem_offset,
-                size,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMulticastBindMem_v2(
+            mc_handle,
+            dev,
+            mc_offset,
+            mem_handle,
+            mem_offset,
+            size,
+            flags,
+        )
+    };
+    checked(&symbols::cuMulticastBindMem_v2, status, ())
 }
 
 /// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -78,18 +82,15 @@ pub unsafe fn multicast_bind_addr_v2(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuMulticastBindAddr_v2.resolve()?;
-    check(
-        "cuMulticastBindAddr_v2",
-        unsafe {
-            sys::cuMulticastBindAddr_v2(mc_handle, dev, mc_offset, memptr, size, flags)
-        },
-    )
+    let status = unsafe {
+        sys::cuMulticastBindAddr_v2(mc_handle, dev, mc_offset, memptr, size, flags)
+    };
+    checked(&symbols::cuMulticastBindAddr_v2, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -110,23 +111,20 @@ pub unsafe fn stream_batch_mem_op(
         "cuStreamBatchMemOp",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp.resolve()?;
-    check(
-        "cuStreamBatchMemOp",
-        unsafe {
-            sys::cuStreamBatchMemOp(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp, status, ())
 }
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -147,23 +145,20 @@ pub unsafe fn stream_batch_mem_op__per_thread(
         "cuStreamBatchMemOp",
         &[Some(param_array.len())],
     )?;
-    symbols::cuStreamBatchMemOp_v2_ptsz.resolve()?;
-    check(
-        "cuStreamBatchMemOp",
-        unsafe {
-            sys::cuStreamBatchMemOp_v2_ptsz(
-                stream,
-                count,
-                support::slice_mut_ptr(param_array),
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBatchMemOp_v2_ptsz(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        )
+    };
+    checked(&symbols::cuStreamBatchMemOp_v2_ptsz, status, ())
 }
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -187,26 +182,22 @@ pub unsafe fn graph_add_batch_mem_op_node(
         "cuGraphAddBatchMemOpNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddBatchMemOpNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddBatchMemOpNode",
-        unsafe {
-            sys::cuGraphAddBatchMemOpNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddBatchMemOpNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddBatchMemOpNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams_out`.
 ///
@@ -220,18 +211,16 @@ pub unsafe fn graph_add_batch_mem_op_node(
 pub unsafe fn graph_batch_mem_op_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
-    symbols::cuGraphBatchMemOpNodeGetParams.resolve()?;
     let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphBatchMemOpNodeGetParams",
-        unsafe { sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out) },
-    )?;
-    Ok(node_params_out)
+    let status = unsafe {
+        sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out)
+    };
+    checked(&symbols::cuGraphBatchMemOpNodeGetParams, status, node_params_out)
 }
 
 /// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -247,16 +236,13 @@ pub unsafe fn graph_batch_mem_op_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphBatchMemOpNodeSetParams.resolve()?;
-    check(
-        "cuGraphBatchMemOpNodeSetParams",
-        unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) };
+    checked(&symbols::cuGraphBatchMemOpNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -274,18 +260,15 @@ pub unsafe fn graph_exec_batch_mem_op_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    symbols::cuGraphExecBatchMemOpNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        unsafe {
-            sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
+    };
+    checked(&symbols::cuGraphExecBatchMemOpNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraph`.
 ///
@@ -296,18 +279,14 @@ pub unsafe fn graph_exec_batch_mem_op_node_set_params(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUgraph> {
-    symbols::cuGraphNodeGetContainingGraph.resolve()?;
     let mut ph_graph: CUgraph = Default::default();
-    check(
-        "cuGraphNodeGetContainingGraph",
-        unsafe { sys::cuGraphNodeGetContainingGraph(h_node, &mut ph_graph) },
-    )?;
-    Ok(ph_graph)
+    let status = unsafe { sys::cuGraphNodeGetContainingGraph(h_node, &mut ph_graph) };
+    checked(&symbols::cuGraphNodeGetContainingGraph, status, ph_graph)
 }
 
 /// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeId`.
 ///
@@ -318,18 +297,14 @@ pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUg
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
-    symbols::cuGraphNodeGetLocalId.resolve()?;
     let mut node_id: c_uint = Default::default();
-    check(
-        "cuGraphNodeGetLocalId",
-        unsafe { sys::cuGraphNodeGetLocalId(h_node, &mut node_id) },
-    )?;
-    Ok(node_id)
+    let status = unsafe { sys::cuGraphNodeGetLocalId(h_node, &mut node_id) };
+    checked(&symbols::cuGraphNodeGetLocalId, status, node_id)
 }
 
 /// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `toolsNodeId`.
 ///
@@ -340,18 +315,14 @@ pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
-    symbols::cuGraphNodeGetToolsId.resolve()?;
     let mut tools_node_id: u64 = Default::default();
-    check(
-        "cuGraphNodeGetToolsId",
-        unsafe { sys::cuGraphNodeGetToolsId(h_node, &mut tools_node_id) },
-    )?;
-    Ok(tools_node_id)
+    let status = unsafe { sys::cuGraphNodeGetToolsId(h_node, &mut tools_node_id) };
+    checked(&symbols::cuGraphNodeGetToolsId, status, tools_node_id)
 }
 
 /// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `graphId`.
 ///
@@ -362,15 +333,14 @@ pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
-    symbols::cuGraphGetId.resolve()?;
     let mut graph_id: c_uint = Default::default();
-    check("cuGraphGetId", unsafe { sys::cuGraphGetId(h_graph, &mut graph_id) })?;
-    Ok(graph_id)
+    let status = unsafe { sys::cuGraphGetId(h_graph, &mut graph_id) };
+    checked(&symbols::cuGraphGetId, status, graph_id)
 }
 
 /// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `graphId`.
 ///
@@ -382,18 +352,14 @@ pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_id(h_graph_exec: CUgraphExec) -> Result<c_uint> {
-    symbols::cuGraphExecGetId.resolve()?;
     let mut graph_id: c_uint = Default::default();
-    check(
-        "cuGraphExecGetId",
-        unsafe { sys::cuGraphExecGetId(h_graph_exec, &mut graph_id) },
-    )?;
-    Ok(graph_id)
+    let status = unsafe { sys::cuGraphExecGetId(h_graph_exec, &mut graph_id) };
+    checked(&symbols::cuGraphExecGetId, status, graph_id)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -419,27 +385,23 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -456,16 +418,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -484,22 +445,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -509,18 +467,14 @@ pub fn device_get_dev_resource(
     device: CUdevice,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuDeviceGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuDeviceGetDevResource",
-        unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
+    checked(&symbols::cuDeviceGetDevResource, status, resource)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -533,18 +487,14 @@ pub unsafe fn ctx_get_dev_resource(
     h_ctx: CUcontext,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuCtxGetDevResource",
-        unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -557,18 +507,14 @@ pub unsafe fn green_ctx_get_dev_resource(
     h_ctx: CUgreenCtx,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuGreenCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuGreenCtxGetDevResource",
-        unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `result`, `remainder`.
 ///
@@ -584,25 +530,22 @@ pub unsafe fn dev_sm_resource_split_by_count(
     flags: c_uint,
     min_count: c_uint,
 ) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    symbols::cuDevSmResourceSplitByCount.resolve()?;
     let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
     loop {
         let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
         let mut nb_groups: c_uint = room.count()?;
         let mut remainder: CUdevResource = Default::default();
-        check(
-            "cuDevSmResourceSplitByCount",
-            unsafe {
-                sys::cuDevSmResourceSplitByCount(
-                    support::slice_mut_ptr(&mut result),
-                    &mut nb_groups,
-                    input,
-                    &mut remainder,
-                    flags,
-                    min_count,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &mut nb_groups,
+                input,
+                &mut remainder,
+                flags,
+                min_count,
+            )
+        };
+        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
         if room.held(nb_groups)? {
             return Ok((support::truncated(result, nb_groups), remainder));
         }
@@ -611,7 +554,7 @@ pub unsafe fn dev_sm_resource_split_by_count(
 
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `remainder`.
 ///
@@ -632,27 +575,23 @@ pub unsafe fn dev_sm_resource_split(
         "cuDevSmResourceSplit",
         &[result.as_deref().map(<[_]>::len), Some(group_params.len())],
     )?;
-    symbols::cuDevSmResourceSplit.resolve()?;
     let mut remainder: CUdevResource = Default::default();
-    check(
-        "cuDevSmResourceSplit",
-        unsafe {
-            sys::cuDevSmResourceSplit(
-                support::slice_mut_ptr(result.unwrap_or_default()),
-                nb_groups,
-                input,
-                &mut remainder,
-                flags,
-                support::slice_mut_ptr(group_params),
-            )
-        },
-    )?;
-    Ok(remainder)
+    let status = unsafe {
+        sys::cuDevSmResourceSplit(
+            support::slice_mut_ptr(result.unwrap_or_default()),
+            nb_groups,
+            input,
+            &mut remainder,
+            flags,
+            support::slice_mut_ptr(group_params),
+        )
+    };
+    checked(&symbols::cuDevSmResourceSplit, status, remainder)
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phDesc`.
 ///
@@ -670,24 +609,20 @@ pub unsafe fn dev_resource_generate_desc(
         "cuDevResourceGenerateDesc",
         &[Some(resources.len())],
     )?;
-    symbols::cuDevResourceGenerateDesc.resolve()?;
     let mut ph_desc: CUdevResourceDesc = Default::default();
-    check(
-        "cuDevResourceGenerateDesc",
-        unsafe {
-            sys::cuDevResourceGenerateDesc(
-                &mut ph_desc,
-                support::slice_ptr(resources),
-                nb_resources,
-            )
-        },
-    )?;
-    Ok(ph_desc)
+    let status = unsafe {
+        sys::cuDevResourceGenerateDesc(
+            &mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        )
+    };
+    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -700,18 +635,14 @@ pub unsafe fn stream_get_dev_resource(
     h_stream: CUstream,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuStreamGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuStreamGetDevResource",
-        unsafe { sys::cuStreamGetDevResource(h_stream, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuStreamGetDevResource(h_stream, &mut resource, type_) };
+    checked(&symbols::cuStreamGetDevResource, status, resource)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -724,13 +655,11 @@ pub unsafe fn stream_get_dev_resource__per_thread(
     h_stream: CUstream,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuStreamGetDevResource_ptsz.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuStreamGetDevResource",
-        unsafe { sys::cuStreamGetDevResource_ptsz(h_stream, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe {
+        sys::cuStreamGetDevResource_ptsz(h_stream, &mut resource, type_)
+    };
+    checked(&symbols::cuStreamGetDevResource_ptsz, status, resource)
 }
 
 mod sys {

@@ -28,18 +28,18 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetParamCount(
     kernel: CUkernel,
     paramCount: *mut usize,
 ) -> CUresult {
-    call!(cuKernelGetParamCount(kernel, paramCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuKernelGetParamCount.call_2(kernel, paramCount, unavailable) }
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync(
     dsts: *mut CUdeviceptr,
@@ -51,15 +51,25 @@ pub unsafe fn cuMemcpyBatchAsync(
     numAttrs: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
     dsts: *mut CUdeviceptr,
@@ -71,16 +81,25 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
     numAttrs: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync_v2_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync_v2_ptsz
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync(
     numOps: usize,
@@ -88,13 +107,14 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync.call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     numOps: usize,
@@ -102,13 +122,15 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync_v2_ptsz
+            .call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyWithAttributesAsync(
     dst: CUdeviceptr,
@@ -117,13 +139,15 @@ pub unsafe fn cuMemcpyWithAttributesAsync(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyWithAttributesAsync
+            .call_5(dst, src, size, attr, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
     dst: CUdeviceptr,
@@ -132,38 +156,44 @@ pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyWithAttributesAsync_ptsz
+            .call_5(dst, src, size, attr, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DWithAttributesAsync(
     op: *mut CUDA_MEMCPY3D_BATCH_OP,
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync(op, flags, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DWithAttributesAsync.call_3(op, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
     op: *mut CUDA_MEMCPY3D_BATCH_OP,
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync_ptsz(op, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DWithAttributesAsync_ptsz
+            .call_3(op, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemCreate(
     handle: *mut CUmemGenericAllocationHandle,
@@ -171,12 +201,12 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemCreate(handle, size, prop, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemCreate.call_4(handle, size, prop, flags, unavailable) }
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemSetAccess(
     ptr: CUdeviceptr,
@@ -184,120 +214,125 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemSetAccess(ptr, size, desc, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemSetAccess.call_4(ptr, size, desc, count, unavailable) }
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAccess(
     flags: *mut u64,
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAccess(flags, location, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetAccess.call_3(flags, location, ptr, unavailable) }
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAllocationGranularity(
     granularity: *mut usize,
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> CUresult {
-    call!(cuMemGetAllocationGranularity(granularity, prop, option))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetAllocationGranularity
+            .call_3(granularity, prop, option, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> CUresult {
-    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetAllocationPropertiesFromHandle.call_2(prop, handle, unavailable)
+    }
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolSetAccess(
     pool: CUmemoryPool,
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemPoolSetAccess(pool, map, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolSetAccess.call_3(pool, map, count, unavailable) }
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolGetAccess(
     flags: *mut CUmemAccess_flags,
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    call!(cuMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolGetAccess.call_3(flags, memPool, location, unavailable) }
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetDefaultMemPool(pool_out, location, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetDefaultMemPool.call_3(pool_out, location, type_, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetMemPool(
     pool: *mut CUmemoryPool,
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetMemPool(pool, location, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetMemPool.call_3(pool, location, type_, unavailable) }
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemSetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    call!(cuMemSetMemPool(location, type_, pool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemSetMemPool.call_3(location, type_, pool, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync(
     devPtr: CUdeviceptr,
@@ -306,13 +341,15 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync
+            .call_5(devPtr, count, location, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     devPtr: CUdeviceptr,
@@ -321,13 +358,15 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync_v2_ptsz
+            .call_5(devPtr, count, location, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAdvise(
     devPtr: CUdeviceptr,
@@ -335,12 +374,12 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, location, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -352,16 +391,25 @@ pub unsafe fn cuMemPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -373,16 +421,25 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -394,16 +451,25 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardAndPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -415,113 +481,131 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginCaptureToCig(
     hStream: CUstream,
     streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> CUresult {
-    call!(cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginCaptureToCig
+            .call_2(hStream, streamCigCaptureParams, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
 ///
-/// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
     hStream: CUstream,
     streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> CUresult {
-    call!(cuStreamBeginCaptureToCig_ptsz(hStream, streamCigCaptureParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginCaptureToCig_ptsz
+            .call_2(hStream, streamCigCaptureParams, unavailable)
+    }
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult {
-    call!(cuStreamEndCaptureToCig(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamEndCaptureToCig.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
 ///
-/// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCaptureToCig_ptsz(hStream: CUstream) -> CUresult {
-    call!(cuStreamEndCaptureToCig_ptsz(hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamEndCaptureToCig_ptsz.call_1(hStream, unavailable) }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSetAttribute_ptsz(
     hStream: CUstream,
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> CUresult {
-    call!(cuStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> CUresult {
-    call!(cuFuncGetParamCount(func, paramCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuFuncGetParamCount.call_2(func, paramCount, unavailable) }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig,
@@ -529,12 +613,14 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx(config, f, kernelParams, extra)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
     config: *const CUlaunchConfig,
@@ -542,13 +628,15 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    call!(cuLaunchKernelEx_ptsz(config, f, kernelParams, extra))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchKernelEx_ptsz
+            .call_4(config, f, kernelParams, extra, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchHostFunc_v2(
     hStream: CUstream,
@@ -556,13 +644,15 @@ pub unsafe fn cuLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> CUresult {
-    call!(cuLaunchHostFunc_v2(hStream, fn_, userData, syncMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchHostFunc_v2
+            .call_4(hStream, fn_, userData, syncMode, unavailable)
+    }
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
 ///
-/// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchHostFunc_v2_ptsz(
     hStream: CUstream,
@@ -570,13 +660,15 @@ pub unsafe fn cuLaunchHostFunc_v2_ptsz(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> CUresult {
-    call!(cuLaunchHostFunc_v2_ptsz(hStream, fn_, userData, syncMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLaunchHostFunc_v2_ptsz
+            .call_4(hStream, fn_, userData, syncMode, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemAllocNode(
     phGraphNode: *mut CUgraphNode,
@@ -585,52 +677,64 @@ pub unsafe fn cuGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemAllocNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode,
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> CUresult {
-    call!(cuGraphKernelNodeSetAttribute(hNode, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -640,214 +744,414 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxPotentialClusterSize(clusterSize, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> CUresult {
-    call!(cuOccupancyMaxActiveClusters(numClusters, func, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuOccupancyMaxActiveClusters
+            .call_3(numClusters, func, config, unavailable)
+    }
 }
 
 /// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpRegisterStartCallback(
     callback: CUcoredumpStatusCallback,
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpRegisterStartCallback(callback, userData, callbackOut))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCoredumpRegisterStartCallback
+            .call_3(callback, userData, callbackOut, unavailable)
+    }
 }
 
 /// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpRegisterCompleteCallback(
     callback: CUcoredumpStatusCallback,
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpRegisterCompleteCallback(callback, userData, callbackOut))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCoredumpRegisterCompleteCallback
+            .call_3(callback, userData, callbackOut, unavailable)
+    }
 }
 
 /// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpDeregisterStartCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpDeregisterStartCallback(callback)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCoredumpDeregisterStartCallback.call_1(callback, unavailable) }
 }
 
 /// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCoredumpDeregisterCompleteCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> CUresult {
-    call!(cuCoredumpDeregisterCompleteCallback(callback)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuCoredumpDeregisterCompleteCallback.call_1(callback, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "13.2";
-    symbol!(cuKernelGetParamCount, "cuKernelGetParamCount", since "13.2");
-    symbol!(cuMemcpyBatchAsync, "cuMemcpyBatchAsync_v2", since "13.0");
-    symbol!(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync_v2_ptsz", since "13.0");
-    symbol!(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync_v2", since "13.0");
-    symbol!(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync_v2_ptsz", since "13.0");
-    symbol!(cuMemcpyWithAttributesAsync, "cuMemcpyWithAttributesAsync", since "13.2");
-    symbol!(
-        cuMemcpyWithAttributesAsync_ptsz, "cuMemcpyWithAttributesAsync_ptsz", since
-        "13.2"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "13.2",
+            since,
+        )
+    }
+    pub static cuKernelGetParamCount: Symbol = symbol(
+        "cuKernelGetParamCount",
+        "cuKernelGetParamCount",
+        "13.2",
     );
-    symbol!(
-        cuMemcpy3DWithAttributesAsync, "cuMemcpy3DWithAttributesAsync", since "13.2"
+    pub static cuMemcpyBatchAsync: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_v2",
+        "13.0",
     );
-    symbol!(
-        cuMemcpy3DWithAttributesAsync_ptsz, "cuMemcpy3DWithAttributesAsync_ptsz", since
-        "13.2"
+    pub static cuMemcpyBatchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_v2_ptsz",
+        "13.0",
     );
-    symbol!(cuMemCreate, "cuMemCreate", since "11.8");
-    symbol!(cuMemSetAccess, "cuMemSetAccess", since "11.8");
-    symbol!(cuMemGetAccess, "cuMemGetAccess", since "11.8");
-    symbol!(
-        cuMemGetAllocationGranularity, "cuMemGetAllocationGranularity", since "11.8"
+    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_v2",
+        "13.0",
     );
-    symbol!(
-        cuMemGetAllocationPropertiesFromHandle, "cuMemGetAllocationPropertiesFromHandle",
-        since "11.8"
+    pub static cuMemcpy3DBatchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_v2_ptsz",
+        "13.0",
     );
-    symbol!(cuMemPoolSetAccess, "cuMemPoolSetAccess", since "11.8");
-    symbol!(cuMemPoolGetAccess, "cuMemPoolGetAccess", since "11.8");
-    symbol!(cuMemPoolCreate, "cuMemPoolCreate", since "11.8");
-    symbol!(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", since "13.0");
-    symbol!(cuMemGetMemPool, "cuMemGetMemPool", since "13.0");
-    symbol!(cuMemSetMemPool, "cuMemSetMemPool", since "13.0");
-    symbol!(cuMemPrefetchAsync, "cuMemPrefetchAsync_v2", since "12.2");
-    symbol!(cuMemPrefetchAsync_v2_ptsz, "cuMemPrefetchAsync_v2_ptsz", since "12.2");
-    symbol!(cuMemAdvise, "cuMemAdvise_v2", since "12.2");
-    symbol!(cuMemPrefetchBatchAsync, "cuMemPrefetchBatchAsync", since "13.0");
-    symbol!(cuMemPrefetchBatchAsync_ptsz, "cuMemPrefetchBatchAsync_ptsz", since "13.0");
-    symbol!(
-        cuMemDiscardAndPrefetchBatchAsync, "cuMemDiscardAndPrefetchBatchAsync", since
-        "13.0"
+    pub static cuMemcpyWithAttributesAsync: Symbol = symbol(
+        "cuMemcpyWithAttributesAsync",
+        "cuMemcpyWithAttributesAsync",
+        "13.2",
     );
-    symbol!(
-        cuMemDiscardAndPrefetchBatchAsync_ptsz, "cuMemDiscardAndPrefetchBatchAsync_ptsz",
-        since "13.0"
+    pub static cuMemcpyWithAttributesAsync_ptsz: Symbol = symbol(
+        "cuMemcpyWithAttributesAsync",
+        "cuMemcpyWithAttributesAsync_ptsz",
+        "13.2",
     );
-    symbol!(cuStreamBeginCaptureToCig, "cuStreamBeginCaptureToCig", since "13.2");
-    symbol!(
-        cuStreamBeginCaptureToCig_ptsz, "cuStreamBeginCaptureToCig_ptsz", since "13.2"
+    pub static cuMemcpy3DWithAttributesAsync: Symbol = symbol(
+        "cuMemcpy3DWithAttributesAsync",
+        "cuMemcpy3DWithAttributesAsync",
+        "13.2",
     );
-    symbol!(cuStreamEndCaptureToCig, "cuStreamEndCaptureToCig", since "13.2");
-    symbol!(cuStreamEndCaptureToCig_ptsz, "cuStreamEndCaptureToCig_ptsz", since "13.2");
-    symbol!(cuStreamGetAttribute, "cuStreamGetAttribute", since "11.8");
-    symbol!(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cuStreamSetAttribute, "cuStreamSetAttribute", since "11.8");
-    symbol!(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cuFuncGetParamCount, "cuFuncGetParamCount", since "13.2");
-    symbol!(cuLaunchKernelEx, "cuLaunchKernelEx", since "11.8");
-    symbol!(cuLaunchKernelEx_ptsz, "cuLaunchKernelEx_ptsz", since "11.8");
-    symbol!(cuLaunchHostFunc_v2, "cuLaunchHostFunc_v2", since "13.2");
-    symbol!(cuLaunchHostFunc_v2_ptsz, "cuLaunchHostFunc_v2_ptsz", since "13.2");
-    symbol!(cuGraphAddMemAllocNode, "cuGraphAddMemAllocNode", since "11.8");
-    symbol!(cuGraphMemAllocNodeGetParams, "cuGraphMemAllocNodeGetParams", since "11.8");
-    symbol!(
-        cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", since "11.8"
+    pub static cuMemcpy3DWithAttributesAsync_ptsz: Symbol = symbol(
+        "cuMemcpy3DWithAttributesAsync",
+        "cuMemcpy3DWithAttributesAsync_ptsz",
+        "13.2",
     );
-    symbol!(
-        cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", since "11.8"
+    pub static cuMemCreate: Symbol = symbol("cuMemCreate", "cuMemCreate", "11.8");
+    pub static cuMemSetAccess: Symbol = symbol(
+        "cuMemSetAccess",
+        "cuMemSetAccess",
+        "11.8",
     );
-    symbol!(cuGraphAddNode, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphNodeGetParams, "cuGraphNodeGetParams", since "13.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
-    symbol!(
-        cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", since
-        "11.8"
+    pub static cuMemGetAccess: Symbol = symbol(
+        "cuMemGetAccess",
+        "cuMemGetAccess",
+        "11.8",
     );
-    symbol!(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", since "11.8");
-    symbol!(
-        cuCoredumpRegisterStartCallback, "cuCoredumpRegisterStartCallback", since "13.2"
+    pub static cuMemGetAllocationGranularity: Symbol = symbol(
+        "cuMemGetAllocationGranularity",
+        "cuMemGetAllocationGranularity",
+        "11.8",
     );
-    symbol!(
-        cuCoredumpRegisterCompleteCallback, "cuCoredumpRegisterCompleteCallback", since
-        "13.2"
+    pub static cuMemGetAllocationPropertiesFromHandle: Symbol = symbol(
+        "cuMemGetAllocationPropertiesFromHandle",
+        "cuMemGetAllocationPropertiesFromHandle",
+        "11.8",
     );
-    symbol!(
-        cuCoredumpDeregisterStartCallback, "cuCoredumpDeregisterStartCallback", since
-        "13.2"
+    pub static cuMemPoolSetAccess: Symbol = symbol(
+        "cuMemPoolSetAccess",
+        "cuMemPoolSetAccess",
+        "11.8",
     );
-    symbol!(
-        cuCoredumpDeregisterCompleteCallback, "cuCoredumpDeregisterCompleteCallback",
-        since "13.2"
+    pub static cuMemPoolGetAccess: Symbol = symbol(
+        "cuMemPoolGetAccess",
+        "cuMemPoolGetAccess",
+        "11.8",
+    );
+    pub static cuMemPoolCreate: Symbol = symbol(
+        "cuMemPoolCreate",
+        "cuMemPoolCreate",
+        "11.8",
+    );
+    pub static cuMemGetDefaultMemPool: Symbol = symbol(
+        "cuMemGetDefaultMemPool",
+        "cuMemGetDefaultMemPool",
+        "13.0",
+    );
+    pub static cuMemGetMemPool: Symbol = symbol(
+        "cuMemGetMemPool",
+        "cuMemGetMemPool",
+        "13.0",
+    );
+    pub static cuMemSetMemPool: Symbol = symbol(
+        "cuMemSetMemPool",
+        "cuMemSetMemPool",
+        "13.0",
+    );
+    pub static cuMemPrefetchAsync: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_v2",
+        "12.2",
+    );
+    pub static cuMemPrefetchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_v2_ptsz",
+        "12.2",
+    );
+    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise_v2", "12.2");
+    pub static cuMemPrefetchBatchAsync: Symbol = symbol(
+        "cuMemPrefetchBatchAsync",
+        "cuMemPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cuMemPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cuMemPrefetchBatchAsync",
+        "cuMemPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuMemDiscardAndPrefetchBatchAsync: Symbol = symbol(
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cuMemDiscardAndPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "cuMemDiscardAndPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuStreamBeginCaptureToCig: Symbol = symbol(
+        "cuStreamBeginCaptureToCig",
+        "cuStreamBeginCaptureToCig",
+        "13.2",
+    );
+    pub static cuStreamBeginCaptureToCig_ptsz: Symbol = symbol(
+        "cuStreamBeginCaptureToCig",
+        "cuStreamBeginCaptureToCig_ptsz",
+        "13.2",
+    );
+    pub static cuStreamEndCaptureToCig: Symbol = symbol(
+        "cuStreamEndCaptureToCig",
+        "cuStreamEndCaptureToCig",
+        "13.2",
+    );
+    pub static cuStreamEndCaptureToCig_ptsz: Symbol = symbol(
+        "cuStreamEndCaptureToCig",
+        "cuStreamEndCaptureToCig_ptsz",
+        "13.2",
+    );
+    pub static cuStreamGetAttribute: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute",
+        "11.8",
+    );
+    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
+        "cuStreamGetAttribute",
+        "cuStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute",
+        "11.8",
+    );
+    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
+        "cuStreamSetAttribute",
+        "cuStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cuFuncGetParamCount: Symbol = symbol(
+        "cuFuncGetParamCount",
+        "cuFuncGetParamCount",
+        "13.2",
+    );
+    pub static cuLaunchKernelEx: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx",
+        "11.8",
+    );
+    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
+        "cuLaunchKernelEx",
+        "cuLaunchKernelEx_ptsz",
+        "11.8",
+    );
+    pub static cuLaunchHostFunc_v2: Symbol = symbol(
+        "cuLaunchHostFunc_v2",
+        "cuLaunchHostFunc_v2",
+        "13.2",
+    );
+    pub static cuLaunchHostFunc_v2_ptsz: Symbol = symbol(
+        "cuLaunchHostFunc_v2",
+        "cuLaunchHostFunc_v2_ptsz",
+        "13.2",
+    );
+    pub static cuGraphAddMemAllocNode: Symbol = symbol(
+        "cuGraphAddMemAllocNode",
+        "cuGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cuGraphMemAllocNodeGetParams",
+        "cuGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeGetAttribute",
+        "cuGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cuGraphKernelNodeSetAttribute",
+        "cuGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphNodeGetParams: Symbol = symbol(
+        "cuGraphNodeGetParams",
+        "cuGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
+        "cuOccupancyMaxActiveClusters",
+        "cuOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cuCoredumpRegisterStartCallback: Symbol = symbol(
+        "cuCoredumpRegisterStartCallback",
+        "cuCoredumpRegisterStartCallback",
+        "13.2",
+    );
+    pub static cuCoredumpRegisterCompleteCallback: Symbol = symbol(
+        "cuCoredumpRegisterCompleteCallback",
+        "cuCoredumpRegisterCompleteCallback",
+        "13.2",
+    );
+    pub static cuCoredumpDeregisterStartCallback: Symbol = symbol(
+        "cuCoredumpDeregisterStartCallback",
+        "cuCoredumpDeregisterStartCallback",
+        "13.2",
+    );
+    pub static cuCoredumpDeregisterCompleteCallback: Symbol = symbol(
+        "cuCoredumpDeregisterCompleteCallback",
+        "cuCoredumpDeregisterCompleteCallback",
+        "13.2",
     );
 }

@@ -18,17 +18,24 @@ use crate::revisions::driver::v13_2::types::{
     CUmemcpyAttributes, CUstreamAttrValue, CUstreamCigCaptureParams,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `paramCount`.
 ///
@@ -38,18 +45,14 @@ fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn kernel_get_param_count(kernel: CUkernel) -> Result<usize> {
-    symbols::cuKernelGetParamCount.resolve()?;
     let mut param_count: usize = Default::default();
-    check(
-        "cuKernelGetParamCount",
-        unsafe { sys::cuKernelGetParamCount(kernel, &mut param_count) },
-    )?;
-    Ok(param_count)
+    let status = unsafe { sys::cuKernelGetParamCount(kernel, &mut param_count) };
+    checked(&symbols::cuKernelGetParamCount, status, param_count)
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -78,27 +81,24 @@ pub unsafe fn memcpy_batch_async(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -127,27 +127,24 @@ pub unsafe fn memcpy_batch_async__per_thread(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync_v2_ptsz(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync_v2_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -169,23 +166,15 @@ pub unsafe fn memcpy_3d_batch_async(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -207,23 +196,20 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync_v2_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync_v2_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -242,24 +228,21 @@ pub unsafe fn memcpy_with_attributes_async(
     attr: &CUmemcpyAttributes,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyWithAttributesAsync.resolve()?;
-    check(
-        "cuMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpyWithAttributesAsync(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyWithAttributesAsync(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyWithAttributesAsync, status, ())
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -278,24 +261,21 @@ pub unsafe fn memcpy_with_attributes_async__per_thread(
     attr: &CUmemcpyAttributes,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpyWithAttributesAsync_ptsz(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyWithAttributesAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -312,18 +292,15 @@ pub unsafe fn memcpy_3d_with_attributes_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DWithAttributesAsync.resolve()?;
-    check(
-        "cuMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DWithAttributesAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -340,22 +317,15 @@ pub unsafe fn memcpy_3d_with_attributes_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpy3DWithAttributesAsync_ptsz(
-                support::ptr(Some(op)),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DWithAttributesAsync_ptsz(support::ptr(Some(op)), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DWithAttributesAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -371,15 +341,14 @@ pub unsafe fn mem_create(
     prop: &CUmemAllocationProp,
     flags: u64,
 ) -> Result<CUmemGenericAllocationHandle> {
-    symbols::cuMemCreate.resolve()?;
     let mut handle: CUmemGenericAllocationHandle = Default::default();
-    check("cuMemCreate", unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) })?;
-    Ok(handle)
+    let status = unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) };
+    checked(&symbols::cuMemCreate, status, handle)
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -394,16 +363,15 @@ pub unsafe fn mem_set_access(
     desc: &[CUmemAccessDesc],
 ) -> Result<()> {
     let count: usize = support::shared_length("cuMemSetAccess", &[Some(desc.len())])?;
-    symbols::cuMemSetAccess.resolve()?;
-    check(
-        "cuMemSetAccess",
-        unsafe { sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count) },
-    )
+    let status = unsafe {
+        sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count)
+    };
+    checked(&symbols::cuMemSetAccess, status, ())
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -414,15 +382,14 @@ pub unsafe fn mem_set_access(
 /// - `location`: in each union, the member that the library reads is the one that was set.
 #[inline]
 pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
-    symbols::cuMemGetAccess.resolve()?;
     let mut flags: u64 = Default::default();
-    check("cuMemGetAccess", unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) })?;
-    Ok(flags)
+    let status = unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) };
+    checked(&symbols::cuMemGetAccess, status, flags)
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `granularity`.
 ///
@@ -437,18 +404,16 @@ pub unsafe fn mem_get_allocation_granularity(
     prop: &CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> Result<usize> {
-    symbols::cuMemGetAllocationGranularity.resolve()?;
     let mut granularity: usize = Default::default();
-    check(
-        "cuMemGetAllocationGranularity",
-        unsafe { sys::cuMemGetAllocationGranularity(&mut granularity, prop, option) },
-    )?;
-    Ok(granularity)
+    let status = unsafe {
+        sys::cuMemGetAllocationGranularity(&mut granularity, prop, option)
+    };
+    checked(&symbols::cuMemGetAllocationGranularity, status, granularity)
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `prop`.
 ///
@@ -460,18 +425,16 @@ pub unsafe fn mem_get_allocation_granularity(
 pub unsafe fn mem_get_allocation_properties_from_handle(
     handle: CUmemGenericAllocationHandle,
 ) -> Result<CUmemAllocationProp> {
-    symbols::cuMemGetAllocationPropertiesFromHandle.resolve()?;
     let mut prop: CUmemAllocationProp = Default::default();
-    check(
-        "cuMemGetAllocationPropertiesFromHandle",
-        unsafe { sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle) },
-    )?;
-    Ok(prop)
+    let status = unsafe {
+        sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle)
+    };
+    checked(&symbols::cuMemGetAllocationPropertiesFromHandle, status, prop)
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -485,16 +448,15 @@ pub unsafe fn mem_pool_set_access(
     map: &[CUmemAccessDesc],
 ) -> Result<()> {
     let count: usize = support::shared_length("cuMemPoolSetAccess", &[Some(map.len())])?;
-    symbols::cuMemPoolSetAccess.resolve()?;
-    check(
-        "cuMemPoolSetAccess",
-        unsafe { sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count) },
-    )
+    let status = unsafe {
+        sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count)
+    };
+    checked(&symbols::cuMemPoolSetAccess, status, ())
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -508,20 +470,16 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: CUmemoryPool,
     location: &CUmemLocation,
 ) -> Result<CUmemAccess_flags> {
-    symbols::cuMemPoolGetAccess.resolve()?;
     let mut flags: CUmemAccess_flags = Default::default();
-    check(
-        "cuMemPoolGetAccess",
-        unsafe {
-            sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-        },
-    )?;
-    Ok(flags)
+    let status = unsafe {
+        sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
+    };
+    checked(&symbols::cuMemPoolGetAccess, status, flags)
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -533,15 +491,14 @@ pub unsafe fn mem_pool_get_access(
 /// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    symbols::cuMemPoolCreate.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check("cuMemPoolCreate", unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) })?;
-    Ok(pool)
+    let status = unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) };
+    checked(&symbols::cuMemPoolCreate, status, pool)
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool_out`.
 ///
@@ -554,24 +511,16 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemGetDefaultMemPool.resolve()?;
     let mut pool_out: CUmemoryPool = Default::default();
-    check(
-        "cuMemGetDefaultMemPool",
-        unsafe {
-            sys::cuMemGetDefaultMemPool(
-                &mut pool_out,
-                support::ptr(Some(location)),
-                type_,
-            )
-        },
-    )?;
-    Ok(pool_out)
+    let status = unsafe {
+        sys::cuMemGetDefaultMemPool(&mut pool_out, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cuMemGetDefaultMemPool, status, pool_out)
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -584,18 +533,16 @@ pub unsafe fn mem_get_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemGetMemPool.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check(
-        "cuMemGetMemPool",
-        unsafe { sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_) },
-    )?;
-    Ok(pool)
+    let status = unsafe {
+        sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cuMemGetMemPool, status, pool)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -609,16 +556,15 @@ pub unsafe fn mem_set_mem_pool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> Result<()> {
-    symbols::cuMemSetMemPool.resolve()?;
-    check(
-        "cuMemSetMemPool",
-        unsafe { sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool) },
-    )
+    let status = unsafe {
+        sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool)
+    };
+    checked(&symbols::cuMemSetMemPool, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -636,16 +582,15 @@ pub unsafe fn mem_prefetch_async(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe { sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -663,18 +608,15 @@ pub unsafe fn mem_prefetch_async__per_thread(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe {
-            sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -689,13 +631,13 @@ pub unsafe fn mem_advise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
-    symbols::cuMemAdvise.resolve()?;
-    check("cuMemAdvise", unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) })
+    let status = unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) };
+    checked(&symbols::cuMemAdvise, status, ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -722,27 +664,24 @@ pub unsafe fn mem_prefetch_batch_async(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemPrefetchBatchAsync.resolve()?;
-    check(
-        "cuMemPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemPrefetchBatchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -769,27 +708,24 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -817,27 +753,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemDiscardAndPrefetchBatchAsync.resolve()?;
-    check(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemDiscardAndPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardAndPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync, status, ())
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -865,27 +798,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -901,21 +831,18 @@ pub unsafe fn stream_begin_capture_to_cig(
     h_stream: CUstream,
     stream_cig_capture_params: &CUstreamCigCaptureParams,
 ) -> Result<()> {
-    symbols::cuStreamBeginCaptureToCig.resolve()?;
-    check(
-        "cuStreamBeginCaptureToCig",
-        unsafe {
-            sys::cuStreamBeginCaptureToCig(
-                h_stream,
-                support::ptr(Some(stream_cig_capture_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginCaptureToCig(
+            h_stream,
+            support::ptr(Some(stream_cig_capture_params)),
+        )
+    };
+    checked(&symbols::cuStreamBeginCaptureToCig, status, ())
 }
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
 ///
-/// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -931,21 +858,18 @@ pub unsafe fn stream_begin_capture_to_cig__per_thread(
     h_stream: CUstream,
     stream_cig_capture_params: &CUstreamCigCaptureParams,
 ) -> Result<()> {
-    symbols::cuStreamBeginCaptureToCig_ptsz.resolve()?;
-    check(
-        "cuStreamBeginCaptureToCig",
-        unsafe {
-            sys::cuStreamBeginCaptureToCig_ptsz(
-                h_stream,
-                support::ptr(Some(stream_cig_capture_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginCaptureToCig_ptsz(
+            h_stream,
+            support::ptr(Some(stream_cig_capture_params)),
+        )
+    };
+    checked(&symbols::cuStreamBeginCaptureToCig_ptsz, status, ())
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -953,13 +877,13 @@ pub unsafe fn stream_begin_capture_to_cig__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture_to_cig(h_stream: CUstream) -> Result<()> {
-    symbols::cuStreamEndCaptureToCig.resolve()?;
-    check("cuStreamEndCaptureToCig", unsafe { sys::cuStreamEndCaptureToCig(h_stream) })
+    let status = unsafe { sys::cuStreamEndCaptureToCig(h_stream) };
+    checked(&symbols::cuStreamEndCaptureToCig, status, ())
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
 ///
-/// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -967,16 +891,13 @@ pub unsafe fn stream_end_capture_to_cig(h_stream: CUstream) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture_to_cig__per_thread(h_stream: CUstream) -> Result<()> {
-    symbols::cuStreamEndCaptureToCig_ptsz.resolve()?;
-    check(
-        "cuStreamEndCaptureToCig",
-        unsafe { sys::cuStreamEndCaptureToCig_ptsz(h_stream) },
-    )
+    let status = unsafe { sys::cuStreamEndCaptureToCig_ptsz(h_stream) };
+    checked(&symbols::cuStreamEndCaptureToCig_ptsz, status, ())
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -989,18 +910,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cuStreamGetAttribute, status, value_out)
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
 ///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -1013,18 +930,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: CUstream,
     attr: CUstreamAttrID,
 ) -> Result<CUstreamAttrValue> {
-    symbols::cuStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: CUstreamAttrValue = Default::default();
-    check(
-        "cuStreamGetAttribute",
-        unsafe { sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1040,16 +955,13 @@ pub unsafe fn stream_set_attribute(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute, status, ())
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1065,16 +977,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: CUstreamAttrID,
     value: &CUstreamAttrValue,
 ) -> Result<()> {
-    symbols::cuStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cuStreamSetAttribute",
-        unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `paramCount`.
 ///
@@ -1084,18 +993,14 @@ pub unsafe fn stream_set_attribute__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_get_param_count(func: CUfunction) -> Result<usize> {
-    symbols::cuFuncGetParamCount.resolve()?;
     let mut param_count: usize = Default::default();
-    check(
-        "cuFuncGetParamCount",
-        unsafe { sys::cuFuncGetParamCount(func, &mut param_count) },
-    )?;
-    Ok(param_count)
+    let status = unsafe { sys::cuFuncGetParamCount(func, &mut param_count) };
+    checked(&symbols::cuFuncGetParamCount, status, param_count)
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1119,16 +1024,13 @@ pub unsafe fn launch_kernel_ex(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx, status, ())
 }
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1152,16 +1054,13 @@ pub unsafe fn launch_kernel_ex__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cuLaunchKernelEx_ptsz.resolve()?;
-    check(
-        "cuLaunchKernelEx",
-        unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) },
-    )
+    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
+    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1180,16 +1079,15 @@ pub unsafe fn launch_host_func_v2(
     user_data: *mut c_void,
     sync_mode: c_uint,
 ) -> Result<()> {
-    symbols::cuLaunchHostFunc_v2.resolve()?;
-    check(
-        "cuLaunchHostFunc_v2",
-        unsafe { sys::cuLaunchHostFunc_v2(h_stream, fn_, user_data, sync_mode) },
-    )
+    let status = unsafe {
+        sys::cuLaunchHostFunc_v2(h_stream, fn_, user_data, sync_mode)
+    };
+    checked(&symbols::cuLaunchHostFunc_v2, status, ())
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
 ///
-/// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1208,16 +1106,15 @@ pub unsafe fn launch_host_func_v2__per_thread(
     user_data: *mut c_void,
     sync_mode: c_uint,
 ) -> Result<()> {
-    symbols::cuLaunchHostFunc_v2_ptsz.resolve()?;
-    check(
-        "cuLaunchHostFunc_v2",
-        unsafe { sys::cuLaunchHostFunc_v2_ptsz(h_stream, fn_, user_data, sync_mode) },
-    )
+    let status = unsafe {
+        sys::cuLaunchHostFunc_v2_ptsz(h_stream, fn_, user_data, sync_mode)
+    };
+    checked(&symbols::cuLaunchHostFunc_v2_ptsz, status, ())
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1241,26 +1138,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cuGraphAddMemAllocNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemAllocNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemAllocNode",
-        unsafe {
-            sys::cuGraphAddMemAllocNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemAllocNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddMemAllocNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -1274,18 +1167,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
-    symbols::cuGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphMemAllocNodeGetParams",
-        unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) };
+    checked(&symbols::cuGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -1299,18 +1188,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: CUgraphNode,
     attr: CUkernelNodeAttrID,
 ) -> Result<CUkernelNodeAttrValue> {
-    symbols::cuGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: CUkernelNodeAttrValue = Default::default();
-    check(
-        "cuGraphKernelNodeGetAttribute",
-        unsafe { sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1327,16 +1214,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: CUkernelNodeAttrID,
     value: &CUkernelNodeAttrValue,
 ) -> Result<()> {
-    symbols::cuGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cuGraphKernelNodeSetAttribute",
-        unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1362,27 +1246,23 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1399,16 +1279,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -1420,18 +1299,14 @@ pub unsafe fn graph_node_set_params(
 ///   or destroyed. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_params(h_node: CUgraphNode) -> Result<CUgraphNodeParams> {
-    symbols::cuGraphNodeGetParams.resolve()?;
     let mut node_params: CUgraphNodeParams = Default::default();
-    check(
-        "cuGraphNodeGetParams",
-        unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1450,22 +1325,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -1482,20 +1354,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cuOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -1512,18 +1380,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: CUfunction,
     config: &CUlaunchConfig,
 ) -> Result<c_int> {
-    symbols::cuOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cuOccupancyMaxActiveClusters",
-        unsafe { sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config) },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
+    };
+    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `callbackOut`.
 ///
@@ -1540,20 +1406,16 @@ pub unsafe fn coredump_register_start_callback(
     callback: CUcoredumpStatusCallback,
     user_data: *mut c_void,
 ) -> Result<CUcoredumpCallbackHandle> {
-    symbols::cuCoredumpRegisterStartCallback.resolve()?;
     let mut callback_out: CUcoredumpCallbackHandle = Default::default();
-    check(
-        "cuCoredumpRegisterStartCallback",
-        unsafe {
-            sys::cuCoredumpRegisterStartCallback(callback, user_data, &mut callback_out)
-        },
-    )?;
-    Ok(callback_out)
+    let status = unsafe {
+        sys::cuCoredumpRegisterStartCallback(callback, user_data, &mut callback_out)
+    };
+    checked(&symbols::cuCoredumpRegisterStartCallback, status, callback_out)
 }
 
 /// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `callbackOut`.
 ///
@@ -1570,24 +1432,16 @@ pub unsafe fn coredump_register_complete_callback(
     callback: CUcoredumpStatusCallback,
     user_data: *mut c_void,
 ) -> Result<CUcoredumpCallbackHandle> {
-    symbols::cuCoredumpRegisterCompleteCallback.resolve()?;
     let mut callback_out: CUcoredumpCallbackHandle = Default::default();
-    check(
-        "cuCoredumpRegisterCompleteCallback",
-        unsafe {
-            sys::cuCoredumpRegisterCompleteCallback(
-                callback,
-                user_data,
-                &mut callback_out,
-            )
-        },
-    )?;
-    Ok(callback_out)
+    let status = unsafe {
+        sys::cuCoredumpRegisterCompleteCallback(callback, user_data, &mut callback_out)
+    };
+    checked(&symbols::cuCoredumpRegisterCompleteCallback, status, callback_out)
 }
 
 /// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1599,16 +1453,13 @@ pub unsafe fn coredump_register_complete_callback(
 pub unsafe fn coredump_deregister_start_callback(
     callback: CUcoredumpCallbackHandle,
 ) -> Result<()> {
-    symbols::cuCoredumpDeregisterStartCallback.resolve()?;
-    check(
-        "cuCoredumpDeregisterStartCallback",
-        unsafe { sys::cuCoredumpDeregisterStartCallback(callback) },
-    )
+    let status = unsafe { sys::cuCoredumpDeregisterStartCallback(callback) };
+    checked(&symbols::cuCoredumpDeregisterStartCallback, status, ())
 }
 
 /// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1620,11 +1471,8 @@ pub unsafe fn coredump_deregister_start_callback(
 pub unsafe fn coredump_deregister_complete_callback(
     callback: CUcoredumpCallbackHandle,
 ) -> Result<()> {
-    symbols::cuCoredumpDeregisterCompleteCallback.resolve()?;
-    check(
-        "cuCoredumpDeregisterCompleteCallback",
-        unsafe { sys::cuCoredumpDeregisterCompleteCallback(callback) },
-    )
+    let status = unsafe { sys::cuCoredumpDeregisterCompleteCallback(callback) };
+    checked(&symbols::cuCoredumpDeregisterCompleteCallback, status, ())
 }
 
 mod sys {

@@ -23,59 +23,59 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointIdReserve(
     baseLeId: *mut CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> CUresult {
-    call!(cuLogicalEndpointIdReserve(baseLeId, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogicalEndpointIdReserve.call_2(baseLeId, count, unavailable) }
 }
 
 /// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointIdRelease(
     baseLeId: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> CUresult {
-    call!(cuLogicalEndpointIdRelease(baseLeId, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogicalEndpointIdRelease.call_2(baseLeId, count, unavailable) }
 }
 
 /// `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogicalEndpointProp *prop)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointCreate(
     leId: CUlogicalEndpointId,
     prop: *const CUlogicalEndpointProp,
 ) -> CUresult {
-    call!(cuLogicalEndpointCreate(leId, prop)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogicalEndpointCreate.call_2(leId, prop, unavailable) }
 }
 
 /// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointAddDevice(
     leId: CUlogicalEndpointId,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuLogicalEndpointAddDevice(leId, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogicalEndpointAddDevice.call_2(leId, dev, unavailable) }
 }
 
 /// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> CUresult {
-    call!(cuLogicalEndpointDestroy(leId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuLogicalEndpointDestroy.call_1(leId, unavailable) }
 }
 
 /// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointBindAddr(
     leId: CUlogicalEndpointId,
@@ -85,13 +85,15 @@ pub unsafe fn cuLogicalEndpointBindAddr(
     size: cuuint64_t,
     flags: u64,
 ) -> CUresult {
-    call!(cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointBindAddr
+            .call_6(leId, dev, offset, ptr, size, flags, unavailable)
+    }
 }
 
 /// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointBindMem(
     leId: CUlogicalEndpointId,
@@ -102,13 +104,15 @@ pub unsafe fn cuLogicalEndpointBindMem(
     size: cuuint64_t,
     flags: u64,
 ) -> CUresult {
-    call!(cuLogicalEndpointBindMem(leId, dev, offset, memHandle, memOffset, size, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointBindMem
+            .call_7(leId, dev, offset, memHandle, memOffset, size, flags, unavailable)
+    }
 }
 
 /// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointUnbind(
     leId: CUlogicalEndpointId,
@@ -116,61 +120,71 @@ pub unsafe fn cuLogicalEndpointUnbind(
     offset: cuuint64_t,
     size: cuuint64_t,
 ) -> CUresult {
-    call!(cuLogicalEndpointUnbind(leId, dev, offset, size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointUnbind.call_4(leId, dev, offset, size, unavailable)
+    }
 }
 
 /// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointExport(
     handle: *mut c_void,
     leId: CUlogicalEndpointId,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> CUresult {
-    call!(cuLogicalEndpointExport(handle, leId, handleType)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointExport.call_3(handle, leId, handleType, unavailable)
+    }
 }
 
 /// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointImport(
     leId: CUlogicalEndpointId,
     handle: *const c_void,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> CUresult {
-    call!(cuLogicalEndpointImport(leId, handle, handleType)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointImport.call_3(leId, handle, handleType, unavailable)
+    }
 }
 
 /// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointGetLimits(
     bindAlignment: *mut cuuint64_t,
     maxSize: *mut cuuint64_t,
     prop: *const CUlogicalEndpointProp,
 ) -> CUresult {
-    call!(cuLogicalEndpointGetLimits(bindAlignment, maxSize, prop))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointGetLimits
+            .call_3(bindAlignment, maxSize, prop, unavailable)
+    }
 }
 
 /// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointQuery(
     leId: CUlogicalEndpointId,
     count: cuuint32_t,
     queryStatus: *mut c_int,
 ) -> CUresult {
-    call!(cuLogicalEndpointQuery(leId, count, queryStatus)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuLogicalEndpointQuery.call_3(leId, count, queryStatus, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginRecaptureToGraph(
     hStream: CUstream,
@@ -179,13 +193,15 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginRecaptureToGraph
+            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     hStream: CUstream,
@@ -194,15 +210,15 @@ pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(
-        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc, userData)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginRecaptureToGraph_ptsz
+            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -212,84 +228,176 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "13.3";
-    symbol!(cuLogicalEndpointIdReserve, "cuLogicalEndpointIdReserve", since "13.3");
-    symbol!(cuLogicalEndpointIdRelease, "cuLogicalEndpointIdRelease", since "13.3");
-    symbol!(cuLogicalEndpointCreate, "cuLogicalEndpointCreate", since "13.3");
-    symbol!(cuLogicalEndpointAddDevice, "cuLogicalEndpointAddDevice", since "13.3");
-    symbol!(cuLogicalEndpointDestroy, "cuLogicalEndpointDestroy", since "13.3");
-    symbol!(cuLogicalEndpointBindAddr, "cuLogicalEndpointBindAddr", since "13.3");
-    symbol!(cuLogicalEndpointBindMem, "cuLogicalEndpointBindMem", since "13.3");
-    symbol!(cuLogicalEndpointUnbind, "cuLogicalEndpointUnbind", since "13.3");
-    symbol!(cuLogicalEndpointExport, "cuLogicalEndpointExport", since "13.3");
-    symbol!(cuLogicalEndpointImport, "cuLogicalEndpointImport", since "13.3");
-    symbol!(cuLogicalEndpointGetLimits, "cuLogicalEndpointGetLimits", since "13.3");
-    symbol!(cuLogicalEndpointQuery, "cuLogicalEndpointQuery", since "13.3");
-    symbol!(
-        cuStreamBeginRecaptureToGraph, "cuStreamBeginRecaptureToGraph", since "13.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "13.3",
+            since,
+        )
+    }
+    pub static cuLogicalEndpointIdReserve: Symbol = symbol(
+        "cuLogicalEndpointIdReserve",
+        "cuLogicalEndpointIdReserve",
+        "13.3",
     );
-    symbol!(
-        cuStreamBeginRecaptureToGraph_ptsz, "cuStreamBeginRecaptureToGraph_ptsz", since
-        "13.3"
+    pub static cuLogicalEndpointIdRelease: Symbol = symbol(
+        "cuLogicalEndpointIdRelease",
+        "cuLogicalEndpointIdRelease",
+        "13.3",
     );
-    symbol!(cuGraphAddNode, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphNodeGetParams, "cuGraphNodeGetParams", since "13.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
-    symbol!(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", since "12.8");
+    pub static cuLogicalEndpointCreate: Symbol = symbol(
+        "cuLogicalEndpointCreate",
+        "cuLogicalEndpointCreate",
+        "13.3",
+    );
+    pub static cuLogicalEndpointAddDevice: Symbol = symbol(
+        "cuLogicalEndpointAddDevice",
+        "cuLogicalEndpointAddDevice",
+        "13.3",
+    );
+    pub static cuLogicalEndpointDestroy: Symbol = symbol(
+        "cuLogicalEndpointDestroy",
+        "cuLogicalEndpointDestroy",
+        "13.3",
+    );
+    pub static cuLogicalEndpointBindAddr: Symbol = symbol(
+        "cuLogicalEndpointBindAddr",
+        "cuLogicalEndpointBindAddr",
+        "13.3",
+    );
+    pub static cuLogicalEndpointBindMem: Symbol = symbol(
+        "cuLogicalEndpointBindMem",
+        "cuLogicalEndpointBindMem",
+        "13.3",
+    );
+    pub static cuLogicalEndpointUnbind: Symbol = symbol(
+        "cuLogicalEndpointUnbind",
+        "cuLogicalEndpointUnbind",
+        "13.3",
+    );
+    pub static cuLogicalEndpointExport: Symbol = symbol(
+        "cuLogicalEndpointExport",
+        "cuLogicalEndpointExport",
+        "13.3",
+    );
+    pub static cuLogicalEndpointImport: Symbol = symbol(
+        "cuLogicalEndpointImport",
+        "cuLogicalEndpointImport",
+        "13.3",
+    );
+    pub static cuLogicalEndpointGetLimits: Symbol = symbol(
+        "cuLogicalEndpointGetLimits",
+        "cuLogicalEndpointGetLimits",
+        "13.3",
+    );
+    pub static cuLogicalEndpointQuery: Symbol = symbol(
+        "cuLogicalEndpointQuery",
+        "cuLogicalEndpointQuery",
+        "13.3",
+    );
+    pub static cuStreamBeginRecaptureToGraph: Symbol = symbol(
+        "cuStreamBeginRecaptureToGraph",
+        "cuStreamBeginRecaptureToGraph",
+        "13.3",
+    );
+    pub static cuStreamBeginRecaptureToGraph_ptsz: Symbol = symbol(
+        "cuStreamBeginRecaptureToGraph",
+        "cuStreamBeginRecaptureToGraph_ptsz",
+        "13.3",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphNodeGetParams: Symbol = symbol(
+        "cuGraphNodeGetParams",
+        "cuGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cuCheckpointProcessRestore: Symbol = symbol(
+        "cuCheckpointProcessRestore",
+        "cuCheckpointProcessRestore",
+        "12.8",
+    );
 }

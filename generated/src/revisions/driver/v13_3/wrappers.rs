@@ -13,35 +13,38 @@ use crate::revisions::driver::v13_3::types::{
     CUlogicalEndpointId, CUlogicalEndpointIpcHandleType, CUlogicalEndpointProp,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `baseLeId`.
 ///
 /// Safe: Only reserves fresh ids, and using them is unsafe.
 #[inline]
 pub fn logical_endpoint_id_reserve(count: cuuint32_t) -> Result<CUlogicalEndpointId> {
-    symbols::cuLogicalEndpointIdReserve.resolve()?;
     let mut base_le_id: CUlogicalEndpointId = Default::default();
-    check(
-        "cuLogicalEndpointIdReserve",
-        unsafe { sys::cuLogicalEndpointIdReserve(&mut base_le_id, count) },
-    )?;
-    Ok(base_le_id)
+    let status = unsafe { sys::cuLogicalEndpointIdReserve(&mut base_le_id, count) };
+    checked(&symbols::cuLogicalEndpointIdReserve, status, base_le_id)
 }
 
 /// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -53,16 +56,13 @@ pub unsafe fn logical_endpoint_id_release(
     base_le_id: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointIdRelease.resolve()?;
-    check(
-        "cuLogicalEndpointIdRelease",
-        unsafe { sys::cuLogicalEndpointIdRelease(base_le_id, count) },
-    )
+    let status = unsafe { sys::cuLogicalEndpointIdRelease(base_le_id, count) };
+    checked(&symbols::cuLogicalEndpointIdRelease, status, ())
 }
 
 /// `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogicalEndpointProp *prop)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -76,16 +76,13 @@ pub unsafe fn logical_endpoint_create(
     le_id: CUlogicalEndpointId,
     prop: &CUlogicalEndpointProp,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointCreate.resolve()?;
-    check(
-        "cuLogicalEndpointCreate",
-        unsafe { sys::cuLogicalEndpointCreate(le_id, prop) },
-    )
+    let status = unsafe { sys::cuLogicalEndpointCreate(le_id, prop) };
+    checked(&symbols::cuLogicalEndpointCreate, status, ())
 }
 
 /// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -96,16 +93,13 @@ pub unsafe fn logical_endpoint_add_device(
     le_id: CUlogicalEndpointId,
     dev: CUdevice,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointAddDevice.resolve()?;
-    check(
-        "cuLogicalEndpointAddDevice",
-        unsafe { sys::cuLogicalEndpointAddDevice(le_id, dev) },
-    )
+    let status = unsafe { sys::cuLogicalEndpointAddDevice(le_id, dev) };
+    checked(&symbols::cuLogicalEndpointAddDevice, status, ())
 }
 
 /// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -114,13 +108,13 @@ pub unsafe fn logical_endpoint_add_device(
 /// - The caller owns the endpoint, and no queued or later work uses it.
 #[inline]
 pub unsafe fn logical_endpoint_destroy(le_id: CUlogicalEndpointId) -> Result<()> {
-    symbols::cuLogicalEndpointDestroy.resolve()?;
-    check("cuLogicalEndpointDestroy", unsafe { sys::cuLogicalEndpointDestroy(le_id) })
+    let status = unsafe { sys::cuLogicalEndpointDestroy(le_id) };
+    checked(&symbols::cuLogicalEndpointDestroy, status, ())
 }
 
 /// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -136,16 +130,15 @@ pub unsafe fn logical_endpoint_bind_addr(
     size: cuuint64_t,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointBindAddr.resolve()?;
-    check(
-        "cuLogicalEndpointBindAddr",
-        unsafe { sys::cuLogicalEndpointBindAddr(le_id, dev, offset, ptr, size, flags) },
-    )
+    let status = unsafe {
+        sys::cuLogicalEndpointBindAddr(le_id, dev, offset, ptr, size, flags)
+    };
+    checked(&symbols::cuLogicalEndpointBindAddr, status, ())
 }
 
 /// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -162,26 +155,23 @@ pub unsafe fn logical_endpoint_bind_mem(
     size: cuuint64_t,
     flags: u64,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointBindMem.resolve()?;
-    check(
-        "cuLogicalEndpointBindMem",
-        unsafe {
-            sys::cuLogicalEndpointBindMem(
-                le_id,
-                dev,
-                offset,
-                mem_handle,
-                mem_offset,
-                size,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuLogicalEndpointBindMem(
+            le_id,
+            dev,
+            offset,
+            mem_handle,
+            mem_offset,
+            size,
+            flags,
+        )
+    };
+    checked(&symbols::cuLogicalEndpointBindMem, status, ())
 }
 
 /// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -195,16 +185,13 @@ pub unsafe fn logical_endpoint_unbind(
     offset: cuuint64_t,
     size: cuuint64_t,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointUnbind.resolve()?;
-    check(
-        "cuLogicalEndpointUnbind",
-        unsafe { sys::cuLogicalEndpointUnbind(le_id, dev, offset, size) },
-    )
+    let status = unsafe { sys::cuLogicalEndpointUnbind(le_id, dev, offset, size) };
+    checked(&symbols::cuLogicalEndpointUnbind, status, ())
 }
 
 /// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -219,16 +206,13 @@ pub unsafe fn logical_endpoint_export(
     le_id: CUlogicalEndpointId,
     handle_type: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointExport.resolve()?;
-    check(
-        "cuLogicalEndpointExport",
-        unsafe { sys::cuLogicalEndpointExport(handle, le_id, handle_type) },
-    )
+    let status = unsafe { sys::cuLogicalEndpointExport(handle, le_id, handle_type) };
+    checked(&symbols::cuLogicalEndpointExport, status, ())
 }
 
 /// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -243,16 +227,13 @@ pub unsafe fn logical_endpoint_import(
     handle: *const c_void,
     handle_type: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    symbols::cuLogicalEndpointImport.resolve()?;
-    check(
-        "cuLogicalEndpointImport",
-        unsafe { sys::cuLogicalEndpointImport(le_id, handle, handle_type) },
-    )
+    let status = unsafe { sys::cuLogicalEndpointImport(le_id, handle, handle_type) };
+    checked(&symbols::cuLogicalEndpointImport, status, ())
 }
 
 /// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `bindAlignment`, `maxSize`.
 ///
@@ -264,21 +245,17 @@ pub unsafe fn logical_endpoint_import(
 pub unsafe fn logical_endpoint_get_limits(
     prop: &CUlogicalEndpointProp,
 ) -> Result<(cuuint64_t, cuuint64_t)> {
-    symbols::cuLogicalEndpointGetLimits.resolve()?;
     let mut bind_alignment: cuuint64_t = Default::default();
     let mut max_size: cuuint64_t = Default::default();
-    check(
-        "cuLogicalEndpointGetLimits",
-        unsafe {
-            sys::cuLogicalEndpointGetLimits(&mut bind_alignment, &mut max_size, prop)
-        },
-    )?;
-    Ok((bind_alignment, max_size))
+    let status = unsafe {
+        sys::cuLogicalEndpointGetLimits(&mut bind_alignment, &mut max_size, prop)
+    };
+    checked(&symbols::cuLogicalEndpointGetLimits, status, (bind_alignment, max_size))
 }
 
 /// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `queryStatus`.
 ///
@@ -291,18 +268,14 @@ pub unsafe fn logical_endpoint_query(
     le_id: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> Result<c_int> {
-    symbols::cuLogicalEndpointQuery.resolve()?;
     let mut query_status: c_int = Default::default();
-    check(
-        "cuLogicalEndpointQuery",
-        unsafe { sys::cuLogicalEndpointQuery(le_id, count, &mut query_status) },
-    )?;
-    Ok(query_status)
+    let status = unsafe { sys::cuLogicalEndpointQuery(le_id, count, &mut query_status) };
+    checked(&symbols::cuLogicalEndpointQuery, status, query_status)
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -324,24 +297,21 @@ pub unsafe fn stream_begin_recapture_to_graph(
     callback_func: CUgraphRecaptureCallback,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuStreamBeginRecaptureToGraph.resolve()?;
-    check(
-        "cuStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginRecaptureToGraph(
-                h_stream,
-                mode,
-                h_graph,
-                callback_func,
-                user_data,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginRecaptureToGraph(
+            h_stream,
+            mode,
+            h_graph,
+            callback_func,
+            user_data,
+        )
+    };
+    checked(&symbols::cuStreamBeginRecaptureToGraph, status, ())
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -363,24 +333,21 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
     callback_func: CUgraphRecaptureCallback,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuStreamBeginRecaptureToGraph_ptsz.resolve()?;
-    check(
-        "cuStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginRecaptureToGraph_ptsz(
-                h_stream,
-                mode,
-                h_graph,
-                callback_func,
-                user_data,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginRecaptureToGraph_ptsz(
+            h_stream,
+            mode,
+            h_graph,
+            callback_func,
+            user_data,
+        )
+    };
+    checked(&symbols::cuStreamBeginRecaptureToGraph_ptsz, status, ())
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -406,27 +373,23 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -443,16 +406,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -464,18 +426,14 @@ pub unsafe fn graph_node_set_params(
 ///   or destroyed. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_params(h_node: CUgraphNode) -> Result<CUgraphNodeParams> {
-    symbols::cuGraphNodeGetParams.resolve()?;
     let mut node_params: CUgraphNodeParams = Default::default();
-    check(
-        "cuGraphNodeGetParams",
-        unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -494,22 +452,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -523,11 +478,8 @@ pub unsafe fn checkpoint_process_restore(
     pid: c_int,
     args: Option<&CUcheckpointRestoreArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessRestore.resolve()?;
-    check(
-        "cuCheckpointProcessRestore",
-        unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessRestore, status, ())
 }
 
 mod sys {

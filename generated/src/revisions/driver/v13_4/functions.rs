@@ -31,7 +31,7 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync(
     dsts: *mut CUdeviceptr,
@@ -43,15 +43,25 @@ pub unsafe fn cuMemcpyBatchAsync(
     numAttrs: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
     dsts: *mut CUdeviceptr,
@@ -63,16 +73,25 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
     numAttrs: usize,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemcpyBatchAsync_v2_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyBatchAsync_v2_ptsz
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync(
     numOps: usize,
@@ -80,13 +99,14 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync.call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     numOps: usize,
@@ -94,13 +114,15 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DBatchAsync_v2_ptsz(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DBatchAsync_v2_ptsz
+            .call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyWithAttributesAsync(
     dst: CUdeviceptr,
@@ -109,13 +131,15 @@ pub unsafe fn cuMemcpyWithAttributesAsync(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyWithAttributesAsync
+            .call_5(dst, src, size, attr, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
     dst: CUdeviceptr,
@@ -124,38 +148,44 @@ pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpyWithAttributesAsync_ptsz
+            .call_5(dst, src, size, attr, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DWithAttributesAsync(
     op: *mut CUDA_MEMCPY3D_BATCH_OP,
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync(op, flags, hStream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DWithAttributesAsync.call_3(op, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
     op: *mut CUDA_MEMCPY3D_BATCH_OP,
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemcpy3DWithAttributesAsync_ptsz(op, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemcpy3DWithAttributesAsync_ptsz
+            .call_3(op, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemCreate(
     handle: *mut CUmemGenericAllocationHandle,
@@ -163,12 +193,12 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: u64,
 ) -> CUresult {
-    call!(cuMemCreate(handle, size, prop, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemCreate.call_4(handle, size, prop, flags, unavailable) }
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemSetAccess(
     ptr: CUdeviceptr,
@@ -176,151 +206,156 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemSetAccess(ptr, size, desc, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemSetAccess.call_4(ptr, size, desc, count, unavailable) }
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAccess(
     flags: *mut u64,
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    call!(cuMemGetAccess(flags, location, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetAccess.call_3(flags, location, ptr, unavailable) }
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAllocationGranularity(
     granularity: *mut usize,
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> CUresult {
-    call!(cuMemGetAllocationGranularity(granularity, prop, option))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetAllocationGranularity
+            .call_3(granularity, prop, option, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> CUresult {
-    call!(cuMemGetAllocationPropertiesFromHandle(prop, handle))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetAllocationPropertiesFromHandle.call_2(prop, handle, unavailable)
+    }
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolSetAccess(
     pool: CUmemoryPool,
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> CUresult {
-    call!(cuMemPoolSetAccess(pool, map, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolSetAccess.call_3(pool, map, count, unavailable) }
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolGetAccess(
     flags: *mut CUmemAccess_flags,
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    call!(cuMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolGetAccess.call_3(flags, memPool, location, unavailable) }
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
-    call!(cuMemPoolCreate(pool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetDefaultMemPool(pool_out, location, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetDefaultMemPool.call_3(pool_out, location, type_, unavailable)
+    }
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetMemPool(
     pool: *mut CUmemoryPool,
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    call!(cuMemGetMemPool(pool, location, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemGetMemPool.call_3(pool, location, type_, unavailable) }
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemSetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    call!(cuMemSetMemPool(location, type_, pool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemSetMemPool.call_3(location, type_, pool, unavailable) }
 }
 
 /// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetFabricClusterUuid(
     uuid: *mut CUuuid,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetFabricClusterUuid(uuid, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetFabricClusterUuid.call_2(uuid, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> CUresult {
-    call!(cuDeviceGetCliqueCount(count, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetCliqueCount.call_2(count, dev, unavailable) }
 }
 
 /// `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetCliqueInfo(
     cliqueInfo: *mut CUcliqueInfo,
     count: *mut usize,
     dev: CUdevice,
 ) -> CUresult {
-    call!(cuDeviceGetCliqueInfo(cliqueInfo, count, dev)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuDeviceGetCliqueInfo.call_3(cliqueInfo, count, dev, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync(
     devPtr: CUdeviceptr,
@@ -329,13 +364,15 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync(devPtr, count, location, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync
+            .call_5(devPtr, count, location, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     devPtr: CUdeviceptr,
@@ -344,13 +381,15 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchAsync_v2_ptsz
+            .call_5(devPtr, count, location, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAdvise(
     devPtr: CUdeviceptr,
@@ -358,12 +397,12 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    call!(cuMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, location, unavailable) }
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -375,16 +414,25 @@ pub unsafe fn cuMemPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -396,16 +444,25 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr,
@@ -417,16 +474,25 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardAndPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     dptrs: *mut CUdeviceptr,
@@ -438,16 +504,25 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(
-        cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, hStream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                hStream,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity, size_t samplingGranularity, CUmemLocation *location_out)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetLocationInfo(
     ptr: CUdeviceptr,
@@ -456,16 +531,22 @@ pub unsafe fn cuMemGetLocationInfo(
     samplingGranularity: usize,
     location_out: *mut CUmemLocation,
 ) -> CUresult {
-    call!(
-        cuMemGetLocationInfo(ptr, size, summaryGranularity, samplingGranularity,
-        location_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuMemGetLocationInfo
+            .call_5(
+                ptr,
+                size,
+                summaryGranularity,
+                samplingGranularity,
+                location_out,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginRecaptureToGraph(
     hStream: CUstream,
@@ -474,13 +555,15 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginRecaptureToGraph
+            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     hStream: CUstream,
@@ -489,15 +572,15 @@ pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(
-        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc, userData)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginRecaptureToGraph_ptsz
+            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddMemAllocNode(
     phGraphNode: *mut CUgraphNode,
@@ -506,27 +589,35 @@ pub unsafe fn cuGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(
-        cuGraphAddMemAllocNode(phGraphNode, hGraph, dependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddMemAllocNode
+            .call_5(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> CUresult {
-    call!(cuGraphMemAllocNodeGetParams(hNode, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -536,16 +627,23 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode_v3(
     phGraphNode: *mut CUgraphNode,
@@ -555,98 +653,111 @@ pub unsafe fn cuGraphAddNode_v3(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode_v3(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode_v3
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams_v2(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams_v2.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetDevResource(
     device: CUdevice,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevResource(
     hCtx: CUcontext,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxGetDevResource(
     hCtx: CUgreenCtx,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuGreenCtxGetDevResource(hCtx, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevSmResourceSplitByCount(
     result: *mut CUdevResource,
@@ -656,15 +767,15 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> CUresult {
-    call!(
-        cuDevSmResourceSplitByCount(result, nbGroups, input, remainder, flags, minCount)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevSmResourceSplitByCount
+            .call_6(result, nbGroups, input, remainder, flags, minCount, unavailable)
+    }
 }
 
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevSmResourceSplit(
     result: *mut CUdevResource,
@@ -674,160 +785,348 @@ pub unsafe fn cuDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> CUresult {
-    call!(cuDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevSmResourceSplit
+            .call_6(result, nbGroups, input, remainder, flags, groupParams, unavailable)
+    }
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevResourceGenerateDesc(
     phDesc: *mut CUdevResourceDesc,
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> CUresult {
-    call!(cuDevResourceGenerateDesc(phDesc, resources, nbResources))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuDevResourceGenerateDesc
+            .call_3(phDesc, resources, nbResources, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevResource(
     hStream: CUstream,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetDevResource.call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevResource_ptsz(
     hStream: CUstream,
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> CUresult {
-    call!(cuStreamGetDevResource_ptsz(hStream, resource, type_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamGetDevResource_ptsz
+            .call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessCheckpoint(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessCheckpoint(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessCheckpoint.call_2(pid, args, unavailable) }
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    call!(cuCheckpointProcessRestore(pid, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
 }
 
 /// `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCheckpointOperationComplete(
     handle: CUcheckpointOperationHandle,
 ) -> CUresult {
-    call!(cuCheckpointOperationComplete(handle)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuCheckpointOperationComplete.call_1(handle, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "13.4";
-    symbol!(cuMemcpyBatchAsync, "cuMemcpyBatchAsync_v2", since "13.0");
-    symbol!(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync_v2_ptsz", since "13.0");
-    symbol!(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync_v2", since "13.0");
-    symbol!(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync_v2_ptsz", since "13.0");
-    symbol!(cuMemcpyWithAttributesAsync, "cuMemcpyWithAttributesAsync", since "13.2");
-    symbol!(
-        cuMemcpyWithAttributesAsync_ptsz, "cuMemcpyWithAttributesAsync_ptsz", since
-        "13.2"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "13.4",
+            since,
+        )
+    }
+    pub static cuMemcpyBatchAsync: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_v2",
+        "13.0",
     );
-    symbol!(
-        cuMemcpy3DWithAttributesAsync, "cuMemcpy3DWithAttributesAsync", since "13.2"
+    pub static cuMemcpyBatchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpyBatchAsync",
+        "cuMemcpyBatchAsync_v2_ptsz",
+        "13.0",
     );
-    symbol!(
-        cuMemcpy3DWithAttributesAsync_ptsz, "cuMemcpy3DWithAttributesAsync_ptsz", since
-        "13.2"
+    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_v2",
+        "13.0",
     );
-    symbol!(cuMemCreate, "cuMemCreate", since "11.8");
-    symbol!(cuMemSetAccess, "cuMemSetAccess", since "11.8");
-    symbol!(cuMemGetAccess, "cuMemGetAccess", since "11.8");
-    symbol!(
-        cuMemGetAllocationGranularity, "cuMemGetAllocationGranularity", since "11.8"
+    pub static cuMemcpy3DBatchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpy3DBatchAsync_v2_ptsz",
+        "13.0",
     );
-    symbol!(
-        cuMemGetAllocationPropertiesFromHandle, "cuMemGetAllocationPropertiesFromHandle",
-        since "11.8"
+    pub static cuMemcpyWithAttributesAsync: Symbol = symbol(
+        "cuMemcpyWithAttributesAsync",
+        "cuMemcpyWithAttributesAsync",
+        "13.2",
     );
-    symbol!(cuMemPoolSetAccess, "cuMemPoolSetAccess", since "11.8");
-    symbol!(cuMemPoolGetAccess, "cuMemPoolGetAccess", since "11.8");
-    symbol!(cuMemPoolCreate, "cuMemPoolCreate", since "11.8");
-    symbol!(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", since "13.0");
-    symbol!(cuMemGetMemPool, "cuMemGetMemPool", since "13.0");
-    symbol!(cuMemSetMemPool, "cuMemSetMemPool", since "13.0");
-    symbol!(cuDeviceGetFabricClusterUuid, "cuDeviceGetFabricClusterUuid", since "13.4");
-    symbol!(cuDeviceGetCliqueCount, "cuDeviceGetCliqueCount", since "13.4");
-    symbol!(cuDeviceGetCliqueInfo, "cuDeviceGetCliqueInfo", since "13.4");
-    symbol!(cuMemPrefetchAsync, "cuMemPrefetchAsync_v2", since "12.2");
-    symbol!(cuMemPrefetchAsync_v2_ptsz, "cuMemPrefetchAsync_v2_ptsz", since "12.2");
-    symbol!(cuMemAdvise, "cuMemAdvise_v2", since "12.2");
-    symbol!(cuMemPrefetchBatchAsync, "cuMemPrefetchBatchAsync", since "13.0");
-    symbol!(cuMemPrefetchBatchAsync_ptsz, "cuMemPrefetchBatchAsync_ptsz", since "13.0");
-    symbol!(
-        cuMemDiscardAndPrefetchBatchAsync, "cuMemDiscardAndPrefetchBatchAsync", since
-        "13.0"
+    pub static cuMemcpyWithAttributesAsync_ptsz: Symbol = symbol(
+        "cuMemcpyWithAttributesAsync",
+        "cuMemcpyWithAttributesAsync_ptsz",
+        "13.2",
     );
-    symbol!(
-        cuMemDiscardAndPrefetchBatchAsync_ptsz, "cuMemDiscardAndPrefetchBatchAsync_ptsz",
-        since "13.0"
+    pub static cuMemcpy3DWithAttributesAsync: Symbol = symbol(
+        "cuMemcpy3DWithAttributesAsync",
+        "cuMemcpy3DWithAttributesAsync",
+        "13.2",
     );
-    symbol!(cuMemGetLocationInfo, "cuMemGetLocationInfo", since "13.4");
-    symbol!(
-        cuStreamBeginRecaptureToGraph, "cuStreamBeginRecaptureToGraph", since "13.3"
+    pub static cuMemcpy3DWithAttributesAsync_ptsz: Symbol = symbol(
+        "cuMemcpy3DWithAttributesAsync",
+        "cuMemcpy3DWithAttributesAsync_ptsz",
+        "13.2",
     );
-    symbol!(
-        cuStreamBeginRecaptureToGraph_ptsz, "cuStreamBeginRecaptureToGraph_ptsz", since
-        "13.3"
+    pub static cuMemCreate: Symbol = symbol("cuMemCreate", "cuMemCreate", "11.8");
+    pub static cuMemSetAccess: Symbol = symbol(
+        "cuMemSetAccess",
+        "cuMemSetAccess",
+        "11.8",
     );
-    symbol!(cuGraphAddMemAllocNode, "cuGraphAddMemAllocNode", since "11.8");
-    symbol!(cuGraphMemAllocNodeGetParams, "cuGraphMemAllocNodeGetParams", since "11.8");
-    symbol!(cuGraphAddNode, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphAddNode_v3, "cuGraphAddNode_v3", since "13.4");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphNodeSetParams_v2, "cuGraphNodeSetParams_v2", since "13.4");
-    symbol!(cuGraphNodeGetParams, "cuGraphNodeGetParams", since "13.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
-    symbol!(cuDeviceGetDevResource, "cuDeviceGetDevResource", since "12.4");
-    symbol!(cuCtxGetDevResource, "cuCtxGetDevResource", since "12.4");
-    symbol!(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", since "12.4");
-    symbol!(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", since "12.4");
-    symbol!(cuDevSmResourceSplit, "cuDevSmResourceSplit", since "13.1");
-    symbol!(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", since "12.4");
-    symbol!(cuStreamGetDevResource, "cuStreamGetDevResource", since "13.1");
-    symbol!(cuStreamGetDevResource_ptsz, "cuStreamGetDevResource_ptsz", since "13.1");
-    symbol!(
-        cuCheckpointProcessCheckpoint, "cuCheckpointProcessCheckpoint", since "12.8"
+    pub static cuMemGetAccess: Symbol = symbol(
+        "cuMemGetAccess",
+        "cuMemGetAccess",
+        "11.8",
     );
-    symbol!(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", since "12.8");
-    symbol!(
-        cuCheckpointOperationComplete, "cuCheckpointOperationComplete", since "13.4"
+    pub static cuMemGetAllocationGranularity: Symbol = symbol(
+        "cuMemGetAllocationGranularity",
+        "cuMemGetAllocationGranularity",
+        "11.8",
+    );
+    pub static cuMemGetAllocationPropertiesFromHandle: Symbol = symbol(
+        "cuMemGetAllocationPropertiesFromHandle",
+        "cuMemGetAllocationPropertiesFromHandle",
+        "11.8",
+    );
+    pub static cuMemPoolSetAccess: Symbol = symbol(
+        "cuMemPoolSetAccess",
+        "cuMemPoolSetAccess",
+        "11.8",
+    );
+    pub static cuMemPoolGetAccess: Symbol = symbol(
+        "cuMemPoolGetAccess",
+        "cuMemPoolGetAccess",
+        "11.8",
+    );
+    pub static cuMemPoolCreate: Symbol = symbol(
+        "cuMemPoolCreate",
+        "cuMemPoolCreate",
+        "11.8",
+    );
+    pub static cuMemGetDefaultMemPool: Symbol = symbol(
+        "cuMemGetDefaultMemPool",
+        "cuMemGetDefaultMemPool",
+        "13.0",
+    );
+    pub static cuMemGetMemPool: Symbol = symbol(
+        "cuMemGetMemPool",
+        "cuMemGetMemPool",
+        "13.0",
+    );
+    pub static cuMemSetMemPool: Symbol = symbol(
+        "cuMemSetMemPool",
+        "cuMemSetMemPool",
+        "13.0",
+    );
+    pub static cuDeviceGetFabricClusterUuid: Symbol = symbol(
+        "cuDeviceGetFabricClusterUuid",
+        "cuDeviceGetFabricClusterUuid",
+        "13.4",
+    );
+    pub static cuDeviceGetCliqueCount: Symbol = symbol(
+        "cuDeviceGetCliqueCount",
+        "cuDeviceGetCliqueCount",
+        "13.4",
+    );
+    pub static cuDeviceGetCliqueInfo: Symbol = symbol(
+        "cuDeviceGetCliqueInfo",
+        "cuDeviceGetCliqueInfo",
+        "13.4",
+    );
+    pub static cuMemPrefetchAsync: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_v2",
+        "12.2",
+    );
+    pub static cuMemPrefetchAsync_v2_ptsz: Symbol = symbol(
+        "cuMemPrefetchAsync",
+        "cuMemPrefetchAsync_v2_ptsz",
+        "12.2",
+    );
+    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise_v2", "12.2");
+    pub static cuMemPrefetchBatchAsync: Symbol = symbol(
+        "cuMemPrefetchBatchAsync",
+        "cuMemPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cuMemPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cuMemPrefetchBatchAsync",
+        "cuMemPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuMemDiscardAndPrefetchBatchAsync: Symbol = symbol(
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cuMemDiscardAndPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cuMemDiscardAndPrefetchBatchAsync",
+        "cuMemDiscardAndPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cuMemGetLocationInfo: Symbol = symbol(
+        "cuMemGetLocationInfo",
+        "cuMemGetLocationInfo",
+        "13.4",
+    );
+    pub static cuStreamBeginRecaptureToGraph: Symbol = symbol(
+        "cuStreamBeginRecaptureToGraph",
+        "cuStreamBeginRecaptureToGraph",
+        "13.3",
+    );
+    pub static cuStreamBeginRecaptureToGraph_ptsz: Symbol = symbol(
+        "cuStreamBeginRecaptureToGraph",
+        "cuStreamBeginRecaptureToGraph_ptsz",
+        "13.3",
+    );
+    pub static cuGraphAddMemAllocNode: Symbol = symbol(
+        "cuGraphAddMemAllocNode",
+        "cuGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cuGraphMemAllocNodeGetParams",
+        "cuGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphAddNode_v3: Symbol = symbol(
+        "cuGraphAddNode_v3",
+        "cuGraphAddNode_v3",
+        "13.4",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphNodeSetParams_v2: Symbol = symbol(
+        "cuGraphNodeSetParams_v2",
+        "cuGraphNodeSetParams_v2",
+        "13.4",
+    );
+    pub static cuGraphNodeGetParams: Symbol = symbol(
+        "cuGraphNodeGetParams",
+        "cuGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cuDeviceGetDevResource: Symbol = symbol(
+        "cuDeviceGetDevResource",
+        "cuDeviceGetDevResource",
+        "12.4",
+    );
+    pub static cuCtxGetDevResource: Symbol = symbol(
+        "cuCtxGetDevResource",
+        "cuCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuGreenCtxGetDevResource: Symbol = symbol(
+        "cuGreenCtxGetDevResource",
+        "cuGreenCtxGetDevResource",
+        "12.4",
+    );
+    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
+        "cuDevSmResourceSplitByCount",
+        "cuDevSmResourceSplitByCount",
+        "12.4",
+    );
+    pub static cuDevSmResourceSplit: Symbol = symbol(
+        "cuDevSmResourceSplit",
+        "cuDevSmResourceSplit",
+        "13.1",
+    );
+    pub static cuDevResourceGenerateDesc: Symbol = symbol(
+        "cuDevResourceGenerateDesc",
+        "cuDevResourceGenerateDesc",
+        "12.4",
+    );
+    pub static cuStreamGetDevResource: Symbol = symbol(
+        "cuStreamGetDevResource",
+        "cuStreamGetDevResource",
+        "13.1",
+    );
+    pub static cuStreamGetDevResource_ptsz: Symbol = symbol(
+        "cuStreamGetDevResource",
+        "cuStreamGetDevResource_ptsz",
+        "13.1",
+    );
+    pub static cuCheckpointProcessCheckpoint: Symbol = symbol(
+        "cuCheckpointProcessCheckpoint",
+        "cuCheckpointProcessCheckpoint",
+        "12.8",
+    );
+    pub static cuCheckpointProcessRestore: Symbol = symbol(
+        "cuCheckpointProcessRestore",
+        "cuCheckpointProcessRestore",
+        "12.8",
+    );
+    pub static cuCheckpointOperationComplete: Symbol = symbol(
+        "cuCheckpointOperationComplete",
+        "cuCheckpointOperationComplete",
+        "13.4",
     );
 }

@@ -21,17 +21,24 @@ use crate::revisions::driver::v13_4::types::{
     CUmemcpyAttributes,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -60,27 +67,24 @@ pub unsafe fn memcpy_batch_async(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -109,27 +113,24 @@ pub unsafe fn memcpy_batch_async__per_thread(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cuMemcpyBatchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpyBatchAsync",
-        unsafe {
-            sys::cuMemcpyBatchAsync_v2_ptsz(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyBatchAsync_v2_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyBatchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -151,23 +152,15 @@ pub unsafe fn memcpy_3d_batch_async(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -189,23 +182,20 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
         "cuMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuMemcpy3DBatchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DBatchAsync",
-        unsafe {
-            sys::cuMemcpy3DBatchAsync_v2_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DBatchAsync_v2_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpy3DBatchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -224,24 +214,21 @@ pub unsafe fn memcpy_with_attributes_async(
     attr: &CUmemcpyAttributes,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyWithAttributesAsync.resolve()?;
-    check(
-        "cuMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpyWithAttributesAsync(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyWithAttributesAsync(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyWithAttributesAsync, status, ())
 }
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
-/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -260,24 +247,21 @@ pub unsafe fn memcpy_with_attributes_async__per_thread(
     attr: &CUmemcpyAttributes,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpyWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpyWithAttributesAsync_ptsz(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemcpyWithAttributesAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -294,18 +278,15 @@ pub unsafe fn memcpy_3d_with_attributes_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DWithAttributesAsync.resolve()?;
-    check(
-        "cuMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DWithAttributesAsync, status, ())
 }
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -322,22 +303,15 @@ pub unsafe fn memcpy_3d_with_attributes_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemcpy3DWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cuMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cuMemcpy3DWithAttributesAsync_ptsz(
-                support::ptr(Some(op)),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemcpy3DWithAttributesAsync_ptsz(support::ptr(Some(op)), flags, h_stream)
+    };
+    checked(&symbols::cuMemcpy3DWithAttributesAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -353,15 +327,14 @@ pub unsafe fn mem_create(
     prop: &CUmemAllocationProp,
     flags: u64,
 ) -> Result<CUmemGenericAllocationHandle> {
-    symbols::cuMemCreate.resolve()?;
     let mut handle: CUmemGenericAllocationHandle = Default::default();
-    check("cuMemCreate", unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) })?;
-    Ok(handle)
+    let status = unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) };
+    checked(&symbols::cuMemCreate, status, handle)
 }
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -376,16 +349,15 @@ pub unsafe fn mem_set_access(
     desc: &[CUmemAccessDesc],
 ) -> Result<()> {
     let count: usize = support::shared_length("cuMemSetAccess", &[Some(desc.len())])?;
-    symbols::cuMemSetAccess.resolve()?;
-    check(
-        "cuMemSetAccess",
-        unsafe { sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count) },
-    )
+    let status = unsafe {
+        sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count)
+    };
+    checked(&symbols::cuMemSetAccess, status, ())
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -396,15 +368,14 @@ pub unsafe fn mem_set_access(
 /// - `location`: in each union, the member that the library reads is the one that was set.
 #[inline]
 pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
-    symbols::cuMemGetAccess.resolve()?;
     let mut flags: u64 = Default::default();
-    check("cuMemGetAccess", unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) })?;
-    Ok(flags)
+    let status = unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) };
+    checked(&symbols::cuMemGetAccess, status, flags)
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `granularity`.
 ///
@@ -419,18 +390,16 @@ pub unsafe fn mem_get_allocation_granularity(
     prop: &CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> Result<usize> {
-    symbols::cuMemGetAllocationGranularity.resolve()?;
     let mut granularity: usize = Default::default();
-    check(
-        "cuMemGetAllocationGranularity",
-        unsafe { sys::cuMemGetAllocationGranularity(&mut granularity, prop, option) },
-    )?;
-    Ok(granularity)
+    let status = unsafe {
+        sys::cuMemGetAllocationGranularity(&mut granularity, prop, option)
+    };
+    checked(&symbols::cuMemGetAllocationGranularity, status, granularity)
 }
 
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `prop`.
 ///
@@ -442,18 +411,16 @@ pub unsafe fn mem_get_allocation_granularity(
 pub unsafe fn mem_get_allocation_properties_from_handle(
     handle: CUmemGenericAllocationHandle,
 ) -> Result<CUmemAllocationProp> {
-    symbols::cuMemGetAllocationPropertiesFromHandle.resolve()?;
     let mut prop: CUmemAllocationProp = Default::default();
-    check(
-        "cuMemGetAllocationPropertiesFromHandle",
-        unsafe { sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle) },
-    )?;
-    Ok(prop)
+    let status = unsafe {
+        sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle)
+    };
+    checked(&symbols::cuMemGetAllocationPropertiesFromHandle, status, prop)
 }
 
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -467,16 +434,15 @@ pub unsafe fn mem_pool_set_access(
     map: &[CUmemAccessDesc],
 ) -> Result<()> {
     let count: usize = support::shared_length("cuMemPoolSetAccess", &[Some(map.len())])?;
-    symbols::cuMemPoolSetAccess.resolve()?;
-    check(
-        "cuMemPoolSetAccess",
-        unsafe { sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count) },
-    )
+    let status = unsafe {
+        sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count)
+    };
+    checked(&symbols::cuMemPoolSetAccess, status, ())
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -490,20 +456,16 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: CUmemoryPool,
     location: &CUmemLocation,
 ) -> Result<CUmemAccess_flags> {
-    symbols::cuMemPoolGetAccess.resolve()?;
     let mut flags: CUmemAccess_flags = Default::default();
-    check(
-        "cuMemPoolGetAccess",
-        unsafe {
-            sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-        },
-    )?;
-    Ok(flags)
+    let status = unsafe {
+        sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
+    };
+    checked(&symbols::cuMemPoolGetAccess, status, flags)
 }
 
 /// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -515,15 +477,14 @@ pub unsafe fn mem_pool_get_access(
 /// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    symbols::cuMemPoolCreate.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check("cuMemPoolCreate", unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) })?;
-    Ok(pool)
+    let status = unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) };
+    checked(&symbols::cuMemPoolCreate, status, pool)
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool_out`.
 ///
@@ -536,24 +497,16 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemGetDefaultMemPool.resolve()?;
     let mut pool_out: CUmemoryPool = Default::default();
-    check(
-        "cuMemGetDefaultMemPool",
-        unsafe {
-            sys::cuMemGetDefaultMemPool(
-                &mut pool_out,
-                support::ptr(Some(location)),
-                type_,
-            )
-        },
-    )?;
-    Ok(pool_out)
+    let status = unsafe {
+        sys::cuMemGetDefaultMemPool(&mut pool_out, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cuMemGetDefaultMemPool, status, pool_out)
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `pool`.
 ///
@@ -566,18 +519,16 @@ pub unsafe fn mem_get_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    symbols::cuMemGetMemPool.resolve()?;
     let mut pool: CUmemoryPool = Default::default();
-    check(
-        "cuMemGetMemPool",
-        unsafe { sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_) },
-    )?;
-    Ok(pool)
+    let status = unsafe {
+        sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cuMemGetMemPool, status, pool)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -591,73 +542,61 @@ pub unsafe fn mem_set_mem_pool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> Result<()> {
-    symbols::cuMemSetMemPool.resolve()?;
-    check(
-        "cuMemSetMemPool",
-        unsafe { sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool) },
-    )
+    let status = unsafe {
+        sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool)
+    };
+    checked(&symbols::cuMemSetMemPool, status, ())
 }
 
 /// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `uuid`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_fabric_cluster_uuid(dev: CUdevice) -> Result<CUuuid> {
-    symbols::cuDeviceGetFabricClusterUuid.resolve()?;
     let mut uuid: CUuuid = Default::default();
-    check(
-        "cuDeviceGetFabricClusterUuid",
-        unsafe { sys::cuDeviceGetFabricClusterUuid(&mut uuid, dev) },
-    )?;
-    Ok(uuid)
+    let status = unsafe { sys::cuDeviceGetFabricClusterUuid(&mut uuid, dev) };
+    checked(&symbols::cuDeviceGetFabricClusterUuid, status, uuid)
 }
 
 /// `CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `count`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_clique_count(dev: CUdevice) -> Result<usize> {
-    symbols::cuDeviceGetCliqueCount.resolve()?;
     let mut count: usize = Default::default();
-    check(
-        "cuDeviceGetCliqueCount",
-        unsafe { sys::cuDeviceGetCliqueCount(&mut count, dev) },
-    )?;
-    Ok(count)
+    let status = unsafe { sys::cuDeviceGetCliqueCount(&mut count, dev) };
+    checked(&symbols::cuDeviceGetCliqueCount, status, count)
 }
 
 /// `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `cliqueInfo`.
 ///
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
-    symbols::cuDeviceGetCliqueInfo.resolve()?;
     let mut room = support::Room::new("cuDeviceGetCliqueInfo", 64);
     loop {
         let mut clique_info: Vec<CUcliqueInfo> = room.filled(Default::default())?;
         let mut count: usize = room.count()?;
-        check(
-            "cuDeviceGetCliqueInfo",
-            unsafe {
-                sys::cuDeviceGetCliqueInfo(
-                    support::slice_mut_ptr(&mut clique_info),
-                    &mut count,
-                    dev,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuDeviceGetCliqueInfo(
+                support::slice_mut_ptr(&mut clique_info),
+                &mut count,
+                dev,
+            )
+        };
+        checked(&symbols::cuDeviceGetCliqueInfo, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(clique_info, count));
         }
@@ -666,7 +605,7 @@ pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -684,16 +623,15 @@ pub unsafe fn mem_prefetch_async(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe { sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream) },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -711,18 +649,15 @@ pub unsafe fn mem_prefetch_async__per_thread(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    symbols::cuMemPrefetchAsync_v2_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchAsync",
-        unsafe {
-            sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
+    };
+    checked(&symbols::cuMemPrefetchAsync_v2_ptsz, status, ())
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -737,13 +672,13 @@ pub unsafe fn mem_advise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
-    symbols::cuMemAdvise.resolve()?;
-    check("cuMemAdvise", unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) })
+    let status = unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) };
+    checked(&symbols::cuMemAdvise, status, ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -770,27 +705,24 @@ pub unsafe fn mem_prefetch_batch_async(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemPrefetchBatchAsync.resolve()?;
-    check(
-        "cuMemPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemPrefetchBatchAsync, status, ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -817,27 +749,24 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -865,27 +794,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemDiscardAndPrefetchBatchAsync.resolve()?;
-    check(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemDiscardAndPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardAndPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync, status, ())
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -913,27 +839,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity, size_t samplingGranularity, CUmemLocation *location_out)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -949,24 +872,21 @@ pub unsafe fn mem_get_location_info(
     sampling_granularity: usize,
     location_out: *mut CUmemLocation,
 ) -> Result<()> {
-    symbols::cuMemGetLocationInfo.resolve()?;
-    check(
-        "cuMemGetLocationInfo",
-        unsafe {
-            sys::cuMemGetLocationInfo(
-                ptr,
-                size,
-                summary_granularity,
-                sampling_granularity,
-                location_out,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuMemGetLocationInfo(
+            ptr,
+            size,
+            summary_granularity,
+            sampling_granularity,
+            location_out,
+        )
+    };
+    checked(&symbols::cuMemGetLocationInfo, status, ())
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -988,24 +908,21 @@ pub unsafe fn stream_begin_recapture_to_graph(
     callback_func: CUgraphRecaptureCallback,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuStreamBeginRecaptureToGraph.resolve()?;
-    check(
-        "cuStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginRecaptureToGraph(
-                h_stream,
-                mode,
-                h_graph,
-                callback_func,
-                user_data,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginRecaptureToGraph(
+            h_stream,
+            mode,
+            h_graph,
+            callback_func,
+            user_data,
+        )
+    };
+    checked(&symbols::cuStreamBeginRecaptureToGraph, status, ())
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1027,24 +944,21 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
     callback_func: CUgraphRecaptureCallback,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuStreamBeginRecaptureToGraph_ptsz.resolve()?;
-    check(
-        "cuStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginRecaptureToGraph_ptsz(
-                h_stream,
-                mode,
-                h_graph,
-                callback_func,
-                user_data,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginRecaptureToGraph_ptsz(
+            h_stream,
+            mode,
+            h_graph,
+            callback_func,
+            user_data,
+        )
+    };
+    checked(&symbols::cuStreamBeginRecaptureToGraph_ptsz, status, ())
 }
 
 /// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1068,26 +982,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cuGraphAddMemAllocNode",
         &[Some(dependencies.len())],
     )?;
-    symbols::cuGraphAddMemAllocNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddMemAllocNode",
-        unsafe {
-            sys::cuGraphAddMemAllocNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddMemAllocNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddMemAllocNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -1101,18 +1011,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
-    symbols::cuGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
-    check(
-        "cuGraphMemAllocNodeGetParams",
-        unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) };
+    checked(&symbols::cuGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1138,27 +1044,23 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -1184,27 +1086,23 @@ pub unsafe fn graph_add_node_v3(
         "cuGraphAddNode_v3",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode_v3.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode_v3",
-        unsafe {
-            sys::cuGraphAddNode_v3(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode_v3(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode_v3, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1221,16 +1119,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1247,16 +1144,15 @@ pub unsafe fn graph_node_set_params_v2(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams_v2.resolve()?;
-    check(
-        "cuGraphNodeSetParams_v2",
-        unsafe { sys::cuGraphNodeSetParams_v2(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams_v2(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams_v2, status, ())
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -1268,18 +1164,14 @@ pub unsafe fn graph_node_set_params_v2(
 ///   or destroyed. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_params(h_node: CUgraphNode) -> Result<CUgraphNodeParams> {
-    symbols::cuGraphNodeGetParams.resolve()?;
     let mut node_params: CUgraphNodeParams = Default::default();
-    check(
-        "cuGraphNodeGetParams",
-        unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1298,22 +1190,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1323,18 +1212,14 @@ pub fn device_get_dev_resource(
     device: CUdevice,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuDeviceGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuDeviceGetDevResource",
-        unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
+    checked(&symbols::cuDeviceGetDevResource, status, resource)
 }
 
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1347,18 +1232,14 @@ pub unsafe fn ctx_get_dev_resource(
     h_ctx: CUcontext,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuCtxGetDevResource",
-        unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1371,18 +1252,14 @@ pub unsafe fn green_ctx_get_dev_resource(
     h_ctx: CUgreenCtx,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuGreenCtxGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuGreenCtxGetDevResource",
-        unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
+    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
 }
 
 /// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `result`, `remainder`.
 ///
@@ -1398,25 +1275,22 @@ pub unsafe fn dev_sm_resource_split_by_count(
     flags: c_uint,
     min_count: c_uint,
 ) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    symbols::cuDevSmResourceSplitByCount.resolve()?;
     let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
     loop {
         let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
         let mut nb_groups: c_uint = room.count()?;
         let mut remainder: CUdevResource = Default::default();
-        check(
-            "cuDevSmResourceSplitByCount",
-            unsafe {
-                sys::cuDevSmResourceSplitByCount(
-                    support::slice_mut_ptr(&mut result),
-                    &mut nb_groups,
-                    input,
-                    &mut remainder,
-                    flags,
-                    min_count,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cuDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &mut nb_groups,
+                input,
+                &mut remainder,
+                flags,
+                min_count,
+            )
+        };
+        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
         if room.held(nb_groups)? {
             return Ok((support::truncated(result, nb_groups), remainder));
         }
@@ -1425,7 +1299,7 @@ pub unsafe fn dev_sm_resource_split_by_count(
 
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `remainder`.
 ///
@@ -1446,27 +1320,23 @@ pub unsafe fn dev_sm_resource_split(
         "cuDevSmResourceSplit",
         &[result.as_deref().map(<[_]>::len), Some(group_params.len())],
     )?;
-    symbols::cuDevSmResourceSplit.resolve()?;
     let mut remainder: CUdevResource = Default::default();
-    check(
-        "cuDevSmResourceSplit",
-        unsafe {
-            sys::cuDevSmResourceSplit(
-                support::slice_mut_ptr(result.unwrap_or_default()),
-                nb_groups,
-                input,
-                &mut remainder,
-                flags,
-                support::slice_mut_ptr(group_params),
-            )
-        },
-    )?;
-    Ok(remainder)
+    let status = unsafe {
+        sys::cuDevSmResourceSplit(
+            support::slice_mut_ptr(result.unwrap_or_default()),
+            nb_groups,
+            input,
+            &mut remainder,
+            flags,
+            support::slice_mut_ptr(group_params),
+        )
+    };
+    checked(&symbols::cuDevSmResourceSplit, status, remainder)
 }
 
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phDesc`.
 ///
@@ -1484,24 +1354,20 @@ pub unsafe fn dev_resource_generate_desc(
         "cuDevResourceGenerateDesc",
         &[Some(resources.len())],
     )?;
-    symbols::cuDevResourceGenerateDesc.resolve()?;
     let mut ph_desc: CUdevResourceDesc = Default::default();
-    check(
-        "cuDevResourceGenerateDesc",
-        unsafe {
-            sys::cuDevResourceGenerateDesc(
-                &mut ph_desc,
-                support::slice_ptr(resources),
-                nb_resources,
-            )
-        },
-    )?;
-    Ok(ph_desc)
+    let status = unsafe {
+        sys::cuDevResourceGenerateDesc(
+            &mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        )
+    };
+    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1514,18 +1380,14 @@ pub unsafe fn stream_get_dev_resource(
     h_stream: CUstream,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuStreamGetDevResource.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuStreamGetDevResource",
-        unsafe { sys::cuStreamGetDevResource(h_stream, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cuStreamGetDevResource(h_stream, &mut resource, type_) };
+    checked(&symbols::cuStreamGetDevResource, status, resource)
 }
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
-/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -1538,18 +1400,16 @@ pub unsafe fn stream_get_dev_resource__per_thread(
     h_stream: CUstream,
     type_: CUdevResourceType,
 ) -> Result<CUdevResource> {
-    symbols::cuStreamGetDevResource_ptsz.resolve()?;
     let mut resource: CUdevResource = Default::default();
-    check(
-        "cuStreamGetDevResource",
-        unsafe { sys::cuStreamGetDevResource_ptsz(h_stream, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe {
+        sys::cuStreamGetDevResource_ptsz(h_stream, &mut resource, type_)
+    };
+    checked(&symbols::cuStreamGetDevResource_ptsz, status, resource)
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1563,16 +1423,13 @@ pub unsafe fn checkpoint_process_checkpoint(
     pid: c_int,
     args: Option<&CUcheckpointCheckpointArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessCheckpoint.resolve()?;
-    check(
-        "cuCheckpointProcessCheckpoint",
-        unsafe { sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessCheckpoint, status, ())
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1586,16 +1443,13 @@ pub unsafe fn checkpoint_process_restore(
     pid: c_int,
     args: Option<&CUcheckpointRestoreArgs>,
 ) -> Result<()> {
-    symbols::cuCheckpointProcessRestore.resolve()?;
-    check(
-        "cuCheckpointProcessRestore",
-        unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) },
-    )
+    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
+    checked(&symbols::cuCheckpointProcessRestore, status, ())
 }
 
 /// `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -1607,11 +1461,8 @@ pub unsafe fn checkpoint_process_restore(
 pub unsafe fn checkpoint_operation_complete(
     handle: CUcheckpointOperationHandle,
 ) -> Result<()> {
-    symbols::cuCheckpointOperationComplete.resolve()?;
-    check(
-        "cuCheckpointOperationComplete",
-        unsafe { sys::cuCheckpointOperationComplete(handle) },
-    )
+    let status = unsafe { sys::cuCheckpointOperationComplete(handle) };
+    checked(&symbols::cuCheckpointOperationComplete, status, ())
 }
 
 mod sys {

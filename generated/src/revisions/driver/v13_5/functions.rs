@@ -23,7 +23,7 @@ fn unavailable(missing: Missing) -> CUresult {
 
 /// `CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFabricCpyBatchAsync(
     numOps: usize,
@@ -31,13 +31,15 @@ pub unsafe fn cuFabricCpyBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuFabricCpyBatchAsync(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFabricCpyBatchAsync
+            .call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuFabricCpyBatchAsync_ptsz`. Since CUDA 13.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuFabricCpyBatchAsync_ptsz`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFabricCpyBatchAsync_ptsz(
     numOps: usize,
@@ -45,13 +47,15 @@ pub unsafe fn cuFabricCpyBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    call!(cuFabricCpyBatchAsync_ptsz(numOps, opList, flags, hStream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuFabricCpyBatchAsync_ptsz
+            .call_4(numOps, opList, flags, hStream, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginRecaptureToGraph(
     hStream: CUstream,
@@ -60,13 +64,15 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginRecaptureToGraph
+            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
+    }
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     hStream: CUstream,
@@ -75,15 +81,15 @@ pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> CUresult {
-    call!(
-        cuStreamBeginRecaptureToGraph_ptsz(hStream, mode, hGraph, callbackFunc, userData)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuStreamBeginRecaptureToGraph_ptsz
+            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
+    }
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode,
@@ -93,16 +99,23 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphAddNode_v3(
     phGraphNode: *mut CUgraphNode,
@@ -112,91 +125,151 @@ pub unsafe fn cuGraphAddNode_v3(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(
-        cuGraphAddNode_v3(phGraphNode, hGraph, dependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphAddNode_v3
+            .call_6(
+                phGraphNode,
+                hGraph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeSetParams_v2(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeSetParams_v2.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphNodeGetParams(hNode, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cuGraphNodeGetParams.call_2(hNode, nodeParams, unavailable) }
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec,
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
-    call!(cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuGraphExecNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensorMap, CUtensorMapAllocClass allocClass, CUtensorMapAllocClass *outAllocClass)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTensorMapSetAllocationClass(
     tensorMap: *mut CUtensorMap,
     allocClass: CUtensorMapAllocClass,
     outAllocClass: *mut CUtensorMapAllocClass,
 ) -> CUresult {
-    call!(cuTensorMapSetAllocationClass(tensorMap, allocClass, outAllocClass))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cuTensorMapSetAllocationClass
+            .call_3(tensorMap, allocClass, outAllocClass, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-    const REVISION: &str = "13.5";
-    symbol!(cuFabricCpyBatchAsync, "cuFabricCpyBatchAsync", since "13.5");
-    symbol!(cuFabricCpyBatchAsync_ptsz, "cuFabricCpyBatchAsync_ptsz", since "13.5");
-    symbol!(
-        cuStreamBeginRecaptureToGraph, "cuStreamBeginRecaptureToGraph", since "13.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::driver::loading::LIBCUDA_SO_1,
+            function,
+            name,
+            "13.5",
+            since,
+        )
+    }
+    pub static cuFabricCpyBatchAsync: Symbol = symbol(
+        "cuFabricCpyBatchAsync",
+        "cuFabricCpyBatchAsync",
+        "13.5",
     );
-    symbol!(
-        cuStreamBeginRecaptureToGraph_ptsz, "cuStreamBeginRecaptureToGraph_ptsz", since
-        "13.3"
+    pub static cuFabricCpyBatchAsync_ptsz: Symbol = symbol(
+        "cuFabricCpyBatchAsync",
+        "cuFabricCpyBatchAsync_ptsz",
+        "13.5",
     );
-    symbol!(cuGraphAddNode, "cuGraphAddNode_v2", since "12.3");
-    symbol!(cuGraphAddNode_v3, "cuGraphAddNode_v3", since "13.4");
-    symbol!(cuGraphNodeSetParams, "cuGraphNodeSetParams", since "12.2");
-    symbol!(cuGraphNodeSetParams_v2, "cuGraphNodeSetParams_v2", since "13.4");
-    symbol!(cuGraphNodeGetParams, "cuGraphNodeGetParams", since "13.2");
-    symbol!(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", since "12.2");
-    symbol!(
-        cuTensorMapSetAllocationClass, "cuTensorMapSetAllocationClass", since "13.5"
+    pub static cuStreamBeginRecaptureToGraph: Symbol = symbol(
+        "cuStreamBeginRecaptureToGraph",
+        "cuStreamBeginRecaptureToGraph",
+        "13.3",
+    );
+    pub static cuStreamBeginRecaptureToGraph_ptsz: Symbol = symbol(
+        "cuStreamBeginRecaptureToGraph",
+        "cuStreamBeginRecaptureToGraph_ptsz",
+        "13.3",
+    );
+    pub static cuGraphAddNode: Symbol = symbol(
+        "cuGraphAddNode",
+        "cuGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cuGraphAddNode_v3: Symbol = symbol(
+        "cuGraphAddNode_v3",
+        "cuGraphAddNode_v3",
+        "13.4",
+    );
+    pub static cuGraphNodeSetParams: Symbol = symbol(
+        "cuGraphNodeSetParams",
+        "cuGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cuGraphNodeSetParams_v2: Symbol = symbol(
+        "cuGraphNodeSetParams_v2",
+        "cuGraphNodeSetParams_v2",
+        "13.4",
+    );
+    pub static cuGraphNodeGetParams: Symbol = symbol(
+        "cuGraphNodeGetParams",
+        "cuGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cuGraphExecNodeSetParams: Symbol = symbol(
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cuTensorMapSetAllocationClass: Symbol = symbol(
+        "cuTensorMapSetAllocationClass",
+        "cuTensorMapSetAllocationClass",
+        "13.5",
     );
 }

@@ -13,17 +13,24 @@ use crate::revisions::driver::v13_5::types::{
     CUtensorMapAllocClass,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: CUresult) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: CUresult,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::driver::STATUS.error(function, code, None))
 }
 
 /// `CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -45,23 +52,15 @@ pub unsafe fn fabric_cpy_batch_async(
         "cuFabricCpyBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuFabricCpyBatchAsync.resolve()?;
-    check(
-        "cuFabricCpyBatchAsync",
-        unsafe {
-            sys::cuFabricCpyBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuFabricCpyBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream)
+    };
+    checked(&symbols::cuFabricCpyBatchAsync, status, ())
 }
 
 /// `CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
-/// Binds `cuFabricCpyBatchAsync_ptsz`. Since CUDA 13.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuFabricCpyBatchAsync_ptsz`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -83,23 +82,20 @@ pub unsafe fn fabric_cpy_batch_async__per_thread(
         "cuFabricCpyBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cuFabricCpyBatchAsync_ptsz.resolve()?;
-    check(
-        "cuFabricCpyBatchAsync",
-        unsafe {
-            sys::cuFabricCpyBatchAsync_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                h_stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuFabricCpyBatchAsync_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            flags,
+            h_stream,
+        )
+    };
+    checked(&symbols::cuFabricCpyBatchAsync_ptsz, status, ())
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -121,24 +117,21 @@ pub unsafe fn stream_begin_recapture_to_graph(
     callback_func: CUgraphRecaptureCallback,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuStreamBeginRecaptureToGraph.resolve()?;
-    check(
-        "cuStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginRecaptureToGraph(
-                h_stream,
-                mode,
-                h_graph,
-                callback_func,
-                user_data,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginRecaptureToGraph(
+            h_stream,
+            mode,
+            h_graph,
+            callback_func,
+            user_data,
+        )
+    };
+    checked(&symbols::cuStreamBeginRecaptureToGraph, status, ())
 }
 
 /// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
 ///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -160,24 +153,21 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
     callback_func: CUgraphRecaptureCallback,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cuStreamBeginRecaptureToGraph_ptsz.resolve()?;
-    check(
-        "cuStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cuStreamBeginRecaptureToGraph_ptsz(
-                h_stream,
-                mode,
-                h_graph,
-                callback_func,
-                user_data,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuStreamBeginRecaptureToGraph_ptsz(
+            h_stream,
+            mode,
+            h_graph,
+            callback_func,
+            user_data,
+        )
+    };
+    checked(&symbols::cuStreamBeginRecaptureToGraph_ptsz, status, ())
 }
 
 /// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -203,27 +193,23 @@ pub unsafe fn graph_add_node(
         "cuGraphAddNode",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode",
-        unsafe {
-            sys::cuGraphAddNode(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `phGraphNode`.
 ///
@@ -249,27 +235,23 @@ pub unsafe fn graph_add_node_v3(
         "cuGraphAddNode_v3",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cuGraphAddNode_v3.resolve()?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    check(
-        "cuGraphAddNode_v3",
-        unsafe {
-            sys::cuGraphAddNode_v3(
-                &mut ph_graph_node,
-                h_graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(ph_graph_node)
+    let status = unsafe {
+        sys::cuGraphAddNode_v3(
+            &mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cuGraphAddNode_v3, status, ph_graph_node)
 }
 
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -286,16 +268,15 @@ pub unsafe fn graph_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams.resolve()?;
-    check(
-        "cuGraphNodeSetParams",
-        unsafe { sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams, status, ())
 }
 
 /// `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -312,16 +293,15 @@ pub unsafe fn graph_node_set_params_v2(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphNodeSetParams_v2.resolve()?;
-    check(
-        "cuGraphNodeSetParams_v2",
-        unsafe { sys::cuGraphNodeSetParams_v2(h_node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cuGraphNodeSetParams_v2(h_node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cuGraphNodeSetParams_v2, status, ())
 }
 
 /// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -333,18 +313,14 @@ pub unsafe fn graph_node_set_params_v2(
 ///   or destroyed. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_params(h_node: CUgraphNode) -> Result<CUgraphNodeParams> {
-    symbols::cuGraphNodeGetParams.resolve()?;
     let mut node_params: CUgraphNodeParams = Default::default();
-    check(
-        "cuGraphNodeGetParams",
-        unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) };
+    checked(&symbols::cuGraphNodeGetParams, status, node_params)
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// # Safety
 ///
@@ -363,22 +339,19 @@ pub unsafe fn graph_exec_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUgraphNodeParams,
 ) -> Result<()> {
-    symbols::cuGraphExecNodeSetParams.resolve()?;
-    check(
-        "cuGraphExecNodeSetParams",
-        unsafe {
-            sys::cuGraphExecNodeSetParams(
-                h_graph_exec,
-                h_node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cuGraphExecNodeSetParams(
+            h_graph_exec,
+            h_node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cuGraphExecNodeSetParams, status, ())
 }
 
 /// `CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensorMap, CUtensorMapAllocClass allocClass, CUtensorMapAllocClass *outAllocClass)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/cuda/cuda-driver-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 ///
 /// Returns `outAllocClass`.
 ///
@@ -392,19 +365,11 @@ pub unsafe fn tensor_map_set_allocation_class(
     tensor_map: &mut CUtensorMap,
     alloc_class: CUtensorMapAllocClass,
 ) -> Result<CUtensorMapAllocClass> {
-    symbols::cuTensorMapSetAllocationClass.resolve()?;
     let mut out_alloc_class: CUtensorMapAllocClass = Default::default();
-    check(
-        "cuTensorMapSetAllocationClass",
-        unsafe {
-            sys::cuTensorMapSetAllocationClass(
-                tensor_map,
-                alloc_class,
-                &mut out_alloc_class,
-            )
-        },
-    )?;
-    Ok(out_alloc_class)
+    let status = unsafe {
+        sys::cuTensorMapSetAllocationClass(tensor_map, alloc_class, &mut out_alloc_class)
+    };
+    checked(&symbols::cuTensorMapSetAllocationClass, status, out_alloc_class)
 }
 
 mod sys {

@@ -42,302 +42,313 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlInit(void)`
 ///
-/// Binds `nvmlInit_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlInit_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlInit() -> nvmlReturn_t {
-    call!(nvmlInit()).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlInit.call_0(unavailable) }
 }
 
 /// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlInitWithFlags(flags: c_uint) -> nvmlReturn_t {
-    call!(nvmlInitWithFlags(flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlInitWithFlags.call_1(flags, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlShutdown(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlShutdown() -> nvmlReturn_t {
-    call!(nvmlShutdown()).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlShutdown.call_0(unavailable) }
 }
 
 /// `const char *nvmlErrorString(nvmlReturn_t result)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlErrorString(result: nvmlReturn_t) -> *const c_char {
-    call!(nvmlErrorString(result))
-        .unwrap_or(c"the NVML library could not be loaded".as_ptr() as _)
+    unsafe {
+        symbols::nvmlErrorString
+            .call_1(result, |_| c"the NVML library could not be loaded".as_ptr() as _)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetDriverVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetDriverVersion(version, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetDriverVersion.call_2(version, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetNVMLVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetNVMLVersion(version, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetNVMLVersion.call_2(version, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetCudaDriverVersion(
     cudaDriverVersion: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetCudaDriverVersion(cudaDriverVersion)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetCudaDriverVersion.call_1(cudaDriverVersion, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetCudaDriverVersion_v2(
     cudaDriverVersion: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetCudaDriverVersion_v2(cudaDriverVersion))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetCudaDriverVersion_v2.call_1(cudaDriverVersion, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetProcessName(
     pid: c_uint,
     name: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetProcessName(pid, name, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetProcessName.call_3(pid, name, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetCount(unitCount: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlUnitGetCount(unitCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetCount.call_1(unitCount, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetHandleByIndex(
     index: c_uint,
     unit: *mut nvmlUnit_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetHandleByIndex(index, unit)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetHandleByIndex.call_2(index, unit, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetUnitInfo(
     unit: nvmlUnit_t,
     info: *mut nvmlUnitInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetUnitInfo(unit, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetUnitInfo.call_2(unit, info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetLedState(
     unit: nvmlUnit_t,
     state: *mut nvmlLedState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetLedState(unit, state)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetLedState.call_2(unit, state, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetPsuInfo(
     unit: nvmlUnit_t,
     psu: *mut nvmlPSUInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetPsuInfo(unit, psu)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetPsuInfo.call_2(unit, psu, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetTemperature(
     unit: nvmlUnit_t,
     type_: c_uint,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetTemperature(unit, type_, temp)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetTemperature.call_3(unit, type_, temp, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetFanSpeedInfo(
     unit: nvmlUnit_t,
     fanSpeeds: *mut nvmlUnitFanSpeeds_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetFanSpeedInfo(unit, fanSpeeds)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitGetFanSpeedInfo.call_2(unit, fanSpeeds, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetDevices(
     unit: nvmlUnit_t,
     deviceCount: *mut c_uint,
     devices: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitGetDevices(unit, deviceCount, devices)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlUnitGetDevices.call_3(unit, deviceCount, devices, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetHicVersion(
     hwbcCount: *mut c_uint,
     hwbcEntries: *mut nvmlHwbcEntry_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetHicVersion(hwbcCount, hwbcEntries)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetHicVersion.call_2(hwbcCount, hwbcEntries, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount)`
 ///
-/// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCount(deviceCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetCount.call_1(deviceCount, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
 ///
-/// Binds `nvmlDeviceGetAttributes_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetAttributes_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAttributes(
     device: nvmlDevice_t,
     attributes: *mut nvmlDeviceAttributes_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAttributes(device, attributes)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetAttributes.call_2(device, attributes, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
 ///
-/// Binds `nvmlDeviceGetHandleByIndex_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetHandleByIndex_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHandleByIndex(
     index: c_uint,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByIndex(index, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetHandleByIndex.call_2(index, device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHandleBySerial(
     serial: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleBySerial(serial, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetHandleBySerial.call_2(serial, device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHandleByUUID(
     uuid: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByUUID(uuid, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetHandleByUUID.call_2(uuid, device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
 ///
-/// Binds `nvmlDeviceGetHandleByPciBusId_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetHandleByPciBusId_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHandleByPciBusId(
     pciBusId: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByPciBusId(pciBusId, device)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetHandleByPciBusId.call_2(pciBusId, device, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetName(
     device: nvmlDevice_t,
     name: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetName(device, name, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetName.call_3(device, name, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBrand(
     device: nvmlDevice_t,
     type_: *mut nvmlBrandType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBrand(device, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetBrand.call_2(device, type_, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetIndex(
     device: nvmlDevice_t,
     index: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetIndex(device, index)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetIndex.call_2(device, index, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSerial(
     device: nvmlDevice_t,
     serial: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSerial(device, serial, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetSerial.call_3(device, serial, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemoryAffinity(
     device: nvmlDevice_t,
@@ -345,13 +356,15 @@ pub unsafe fn nvmlDeviceGetMemoryAffinity(
     nodeSet: *mut c_ulong,
     scope: nvmlAffinityScope_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryAffinity(device, nodeSetSize, nodeSet, scope))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMemoryAffinity
+            .call_4(device, nodeSetSize, nodeSet, scope, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCpuAffinityWithinScope(
     device: nvmlDevice_t,
@@ -359,55 +372,60 @@ pub unsafe fn nvmlDeviceGetCpuAffinityWithinScope(
     cpuSet: *mut c_ulong,
     scope: nvmlAffinityScope_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCpuAffinityWithinScope(device, cpuSetSize, cpuSet, scope))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCpuAffinityWithinScope
+            .call_4(device, cpuSetSize, cpuSet, scope, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCpuAffinity(
     device: nvmlDevice_t,
     cpuSetSize: c_uint,
     cpuSet: *mut c_ulong,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCpuAffinity(device, cpuSetSize, cpuSet))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCpuAffinity.call_3(device, cpuSetSize, cpuSet, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceSetCpuAffinity(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetCpuAffinity.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceClearCpuAffinity(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceClearCpuAffinity.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTopologyCommonAncestor(
     device1: nvmlDevice_t,
     device2: nvmlDevice_t,
     pathInfo: *mut nvmlGpuTopologyLevel_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTopologyCommonAncestor(device1, device2, pathInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTopologyCommonAncestor
+            .call_3(device1, device2, pathInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTopologyNearestGpus(
     device: nvmlDevice_t,
@@ -415,26 +433,30 @@ pub unsafe fn nvmlDeviceGetTopologyNearestGpus(
     count: *mut c_uint,
     deviceArray: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTopologyNearestGpus(device, level, count, deviceArray))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTopologyNearestGpus
+            .call_4(device, level, count, deviceArray, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetTopologyGpuSet(
     cpuNumber: c_uint,
     count: *mut c_uint,
     deviceArray: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetTopologyGpuSet(cpuNumber, count, deviceArray))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetTopologyGpuSet
+            .call_3(cpuNumber, count, deviceArray, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetP2PStatus(
     device1: nvmlDevice_t,
@@ -442,62 +464,68 @@ pub unsafe fn nvmlDeviceGetP2PStatus(
     p2pIndex: nvmlGpuP2PCapsIndex_t,
     p2pStatus: *mut nvmlGpuP2PStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetP2PStatus(device1, device2, p2pIndex, p2pStatus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetP2PStatus
+            .call_4(device1, device2, p2pIndex, p2pStatus, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetUUID(
     device: nvmlDevice_t,
     uuid: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetUUID(device, uuid, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetUUID.call_3(device, uuid, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char *mdevUuid, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetMdevUUID(
     vgpuInstance: nvmlVgpuInstance_t,
     mdevUuid: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetMdevUUID(vgpuInstance, mdevUuid, size))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetMdevUUID
+            .call_3(vgpuInstance, mdevUuid, size, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMinorNumber(
     device: nvmlDevice_t,
     minorNumber: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMinorNumber(device, minorNumber)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMinorNumber.call_2(device, minorNumber, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBoardPartNumber(
     device: nvmlDevice_t,
     partNumber: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBoardPartNumber(device, partNumber, length))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetBoardPartNumber
+            .call_3(device, partNumber, length, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetInforomVersion(
     device: nvmlDevice_t,
@@ -505,220 +533,240 @@ pub unsafe fn nvmlDeviceGetInforomVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetInforomVersion(device, object, version, length))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetInforomVersion
+            .call_4(device, object, version, length, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetInforomImageVersion(
     device: nvmlDevice_t,
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetInforomImageVersion(device, version, length))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetInforomImageVersion
+            .call_3(device, version, length, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetInforomConfigurationChecksum(
     device: nvmlDevice_t,
     checksum: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetInforomConfigurationChecksum(device, checksum))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetInforomConfigurationChecksum
+            .call_2(device, checksum, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceValidateInforom(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceValidateInforom(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceValidateInforom.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDisplayMode(
     device: nvmlDevice_t,
     display: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDisplayMode(device, display)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetDisplayMode.call_2(device, display, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDisplayActive(
     device: nvmlDevice_t,
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDisplayActive(device, isActive)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetDisplayActive.call_2(device, isActive, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPersistenceMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPersistenceMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPersistenceMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
 ///
-/// Binds `nvmlDeviceGetPciInfo_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetPciInfo_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPciInfo(
     device: nvmlDevice_t,
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPciInfo(device, pci)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPciInfo.call_2(device, pci, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMaxPcieLinkGeneration(
     device: nvmlDevice_t,
     maxLinkGen: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxPcieLinkGeneration(device, maxLinkGen))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMaxPcieLinkGeneration
+            .call_2(device, maxLinkGen, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMaxPcieLinkWidth(
     device: nvmlDevice_t,
     maxLinkWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxPcieLinkWidth(device, maxLinkWidth))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMaxPcieLinkWidth.call_2(device, maxLinkWidth, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCurrPcieLinkGeneration(
     device: nvmlDevice_t,
     currLinkGen: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrPcieLinkGeneration(device, currLinkGen))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCurrPcieLinkGeneration
+            .call_2(device, currLinkGen, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCurrPcieLinkWidth(
     device: nvmlDevice_t,
     currLinkWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrPcieLinkWidth(device, currLinkWidth))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCurrPcieLinkWidth
+            .call_2(device, currLinkWidth, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPcieThroughput(
     device: nvmlDevice_t,
     counter: nvmlPcieUtilCounter_t,
     value: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieThroughput(device, counter, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPcieThroughput.call_3(device, counter, value, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPcieReplayCounter(
     device: nvmlDevice_t,
     value: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieReplayCounter(device, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPcieReplayCounter.call_2(device, value, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetClockInfo(
     device: nvmlDevice_t,
     type_: nvmlClockType_t,
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClockInfo(device, type_, clock)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetClockInfo.call_3(device, type_, clock, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMaxClockInfo(
     device: nvmlDevice_t,
     type_: nvmlClockType_t,
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxClockInfo(device, type_, clock)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMaxClockInfo.call_3(device, type_, clock, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetApplicationsClock(
     device: nvmlDevice_t,
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetApplicationsClock(device, clockType, clockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetApplicationsClock
+            .call_3(device, clockType, clockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     device: nvmlDevice_t,
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDefaultApplicationsClock(device, clockType, clockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDefaultApplicationsClock
+            .call_3(device, clockType, clockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetApplicationsClocks(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceResetApplicationsClocks.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetClock(
     device: nvmlDevice_t,
@@ -726,39 +774,45 @@ pub unsafe fn nvmlDeviceGetClock(
     clockId: nvmlClockId_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClock(device, clockType, clockId, clockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetClock
+            .call_4(device, clockType, clockId, clockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMaxCustomerBoostClock(
     device: nvmlDevice_t,
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxCustomerBoostClock(device, clockType, clockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMaxCustomerBoostClock
+            .call_3(device, clockType, clockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedMemoryClocks(
     device: nvmlDevice_t,
     count: *mut c_uint,
     clocksMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedMemoryClocks(device, count, clocksMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedMemoryClocks
+            .call_3(device, count, clocksMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedGraphicsClocks(
     device: nvmlDevice_t,
@@ -766,441 +820,485 @@ pub unsafe fn nvmlDeviceGetSupportedGraphicsClocks(
     count: *mut c_uint,
     clocksMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedGraphicsClocks(device, memoryClockMHz, count, clocksMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedGraphicsClocks
+            .call_4(device, memoryClockMHz, count, clocksMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAutoBoostedClocksEnabled(
     device: nvmlDevice_t,
     isEnabled: *mut nvmlEnableState_t,
     defaultIsEnabled: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAutoBoostedClocksEnabled(device, isEnabled, defaultIsEnabled))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAutoBoostedClocksEnabled
+            .call_3(device, isEnabled, defaultIsEnabled, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetAutoBoostedClocksEnabled(
     device: nvmlDevice_t,
     enabled: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetAutoBoostedClocksEnabled
+            .call_2(device, enabled, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetDefaultAutoBoostedClocksEnabled(
     device: nvmlDevice_t,
     enabled: nvmlEnableState_t,
     flags: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled
+            .call_3(device, enabled, flags, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFanSpeed(
     device: nvmlDevice_t,
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanSpeed(device, speed)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetFanSpeed.call_2(device, speed, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFanSpeed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanSpeed_v2(device, fan, speed)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetFanSpeed_v2.call_3(device, fan, speed, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTargetFanSpeed(
     device: nvmlDevice_t,
     fan: c_uint,
     targetSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTargetFanSpeed(device, fan, targetSpeed))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTargetFanSpeed
+            .call_3(device, fan, targetSpeed, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetDefaultFanSpeed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDefaultFanSpeed_v2(device, fan)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetDefaultFanSpeed_v2.call_2(device, fan, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMinMaxFanSpeed(
     device: nvmlDevice_t,
     minSpeed: *mut c_uint,
     maxSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMinMaxFanSpeed(device, minSpeed, maxSpeed))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMinMaxFanSpeed
+            .call_3(device, minSpeed, maxSpeed, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNumFans(
     device: nvmlDevice_t,
     numFans: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNumFans(device, numFans)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetNumFans.call_2(device, numFans, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTemperature(
     device: nvmlDevice_t,
     sensorType: nvmlTemperatureSensors_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperature(device, sensorType, temp)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTemperature.call_3(device, sensorType, temp, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTemperatureThreshold(
     device: nvmlDevice_t,
     thresholdType: nvmlTemperatureThresholds_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperatureThreshold(device, thresholdType, temp))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTemperatureThreshold
+            .call_3(device, thresholdType, temp, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetTemperatureThreshold(
     device: nvmlDevice_t,
     thresholdType: nvmlTemperatureThresholds_t,
     temp: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetTemperatureThreshold(device, thresholdType, temp))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetTemperatureThreshold
+            .call_3(device, thresholdType, temp, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetThermalSettings(
     device: nvmlDevice_t,
     sensorIndex: c_uint,
     pThermalSettings: *mut nvmlGpuThermalSettings_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetThermalSettings(device, sensorIndex, pThermalSettings))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetThermalSettings
+            .call_3(device, sensorIndex, pThermalSettings, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPerformanceState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPerformanceState(device, pState)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPerformanceState.call_2(device, pState, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
     device: nvmlDevice_t,
     clocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrentClocksThrottleReasons(device, clocksThrottleReasons))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons
+            .call_2(device, clocksThrottleReasons, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
     device: nvmlDevice_t,
     supportedClocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSupportedClocksThrottleReasons(device,
-        supportedClocksThrottleReasons)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons
+            .call_2(device, supportedClocksThrottleReasons, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerState(device, pState)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPowerState.call_2(device, pState, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerManagementMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPowerManagementMode.call_2(device, mode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerManagementLimit(
     device: nvmlDevice_t,
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementLimit(device, limit)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPowerManagementLimit.call_2(device, limit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerManagementLimitConstraints(
     device: nvmlDevice_t,
     minLimit: *mut c_uint,
     maxLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementLimitConstraints(device, minLimit, maxLimit))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPowerManagementLimitConstraints
+            .call_3(device, minLimit, maxLimit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerManagementDefaultLimit(
     device: nvmlDevice_t,
     defaultLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementDefaultLimit(device, defaultLimit))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPowerManagementDefaultLimit
+            .call_2(device, defaultLimit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerUsage(
     device: nvmlDevice_t,
     power: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerUsage(device, power)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPowerUsage.call_2(device, power, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerMode(
     device: nvmlDevice_t,
     powerModeId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerMode(device, powerModeId)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPowerMode.call_2(device, powerModeId, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedPowerModes(
     device: nvmlDevice_t,
     supportedPowerModes: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedPowerModes(device, supportedPowerModes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedPowerModes
+            .call_2(device, supportedPowerModes, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetPowerMode(
     device: nvmlDevice_t,
     powerModeId: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerMode(device, powerModeId)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetPowerMode.call_2(device, powerModeId, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTotalEnergyConsumption(
     device: nvmlDevice_t,
     energy: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTotalEnergyConsumption(device, energy))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTotalEnergyConsumption.call_2(device, energy, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetEnforcedPowerLimit(
     device: nvmlDevice_t,
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEnforcedPowerLimit(device, limit)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetEnforcedPowerLimit.call_2(device, limit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuOperationMode(
     device: nvmlDevice_t,
     current: *mut nvmlGpuOperationMode_t,
     pending: *mut nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuOperationMode(device, current, pending))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuOperationMode
+            .call_3(device, current, pending, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemoryInfo(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryInfo(device, memory)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMemoryInfo.call_2(device, memory, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemoryInfo_v2(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryInfo_v2(device, memory)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMemoryInfo_v2.call_2(device, memory, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetComputeMode(
     device: nvmlDevice_t,
     mode: *mut nvmlComputeMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetComputeMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCudaComputeCapability(
     device: nvmlDevice_t,
     major: *mut c_int,
     minor: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCudaComputeCapability(device, major, minor))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCudaComputeCapability
+            .call_3(device, major, minor, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetEccMode(
     device: nvmlDevice_t,
     current: *mut nvmlEnableState_t,
     pending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEccMode(device, current, pending)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetEccMode.call_3(device, current, pending, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDefaultEccMode(
     device: nvmlDevice_t,
     defaultMode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDefaultEccMode(device, defaultMode)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDefaultEccMode.call_2(device, defaultMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBoardId(
     device: nvmlDevice_t,
     boardId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBoardId(device, boardId)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetBoardId.call_2(device, boardId, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMultiGpuBoard(
     device: nvmlDevice_t,
     multiGpuBool: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMultiGpuBoard(device, multiGpuBool)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMultiGpuBoard.call_2(device, multiGpuBool, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTotalEccErrors(
     device: nvmlDevice_t,
@@ -1208,13 +1306,15 @@ pub unsafe fn nvmlDeviceGetTotalEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTotalEccErrors(device, errorType, counterType, eccCounts))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTotalEccErrors
+            .call_4(device, errorType, counterType, eccCounts, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     device: nvmlDevice_t,
@@ -1222,13 +1322,15 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut nvmlEccErrorCounts_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDetailedEccErrors
+            .call_4(device, errorType, counterType, eccCounts, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemoryErrorCounter(
     device: nvmlDevice_t,
@@ -1237,53 +1339,58 @@ pub unsafe fn nvmlDeviceGetMemoryErrorCounter(
     locationType: nvmlMemoryLocation_t,
     count: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetMemoryErrorCounter(device, errorType, counterType, locationType,
-        count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMemoryErrorCounter
+            .call_5(device, errorType, counterType, locationType, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetUtilizationRates(
     device: nvmlDevice_t,
     utilization: *mut nvmlUtilization_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetUtilizationRates(device, utilization)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetUtilizationRates.call_2(device, utilization, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetEncoderUtilization(
     device: nvmlDevice_t,
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEncoderUtilization(device, utilization, samplingPeriodUs))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetEncoderUtilization
+            .call_3(device, utilization, samplingPeriodUs, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetEncoderCapacity(
     device: nvmlDevice_t,
     encoderQueryType: nvmlEncoderType_t,
     encoderCapacity: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEncoderCapacity(device, encoderQueryType, encoderCapacity))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetEncoderCapacity
+            .call_3(device, encoderQueryType, encoderCapacity, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetEncoderStats(
     device: nvmlDevice_t,
@@ -1291,164 +1398,186 @@ pub unsafe fn nvmlDeviceGetEncoderStats(
     averageFps: *mut c_uint,
     averageLatency: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEncoderStats(device, sessionCount, averageFps, averageLatency))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetEncoderStats
+            .call_4(device, sessionCount, averageFps, averageLatency, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetEncoderSessions(
     device: nvmlDevice_t,
     sessionCount: *mut c_uint,
     sessionInfos: *mut nvmlEncoderSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetEncoderSessions(device, sessionCount, sessionInfos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetEncoderSessions
+            .call_3(device, sessionCount, sessionInfos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDecoderUtilization(
     device: nvmlDevice_t,
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDecoderUtilization(device, utilization, samplingPeriodUs))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDecoderUtilization
+            .call_3(device, utilization, samplingPeriodUs, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFBCStats(
     device: nvmlDevice_t,
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFBCStats(device, fbcStats)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetFBCStats.call_2(device, fbcStats, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFBCSessions(
     device: nvmlDevice_t,
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlFBCSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFBCSessions(device, sessionCount, sessionInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetFBCSessions
+            .call_3(device, sessionCount, sessionInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDriverModel(
     device: nvmlDevice_t,
     current: *mut nvmlDriverModel_t,
     pending: *mut nvmlDriverModel_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDriverModel(device, current, pending)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDriverModel.call_3(device, current, pending, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVbiosVersion(
     device: nvmlDevice_t,
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVbiosVersion(device, version, length)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVbiosVersion.call_3(device, version, length, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBridgeChipInfo(
     device: nvmlDevice_t,
     bridgeHierarchy: *mut nvmlBridgeChipHierarchy_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBridgeChipInfo(device, bridgeHierarchy))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetBridgeChipInfo.call_2(device, bridgeHierarchy, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
     device: nvmlDevice_t,
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeRunningProcesses(device, infoCount, infos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetComputeRunningProcesses
+            .call_3(device, infoCount, infos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     device: nvmlDevice_t,
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGraphicsRunningProcesses(device, infoCount, infos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGraphicsRunningProcesses
+            .call_3(device, infoCount, infos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     device: nvmlDevice_t,
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMPSComputeRunningProcesses(device, infoCount, infos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMPSComputeRunningProcesses
+            .call_3(device, infoCount, infos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceOnSameBoard(
     device1: nvmlDevice_t,
     device2: nvmlDevice_t,
     onSameBoard: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceOnSameBoard(device1, device2, onSameBoard))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceOnSameBoard.call_3(device1, device2, onSameBoard, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAPIRestriction(
     device: nvmlDevice_t,
     apiType: nvmlRestrictedAPI_t,
     isRestricted: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAPIRestriction(device, apiType, isRestricted))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAPIRestriction
+            .call_3(device, apiType, isRestricted, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSamples(
     device: nvmlDevice_t,
@@ -1458,165 +1587,186 @@ pub unsafe fn nvmlDeviceGetSamples(
     sampleCount: *mut c_uint,
     samples: *mut nvmlSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSamples(device, type_, lastSeenTimeStamp, sampleValType,
-        sampleCount, samples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSamples
+            .call_6(
+                device,
+                type_,
+                lastSeenTimeStamp,
+                sampleValType,
+                sampleCount,
+                samples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBAR1MemoryInfo(
     device: nvmlDevice_t,
     bar1Memory: *mut nvmlBAR1Memory_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBAR1MemoryInfo(device, bar1Memory)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetBAR1MemoryInfo.call_2(device, bar1Memory, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetViolationStatus(
     device: nvmlDevice_t,
     perfPolicyType: nvmlPerfPolicyType_t,
     violTime: *mut nvmlViolationTime_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetViolationStatus
+            .call_3(device, perfPolicyType, violTime, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetIrqNum(
     device: nvmlDevice_t,
     irqNum: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetIrqNum(device, irqNum)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetIrqNum.call_2(device, irqNum, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNumGpuCores(
     device: nvmlDevice_t,
     numCores: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNumGpuCores(device, numCores)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetNumGpuCores.call_2(device, numCores, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerSource(
     device: nvmlDevice_t,
     powerSource: *mut nvmlPowerSource_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerSource(device, powerSource)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPowerSource.call_2(device, powerSource, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemoryBusWidth(
     device: nvmlDevice_t,
     busWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryBusWidth(device, busWidth)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMemoryBusWidth.call_2(device, busWidth, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPcieLinkMaxSpeed(
     device: nvmlDevice_t,
     maxSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieLinkMaxSpeed(device, maxSpeed)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPcieLinkMaxSpeed.call_2(device, maxSpeed, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPcieSpeed(
     device: nvmlDevice_t,
     pcieSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPcieSpeed(device, pcieSpeed)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPcieSpeed.call_2(device, pcieSpeed, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAdaptiveClockInfoStatus(
     device: nvmlDevice_t,
     adaptiveClockStatus: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAdaptiveClockInfoStatus(device, adaptiveClockStatus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAdaptiveClockInfoStatus
+            .call_2(device, adaptiveClockStatus, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAccountingMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetAccountingMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAccountingStats(
     device: nvmlDevice_t,
     pid: c_uint,
     stats: *mut nvmlAccountingStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingStats(device, pid, stats)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAccountingStats.call_3(device, pid, stats, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAccountingPids(
     device: nvmlDevice_t,
     count: *mut c_uint,
     pids: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingPids(device, count, pids)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAccountingPids.call_3(device, count, pids, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAccountingBufferSize(
     device: nvmlDevice_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingBufferSize(device, bufferSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAccountingBufferSize
+            .call_2(device, bufferSize, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRetiredPages(
     device: nvmlDevice_t,
@@ -1624,13 +1774,15 @@ pub unsafe fn nvmlDeviceGetRetiredPages(
     pageCount: *mut c_uint,
     addresses: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRetiredPages(device, cause, pageCount, addresses))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRetiredPages
+            .call_4(device, cause, pageCount, addresses, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRetiredPages_v2(
     device: nvmlDevice_t,
@@ -1639,25 +1791,29 @@ pub unsafe fn nvmlDeviceGetRetiredPages_v2(
     addresses: *mut u64,
     timestamps: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRetiredPages_v2(device, cause, pageCount, addresses, timestamps))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRetiredPages_v2
+            .call_5(device, cause, pageCount, addresses, timestamps, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRetiredPagesPendingStatus(
     device: nvmlDevice_t,
     isPending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRetiredPagesPendingStatus(device, isPending))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRetiredPagesPendingStatus
+            .call_2(device, isPending, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRemappedRows(
     device: nvmlDevice_t,
@@ -1666,249 +1822,268 @@ pub unsafe fn nvmlDeviceGetRemappedRows(
     isPending: *mut c_uint,
     failureOccurred: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetRemappedRows(device, corrRows, uncRows, isPending, failureOccurred)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRemappedRows
+            .call_5(device, corrRows, uncRows, isPending, failureOccurred, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRowRemapperHistogram(
     device: nvmlDevice_t,
     values: *mut nvmlRowRemapperHistogramValues_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRowRemapperHistogram(device, values)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRowRemapperHistogram.call_2(device, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetArchitecture(
     device: nvmlDevice_t,
     arch: *mut nvmlDeviceArchitecture_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetArchitecture(device, arch)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetArchitecture.call_2(device, arch, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitSetLedState(
     unit: nvmlUnit_t,
     color: nvmlLedColor_t,
 ) -> nvmlReturn_t {
-    call!(nvmlUnitSetLedState(unit, color)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlUnitSetLedState.call_2(unit, color, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetPersistenceMode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPersistenceMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetPersistenceMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetComputeMode(
     device: nvmlDevice_t,
     mode: nvmlComputeMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetComputeMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetComputeMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetEccMode(
     device: nvmlDevice_t,
     ecc: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetEccMode(device, ecc)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetEccMode.call_2(device, ecc, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearEccErrorCounts(
     device: nvmlDevice_t,
     counterType: nvmlEccCounterType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearEccErrorCounts(device, counterType)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceClearEccErrorCounts.call_2(device, counterType, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetDriverModel(
     device: nvmlDevice_t,
     driverModel: nvmlDriverModel_t,
     flags: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDriverModel(device, driverModel, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetDriverModel.call_3(device, driverModel, flags, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetGpuLockedClocks(
     device: nvmlDevice_t,
     minGpuClockMHz: c_uint,
     maxGpuClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpuLockedClocks(device, minGpuClockMHz, maxGpuClockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetGpuLockedClocks
+            .call_3(device, minGpuClockMHz, maxGpuClockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetGpuLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetGpuLockedClocks(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceResetGpuLockedClocks.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetMemoryLockedClocks(
     device: nvmlDevice_t,
     minMemClockMHz: c_uint,
     maxMemClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemoryLockedClocks(device, minMemClockMHz, maxMemClockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetMemoryLockedClocks
+            .call_3(device, minMemClockMHz, maxMemClockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetMemoryLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetMemoryLockedClocks(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceResetMemoryLockedClocks.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetApplicationsClocks(
     device: nvmlDevice_t,
     memClockMHz: c_uint,
     graphicsClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetApplicationsClocks
+            .call_3(device, memClockMHz, graphicsClockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetClkMonStatus(
     device: nvmlDevice_t,
     status_: *mut nvmlClkMonStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClkMonStatus(device, status_)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetClkMonStatus.call_2(device, status_, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetPowerManagementLimit(
     device: nvmlDevice_t,
     limit: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerManagementLimit(device, limit)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetPowerManagementLimit.call_2(device, limit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetGpuOperationMode(
     device: nvmlDevice_t,
     mode: nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpuOperationMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetGpuOperationMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetAPIRestriction(
     device: nvmlDevice_t,
     apiType: nvmlRestrictedAPI_t,
     isRestricted: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAPIRestriction(device, apiType, isRestricted))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetAPIRestriction
+            .call_3(device, apiType, isRestricted, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetAccountingMode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAccountingMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetAccountingMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearAccountingPids(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceClearAccountingPids(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceClearAccountingPids.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkState(
     device: nvmlDevice_t,
     link: c_uint,
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkState(device, link, isActive)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkState.call_3(device, link, isActive, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkVersion(
     device: nvmlDevice_t,
     link: c_uint,
     version: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkVersion(device, link, version)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkVersion.call_3(device, link, version, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkCapability(
     device: nvmlDevice_t,
@@ -1916,26 +2091,29 @@ pub unsafe fn nvmlDeviceGetNvLinkCapability(
     capability: nvmlNvLinkCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkCapability(device, link, capability, capResult))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkCapability
+            .call_4(device, link, capability, capResult, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
 ///
-/// Binds `nvmlDeviceGetNvLinkRemotePciInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetNvLinkRemotePciInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkRemotePciInfo(
     device: nvmlDevice_t,
     link: c_uint,
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkRemotePciInfo(device, link, pci))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkRemotePciInfo.call_3(device, link, pci, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkErrorCounter(
     device: nvmlDevice_t,
@@ -1943,24 +2121,28 @@ pub unsafe fn nvmlDeviceGetNvLinkErrorCounter(
     counter: nvmlNvLinkErrorCounter_t,
     counterValue: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkErrorCounter(device, link, counter, counterValue))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkErrorCounter
+            .call_4(device, link, counter, counterValue, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetNvLinkErrorCounters(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceResetNvLinkErrorCounters(device, link)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceResetNvLinkErrorCounters.call_2(device, link, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     device: nvmlDevice_t,
@@ -1969,13 +2151,15 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     control: *mut nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetNvLinkUtilizationControl
+            .call_5(device, link, counter, control, reset, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     device: nvmlDevice_t,
@@ -1983,13 +2167,15 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     counter: c_uint,
     control: *mut nvmlNvLinkUtilizationControl_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkUtilizationControl
+            .call_4(device, link, counter, control, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     device: nvmlDevice_t,
@@ -1998,16 +2184,15 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     rxcounter: *mut u64,
     txcounter: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkUtilizationCounter(device, link, counter, rxcounter,
-        txcounter)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter
+            .call_5(device, link, counter, rxcounter, txcounter, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     device: nvmlDevice_t,
@@ -2015,193 +2200,215 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter
+            .call_4(device, link, counter, freeze, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     device: nvmlDevice_t,
     link: c_uint,
     counter: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter
+            .call_3(device, link, counter, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkRemoteDeviceType(
     device: nvmlDevice_t,
     link: c_uint,
     pNvLinkDeviceType: *mut nvmlIntNvLinkDeviceType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkRemoteDeviceType(device, link, pNvLinkDeviceType))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkRemoteDeviceType
+            .call_3(device, link, pNvLinkDeviceType, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetCreate(set: *mut nvmlEventSet_t) -> nvmlReturn_t {
-    call!(nvmlEventSetCreate(set)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetCreate.call_1(set, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceRegisterEvents(
     device: nvmlDevice_t,
     eventTypes: u64,
     set: nvmlEventSet_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceRegisterEvents(device, eventTypes, set)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceRegisterEvents.call_3(device, eventTypes, set, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedEventTypes(
     device: nvmlDevice_t,
     eventTypes: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedEventTypes(device, eventTypes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedEventTypes.call_2(device, eventTypes, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
 ///
-/// Binds `nvmlEventSetWait_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlEventSetWait_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetWait(
     set: nvmlEventSet_t,
     data: *mut nvmlEventData_t,
     timeoutms: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetWait(set, data, timeoutms)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetWait.call_3(set, data, timeoutms, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetFree(set: nvmlEventSet_t) -> nvmlReturn_t {
-    call!(nvmlEventSetFree(set)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetFree.call_1(set, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceModifyDrainState(
     pciInfo: *mut nvmlPciInfo_t,
     newState: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceModifyDrainState(pciInfo, newState)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceModifyDrainState.call_2(pciInfo, newState, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceQueryDrainState(
     pciInfo: *mut nvmlPciInfo_t,
     currentState: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceQueryDrainState(pciInfo, currentState)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceQueryDrainState.call_2(pciInfo, currentState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`
 ///
-/// Binds `nvmlDeviceRemoveGpu_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceRemoveGpu_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceRemoveGpu(
     pciInfo: *mut nvmlPciInfo_t,
     gpuState: nvmlDetachGpuState_t,
     linkState: nvmlPcieLinkState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceRemoveGpu(pciInfo, gpuState, linkState)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceRemoveGpu.call_3(pciInfo, gpuState, linkState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceDiscoverGpus(pciInfo: *mut nvmlPciInfo_t) -> nvmlReturn_t {
-    call!(nvmlDeviceDiscoverGpus(pciInfo)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceDiscoverGpus.call_1(pciInfo, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFieldValues(
     device: nvmlDevice_t,
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFieldValues(device, valuesCount, values))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetFieldValues
+            .call_3(device, valuesCount, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVirtualizationMode(
     device: nvmlDevice_t,
     pVirtualMode: *mut nvmlGpuVirtualizationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVirtualizationMode(device, pVirtualMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVirtualizationMode
+            .call_2(device, pVirtualMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHostVgpuMode(
     device: nvmlDevice_t,
     pHostVgpuMode: *mut nvmlHostVgpuMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHostVgpuMode(device, pHostVgpuMode)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetHostVgpuMode.call_2(device, pHostVgpuMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetVirtualizationMode(
     device: nvmlDevice_t,
     virtualMode: nvmlGpuVirtualizationMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVirtualizationMode(device, virtualMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetVirtualizationMode.call_2(device, virtualMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
 ///
-/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGridLicensableFeatures(
     device: nvmlDevice_t,
     pGridLicensableFeatures: *mut nvmlGridLicensableFeatures_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGridLicensableFeatures(device, pGridLicensableFeatures))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGridLicensableFeatures
+            .call_2(device, pGridLicensableFeatures, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount, unsigned long long lastSeenTimeStamp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetProcessUtilization(
     device: nvmlDevice_t,
@@ -2209,140 +2416,164 @@ pub unsafe fn nvmlDeviceGetProcessUtilization(
     processSamplesCount: *mut c_uint,
     lastSeenTimeStamp: u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetProcessUtilization(device, utilization, processSamplesCount,
-        lastSeenTimeStamp)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetProcessUtilization
+            .call_4(
+                device,
+                utilization,
+                processSamplesCount,
+                lastSeenTimeStamp,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGspFirmwareVersion(
     device: nvmlDevice_t,
     version: *mut c_char,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGspFirmwareVersion(device, version)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGspFirmwareVersion.call_2(device, version, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGspFirmwareMode(
     device: nvmlDevice_t,
     isEnabled: *mut c_uint,
     defaultMode: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGspFirmwareMode(device, isEnabled, defaultMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGspFirmwareMode
+            .call_3(device, isEnabled, defaultMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedVgpus(
     device: nvmlDevice_t,
     vgpuCount: *mut c_uint,
     vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedVgpus(device, vgpuCount, vgpuTypeIds))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedVgpus
+            .call_3(device, vgpuCount, vgpuTypeIds, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCreatableVgpus(
     device: nvmlDevice_t,
     vgpuCount: *mut c_uint,
     vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCreatableVgpus(device, vgpuCount, vgpuTypeIds))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCreatableVgpus
+            .call_3(device, vgpuCount, vgpuTypeIds, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass, unsigned int *size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetClass(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuTypeClass: *mut c_char,
     size: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetClass(vgpuTypeId, vgpuTypeClass, size))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetClass
+            .call_3(vgpuTypeId, vgpuTypeClass, size, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName, unsigned int *size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetName(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuTypeName: *mut c_char,
     size: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetName(vgpuTypeId, vgpuTypeName, size))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetName.call_3(vgpuTypeId, vgpuTypeName, size, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *gpuInstanceProfileId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetGpuInstanceProfileId(
     vgpuTypeId: nvmlVgpuTypeId_t,
     gpuInstanceProfileId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId, gpuInstanceProfileId))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetGpuInstanceProfileId
+            .call_2(vgpuTypeId, gpuInstanceProfileId, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *deviceID, unsigned long long *subsystemID)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetDeviceID(
     vgpuTypeId: nvmlVgpuTypeId_t,
     deviceID: *mut u64,
     subsystemID: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetDeviceID(vgpuTypeId, deviceID, subsystemID))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetDeviceID
+            .call_3(vgpuTypeId, deviceID, subsystemID, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetFramebufferSize(
     vgpuTypeId: nvmlVgpuTypeId_t,
     fbSize: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetFramebufferSize(vgpuTypeId, fbSize)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetFramebufferSize.call_2(vgpuTypeId, fbSize, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetNumDisplayHeads(
     vgpuTypeId: nvmlVgpuTypeId_t,
     numDisplayHeads: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId, numDisplayHeads))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetNumDisplayHeads
+            .call_2(vgpuTypeId, numDisplayHeads, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetResolution(
     vgpuTypeId: nvmlVgpuTypeId_t,
@@ -2350,76 +2581,88 @@ pub unsafe fn nvmlVgpuTypeGetResolution(
     xdim: *mut c_uint,
     ydim: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetResolution(vgpuTypeId, displayIndex, xdim, ydim))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetResolution
+            .call_4(vgpuTypeId, displayIndex, xdim, ydim, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetLicense(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuTypeLicenseString: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetLicense(vgpuTypeId, vgpuTypeLicenseString, size))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetLicense
+            .call_3(vgpuTypeId, vgpuTypeLicenseString, size, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *frameRateLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetFrameRateLimit(
     vgpuTypeId: nvmlVgpuTypeId_t,
     frameRateLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId, frameRateLimit))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetFrameRateLimit
+            .call_2(vgpuTypeId, frameRateLimit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetMaxInstances(
     device: nvmlDevice_t,
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuInstanceCount: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetMaxInstances(device, vgpuTypeId, vgpuInstanceCount))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetMaxInstances
+            .call_3(device, vgpuTypeId, vgpuInstanceCount, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerVm(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuInstanceCountPerVm: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetMaxInstancesPerVm(vgpuTypeId, vgpuInstanceCountPerVm))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetMaxInstancesPerVm
+            .call_2(vgpuTypeId, vgpuInstanceCountPerVm, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuInstance_t *vgpuInstances)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetActiveVgpus(
     device: nvmlDevice_t,
     vgpuCount: *mut c_uint,
     vgpuInstances: *mut nvmlVgpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetActiveVgpus(device, vgpuCount, vgpuInstances))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetActiveVgpus
+            .call_3(device, vgpuCount, vgpuInstances, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, unsigned int size, nvmlVgpuVmIdType_t *vmIdType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetVmID(
     vgpuInstance: nvmlVgpuInstance_t,
@@ -2427,119 +2670,139 @@ pub unsafe fn nvmlVgpuInstanceGetVmID(
     size: c_uint,
     vmIdType: *mut nvmlVgpuVmIdType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetVmID(vgpuInstance, vmId, size, vmIdType))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetVmID
+            .call_4(vgpuInstance, vmId, size, vmIdType, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetUUID(
     vgpuInstance: nvmlVgpuInstance_t,
     uuid: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetUUID(vgpuInstance, uuid, size)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetUUID.call_3(vgpuInstance, uuid, size, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetVmDriverVersion(
     vgpuInstance: nvmlVgpuInstance_t,
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance, version, length))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetVmDriverVersion
+            .call_3(vgpuInstance, version, length, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long *fbUsage)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetFbUsage(
     vgpuInstance: nvmlVgpuInstance_t,
     fbUsage: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFbUsage(vgpuInstance, fbUsage)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetFbUsage.call_2(vgpuInstance, fbUsage, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     vgpuInstance: nvmlVgpuInstance_t,
     licensed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetLicenseStatus(vgpuInstance, licensed))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetLicenseStatus
+            .call_2(vgpuInstance, licensed, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetType(
     vgpuInstance: nvmlVgpuInstance_t,
     vgpuTypeId: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetType(vgpuInstance, vgpuTypeId)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetType.call_2(vgpuInstance, vgpuTypeId, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int *frameRateLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetFrameRateLimit(
     vgpuInstance: nvmlVgpuInstance_t,
     frameRateLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFrameRateLimit(vgpuInstance, frameRateLimit))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetFrameRateLimit
+            .call_2(vgpuInstance, frameRateLimit, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetEccMode(
     vgpuInstance: nvmlVgpuInstance_t,
     eccMode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetEccMode(vgpuInstance, eccMode)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetEccMode.call_2(vgpuInstance, eccMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int *encoderCapacity)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetEncoderCapacity(
     vgpuInstance: nvmlVgpuInstance_t,
     encoderCapacity: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetEncoderCapacity(vgpuInstance, encoderCapacity))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetEncoderCapacity
+            .call_2(vgpuInstance, encoderCapacity, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceSetEncoderCapacity(
     vgpuInstance: nvmlVgpuInstance_t,
     encoderCapacity: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceSetEncoderCapacity
+            .call_2(vgpuInstance, encoderCapacity, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetEncoderStats(
     vgpuInstance: nvmlVgpuInstance_t,
@@ -2547,163 +2810,181 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderStats(
     averageFps: *mut c_uint,
     averageLatency: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlVgpuInstanceGetEncoderStats(vgpuInstance, sessionCount, averageFps,
-        averageLatency)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetEncoderStats
+            .call_4(vgpuInstance, sessionCount, averageFps, averageLatency, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetEncoderSessions(
     vgpuInstance: nvmlVgpuInstance_t,
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlEncoderSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetEncoderSessions(vgpuInstance, sessionCount, sessionInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetEncoderSessions
+            .call_3(vgpuInstance, sessionCount, sessionInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t *fbcStats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetFBCStats(
     vgpuInstance: nvmlVgpuInstance_t,
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFBCStats(vgpuInstance, fbcStats))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetFBCStats.call_2(vgpuInstance, fbcStats, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetFBCSessions(
     vgpuInstance: nvmlVgpuInstance_t,
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlFBCSessionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetFBCSessions(vgpuInstance, sessionCount, sessionInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetFBCSessions
+            .call_3(vgpuInstance, sessionCount, sessionInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int *gpuInstanceId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetGpuInstanceId(
     vgpuInstance: nvmlVgpuInstance_t,
     gpuInstanceId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetGpuInstanceId(vgpuInstance, gpuInstanceId))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetGpuInstanceId
+            .call_2(vgpuInstance, gpuInstanceId, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char *vgpuPciId, unsigned int *length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetGpuPciId(
     vgpuInstance: nvmlVgpuInstance_t,
     vgpuPciId: *mut c_char,
     length: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetGpuPciId(vgpuInstance, vgpuPciId, length))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetGpuPciId
+            .call_3(vgpuInstance, vgpuPciId, length, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetCapabilities(
     vgpuTypeId: nvmlVgpuTypeId_t,
     capability: nvmlVgpuCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetCapabilities(vgpuTypeId, capability, capResult))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetCapabilities
+            .call_3(vgpuTypeId, capability, capResult, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMetadata(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuMetadata_t *vgpuMetadata, unsigned int *bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetMetadata(
     vgpuInstance: nvmlVgpuInstance_t,
     vgpuMetadata: *mut nvmlVgpuMetadata_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetMetadata(vgpuInstance, vgpuMetadata, bufferSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetMetadata
+            .call_3(vgpuInstance, vgpuMetadata, bufferSize, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuMetadata(nvmlDevice_t device, nvmlVgpuPgpuMetadata_t *pgpuMetadata, unsigned int *bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuMetadata(
     device: nvmlDevice_t,
     pgpuMetadata: *mut nvmlVgpuPgpuMetadata_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuMetadata(device, pgpuMetadata, bufferSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuMetadata
+            .call_3(device, pgpuMetadata, bufferSize, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGetVgpuCompatibility(nvmlVgpuMetadata_t *vgpuMetadata, nvmlVgpuPgpuMetadata_t *pgpuMetadata, nvmlVgpuPgpuCompatibility_t *compatibilityInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetVgpuCompatibility(
     vgpuMetadata: *mut nvmlVgpuMetadata_t,
     pgpuMetadata: *mut nvmlVgpuPgpuMetadata_t,
     compatibilityInfo: *mut nvmlVgpuPgpuCompatibility_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGetVgpuCompatibility(vgpuMetadata, pgpuMetadata, compatibilityInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGetVgpuCompatibility
+            .call_3(vgpuMetadata, pgpuMetadata, compatibilityInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char *pgpuMetadata, unsigned int *bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPgpuMetadataString(
     device: nvmlDevice_t,
     pgpuMetadata: *mut c_char,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPgpuMetadataString(device, pgpuMetadata, bufferSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPgpuMetadataString
+            .call_3(device, pgpuMetadata, bufferSize, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetVgpuVersion(
     supported: *mut nvmlVgpuVersion_t,
     current: *mut nvmlVgpuVersion_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGetVgpuVersion(supported, current)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGetVgpuVersion.call_2(supported, current, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSetVgpuVersion(vgpuVersion: *mut nvmlVgpuVersion_t) -> nvmlReturn_t {
-    call!(nvmlSetVgpuVersion(vgpuVersion)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSetVgpuVersion.call_1(vgpuVersion, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuUtilization(
     device: nvmlDevice_t,
@@ -2712,16 +2993,22 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
     vgpuInstanceSamplesCount: *mut c_uint,
     utilizationSamples: *mut nvmlVgpuInstanceUtilizationSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp, sampleValType,
-        vgpuInstanceSamplesCount, utilizationSamples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuUtilization
+            .call_5(
+                device,
+                lastSeenTimeStamp,
+                sampleValType,
+                vgpuInstanceSamplesCount,
+                utilizationSamples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuProcessUtilization(
     device: nvmlDevice_t,
@@ -2729,147 +3016,169 @@ pub unsafe fn nvmlDeviceGetVgpuProcessUtilization(
     vgpuProcessSamplesCount: *mut c_uint,
     utilizationSamples: *mut nvmlVgpuProcessUtilizationSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuProcessUtilization(device, lastSeenTimeStamp,
-        vgpuProcessSamplesCount, utilizationSamples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuProcessUtilization
+            .call_4(
+                device,
+                lastSeenTimeStamp,
+                vgpuProcessSamplesCount,
+                utilizationSamples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetAccountingMode(
     vgpuInstance: nvmlVgpuInstance_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetAccountingMode(vgpuInstance, mode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetAccountingMode
+            .call_2(vgpuInstance, mode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int *count, unsigned int *pids)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetAccountingPids(
     vgpuInstance: nvmlVgpuInstance_t,
     count: *mut c_uint,
     pids: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetAccountingPids(vgpuInstance, count, pids))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetAccountingPids
+            .call_3(vgpuInstance, count, pids, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t *stats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetAccountingStats(
     vgpuInstance: nvmlVgpuInstance_t,
     pid: c_uint,
     stats: *mut nvmlAccountingStats_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetAccountingStats
+            .call_3(vgpuInstance, pid, stats, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceClearAccountingPids(
     vgpuInstance: nvmlVgpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceClearAccountingPids(vgpuInstance)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceClearAccountingPids.call_1(vgpuInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
 ///
-/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetLicenseInfo(
     vgpuInstance: nvmlVgpuInstance_t,
     licenseInfo: *mut nvmlVgpuLicenseInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetLicenseInfo(vgpuInstance, licenseInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetLicenseInfo
+            .call_2(vgpuInstance, licenseInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetExcludedDeviceCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlGetExcludedDeviceCount(deviceCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGetExcludedDeviceCount.call_1(deviceCount, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetExcludedDeviceInfoByIndex(
     index: c_uint,
     info: *mut nvmlExcludedDeviceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGetExcludedDeviceInfoByIndex(index, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGetExcludedDeviceInfoByIndex.call_2(index, info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetMigMode(
     device: nvmlDevice_t,
     mode: c_uint,
     activationStatus: *mut nvmlReturn_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMigMode(device, mode, activationStatus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetMigMode.call_3(device, mode, activationStatus, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMigMode(
     device: nvmlDevice_t,
     currentMode: *mut c_uint,
     pendingMode: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMigMode(device, currentMode, pendingMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMigMode
+            .call_3(device, currentMode, pendingMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfo(
     device: nvmlDevice_t,
     profile: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceProfileInfo(device, profile, info))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstanceProfileInfo
+            .call_3(device, profile, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoV(
     device: nvmlDevice_t,
     profile: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, info))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoV
+            .call_3(device, profile, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)`
 ///
-/// Binds `nvmlDeviceGetGpuInstancePossiblePlacements_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGpuInstancePossiblePlacements_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstancePossiblePlacements(
     device: nvmlDevice_t,
@@ -2877,41 +3186,45 @@ pub unsafe fn nvmlDeviceGetGpuInstancePossiblePlacements(
     placements: *mut nvmlGpuInstancePlacement_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetGpuInstancePossiblePlacements(device, profileId, placements, count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstancePossiblePlacements
+            .call_4(device, profileId, placements, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstanceRemainingCapacity(
     device: nvmlDevice_t,
     profileId: c_uint,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceRemainingCapacity(device, profileId, count))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstanceRemainingCapacity
+            .call_3(device, profileId, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceCreateGpuInstance(
     device: nvmlDevice_t,
     profileId: c_uint,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceCreateGpuInstance(device, profileId, gpuInstance))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceCreateGpuInstance
+            .call_3(device, profileId, gpuInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, nvmlGpuInstance_t *gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
     device: nvmlDevice_t,
@@ -2919,24 +3232,23 @@ pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
     placement: *const nvmlGpuInstancePlacement_t,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceCreateGpuInstanceWithPlacement(device, profileId, placement,
-        gpuInstance)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceCreateGpuInstanceWithPlacement
+            .call_4(device, profileId, placement, gpuInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceDestroy(gpuInstance: nvmlGpuInstance_t) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceDestroy(gpuInstance)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpuInstanceDestroy.call_1(gpuInstance, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstances(
     device: nvmlDevice_t,
@@ -2944,37 +3256,41 @@ pub unsafe fn nvmlDeviceGetGpuInstances(
     gpuInstances: *mut nvmlGpuInstance_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstances(device, profileId, gpuInstances, count))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstances
+            .call_4(device, profileId, gpuInstances, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t *gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstanceById(
     device: nvmlDevice_t,
     id: c_uint,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceById(device, id, gpuInstance))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstanceById
+            .call_3(device, id, gpuInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetInfo(
     gpuInstance: nvmlGpuInstance_t,
     info: *mut nvmlGpuInstanceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetInfo(gpuInstance, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpuInstanceGetInfo.call_2(gpuInstance, info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfo(
     gpuInstance: nvmlGpuInstance_t,
@@ -2982,16 +3298,15 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfo(
     engProfile: c_uint,
     info: *mut nvmlComputeInstanceProfileInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetComputeInstanceProfileInfo(gpuInstance, profile, engProfile,
-        info)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo
+            .call_4(gpuInstance, profile, engProfile, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfoV(
     gpuInstance: nvmlGpuInstance_t,
@@ -2999,54 +3314,55 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfoV(
     engProfile: c_uint,
     info: *mut nvmlComputeInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetComputeInstanceProfileInfoV(gpuInstance, profile, engProfile,
-        info)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV
+            .call_4(gpuInstance, profile, engProfile, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
     gpuInstance: nvmlGpuInstance_t,
     profileId: c_uint,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetComputeInstanceRemainingCapacity(gpuInstance, profileId, count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity
+            .call_3(gpuInstance, profileId, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceCreateComputeInstance(
     gpuInstance: nvmlGpuInstance_t,
     profileId: c_uint,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceCreateComputeInstance(gpuInstance, profileId, computeInstance))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceCreateComputeInstance
+            .call_3(gpuInstance, profileId, computeInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlComputeInstanceDestroy(
     computeInstance: nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlComputeInstanceDestroy(computeInstance)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlComputeInstanceDestroy.call_1(computeInstance, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetComputeInstances(
     gpuInstance: nvmlGpuInstance_t,
@@ -3054,188 +3370,199 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstances(
     computeInstances: *mut nvmlComputeInstance_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetComputeInstances(gpuInstance, profileId, computeInstances,
-        count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetComputeInstances
+            .call_4(gpuInstance, profileId, computeInstances, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t *computeInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetComputeInstanceById(
     gpuInstance: nvmlGpuInstance_t,
     id: c_uint,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetComputeInstanceById(gpuInstance, id, computeInstance))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetComputeInstanceById
+            .call_3(gpuInstance, id, computeInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
 ///
-/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlComputeInstanceGetInfo(
     computeInstance: nvmlComputeInstance_t,
     info: *mut nvmlComputeInstanceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlComputeInstanceGetInfo(computeInstance, info)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlComputeInstanceGetInfo.call_2(computeInstance, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceIsMigDeviceHandle(
     device: nvmlDevice_t,
     isMigDevice: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceIsMigDeviceHandle(device, isMigDevice)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceIsMigDeviceHandle.call_2(device, isMigDevice, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstanceId(
     device: nvmlDevice_t,
     id: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceId(device, id)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetGpuInstanceId.call_2(device, id, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetComputeInstanceId(
     device: nvmlDevice_t,
     id: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeInstanceId(device, id)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetComputeInstanceId.call_2(device, id, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMaxMigDeviceCount(
     device: nvmlDevice_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMaxMigDeviceCount(device, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMaxMigDeviceCount.call_2(device, count, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMigDeviceHandleByIndex(
     device: nvmlDevice_t,
     index: c_uint,
     migDevice: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMigDeviceHandleByIndex(device, index, migDevice))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMigDeviceHandleByIndex
+            .call_3(device, index, migDevice, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDeviceHandleFromMigDeviceHandle(
     migDevice: nvmlDevice_t,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle
+            .call_2(migDevice, device, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBusType(
     device: nvmlDevice_t,
     type_: *mut nvmlBusType_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBusType(device, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetBusType.call_2(device, type_, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDynamicPstatesInfo(
     device: nvmlDevice_t,
     pDynamicPstatesInfo: *mut nvmlGpuDynamicPstatesInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDynamicPstatesInfo(device, pDynamicPstatesInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDynamicPstatesInfo
+            .call_2(device, pDynamicPstatesInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetFanSpeed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
     speed: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetFanSpeed_v2(device, fan, speed)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetFanSpeed_v2.call_3(device, fan, speed, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpcClkVfOffset(device, offset)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetGpcClkVfOffset.call_2(device, offset, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpcClkVfOffset(device, offset)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetGpcClkVfOffset.call_2(device, offset, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemClkVfOffset(device, offset)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMemClkVfOffset.call_2(device, offset, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemClkVfOffset(device, offset)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetMemClkVfOffset.call_2(device, offset, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMinMaxClockOfPState(
     device: nvmlDevice_t,
@@ -3244,681 +3571,1473 @@ pub unsafe fn nvmlDeviceGetMinMaxClockOfPState(
     minClockMHz: *mut c_uint,
     maxClockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetMinMaxClockOfPState(device, type_, pstate, minClockMHz, maxClockMHz)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMinMaxClockOfPState
+            .call_5(device, type_, pstate, minClockMHz, maxClockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedPerformanceStates(
     device: nvmlDevice_t,
     pstates: *mut nvmlPstates_t,
     size: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedPerformanceStates(device, pstates, size))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedPerformanceStates
+            .call_3(device, pstates, size, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpcClkMinMaxVfOffset(
     device: nvmlDevice_t,
     minOffset: *mut c_int,
     maxOffset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpcClkMinMaxVfOffset(device, minOffset, maxOffset))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpcClkMinMaxVfOffset
+            .call_3(device, minOffset, maxOffset, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemClkMinMaxVfOffset(
     device: nvmlDevice_t,
     minOffset: *mut c_int,
     maxOffset: *mut c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemClkMinMaxVfOffset(device, minOffset, maxOffset))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMemClkMinMaxVfOffset
+            .call_3(device, minOffset, maxOffset, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSampleFree(gpmSample: nvmlGpmSample_t) -> nvmlReturn_t {
-    call!(nvmlGpmSampleFree(gpmSample)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmSampleFree.call_1(gpmSample, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSampleAlloc(gpmSample: *mut nvmlGpmSample_t) -> nvmlReturn_t {
-    call!(nvmlGpmSampleAlloc(gpmSample)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmSampleAlloc.call_1(gpmSample, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSampleGet(
     device: nvmlDevice_t,
     gpmSample: nvmlGpmSample_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmSampleGet(device, gpmSample)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmSampleGet.call_2(device, gpmSample, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmQueryDeviceSupport(
     device: nvmlDevice_t,
     gpmSupport: *mut nvmlGpmSupport_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmQueryDeviceSupport(device, gpmSupport)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmQueryDeviceSupport.call_2(device, gpmSupport, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "11.8";
-    symbol!(nvmlInit, "nvmlInit_v2", since "11.8");
-    symbol!(nvmlInitWithFlags, "nvmlInitWithFlags", since "11.8");
-    symbol!(nvmlShutdown, "nvmlShutdown", since "11.8");
-    symbol!(nvmlErrorString, "nvmlErrorString", since "11.8");
-    symbol!(nvmlSystemGetDriverVersion, "nvmlSystemGetDriverVersion", since "11.8");
-    symbol!(nvmlSystemGetNVMLVersion, "nvmlSystemGetNVMLVersion", since "11.8");
-    symbol!(
-        nvmlSystemGetCudaDriverVersion, "nvmlSystemGetCudaDriverVersion", since "11.8"
-    );
-    symbol!(
-        nvmlSystemGetCudaDriverVersion_v2, "nvmlSystemGetCudaDriverVersion_v2", since
-        "11.8"
-    );
-    symbol!(nvmlSystemGetProcessName, "nvmlSystemGetProcessName", since "11.8");
-    symbol!(nvmlUnitGetCount, "nvmlUnitGetCount", since "11.8");
-    symbol!(nvmlUnitGetHandleByIndex, "nvmlUnitGetHandleByIndex", since "11.8");
-    symbol!(nvmlUnitGetUnitInfo, "nvmlUnitGetUnitInfo", since "11.8");
-    symbol!(nvmlUnitGetLedState, "nvmlUnitGetLedState", since "11.8");
-    symbol!(nvmlUnitGetPsuInfo, "nvmlUnitGetPsuInfo", since "11.8");
-    symbol!(nvmlUnitGetTemperature, "nvmlUnitGetTemperature", since "11.8");
-    symbol!(nvmlUnitGetFanSpeedInfo, "nvmlUnitGetFanSpeedInfo", since "11.8");
-    symbol!(nvmlUnitGetDevices, "nvmlUnitGetDevices", since "11.8");
-    symbol!(nvmlSystemGetHicVersion, "nvmlSystemGetHicVersion", since "11.8");
-    symbol!(nvmlDeviceGetCount, "nvmlDeviceGetCount_v2", since "11.8");
-    symbol!(nvmlDeviceGetAttributes, "nvmlDeviceGetAttributes_v2", since "11.8");
-    symbol!(nvmlDeviceGetHandleByIndex, "nvmlDeviceGetHandleByIndex_v2", since "11.8");
-    symbol!(nvmlDeviceGetHandleBySerial, "nvmlDeviceGetHandleBySerial", since "11.8");
-    symbol!(nvmlDeviceGetHandleByUUID, "nvmlDeviceGetHandleByUUID", since "11.8");
-    symbol!(
-        nvmlDeviceGetHandleByPciBusId, "nvmlDeviceGetHandleByPciBusId_v2", since "11.8"
-    );
-    symbol!(nvmlDeviceGetName, "nvmlDeviceGetName", since "11.8");
-    symbol!(nvmlDeviceGetBrand, "nvmlDeviceGetBrand", since "11.8");
-    symbol!(nvmlDeviceGetIndex, "nvmlDeviceGetIndex", since "11.8");
-    symbol!(nvmlDeviceGetSerial, "nvmlDeviceGetSerial", since "11.8");
-    symbol!(nvmlDeviceGetMemoryAffinity, "nvmlDeviceGetMemoryAffinity", since "11.8");
-    symbol!(
-        nvmlDeviceGetCpuAffinityWithinScope, "nvmlDeviceGetCpuAffinityWithinScope", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetCpuAffinity, "nvmlDeviceGetCpuAffinity", since "11.8");
-    symbol!(nvmlDeviceSetCpuAffinity, "nvmlDeviceSetCpuAffinity", since "11.8");
-    symbol!(nvmlDeviceClearCpuAffinity, "nvmlDeviceClearCpuAffinity", since "11.8");
-    symbol!(
-        nvmlDeviceGetTopologyCommonAncestor, "nvmlDeviceGetTopologyCommonAncestor", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetTopologyNearestGpus, "nvmlDeviceGetTopologyNearestGpus", since
-        "11.8"
-    );
-    symbol!(nvmlSystemGetTopologyGpuSet, "nvmlSystemGetTopologyGpuSet", since "11.8");
-    symbol!(nvmlDeviceGetP2PStatus, "nvmlDeviceGetP2PStatus", since "11.8");
-    symbol!(nvmlDeviceGetUUID, "nvmlDeviceGetUUID", since "11.8");
-    symbol!(nvmlVgpuInstanceGetMdevUUID, "nvmlVgpuInstanceGetMdevUUID", since "11.8");
-    symbol!(nvmlDeviceGetMinorNumber, "nvmlDeviceGetMinorNumber", since "11.8");
-    symbol!(nvmlDeviceGetBoardPartNumber, "nvmlDeviceGetBoardPartNumber", since "11.8");
-    symbol!(nvmlDeviceGetInforomVersion, "nvmlDeviceGetInforomVersion", since "11.8");
-    symbol!(
-        nvmlDeviceGetInforomImageVersion, "nvmlDeviceGetInforomImageVersion", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetInforomConfigurationChecksum,
-        "nvmlDeviceGetInforomConfigurationChecksum", since "11.8"
-    );
-    symbol!(nvmlDeviceValidateInforom, "nvmlDeviceValidateInforom", since "11.8");
-    symbol!(nvmlDeviceGetDisplayMode, "nvmlDeviceGetDisplayMode", since "11.8");
-    symbol!(nvmlDeviceGetDisplayActive, "nvmlDeviceGetDisplayActive", since "11.8");
-    symbol!(nvmlDeviceGetPersistenceMode, "nvmlDeviceGetPersistenceMode", since "11.8");
-    symbol!(nvmlDeviceGetPciInfo, "nvmlDeviceGetPciInfo_v3", since "11.8");
-    symbol!(
-        nvmlDeviceGetMaxPcieLinkGeneration, "nvmlDeviceGetMaxPcieLinkGeneration", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetMaxPcieLinkWidth, "nvmlDeviceGetMaxPcieLinkWidth", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetCurrPcieLinkGeneration, "nvmlDeviceGetCurrPcieLinkGeneration", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetCurrPcieLinkWidth, "nvmlDeviceGetCurrPcieLinkWidth", since "11.8"
-    );
-    symbol!(nvmlDeviceGetPcieThroughput, "nvmlDeviceGetPcieThroughput", since "11.8");
-    symbol!(
-        nvmlDeviceGetPcieReplayCounter, "nvmlDeviceGetPcieReplayCounter", since "11.8"
-    );
-    symbol!(nvmlDeviceGetClockInfo, "nvmlDeviceGetClockInfo", since "11.8");
-    symbol!(nvmlDeviceGetMaxClockInfo, "nvmlDeviceGetMaxClockInfo", since "11.8");
-    symbol!(
-        nvmlDeviceGetApplicationsClock, "nvmlDeviceGetApplicationsClock", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetDefaultApplicationsClock, "nvmlDeviceGetDefaultApplicationsClock",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceResetApplicationsClocks, "nvmlDeviceResetApplicationsClocks", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetClock, "nvmlDeviceGetClock", since "11.8");
-    symbol!(
-        nvmlDeviceGetMaxCustomerBoostClock, "nvmlDeviceGetMaxCustomerBoostClock", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetSupportedMemoryClocks, "nvmlDeviceGetSupportedMemoryClocks", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetSupportedGraphicsClocks, "nvmlDeviceGetSupportedGraphicsClocks",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetAutoBoostedClocksEnabled, "nvmlDeviceGetAutoBoostedClocksEnabled",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetAutoBoostedClocksEnabled, "nvmlDeviceSetAutoBoostedClocksEnabled",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetDefaultAutoBoostedClocksEnabled,
-        "nvmlDeviceSetDefaultAutoBoostedClocksEnabled", since "11.8"
-    );
-    symbol!(nvmlDeviceGetFanSpeed, "nvmlDeviceGetFanSpeed", since "11.8");
-    symbol!(nvmlDeviceGetFanSpeed_v2, "nvmlDeviceGetFanSpeed_v2", since "11.8");
-    symbol!(nvmlDeviceGetTargetFanSpeed, "nvmlDeviceGetTargetFanSpeed", since "11.8");
-    symbol!(
-        nvmlDeviceSetDefaultFanSpeed_v2, "nvmlDeviceSetDefaultFanSpeed_v2", since "11.8"
-    );
-    symbol!(nvmlDeviceGetMinMaxFanSpeed, "nvmlDeviceGetMinMaxFanSpeed", since "11.8");
-    symbol!(nvmlDeviceGetNumFans, "nvmlDeviceGetNumFans", since "11.8");
-    symbol!(nvmlDeviceGetTemperature, "nvmlDeviceGetTemperature", since "11.8");
-    symbol!(
-        nvmlDeviceGetTemperatureThreshold, "nvmlDeviceGetTemperatureThreshold", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetTemperatureThreshold, "nvmlDeviceSetTemperatureThreshold", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetThermalSettings, "nvmlDeviceGetThermalSettings", since "11.8");
-    symbol!(
-        nvmlDeviceGetPerformanceState, "nvmlDeviceGetPerformanceState", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetCurrentClocksThrottleReasons,
-        "nvmlDeviceGetCurrentClocksThrottleReasons", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetSupportedClocksThrottleReasons,
-        "nvmlDeviceGetSupportedClocksThrottleReasons", since "11.8"
-    );
-    symbol!(nvmlDeviceGetPowerState, "nvmlDeviceGetPowerState", since "11.8");
-    symbol!(
-        nvmlDeviceGetPowerManagementMode, "nvmlDeviceGetPowerManagementMode", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetPowerManagementLimit, "nvmlDeviceGetPowerManagementLimit", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetPowerManagementLimitConstraints,
-        "nvmlDeviceGetPowerManagementLimitConstraints", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetPowerManagementDefaultLimit,
-        "nvmlDeviceGetPowerManagementDefaultLimit", since "11.8"
-    );
-    symbol!(nvmlDeviceGetPowerUsage, "nvmlDeviceGetPowerUsage", since "11.8");
-    symbol!(nvmlDeviceGetPowerMode, "nvmlDeviceGetPowerMode", since "11.8");
-    symbol!(
-        nvmlDeviceGetSupportedPowerModes, "nvmlDeviceGetSupportedPowerModes", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceSetPowerMode, "nvmlDeviceSetPowerMode", since "11.8");
-    symbol!(
-        nvmlDeviceGetTotalEnergyConsumption, "nvmlDeviceGetTotalEnergyConsumption", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetEnforcedPowerLimit, "nvmlDeviceGetEnforcedPowerLimit", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGpuOperationMode, "nvmlDeviceGetGpuOperationMode", since "11.8"
-    );
-    symbol!(nvmlDeviceGetMemoryInfo, "nvmlDeviceGetMemoryInfo", since "11.8");
-    symbol!(nvmlDeviceGetMemoryInfo_v2, "nvmlDeviceGetMemoryInfo_v2", since "11.8");
-    symbol!(nvmlDeviceGetComputeMode, "nvmlDeviceGetComputeMode", since "11.8");
-    symbol!(
-        nvmlDeviceGetCudaComputeCapability, "nvmlDeviceGetCudaComputeCapability", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetEccMode, "nvmlDeviceGetEccMode", since "11.8");
-    symbol!(nvmlDeviceGetDefaultEccMode, "nvmlDeviceGetDefaultEccMode", since "11.8");
-    symbol!(nvmlDeviceGetBoardId, "nvmlDeviceGetBoardId", since "11.8");
-    symbol!(nvmlDeviceGetMultiGpuBoard, "nvmlDeviceGetMultiGpuBoard", since "11.8");
-    symbol!(nvmlDeviceGetTotalEccErrors, "nvmlDeviceGetTotalEccErrors", since "11.8");
-    symbol!(
-        nvmlDeviceGetDetailedEccErrors, "nvmlDeviceGetDetailedEccErrors", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetMemoryErrorCounter, "nvmlDeviceGetMemoryErrorCounter", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetUtilizationRates, "nvmlDeviceGetUtilizationRates", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetEncoderUtilization, "nvmlDeviceGetEncoderUtilization", since "11.8"
-    );
-    symbol!(nvmlDeviceGetEncoderCapacity, "nvmlDeviceGetEncoderCapacity", since "11.8");
-    symbol!(nvmlDeviceGetEncoderStats, "nvmlDeviceGetEncoderStats", since "11.8");
-    symbol!(nvmlDeviceGetEncoderSessions, "nvmlDeviceGetEncoderSessions", since "11.8");
-    symbol!(
-        nvmlDeviceGetDecoderUtilization, "nvmlDeviceGetDecoderUtilization", since "11.8"
-    );
-    symbol!(nvmlDeviceGetFBCStats, "nvmlDeviceGetFBCStats", since "11.8");
-    symbol!(nvmlDeviceGetFBCSessions, "nvmlDeviceGetFBCSessions", since "11.8");
-    symbol!(nvmlDeviceGetDriverModel, "nvmlDeviceGetDriverModel", since "11.8");
-    symbol!(nvmlDeviceGetVbiosVersion, "nvmlDeviceGetVbiosVersion", since "11.8");
-    symbol!(nvmlDeviceGetBridgeChipInfo, "nvmlDeviceGetBridgeChipInfo", since "11.8");
-    symbol!(
-        nvmlDeviceGetComputeRunningProcesses, "nvmlDeviceGetComputeRunningProcesses_v3",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGraphicsRunningProcesses,
-        "nvmlDeviceGetGraphicsRunningProcesses_v3", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetMPSComputeRunningProcesses,
-        "nvmlDeviceGetMPSComputeRunningProcesses_v3", since "11.8"
-    );
-    symbol!(nvmlDeviceOnSameBoard, "nvmlDeviceOnSameBoard", since "11.8");
-    symbol!(nvmlDeviceGetAPIRestriction, "nvmlDeviceGetAPIRestriction", since "11.8");
-    symbol!(nvmlDeviceGetSamples, "nvmlDeviceGetSamples", since "11.8");
-    symbol!(nvmlDeviceGetBAR1MemoryInfo, "nvmlDeviceGetBAR1MemoryInfo", since "11.8");
-    symbol!(nvmlDeviceGetViolationStatus, "nvmlDeviceGetViolationStatus", since "11.8");
-    symbol!(nvmlDeviceGetIrqNum, "nvmlDeviceGetIrqNum", since "11.8");
-    symbol!(nvmlDeviceGetNumGpuCores, "nvmlDeviceGetNumGpuCores", since "11.8");
-    symbol!(nvmlDeviceGetPowerSource, "nvmlDeviceGetPowerSource", since "11.8");
-    symbol!(nvmlDeviceGetMemoryBusWidth, "nvmlDeviceGetMemoryBusWidth", since "11.8");
-    symbol!(
-        nvmlDeviceGetPcieLinkMaxSpeed, "nvmlDeviceGetPcieLinkMaxSpeed", since "11.8"
-    );
-    symbol!(nvmlDeviceGetPcieSpeed, "nvmlDeviceGetPcieSpeed", since "11.8");
-    symbol!(
-        nvmlDeviceGetAdaptiveClockInfoStatus, "nvmlDeviceGetAdaptiveClockInfoStatus",
-        since "11.8"
-    );
-    symbol!(nvmlDeviceGetAccountingMode, "nvmlDeviceGetAccountingMode", since "11.8");
-    symbol!(nvmlDeviceGetAccountingStats, "nvmlDeviceGetAccountingStats", since "11.8");
-    symbol!(nvmlDeviceGetAccountingPids, "nvmlDeviceGetAccountingPids", since "11.8");
-    symbol!(
-        nvmlDeviceGetAccountingBufferSize, "nvmlDeviceGetAccountingBufferSize", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetRetiredPages, "nvmlDeviceGetRetiredPages", since "11.8");
-    symbol!(nvmlDeviceGetRetiredPages_v2, "nvmlDeviceGetRetiredPages_v2", since "11.8");
-    symbol!(
-        nvmlDeviceGetRetiredPagesPendingStatus, "nvmlDeviceGetRetiredPagesPendingStatus",
-        since "11.8"
-    );
-    symbol!(nvmlDeviceGetRemappedRows, "nvmlDeviceGetRemappedRows", since "11.8");
-    symbol!(
-        nvmlDeviceGetRowRemapperHistogram, "nvmlDeviceGetRowRemapperHistogram", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetArchitecture, "nvmlDeviceGetArchitecture", since "11.8");
-    symbol!(nvmlUnitSetLedState, "nvmlUnitSetLedState", since "11.8");
-    symbol!(nvmlDeviceSetPersistenceMode, "nvmlDeviceSetPersistenceMode", since "11.8");
-    symbol!(nvmlDeviceSetComputeMode, "nvmlDeviceSetComputeMode", since "11.8");
-    symbol!(nvmlDeviceSetEccMode, "nvmlDeviceSetEccMode", since "11.8");
-    symbol!(
-        nvmlDeviceClearEccErrorCounts, "nvmlDeviceClearEccErrorCounts", since "11.8"
-    );
-    symbol!(nvmlDeviceSetDriverModel, "nvmlDeviceSetDriverModel", since "11.8");
-    symbol!(nvmlDeviceSetGpuLockedClocks, "nvmlDeviceSetGpuLockedClocks", since "11.8");
-    symbol!(
-        nvmlDeviceResetGpuLockedClocks, "nvmlDeviceResetGpuLockedClocks", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetMemoryLockedClocks, "nvmlDeviceSetMemoryLockedClocks", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceResetMemoryLockedClocks, "nvmlDeviceResetMemoryLockedClocks", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetApplicationsClocks, "nvmlDeviceSetApplicationsClocks", since "11.8"
-    );
-    symbol!(nvmlDeviceGetClkMonStatus, "nvmlDeviceGetClkMonStatus", since "11.8");
-    symbol!(
-        nvmlDeviceSetPowerManagementLimit, "nvmlDeviceSetPowerManagementLimit", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetGpuOperationMode, "nvmlDeviceSetGpuOperationMode", since "11.8"
-    );
-    symbol!(nvmlDeviceSetAPIRestriction, "nvmlDeviceSetAPIRestriction", since "11.8");
-    symbol!(nvmlDeviceSetAccountingMode, "nvmlDeviceSetAccountingMode", since "11.8");
-    symbol!(
-        nvmlDeviceClearAccountingPids, "nvmlDeviceClearAccountingPids", since "11.8"
-    );
-    symbol!(nvmlDeviceGetNvLinkState, "nvmlDeviceGetNvLinkState", since "11.8");
-    symbol!(nvmlDeviceGetNvLinkVersion, "nvmlDeviceGetNvLinkVersion", since "11.8");
-    symbol!(
-        nvmlDeviceGetNvLinkCapability, "nvmlDeviceGetNvLinkCapability", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetNvLinkRemotePciInfo, "nvmlDeviceGetNvLinkRemotePciInfo_v2", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetNvLinkErrorCounter, "nvmlDeviceGetNvLinkErrorCounter", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceResetNvLinkErrorCounters, "nvmlDeviceResetNvLinkErrorCounters", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceSetNvLinkUtilizationControl, "nvmlDeviceSetNvLinkUtilizationControl",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetNvLinkUtilizationControl, "nvmlDeviceGetNvLinkUtilizationControl",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetNvLinkUtilizationCounter, "nvmlDeviceGetNvLinkUtilizationCounter",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceFreezeNvLinkUtilizationCounter,
-        "nvmlDeviceFreezeNvLinkUtilizationCounter", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceResetNvLinkUtilizationCounter,
-        "nvmlDeviceResetNvLinkUtilizationCounter", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetNvLinkRemoteDeviceType, "nvmlDeviceGetNvLinkRemoteDeviceType", since
-        "11.8"
-    );
-    symbol!(nvmlEventSetCreate, "nvmlEventSetCreate", since "11.8");
-    symbol!(nvmlDeviceRegisterEvents, "nvmlDeviceRegisterEvents", since "11.8");
-    symbol!(
-        nvmlDeviceGetSupportedEventTypes, "nvmlDeviceGetSupportedEventTypes", since
-        "11.8"
-    );
-    symbol!(nvmlEventSetWait, "nvmlEventSetWait_v2", since "11.8");
-    symbol!(nvmlEventSetFree, "nvmlEventSetFree", since "11.8");
-    symbol!(nvmlDeviceModifyDrainState, "nvmlDeviceModifyDrainState", since "11.8");
-    symbol!(nvmlDeviceQueryDrainState, "nvmlDeviceQueryDrainState", since "11.8");
-    symbol!(nvmlDeviceRemoveGpu, "nvmlDeviceRemoveGpu_v2", since "11.8");
-    symbol!(nvmlDeviceDiscoverGpus, "nvmlDeviceDiscoverGpus", since "11.8");
-    symbol!(nvmlDeviceGetFieldValues, "nvmlDeviceGetFieldValues", since "11.8");
-    symbol!(
-        nvmlDeviceGetVirtualizationMode, "nvmlDeviceGetVirtualizationMode", since "11.8"
-    );
-    symbol!(nvmlDeviceGetHostVgpuMode, "nvmlDeviceGetHostVgpuMode", since "11.8");
-    symbol!(
-        nvmlDeviceSetVirtualizationMode, "nvmlDeviceSetVirtualizationMode", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGridLicensableFeatures, "nvmlDeviceGetGridLicensableFeatures_v4",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetProcessUtilization, "nvmlDeviceGetProcessUtilization", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGspFirmwareVersion, "nvmlDeviceGetGspFirmwareVersion", since "11.8"
-    );
-    symbol!(nvmlDeviceGetGspFirmwareMode, "nvmlDeviceGetGspFirmwareMode", since "11.8");
-    symbol!(nvmlDeviceGetSupportedVgpus, "nvmlDeviceGetSupportedVgpus", since "11.8");
-    symbol!(nvmlDeviceGetCreatableVgpus, "nvmlDeviceGetCreatableVgpus", since "11.8");
-    symbol!(nvmlVgpuTypeGetClass, "nvmlVgpuTypeGetClass", since "11.8");
-    symbol!(nvmlVgpuTypeGetName, "nvmlVgpuTypeGetName", since "11.8");
-    symbol!(
-        nvmlVgpuTypeGetGpuInstanceProfileId, "nvmlVgpuTypeGetGpuInstanceProfileId", since
-        "11.8"
-    );
-    symbol!(nvmlVgpuTypeGetDeviceID, "nvmlVgpuTypeGetDeviceID", since "11.8");
-    symbol!(
-        nvmlVgpuTypeGetFramebufferSize, "nvmlVgpuTypeGetFramebufferSize", since "11.8"
-    );
-    symbol!(
-        nvmlVgpuTypeGetNumDisplayHeads, "nvmlVgpuTypeGetNumDisplayHeads", since "11.8"
-    );
-    symbol!(nvmlVgpuTypeGetResolution, "nvmlVgpuTypeGetResolution", since "11.8");
-    symbol!(nvmlVgpuTypeGetLicense, "nvmlVgpuTypeGetLicense", since "11.8");
-    symbol!(
-        nvmlVgpuTypeGetFrameRateLimit, "nvmlVgpuTypeGetFrameRateLimit", since "11.8"
-    );
-    symbol!(nvmlVgpuTypeGetMaxInstances, "nvmlVgpuTypeGetMaxInstances", since "11.8");
-    symbol!(
-        nvmlVgpuTypeGetMaxInstancesPerVm, "nvmlVgpuTypeGetMaxInstancesPerVm", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceGetActiveVgpus, "nvmlDeviceGetActiveVgpus", since "11.8");
-    symbol!(nvmlVgpuInstanceGetVmID, "nvmlVgpuInstanceGetVmID", since "11.8");
-    symbol!(nvmlVgpuInstanceGetUUID, "nvmlVgpuInstanceGetUUID", since "11.8");
-    symbol!(
-        nvmlVgpuInstanceGetVmDriverVersion, "nvmlVgpuInstanceGetVmDriverVersion", since
-        "11.8"
-    );
-    symbol!(nvmlVgpuInstanceGetFbUsage, "nvmlVgpuInstanceGetFbUsage", since "11.8");
-    symbol!(
-        nvmlVgpuInstanceGetLicenseStatus, "nvmlVgpuInstanceGetLicenseStatus", since
-        "11.8"
-    );
-    symbol!(nvmlVgpuInstanceGetType, "nvmlVgpuInstanceGetType", since "11.8");
-    symbol!(
-        nvmlVgpuInstanceGetFrameRateLimit, "nvmlVgpuInstanceGetFrameRateLimit", since
-        "11.8"
-    );
-    symbol!(nvmlVgpuInstanceGetEccMode, "nvmlVgpuInstanceGetEccMode", since "11.8");
-    symbol!(
-        nvmlVgpuInstanceGetEncoderCapacity, "nvmlVgpuInstanceGetEncoderCapacity", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceSetEncoderCapacity, "nvmlVgpuInstanceSetEncoderCapacity", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetEncoderStats, "nvmlVgpuInstanceGetEncoderStats", since "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetEncoderSessions, "nvmlVgpuInstanceGetEncoderSessions", since
-        "11.8"
-    );
-    symbol!(nvmlVgpuInstanceGetFBCStats, "nvmlVgpuInstanceGetFBCStats", since "11.8");
-    symbol!(
-        nvmlVgpuInstanceGetFBCSessions, "nvmlVgpuInstanceGetFBCSessions", since "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetGpuInstanceId, "nvmlVgpuInstanceGetGpuInstanceId", since
-        "11.8"
-    );
-    symbol!(nvmlVgpuInstanceGetGpuPciId, "nvmlVgpuInstanceGetGpuPciId", since "11.8");
-    symbol!(nvmlVgpuTypeGetCapabilities, "nvmlVgpuTypeGetCapabilities", since "11.8");
-    symbol!(nvmlVgpuInstanceGetMetadata, "nvmlVgpuInstanceGetMetadata", since "11.8");
-    symbol!(nvmlDeviceGetVgpuMetadata, "nvmlDeviceGetVgpuMetadata", since "11.8");
-    symbol!(nvmlGetVgpuCompatibility, "nvmlGetVgpuCompatibility", since "11.8");
-    symbol!(
-        nvmlDeviceGetPgpuMetadataString, "nvmlDeviceGetPgpuMetadataString", since "11.8"
-    );
-    symbol!(nvmlGetVgpuVersion, "nvmlGetVgpuVersion", since "11.8");
-    symbol!(nvmlSetVgpuVersion, "nvmlSetVgpuVersion", since "11.8");
-    symbol!(nvmlDeviceGetVgpuUtilization, "nvmlDeviceGetVgpuUtilization", since "11.8");
-    symbol!(
-        nvmlDeviceGetVgpuProcessUtilization, "nvmlDeviceGetVgpuProcessUtilization", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetAccountingMode, "nvmlVgpuInstanceGetAccountingMode", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetAccountingPids, "nvmlVgpuInstanceGetAccountingPids", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetAccountingStats, "nvmlVgpuInstanceGetAccountingStats", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceClearAccountingPids, "nvmlVgpuInstanceClearAccountingPids", since
-        "11.8"
-    );
-    symbol!(
-        nvmlVgpuInstanceGetLicenseInfo, "nvmlVgpuInstanceGetLicenseInfo_v2", since "11.8"
-    );
-    symbol!(nvmlGetExcludedDeviceCount, "nvmlGetExcludedDeviceCount", since "11.8");
-    symbol!(
-        nvmlGetExcludedDeviceInfoByIndex, "nvmlGetExcludedDeviceInfoByIndex", since
-        "11.8"
-    );
-    symbol!(nvmlDeviceSetMigMode, "nvmlDeviceSetMigMode", since "11.8");
-    symbol!(nvmlDeviceGetMigMode, "nvmlDeviceGetMigMode", since "11.8");
-    symbol!(
-        nvmlDeviceGetGpuInstanceProfileInfo, "nvmlDeviceGetGpuInstanceProfileInfo", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGpuInstanceProfileInfoV, "nvmlDeviceGetGpuInstanceProfileInfoV",
-        since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGpuInstancePossiblePlacements,
-        "nvmlDeviceGetGpuInstancePossiblePlacements_v2", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGpuInstanceRemainingCapacity,
-        "nvmlDeviceGetGpuInstanceRemainingCapacity", since "11.8"
-    );
-    symbol!(nvmlDeviceCreateGpuInstance, "nvmlDeviceCreateGpuInstance", since "11.8");
-    symbol!(
-        nvmlDeviceCreateGpuInstanceWithPlacement,
-        "nvmlDeviceCreateGpuInstanceWithPlacement", since "11.8"
-    );
-    symbol!(nvmlGpuInstanceDestroy, "nvmlGpuInstanceDestroy", since "11.8");
-    symbol!(nvmlDeviceGetGpuInstances, "nvmlDeviceGetGpuInstances", since "11.8");
-    symbol!(nvmlDeviceGetGpuInstanceById, "nvmlDeviceGetGpuInstanceById", since "11.8");
-    symbol!(nvmlGpuInstanceGetInfo, "nvmlGpuInstanceGetInfo", since "11.8");
-    symbol!(
-        nvmlGpuInstanceGetComputeInstanceProfileInfo,
-        "nvmlGpuInstanceGetComputeInstanceProfileInfo", since "11.8"
-    );
-    symbol!(
-        nvmlGpuInstanceGetComputeInstanceProfileInfoV,
-        "nvmlGpuInstanceGetComputeInstanceProfileInfoV", since "11.8"
-    );
-    symbol!(
-        nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-        "nvmlGpuInstanceGetComputeInstanceRemainingCapacity", since "11.8"
-    );
-    symbol!(
-        nvmlGpuInstanceCreateComputeInstance, "nvmlGpuInstanceCreateComputeInstance",
-        since "11.8"
-    );
-    symbol!(nvmlComputeInstanceDestroy, "nvmlComputeInstanceDestroy", since "11.8");
-    symbol!(
-        nvmlGpuInstanceGetComputeInstances, "nvmlGpuInstanceGetComputeInstances", since
-        "11.8"
-    );
-    symbol!(
-        nvmlGpuInstanceGetComputeInstanceById, "nvmlGpuInstanceGetComputeInstanceById",
-        since "11.8"
-    );
-    symbol!(nvmlComputeInstanceGetInfo, "nvmlComputeInstanceGetInfo_v2", since "11.8");
-    symbol!(nvmlDeviceIsMigDeviceHandle, "nvmlDeviceIsMigDeviceHandle", since "11.8");
-    symbol!(nvmlDeviceGetGpuInstanceId, "nvmlDeviceGetGpuInstanceId", since "11.8");
-    symbol!(
-        nvmlDeviceGetComputeInstanceId, "nvmlDeviceGetComputeInstanceId", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetMaxMigDeviceCount, "nvmlDeviceGetMaxMigDeviceCount", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetMigDeviceHandleByIndex, "nvmlDeviceGetMigDeviceHandleByIndex", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
-        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle", since "11.8"
-    );
-    symbol!(nvmlDeviceGetBusType, "nvmlDeviceGetBusType", since "11.8");
-    symbol!(
-        nvmlDeviceGetDynamicPstatesInfo, "nvmlDeviceGetDynamicPstatesInfo", since "11.8"
-    );
-    symbol!(nvmlDeviceSetFanSpeed_v2, "nvmlDeviceSetFanSpeed_v2", since "11.8");
-    symbol!(nvmlDeviceGetGpcClkVfOffset, "nvmlDeviceGetGpcClkVfOffset", since "11.8");
-    symbol!(nvmlDeviceSetGpcClkVfOffset, "nvmlDeviceSetGpcClkVfOffset", since "11.8");
-    symbol!(nvmlDeviceGetMemClkVfOffset, "nvmlDeviceGetMemClkVfOffset", since "11.8");
-    symbol!(nvmlDeviceSetMemClkVfOffset, "nvmlDeviceSetMemClkVfOffset", since "11.8");
-    symbol!(
-        nvmlDeviceGetMinMaxClockOfPState, "nvmlDeviceGetMinMaxClockOfPState", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetSupportedPerformanceStates,
-        "nvmlDeviceGetSupportedPerformanceStates", since "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetGpcClkMinMaxVfOffset, "nvmlDeviceGetGpcClkMinMaxVfOffset", since
-        "11.8"
-    );
-    symbol!(
-        nvmlDeviceGetMemClkMinMaxVfOffset, "nvmlDeviceGetMemClkMinMaxVfOffset", since
-        "11.8"
-    );
-    symbol!(nvmlGpmMetricsGet, "nvmlGpmMetricsGet", since "11.8");
-    symbol!(nvmlGpmSampleFree, "nvmlGpmSampleFree", since "11.8");
-    symbol!(nvmlGpmSampleAlloc, "nvmlGpmSampleAlloc", since "11.8");
-    symbol!(nvmlGpmSampleGet, "nvmlGpmSampleGet", since "11.8");
-    symbol!(nvmlGpmQueryDeviceSupport, "nvmlGpmQueryDeviceSupport", since "11.8");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "11.8",
+            since,
+        )
+    }
+    pub static nvmlInit: Symbol = symbol("nvmlInit", "nvmlInit_v2", "11.8");
+    pub static nvmlInitWithFlags: Symbol = symbol(
+        "nvmlInitWithFlags",
+        "nvmlInitWithFlags",
+        "11.8",
+    );
+    pub static nvmlShutdown: Symbol = symbol("nvmlShutdown", "nvmlShutdown", "11.8");
+    pub static nvmlErrorString: Symbol = symbol(
+        "nvmlErrorString",
+        "nvmlErrorString",
+        "11.8",
+    );
+    pub static nvmlSystemGetDriverVersion: Symbol = symbol(
+        "nvmlSystemGetDriverVersion",
+        "nvmlSystemGetDriverVersion",
+        "11.8",
+    );
+    pub static nvmlSystemGetNVMLVersion: Symbol = symbol(
+        "nvmlSystemGetNVMLVersion",
+        "nvmlSystemGetNVMLVersion",
+        "11.8",
+    );
+    pub static nvmlSystemGetCudaDriverVersion: Symbol = symbol(
+        "nvmlSystemGetCudaDriverVersion",
+        "nvmlSystemGetCudaDriverVersion",
+        "11.8",
+    );
+    pub static nvmlSystemGetCudaDriverVersion_v2: Symbol = symbol(
+        "nvmlSystemGetCudaDriverVersion_v2",
+        "nvmlSystemGetCudaDriverVersion_v2",
+        "11.8",
+    );
+    pub static nvmlSystemGetProcessName: Symbol = symbol(
+        "nvmlSystemGetProcessName",
+        "nvmlSystemGetProcessName",
+        "11.8",
+    );
+    pub static nvmlUnitGetCount: Symbol = symbol(
+        "nvmlUnitGetCount",
+        "nvmlUnitGetCount",
+        "11.8",
+    );
+    pub static nvmlUnitGetHandleByIndex: Symbol = symbol(
+        "nvmlUnitGetHandleByIndex",
+        "nvmlUnitGetHandleByIndex",
+        "11.8",
+    );
+    pub static nvmlUnitGetUnitInfo: Symbol = symbol(
+        "nvmlUnitGetUnitInfo",
+        "nvmlUnitGetUnitInfo",
+        "11.8",
+    );
+    pub static nvmlUnitGetLedState: Symbol = symbol(
+        "nvmlUnitGetLedState",
+        "nvmlUnitGetLedState",
+        "11.8",
+    );
+    pub static nvmlUnitGetPsuInfo: Symbol = symbol(
+        "nvmlUnitGetPsuInfo",
+        "nvmlUnitGetPsuInfo",
+        "11.8",
+    );
+    pub static nvmlUnitGetTemperature: Symbol = symbol(
+        "nvmlUnitGetTemperature",
+        "nvmlUnitGetTemperature",
+        "11.8",
+    );
+    pub static nvmlUnitGetFanSpeedInfo: Symbol = symbol(
+        "nvmlUnitGetFanSpeedInfo",
+        "nvmlUnitGetFanSpeedInfo",
+        "11.8",
+    );
+    pub static nvmlUnitGetDevices: Symbol = symbol(
+        "nvmlUnitGetDevices",
+        "nvmlUnitGetDevices",
+        "11.8",
+    );
+    pub static nvmlSystemGetHicVersion: Symbol = symbol(
+        "nvmlSystemGetHicVersion",
+        "nvmlSystemGetHicVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCount: Symbol = symbol(
+        "nvmlDeviceGetCount",
+        "nvmlDeviceGetCount_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAttributes: Symbol = symbol(
+        "nvmlDeviceGetAttributes",
+        "nvmlDeviceGetAttributes_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetHandleByIndex: Symbol = symbol(
+        "nvmlDeviceGetHandleByIndex",
+        "nvmlDeviceGetHandleByIndex_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetHandleBySerial: Symbol = symbol(
+        "nvmlDeviceGetHandleBySerial",
+        "nvmlDeviceGetHandleBySerial",
+        "11.8",
+    );
+    pub static nvmlDeviceGetHandleByUUID: Symbol = symbol(
+        "nvmlDeviceGetHandleByUUID",
+        "nvmlDeviceGetHandleByUUID",
+        "11.8",
+    );
+    pub static nvmlDeviceGetHandleByPciBusId: Symbol = symbol(
+        "nvmlDeviceGetHandleByPciBusId",
+        "nvmlDeviceGetHandleByPciBusId_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetName: Symbol = symbol(
+        "nvmlDeviceGetName",
+        "nvmlDeviceGetName",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBrand: Symbol = symbol(
+        "nvmlDeviceGetBrand",
+        "nvmlDeviceGetBrand",
+        "11.8",
+    );
+    pub static nvmlDeviceGetIndex: Symbol = symbol(
+        "nvmlDeviceGetIndex",
+        "nvmlDeviceGetIndex",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSerial: Symbol = symbol(
+        "nvmlDeviceGetSerial",
+        "nvmlDeviceGetSerial",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemoryAffinity: Symbol = symbol(
+        "nvmlDeviceGetMemoryAffinity",
+        "nvmlDeviceGetMemoryAffinity",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCpuAffinityWithinScope: Symbol = symbol(
+        "nvmlDeviceGetCpuAffinityWithinScope",
+        "nvmlDeviceGetCpuAffinityWithinScope",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCpuAffinity: Symbol = symbol(
+        "nvmlDeviceGetCpuAffinity",
+        "nvmlDeviceGetCpuAffinity",
+        "11.8",
+    );
+    pub static nvmlDeviceSetCpuAffinity: Symbol = symbol(
+        "nvmlDeviceSetCpuAffinity",
+        "nvmlDeviceSetCpuAffinity",
+        "11.8",
+    );
+    pub static nvmlDeviceClearCpuAffinity: Symbol = symbol(
+        "nvmlDeviceClearCpuAffinity",
+        "nvmlDeviceClearCpuAffinity",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTopologyCommonAncestor: Symbol = symbol(
+        "nvmlDeviceGetTopologyCommonAncestor",
+        "nvmlDeviceGetTopologyCommonAncestor",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTopologyNearestGpus: Symbol = symbol(
+        "nvmlDeviceGetTopologyNearestGpus",
+        "nvmlDeviceGetTopologyNearestGpus",
+        "11.8",
+    );
+    pub static nvmlSystemGetTopologyGpuSet: Symbol = symbol(
+        "nvmlSystemGetTopologyGpuSet",
+        "nvmlSystemGetTopologyGpuSet",
+        "11.8",
+    );
+    pub static nvmlDeviceGetP2PStatus: Symbol = symbol(
+        "nvmlDeviceGetP2PStatus",
+        "nvmlDeviceGetP2PStatus",
+        "11.8",
+    );
+    pub static nvmlDeviceGetUUID: Symbol = symbol(
+        "nvmlDeviceGetUUID",
+        "nvmlDeviceGetUUID",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetMdevUUID: Symbol = symbol(
+        "nvmlVgpuInstanceGetMdevUUID",
+        "nvmlVgpuInstanceGetMdevUUID",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMinorNumber: Symbol = symbol(
+        "nvmlDeviceGetMinorNumber",
+        "nvmlDeviceGetMinorNumber",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBoardPartNumber: Symbol = symbol(
+        "nvmlDeviceGetBoardPartNumber",
+        "nvmlDeviceGetBoardPartNumber",
+        "11.8",
+    );
+    pub static nvmlDeviceGetInforomVersion: Symbol = symbol(
+        "nvmlDeviceGetInforomVersion",
+        "nvmlDeviceGetInforomVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetInforomImageVersion: Symbol = symbol(
+        "nvmlDeviceGetInforomImageVersion",
+        "nvmlDeviceGetInforomImageVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetInforomConfigurationChecksum: Symbol = symbol(
+        "nvmlDeviceGetInforomConfigurationChecksum",
+        "nvmlDeviceGetInforomConfigurationChecksum",
+        "11.8",
+    );
+    pub static nvmlDeviceValidateInforom: Symbol = symbol(
+        "nvmlDeviceValidateInforom",
+        "nvmlDeviceValidateInforom",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDisplayMode: Symbol = symbol(
+        "nvmlDeviceGetDisplayMode",
+        "nvmlDeviceGetDisplayMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDisplayActive: Symbol = symbol(
+        "nvmlDeviceGetDisplayActive",
+        "nvmlDeviceGetDisplayActive",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPersistenceMode: Symbol = symbol(
+        "nvmlDeviceGetPersistenceMode",
+        "nvmlDeviceGetPersistenceMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPciInfo: Symbol = symbol(
+        "nvmlDeviceGetPciInfo",
+        "nvmlDeviceGetPciInfo_v3",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMaxPcieLinkGeneration: Symbol = symbol(
+        "nvmlDeviceGetMaxPcieLinkGeneration",
+        "nvmlDeviceGetMaxPcieLinkGeneration",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMaxPcieLinkWidth: Symbol = symbol(
+        "nvmlDeviceGetMaxPcieLinkWidth",
+        "nvmlDeviceGetMaxPcieLinkWidth",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCurrPcieLinkGeneration: Symbol = symbol(
+        "nvmlDeviceGetCurrPcieLinkGeneration",
+        "nvmlDeviceGetCurrPcieLinkGeneration",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCurrPcieLinkWidth: Symbol = symbol(
+        "nvmlDeviceGetCurrPcieLinkWidth",
+        "nvmlDeviceGetCurrPcieLinkWidth",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPcieThroughput: Symbol = symbol(
+        "nvmlDeviceGetPcieThroughput",
+        "nvmlDeviceGetPcieThroughput",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPcieReplayCounter: Symbol = symbol(
+        "nvmlDeviceGetPcieReplayCounter",
+        "nvmlDeviceGetPcieReplayCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceGetClockInfo: Symbol = symbol(
+        "nvmlDeviceGetClockInfo",
+        "nvmlDeviceGetClockInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMaxClockInfo: Symbol = symbol(
+        "nvmlDeviceGetMaxClockInfo",
+        "nvmlDeviceGetMaxClockInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceGetApplicationsClock: Symbol = symbol(
+        "nvmlDeviceGetApplicationsClock",
+        "nvmlDeviceGetApplicationsClock",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDefaultApplicationsClock: Symbol = symbol(
+        "nvmlDeviceGetDefaultApplicationsClock",
+        "nvmlDeviceGetDefaultApplicationsClock",
+        "11.8",
+    );
+    pub static nvmlDeviceResetApplicationsClocks: Symbol = symbol(
+        "nvmlDeviceResetApplicationsClocks",
+        "nvmlDeviceResetApplicationsClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceGetClock: Symbol = symbol(
+        "nvmlDeviceGetClock",
+        "nvmlDeviceGetClock",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMaxCustomerBoostClock: Symbol = symbol(
+        "nvmlDeviceGetMaxCustomerBoostClock",
+        "nvmlDeviceGetMaxCustomerBoostClock",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedMemoryClocks: Symbol = symbol(
+        "nvmlDeviceGetSupportedMemoryClocks",
+        "nvmlDeviceGetSupportedMemoryClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedGraphicsClocks: Symbol = symbol(
+        "nvmlDeviceGetSupportedGraphicsClocks",
+        "nvmlDeviceGetSupportedGraphicsClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAutoBoostedClocksEnabled: Symbol = symbol(
+        "nvmlDeviceGetAutoBoostedClocksEnabled",
+        "nvmlDeviceGetAutoBoostedClocksEnabled",
+        "11.8",
+    );
+    pub static nvmlDeviceSetAutoBoostedClocksEnabled: Symbol = symbol(
+        "nvmlDeviceSetAutoBoostedClocksEnabled",
+        "nvmlDeviceSetAutoBoostedClocksEnabled",
+        "11.8",
+    );
+    pub static nvmlDeviceSetDefaultAutoBoostedClocksEnabled: Symbol = symbol(
+        "nvmlDeviceSetDefaultAutoBoostedClocksEnabled",
+        "nvmlDeviceSetDefaultAutoBoostedClocksEnabled",
+        "11.8",
+    );
+    pub static nvmlDeviceGetFanSpeed: Symbol = symbol(
+        "nvmlDeviceGetFanSpeed",
+        "nvmlDeviceGetFanSpeed",
+        "11.8",
+    );
+    pub static nvmlDeviceGetFanSpeed_v2: Symbol = symbol(
+        "nvmlDeviceGetFanSpeed_v2",
+        "nvmlDeviceGetFanSpeed_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTargetFanSpeed: Symbol = symbol(
+        "nvmlDeviceGetTargetFanSpeed",
+        "nvmlDeviceGetTargetFanSpeed",
+        "11.8",
+    );
+    pub static nvmlDeviceSetDefaultFanSpeed_v2: Symbol = symbol(
+        "nvmlDeviceSetDefaultFanSpeed_v2",
+        "nvmlDeviceSetDefaultFanSpeed_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMinMaxFanSpeed: Symbol = symbol(
+        "nvmlDeviceGetMinMaxFanSpeed",
+        "nvmlDeviceGetMinMaxFanSpeed",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNumFans: Symbol = symbol(
+        "nvmlDeviceGetNumFans",
+        "nvmlDeviceGetNumFans",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTemperature: Symbol = symbol(
+        "nvmlDeviceGetTemperature",
+        "nvmlDeviceGetTemperature",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTemperatureThreshold: Symbol = symbol(
+        "nvmlDeviceGetTemperatureThreshold",
+        "nvmlDeviceGetTemperatureThreshold",
+        "11.8",
+    );
+    pub static nvmlDeviceSetTemperatureThreshold: Symbol = symbol(
+        "nvmlDeviceSetTemperatureThreshold",
+        "nvmlDeviceSetTemperatureThreshold",
+        "11.8",
+    );
+    pub static nvmlDeviceGetThermalSettings: Symbol = symbol(
+        "nvmlDeviceGetThermalSettings",
+        "nvmlDeviceGetThermalSettings",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPerformanceState: Symbol = symbol(
+        "nvmlDeviceGetPerformanceState",
+        "nvmlDeviceGetPerformanceState",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCurrentClocksThrottleReasons: Symbol = symbol(
+        "nvmlDeviceGetCurrentClocksThrottleReasons",
+        "nvmlDeviceGetCurrentClocksThrottleReasons",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedClocksThrottleReasons: Symbol = symbol(
+        "nvmlDeviceGetSupportedClocksThrottleReasons",
+        "nvmlDeviceGetSupportedClocksThrottleReasons",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerState: Symbol = symbol(
+        "nvmlDeviceGetPowerState",
+        "nvmlDeviceGetPowerState",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerManagementMode: Symbol = symbol(
+        "nvmlDeviceGetPowerManagementMode",
+        "nvmlDeviceGetPowerManagementMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerManagementLimit: Symbol = symbol(
+        "nvmlDeviceGetPowerManagementLimit",
+        "nvmlDeviceGetPowerManagementLimit",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerManagementLimitConstraints: Symbol = symbol(
+        "nvmlDeviceGetPowerManagementLimitConstraints",
+        "nvmlDeviceGetPowerManagementLimitConstraints",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerManagementDefaultLimit: Symbol = symbol(
+        "nvmlDeviceGetPowerManagementDefaultLimit",
+        "nvmlDeviceGetPowerManagementDefaultLimit",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerUsage: Symbol = symbol(
+        "nvmlDeviceGetPowerUsage",
+        "nvmlDeviceGetPowerUsage",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerMode: Symbol = symbol(
+        "nvmlDeviceGetPowerMode",
+        "nvmlDeviceGetPowerMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedPowerModes: Symbol = symbol(
+        "nvmlDeviceGetSupportedPowerModes",
+        "nvmlDeviceGetSupportedPowerModes",
+        "11.8",
+    );
+    pub static nvmlDeviceSetPowerMode: Symbol = symbol(
+        "nvmlDeviceSetPowerMode",
+        "nvmlDeviceSetPowerMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTotalEnergyConsumption: Symbol = symbol(
+        "nvmlDeviceGetTotalEnergyConsumption",
+        "nvmlDeviceGetTotalEnergyConsumption",
+        "11.8",
+    );
+    pub static nvmlDeviceGetEnforcedPowerLimit: Symbol = symbol(
+        "nvmlDeviceGetEnforcedPowerLimit",
+        "nvmlDeviceGetEnforcedPowerLimit",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuOperationMode: Symbol = symbol(
+        "nvmlDeviceGetGpuOperationMode",
+        "nvmlDeviceGetGpuOperationMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemoryInfo: Symbol = symbol(
+        "nvmlDeviceGetMemoryInfo",
+        "nvmlDeviceGetMemoryInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemoryInfo_v2: Symbol = symbol(
+        "nvmlDeviceGetMemoryInfo_v2",
+        "nvmlDeviceGetMemoryInfo_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetComputeMode: Symbol = symbol(
+        "nvmlDeviceGetComputeMode",
+        "nvmlDeviceGetComputeMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCudaComputeCapability: Symbol = symbol(
+        "nvmlDeviceGetCudaComputeCapability",
+        "nvmlDeviceGetCudaComputeCapability",
+        "11.8",
+    );
+    pub static nvmlDeviceGetEccMode: Symbol = symbol(
+        "nvmlDeviceGetEccMode",
+        "nvmlDeviceGetEccMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDefaultEccMode: Symbol = symbol(
+        "nvmlDeviceGetDefaultEccMode",
+        "nvmlDeviceGetDefaultEccMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBoardId: Symbol = symbol(
+        "nvmlDeviceGetBoardId",
+        "nvmlDeviceGetBoardId",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMultiGpuBoard: Symbol = symbol(
+        "nvmlDeviceGetMultiGpuBoard",
+        "nvmlDeviceGetMultiGpuBoard",
+        "11.8",
+    );
+    pub static nvmlDeviceGetTotalEccErrors: Symbol = symbol(
+        "nvmlDeviceGetTotalEccErrors",
+        "nvmlDeviceGetTotalEccErrors",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDetailedEccErrors: Symbol = symbol(
+        "nvmlDeviceGetDetailedEccErrors",
+        "nvmlDeviceGetDetailedEccErrors",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemoryErrorCounter: Symbol = symbol(
+        "nvmlDeviceGetMemoryErrorCounter",
+        "nvmlDeviceGetMemoryErrorCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceGetUtilizationRates: Symbol = symbol(
+        "nvmlDeviceGetUtilizationRates",
+        "nvmlDeviceGetUtilizationRates",
+        "11.8",
+    );
+    pub static nvmlDeviceGetEncoderUtilization: Symbol = symbol(
+        "nvmlDeviceGetEncoderUtilization",
+        "nvmlDeviceGetEncoderUtilization",
+        "11.8",
+    );
+    pub static nvmlDeviceGetEncoderCapacity: Symbol = symbol(
+        "nvmlDeviceGetEncoderCapacity",
+        "nvmlDeviceGetEncoderCapacity",
+        "11.8",
+    );
+    pub static nvmlDeviceGetEncoderStats: Symbol = symbol(
+        "nvmlDeviceGetEncoderStats",
+        "nvmlDeviceGetEncoderStats",
+        "11.8",
+    );
+    pub static nvmlDeviceGetEncoderSessions: Symbol = symbol(
+        "nvmlDeviceGetEncoderSessions",
+        "nvmlDeviceGetEncoderSessions",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDecoderUtilization: Symbol = symbol(
+        "nvmlDeviceGetDecoderUtilization",
+        "nvmlDeviceGetDecoderUtilization",
+        "11.8",
+    );
+    pub static nvmlDeviceGetFBCStats: Symbol = symbol(
+        "nvmlDeviceGetFBCStats",
+        "nvmlDeviceGetFBCStats",
+        "11.8",
+    );
+    pub static nvmlDeviceGetFBCSessions: Symbol = symbol(
+        "nvmlDeviceGetFBCSessions",
+        "nvmlDeviceGetFBCSessions",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDriverModel: Symbol = symbol(
+        "nvmlDeviceGetDriverModel",
+        "nvmlDeviceGetDriverModel",
+        "11.8",
+    );
+    pub static nvmlDeviceGetVbiosVersion: Symbol = symbol(
+        "nvmlDeviceGetVbiosVersion",
+        "nvmlDeviceGetVbiosVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBridgeChipInfo: Symbol = symbol(
+        "nvmlDeviceGetBridgeChipInfo",
+        "nvmlDeviceGetBridgeChipInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceGetComputeRunningProcesses: Symbol = symbol(
+        "nvmlDeviceGetComputeRunningProcesses",
+        "nvmlDeviceGetComputeRunningProcesses_v3",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGraphicsRunningProcesses: Symbol = symbol(
+        "nvmlDeviceGetGraphicsRunningProcesses",
+        "nvmlDeviceGetGraphicsRunningProcesses_v3",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMPSComputeRunningProcesses: Symbol = symbol(
+        "nvmlDeviceGetMPSComputeRunningProcesses",
+        "nvmlDeviceGetMPSComputeRunningProcesses_v3",
+        "11.8",
+    );
+    pub static nvmlDeviceOnSameBoard: Symbol = symbol(
+        "nvmlDeviceOnSameBoard",
+        "nvmlDeviceOnSameBoard",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAPIRestriction: Symbol = symbol(
+        "nvmlDeviceGetAPIRestriction",
+        "nvmlDeviceGetAPIRestriction",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSamples: Symbol = symbol(
+        "nvmlDeviceGetSamples",
+        "nvmlDeviceGetSamples",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBAR1MemoryInfo: Symbol = symbol(
+        "nvmlDeviceGetBAR1MemoryInfo",
+        "nvmlDeviceGetBAR1MemoryInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceGetViolationStatus: Symbol = symbol(
+        "nvmlDeviceGetViolationStatus",
+        "nvmlDeviceGetViolationStatus",
+        "11.8",
+    );
+    pub static nvmlDeviceGetIrqNum: Symbol = symbol(
+        "nvmlDeviceGetIrqNum",
+        "nvmlDeviceGetIrqNum",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNumGpuCores: Symbol = symbol(
+        "nvmlDeviceGetNumGpuCores",
+        "nvmlDeviceGetNumGpuCores",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPowerSource: Symbol = symbol(
+        "nvmlDeviceGetPowerSource",
+        "nvmlDeviceGetPowerSource",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemoryBusWidth: Symbol = symbol(
+        "nvmlDeviceGetMemoryBusWidth",
+        "nvmlDeviceGetMemoryBusWidth",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPcieLinkMaxSpeed: Symbol = symbol(
+        "nvmlDeviceGetPcieLinkMaxSpeed",
+        "nvmlDeviceGetPcieLinkMaxSpeed",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPcieSpeed: Symbol = symbol(
+        "nvmlDeviceGetPcieSpeed",
+        "nvmlDeviceGetPcieSpeed",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAdaptiveClockInfoStatus: Symbol = symbol(
+        "nvmlDeviceGetAdaptiveClockInfoStatus",
+        "nvmlDeviceGetAdaptiveClockInfoStatus",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAccountingMode: Symbol = symbol(
+        "nvmlDeviceGetAccountingMode",
+        "nvmlDeviceGetAccountingMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAccountingStats: Symbol = symbol(
+        "nvmlDeviceGetAccountingStats",
+        "nvmlDeviceGetAccountingStats",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAccountingPids: Symbol = symbol(
+        "nvmlDeviceGetAccountingPids",
+        "nvmlDeviceGetAccountingPids",
+        "11.8",
+    );
+    pub static nvmlDeviceGetAccountingBufferSize: Symbol = symbol(
+        "nvmlDeviceGetAccountingBufferSize",
+        "nvmlDeviceGetAccountingBufferSize",
+        "11.8",
+    );
+    pub static nvmlDeviceGetRetiredPages: Symbol = symbol(
+        "nvmlDeviceGetRetiredPages",
+        "nvmlDeviceGetRetiredPages",
+        "11.8",
+    );
+    pub static nvmlDeviceGetRetiredPages_v2: Symbol = symbol(
+        "nvmlDeviceGetRetiredPages_v2",
+        "nvmlDeviceGetRetiredPages_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetRetiredPagesPendingStatus: Symbol = symbol(
+        "nvmlDeviceGetRetiredPagesPendingStatus",
+        "nvmlDeviceGetRetiredPagesPendingStatus",
+        "11.8",
+    );
+    pub static nvmlDeviceGetRemappedRows: Symbol = symbol(
+        "nvmlDeviceGetRemappedRows",
+        "nvmlDeviceGetRemappedRows",
+        "11.8",
+    );
+    pub static nvmlDeviceGetRowRemapperHistogram: Symbol = symbol(
+        "nvmlDeviceGetRowRemapperHistogram",
+        "nvmlDeviceGetRowRemapperHistogram",
+        "11.8",
+    );
+    pub static nvmlDeviceGetArchitecture: Symbol = symbol(
+        "nvmlDeviceGetArchitecture",
+        "nvmlDeviceGetArchitecture",
+        "11.8",
+    );
+    pub static nvmlUnitSetLedState: Symbol = symbol(
+        "nvmlUnitSetLedState",
+        "nvmlUnitSetLedState",
+        "11.8",
+    );
+    pub static nvmlDeviceSetPersistenceMode: Symbol = symbol(
+        "nvmlDeviceSetPersistenceMode",
+        "nvmlDeviceSetPersistenceMode",
+        "11.8",
+    );
+    pub static nvmlDeviceSetComputeMode: Symbol = symbol(
+        "nvmlDeviceSetComputeMode",
+        "nvmlDeviceSetComputeMode",
+        "11.8",
+    );
+    pub static nvmlDeviceSetEccMode: Symbol = symbol(
+        "nvmlDeviceSetEccMode",
+        "nvmlDeviceSetEccMode",
+        "11.8",
+    );
+    pub static nvmlDeviceClearEccErrorCounts: Symbol = symbol(
+        "nvmlDeviceClearEccErrorCounts",
+        "nvmlDeviceClearEccErrorCounts",
+        "11.8",
+    );
+    pub static nvmlDeviceSetDriverModel: Symbol = symbol(
+        "nvmlDeviceSetDriverModel",
+        "nvmlDeviceSetDriverModel",
+        "11.8",
+    );
+    pub static nvmlDeviceSetGpuLockedClocks: Symbol = symbol(
+        "nvmlDeviceSetGpuLockedClocks",
+        "nvmlDeviceSetGpuLockedClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceResetGpuLockedClocks: Symbol = symbol(
+        "nvmlDeviceResetGpuLockedClocks",
+        "nvmlDeviceResetGpuLockedClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceSetMemoryLockedClocks: Symbol = symbol(
+        "nvmlDeviceSetMemoryLockedClocks",
+        "nvmlDeviceSetMemoryLockedClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceResetMemoryLockedClocks: Symbol = symbol(
+        "nvmlDeviceResetMemoryLockedClocks",
+        "nvmlDeviceResetMemoryLockedClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceSetApplicationsClocks: Symbol = symbol(
+        "nvmlDeviceSetApplicationsClocks",
+        "nvmlDeviceSetApplicationsClocks",
+        "11.8",
+    );
+    pub static nvmlDeviceGetClkMonStatus: Symbol = symbol(
+        "nvmlDeviceGetClkMonStatus",
+        "nvmlDeviceGetClkMonStatus",
+        "11.8",
+    );
+    pub static nvmlDeviceSetPowerManagementLimit: Symbol = symbol(
+        "nvmlDeviceSetPowerManagementLimit",
+        "nvmlDeviceSetPowerManagementLimit",
+        "11.8",
+    );
+    pub static nvmlDeviceSetGpuOperationMode: Symbol = symbol(
+        "nvmlDeviceSetGpuOperationMode",
+        "nvmlDeviceSetGpuOperationMode",
+        "11.8",
+    );
+    pub static nvmlDeviceSetAPIRestriction: Symbol = symbol(
+        "nvmlDeviceSetAPIRestriction",
+        "nvmlDeviceSetAPIRestriction",
+        "11.8",
+    );
+    pub static nvmlDeviceSetAccountingMode: Symbol = symbol(
+        "nvmlDeviceSetAccountingMode",
+        "nvmlDeviceSetAccountingMode",
+        "11.8",
+    );
+    pub static nvmlDeviceClearAccountingPids: Symbol = symbol(
+        "nvmlDeviceClearAccountingPids",
+        "nvmlDeviceClearAccountingPids",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkState: Symbol = symbol(
+        "nvmlDeviceGetNvLinkState",
+        "nvmlDeviceGetNvLinkState",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkVersion: Symbol = symbol(
+        "nvmlDeviceGetNvLinkVersion",
+        "nvmlDeviceGetNvLinkVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkCapability: Symbol = symbol(
+        "nvmlDeviceGetNvLinkCapability",
+        "nvmlDeviceGetNvLinkCapability",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkRemotePciInfo: Symbol = symbol(
+        "nvmlDeviceGetNvLinkRemotePciInfo",
+        "nvmlDeviceGetNvLinkRemotePciInfo_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkErrorCounter: Symbol = symbol(
+        "nvmlDeviceGetNvLinkErrorCounter",
+        "nvmlDeviceGetNvLinkErrorCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceResetNvLinkErrorCounters: Symbol = symbol(
+        "nvmlDeviceResetNvLinkErrorCounters",
+        "nvmlDeviceResetNvLinkErrorCounters",
+        "11.8",
+    );
+    pub static nvmlDeviceSetNvLinkUtilizationControl: Symbol = symbol(
+        "nvmlDeviceSetNvLinkUtilizationControl",
+        "nvmlDeviceSetNvLinkUtilizationControl",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkUtilizationControl: Symbol = symbol(
+        "nvmlDeviceGetNvLinkUtilizationControl",
+        "nvmlDeviceGetNvLinkUtilizationControl",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkUtilizationCounter: Symbol = symbol(
+        "nvmlDeviceGetNvLinkUtilizationCounter",
+        "nvmlDeviceGetNvLinkUtilizationCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceFreezeNvLinkUtilizationCounter: Symbol = symbol(
+        "nvmlDeviceFreezeNvLinkUtilizationCounter",
+        "nvmlDeviceFreezeNvLinkUtilizationCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceResetNvLinkUtilizationCounter: Symbol = symbol(
+        "nvmlDeviceResetNvLinkUtilizationCounter",
+        "nvmlDeviceResetNvLinkUtilizationCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceGetNvLinkRemoteDeviceType: Symbol = symbol(
+        "nvmlDeviceGetNvLinkRemoteDeviceType",
+        "nvmlDeviceGetNvLinkRemoteDeviceType",
+        "11.8",
+    );
+    pub static nvmlEventSetCreate: Symbol = symbol(
+        "nvmlEventSetCreate",
+        "nvmlEventSetCreate",
+        "11.8",
+    );
+    pub static nvmlDeviceRegisterEvents: Symbol = symbol(
+        "nvmlDeviceRegisterEvents",
+        "nvmlDeviceRegisterEvents",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedEventTypes: Symbol = symbol(
+        "nvmlDeviceGetSupportedEventTypes",
+        "nvmlDeviceGetSupportedEventTypes",
+        "11.8",
+    );
+    pub static nvmlEventSetWait: Symbol = symbol(
+        "nvmlEventSetWait",
+        "nvmlEventSetWait_v2",
+        "11.8",
+    );
+    pub static nvmlEventSetFree: Symbol = symbol(
+        "nvmlEventSetFree",
+        "nvmlEventSetFree",
+        "11.8",
+    );
+    pub static nvmlDeviceModifyDrainState: Symbol = symbol(
+        "nvmlDeviceModifyDrainState",
+        "nvmlDeviceModifyDrainState",
+        "11.8",
+    );
+    pub static nvmlDeviceQueryDrainState: Symbol = symbol(
+        "nvmlDeviceQueryDrainState",
+        "nvmlDeviceQueryDrainState",
+        "11.8",
+    );
+    pub static nvmlDeviceRemoveGpu: Symbol = symbol(
+        "nvmlDeviceRemoveGpu",
+        "nvmlDeviceRemoveGpu_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceDiscoverGpus: Symbol = symbol(
+        "nvmlDeviceDiscoverGpus",
+        "nvmlDeviceDiscoverGpus",
+        "11.8",
+    );
+    pub static nvmlDeviceGetFieldValues: Symbol = symbol(
+        "nvmlDeviceGetFieldValues",
+        "nvmlDeviceGetFieldValues",
+        "11.8",
+    );
+    pub static nvmlDeviceGetVirtualizationMode: Symbol = symbol(
+        "nvmlDeviceGetVirtualizationMode",
+        "nvmlDeviceGetVirtualizationMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetHostVgpuMode: Symbol = symbol(
+        "nvmlDeviceGetHostVgpuMode",
+        "nvmlDeviceGetHostVgpuMode",
+        "11.8",
+    );
+    pub static nvmlDeviceSetVirtualizationMode: Symbol = symbol(
+        "nvmlDeviceSetVirtualizationMode",
+        "nvmlDeviceSetVirtualizationMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGridLicensableFeatures: Symbol = symbol(
+        "nvmlDeviceGetGridLicensableFeatures",
+        "nvmlDeviceGetGridLicensableFeatures_v4",
+        "11.8",
+    );
+    pub static nvmlDeviceGetProcessUtilization: Symbol = symbol(
+        "nvmlDeviceGetProcessUtilization",
+        "nvmlDeviceGetProcessUtilization",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGspFirmwareVersion: Symbol = symbol(
+        "nvmlDeviceGetGspFirmwareVersion",
+        "nvmlDeviceGetGspFirmwareVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGspFirmwareMode: Symbol = symbol(
+        "nvmlDeviceGetGspFirmwareMode",
+        "nvmlDeviceGetGspFirmwareMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedVgpus: Symbol = symbol(
+        "nvmlDeviceGetSupportedVgpus",
+        "nvmlDeviceGetSupportedVgpus",
+        "11.8",
+    );
+    pub static nvmlDeviceGetCreatableVgpus: Symbol = symbol(
+        "nvmlDeviceGetCreatableVgpus",
+        "nvmlDeviceGetCreatableVgpus",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetClass: Symbol = symbol(
+        "nvmlVgpuTypeGetClass",
+        "nvmlVgpuTypeGetClass",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetName: Symbol = symbol(
+        "nvmlVgpuTypeGetName",
+        "nvmlVgpuTypeGetName",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetGpuInstanceProfileId: Symbol = symbol(
+        "nvmlVgpuTypeGetGpuInstanceProfileId",
+        "nvmlVgpuTypeGetGpuInstanceProfileId",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetDeviceID: Symbol = symbol(
+        "nvmlVgpuTypeGetDeviceID",
+        "nvmlVgpuTypeGetDeviceID",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetFramebufferSize: Symbol = symbol(
+        "nvmlVgpuTypeGetFramebufferSize",
+        "nvmlVgpuTypeGetFramebufferSize",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetNumDisplayHeads: Symbol = symbol(
+        "nvmlVgpuTypeGetNumDisplayHeads",
+        "nvmlVgpuTypeGetNumDisplayHeads",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetResolution: Symbol = symbol(
+        "nvmlVgpuTypeGetResolution",
+        "nvmlVgpuTypeGetResolution",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetLicense: Symbol = symbol(
+        "nvmlVgpuTypeGetLicense",
+        "nvmlVgpuTypeGetLicense",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetFrameRateLimit: Symbol = symbol(
+        "nvmlVgpuTypeGetFrameRateLimit",
+        "nvmlVgpuTypeGetFrameRateLimit",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetMaxInstances: Symbol = symbol(
+        "nvmlVgpuTypeGetMaxInstances",
+        "nvmlVgpuTypeGetMaxInstances",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetMaxInstancesPerVm: Symbol = symbol(
+        "nvmlVgpuTypeGetMaxInstancesPerVm",
+        "nvmlVgpuTypeGetMaxInstancesPerVm",
+        "11.8",
+    );
+    pub static nvmlDeviceGetActiveVgpus: Symbol = symbol(
+        "nvmlDeviceGetActiveVgpus",
+        "nvmlDeviceGetActiveVgpus",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetVmID: Symbol = symbol(
+        "nvmlVgpuInstanceGetVmID",
+        "nvmlVgpuInstanceGetVmID",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetUUID: Symbol = symbol(
+        "nvmlVgpuInstanceGetUUID",
+        "nvmlVgpuInstanceGetUUID",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetVmDriverVersion: Symbol = symbol(
+        "nvmlVgpuInstanceGetVmDriverVersion",
+        "nvmlVgpuInstanceGetVmDriverVersion",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetFbUsage: Symbol = symbol(
+        "nvmlVgpuInstanceGetFbUsage",
+        "nvmlVgpuInstanceGetFbUsage",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetLicenseStatus: Symbol = symbol(
+        "nvmlVgpuInstanceGetLicenseStatus",
+        "nvmlVgpuInstanceGetLicenseStatus",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetType: Symbol = symbol(
+        "nvmlVgpuInstanceGetType",
+        "nvmlVgpuInstanceGetType",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetFrameRateLimit: Symbol = symbol(
+        "nvmlVgpuInstanceGetFrameRateLimit",
+        "nvmlVgpuInstanceGetFrameRateLimit",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetEccMode: Symbol = symbol(
+        "nvmlVgpuInstanceGetEccMode",
+        "nvmlVgpuInstanceGetEccMode",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetEncoderCapacity: Symbol = symbol(
+        "nvmlVgpuInstanceGetEncoderCapacity",
+        "nvmlVgpuInstanceGetEncoderCapacity",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceSetEncoderCapacity: Symbol = symbol(
+        "nvmlVgpuInstanceSetEncoderCapacity",
+        "nvmlVgpuInstanceSetEncoderCapacity",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetEncoderStats: Symbol = symbol(
+        "nvmlVgpuInstanceGetEncoderStats",
+        "nvmlVgpuInstanceGetEncoderStats",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetEncoderSessions: Symbol = symbol(
+        "nvmlVgpuInstanceGetEncoderSessions",
+        "nvmlVgpuInstanceGetEncoderSessions",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetFBCStats: Symbol = symbol(
+        "nvmlVgpuInstanceGetFBCStats",
+        "nvmlVgpuInstanceGetFBCStats",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetFBCSessions: Symbol = symbol(
+        "nvmlVgpuInstanceGetFBCSessions",
+        "nvmlVgpuInstanceGetFBCSessions",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetGpuInstanceId: Symbol = symbol(
+        "nvmlVgpuInstanceGetGpuInstanceId",
+        "nvmlVgpuInstanceGetGpuInstanceId",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetGpuPciId: Symbol = symbol(
+        "nvmlVgpuInstanceGetGpuPciId",
+        "nvmlVgpuInstanceGetGpuPciId",
+        "11.8",
+    );
+    pub static nvmlVgpuTypeGetCapabilities: Symbol = symbol(
+        "nvmlVgpuTypeGetCapabilities",
+        "nvmlVgpuTypeGetCapabilities",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetMetadata: Symbol = symbol(
+        "nvmlVgpuInstanceGetMetadata",
+        "nvmlVgpuInstanceGetMetadata",
+        "11.8",
+    );
+    pub static nvmlDeviceGetVgpuMetadata: Symbol = symbol(
+        "nvmlDeviceGetVgpuMetadata",
+        "nvmlDeviceGetVgpuMetadata",
+        "11.8",
+    );
+    pub static nvmlGetVgpuCompatibility: Symbol = symbol(
+        "nvmlGetVgpuCompatibility",
+        "nvmlGetVgpuCompatibility",
+        "11.8",
+    );
+    pub static nvmlDeviceGetPgpuMetadataString: Symbol = symbol(
+        "nvmlDeviceGetPgpuMetadataString",
+        "nvmlDeviceGetPgpuMetadataString",
+        "11.8",
+    );
+    pub static nvmlGetVgpuVersion: Symbol = symbol(
+        "nvmlGetVgpuVersion",
+        "nvmlGetVgpuVersion",
+        "11.8",
+    );
+    pub static nvmlSetVgpuVersion: Symbol = symbol(
+        "nvmlSetVgpuVersion",
+        "nvmlSetVgpuVersion",
+        "11.8",
+    );
+    pub static nvmlDeviceGetVgpuUtilization: Symbol = symbol(
+        "nvmlDeviceGetVgpuUtilization",
+        "nvmlDeviceGetVgpuUtilization",
+        "11.8",
+    );
+    pub static nvmlDeviceGetVgpuProcessUtilization: Symbol = symbol(
+        "nvmlDeviceGetVgpuProcessUtilization",
+        "nvmlDeviceGetVgpuProcessUtilization",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetAccountingMode: Symbol = symbol(
+        "nvmlVgpuInstanceGetAccountingMode",
+        "nvmlVgpuInstanceGetAccountingMode",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetAccountingPids: Symbol = symbol(
+        "nvmlVgpuInstanceGetAccountingPids",
+        "nvmlVgpuInstanceGetAccountingPids",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetAccountingStats: Symbol = symbol(
+        "nvmlVgpuInstanceGetAccountingStats",
+        "nvmlVgpuInstanceGetAccountingStats",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceClearAccountingPids: Symbol = symbol(
+        "nvmlVgpuInstanceClearAccountingPids",
+        "nvmlVgpuInstanceClearAccountingPids",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetLicenseInfo: Symbol = symbol(
+        "nvmlVgpuInstanceGetLicenseInfo",
+        "nvmlVgpuInstanceGetLicenseInfo_v2",
+        "11.8",
+    );
+    pub static nvmlGetExcludedDeviceCount: Symbol = symbol(
+        "nvmlGetExcludedDeviceCount",
+        "nvmlGetExcludedDeviceCount",
+        "11.8",
+    );
+    pub static nvmlGetExcludedDeviceInfoByIndex: Symbol = symbol(
+        "nvmlGetExcludedDeviceInfoByIndex",
+        "nvmlGetExcludedDeviceInfoByIndex",
+        "11.8",
+    );
+    pub static nvmlDeviceSetMigMode: Symbol = symbol(
+        "nvmlDeviceSetMigMode",
+        "nvmlDeviceSetMigMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMigMode: Symbol = symbol(
+        "nvmlDeviceGetMigMode",
+        "nvmlDeviceGetMigMode",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstanceProfileInfo: Symbol = symbol(
+        "nvmlDeviceGetGpuInstanceProfileInfo",
+        "nvmlDeviceGetGpuInstanceProfileInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstanceProfileInfoV: Symbol = symbol(
+        "nvmlDeviceGetGpuInstanceProfileInfoV",
+        "nvmlDeviceGetGpuInstanceProfileInfoV",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstancePossiblePlacements: Symbol = symbol(
+        "nvmlDeviceGetGpuInstancePossiblePlacements",
+        "nvmlDeviceGetGpuInstancePossiblePlacements_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstanceRemainingCapacity: Symbol = symbol(
+        "nvmlDeviceGetGpuInstanceRemainingCapacity",
+        "nvmlDeviceGetGpuInstanceRemainingCapacity",
+        "11.8",
+    );
+    pub static nvmlDeviceCreateGpuInstance: Symbol = symbol(
+        "nvmlDeviceCreateGpuInstance",
+        "nvmlDeviceCreateGpuInstance",
+        "11.8",
+    );
+    pub static nvmlDeviceCreateGpuInstanceWithPlacement: Symbol = symbol(
+        "nvmlDeviceCreateGpuInstanceWithPlacement",
+        "nvmlDeviceCreateGpuInstanceWithPlacement",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceDestroy: Symbol = symbol(
+        "nvmlGpuInstanceDestroy",
+        "nvmlGpuInstanceDestroy",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstances: Symbol = symbol(
+        "nvmlDeviceGetGpuInstances",
+        "nvmlDeviceGetGpuInstances",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstanceById: Symbol = symbol(
+        "nvmlDeviceGetGpuInstanceById",
+        "nvmlDeviceGetGpuInstanceById",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceGetInfo: Symbol = symbol(
+        "nvmlGpuInstanceGetInfo",
+        "nvmlGpuInstanceGetInfo",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceGetComputeInstanceProfileInfo: Symbol = symbol(
+        "nvmlGpuInstanceGetComputeInstanceProfileInfo",
+        "nvmlGpuInstanceGetComputeInstanceProfileInfo",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceGetComputeInstanceProfileInfoV: Symbol = symbol(
+        "nvmlGpuInstanceGetComputeInstanceProfileInfoV",
+        "nvmlGpuInstanceGetComputeInstanceProfileInfoV",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceGetComputeInstanceRemainingCapacity: Symbol = symbol(
+        "nvmlGpuInstanceGetComputeInstanceRemainingCapacity",
+        "nvmlGpuInstanceGetComputeInstanceRemainingCapacity",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceCreateComputeInstance: Symbol = symbol(
+        "nvmlGpuInstanceCreateComputeInstance",
+        "nvmlGpuInstanceCreateComputeInstance",
+        "11.8",
+    );
+    pub static nvmlComputeInstanceDestroy: Symbol = symbol(
+        "nvmlComputeInstanceDestroy",
+        "nvmlComputeInstanceDestroy",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceGetComputeInstances: Symbol = symbol(
+        "nvmlGpuInstanceGetComputeInstances",
+        "nvmlGpuInstanceGetComputeInstances",
+        "11.8",
+    );
+    pub static nvmlGpuInstanceGetComputeInstanceById: Symbol = symbol(
+        "nvmlGpuInstanceGetComputeInstanceById",
+        "nvmlGpuInstanceGetComputeInstanceById",
+        "11.8",
+    );
+    pub static nvmlComputeInstanceGetInfo: Symbol = symbol(
+        "nvmlComputeInstanceGetInfo",
+        "nvmlComputeInstanceGetInfo_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceIsMigDeviceHandle: Symbol = symbol(
+        "nvmlDeviceIsMigDeviceHandle",
+        "nvmlDeviceIsMigDeviceHandle",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpuInstanceId: Symbol = symbol(
+        "nvmlDeviceGetGpuInstanceId",
+        "nvmlDeviceGetGpuInstanceId",
+        "11.8",
+    );
+    pub static nvmlDeviceGetComputeInstanceId: Symbol = symbol(
+        "nvmlDeviceGetComputeInstanceId",
+        "nvmlDeviceGetComputeInstanceId",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMaxMigDeviceCount: Symbol = symbol(
+        "nvmlDeviceGetMaxMigDeviceCount",
+        "nvmlDeviceGetMaxMigDeviceCount",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMigDeviceHandleByIndex: Symbol = symbol(
+        "nvmlDeviceGetMigDeviceHandleByIndex",
+        "nvmlDeviceGetMigDeviceHandleByIndex",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDeviceHandleFromMigDeviceHandle: Symbol = symbol(
+        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
+        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBusType: Symbol = symbol(
+        "nvmlDeviceGetBusType",
+        "nvmlDeviceGetBusType",
+        "11.8",
+    );
+    pub static nvmlDeviceGetDynamicPstatesInfo: Symbol = symbol(
+        "nvmlDeviceGetDynamicPstatesInfo",
+        "nvmlDeviceGetDynamicPstatesInfo",
+        "11.8",
+    );
+    pub static nvmlDeviceSetFanSpeed_v2: Symbol = symbol(
+        "nvmlDeviceSetFanSpeed_v2",
+        "nvmlDeviceSetFanSpeed_v2",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpcClkVfOffset: Symbol = symbol(
+        "nvmlDeviceGetGpcClkVfOffset",
+        "nvmlDeviceGetGpcClkVfOffset",
+        "11.8",
+    );
+    pub static nvmlDeviceSetGpcClkVfOffset: Symbol = symbol(
+        "nvmlDeviceSetGpcClkVfOffset",
+        "nvmlDeviceSetGpcClkVfOffset",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemClkVfOffset: Symbol = symbol(
+        "nvmlDeviceGetMemClkVfOffset",
+        "nvmlDeviceGetMemClkVfOffset",
+        "11.8",
+    );
+    pub static nvmlDeviceSetMemClkVfOffset: Symbol = symbol(
+        "nvmlDeviceSetMemClkVfOffset",
+        "nvmlDeviceSetMemClkVfOffset",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMinMaxClockOfPState: Symbol = symbol(
+        "nvmlDeviceGetMinMaxClockOfPState",
+        "nvmlDeviceGetMinMaxClockOfPState",
+        "11.8",
+    );
+    pub static nvmlDeviceGetSupportedPerformanceStates: Symbol = symbol(
+        "nvmlDeviceGetSupportedPerformanceStates",
+        "nvmlDeviceGetSupportedPerformanceStates",
+        "11.8",
+    );
+    pub static nvmlDeviceGetGpcClkMinMaxVfOffset: Symbol = symbol(
+        "nvmlDeviceGetGpcClkMinMaxVfOffset",
+        "nvmlDeviceGetGpcClkMinMaxVfOffset",
+        "11.8",
+    );
+    pub static nvmlDeviceGetMemClkMinMaxVfOffset: Symbol = symbol(
+        "nvmlDeviceGetMemClkMinMaxVfOffset",
+        "nvmlDeviceGetMemClkMinMaxVfOffset",
+        "11.8",
+    );
+    pub static nvmlGpmMetricsGet: Symbol = symbol(
+        "nvmlGpmMetricsGet",
+        "nvmlGpmMetricsGet",
+        "11.8",
+    );
+    pub static nvmlGpmSampleFree: Symbol = symbol(
+        "nvmlGpmSampleFree",
+        "nvmlGpmSampleFree",
+        "11.8",
+    );
+    pub static nvmlGpmSampleAlloc: Symbol = symbol(
+        "nvmlGpmSampleAlloc",
+        "nvmlGpmSampleAlloc",
+        "11.8",
+    );
+    pub static nvmlGpmSampleGet: Symbol = symbol(
+        "nvmlGpmSampleGet",
+        "nvmlGpmSampleGet",
+        "11.8",
+    );
+    pub static nvmlGpmQueryDeviceSupport: Symbol = symbol(
+        "nvmlGpmQueryDeviceSupport",
+        "nvmlGpmQueryDeviceSupport",
+        "11.8",
+    );
 }

@@ -31,39 +31,46 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlVgpuVersion_t, nvmlVgpuVmIdType_t, nvmlViolationTime_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlInit(void)`
 ///
-/// Binds `nvmlInit_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlInit_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Safe: Starts the library, or counts one more user of it.
 #[inline]
 pub fn init() -> Result<()> {
-    symbols::nvmlInit.resolve()?;
-    check("nvmlInit", unsafe { sys::nvmlInit() })
+    let status = unsafe { sys::nvmlInit() };
+    checked(&symbols::nvmlInit, status, ())
 }
 
 /// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Safe: Starts the library, or counts one more user of it.
 #[inline]
 pub fn init_with_flags(flags: c_uint) -> Result<()> {
-    symbols::nvmlInitWithFlags.resolve()?;
-    check("nvmlInitWithFlags", unsafe { sys::nvmlInitWithFlags(flags) })
+    let status = unsafe { sys::nvmlInitWithFlags(flags) };
+    checked(&symbols::nvmlInitWithFlags, status, ())
 }
 
 /// `nvmlReturn_t nvmlShutdown(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -71,13 +78,13 @@ pub fn init_with_flags(flags: c_uint) -> Result<()> {
 ///   inside NVML, and no handle obtained so far is used again.
 #[inline]
 pub unsafe fn shutdown() -> Result<()> {
-    symbols::nvmlShutdown.resolve()?;
-    check("nvmlShutdown", unsafe { sys::nvmlShutdown() })
+    let status = unsafe { sys::nvmlShutdown() };
+    checked(&symbols::nvmlShutdown, status, ())
 }
 
 /// `const char *nvmlErrorString(nvmlReturn_t result)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns the C function's result.
 ///
@@ -91,130 +98,118 @@ pub fn error_string(result: nvmlReturn_t) -> Result<CString> {
 
 /// `nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_driver_version() -> Result<CString> {
-    symbols::nvmlSystemGetDriverVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 81];
-    check(
-        "nvmlSystemGetDriverVersion",
-        unsafe { sys::nvmlSystemGetDriverVersion(version.as_mut_ptr().cast(), 80) },
-    )?;
+    let status = unsafe {
+        sys::nvmlSystemGetDriverVersion(version.as_mut_ptr().cast(), 80)
+    };
+    checked(&symbols::nvmlSystemGetDriverVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_nvml_version() -> Result<CString> {
-    symbols::nvmlSystemGetNVMLVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 81];
-    check(
-        "nvmlSystemGetNVMLVersion",
-        unsafe { sys::nvmlSystemGetNVMLVersion(version.as_mut_ptr().cast(), 80) },
-    )?;
+    let status = unsafe {
+        sys::nvmlSystemGetNVMLVersion(version.as_mut_ptr().cast(), 80)
+    };
+    checked(&symbols::nvmlSystemGetNVMLVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `cudaDriverVersion`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_cuda_driver_version() -> Result<c_int> {
-    symbols::nvmlSystemGetCudaDriverVersion.resolve()?;
     let mut cuda_driver_version: c_int = Default::default();
-    check(
-        "nvmlSystemGetCudaDriverVersion",
-        unsafe { sys::nvmlSystemGetCudaDriverVersion(&mut cuda_driver_version) },
-    )?;
-    Ok(cuda_driver_version)
+    let status = unsafe {
+        sys::nvmlSystemGetCudaDriverVersion(&mut cuda_driver_version)
+    };
+    checked(&symbols::nvmlSystemGetCudaDriverVersion, status, cuda_driver_version)
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `cudaDriverVersion`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
-    symbols::nvmlSystemGetCudaDriverVersion_v2.resolve()?;
     let mut cuda_driver_version: c_int = Default::default();
-    check(
-        "nvmlSystemGetCudaDriverVersion_v2",
-        unsafe { sys::nvmlSystemGetCudaDriverVersion_v2(&mut cuda_driver_version) },
-    )?;
-    Ok(cuda_driver_version)
+    let status = unsafe {
+        sys::nvmlSystemGetCudaDriverVersion_v2(&mut cuda_driver_version)
+    };
+    checked(&symbols::nvmlSystemGetCudaDriverVersion_v2, status, cuda_driver_version)
 }
 
 /// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `name`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
-    symbols::nvmlSystemGetProcessName.resolve()?;
     let mut name: Vec<u8> = vec![0; 4097];
-    check(
-        "nvmlSystemGetProcessName",
-        unsafe { sys::nvmlSystemGetProcessName(pid, name.as_mut_ptr().cast(), 4096) },
-    )?;
+    let status = unsafe {
+        sys::nvmlSystemGetProcessName(pid, name.as_mut_ptr().cast(), 4096)
+    };
+    checked(&symbols::nvmlSystemGetProcessName, status, ())?;
     Ok(support::c_string(&name))
 }
 
 /// `nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `unitCount`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn unit_get_count() -> Result<c_uint> {
-    symbols::nvmlUnitGetCount.resolve()?;
     let mut unit_count: c_uint = Default::default();
-    check("nvmlUnitGetCount", unsafe { sys::nvmlUnitGetCount(&mut unit_count) })?;
-    Ok(unit_count)
+    let status = unsafe { sys::nvmlUnitGetCount(&mut unit_count) };
+    checked(&symbols::nvmlUnitGetCount, status, unit_count)
 }
 
 /// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `unit`.
 ///
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
-    symbols::nvmlUnitGetHandleByIndex.resolve()?;
     let mut unit: nvmlUnit_t = Default::default();
-    check(
-        "nvmlUnitGetHandleByIndex",
-        unsafe { sys::nvmlUnitGetHandleByIndex(index, &mut unit) },
-    )?;
-    Ok(unit)
+    let status = unsafe { sys::nvmlUnitGetHandleByIndex(index, &mut unit) };
+    checked(&symbols::nvmlUnitGetHandleByIndex, status, unit)
 }
 
 /// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -224,15 +219,14 @@ pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
-    symbols::nvmlUnitGetUnitInfo.resolve()?;
     let mut info: nvmlUnitInfo_t = Default::default();
-    check("nvmlUnitGetUnitInfo", unsafe { sys::nvmlUnitGetUnitInfo(unit, &mut info) })?;
-    Ok(info)
+    let status = unsafe { sys::nvmlUnitGetUnitInfo(unit, &mut info) };
+    checked(&symbols::nvmlUnitGetUnitInfo, status, info)
 }
 
 /// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `state`.
 ///
@@ -242,15 +236,14 @@ pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
-    symbols::nvmlUnitGetLedState.resolve()?;
     let mut state: nvmlLedState_t = Default::default();
-    check("nvmlUnitGetLedState", unsafe { sys::nvmlUnitGetLedState(unit, &mut state) })?;
-    Ok(state)
+    let status = unsafe { sys::nvmlUnitGetLedState(unit, &mut state) };
+    checked(&symbols::nvmlUnitGetLedState, status, state)
 }
 
 /// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `psu`.
 ///
@@ -260,15 +253,14 @@ pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
-    symbols::nvmlUnitGetPsuInfo.resolve()?;
     let mut psu: nvmlPSUInfo_t = Default::default();
-    check("nvmlUnitGetPsuInfo", unsafe { sys::nvmlUnitGetPsuInfo(unit, &mut psu) })?;
-    Ok(psu)
+    let status = unsafe { sys::nvmlUnitGetPsuInfo(unit, &mut psu) };
+    checked(&symbols::nvmlUnitGetPsuInfo, status, psu)
 }
 
 /// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `temp`.
 ///
@@ -278,18 +270,14 @@ pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_uint> {
-    symbols::nvmlUnitGetTemperature.resolve()?;
     let mut temp: c_uint = Default::default();
-    check(
-        "nvmlUnitGetTemperature",
-        unsafe { sys::nvmlUnitGetTemperature(unit, type_, &mut temp) },
-    )?;
-    Ok(temp)
+    let status = unsafe { sys::nvmlUnitGetTemperature(unit, type_, &mut temp) };
+    checked(&symbols::nvmlUnitGetTemperature, status, temp)
 }
 
 /// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `fanSpeeds`.
 ///
@@ -299,18 +287,14 @@ pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_fan_speed_info(unit: nvmlUnit_t) -> Result<nvmlUnitFanSpeeds_t> {
-    symbols::nvmlUnitGetFanSpeedInfo.resolve()?;
     let mut fan_speeds: nvmlUnitFanSpeeds_t = Default::default();
-    check(
-        "nvmlUnitGetFanSpeedInfo",
-        unsafe { sys::nvmlUnitGetFanSpeedInfo(unit, &mut fan_speeds) },
-    )?;
-    Ok(fan_speeds)
+    let status = unsafe { sys::nvmlUnitGetFanSpeedInfo(unit, &mut fan_speeds) };
+    checked(&symbols::nvmlUnitGetFanSpeedInfo, status, fan_speeds)
 }
 
 /// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `devices`.
 ///
@@ -320,7 +304,6 @@ pub unsafe fn unit_get_fan_speed_info(unit: nvmlUnit_t) -> Result<nvmlUnitFanSpe
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
-    symbols::nvmlUnitGetDevices.resolve()?;
     let mut room = support::Room::new("nvmlUnitGetDevices", 64);
     loop {
         let mut device_count: c_uint = room.count()?;
@@ -335,7 +318,7 @@ pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
         if status.0 == 7 && room.grow(device_count) {
             continue;
         }
-        check("nvmlUnitGetDevices", status)?;
+        checked(&symbols::nvmlUnitGetDevices, status, ())?;
         if room.held(device_count)? {
             return Ok(support::truncated(devices, device_count));
         }
@@ -344,14 +327,13 @@ pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
 
 /// `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `hwbcEntries`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
-    symbols::nvmlSystemGetHicVersion.resolve()?;
     let mut room = support::Room::new("nvmlSystemGetHicVersion", 64);
     loop {
         let mut hwbc_count: c_uint = room.count()?;
@@ -365,7 +347,7 @@ pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
         if status.0 == 7 && room.grow(hwbc_count) {
             continue;
         }
-        check("nvmlSystemGetHicVersion", status)?;
+        checked(&symbols::nvmlSystemGetHicVersion, status, ())?;
         if room.held(hwbc_count)? {
             return Ok(support::truncated(hwbc_entries, hwbc_count));
         }
@@ -374,22 +356,21 @@ pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
 
 /// `nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount)`
 ///
-/// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `deviceCount`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_count() -> Result<c_uint> {
-    symbols::nvmlDeviceGetCount.resolve()?;
     let mut device_count: c_uint = Default::default();
-    check("nvmlDeviceGetCount", unsafe { sys::nvmlDeviceGetCount(&mut device_count) })?;
-    Ok(device_count)
+    let status = unsafe { sys::nvmlDeviceGetCount(&mut device_count) };
+    checked(&symbols::nvmlDeviceGetCount, status, device_count)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
 ///
-/// Binds `nvmlDeviceGetAttributes_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetAttributes_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `attributes`.
 ///
@@ -401,102 +382,79 @@ pub fn device_get_count() -> Result<c_uint> {
 pub unsafe fn device_get_attributes(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceAttributes_t> {
-    symbols::nvmlDeviceGetAttributes.resolve()?;
     let mut attributes: nvmlDeviceAttributes_t = Default::default();
-    check(
-        "nvmlDeviceGetAttributes",
-        unsafe { sys::nvmlDeviceGetAttributes(device, &mut attributes) },
-    )?;
-    Ok(attributes)
+    let status = unsafe { sys::nvmlDeviceGetAttributes(device, &mut attributes) };
+    checked(&symbols::nvmlDeviceGetAttributes, status, attributes)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
 ///
-/// Binds `nvmlDeviceGetHandleByIndex_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetHandleByIndex_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetHandleByIndex.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetHandleByIndex",
-        unsafe { sys::nvmlDeviceGetHandleByIndex(index, &mut device) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::nvmlDeviceGetHandleByIndex(index, &mut device) };
+    checked(&symbols::nvmlDeviceGetHandleByIndex, status, device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetHandleBySerial.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetHandleBySerial",
-        unsafe {
-            sys::nvmlDeviceGetHandleBySerial(
-                support::string_ptr(Some(serial)),
-                &mut device,
-            )
-        },
-    )?;
-    Ok(device)
+    let status = unsafe {
+        sys::nvmlDeviceGetHandleBySerial(support::string_ptr(Some(serial)), &mut device)
+    };
+    checked(&symbols::nvmlDeviceGetHandleBySerial, status, device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetHandleByUUID.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetHandleByUUID",
-        unsafe {
-            sys::nvmlDeviceGetHandleByUUID(support::string_ptr(Some(uuid)), &mut device)
-        },
-    )?;
-    Ok(device)
+    let status = unsafe {
+        sys::nvmlDeviceGetHandleByUUID(support::string_ptr(Some(uuid)), &mut device)
+    };
+    checked(&symbols::nvmlDeviceGetHandleByUUID, status, device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
 ///
-/// Binds `nvmlDeviceGetHandleByPciBusId_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetHandleByPciBusId_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetHandleByPciBusId.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetHandleByPciBusId",
-        unsafe {
-            sys::nvmlDeviceGetHandleByPciBusId(
-                support::string_ptr(Some(pci_bus_id)),
-                &mut device,
-            )
-        },
-    )?;
-    Ok(device)
+    let status = unsafe {
+        sys::nvmlDeviceGetHandleByPciBusId(
+            support::string_ptr(Some(pci_bus_id)),
+            &mut device,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetHandleByPciBusId, status, device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `name`.
 ///
@@ -506,18 +464,15 @@ pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetName.resolve()?;
     let mut name: Vec<u8> = vec![0; 97];
-    check(
-        "nvmlDeviceGetName",
-        unsafe { sys::nvmlDeviceGetName(device, name.as_mut_ptr().cast(), 96) },
-    )?;
+    let status = unsafe { sys::nvmlDeviceGetName(device, name.as_mut_ptr().cast(), 96) };
+    checked(&symbols::nvmlDeviceGetName, status, ())?;
     Ok(support::c_string(&name))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `type`.
 ///
@@ -527,15 +482,14 @@ pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> {
-    symbols::nvmlDeviceGetBrand.resolve()?;
     let mut type_: nvmlBrandType_t = Default::default();
-    check("nvmlDeviceGetBrand", unsafe { sys::nvmlDeviceGetBrand(device, &mut type_) })?;
-    Ok(type_)
+    let status = unsafe { sys::nvmlDeviceGetBrand(device, &mut type_) };
+    checked(&symbols::nvmlDeviceGetBrand, status, type_)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `index`.
 ///
@@ -545,15 +499,14 @@ pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> 
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetIndex.resolve()?;
     let mut index: c_uint = Default::default();
-    check("nvmlDeviceGetIndex", unsafe { sys::nvmlDeviceGetIndex(device, &mut index) })?;
-    Ok(index)
+    let status = unsafe { sys::nvmlDeviceGetIndex(device, &mut index) };
+    checked(&symbols::nvmlDeviceGetIndex, status, index)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `serial`.
 ///
@@ -563,18 +516,17 @@ pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetSerial.resolve()?;
     let mut serial: Vec<u8> = vec![0; 31];
-    check(
-        "nvmlDeviceGetSerial",
-        unsafe { sys::nvmlDeviceGetSerial(device, serial.as_mut_ptr().cast(), 30) },
-    )?;
+    let status = unsafe {
+        sys::nvmlDeviceGetSerial(device, serial.as_mut_ptr().cast(), 30)
+    };
+    checked(&symbols::nvmlDeviceGetSerial, status, ())?;
     Ok(support::c_string(&serial))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `nodeSet`.
 ///
@@ -588,29 +540,25 @@ pub unsafe fn device_get_memory_affinity(
     node_set_size: c_uint,
     scope: nvmlAffinityScope_t,
 ) -> Result<Vec<c_ulong>> {
-    symbols::nvmlDeviceGetMemoryAffinity.resolve()?;
     let mut node_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetMemoryAffinity",
         node_set_size,
         Default::default(),
     )?;
-    check(
-        "nvmlDeviceGetMemoryAffinity",
-        unsafe {
-            sys::nvmlDeviceGetMemoryAffinity(
-                device,
-                node_set_size,
-                support::slice_mut_ptr(&mut node_set),
-                scope,
-            )
-        },
-    )?;
-    Ok(node_set)
+    let status = unsafe {
+        sys::nvmlDeviceGetMemoryAffinity(
+            device,
+            node_set_size,
+            support::slice_mut_ptr(&mut node_set),
+            scope,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetMemoryAffinity, status, node_set)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `cpuSet`.
 ///
@@ -624,29 +572,25 @@ pub unsafe fn device_get_cpu_affinity_within_scope(
     cpu_set_size: c_uint,
     scope: nvmlAffinityScope_t,
 ) -> Result<Vec<c_ulong>> {
-    symbols::nvmlDeviceGetCpuAffinityWithinScope.resolve()?;
     let mut cpu_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetCpuAffinityWithinScope",
         cpu_set_size,
         Default::default(),
     )?;
-    check(
-        "nvmlDeviceGetCpuAffinityWithinScope",
-        unsafe {
-            sys::nvmlDeviceGetCpuAffinityWithinScope(
-                device,
-                cpu_set_size,
-                support::slice_mut_ptr(&mut cpu_set),
-                scope,
-            )
-        },
-    )?;
-    Ok(cpu_set)
+    let status = unsafe {
+        sys::nvmlDeviceGetCpuAffinityWithinScope(
+            device,
+            cpu_set_size,
+            support::slice_mut_ptr(&mut cpu_set),
+            scope,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetCpuAffinityWithinScope, status, cpu_set)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `cpuSet`.
 ///
@@ -659,28 +603,24 @@ pub unsafe fn device_get_cpu_affinity(
     device: nvmlDevice_t,
     cpu_set_size: c_uint,
 ) -> Result<Vec<c_ulong>> {
-    symbols::nvmlDeviceGetCpuAffinity.resolve()?;
     let mut cpu_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetCpuAffinity",
         cpu_set_size,
         Default::default(),
     )?;
-    check(
-        "nvmlDeviceGetCpuAffinity",
-        unsafe {
-            sys::nvmlDeviceGetCpuAffinity(
-                device,
-                cpu_set_size,
-                support::slice_mut_ptr(&mut cpu_set),
-            )
-        },
-    )?;
-    Ok(cpu_set)
+    let status = unsafe {
+        sys::nvmlDeviceGetCpuAffinity(
+            device,
+            cpu_set_size,
+            support::slice_mut_ptr(&mut cpu_set),
+        )
+    };
+    checked(&symbols::nvmlDeviceGetCpuAffinity, status, cpu_set)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -688,13 +628,13 @@ pub unsafe fn device_get_cpu_affinity(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceSetCpuAffinity.resolve()?;
-    check("nvmlDeviceSetCpuAffinity", unsafe { sys::nvmlDeviceSetCpuAffinity(device) })
+    let status = unsafe { sys::nvmlDeviceSetCpuAffinity(device) };
+    checked(&symbols::nvmlDeviceSetCpuAffinity, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -702,16 +642,13 @@ pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_clear_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceClearCpuAffinity.resolve()?;
-    check(
-        "nvmlDeviceClearCpuAffinity",
-        unsafe { sys::nvmlDeviceClearCpuAffinity(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceClearCpuAffinity(device) };
+    checked(&symbols::nvmlDeviceClearCpuAffinity, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pathInfo`.
 ///
@@ -725,20 +662,16 @@ pub unsafe fn device_get_topology_common_ancestor(
     device1: nvmlDevice_t,
     device2: nvmlDevice_t,
 ) -> Result<nvmlGpuTopologyLevel_t> {
-    symbols::nvmlDeviceGetTopologyCommonAncestor.resolve()?;
     let mut path_info: nvmlGpuTopologyLevel_t = Default::default();
-    check(
-        "nvmlDeviceGetTopologyCommonAncestor",
-        unsafe {
-            sys::nvmlDeviceGetTopologyCommonAncestor(device1, device2, &mut path_info)
-        },
-    )?;
-    Ok(path_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetTopologyCommonAncestor(device1, device2, &mut path_info)
+    };
+    checked(&symbols::nvmlDeviceGetTopologyCommonAncestor, status, path_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `deviceArray`.
 ///
@@ -751,7 +684,6 @@ pub unsafe fn device_get_topology_nearest_gpus(
     device: nvmlDevice_t,
     level: nvmlGpuTopologyLevel_t,
 ) -> Result<Vec<nvmlDevice_t>> {
-    symbols::nvmlDeviceGetTopologyNearestGpus.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetTopologyNearestGpus", 0);
     loop {
         let mut count: c_uint = room.count()?;
@@ -767,7 +699,7 @@ pub unsafe fn device_get_topology_nearest_gpus(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlDeviceGetTopologyNearestGpus", status)?;
+        checked(&symbols::nvmlDeviceGetTopologyNearestGpus, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(device_array, count));
         }
@@ -776,14 +708,13 @@ pub unsafe fn device_get_topology_nearest_gpus(
 
 /// `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `deviceArray`.
 ///
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_t>> {
-    symbols::nvmlSystemGetTopologyGpuSet.resolve()?;
     let mut room = support::Room::new("nvmlSystemGetTopologyGpuSet", 0);
     loop {
         let mut count: c_uint = room.count()?;
@@ -798,7 +729,7 @@ pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlSystemGetTopologyGpuSet", status)?;
+        checked(&symbols::nvmlSystemGetTopologyGpuSet, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(device_array, count));
         }
@@ -807,7 +738,7 @@ pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_
 
 /// `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `p2pStatus`.
 ///
@@ -822,20 +753,16 @@ pub unsafe fn device_get_p2p_status(
     device2: nvmlDevice_t,
     p2p_index: nvmlGpuP2PCapsIndex_t,
 ) -> Result<nvmlGpuP2PStatus_t> {
-    symbols::nvmlDeviceGetP2PStatus.resolve()?;
     let mut p2p_status: nvmlGpuP2PStatus_t = Default::default();
-    check(
-        "nvmlDeviceGetP2PStatus",
-        unsafe {
-            sys::nvmlDeviceGetP2PStatus(device1, device2, p2p_index, &mut p2p_status)
-        },
-    )?;
-    Ok(p2p_status)
+    let status = unsafe {
+        sys::nvmlDeviceGetP2PStatus(device1, device2, p2p_index, &mut p2p_status)
+    };
+    checked(&symbols::nvmlDeviceGetP2PStatus, status, p2p_status)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `uuid`.
 ///
@@ -845,18 +772,15 @@ pub unsafe fn device_get_p2p_status(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetUUID.resolve()?;
     let mut uuid: Vec<u8> = vec![0; 97];
-    check(
-        "nvmlDeviceGetUUID",
-        unsafe { sys::nvmlDeviceGetUUID(device, uuid.as_mut_ptr().cast(), 96) },
-    )?;
+    let status = unsafe { sys::nvmlDeviceGetUUID(device, uuid.as_mut_ptr().cast(), 96) };
+    checked(&symbols::nvmlDeviceGetUUID, status, ())?;
     Ok(support::c_string(&uuid))
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char *mdevUuid, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mdevUuid`.
 ///
@@ -868,24 +792,21 @@ pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
 pub unsafe fn vgpu_instance_get_mdev_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
-    symbols::nvmlVgpuInstanceGetMdevUUID.resolve()?;
     let mut mdev_uuid: Vec<u8> = vec![0; 97];
-    check(
-        "nvmlVgpuInstanceGetMdevUUID",
-        unsafe {
-            sys::nvmlVgpuInstanceGetMdevUUID(
-                vgpu_instance,
-                mdev_uuid.as_mut_ptr().cast(),
-                96,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetMdevUUID(
+            vgpu_instance,
+            mdev_uuid.as_mut_ptr().cast(),
+            96,
+        )
+    };
+    checked(&symbols::nvmlVgpuInstanceGetMdevUUID, status, ())?;
     Ok(support::c_string(&mdev_uuid))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `minorNumber`.
 ///
@@ -895,18 +816,14 @@ pub unsafe fn vgpu_instance_get_mdev_uuid(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMinorNumber.resolve()?;
     let mut minor_number: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMinorNumber",
-        unsafe { sys::nvmlDeviceGetMinorNumber(device, &mut minor_number) },
-    )?;
-    Ok(minor_number)
+    let status = unsafe { sys::nvmlDeviceGetMinorNumber(device, &mut minor_number) };
+    checked(&symbols::nvmlDeviceGetMinorNumber, status, minor_number)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `partNumber`.
 ///
@@ -916,24 +833,17 @@ pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_board_part_number(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetBoardPartNumber.resolve()?;
     let mut part_number: Vec<u8> = vec![0; 81];
-    check(
-        "nvmlDeviceGetBoardPartNumber",
-        unsafe {
-            sys::nvmlDeviceGetBoardPartNumber(
-                device,
-                part_number.as_mut_ptr().cast(),
-                80,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlDeviceGetBoardPartNumber(device, part_number.as_mut_ptr().cast(), 80)
+    };
+    checked(&symbols::nvmlDeviceGetBoardPartNumber, status, ())?;
     Ok(support::c_string(&part_number))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
@@ -946,25 +856,17 @@ pub unsafe fn device_get_inforom_version(
     device: nvmlDevice_t,
     object: nvmlInforomObject_t,
 ) -> Result<CString> {
-    symbols::nvmlDeviceGetInforomVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 17];
-    check(
-        "nvmlDeviceGetInforomVersion",
-        unsafe {
-            sys::nvmlDeviceGetInforomVersion(
-                device,
-                object,
-                version.as_mut_ptr().cast(),
-                16,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlDeviceGetInforomVersion(device, object, version.as_mut_ptr().cast(), 16)
+    };
+    checked(&symbols::nvmlDeviceGetInforomVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
@@ -974,24 +876,17 @@ pub unsafe fn device_get_inforom_version(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetInforomImageVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 17];
-    check(
-        "nvmlDeviceGetInforomImageVersion",
-        unsafe {
-            sys::nvmlDeviceGetInforomImageVersion(
-                device,
-                version.as_mut_ptr().cast(),
-                16,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlDeviceGetInforomImageVersion(device, version.as_mut_ptr().cast(), 16)
+    };
+    checked(&symbols::nvmlDeviceGetInforomImageVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `checksum`.
 ///
@@ -1003,18 +898,16 @@ pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<C
 pub unsafe fn device_get_inforom_configuration_checksum(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetInforomConfigurationChecksum.resolve()?;
     let mut checksum: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetInforomConfigurationChecksum",
-        unsafe { sys::nvmlDeviceGetInforomConfigurationChecksum(device, &mut checksum) },
-    )?;
-    Ok(checksum)
+    let status = unsafe {
+        sys::nvmlDeviceGetInforomConfigurationChecksum(device, &mut checksum)
+    };
+    checked(&symbols::nvmlDeviceGetInforomConfigurationChecksum, status, checksum)
 }
 
 /// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -1022,13 +915,13 @@ pub unsafe fn device_get_inforom_configuration_checksum(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceValidateInforom.resolve()?;
-    check("nvmlDeviceValidateInforom", unsafe { sys::nvmlDeviceValidateInforom(device) })
+    let status = unsafe { sys::nvmlDeviceValidateInforom(device) };
+    checked(&symbols::nvmlDeviceValidateInforom, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `display`.
 ///
@@ -1040,18 +933,14 @@ pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
 pub unsafe fn device_get_display_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetDisplayMode.resolve()?;
     let mut display: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetDisplayMode",
-        unsafe { sys::nvmlDeviceGetDisplayMode(device, &mut display) },
-    )?;
-    Ok(display)
+    let status = unsafe { sys::nvmlDeviceGetDisplayMode(device, &mut display) };
+    checked(&symbols::nvmlDeviceGetDisplayMode, status, display)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isActive`.
 ///
@@ -1063,18 +952,14 @@ pub unsafe fn device_get_display_mode(
 pub unsafe fn device_get_display_active(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetDisplayActive.resolve()?;
     let mut is_active: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetDisplayActive",
-        unsafe { sys::nvmlDeviceGetDisplayActive(device, &mut is_active) },
-    )?;
-    Ok(is_active)
+    let status = unsafe { sys::nvmlDeviceGetDisplayActive(device, &mut is_active) };
+    checked(&symbols::nvmlDeviceGetDisplayActive, status, is_active)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -1086,18 +971,14 @@ pub unsafe fn device_get_display_active(
 pub unsafe fn device_get_persistence_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetPersistenceMode.resolve()?;
     let mut mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetPersistenceMode",
-        unsafe { sys::nvmlDeviceGetPersistenceMode(device, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe { sys::nvmlDeviceGetPersistenceMode(device, &mut mode) };
+    checked(&symbols::nvmlDeviceGetPersistenceMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
 ///
-/// Binds `nvmlDeviceGetPciInfo_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetPciInfo_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pci`.
 ///
@@ -1107,18 +988,14 @@ pub unsafe fn device_get_persistence_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t> {
-    symbols::nvmlDeviceGetPciInfo.resolve()?;
     let mut pci: nvmlPciInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetPciInfo",
-        unsafe { sys::nvmlDeviceGetPciInfo(device, &mut pci) },
-    )?;
-    Ok(pci)
+    let status = unsafe { sys::nvmlDeviceGetPciInfo(device, &mut pci) };
+    checked(&symbols::nvmlDeviceGetPciInfo, status, pci)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `maxLinkGen`.
 ///
@@ -1130,18 +1007,16 @@ pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t>
 pub unsafe fn device_get_max_pcie_link_generation(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMaxPcieLinkGeneration.resolve()?;
     let mut max_link_gen: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMaxPcieLinkGeneration",
-        unsafe { sys::nvmlDeviceGetMaxPcieLinkGeneration(device, &mut max_link_gen) },
-    )?;
-    Ok(max_link_gen)
+    let status = unsafe {
+        sys::nvmlDeviceGetMaxPcieLinkGeneration(device, &mut max_link_gen)
+    };
+    checked(&symbols::nvmlDeviceGetMaxPcieLinkGeneration, status, max_link_gen)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `maxLinkWidth`.
 ///
@@ -1151,18 +1026,16 @@ pub unsafe fn device_get_max_pcie_link_generation(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMaxPcieLinkWidth.resolve()?;
     let mut max_link_width: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMaxPcieLinkWidth",
-        unsafe { sys::nvmlDeviceGetMaxPcieLinkWidth(device, &mut max_link_width) },
-    )?;
-    Ok(max_link_width)
+    let status = unsafe {
+        sys::nvmlDeviceGetMaxPcieLinkWidth(device, &mut max_link_width)
+    };
+    checked(&symbols::nvmlDeviceGetMaxPcieLinkWidth, status, max_link_width)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `currLinkGen`.
 ///
@@ -1174,18 +1047,16 @@ pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_u
 pub unsafe fn device_get_curr_pcie_link_generation(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetCurrPcieLinkGeneration.resolve()?;
     let mut curr_link_gen: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetCurrPcieLinkGeneration",
-        unsafe { sys::nvmlDeviceGetCurrPcieLinkGeneration(device, &mut curr_link_gen) },
-    )?;
-    Ok(curr_link_gen)
+    let status = unsafe {
+        sys::nvmlDeviceGetCurrPcieLinkGeneration(device, &mut curr_link_gen)
+    };
+    checked(&symbols::nvmlDeviceGetCurrPcieLinkGeneration, status, curr_link_gen)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `currLinkWidth`.
 ///
@@ -1195,18 +1066,16 @@ pub unsafe fn device_get_curr_pcie_link_generation(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_curr_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetCurrPcieLinkWidth.resolve()?;
     let mut curr_link_width: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetCurrPcieLinkWidth",
-        unsafe { sys::nvmlDeviceGetCurrPcieLinkWidth(device, &mut curr_link_width) },
-    )?;
-    Ok(curr_link_width)
+    let status = unsafe {
+        sys::nvmlDeviceGetCurrPcieLinkWidth(device, &mut curr_link_width)
+    };
+    checked(&symbols::nvmlDeviceGetCurrPcieLinkWidth, status, curr_link_width)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `value`.
 ///
@@ -1219,18 +1088,16 @@ pub unsafe fn device_get_pcie_throughput(
     device: nvmlDevice_t,
     counter: nvmlPcieUtilCounter_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPcieThroughput.resolve()?;
     let mut value: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPcieThroughput",
-        unsafe { sys::nvmlDeviceGetPcieThroughput(device, counter, &mut value) },
-    )?;
-    Ok(value)
+    let status = unsafe {
+        sys::nvmlDeviceGetPcieThroughput(device, counter, &mut value)
+    };
+    checked(&symbols::nvmlDeviceGetPcieThroughput, status, value)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `value`.
 ///
@@ -1240,18 +1107,14 @@ pub unsafe fn device_get_pcie_throughput(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pcie_replay_counter(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPcieReplayCounter.resolve()?;
     let mut value: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPcieReplayCounter",
-        unsafe { sys::nvmlDeviceGetPcieReplayCounter(device, &mut value) },
-    )?;
-    Ok(value)
+    let status = unsafe { sys::nvmlDeviceGetPcieReplayCounter(device, &mut value) };
+    checked(&symbols::nvmlDeviceGetPcieReplayCounter, status, value)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clock`.
 ///
@@ -1264,18 +1127,14 @@ pub unsafe fn device_get_clock_info(
     device: nvmlDevice_t,
     type_: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetClockInfo.resolve()?;
     let mut clock: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetClockInfo",
-        unsafe { sys::nvmlDeviceGetClockInfo(device, type_, &mut clock) },
-    )?;
-    Ok(clock)
+    let status = unsafe { sys::nvmlDeviceGetClockInfo(device, type_, &mut clock) };
+    checked(&symbols::nvmlDeviceGetClockInfo, status, clock)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clock`.
 ///
@@ -1288,18 +1147,14 @@ pub unsafe fn device_get_max_clock_info(
     device: nvmlDevice_t,
     type_: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMaxClockInfo.resolve()?;
     let mut clock: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMaxClockInfo",
-        unsafe { sys::nvmlDeviceGetMaxClockInfo(device, type_, &mut clock) },
-    )?;
-    Ok(clock)
+    let status = unsafe { sys::nvmlDeviceGetMaxClockInfo(device, type_, &mut clock) };
+    checked(&symbols::nvmlDeviceGetMaxClockInfo, status, clock)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clockMHz`.
 ///
@@ -1312,20 +1167,16 @@ pub unsafe fn device_get_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetApplicationsClock.resolve()?;
     let mut clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetApplicationsClock",
-        unsafe {
-            sys::nvmlDeviceGetApplicationsClock(device, clock_type, &mut clock_m_hz)
-        },
-    )?;
-    Ok(clock_m_hz)
+    let status = unsafe {
+        sys::nvmlDeviceGetApplicationsClock(device, clock_type, &mut clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceGetApplicationsClock, status, clock_m_hz)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clockMHz`.
 ///
@@ -1338,24 +1189,16 @@ pub unsafe fn device_get_default_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetDefaultApplicationsClock.resolve()?;
     let mut clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetDefaultApplicationsClock",
-        unsafe {
-            sys::nvmlDeviceGetDefaultApplicationsClock(
-                device,
-                clock_type,
-                &mut clock_m_hz,
-            )
-        },
-    )?;
-    Ok(clock_m_hz)
+    let status = unsafe {
+        sys::nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &mut clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceGetDefaultApplicationsClock, status, clock_m_hz)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -1363,16 +1206,13 @@ pub unsafe fn device_get_default_applications_clock(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceResetApplicationsClocks.resolve()?;
-    check(
-        "nvmlDeviceResetApplicationsClocks",
-        unsafe { sys::nvmlDeviceResetApplicationsClocks(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceResetApplicationsClocks(device) };
+    checked(&symbols::nvmlDeviceResetApplicationsClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clockMHz`.
 ///
@@ -1386,18 +1226,16 @@ pub unsafe fn device_get_clock(
     clock_type: nvmlClockType_t,
     clock_id: nvmlClockId_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetClock.resolve()?;
     let mut clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetClock",
-        unsafe { sys::nvmlDeviceGetClock(device, clock_type, clock_id, &mut clock_m_hz) },
-    )?;
-    Ok(clock_m_hz)
+    let status = unsafe {
+        sys::nvmlDeviceGetClock(device, clock_type, clock_id, &mut clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceGetClock, status, clock_m_hz)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clockMHz`.
 ///
@@ -1410,20 +1248,16 @@ pub unsafe fn device_get_max_customer_boost_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMaxCustomerBoostClock.resolve()?;
     let mut clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMaxCustomerBoostClock",
-        unsafe {
-            sys::nvmlDeviceGetMaxCustomerBoostClock(device, clock_type, &mut clock_m_hz)
-        },
-    )?;
-    Ok(clock_m_hz)
+    let status = unsafe {
+        sys::nvmlDeviceGetMaxCustomerBoostClock(device, clock_type, &mut clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceGetMaxCustomerBoostClock, status, clock_m_hz)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clocksMHz`.
 ///
@@ -1435,7 +1269,6 @@ pub unsafe fn device_get_max_customer_boost_clock(
 pub unsafe fn device_get_supported_memory_clocks(
     device: nvmlDevice_t,
 ) -> Result<Vec<c_uint>> {
-    symbols::nvmlDeviceGetSupportedMemoryClocks.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetSupportedMemoryClocks", 512);
     loop {
         let mut count: c_uint = room.count()?;
@@ -1450,7 +1283,7 @@ pub unsafe fn device_get_supported_memory_clocks(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlDeviceGetSupportedMemoryClocks", status)?;
+        checked(&symbols::nvmlDeviceGetSupportedMemoryClocks, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(clocks_m_hz, count));
         }
@@ -1459,7 +1292,7 @@ pub unsafe fn device_get_supported_memory_clocks(
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clocksMHz`.
 ///
@@ -1472,7 +1305,6 @@ pub unsafe fn device_get_supported_graphics_clocks(
     device: nvmlDevice_t,
     memory_clock_m_hz: c_uint,
 ) -> Result<Vec<c_uint>> {
-    symbols::nvmlDeviceGetSupportedGraphicsClocks.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetSupportedGraphicsClocks", 512);
     loop {
         let mut count: c_uint = room.count()?;
@@ -1488,7 +1320,7 @@ pub unsafe fn device_get_supported_graphics_clocks(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlDeviceGetSupportedGraphicsClocks", status)?;
+        checked(&symbols::nvmlDeviceGetSupportedGraphicsClocks, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(clocks_m_hz, count));
         }
@@ -1497,7 +1329,7 @@ pub unsafe fn device_get_supported_graphics_clocks(
 
 /// `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isEnabled`, `defaultIsEnabled`.
 ///
@@ -1509,25 +1341,25 @@ pub unsafe fn device_get_supported_graphics_clocks(
 pub unsafe fn device_get_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
 ) -> Result<(nvmlEnableState_t, nvmlEnableState_t)> {
-    symbols::nvmlDeviceGetAutoBoostedClocksEnabled.resolve()?;
     let mut is_enabled: nvmlEnableState_t = Default::default();
     let mut default_is_enabled: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetAutoBoostedClocksEnabled",
-        unsafe {
-            sys::nvmlDeviceGetAutoBoostedClocksEnabled(
-                device,
-                &mut is_enabled,
-                &mut default_is_enabled,
-            )
-        },
-    )?;
-    Ok((is_enabled, default_is_enabled))
+    let status = unsafe {
+        sys::nvmlDeviceGetAutoBoostedClocksEnabled(
+            device,
+            &mut is_enabled,
+            &mut default_is_enabled,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetAutoBoostedClocksEnabled,
+        status,
+        (is_enabled, default_is_enabled),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -1538,16 +1370,13 @@ pub unsafe fn device_set_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
     enabled: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetAutoBoostedClocksEnabled.resolve()?;
-    check(
-        "nvmlDeviceSetAutoBoostedClocksEnabled",
-        unsafe { sys::nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled) };
+    checked(&symbols::nvmlDeviceSetAutoBoostedClocksEnabled, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -1559,18 +1388,15 @@ pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
     enabled: nvmlEnableState_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled.resolve()?;
-    check(
-        "nvmlDeviceSetDefaultAutoBoostedClocksEnabled",
-        unsafe {
-            sys::nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags)
+    };
+    checked(&symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `speed`.
 ///
@@ -1580,18 +1406,14 @@ pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_fan_speed(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetFanSpeed.resolve()?;
     let mut speed: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetFanSpeed",
-        unsafe { sys::nvmlDeviceGetFanSpeed(device, &mut speed) },
-    )?;
-    Ok(speed)
+    let status = unsafe { sys::nvmlDeviceGetFanSpeed(device, &mut speed) };
+    checked(&symbols::nvmlDeviceGetFanSpeed, status, speed)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `speed`.
 ///
@@ -1604,18 +1426,14 @@ pub unsafe fn device_get_fan_speed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetFanSpeed_v2.resolve()?;
     let mut speed: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetFanSpeed_v2",
-        unsafe { sys::nvmlDeviceGetFanSpeed_v2(device, fan, &mut speed) },
-    )?;
-    Ok(speed)
+    let status = unsafe { sys::nvmlDeviceGetFanSpeed_v2(device, fan, &mut speed) };
+    checked(&symbols::nvmlDeviceGetFanSpeed_v2, status, speed)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `targetSpeed`.
 ///
@@ -1628,18 +1446,16 @@ pub unsafe fn device_get_target_fan_speed(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetTargetFanSpeed.resolve()?;
     let mut target_speed: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetTargetFanSpeed",
-        unsafe { sys::nvmlDeviceGetTargetFanSpeed(device, fan, &mut target_speed) },
-    )?;
-    Ok(target_speed)
+    let status = unsafe {
+        sys::nvmlDeviceGetTargetFanSpeed(device, fan, &mut target_speed)
+    };
+    checked(&symbols::nvmlDeviceGetTargetFanSpeed, status, target_speed)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -1650,16 +1466,13 @@ pub unsafe fn device_set_default_fan_speed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetDefaultFanSpeed_v2.resolve()?;
-    check(
-        "nvmlDeviceSetDefaultFanSpeed_v2",
-        unsafe { sys::nvmlDeviceSetDefaultFanSpeed_v2(device, fan) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetDefaultFanSpeed_v2(device, fan) };
+    checked(&symbols::nvmlDeviceSetDefaultFanSpeed_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `minSpeed`, `maxSpeed`.
 ///
@@ -1671,21 +1484,17 @@ pub unsafe fn device_set_default_fan_speed_v2(
 pub unsafe fn device_get_min_max_fan_speed(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetMinMaxFanSpeed.resolve()?;
     let mut min_speed: c_uint = Default::default();
     let mut max_speed: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMinMaxFanSpeed",
-        unsafe {
-            sys::nvmlDeviceGetMinMaxFanSpeed(device, &mut min_speed, &mut max_speed)
-        },
-    )?;
-    Ok((min_speed, max_speed))
+    let status = unsafe {
+        sys::nvmlDeviceGetMinMaxFanSpeed(device, &mut min_speed, &mut max_speed)
+    };
+    checked(&symbols::nvmlDeviceGetMinMaxFanSpeed, status, (min_speed, max_speed))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `numFans`.
 ///
@@ -1695,18 +1504,14 @@ pub unsafe fn device_get_min_max_fan_speed(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_num_fans(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetNumFans.resolve()?;
     let mut num_fans: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetNumFans",
-        unsafe { sys::nvmlDeviceGetNumFans(device, &mut num_fans) },
-    )?;
-    Ok(num_fans)
+    let status = unsafe { sys::nvmlDeviceGetNumFans(device, &mut num_fans) };
+    checked(&symbols::nvmlDeviceGetNumFans, status, num_fans)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `temp`.
 ///
@@ -1719,18 +1524,16 @@ pub unsafe fn device_get_temperature(
     device: nvmlDevice_t,
     sensor_type: nvmlTemperatureSensors_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetTemperature.resolve()?;
     let mut temp: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetTemperature",
-        unsafe { sys::nvmlDeviceGetTemperature(device, sensor_type, &mut temp) },
-    )?;
-    Ok(temp)
+    let status = unsafe {
+        sys::nvmlDeviceGetTemperature(device, sensor_type, &mut temp)
+    };
+    checked(&symbols::nvmlDeviceGetTemperature, status, temp)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `temp`.
 ///
@@ -1743,20 +1546,16 @@ pub unsafe fn device_get_temperature_threshold(
     device: nvmlDevice_t,
     threshold_type: nvmlTemperatureThresholds_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetTemperatureThreshold.resolve()?;
     let mut temp: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetTemperatureThreshold",
-        unsafe {
-            sys::nvmlDeviceGetTemperatureThreshold(device, threshold_type, &mut temp)
-        },
-    )?;
-    Ok(temp)
+    let status = unsafe {
+        sys::nvmlDeviceGetTemperatureThreshold(device, threshold_type, &mut temp)
+    };
+    checked(&symbols::nvmlDeviceGetTemperatureThreshold, status, temp)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -1768,16 +1567,15 @@ pub unsafe fn device_set_temperature_threshold(
     threshold_type: nvmlTemperatureThresholds_t,
     temp: &mut c_int,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetTemperatureThreshold.resolve()?;
-    check(
-        "nvmlDeviceSetTemperatureThreshold",
-        unsafe { sys::nvmlDeviceSetTemperatureThreshold(device, threshold_type, temp) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetTemperatureThreshold(device, threshold_type, temp)
+    };
+    checked(&symbols::nvmlDeviceSetTemperatureThreshold, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pThermalSettings`.
 ///
@@ -1790,24 +1588,16 @@ pub unsafe fn device_get_thermal_settings(
     device: nvmlDevice_t,
     sensor_index: c_uint,
 ) -> Result<nvmlGpuThermalSettings_t> {
-    symbols::nvmlDeviceGetThermalSettings.resolve()?;
     let mut p_thermal_settings: nvmlGpuThermalSettings_t = Default::default();
-    check(
-        "nvmlDeviceGetThermalSettings",
-        unsafe {
-            sys::nvmlDeviceGetThermalSettings(
-                device,
-                sensor_index,
-                &mut p_thermal_settings,
-            )
-        },
-    )?;
-    Ok(p_thermal_settings)
+    let status = unsafe {
+        sys::nvmlDeviceGetThermalSettings(device, sensor_index, &mut p_thermal_settings)
+    };
+    checked(&symbols::nvmlDeviceGetThermalSettings, status, p_thermal_settings)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pState`.
 ///
@@ -1819,18 +1609,14 @@ pub unsafe fn device_get_thermal_settings(
 pub unsafe fn device_get_performance_state(
     device: nvmlDevice_t,
 ) -> Result<nvmlPstates_t> {
-    symbols::nvmlDeviceGetPerformanceState.resolve()?;
     let mut p_state: nvmlPstates_t = Default::default();
-    check(
-        "nvmlDeviceGetPerformanceState",
-        unsafe { sys::nvmlDeviceGetPerformanceState(device, &mut p_state) },
-    )?;
-    Ok(p_state)
+    let status = unsafe { sys::nvmlDeviceGetPerformanceState(device, &mut p_state) };
+    checked(&symbols::nvmlDeviceGetPerformanceState, status, p_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clocksThrottleReasons`.
 ///
@@ -1842,23 +1628,23 @@ pub unsafe fn device_get_performance_state(
 pub unsafe fn device_get_current_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetCurrentClocksThrottleReasons.resolve()?;
     let mut clocks_throttle_reasons: u64 = Default::default();
-    check(
-        "nvmlDeviceGetCurrentClocksThrottleReasons",
-        unsafe {
-            sys::nvmlDeviceGetCurrentClocksThrottleReasons(
-                device,
-                &mut clocks_throttle_reasons,
-            )
-        },
-    )?;
-    Ok(clocks_throttle_reasons)
+    let status = unsafe {
+        sys::nvmlDeviceGetCurrentClocksThrottleReasons(
+            device,
+            &mut clocks_throttle_reasons,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
+        status,
+        clocks_throttle_reasons,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `supportedClocksThrottleReasons`.
 ///
@@ -1870,23 +1656,23 @@ pub unsafe fn device_get_current_clocks_throttle_reasons(
 pub unsafe fn device_get_supported_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetSupportedClocksThrottleReasons.resolve()?;
     let mut supported_clocks_throttle_reasons: u64 = Default::default();
-    check(
-        "nvmlDeviceGetSupportedClocksThrottleReasons",
-        unsafe {
-            sys::nvmlDeviceGetSupportedClocksThrottleReasons(
-                device,
-                &mut supported_clocks_throttle_reasons,
-            )
-        },
-    )?;
-    Ok(supported_clocks_throttle_reasons)
+    let status = unsafe {
+        sys::nvmlDeviceGetSupportedClocksThrottleReasons(
+            device,
+            &mut supported_clocks_throttle_reasons,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
+        status,
+        supported_clocks_throttle_reasons,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pState`.
 ///
@@ -1896,18 +1682,14 @@ pub unsafe fn device_get_supported_clocks_throttle_reasons(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
-    symbols::nvmlDeviceGetPowerState.resolve()?;
     let mut p_state: nvmlPstates_t = Default::default();
-    check(
-        "nvmlDeviceGetPowerState",
-        unsafe { sys::nvmlDeviceGetPowerState(device, &mut p_state) },
-    )?;
-    Ok(p_state)
+    let status = unsafe { sys::nvmlDeviceGetPowerState(device, &mut p_state) };
+    checked(&symbols::nvmlDeviceGetPowerState, status, p_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -1919,18 +1701,14 @@ pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates
 pub unsafe fn device_get_power_management_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetPowerManagementMode.resolve()?;
     let mut mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetPowerManagementMode",
-        unsafe { sys::nvmlDeviceGetPowerManagementMode(device, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe { sys::nvmlDeviceGetPowerManagementMode(device, &mut mode) };
+    checked(&symbols::nvmlDeviceGetPowerManagementMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `limit`.
 ///
@@ -1940,18 +1718,14 @@ pub unsafe fn device_get_power_management_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPowerManagementLimit.resolve()?;
     let mut limit: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPowerManagementLimit",
-        unsafe { sys::nvmlDeviceGetPowerManagementLimit(device, &mut limit) },
-    )?;
-    Ok(limit)
+    let status = unsafe { sys::nvmlDeviceGetPowerManagementLimit(device, &mut limit) };
+    checked(&symbols::nvmlDeviceGetPowerManagementLimit, status, limit)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `minLimit`, `maxLimit`.
 ///
@@ -1963,25 +1737,25 @@ pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<
 pub unsafe fn device_get_power_management_limit_constraints(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetPowerManagementLimitConstraints.resolve()?;
     let mut min_limit: c_uint = Default::default();
     let mut max_limit: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPowerManagementLimitConstraints",
-        unsafe {
-            sys::nvmlDeviceGetPowerManagementLimitConstraints(
-                device,
-                &mut min_limit,
-                &mut max_limit,
-            )
-        },
-    )?;
-    Ok((min_limit, max_limit))
+    let status = unsafe {
+        sys::nvmlDeviceGetPowerManagementLimitConstraints(
+            device,
+            &mut min_limit,
+            &mut max_limit,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetPowerManagementLimitConstraints,
+        status,
+        (min_limit, max_limit),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `defaultLimit`.
 ///
@@ -1993,20 +1767,16 @@ pub unsafe fn device_get_power_management_limit_constraints(
 pub unsafe fn device_get_power_management_default_limit(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPowerManagementDefaultLimit.resolve()?;
     let mut default_limit: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPowerManagementDefaultLimit",
-        unsafe {
-            sys::nvmlDeviceGetPowerManagementDefaultLimit(device, &mut default_limit)
-        },
-    )?;
-    Ok(default_limit)
+    let status = unsafe {
+        sys::nvmlDeviceGetPowerManagementDefaultLimit(device, &mut default_limit)
+    };
+    checked(&symbols::nvmlDeviceGetPowerManagementDefaultLimit, status, default_limit)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `power`.
 ///
@@ -2016,18 +1786,14 @@ pub unsafe fn device_get_power_management_default_limit(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_usage(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPowerUsage.resolve()?;
     let mut power: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPowerUsage",
-        unsafe { sys::nvmlDeviceGetPowerUsage(device, &mut power) },
-    )?;
-    Ok(power)
+    let status = unsafe { sys::nvmlDeviceGetPowerUsage(device, &mut power) };
+    checked(&symbols::nvmlDeviceGetPowerUsage, status, power)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `powerModeId`.
 ///
@@ -2037,18 +1803,14 @@ pub unsafe fn device_get_power_usage(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_mode(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPowerMode.resolve()?;
     let mut power_mode_id: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPowerMode",
-        unsafe { sys::nvmlDeviceGetPowerMode(device, &mut power_mode_id) },
-    )?;
-    Ok(power_mode_id)
+    let status = unsafe { sys::nvmlDeviceGetPowerMode(device, &mut power_mode_id) };
+    checked(&symbols::nvmlDeviceGetPowerMode, status, power_mode_id)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `supportedPowerModes`.
 ///
@@ -2058,20 +1820,16 @@ pub unsafe fn device_get_power_mode(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_supported_power_modes(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetSupportedPowerModes.resolve()?;
     let mut supported_power_modes: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetSupportedPowerModes",
-        unsafe {
-            sys::nvmlDeviceGetSupportedPowerModes(device, &mut supported_power_modes)
-        },
-    )?;
-    Ok(supported_power_modes)
+    let status = unsafe {
+        sys::nvmlDeviceGetSupportedPowerModes(device, &mut supported_power_modes)
+    };
+    checked(&symbols::nvmlDeviceGetSupportedPowerModes, status, supported_power_modes)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -2082,16 +1840,13 @@ pub unsafe fn device_set_power_mode(
     device: nvmlDevice_t,
     power_mode_id: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetPowerMode.resolve()?;
-    check(
-        "nvmlDeviceSetPowerMode",
-        unsafe { sys::nvmlDeviceSetPowerMode(device, power_mode_id) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetPowerMode(device, power_mode_id) };
+    checked(&symbols::nvmlDeviceSetPowerMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `energy`.
 ///
@@ -2101,18 +1856,16 @@ pub unsafe fn device_set_power_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Result<u64> {
-    symbols::nvmlDeviceGetTotalEnergyConsumption.resolve()?;
     let mut energy: u64 = Default::default();
-    check(
-        "nvmlDeviceGetTotalEnergyConsumption",
-        unsafe { sys::nvmlDeviceGetTotalEnergyConsumption(device, &mut energy) },
-    )?;
-    Ok(energy)
+    let status = unsafe {
+        sys::nvmlDeviceGetTotalEnergyConsumption(device, &mut energy)
+    };
+    checked(&symbols::nvmlDeviceGetTotalEnergyConsumption, status, energy)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `limit`.
 ///
@@ -2122,18 +1875,14 @@ pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Resul
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetEnforcedPowerLimit.resolve()?;
     let mut limit: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetEnforcedPowerLimit",
-        unsafe { sys::nvmlDeviceGetEnforcedPowerLimit(device, &mut limit) },
-    )?;
-    Ok(limit)
+    let status = unsafe { sys::nvmlDeviceGetEnforcedPowerLimit(device, &mut limit) };
+    checked(&symbols::nvmlDeviceGetEnforcedPowerLimit, status, limit)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `current`, `pending`.
 ///
@@ -2145,19 +1894,17 @@ pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_
 pub unsafe fn device_get_gpu_operation_mode(
     device: nvmlDevice_t,
 ) -> Result<(nvmlGpuOperationMode_t, nvmlGpuOperationMode_t)> {
-    symbols::nvmlDeviceGetGpuOperationMode.resolve()?;
     let mut current: nvmlGpuOperationMode_t = Default::default();
     let mut pending: nvmlGpuOperationMode_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuOperationMode",
-        unsafe { sys::nvmlDeviceGetGpuOperationMode(device, &mut current, &mut pending) },
-    )?;
-    Ok((current, pending))
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuOperationMode(device, &mut current, &mut pending)
+    };
+    checked(&symbols::nvmlDeviceGetGpuOperationMode, status, (current, pending))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `memory`.
 ///
@@ -2167,18 +1914,14 @@ pub unsafe fn device_get_gpu_operation_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_memory_info(device: nvmlDevice_t) -> Result<nvmlMemory_t> {
-    symbols::nvmlDeviceGetMemoryInfo.resolve()?;
     let mut memory: nvmlMemory_t = Default::default();
-    check(
-        "nvmlDeviceGetMemoryInfo",
-        unsafe { sys::nvmlDeviceGetMemoryInfo(device, &mut memory) },
-    )?;
-    Ok(memory)
+    let status = unsafe { sys::nvmlDeviceGetMemoryInfo(device, &mut memory) };
+    checked(&symbols::nvmlDeviceGetMemoryInfo, status, memory)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `memory`.
 ///
@@ -2190,18 +1933,14 @@ pub unsafe fn device_get_memory_info(device: nvmlDevice_t) -> Result<nvmlMemory_
 pub unsafe fn device_get_memory_info_v2(
     device: nvmlDevice_t,
 ) -> Result<nvmlMemory_v2_t> {
-    symbols::nvmlDeviceGetMemoryInfo_v2.resolve()?;
     let mut memory: nvmlMemory_v2_t = Default::default();
-    check(
-        "nvmlDeviceGetMemoryInfo_v2",
-        unsafe { sys::nvmlDeviceGetMemoryInfo_v2(device, &mut memory) },
-    )?;
-    Ok(memory)
+    let status = unsafe { sys::nvmlDeviceGetMemoryInfo_v2(device, &mut memory) };
+    checked(&symbols::nvmlDeviceGetMemoryInfo_v2, status, memory)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -2213,18 +1952,14 @@ pub unsafe fn device_get_memory_info_v2(
 pub unsafe fn device_get_compute_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlComputeMode_t> {
-    symbols::nvmlDeviceGetComputeMode.resolve()?;
     let mut mode: nvmlComputeMode_t = Default::default();
-    check(
-        "nvmlDeviceGetComputeMode",
-        unsafe { sys::nvmlDeviceGetComputeMode(device, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe { sys::nvmlDeviceGetComputeMode(device, &mut mode) };
+    checked(&symbols::nvmlDeviceGetComputeMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `major`, `minor`.
 ///
@@ -2236,21 +1971,17 @@ pub unsafe fn device_get_compute_mode(
 pub unsafe fn device_get_cuda_compute_capability(
     device: nvmlDevice_t,
 ) -> Result<(c_int, c_int)> {
-    symbols::nvmlDeviceGetCudaComputeCapability.resolve()?;
     let mut major: c_int = Default::default();
     let mut minor: c_int = Default::default();
-    check(
-        "nvmlDeviceGetCudaComputeCapability",
-        unsafe {
-            sys::nvmlDeviceGetCudaComputeCapability(device, &mut major, &mut minor)
-        },
-    )?;
-    Ok((major, minor))
+    let status = unsafe {
+        sys::nvmlDeviceGetCudaComputeCapability(device, &mut major, &mut minor)
+    };
+    checked(&symbols::nvmlDeviceGetCudaComputeCapability, status, (major, minor))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `current`, `pending`.
 ///
@@ -2262,19 +1993,17 @@ pub unsafe fn device_get_cuda_compute_capability(
 pub unsafe fn device_get_ecc_mode(
     device: nvmlDevice_t,
 ) -> Result<(nvmlEnableState_t, nvmlEnableState_t)> {
-    symbols::nvmlDeviceGetEccMode.resolve()?;
     let mut current: nvmlEnableState_t = Default::default();
     let mut pending: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetEccMode",
-        unsafe { sys::nvmlDeviceGetEccMode(device, &mut current, &mut pending) },
-    )?;
-    Ok((current, pending))
+    let status = unsafe {
+        sys::nvmlDeviceGetEccMode(device, &mut current, &mut pending)
+    };
+    checked(&symbols::nvmlDeviceGetEccMode, status, (current, pending))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `defaultMode`.
 ///
@@ -2286,18 +2015,14 @@ pub unsafe fn device_get_ecc_mode(
 pub unsafe fn device_get_default_ecc_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetDefaultEccMode.resolve()?;
     let mut default_mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetDefaultEccMode",
-        unsafe { sys::nvmlDeviceGetDefaultEccMode(device, &mut default_mode) },
-    )?;
-    Ok(default_mode)
+    let status = unsafe { sys::nvmlDeviceGetDefaultEccMode(device, &mut default_mode) };
+    checked(&symbols::nvmlDeviceGetDefaultEccMode, status, default_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `boardId`.
 ///
@@ -2307,18 +2032,14 @@ pub unsafe fn device_get_default_ecc_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetBoardId.resolve()?;
     let mut board_id: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetBoardId",
-        unsafe { sys::nvmlDeviceGetBoardId(device, &mut board_id) },
-    )?;
-    Ok(board_id)
+    let status = unsafe { sys::nvmlDeviceGetBoardId(device, &mut board_id) };
+    checked(&symbols::nvmlDeviceGetBoardId, status, board_id)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `multiGpuBool`.
 ///
@@ -2328,18 +2049,14 @@ pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_multi_gpu_board(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMultiGpuBoard.resolve()?;
     let mut multi_gpu_bool: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMultiGpuBoard",
-        unsafe { sys::nvmlDeviceGetMultiGpuBoard(device, &mut multi_gpu_bool) },
-    )?;
-    Ok(multi_gpu_bool)
+    let status = unsafe { sys::nvmlDeviceGetMultiGpuBoard(device, &mut multi_gpu_bool) };
+    checked(&symbols::nvmlDeviceGetMultiGpuBoard, status, multi_gpu_bool)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `eccCounts`.
 ///
@@ -2353,25 +2070,21 @@ pub unsafe fn device_get_total_ecc_errors(
     error_type: nvmlMemoryErrorType_t,
     counter_type: nvmlEccCounterType_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetTotalEccErrors.resolve()?;
     let mut ecc_counts: u64 = Default::default();
-    check(
-        "nvmlDeviceGetTotalEccErrors",
-        unsafe {
-            sys::nvmlDeviceGetTotalEccErrors(
-                device,
-                error_type,
-                counter_type,
-                &mut ecc_counts,
-            )
-        },
-    )?;
-    Ok(ecc_counts)
+    let status = unsafe {
+        sys::nvmlDeviceGetTotalEccErrors(
+            device,
+            error_type,
+            counter_type,
+            &mut ecc_counts,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetTotalEccErrors, status, ecc_counts)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `eccCounts`.
 ///
@@ -2385,25 +2098,21 @@ pub unsafe fn device_get_detailed_ecc_errors(
     error_type: nvmlMemoryErrorType_t,
     counter_type: nvmlEccCounterType_t,
 ) -> Result<nvmlEccErrorCounts_t> {
-    symbols::nvmlDeviceGetDetailedEccErrors.resolve()?;
     let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
-    check(
-        "nvmlDeviceGetDetailedEccErrors",
-        unsafe {
-            sys::nvmlDeviceGetDetailedEccErrors(
-                device,
-                error_type,
-                counter_type,
-                &mut ecc_counts,
-            )
-        },
-    )?;
-    Ok(ecc_counts)
+    let status = unsafe {
+        sys::nvmlDeviceGetDetailedEccErrors(
+            device,
+            error_type,
+            counter_type,
+            &mut ecc_counts,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetDetailedEccErrors, status, ecc_counts)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `count`.
 ///
@@ -2418,26 +2127,22 @@ pub unsafe fn device_get_memory_error_counter(
     counter_type: nvmlEccCounterType_t,
     location_type: nvmlMemoryLocation_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetMemoryErrorCounter.resolve()?;
     let mut count: u64 = Default::default();
-    check(
-        "nvmlDeviceGetMemoryErrorCounter",
-        unsafe {
-            sys::nvmlDeviceGetMemoryErrorCounter(
-                device,
-                error_type,
-                counter_type,
-                location_type,
-                &mut count,
-            )
-        },
-    )?;
-    Ok(count)
+    let status = unsafe {
+        sys::nvmlDeviceGetMemoryErrorCounter(
+            device,
+            error_type,
+            counter_type,
+            location_type,
+            &mut count,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetMemoryErrorCounter, status, count)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilization`.
 ///
@@ -2449,18 +2154,14 @@ pub unsafe fn device_get_memory_error_counter(
 pub unsafe fn device_get_utilization_rates(
     device: nvmlDevice_t,
 ) -> Result<nvmlUtilization_t> {
-    symbols::nvmlDeviceGetUtilizationRates.resolve()?;
     let mut utilization: nvmlUtilization_t = Default::default();
-    check(
-        "nvmlDeviceGetUtilizationRates",
-        unsafe { sys::nvmlDeviceGetUtilizationRates(device, &mut utilization) },
-    )?;
-    Ok(utilization)
+    let status = unsafe { sys::nvmlDeviceGetUtilizationRates(device, &mut utilization) };
+    checked(&symbols::nvmlDeviceGetUtilizationRates, status, utilization)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilization`, `samplingPeriodUs`.
 ///
@@ -2472,25 +2173,25 @@ pub unsafe fn device_get_utilization_rates(
 pub unsafe fn device_get_encoder_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetEncoderUtilization.resolve()?;
     let mut utilization: c_uint = Default::default();
     let mut sampling_period_us: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetEncoderUtilization",
-        unsafe {
-            sys::nvmlDeviceGetEncoderUtilization(
-                device,
-                &mut utilization,
-                &mut sampling_period_us,
-            )
-        },
-    )?;
-    Ok((utilization, sampling_period_us))
+    let status = unsafe {
+        sys::nvmlDeviceGetEncoderUtilization(
+            device,
+            &mut utilization,
+            &mut sampling_period_us,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetEncoderUtilization,
+        status,
+        (utilization, sampling_period_us),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `encoderCapacity`.
 ///
@@ -2503,24 +2204,20 @@ pub unsafe fn device_get_encoder_capacity(
     device: nvmlDevice_t,
     encoder_query_type: nvmlEncoderType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetEncoderCapacity.resolve()?;
     let mut encoder_capacity: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetEncoderCapacity",
-        unsafe {
-            sys::nvmlDeviceGetEncoderCapacity(
-                device,
-                encoder_query_type,
-                &mut encoder_capacity,
-            )
-        },
-    )?;
-    Ok(encoder_capacity)
+    let status = unsafe {
+        sys::nvmlDeviceGetEncoderCapacity(
+            device,
+            encoder_query_type,
+            &mut encoder_capacity,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetEncoderCapacity, status, encoder_capacity)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sessionCount`, `averageFps`, `averageLatency`.
 ///
@@ -2532,27 +2229,27 @@ pub unsafe fn device_get_encoder_capacity(
 pub unsafe fn device_get_encoder_stats(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint, c_uint)> {
-    symbols::nvmlDeviceGetEncoderStats.resolve()?;
     let mut session_count: c_uint = Default::default();
     let mut average_fps: c_uint = Default::default();
     let mut average_latency: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetEncoderStats",
-        unsafe {
-            sys::nvmlDeviceGetEncoderStats(
-                device,
-                &mut session_count,
-                &mut average_fps,
-                &mut average_latency,
-            )
-        },
-    )?;
-    Ok((session_count, average_fps, average_latency))
+    let status = unsafe {
+        sys::nvmlDeviceGetEncoderStats(
+            device,
+            &mut session_count,
+            &mut average_fps,
+            &mut average_latency,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetEncoderStats,
+        status,
+        (session_count, average_fps, average_latency),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sessionInfos`.
 ///
@@ -2564,7 +2261,6 @@ pub unsafe fn device_get_encoder_stats(
 pub unsafe fn device_get_encoder_sessions(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlEncoderSessionInfo_t>> {
-    symbols::nvmlDeviceGetEncoderSessions.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetEncoderSessions", 0);
     loop {
         let mut session_count: c_uint = room.count()?;
@@ -2580,7 +2276,7 @@ pub unsafe fn device_get_encoder_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        check("nvmlDeviceGetEncoderSessions", status)?;
+        checked(&symbols::nvmlDeviceGetEncoderSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_infos, session_count));
         }
@@ -2589,7 +2285,7 @@ pub unsafe fn device_get_encoder_sessions(
 
 /// `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilization`, `samplingPeriodUs`.
 ///
@@ -2601,25 +2297,25 @@ pub unsafe fn device_get_encoder_sessions(
 pub unsafe fn device_get_decoder_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetDecoderUtilization.resolve()?;
     let mut utilization: c_uint = Default::default();
     let mut sampling_period_us: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetDecoderUtilization",
-        unsafe {
-            sys::nvmlDeviceGetDecoderUtilization(
-                device,
-                &mut utilization,
-                &mut sampling_period_us,
-            )
-        },
-    )?;
-    Ok((utilization, sampling_period_us))
+    let status = unsafe {
+        sys::nvmlDeviceGetDecoderUtilization(
+            device,
+            &mut utilization,
+            &mut sampling_period_us,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetDecoderUtilization,
+        status,
+        (utilization, sampling_period_us),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `fbcStats`.
 ///
@@ -2629,18 +2325,14 @@ pub unsafe fn device_get_decoder_utilization(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_fbc_stats(device: nvmlDevice_t) -> Result<nvmlFBCStats_t> {
-    symbols::nvmlDeviceGetFBCStats.resolve()?;
     let mut fbc_stats: nvmlFBCStats_t = Default::default();
-    check(
-        "nvmlDeviceGetFBCStats",
-        unsafe { sys::nvmlDeviceGetFBCStats(device, &mut fbc_stats) },
-    )?;
-    Ok(fbc_stats)
+    let status = unsafe { sys::nvmlDeviceGetFBCStats(device, &mut fbc_stats) };
+    checked(&symbols::nvmlDeviceGetFBCStats, status, fbc_stats)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sessionInfo`.
 ///
@@ -2652,7 +2344,6 @@ pub unsafe fn device_get_fbc_stats(device: nvmlDevice_t) -> Result<nvmlFBCStats_
 pub unsafe fn device_get_fbc_sessions(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlFBCSessionInfo_t>> {
-    symbols::nvmlDeviceGetFBCSessions.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetFBCSessions", 0);
     loop {
         let mut session_count: c_uint = room.count()?;
@@ -2668,7 +2359,7 @@ pub unsafe fn device_get_fbc_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        check("nvmlDeviceGetFBCSessions", status)?;
+        checked(&symbols::nvmlDeviceGetFBCSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_info, session_count));
         }
@@ -2677,7 +2368,7 @@ pub unsafe fn device_get_fbc_sessions(
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `current`, `pending`.
 ///
@@ -2689,19 +2380,17 @@ pub unsafe fn device_get_fbc_sessions(
 pub unsafe fn device_get_driver_model(
     device: nvmlDevice_t,
 ) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
-    symbols::nvmlDeviceGetDriverModel.resolve()?;
     let mut current: nvmlDriverModel_t = Default::default();
     let mut pending: nvmlDriverModel_t = Default::default();
-    check(
-        "nvmlDeviceGetDriverModel",
-        unsafe { sys::nvmlDeviceGetDriverModel(device, &mut current, &mut pending) },
-    )?;
-    Ok((current, pending))
+    let status = unsafe {
+        sys::nvmlDeviceGetDriverModel(device, &mut current, &mut pending)
+    };
+    checked(&symbols::nvmlDeviceGetDriverModel, status, (current, pending))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
@@ -2711,20 +2400,17 @@ pub unsafe fn device_get_driver_model(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_vbios_version(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetVbiosVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 33];
-    check(
-        "nvmlDeviceGetVbiosVersion",
-        unsafe {
-            sys::nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32)
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32)
+    };
+    checked(&symbols::nvmlDeviceGetVbiosVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `bridgeHierarchy`.
 ///
@@ -2736,18 +2422,16 @@ pub unsafe fn device_get_vbios_version(device: nvmlDevice_t) -> Result<CString> 
 pub unsafe fn device_get_bridge_chip_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlBridgeChipHierarchy_t> {
-    symbols::nvmlDeviceGetBridgeChipInfo.resolve()?;
     let mut bridge_hierarchy: nvmlBridgeChipHierarchy_t = Default::default();
-    check(
-        "nvmlDeviceGetBridgeChipInfo",
-        unsafe { sys::nvmlDeviceGetBridgeChipInfo(device, &mut bridge_hierarchy) },
-    )?;
-    Ok(bridge_hierarchy)
+    let status = unsafe {
+        sys::nvmlDeviceGetBridgeChipInfo(device, &mut bridge_hierarchy)
+    };
+    checked(&symbols::nvmlDeviceGetBridgeChipInfo, status, bridge_hierarchy)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `infos`.
 ///
@@ -2759,7 +2443,6 @@ pub unsafe fn device_get_bridge_chip_info(
 pub unsafe fn device_get_compute_running_processes(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlProcessInfo_t>> {
-    symbols::nvmlDeviceGetComputeRunningProcesses.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetComputeRunningProcesses", 0);
     loop {
         let mut info_count: c_uint = room.count()?;
@@ -2774,7 +2457,7 @@ pub unsafe fn device_get_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        check("nvmlDeviceGetComputeRunningProcesses", status)?;
+        checked(&symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -2783,7 +2466,7 @@ pub unsafe fn device_get_compute_running_processes(
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `infos`.
 ///
@@ -2795,7 +2478,6 @@ pub unsafe fn device_get_compute_running_processes(
 pub unsafe fn device_get_graphics_running_processes(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlProcessInfo_t>> {
-    symbols::nvmlDeviceGetGraphicsRunningProcesses.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
     loop {
         let mut info_count: c_uint = room.count()?;
@@ -2810,7 +2492,7 @@ pub unsafe fn device_get_graphics_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        check("nvmlDeviceGetGraphicsRunningProcesses", status)?;
+        checked(&symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -2819,7 +2501,7 @@ pub unsafe fn device_get_graphics_running_processes(
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `infos`.
 ///
@@ -2831,7 +2513,6 @@ pub unsafe fn device_get_graphics_running_processes(
 pub unsafe fn device_get_mps_compute_running_processes(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlProcessInfo_t>> {
-    symbols::nvmlDeviceGetMPSComputeRunningProcesses.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
     loop {
         let mut info_count: c_uint = room.count()?;
@@ -2846,7 +2527,7 @@ pub unsafe fn device_get_mps_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        check("nvmlDeviceGetMPSComputeRunningProcesses", status)?;
+        checked(&symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -2855,7 +2536,7 @@ pub unsafe fn device_get_mps_compute_running_processes(
 
 /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `onSameBoard`.
 ///
@@ -2869,18 +2550,16 @@ pub unsafe fn device_on_same_board(
     device1: nvmlDevice_t,
     device2: nvmlDevice_t,
 ) -> Result<c_int> {
-    symbols::nvmlDeviceOnSameBoard.resolve()?;
     let mut on_same_board: c_int = Default::default();
-    check(
-        "nvmlDeviceOnSameBoard",
-        unsafe { sys::nvmlDeviceOnSameBoard(device1, device2, &mut on_same_board) },
-    )?;
-    Ok(on_same_board)
+    let status = unsafe {
+        sys::nvmlDeviceOnSameBoard(device1, device2, &mut on_same_board)
+    };
+    checked(&symbols::nvmlDeviceOnSameBoard, status, on_same_board)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isRestricted`.
 ///
@@ -2893,18 +2572,16 @@ pub unsafe fn device_get_api_restriction(
     device: nvmlDevice_t,
     api_type: nvmlRestrictedAPI_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetAPIRestriction.resolve()?;
     let mut is_restricted: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetAPIRestriction",
-        unsafe { sys::nvmlDeviceGetAPIRestriction(device, api_type, &mut is_restricted) },
-    )?;
-    Ok(is_restricted)
+    let status = unsafe {
+        sys::nvmlDeviceGetAPIRestriction(device, api_type, &mut is_restricted)
+    };
+    checked(&symbols::nvmlDeviceGetAPIRestriction, status, is_restricted)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sampleValType`, `samples`.
 ///
@@ -2918,7 +2595,6 @@ pub unsafe fn device_get_samples(
     type_: nvmlSamplingType_t,
     last_seen_time_stamp: u64,
 ) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
-    symbols::nvmlDeviceGetSamples.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = Default::default();
@@ -2937,7 +2613,7 @@ pub unsafe fn device_get_samples(
         if status.0 == 7 && room.grow(sample_count) {
             continue;
         }
-        check("nvmlDeviceGetSamples", status)?;
+        checked(&symbols::nvmlDeviceGetSamples, status, ())?;
         if room.held(sample_count)? {
             return Ok((sample_val_type, support::truncated(samples, sample_count)));
         }
@@ -2946,7 +2622,7 @@ pub unsafe fn device_get_samples(
 
 /// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `bar1Memory`.
 ///
@@ -2958,18 +2634,14 @@ pub unsafe fn device_get_samples(
 pub unsafe fn device_get_bar1_memory_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlBAR1Memory_t> {
-    symbols::nvmlDeviceGetBAR1MemoryInfo.resolve()?;
     let mut bar1_memory: nvmlBAR1Memory_t = Default::default();
-    check(
-        "nvmlDeviceGetBAR1MemoryInfo",
-        unsafe { sys::nvmlDeviceGetBAR1MemoryInfo(device, &mut bar1_memory) },
-    )?;
-    Ok(bar1_memory)
+    let status = unsafe { sys::nvmlDeviceGetBAR1MemoryInfo(device, &mut bar1_memory) };
+    checked(&symbols::nvmlDeviceGetBAR1MemoryInfo, status, bar1_memory)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `violTime`.
 ///
@@ -2982,20 +2654,16 @@ pub unsafe fn device_get_violation_status(
     device: nvmlDevice_t,
     perf_policy_type: nvmlPerfPolicyType_t,
 ) -> Result<nvmlViolationTime_t> {
-    symbols::nvmlDeviceGetViolationStatus.resolve()?;
     let mut viol_time: nvmlViolationTime_t = Default::default();
-    check(
-        "nvmlDeviceGetViolationStatus",
-        unsafe {
-            sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &mut viol_time)
-        },
-    )?;
-    Ok(viol_time)
+    let status = unsafe {
+        sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &mut viol_time)
+    };
+    checked(&symbols::nvmlDeviceGetViolationStatus, status, viol_time)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `irqNum`.
 ///
@@ -3005,18 +2673,14 @@ pub unsafe fn device_get_violation_status(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetIrqNum.resolve()?;
     let mut irq_num: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetIrqNum",
-        unsafe { sys::nvmlDeviceGetIrqNum(device, &mut irq_num) },
-    )?;
-    Ok(irq_num)
+    let status = unsafe { sys::nvmlDeviceGetIrqNum(device, &mut irq_num) };
+    checked(&symbols::nvmlDeviceGetIrqNum, status, irq_num)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `numCores`.
 ///
@@ -3026,18 +2690,14 @@ pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetNumGpuCores.resolve()?;
     let mut num_cores: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetNumGpuCores",
-        unsafe { sys::nvmlDeviceGetNumGpuCores(device, &mut num_cores) },
-    )?;
-    Ok(num_cores)
+    let status = unsafe { sys::nvmlDeviceGetNumGpuCores(device, &mut num_cores) };
+    checked(&symbols::nvmlDeviceGetNumGpuCores, status, num_cores)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `powerSource`.
 ///
@@ -3049,18 +2709,14 @@ pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
 pub unsafe fn device_get_power_source(
     device: nvmlDevice_t,
 ) -> Result<nvmlPowerSource_t> {
-    symbols::nvmlDeviceGetPowerSource.resolve()?;
     let mut power_source: nvmlPowerSource_t = Default::default();
-    check(
-        "nvmlDeviceGetPowerSource",
-        unsafe { sys::nvmlDeviceGetPowerSource(device, &mut power_source) },
-    )?;
-    Ok(power_source)
+    let status = unsafe { sys::nvmlDeviceGetPowerSource(device, &mut power_source) };
+    checked(&symbols::nvmlDeviceGetPowerSource, status, power_source)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `busWidth`.
 ///
@@ -3070,18 +2726,14 @@ pub unsafe fn device_get_power_source(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMemoryBusWidth.resolve()?;
     let mut bus_width: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMemoryBusWidth",
-        unsafe { sys::nvmlDeviceGetMemoryBusWidth(device, &mut bus_width) },
-    )?;
-    Ok(bus_width)
+    let status = unsafe { sys::nvmlDeviceGetMemoryBusWidth(device, &mut bus_width) };
+    checked(&symbols::nvmlDeviceGetMemoryBusWidth, status, bus_width)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `maxSpeed`.
 ///
@@ -3091,18 +2743,14 @@ pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPcieLinkMaxSpeed.resolve()?;
     let mut max_speed: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPcieLinkMaxSpeed",
-        unsafe { sys::nvmlDeviceGetPcieLinkMaxSpeed(device, &mut max_speed) },
-    )?;
-    Ok(max_speed)
+    let status = unsafe { sys::nvmlDeviceGetPcieLinkMaxSpeed(device, &mut max_speed) };
+    checked(&symbols::nvmlDeviceGetPcieLinkMaxSpeed, status, max_speed)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pcieSpeed`.
 ///
@@ -3112,18 +2760,14 @@ pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetPcieSpeed.resolve()?;
     let mut pcie_speed: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetPcieSpeed",
-        unsafe { sys::nvmlDeviceGetPcieSpeed(device, &mut pcie_speed) },
-    )?;
-    Ok(pcie_speed)
+    let status = unsafe { sys::nvmlDeviceGetPcieSpeed(device, &mut pcie_speed) };
+    checked(&symbols::nvmlDeviceGetPcieSpeed, status, pcie_speed)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `adaptiveClockStatus`.
 ///
@@ -3135,20 +2779,20 @@ pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
 pub unsafe fn device_get_adaptive_clock_info_status(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetAdaptiveClockInfoStatus.resolve()?;
     let mut adaptive_clock_status: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetAdaptiveClockInfoStatus",
-        unsafe {
-            sys::nvmlDeviceGetAdaptiveClockInfoStatus(device, &mut adaptive_clock_status)
-        },
-    )?;
-    Ok(adaptive_clock_status)
+    let status = unsafe {
+        sys::nvmlDeviceGetAdaptiveClockInfoStatus(device, &mut adaptive_clock_status)
+    };
+    checked(
+        &symbols::nvmlDeviceGetAdaptiveClockInfoStatus,
+        status,
+        adaptive_clock_status,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -3160,18 +2804,14 @@ pub unsafe fn device_get_adaptive_clock_info_status(
 pub unsafe fn device_get_accounting_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetAccountingMode.resolve()?;
     let mut mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetAccountingMode",
-        unsafe { sys::nvmlDeviceGetAccountingMode(device, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe { sys::nvmlDeviceGetAccountingMode(device, &mut mode) };
+    checked(&symbols::nvmlDeviceGetAccountingMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `stats`.
 ///
@@ -3184,18 +2824,14 @@ pub unsafe fn device_get_accounting_stats(
     device: nvmlDevice_t,
     pid: c_uint,
 ) -> Result<nvmlAccountingStats_t> {
-    symbols::nvmlDeviceGetAccountingStats.resolve()?;
     let mut stats: nvmlAccountingStats_t = Default::default();
-    check(
-        "nvmlDeviceGetAccountingStats",
-        unsafe { sys::nvmlDeviceGetAccountingStats(device, pid, &mut stats) },
-    )?;
-    Ok(stats)
+    let status = unsafe { sys::nvmlDeviceGetAccountingStats(device, pid, &mut stats) };
+    checked(&symbols::nvmlDeviceGetAccountingStats, status, stats)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pids`.
 ///
@@ -3205,7 +2841,6 @@ pub unsafe fn device_get_accounting_stats(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_uint>> {
-    symbols::nvmlDeviceGetAccountingPids.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetAccountingPids", 0);
     loop {
         let mut count: c_uint = room.count()?;
@@ -3220,7 +2855,7 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlDeviceGetAccountingPids", status)?;
+        checked(&symbols::nvmlDeviceGetAccountingPids, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(pids, count));
         }
@@ -3229,7 +2864,7 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `bufferSize`.
 ///
@@ -3239,18 +2874,16 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_accounting_buffer_size(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetAccountingBufferSize.resolve()?;
     let mut buffer_size: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetAccountingBufferSize",
-        unsafe { sys::nvmlDeviceGetAccountingBufferSize(device, &mut buffer_size) },
-    )?;
-    Ok(buffer_size)
+    let status = unsafe {
+        sys::nvmlDeviceGetAccountingBufferSize(device, &mut buffer_size)
+    };
+    checked(&symbols::nvmlDeviceGetAccountingBufferSize, status, buffer_size)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `addresses`.
 ///
@@ -3263,7 +2896,6 @@ pub unsafe fn device_get_retired_pages(
     device: nvmlDevice_t,
     cause: nvmlPageRetirementCause_t,
 ) -> Result<Vec<u64>> {
-    symbols::nvmlDeviceGetRetiredPages.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetRetiredPages", 64);
     loop {
         let mut page_count: c_uint = room.count()?;
@@ -3279,7 +2911,7 @@ pub unsafe fn device_get_retired_pages(
         if status.0 == 7 && room.grow(page_count) {
             continue;
         }
-        check("nvmlDeviceGetRetiredPages", status)?;
+        checked(&symbols::nvmlDeviceGetRetiredPages, status, ())?;
         if room.held(page_count)? {
             return Ok(support::truncated(addresses, page_count));
         }
@@ -3288,7 +2920,7 @@ pub unsafe fn device_get_retired_pages(
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `addresses`, `timestamps`.
 ///
@@ -3301,7 +2933,6 @@ pub unsafe fn device_get_retired_pages_v2(
     device: nvmlDevice_t,
     cause: nvmlPageRetirementCause_t,
 ) -> Result<(Vec<u64>, Vec<u64>)> {
-    symbols::nvmlDeviceGetRetiredPages_v2.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetRetiredPages_v2", 64);
     loop {
         let mut page_count: c_uint = room.count()?;
@@ -3319,7 +2950,7 @@ pub unsafe fn device_get_retired_pages_v2(
         if status.0 == 7 && room.grow(page_count) {
             continue;
         }
-        check("nvmlDeviceGetRetiredPages_v2", status)?;
+        checked(&symbols::nvmlDeviceGetRetiredPages_v2, status, ())?;
         if room.held(page_count)? {
             return Ok((
                 support::truncated(addresses, page_count),
@@ -3331,7 +2962,7 @@ pub unsafe fn device_get_retired_pages_v2(
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isPending`.
 ///
@@ -3343,18 +2974,16 @@ pub unsafe fn device_get_retired_pages_v2(
 pub unsafe fn device_get_retired_pages_pending_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetRetiredPagesPendingStatus.resolve()?;
     let mut is_pending: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetRetiredPagesPendingStatus",
-        unsafe { sys::nvmlDeviceGetRetiredPagesPendingStatus(device, &mut is_pending) },
-    )?;
-    Ok(is_pending)
+    let status = unsafe {
+        sys::nvmlDeviceGetRetiredPagesPendingStatus(device, &mut is_pending)
+    };
+    checked(&symbols::nvmlDeviceGetRetiredPagesPendingStatus, status, is_pending)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `corrRows`, `uncRows`, `isPending`, `failureOccurred`.
 ///
@@ -3366,29 +2995,29 @@ pub unsafe fn device_get_retired_pages_pending_status(
 pub unsafe fn device_get_remapped_rows(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint, c_uint, c_uint)> {
-    symbols::nvmlDeviceGetRemappedRows.resolve()?;
     let mut corr_rows: c_uint = Default::default();
     let mut unc_rows: c_uint = Default::default();
     let mut is_pending: c_uint = Default::default();
     let mut failure_occurred: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetRemappedRows",
-        unsafe {
-            sys::nvmlDeviceGetRemappedRows(
-                device,
-                &mut corr_rows,
-                &mut unc_rows,
-                &mut is_pending,
-                &mut failure_occurred,
-            )
-        },
-    )?;
-    Ok((corr_rows, unc_rows, is_pending, failure_occurred))
+    let status = unsafe {
+        sys::nvmlDeviceGetRemappedRows(
+            device,
+            &mut corr_rows,
+            &mut unc_rows,
+            &mut is_pending,
+            &mut failure_occurred,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetRemappedRows,
+        status,
+        (corr_rows, unc_rows, is_pending, failure_occurred),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `values`.
 ///
@@ -3400,18 +3029,14 @@ pub unsafe fn device_get_remapped_rows(
 pub unsafe fn device_get_row_remapper_histogram(
     device: nvmlDevice_t,
 ) -> Result<nvmlRowRemapperHistogramValues_t> {
-    symbols::nvmlDeviceGetRowRemapperHistogram.resolve()?;
     let mut values: nvmlRowRemapperHistogramValues_t = Default::default();
-    check(
-        "nvmlDeviceGetRowRemapperHistogram",
-        unsafe { sys::nvmlDeviceGetRowRemapperHistogram(device, &mut values) },
-    )?;
-    Ok(values)
+    let status = unsafe { sys::nvmlDeviceGetRowRemapperHistogram(device, &mut values) };
+    checked(&symbols::nvmlDeviceGetRowRemapperHistogram, status, values)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `arch`.
 ///
@@ -3423,18 +3048,14 @@ pub unsafe fn device_get_row_remapper_histogram(
 pub unsafe fn device_get_architecture(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceArchitecture_t> {
-    symbols::nvmlDeviceGetArchitecture.resolve()?;
     let mut arch: nvmlDeviceArchitecture_t = Default::default();
-    check(
-        "nvmlDeviceGetArchitecture",
-        unsafe { sys::nvmlDeviceGetArchitecture(device, &mut arch) },
-    )?;
-    Ok(arch)
+    let status = unsafe { sys::nvmlDeviceGetArchitecture(device, &mut arch) };
+    checked(&symbols::nvmlDeviceGetArchitecture, status, arch)
 }
 
 /// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3442,13 +3063,13 @@ pub unsafe fn device_get_architecture(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_set_led_state(unit: nvmlUnit_t, color: nvmlLedColor_t) -> Result<()> {
-    symbols::nvmlUnitSetLedState.resolve()?;
-    check("nvmlUnitSetLedState", unsafe { sys::nvmlUnitSetLedState(unit, color) })
+    let status = unsafe { sys::nvmlUnitSetLedState(unit, color) };
+    checked(&symbols::nvmlUnitSetLedState, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3459,16 +3080,13 @@ pub unsafe fn device_set_persistence_mode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetPersistenceMode.resolve()?;
-    check(
-        "nvmlDeviceSetPersistenceMode",
-        unsafe { sys::nvmlDeviceSetPersistenceMode(device, mode) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetPersistenceMode(device, mode) };
+    checked(&symbols::nvmlDeviceSetPersistenceMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3479,16 +3097,13 @@ pub unsafe fn device_set_compute_mode(
     device: nvmlDevice_t,
     mode: nvmlComputeMode_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetComputeMode.resolve()?;
-    check(
-        "nvmlDeviceSetComputeMode",
-        unsafe { sys::nvmlDeviceSetComputeMode(device, mode) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetComputeMode(device, mode) };
+    checked(&symbols::nvmlDeviceSetComputeMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3499,13 +3114,13 @@ pub unsafe fn device_set_ecc_mode(
     device: nvmlDevice_t,
     ecc: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetEccMode.resolve()?;
-    check("nvmlDeviceSetEccMode", unsafe { sys::nvmlDeviceSetEccMode(device, ecc) })
+    let status = unsafe { sys::nvmlDeviceSetEccMode(device, ecc) };
+    checked(&symbols::nvmlDeviceSetEccMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3516,16 +3131,13 @@ pub unsafe fn device_clear_ecc_error_counts(
     device: nvmlDevice_t,
     counter_type: nvmlEccCounterType_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceClearEccErrorCounts.resolve()?;
-    check(
-        "nvmlDeviceClearEccErrorCounts",
-        unsafe { sys::nvmlDeviceClearEccErrorCounts(device, counter_type) },
-    )
+    let status = unsafe { sys::nvmlDeviceClearEccErrorCounts(device, counter_type) };
+    checked(&symbols::nvmlDeviceClearEccErrorCounts, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3537,16 +3149,13 @@ pub unsafe fn device_set_driver_model(
     driver_model: nvmlDriverModel_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetDriverModel.resolve()?;
-    check(
-        "nvmlDeviceSetDriverModel",
-        unsafe { sys::nvmlDeviceSetDriverModel(device, driver_model, flags) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetDriverModel(device, driver_model, flags) };
+    checked(&symbols::nvmlDeviceSetDriverModel, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3558,22 +3167,15 @@ pub unsafe fn device_set_gpu_locked_clocks(
     min_gpu_clock_m_hz: c_uint,
     max_gpu_clock_m_hz: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetGpuLockedClocks.resolve()?;
-    check(
-        "nvmlDeviceSetGpuLockedClocks",
-        unsafe {
-            sys::nvmlDeviceSetGpuLockedClocks(
-                device,
-                min_gpu_clock_m_hz,
-                max_gpu_clock_m_hz,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetGpuLockedClocks(device, min_gpu_clock_m_hz, max_gpu_clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceSetGpuLockedClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3581,16 +3183,13 @@ pub unsafe fn device_set_gpu_locked_clocks(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_reset_gpu_locked_clocks(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceResetGpuLockedClocks.resolve()?;
-    check(
-        "nvmlDeviceResetGpuLockedClocks",
-        unsafe { sys::nvmlDeviceResetGpuLockedClocks(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceResetGpuLockedClocks(device) };
+    checked(&symbols::nvmlDeviceResetGpuLockedClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3602,22 +3201,19 @@ pub unsafe fn device_set_memory_locked_clocks(
     min_mem_clock_m_hz: c_uint,
     max_mem_clock_m_hz: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetMemoryLockedClocks.resolve()?;
-    check(
-        "nvmlDeviceSetMemoryLockedClocks",
-        unsafe {
-            sys::nvmlDeviceSetMemoryLockedClocks(
-                device,
-                min_mem_clock_m_hz,
-                max_mem_clock_m_hz,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetMemoryLockedClocks(
+            device,
+            min_mem_clock_m_hz,
+            max_mem_clock_m_hz,
+        )
+    };
+    checked(&symbols::nvmlDeviceSetMemoryLockedClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3625,16 +3221,13 @@ pub unsafe fn device_set_memory_locked_clocks(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_reset_memory_locked_clocks(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceResetMemoryLockedClocks.resolve()?;
-    check(
-        "nvmlDeviceResetMemoryLockedClocks",
-        unsafe { sys::nvmlDeviceResetMemoryLockedClocks(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceResetMemoryLockedClocks(device) };
+    checked(&symbols::nvmlDeviceResetMemoryLockedClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3646,22 +3239,15 @@ pub unsafe fn device_set_applications_clocks(
     mem_clock_m_hz: c_uint,
     graphics_clock_m_hz: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetApplicationsClocks.resolve()?;
-    check(
-        "nvmlDeviceSetApplicationsClocks",
-        unsafe {
-            sys::nvmlDeviceSetApplicationsClocks(
-                device,
-                mem_clock_m_hz,
-                graphics_clock_m_hz,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceSetApplicationsClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `status`.
 ///
@@ -3673,18 +3259,14 @@ pub unsafe fn device_set_applications_clocks(
 pub unsafe fn device_get_clk_mon_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlClkMonStatus_t> {
-    symbols::nvmlDeviceGetClkMonStatus.resolve()?;
     let mut status_: nvmlClkMonStatus_t = Default::default();
-    check(
-        "nvmlDeviceGetClkMonStatus",
-        unsafe { sys::nvmlDeviceGetClkMonStatus(device, &mut status_) },
-    )?;
-    Ok(status_)
+    let status = unsafe { sys::nvmlDeviceGetClkMonStatus(device, &mut status_) };
+    checked(&symbols::nvmlDeviceGetClkMonStatus, status, status_)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3695,16 +3277,13 @@ pub unsafe fn device_set_power_management_limit(
     device: nvmlDevice_t,
     limit: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetPowerManagementLimit.resolve()?;
-    check(
-        "nvmlDeviceSetPowerManagementLimit",
-        unsafe { sys::nvmlDeviceSetPowerManagementLimit(device, limit) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetPowerManagementLimit(device, limit) };
+    checked(&symbols::nvmlDeviceSetPowerManagementLimit, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3715,16 +3294,13 @@ pub unsafe fn device_set_gpu_operation_mode(
     device: nvmlDevice_t,
     mode: nvmlGpuOperationMode_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetGpuOperationMode.resolve()?;
-    check(
-        "nvmlDeviceSetGpuOperationMode",
-        unsafe { sys::nvmlDeviceSetGpuOperationMode(device, mode) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetGpuOperationMode(device, mode) };
+    checked(&symbols::nvmlDeviceSetGpuOperationMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3736,16 +3312,15 @@ pub unsafe fn device_set_api_restriction(
     api_type: nvmlRestrictedAPI_t,
     is_restricted: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetAPIRestriction.resolve()?;
-    check(
-        "nvmlDeviceSetAPIRestriction",
-        unsafe { sys::nvmlDeviceSetAPIRestriction(device, api_type, is_restricted) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetAPIRestriction(device, api_type, is_restricted)
+    };
+    checked(&symbols::nvmlDeviceSetAPIRestriction, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3756,16 +3331,13 @@ pub unsafe fn device_set_accounting_mode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetAccountingMode.resolve()?;
-    check(
-        "nvmlDeviceSetAccountingMode",
-        unsafe { sys::nvmlDeviceSetAccountingMode(device, mode) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetAccountingMode(device, mode) };
+    checked(&symbols::nvmlDeviceSetAccountingMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3773,16 +3345,13 @@ pub unsafe fn device_set_accounting_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_clear_accounting_pids(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceClearAccountingPids.resolve()?;
-    check(
-        "nvmlDeviceClearAccountingPids",
-        unsafe { sys::nvmlDeviceClearAccountingPids(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceClearAccountingPids(device) };
+    checked(&symbols::nvmlDeviceClearAccountingPids, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isActive`.
 ///
@@ -3795,18 +3364,14 @@ pub unsafe fn device_get_nvlink_state(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetNvLinkState.resolve()?;
     let mut is_active: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkState",
-        unsafe { sys::nvmlDeviceGetNvLinkState(device, link, &mut is_active) },
-    )?;
-    Ok(is_active)
+    let status = unsafe { sys::nvmlDeviceGetNvLinkState(device, link, &mut is_active) };
+    checked(&symbols::nvmlDeviceGetNvLinkState, status, is_active)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
@@ -3819,18 +3384,14 @@ pub unsafe fn device_get_nvlink_version(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetNvLinkVersion.resolve()?;
     let mut version: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkVersion",
-        unsafe { sys::nvmlDeviceGetNvLinkVersion(device, link, &mut version) },
-    )?;
-    Ok(version)
+    let status = unsafe { sys::nvmlDeviceGetNvLinkVersion(device, link, &mut version) };
+    checked(&symbols::nvmlDeviceGetNvLinkVersion, status, version)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `capResult`.
 ///
@@ -3844,20 +3405,16 @@ pub unsafe fn device_get_nvlink_capability(
     link: c_uint,
     capability: nvmlNvLinkCapability_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetNvLinkCapability.resolve()?;
     let mut cap_result: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkCapability",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkCapability(device, link, capability, &mut cap_result)
-        },
-    )?;
-    Ok(cap_result)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkCapability(device, link, capability, &mut cap_result)
+    };
+    checked(&symbols::nvmlDeviceGetNvLinkCapability, status, cap_result)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
 ///
-/// Binds `nvmlDeviceGetNvLinkRemotePciInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetNvLinkRemotePciInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pci`.
 ///
@@ -3870,18 +3427,16 @@ pub unsafe fn device_get_nvlink_remote_pci_info(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<nvmlPciInfo_t> {
-    symbols::nvmlDeviceGetNvLinkRemotePciInfo.resolve()?;
     let mut pci: nvmlPciInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkRemotePciInfo",
-        unsafe { sys::nvmlDeviceGetNvLinkRemotePciInfo(device, link, &mut pci) },
-    )?;
-    Ok(pci)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkRemotePciInfo(device, link, &mut pci)
+    };
+    checked(&symbols::nvmlDeviceGetNvLinkRemotePciInfo, status, pci)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `counterValue`.
 ///
@@ -3895,25 +3450,16 @@ pub unsafe fn device_get_nvlink_error_counter(
     link: c_uint,
     counter: nvmlNvLinkErrorCounter_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetNvLinkErrorCounter.resolve()?;
     let mut counter_value: u64 = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkErrorCounter",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkErrorCounter(
-                device,
-                link,
-                counter,
-                &mut counter_value,
-            )
-        },
-    )?;
-    Ok(counter_value)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkErrorCounter(device, link, counter, &mut counter_value)
+    };
+    checked(&symbols::nvmlDeviceGetNvLinkErrorCounter, status, counter_value)
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3924,16 +3470,13 @@ pub unsafe fn device_reset_nvlink_error_counters(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceResetNvLinkErrorCounters.resolve()?;
-    check(
-        "nvmlDeviceResetNvLinkErrorCounters",
-        unsafe { sys::nvmlDeviceResetNvLinkErrorCounters(device, link) },
-    )
+    let status = unsafe { sys::nvmlDeviceResetNvLinkErrorCounters(device, link) };
+    checked(&symbols::nvmlDeviceResetNvLinkErrorCounters, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -3947,24 +3490,21 @@ pub unsafe fn device_set_nvlink_utilization_control(
     control: &nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetNvLinkUtilizationControl.resolve()?;
-    check(
-        "nvmlDeviceSetNvLinkUtilizationControl",
-        unsafe {
-            sys::nvmlDeviceSetNvLinkUtilizationControl(
-                device,
-                link,
-                counter,
-                support::ptr(Some(control)),
-                reset,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetNvLinkUtilizationControl(
+            device,
+            link,
+            counter,
+            support::ptr(Some(control)),
+            reset,
+        )
+    };
+    checked(&symbols::nvmlDeviceSetNvLinkUtilizationControl, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `control`.
 ///
@@ -3978,25 +3518,16 @@ pub unsafe fn device_get_nvlink_utilization_control(
     link: c_uint,
     counter: c_uint,
 ) -> Result<nvmlNvLinkUtilizationControl_t> {
-    symbols::nvmlDeviceGetNvLinkUtilizationControl.resolve()?;
     let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkUtilizationControl",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkUtilizationControl(
-                device,
-                link,
-                counter,
-                &mut control,
-            )
-        },
-    )?;
-    Ok(control)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &mut control)
+    };
+    checked(&symbols::nvmlDeviceGetNvLinkUtilizationControl, status, control)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `rxcounter`, `txcounter`.
 ///
@@ -4010,27 +3541,27 @@ pub unsafe fn device_get_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<(u64, u64)> {
-    symbols::nvmlDeviceGetNvLinkUtilizationCounter.resolve()?;
     let mut rxcounter: u64 = Default::default();
     let mut txcounter: u64 = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkUtilizationCounter",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkUtilizationCounter(
-                device,
-                link,
-                counter,
-                &mut rxcounter,
-                &mut txcounter,
-            )
-        },
-    )?;
-    Ok((rxcounter, txcounter))
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkUtilizationCounter(
+            device,
+            link,
+            counter,
+            &mut rxcounter,
+            &mut txcounter,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetNvLinkUtilizationCounter,
+        status,
+        (rxcounter, txcounter),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4043,18 +3574,15 @@ pub unsafe fn device_freeze_nvlink_utilization_counter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceFreezeNvLinkUtilizationCounter.resolve()?;
-    check(
-        "nvmlDeviceFreezeNvLinkUtilizationCounter",
-        unsafe {
-            sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze)
+    };
+    checked(&symbols::nvmlDeviceFreezeNvLinkUtilizationCounter, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4066,16 +3594,15 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceResetNvLinkUtilizationCounter.resolve()?;
-    check(
-        "nvmlDeviceResetNvLinkUtilizationCounter",
-        unsafe { sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter)
+    };
+    checked(&symbols::nvmlDeviceResetNvLinkUtilizationCounter, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pNvLinkDeviceType`.
 ///
@@ -4088,39 +3615,30 @@ pub unsafe fn device_get_nvlink_remote_device_type(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<nvmlIntNvLinkDeviceType_t> {
-    symbols::nvmlDeviceGetNvLinkRemoteDeviceType.resolve()?;
     let mut p_nvlink_device_type: nvmlIntNvLinkDeviceType_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkRemoteDeviceType",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkRemoteDeviceType(
-                device,
-                link,
-                &mut p_nvlink_device_type,
-            )
-        },
-    )?;
-    Ok(p_nvlink_device_type)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkRemoteDeviceType(device, link, &mut p_nvlink_device_type)
+    };
+    checked(&symbols::nvmlDeviceGetNvLinkRemoteDeviceType, status, p_nvlink_device_type)
 }
 
 /// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `set`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_set_create() -> Result<nvmlEventSet_t> {
-    symbols::nvmlEventSetCreate.resolve()?;
     let mut set: nvmlEventSet_t = Default::default();
-    check("nvmlEventSetCreate", unsafe { sys::nvmlEventSetCreate(&mut set) })?;
-    Ok(set)
+    let status = unsafe { sys::nvmlEventSetCreate(&mut set) };
+    checked(&symbols::nvmlEventSetCreate, status, set)
 }
 
 /// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4133,16 +3651,13 @@ pub unsafe fn device_register_events(
     event_types: u64,
     set: nvmlEventSet_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceRegisterEvents.resolve()?;
-    check(
-        "nvmlDeviceRegisterEvents",
-        unsafe { sys::nvmlDeviceRegisterEvents(device, event_types, set) },
-    )
+    let status = unsafe { sys::nvmlDeviceRegisterEvents(device, event_types, set) };
+    checked(&symbols::nvmlDeviceRegisterEvents, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `eventTypes`.
 ///
@@ -4152,18 +3667,16 @@ pub unsafe fn device_register_events(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_supported_event_types(device: nvmlDevice_t) -> Result<u64> {
-    symbols::nvmlDeviceGetSupportedEventTypes.resolve()?;
     let mut event_types: u64 = Default::default();
-    check(
-        "nvmlDeviceGetSupportedEventTypes",
-        unsafe { sys::nvmlDeviceGetSupportedEventTypes(device, &mut event_types) },
-    )?;
-    Ok(event_types)
+    let status = unsafe {
+        sys::nvmlDeviceGetSupportedEventTypes(device, &mut event_types)
+    };
+    checked(&symbols::nvmlDeviceGetSupportedEventTypes, status, event_types)
 }
 
 /// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
 ///
-/// Binds `nvmlEventSetWait_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlEventSetWait_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `data`.
 ///
@@ -4176,18 +3689,14 @@ pub unsafe fn event_set_wait(
     set: nvmlEventSet_t,
     timeoutms: c_uint,
 ) -> Result<nvmlEventData_t> {
-    symbols::nvmlEventSetWait.resolve()?;
     let mut data: nvmlEventData_t = Default::default();
-    check(
-        "nvmlEventSetWait",
-        unsafe { sys::nvmlEventSetWait(set, &mut data, timeoutms) },
-    )?;
-    Ok(data)
+    let status = unsafe { sys::nvmlEventSetWait(set, &mut data, timeoutms) };
+    checked(&symbols::nvmlEventSetWait, status, data)
 }
 
 /// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4196,13 +3705,13 @@ pub unsafe fn event_set_wait(
 /// - No thread uses `set` during or after the call.
 #[inline]
 pub unsafe fn event_set_free(set: nvmlEventSet_t) -> Result<()> {
-    symbols::nvmlEventSetFree.resolve()?;
-    check("nvmlEventSetFree", unsafe { sys::nvmlEventSetFree(set) })
+    let status = unsafe { sys::nvmlEventSetFree(set) };
+    checked(&symbols::nvmlEventSetFree, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4212,18 +3721,15 @@ pub unsafe fn device_modify_drain_state(
     pci_info: &nvmlPciInfo_t,
     new_state: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceModifyDrainState.resolve()?;
-    check(
-        "nvmlDeviceModifyDrainState",
-        unsafe {
-            sys::nvmlDeviceModifyDrainState(support::ptr(Some(pci_info)), new_state)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceModifyDrainState(support::ptr(Some(pci_info)), new_state)
+    };
+    checked(&symbols::nvmlDeviceModifyDrainState, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `currentState`.
 ///
@@ -4234,23 +3740,16 @@ pub unsafe fn device_modify_drain_state(
 pub unsafe fn device_query_drain_state(
     pci_info: &nvmlPciInfo_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceQueryDrainState.resolve()?;
     let mut current_state: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceQueryDrainState",
-        unsafe {
-            sys::nvmlDeviceQueryDrainState(
-                support::ptr(Some(pci_info)),
-                &mut current_state,
-            )
-        },
-    )?;
-    Ok(current_state)
+    let status = unsafe {
+        sys::nvmlDeviceQueryDrainState(support::ptr(Some(pci_info)), &mut current_state)
+    };
+    checked(&symbols::nvmlDeviceQueryDrainState, status, current_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`
 ///
-/// Binds `nvmlDeviceRemoveGpu_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceRemoveGpu_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4262,18 +3761,15 @@ pub unsafe fn device_remove_gpu(
     gpu_state: nvmlDetachGpuState_t,
     link_state: nvmlPcieLinkState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceRemoveGpu.resolve()?;
-    check(
-        "nvmlDeviceRemoveGpu",
-        unsafe {
-            sys::nvmlDeviceRemoveGpu(support::ptr(Some(pci_info)), gpu_state, link_state)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceRemoveGpu(support::ptr(Some(pci_info)), gpu_state, link_state)
+    };
+    checked(&symbols::nvmlDeviceRemoveGpu, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4281,16 +3777,13 @@ pub unsafe fn device_remove_gpu(
 ///   again, as the GPUs may be renumbered.
 #[inline]
 pub unsafe fn device_discover_gpus(pci_info: &nvmlPciInfo_t) -> Result<()> {
-    symbols::nvmlDeviceDiscoverGpus.resolve()?;
-    check(
-        "nvmlDeviceDiscoverGpus",
-        unsafe { sys::nvmlDeviceDiscoverGpus(support::ptr(Some(pci_info))) },
-    )
+    let status = unsafe { sys::nvmlDeviceDiscoverGpus(support::ptr(Some(pci_info))) };
+    checked(&symbols::nvmlDeviceDiscoverGpus, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4306,22 +3799,19 @@ pub unsafe fn device_get_field_values(
         "nvmlDeviceGetFieldValues",
         &[Some(values.len())],
     )?;
-    symbols::nvmlDeviceGetFieldValues.resolve()?;
-    check(
-        "nvmlDeviceGetFieldValues",
-        unsafe {
-            sys::nvmlDeviceGetFieldValues(
-                device,
-                values_count,
-                support::slice_mut_ptr(values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetFieldValues(
+            device,
+            values_count,
+            support::slice_mut_ptr(values),
+        )
+    };
+    checked(&symbols::nvmlDeviceGetFieldValues, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pVirtualMode`.
 ///
@@ -4333,18 +3823,16 @@ pub unsafe fn device_get_field_values(
 pub unsafe fn device_get_virtualization_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuVirtualizationMode_t> {
-    symbols::nvmlDeviceGetVirtualizationMode.resolve()?;
     let mut p_virtual_mode: nvmlGpuVirtualizationMode_t = Default::default();
-    check(
-        "nvmlDeviceGetVirtualizationMode",
-        unsafe { sys::nvmlDeviceGetVirtualizationMode(device, &mut p_virtual_mode) },
-    )?;
-    Ok(p_virtual_mode)
+    let status = unsafe {
+        sys::nvmlDeviceGetVirtualizationMode(device, &mut p_virtual_mode)
+    };
+    checked(&symbols::nvmlDeviceGetVirtualizationMode, status, p_virtual_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pHostVgpuMode`.
 ///
@@ -4356,18 +3844,16 @@ pub unsafe fn device_get_virtualization_mode(
 pub unsafe fn device_get_host_vgpu_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlHostVgpuMode_t> {
-    symbols::nvmlDeviceGetHostVgpuMode.resolve()?;
     let mut p_host_vgpu_mode: nvmlHostVgpuMode_t = Default::default();
-    check(
-        "nvmlDeviceGetHostVgpuMode",
-        unsafe { sys::nvmlDeviceGetHostVgpuMode(device, &mut p_host_vgpu_mode) },
-    )?;
-    Ok(p_host_vgpu_mode)
+    let status = unsafe {
+        sys::nvmlDeviceGetHostVgpuMode(device, &mut p_host_vgpu_mode)
+    };
+    checked(&symbols::nvmlDeviceGetHostVgpuMode, status, p_host_vgpu_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -4378,16 +3864,13 @@ pub unsafe fn device_set_virtualization_mode(
     device: nvmlDevice_t,
     virtual_mode: nvmlGpuVirtualizationMode_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetVirtualizationMode.resolve()?;
-    check(
-        "nvmlDeviceSetVirtualizationMode",
-        unsafe { sys::nvmlDeviceSetVirtualizationMode(device, virtual_mode) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetVirtualizationMode(device, virtual_mode) };
+    checked(&symbols::nvmlDeviceSetVirtualizationMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
 ///
-/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pGridLicensableFeatures`.
 ///
@@ -4399,23 +3882,20 @@ pub unsafe fn device_set_virtualization_mode(
 pub unsafe fn device_get_grid_licensable_features(
     device: nvmlDevice_t,
 ) -> Result<nvmlGridLicensableFeatures_t> {
-    symbols::nvmlDeviceGetGridLicensableFeatures.resolve()?;
     let mut p_grid_licensable_features: nvmlGridLicensableFeatures_t = Default::default();
-    check(
-        "nvmlDeviceGetGridLicensableFeatures",
-        unsafe {
-            sys::nvmlDeviceGetGridLicensableFeatures(
-                device,
-                &mut p_grid_licensable_features,
-            )
-        },
-    )?;
-    Ok(p_grid_licensable_features)
+    let status = unsafe {
+        sys::nvmlDeviceGetGridLicensableFeatures(device, &mut p_grid_licensable_features)
+    };
+    checked(
+        &symbols::nvmlDeviceGetGridLicensableFeatures,
+        status,
+        p_grid_licensable_features,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount, unsigned long long lastSeenTimeStamp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilization`.
 ///
@@ -4428,7 +3908,6 @@ pub unsafe fn device_get_process_utilization(
     device: nvmlDevice_t,
     last_seen_time_stamp: u64,
 ) -> Result<Vec<nvmlProcessUtilizationSample_t>> {
-    symbols::nvmlDeviceGetProcessUtilization.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetProcessUtilization", 0);
     loop {
         let mut utilization: Vec<nvmlProcessUtilizationSample_t> = room
@@ -4445,7 +3924,7 @@ pub unsafe fn device_get_process_utilization(
         if status.0 == 7 && room.grow(process_samples_count) {
             continue;
         }
-        check("nvmlDeviceGetProcessUtilization", status)?;
+        checked(&symbols::nvmlDeviceGetProcessUtilization, status, ())?;
         if room.held(process_samples_count)? {
             return Ok(support::truncated(utilization, process_samples_count));
         }
@@ -4454,7 +3933,7 @@ pub unsafe fn device_get_process_utilization(
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
@@ -4464,20 +3943,17 @@ pub unsafe fn device_get_process_utilization(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CString> {
-    symbols::nvmlDeviceGetGspFirmwareVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 65];
-    check(
-        "nvmlDeviceGetGspFirmwareVersion",
-        unsafe {
-            sys::nvmlDeviceGetGspFirmwareVersion(device, version.as_mut_ptr().cast())
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlDeviceGetGspFirmwareVersion(device, version.as_mut_ptr().cast())
+    };
+    checked(&symbols::nvmlDeviceGetGspFirmwareVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isEnabled`, `defaultMode`.
 ///
@@ -4489,21 +3965,17 @@ pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CS
 pub unsafe fn device_get_gsp_firmware_mode(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetGspFirmwareMode.resolve()?;
     let mut is_enabled: c_uint = Default::default();
     let mut default_mode: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetGspFirmwareMode",
-        unsafe {
-            sys::nvmlDeviceGetGspFirmwareMode(device, &mut is_enabled, &mut default_mode)
-        },
-    )?;
-    Ok((is_enabled, default_mode))
+    let status = unsafe {
+        sys::nvmlDeviceGetGspFirmwareMode(device, &mut is_enabled, &mut default_mode)
+    };
+    checked(&symbols::nvmlDeviceGetGspFirmwareMode, status, (is_enabled, default_mode))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuTypeIds`.
 ///
@@ -4515,7 +3987,6 @@ pub unsafe fn device_get_gsp_firmware_mode(
 pub unsafe fn device_get_supported_vgpus(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlVgpuTypeId_t>> {
-    symbols::nvmlDeviceGetSupportedVgpus.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetSupportedVgpus", 64);
     loop {
         let mut vgpu_count: c_uint = room.count()?;
@@ -4530,7 +4001,7 @@ pub unsafe fn device_get_supported_vgpus(
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        check("nvmlDeviceGetSupportedVgpus", status)?;
+        checked(&symbols::nvmlDeviceGetSupportedVgpus, status, ())?;
         if room.held(vgpu_count)? {
             return Ok(support::truncated(vgpu_type_ids, vgpu_count));
         }
@@ -4539,7 +4010,7 @@ pub unsafe fn device_get_supported_vgpus(
 
 /// `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuTypeIds`.
 ///
@@ -4551,7 +4022,6 @@ pub unsafe fn device_get_supported_vgpus(
 pub unsafe fn device_get_creatable_vgpus(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlVgpuTypeId_t>> {
-    symbols::nvmlDeviceGetCreatableVgpus.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetCreatableVgpus", 64);
     loop {
         let mut vgpu_count: c_uint = room.count()?;
@@ -4566,7 +4036,7 @@ pub unsafe fn device_get_creatable_vgpus(
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        check("nvmlDeviceGetCreatableVgpus", status)?;
+        checked(&symbols::nvmlDeviceGetCreatableVgpus, status, ())?;
         if room.held(vgpu_count)? {
             return Ok(support::truncated(vgpu_type_ids, vgpu_count));
         }
@@ -4575,7 +4045,7 @@ pub unsafe fn device_get_creatable_vgpus(
 
 /// `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass, unsigned int *size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuTypeClass`.
 ///
@@ -4585,25 +4055,22 @@ pub unsafe fn device_get_creatable_vgpus(
 ///   does with it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
-    symbols::nvmlVgpuTypeGetClass.resolve()?;
     let mut vgpu_type_class: Vec<u8> = vec![0; 97];
     let mut size: c_uint = 96;
-    check(
-        "nvmlVgpuTypeGetClass",
-        unsafe {
-            sys::nvmlVgpuTypeGetClass(
-                vgpu_type_id,
-                vgpu_type_class.as_mut_ptr().cast(),
-                &mut size,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetClass(
+            vgpu_type_id,
+            vgpu_type_class.as_mut_ptr().cast(),
+            &mut size,
+        )
+    };
+    checked(&symbols::nvmlVgpuTypeGetClass, status, ())?;
     Ok(support::c_string(&vgpu_type_class))
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName, unsigned int *size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuTypeName`.
 ///
@@ -4613,25 +4080,22 @@ pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStr
 ///   does with it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
-    symbols::nvmlVgpuTypeGetName.resolve()?;
     let mut vgpu_type_name: Vec<u8> = vec![0; 97];
     let mut size: c_uint = 96;
-    check(
-        "nvmlVgpuTypeGetName",
-        unsafe {
-            sys::nvmlVgpuTypeGetName(
-                vgpu_type_id,
-                vgpu_type_name.as_mut_ptr().cast(),
-                &mut size,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetName(
+            vgpu_type_id,
+            vgpu_type_name.as_mut_ptr().cast(),
+            &mut size,
+        )
+    };
+    checked(&symbols::nvmlVgpuTypeGetName, status, ())?;
     Ok(support::c_string(&vgpu_type_name))
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *gpuInstanceProfileId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuInstanceProfileId`.
 ///
@@ -4643,23 +4107,23 @@ pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStri
 pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuTypeGetGpuInstanceProfileId.resolve()?;
     let mut gpu_instance_profile_id: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetGpuInstanceProfileId",
-        unsafe {
-            sys::nvmlVgpuTypeGetGpuInstanceProfileId(
-                vgpu_type_id,
-                &mut gpu_instance_profile_id,
-            )
-        },
-    )?;
-    Ok(gpu_instance_profile_id)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetGpuInstanceProfileId(
+            vgpu_type_id,
+            &mut gpu_instance_profile_id,
+        )
+    };
+    checked(
+        &symbols::nvmlVgpuTypeGetGpuInstanceProfileId,
+        status,
+        gpu_instance_profile_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *deviceID, unsigned long long *subsystemID)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `deviceID`, `subsystemID`.
 ///
@@ -4671,21 +4135,17 @@ pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
 pub unsafe fn vgpu_type_get_device_id(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<(u64, u64)> {
-    symbols::nvmlVgpuTypeGetDeviceID.resolve()?;
     let mut device_id: u64 = Default::default();
     let mut subsystem_id: u64 = Default::default();
-    check(
-        "nvmlVgpuTypeGetDeviceID",
-        unsafe {
-            sys::nvmlVgpuTypeGetDeviceID(vgpu_type_id, &mut device_id, &mut subsystem_id)
-        },
-    )?;
-    Ok((device_id, subsystem_id))
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetDeviceID(vgpu_type_id, &mut device_id, &mut subsystem_id)
+    };
+    checked(&symbols::nvmlVgpuTypeGetDeviceID, status, (device_id, subsystem_id))
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `fbSize`.
 ///
@@ -4697,18 +4157,16 @@ pub unsafe fn vgpu_type_get_device_id(
 pub unsafe fn vgpu_type_get_framebuffer_size(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<u64> {
-    symbols::nvmlVgpuTypeGetFramebufferSize.resolve()?;
     let mut fb_size: u64 = Default::default();
-    check(
-        "nvmlVgpuTypeGetFramebufferSize",
-        unsafe { sys::nvmlVgpuTypeGetFramebufferSize(vgpu_type_id, &mut fb_size) },
-    )?;
-    Ok(fb_size)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetFramebufferSize(vgpu_type_id, &mut fb_size)
+    };
+    checked(&symbols::nvmlVgpuTypeGetFramebufferSize, status, fb_size)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `numDisplayHeads`.
 ///
@@ -4720,20 +4178,16 @@ pub unsafe fn vgpu_type_get_framebuffer_size(
 pub unsafe fn vgpu_type_get_num_display_heads(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuTypeGetNumDisplayHeads.resolve()?;
     let mut num_display_heads: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetNumDisplayHeads",
-        unsafe {
-            sys::nvmlVgpuTypeGetNumDisplayHeads(vgpu_type_id, &mut num_display_heads)
-        },
-    )?;
-    Ok(num_display_heads)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetNumDisplayHeads(vgpu_type_id, &mut num_display_heads)
+    };
+    checked(&symbols::nvmlVgpuTypeGetNumDisplayHeads, status, num_display_heads)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `xdim`, `ydim`.
 ///
@@ -4746,26 +4200,17 @@ pub unsafe fn vgpu_type_get_resolution(
     vgpu_type_id: nvmlVgpuTypeId_t,
     display_index: c_uint,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlVgpuTypeGetResolution.resolve()?;
     let mut xdim: c_uint = Default::default();
     let mut ydim: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetResolution",
-        unsafe {
-            sys::nvmlVgpuTypeGetResolution(
-                vgpu_type_id,
-                display_index,
-                &mut xdim,
-                &mut ydim,
-            )
-        },
-    )?;
-    Ok((xdim, ydim))
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetResolution(vgpu_type_id, display_index, &mut xdim, &mut ydim)
+    };
+    checked(&symbols::nvmlVgpuTypeGetResolution, status, (xdim, ydim))
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuTypeLicenseString`.
 ///
@@ -4775,24 +4220,21 @@ pub unsafe fn vgpu_type_get_resolution(
 ///   does with it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
-    symbols::nvmlVgpuTypeGetLicense.resolve()?;
     let mut vgpu_type_license_string: Vec<u8> = vec![0; 129];
-    check(
-        "nvmlVgpuTypeGetLicense",
-        unsafe {
-            sys::nvmlVgpuTypeGetLicense(
-                vgpu_type_id,
-                vgpu_type_license_string.as_mut_ptr().cast(),
-                128,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetLicense(
+            vgpu_type_id,
+            vgpu_type_license_string.as_mut_ptr().cast(),
+            128,
+        )
+    };
+    checked(&symbols::nvmlVgpuTypeGetLicense, status, ())?;
     Ok(support::c_string(&vgpu_type_license_string))
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *frameRateLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `frameRateLimit`.
 ///
@@ -4804,20 +4246,16 @@ pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CS
 pub unsafe fn vgpu_type_get_frame_rate_limit(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuTypeGetFrameRateLimit.resolve()?;
     let mut frame_rate_limit: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetFrameRateLimit",
-        unsafe {
-            sys::nvmlVgpuTypeGetFrameRateLimit(vgpu_type_id, &mut frame_rate_limit)
-        },
-    )?;
-    Ok(frame_rate_limit)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetFrameRateLimit(vgpu_type_id, &mut frame_rate_limit)
+    };
+    checked(&symbols::nvmlVgpuTypeGetFrameRateLimit, status, frame_rate_limit)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuInstanceCount`.
 ///
@@ -4832,24 +4270,16 @@ pub unsafe fn vgpu_type_get_max_instances(
     device: nvmlDevice_t,
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuTypeGetMaxInstances.resolve()?;
     let mut vgpu_instance_count: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetMaxInstances",
-        unsafe {
-            sys::nvmlVgpuTypeGetMaxInstances(
-                device,
-                vgpu_type_id,
-                &mut vgpu_instance_count,
-            )
-        },
-    )?;
-    Ok(vgpu_instance_count)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetMaxInstances(device, vgpu_type_id, &mut vgpu_instance_count)
+    };
+    checked(&symbols::nvmlVgpuTypeGetMaxInstances, status, vgpu_instance_count)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuInstanceCountPerVm`.
 ///
@@ -4861,23 +4291,23 @@ pub unsafe fn vgpu_type_get_max_instances(
 pub unsafe fn vgpu_type_get_max_instances_per_vm(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuTypeGetMaxInstancesPerVm.resolve()?;
     let mut vgpu_instance_count_per_vm: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetMaxInstancesPerVm",
-        unsafe {
-            sys::nvmlVgpuTypeGetMaxInstancesPerVm(
-                vgpu_type_id,
-                &mut vgpu_instance_count_per_vm,
-            )
-        },
-    )?;
-    Ok(vgpu_instance_count_per_vm)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetMaxInstancesPerVm(
+            vgpu_type_id,
+            &mut vgpu_instance_count_per_vm,
+        )
+    };
+    checked(
+        &symbols::nvmlVgpuTypeGetMaxInstancesPerVm,
+        status,
+        vgpu_instance_count_per_vm,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuInstance_t *vgpuInstances)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuInstances`.
 ///
@@ -4889,7 +4319,6 @@ pub unsafe fn vgpu_type_get_max_instances_per_vm(
 pub unsafe fn device_get_active_vgpus(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlVgpuInstance_t>> {
-    symbols::nvmlDeviceGetActiveVgpus.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetActiveVgpus", 64);
     loop {
         let mut vgpu_count: c_uint = room.count()?;
@@ -4905,7 +4334,7 @@ pub unsafe fn device_get_active_vgpus(
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        check("nvmlDeviceGetActiveVgpus", status)?;
+        checked(&symbols::nvmlDeviceGetActiveVgpus, status, ())?;
         if room.held(vgpu_count)? {
             return Ok(support::truncated(vgpu_instances, vgpu_count));
         }
@@ -4914,7 +4343,7 @@ pub unsafe fn device_get_active_vgpus(
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, unsigned int size, nvmlVgpuVmIdType_t *vmIdType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vmId`, `vmIdType`.
 ///
@@ -4926,26 +4355,23 @@ pub unsafe fn device_get_active_vgpus(
 pub unsafe fn vgpu_instance_get_vm_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<(CString, nvmlVgpuVmIdType_t)> {
-    symbols::nvmlVgpuInstanceGetVmID.resolve()?;
     let mut vm_id: Vec<u8> = vec![0; 97];
     let mut vm_id_type: nvmlVgpuVmIdType_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetVmID",
-        unsafe {
-            sys::nvmlVgpuInstanceGetVmID(
-                vgpu_instance,
-                vm_id.as_mut_ptr().cast(),
-                96,
-                &mut vm_id_type,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetVmID(
+            vgpu_instance,
+            vm_id.as_mut_ptr().cast(),
+            96,
+            &mut vm_id_type,
+        )
+    };
+    checked(&symbols::nvmlVgpuInstanceGetVmID, status, ())?;
     Ok((support::c_string(&vm_id), vm_id_type))
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `uuid`.
 ///
@@ -4957,20 +4383,17 @@ pub unsafe fn vgpu_instance_get_vm_id(
 pub unsafe fn vgpu_instance_get_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
-    symbols::nvmlVgpuInstanceGetUUID.resolve()?;
     let mut uuid: Vec<u8> = vec![0; 97];
-    check(
-        "nvmlVgpuInstanceGetUUID",
-        unsafe {
-            sys::nvmlVgpuInstanceGetUUID(vgpu_instance, uuid.as_mut_ptr().cast(), 96)
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetUUID(vgpu_instance, uuid.as_mut_ptr().cast(), 96)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetUUID, status, ())?;
     Ok(support::c_string(&uuid))
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char *version, unsigned int length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `version`.
 ///
@@ -4982,24 +4405,21 @@ pub unsafe fn vgpu_instance_get_uuid(
 pub unsafe fn vgpu_instance_get_vm_driver_version(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
-    symbols::nvmlVgpuInstanceGetVmDriverVersion.resolve()?;
     let mut version: Vec<u8> = vec![0; 81];
-    check(
-        "nvmlVgpuInstanceGetVmDriverVersion",
-        unsafe {
-            sys::nvmlVgpuInstanceGetVmDriverVersion(
-                vgpu_instance,
-                version.as_mut_ptr().cast(),
-                80,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetVmDriverVersion(
+            vgpu_instance,
+            version.as_mut_ptr().cast(),
+            80,
+        )
+    };
+    checked(&symbols::nvmlVgpuInstanceGetVmDriverVersion, status, ())?;
     Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long *fbUsage)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `fbUsage`.
 ///
@@ -5011,18 +4431,16 @@ pub unsafe fn vgpu_instance_get_vm_driver_version(
 pub unsafe fn vgpu_instance_get_fb_usage(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<u64> {
-    symbols::nvmlVgpuInstanceGetFbUsage.resolve()?;
     let mut fb_usage: u64 = Default::default();
-    check(
-        "nvmlVgpuInstanceGetFbUsage",
-        unsafe { sys::nvmlVgpuInstanceGetFbUsage(vgpu_instance, &mut fb_usage) },
-    )?;
-    Ok(fb_usage)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetFbUsage(vgpu_instance, &mut fb_usage)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetFbUsage, status, fb_usage)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `licensed`.
 ///
@@ -5034,18 +4452,16 @@ pub unsafe fn vgpu_instance_get_fb_usage(
 pub unsafe fn vgpu_instance_get_license_status(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuInstanceGetLicenseStatus.resolve()?;
     let mut licensed: c_uint = Default::default();
-    check(
-        "nvmlVgpuInstanceGetLicenseStatus",
-        unsafe { sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &mut licensed) },
-    )?;
-    Ok(licensed)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &mut licensed)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetLicenseStatus, status, licensed)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuTypeId`.
 ///
@@ -5057,18 +4473,16 @@ pub unsafe fn vgpu_instance_get_license_status(
 pub unsafe fn vgpu_instance_get_type(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuTypeId_t> {
-    symbols::nvmlVgpuInstanceGetType.resolve()?;
     let mut vgpu_type_id: nvmlVgpuTypeId_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetType",
-        unsafe { sys::nvmlVgpuInstanceGetType(vgpu_instance, &mut vgpu_type_id) },
-    )?;
-    Ok(vgpu_type_id)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetType(vgpu_instance, &mut vgpu_type_id)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetType, status, vgpu_type_id)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int *frameRateLimit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `frameRateLimit`.
 ///
@@ -5080,20 +4494,16 @@ pub unsafe fn vgpu_instance_get_type(
 pub unsafe fn vgpu_instance_get_frame_rate_limit(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuInstanceGetFrameRateLimit.resolve()?;
     let mut frame_rate_limit: c_uint = Default::default();
-    check(
-        "nvmlVgpuInstanceGetFrameRateLimit",
-        unsafe {
-            sys::nvmlVgpuInstanceGetFrameRateLimit(vgpu_instance, &mut frame_rate_limit)
-        },
-    )?;
-    Ok(frame_rate_limit)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetFrameRateLimit(vgpu_instance, &mut frame_rate_limit)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetFrameRateLimit, status, frame_rate_limit)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `eccMode`.
 ///
@@ -5105,18 +4515,16 @@ pub unsafe fn vgpu_instance_get_frame_rate_limit(
 pub unsafe fn vgpu_instance_get_ecc_mode(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlVgpuInstanceGetEccMode.resolve()?;
     let mut ecc_mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetEccMode",
-        unsafe { sys::nvmlVgpuInstanceGetEccMode(vgpu_instance, &mut ecc_mode) },
-    )?;
-    Ok(ecc_mode)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetEccMode(vgpu_instance, &mut ecc_mode)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetEccMode, status, ecc_mode)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int *encoderCapacity)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `encoderCapacity`.
 ///
@@ -5128,20 +4536,16 @@ pub unsafe fn vgpu_instance_get_ecc_mode(
 pub unsafe fn vgpu_instance_get_encoder_capacity(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuInstanceGetEncoderCapacity.resolve()?;
     let mut encoder_capacity: c_uint = Default::default();
-    check(
-        "nvmlVgpuInstanceGetEncoderCapacity",
-        unsafe {
-            sys::nvmlVgpuInstanceGetEncoderCapacity(vgpu_instance, &mut encoder_capacity)
-        },
-    )?;
-    Ok(encoder_capacity)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetEncoderCapacity(vgpu_instance, &mut encoder_capacity)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetEncoderCapacity, status, encoder_capacity)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -5152,18 +4556,15 @@ pub unsafe fn vgpu_instance_set_encoder_capacity(
     vgpu_instance: nvmlVgpuInstance_t,
     encoder_capacity: c_uint,
 ) -> Result<()> {
-    symbols::nvmlVgpuInstanceSetEncoderCapacity.resolve()?;
-    check(
-        "nvmlVgpuInstanceSetEncoderCapacity",
-        unsafe {
-            sys::nvmlVgpuInstanceSetEncoderCapacity(vgpu_instance, encoder_capacity)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlVgpuInstanceSetEncoderCapacity(vgpu_instance, encoder_capacity)
+    };
+    checked(&symbols::nvmlVgpuInstanceSetEncoderCapacity, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sessionCount`, `averageFps`, `averageLatency`.
 ///
@@ -5175,27 +4576,27 @@ pub unsafe fn vgpu_instance_set_encoder_capacity(
 pub unsafe fn vgpu_instance_get_encoder_stats(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<(c_uint, c_uint, c_uint)> {
-    symbols::nvmlVgpuInstanceGetEncoderStats.resolve()?;
     let mut session_count: c_uint = Default::default();
     let mut average_fps: c_uint = Default::default();
     let mut average_latency: c_uint = Default::default();
-    check(
-        "nvmlVgpuInstanceGetEncoderStats",
-        unsafe {
-            sys::nvmlVgpuInstanceGetEncoderStats(
-                vgpu_instance,
-                &mut session_count,
-                &mut average_fps,
-                &mut average_latency,
-            )
-        },
-    )?;
-    Ok((session_count, average_fps, average_latency))
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetEncoderStats(
+            vgpu_instance,
+            &mut session_count,
+            &mut average_fps,
+            &mut average_latency,
+        )
+    };
+    checked(
+        &symbols::nvmlVgpuInstanceGetEncoderStats,
+        status,
+        (session_count, average_fps, average_latency),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sessionInfo`.
 ///
@@ -5207,7 +4608,6 @@ pub unsafe fn vgpu_instance_get_encoder_stats(
 pub unsafe fn vgpu_instance_get_encoder_sessions(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<Vec<nvmlEncoderSessionInfo_t>> {
-    symbols::nvmlVgpuInstanceGetEncoderSessions.resolve()?;
     let mut room = support::Room::new("nvmlVgpuInstanceGetEncoderSessions", 0);
     loop {
         let mut session_count: c_uint = room.count()?;
@@ -5223,7 +4623,7 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        check("nvmlVgpuInstanceGetEncoderSessions", status)?;
+        checked(&symbols::nvmlVgpuInstanceGetEncoderSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_info, session_count));
         }
@@ -5232,7 +4632,7 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t *fbcStats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `fbcStats`.
 ///
@@ -5244,18 +4644,16 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
 pub unsafe fn vgpu_instance_get_fbc_stats(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlFBCStats_t> {
-    symbols::nvmlVgpuInstanceGetFBCStats.resolve()?;
     let mut fbc_stats: nvmlFBCStats_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetFBCStats",
-        unsafe { sys::nvmlVgpuInstanceGetFBCStats(vgpu_instance, &mut fbc_stats) },
-    )?;
-    Ok(fbc_stats)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetFBCStats(vgpu_instance, &mut fbc_stats)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetFBCStats, status, fbc_stats)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sessionInfo`.
 ///
@@ -5267,7 +4665,6 @@ pub unsafe fn vgpu_instance_get_fbc_stats(
 pub unsafe fn vgpu_instance_get_fbc_sessions(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<Vec<nvmlFBCSessionInfo_t>> {
-    symbols::nvmlVgpuInstanceGetFBCSessions.resolve()?;
     let mut room = support::Room::new("nvmlVgpuInstanceGetFBCSessions", 0);
     loop {
         let mut session_count: c_uint = room.count()?;
@@ -5283,7 +4680,7 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        check("nvmlVgpuInstanceGetFBCSessions", status)?;
+        checked(&symbols::nvmlVgpuInstanceGetFBCSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_info, session_count));
         }
@@ -5292,7 +4689,7 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int *gpuInstanceId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuInstanceId`.
 ///
@@ -5304,20 +4701,16 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
 pub unsafe fn vgpu_instance_get_gpu_instance_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuInstanceGetGpuInstanceId.resolve()?;
     let mut gpu_instance_id: c_uint = Default::default();
-    check(
-        "nvmlVgpuInstanceGetGpuInstanceId",
-        unsafe {
-            sys::nvmlVgpuInstanceGetGpuInstanceId(vgpu_instance, &mut gpu_instance_id)
-        },
-    )?;
-    Ok(gpu_instance_id)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetGpuInstanceId(vgpu_instance, &mut gpu_instance_id)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetGpuInstanceId, status, gpu_instance_id)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char *vgpuPciId, unsigned int *length)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `vgpuPciId`.
 ///
@@ -5329,25 +4722,22 @@ pub unsafe fn vgpu_instance_get_gpu_instance_id(
 pub unsafe fn vgpu_instance_get_gpu_pci_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
-    symbols::nvmlVgpuInstanceGetGpuPciId.resolve()?;
     let mut vgpu_pci_id: Vec<u8> = vec![0; 33];
     let mut length: c_uint = 32;
-    check(
-        "nvmlVgpuInstanceGetGpuPciId",
-        unsafe {
-            sys::nvmlVgpuInstanceGetGpuPciId(
-                vgpu_instance,
-                vgpu_pci_id.as_mut_ptr().cast(),
-                &mut length,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetGpuPciId(
+            vgpu_instance,
+            vgpu_pci_id.as_mut_ptr().cast(),
+            &mut length,
+        )
+    };
+    checked(&symbols::nvmlVgpuInstanceGetGpuPciId, status, ())?;
     Ok(support::c_string(&vgpu_pci_id))
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `capResult`.
 ///
@@ -5360,55 +4750,44 @@ pub unsafe fn vgpu_type_get_capabilities(
     vgpu_type_id: nvmlVgpuTypeId_t,
     capability: nvmlVgpuCapability_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuTypeGetCapabilities.resolve()?;
     let mut cap_result: c_uint = Default::default();
-    check(
-        "nvmlVgpuTypeGetCapabilities",
-        unsafe {
-            sys::nvmlVgpuTypeGetCapabilities(vgpu_type_id, capability, &mut cap_result)
-        },
-    )?;
-    Ok(cap_result)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetCapabilities(vgpu_type_id, capability, &mut cap_result)
+    };
+    checked(&symbols::nvmlVgpuTypeGetCapabilities, status, cap_result)
 }
 
 /// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `supported`, `current`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_vgpu_version() -> Result<(nvmlVgpuVersion_t, nvmlVgpuVersion_t)> {
-    symbols::nvmlGetVgpuVersion.resolve()?;
     let mut supported: nvmlVgpuVersion_t = Default::default();
     let mut current: nvmlVgpuVersion_t = Default::default();
-    check(
-        "nvmlGetVgpuVersion",
-        unsafe { sys::nvmlGetVgpuVersion(&mut supported, &mut current) },
-    )?;
-    Ok((supported, current))
+    let status = unsafe { sys::nvmlGetVgpuVersion(&mut supported, &mut current) };
+    checked(&symbols::nvmlGetVgpuVersion, status, (supported, current))
 }
 
 /// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
 /// - No running work relies on the old setting, which applies to the whole machine.
 #[inline]
 pub unsafe fn set_vgpu_version(vgpu_version: &nvmlVgpuVersion_t) -> Result<()> {
-    symbols::nvmlSetVgpuVersion.resolve()?;
-    check(
-        "nvmlSetVgpuVersion",
-        unsafe { sys::nvmlSetVgpuVersion(support::ptr(Some(vgpu_version))) },
-    )
+    let status = unsafe { sys::nvmlSetVgpuVersion(support::ptr(Some(vgpu_version))) };
+    checked(&symbols::nvmlSetVgpuVersion, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sampleValType`, `utilizationSamples`.
 ///
@@ -5421,7 +4800,6 @@ pub unsafe fn device_get_vgpu_utilization(
     device: nvmlDevice_t,
     last_seen_time_stamp: u64,
 ) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
-    symbols::nvmlDeviceGetVgpuUtilization.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = Default::default();
@@ -5440,7 +4818,7 @@ pub unsafe fn device_get_vgpu_utilization(
         if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
             continue;
         }
-        check("nvmlDeviceGetVgpuUtilization", status)?;
+        checked(&symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
         if room.held(vgpu_instance_samples_count)? {
             return Ok((
                 sample_val_type,
@@ -5452,7 +4830,7 @@ pub unsafe fn device_get_vgpu_utilization(
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilizationSamples`.
 ///
@@ -5465,7 +4843,6 @@ pub unsafe fn device_get_vgpu_process_utilization(
     device: nvmlDevice_t,
     last_seen_time_stamp: u64,
 ) -> Result<Vec<nvmlVgpuProcessUtilizationSample_t>> {
-    symbols::nvmlDeviceGetVgpuProcessUtilization.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetVgpuProcessUtilization", 0);
     loop {
         let mut vgpu_process_samples_count: c_uint = room.count()?;
@@ -5482,7 +4859,7 @@ pub unsafe fn device_get_vgpu_process_utilization(
         if status.0 == 7 && room.grow(vgpu_process_samples_count) {
             continue;
         }
-        check("nvmlDeviceGetVgpuProcessUtilization", status)?;
+        checked(&symbols::nvmlDeviceGetVgpuProcessUtilization, status, ())?;
         if room.held(vgpu_process_samples_count)? {
             return Ok(
                 support::truncated(utilization_samples, vgpu_process_samples_count),
@@ -5493,7 +4870,7 @@ pub unsafe fn device_get_vgpu_process_utilization(
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -5505,18 +4882,16 @@ pub unsafe fn device_get_vgpu_process_utilization(
 pub unsafe fn vgpu_instance_get_accounting_mode(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlVgpuInstanceGetAccountingMode.resolve()?;
     let mut mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetAccountingMode",
-        unsafe { sys::nvmlVgpuInstanceGetAccountingMode(vgpu_instance, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetAccountingMode(vgpu_instance, &mut mode)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetAccountingMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int *count, unsigned int *pids)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pids`.
 ///
@@ -5528,7 +4903,6 @@ pub unsafe fn vgpu_instance_get_accounting_mode(
 pub unsafe fn vgpu_instance_get_accounting_pids(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<Vec<c_uint>> {
-    symbols::nvmlVgpuInstanceGetAccountingPids.resolve()?;
     let mut room = support::Room::new("nvmlVgpuInstanceGetAccountingPids", 0);
     loop {
         let mut count: c_uint = room.count()?;
@@ -5543,7 +4917,7 @@ pub unsafe fn vgpu_instance_get_accounting_pids(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlVgpuInstanceGetAccountingPids", status)?;
+        checked(&symbols::nvmlVgpuInstanceGetAccountingPids, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(pids, count));
         }
@@ -5552,7 +4926,7 @@ pub unsafe fn vgpu_instance_get_accounting_pids(
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t *stats)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `stats`.
 ///
@@ -5565,20 +4939,16 @@ pub unsafe fn vgpu_instance_get_accounting_stats(
     vgpu_instance: nvmlVgpuInstance_t,
     pid: c_uint,
 ) -> Result<nvmlAccountingStats_t> {
-    symbols::nvmlVgpuInstanceGetAccountingStats.resolve()?;
     let mut stats: nvmlAccountingStats_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetAccountingStats",
-        unsafe {
-            sys::nvmlVgpuInstanceGetAccountingStats(vgpu_instance, pid, &mut stats)
-        },
-    )?;
-    Ok(stats)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetAccountingStats(vgpu_instance, pid, &mut stats)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetAccountingStats, status, stats)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -5588,16 +4958,13 @@ pub unsafe fn vgpu_instance_get_accounting_stats(
 pub unsafe fn vgpu_instance_clear_accounting_pids(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<()> {
-    symbols::nvmlVgpuInstanceClearAccountingPids.resolve()?;
-    check(
-        "nvmlVgpuInstanceClearAccountingPids",
-        unsafe { sys::nvmlVgpuInstanceClearAccountingPids(vgpu_instance) },
-    )
+    let status = unsafe { sys::nvmlVgpuInstanceClearAccountingPids(vgpu_instance) };
+    checked(&symbols::nvmlVgpuInstanceClearAccountingPids, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
 ///
-/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `licenseInfo`.
 ///
@@ -5609,36 +4976,30 @@ pub unsafe fn vgpu_instance_clear_accounting_pids(
 pub unsafe fn vgpu_instance_get_license_info(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuLicenseInfo_t> {
-    symbols::nvmlVgpuInstanceGetLicenseInfo.resolve()?;
     let mut license_info: nvmlVgpuLicenseInfo_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetLicenseInfo",
-        unsafe { sys::nvmlVgpuInstanceGetLicenseInfo(vgpu_instance, &mut license_info) },
-    )?;
-    Ok(license_info)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetLicenseInfo(vgpu_instance, &mut license_info)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetLicenseInfo, status, license_info)
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `deviceCount`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_excluded_device_count() -> Result<c_uint> {
-    symbols::nvmlGetExcludedDeviceCount.resolve()?;
     let mut device_count: c_uint = Default::default();
-    check(
-        "nvmlGetExcludedDeviceCount",
-        unsafe { sys::nvmlGetExcludedDeviceCount(&mut device_count) },
-    )?;
-    Ok(device_count)
+    let status = unsafe { sys::nvmlGetExcludedDeviceCount(&mut device_count) };
+    checked(&symbols::nvmlGetExcludedDeviceCount, status, device_count)
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -5647,18 +5008,14 @@ pub fn get_excluded_device_count() -> Result<c_uint> {
 pub fn get_excluded_device_info_by_index(
     index: c_uint,
 ) -> Result<nvmlExcludedDeviceInfo_t> {
-    symbols::nvmlGetExcludedDeviceInfoByIndex.resolve()?;
     let mut info: nvmlExcludedDeviceInfo_t = Default::default();
-    check(
-        "nvmlGetExcludedDeviceInfoByIndex",
-        unsafe { sys::nvmlGetExcludedDeviceInfoByIndex(index, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlGetExcludedDeviceInfoByIndex(index, &mut info) };
+    checked(&symbols::nvmlGetExcludedDeviceInfoByIndex, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -5671,16 +5028,13 @@ pub unsafe fn device_set_mig_mode(
     mode: c_uint,
     activation_status: &mut nvmlReturn_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetMigMode.resolve()?;
-    check(
-        "nvmlDeviceSetMigMode",
-        unsafe { sys::nvmlDeviceSetMigMode(device, mode, activation_status) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetMigMode(device, mode, activation_status) };
+    checked(&symbols::nvmlDeviceSetMigMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `currentMode`, `pendingMode`.
 ///
@@ -5690,21 +5044,17 @@ pub unsafe fn device_set_mig_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_mig_mode(device: nvmlDevice_t) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetMigMode.resolve()?;
     let mut current_mode: c_uint = Default::default();
     let mut pending_mode: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMigMode",
-        unsafe {
-            sys::nvmlDeviceGetMigMode(device, &mut current_mode, &mut pending_mode)
-        },
-    )?;
-    Ok((current_mode, pending_mode))
+    let status = unsafe {
+        sys::nvmlDeviceGetMigMode(device, &mut current_mode, &mut pending_mode)
+    };
+    checked(&symbols::nvmlDeviceGetMigMode, status, (current_mode, pending_mode))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -5717,18 +5067,16 @@ pub unsafe fn device_get_gpu_instance_profile_info(
     device: nvmlDevice_t,
     profile: c_uint,
 ) -> Result<nvmlGpuInstanceProfileInfo_t> {
-    symbols::nvmlDeviceGetGpuInstanceProfileInfo.resolve()?;
     let mut info: nvmlGpuInstanceProfileInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuInstanceProfileInfo",
-        unsafe { sys::nvmlDeviceGetGpuInstanceProfileInfo(device, profile, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuInstanceProfileInfo(device, profile, &mut info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuInstanceProfileInfo, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -5741,18 +5089,16 @@ pub unsafe fn device_get_gpu_instance_profile_info_v(
     device: nvmlDevice_t,
     profile: c_uint,
 ) -> Result<nvmlGpuInstanceProfileInfo_v2_t> {
-    symbols::nvmlDeviceGetGpuInstanceProfileInfoV.resolve()?;
     let mut info: nvmlGpuInstanceProfileInfo_v2_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuInstanceProfileInfoV",
-        unsafe { sys::nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, &mut info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuInstanceProfileInfoV, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)`
 ///
-/// Binds `nvmlDeviceGetGpuInstancePossiblePlacements_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGpuInstancePossiblePlacements_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `placements`.
 ///
@@ -5765,7 +5111,6 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<Vec<nvmlGpuInstancePlacement_t>> {
-    symbols::nvmlDeviceGetGpuInstancePossiblePlacements.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetGpuInstancePossiblePlacements", 0);
     loop {
         let mut placements: Vec<nvmlGpuInstancePlacement_t> = room
@@ -5782,7 +5127,7 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlDeviceGetGpuInstancePossiblePlacements", status)?;
+        checked(&symbols::nvmlDeviceGetGpuInstancePossiblePlacements, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(placements, count));
         }
@@ -5791,7 +5136,7 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `count`.
 ///
@@ -5804,24 +5149,16 @@ pub unsafe fn device_get_gpu_instance_remaining_capacity(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetGpuInstanceRemainingCapacity.resolve()?;
     let mut count: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetGpuInstanceRemainingCapacity",
-        unsafe {
-            sys::nvmlDeviceGetGpuInstanceRemainingCapacity(
-                device,
-                profile_id,
-                &mut count,
-            )
-        },
-    )?;
-    Ok(count)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuInstanceRemainingCapacity(device, profile_id, &mut count)
+    };
+    checked(&symbols::nvmlDeviceGetGpuInstanceRemainingCapacity, status, count)
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuInstance`.
 ///
@@ -5834,20 +5171,16 @@ pub unsafe fn device_create_gpu_instance(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<nvmlGpuInstance_t> {
-    symbols::nvmlDeviceCreateGpuInstance.resolve()?;
     let mut gpu_instance: nvmlGpuInstance_t = Default::default();
-    check(
-        "nvmlDeviceCreateGpuInstance",
-        unsafe {
-            sys::nvmlDeviceCreateGpuInstance(device, profile_id, &mut gpu_instance)
-        },
-    )?;
-    Ok(gpu_instance)
+    let status = unsafe {
+        sys::nvmlDeviceCreateGpuInstance(device, profile_id, &mut gpu_instance)
+    };
+    checked(&symbols::nvmlDeviceCreateGpuInstance, status, gpu_instance)
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, nvmlGpuInstance_t *gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuInstance`.
 ///
@@ -5861,25 +5194,21 @@ pub unsafe fn device_create_gpu_instance_with_placement(
     profile_id: c_uint,
     placement: &nvmlGpuInstancePlacement_t,
 ) -> Result<nvmlGpuInstance_t> {
-    symbols::nvmlDeviceCreateGpuInstanceWithPlacement.resolve()?;
     let mut gpu_instance: nvmlGpuInstance_t = Default::default();
-    check(
-        "nvmlDeviceCreateGpuInstanceWithPlacement",
-        unsafe {
-            sys::nvmlDeviceCreateGpuInstanceWithPlacement(
-                device,
-                profile_id,
-                placement,
-                &mut gpu_instance,
-            )
-        },
-    )?;
-    Ok(gpu_instance)
+    let status = unsafe {
+        sys::nvmlDeviceCreateGpuInstanceWithPlacement(
+            device,
+            profile_id,
+            placement,
+            &mut gpu_instance,
+        )
+    };
+    checked(&symbols::nvmlDeviceCreateGpuInstanceWithPlacement, status, gpu_instance)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -5889,13 +5218,13 @@ pub unsafe fn device_create_gpu_instance_with_placement(
 /// - No thread uses `gpuInstance` during or after the call.
 #[inline]
 pub unsafe fn gpu_instance_destroy(gpu_instance: nvmlGpuInstance_t) -> Result<()> {
-    symbols::nvmlGpuInstanceDestroy.resolve()?;
-    check("nvmlGpuInstanceDestroy", unsafe { sys::nvmlGpuInstanceDestroy(gpu_instance) })
+    let status = unsafe { sys::nvmlGpuInstanceDestroy(gpu_instance) };
+    checked(&symbols::nvmlGpuInstanceDestroy, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuInstances`.
 ///
@@ -5908,7 +5237,6 @@ pub unsafe fn device_get_gpu_instances(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<Vec<nvmlGpuInstance_t>> {
-    symbols::nvmlDeviceGetGpuInstances.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetGpuInstances", 64);
     loop {
         let mut gpu_instances: Vec<nvmlGpuInstance_t> = room.filled(Default::default())?;
@@ -5924,7 +5252,7 @@ pub unsafe fn device_get_gpu_instances(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlDeviceGetGpuInstances", status)?;
+        checked(&symbols::nvmlDeviceGetGpuInstances, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(gpu_instances, count));
         }
@@ -5933,7 +5261,7 @@ pub unsafe fn device_get_gpu_instances(
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t *gpuInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuInstance`.
 ///
@@ -5946,18 +5274,16 @@ pub unsafe fn device_get_gpu_instance_by_id(
     device: nvmlDevice_t,
     id: c_uint,
 ) -> Result<nvmlGpuInstance_t> {
-    symbols::nvmlDeviceGetGpuInstanceById.resolve()?;
     let mut gpu_instance: nvmlGpuInstance_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuInstanceById",
-        unsafe { sys::nvmlDeviceGetGpuInstanceById(device, id, &mut gpu_instance) },
-    )?;
-    Ok(gpu_instance)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuInstanceById(device, id, &mut gpu_instance)
+    };
+    checked(&symbols::nvmlDeviceGetGpuInstanceById, status, gpu_instance)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -5970,18 +5296,14 @@ pub unsafe fn device_get_gpu_instance_by_id(
 pub unsafe fn gpu_instance_get_info(
     gpu_instance: nvmlGpuInstance_t,
 ) -> Result<nvmlGpuInstanceInfo_t> {
-    symbols::nvmlGpuInstanceGetInfo.resolve()?;
     let mut info: nvmlGpuInstanceInfo_t = Default::default();
-    check(
-        "nvmlGpuInstanceGetInfo",
-        unsafe { sys::nvmlGpuInstanceGetInfo(gpu_instance, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlGpuInstanceGetInfo(gpu_instance, &mut info) };
+    checked(&symbols::nvmlGpuInstanceGetInfo, status, info)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -5996,25 +5318,21 @@ pub unsafe fn gpu_instance_get_compute_instance_profile_info(
     profile: c_uint,
     eng_profile: c_uint,
 ) -> Result<nvmlComputeInstanceProfileInfo_t> {
-    symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo.resolve()?;
     let mut info: nvmlComputeInstanceProfileInfo_t = Default::default();
-    check(
-        "nvmlGpuInstanceGetComputeInstanceProfileInfo",
-        unsafe {
-            sys::nvmlGpuInstanceGetComputeInstanceProfileInfo(
-                gpu_instance,
-                profile,
-                eng_profile,
-                &mut info,
-            )
-        },
-    )?;
-    Ok(info)
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetComputeInstanceProfileInfo(
+            gpu_instance,
+            profile,
+            eng_profile,
+            &mut info,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo, status, info)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -6029,25 +5347,21 @@ pub unsafe fn gpu_instance_get_compute_instance_profile_info_v(
     profile: c_uint,
     eng_profile: c_uint,
 ) -> Result<nvmlComputeInstanceProfileInfo_v2_t> {
-    symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV.resolve()?;
     let mut info: nvmlComputeInstanceProfileInfo_v2_t = Default::default();
-    check(
-        "nvmlGpuInstanceGetComputeInstanceProfileInfoV",
-        unsafe {
-            sys::nvmlGpuInstanceGetComputeInstanceProfileInfoV(
-                gpu_instance,
-                profile,
-                eng_profile,
-                &mut info,
-            )
-        },
-    )?;
-    Ok(info)
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetComputeInstanceProfileInfoV(
+            gpu_instance,
+            profile,
+            eng_profile,
+            &mut info,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV, status, info)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `count`.
 ///
@@ -6061,24 +5375,20 @@ pub unsafe fn gpu_instance_get_compute_instance_remaining_capacity(
     gpu_instance: nvmlGpuInstance_t,
     profile_id: c_uint,
 ) -> Result<c_uint> {
-    symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity.resolve()?;
     let mut count: c_uint = Default::default();
-    check(
-        "nvmlGpuInstanceGetComputeInstanceRemainingCapacity",
-        unsafe {
-            sys::nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
-                gpu_instance,
-                profile_id,
-                &mut count,
-            )
-        },
-    )?;
-    Ok(count)
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
+            gpu_instance,
+            profile_id,
+            &mut count,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity, status, count)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `computeInstance`.
 ///
@@ -6092,24 +5402,20 @@ pub unsafe fn gpu_instance_create_compute_instance(
     gpu_instance: nvmlGpuInstance_t,
     profile_id: c_uint,
 ) -> Result<nvmlComputeInstance_t> {
-    symbols::nvmlGpuInstanceCreateComputeInstance.resolve()?;
     let mut compute_instance: nvmlComputeInstance_t = Default::default();
-    check(
-        "nvmlGpuInstanceCreateComputeInstance",
-        unsafe {
-            sys::nvmlGpuInstanceCreateComputeInstance(
-                gpu_instance,
-                profile_id,
-                &mut compute_instance,
-            )
-        },
-    )?;
-    Ok(compute_instance)
+    let status = unsafe {
+        sys::nvmlGpuInstanceCreateComputeInstance(
+            gpu_instance,
+            profile_id,
+            &mut compute_instance,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceCreateComputeInstance, status, compute_instance)
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6121,16 +5427,13 @@ pub unsafe fn gpu_instance_create_compute_instance(
 pub unsafe fn compute_instance_destroy(
     compute_instance: nvmlComputeInstance_t,
 ) -> Result<()> {
-    symbols::nvmlComputeInstanceDestroy.resolve()?;
-    check(
-        "nvmlComputeInstanceDestroy",
-        unsafe { sys::nvmlComputeInstanceDestroy(compute_instance) },
-    )
+    let status = unsafe { sys::nvmlComputeInstanceDestroy(compute_instance) };
+    checked(&symbols::nvmlComputeInstanceDestroy, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `computeInstances`.
 ///
@@ -6144,7 +5447,6 @@ pub unsafe fn gpu_instance_get_compute_instances(
     gpu_instance: nvmlGpuInstance_t,
     profile_id: c_uint,
 ) -> Result<Vec<nvmlComputeInstance_t>> {
-    symbols::nvmlGpuInstanceGetComputeInstances.resolve()?;
     let mut room = support::Room::new("nvmlGpuInstanceGetComputeInstances", 64);
     loop {
         let mut compute_instances: Vec<nvmlComputeInstance_t> = room
@@ -6161,7 +5463,7 @@ pub unsafe fn gpu_instance_get_compute_instances(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlGpuInstanceGetComputeInstances", status)?;
+        checked(&symbols::nvmlGpuInstanceGetComputeInstances, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(compute_instances, count));
         }
@@ -6170,7 +5472,7 @@ pub unsafe fn gpu_instance_get_compute_instances(
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t *computeInstance)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `computeInstance`.
 ///
@@ -6184,24 +5486,20 @@ pub unsafe fn gpu_instance_get_compute_instance_by_id(
     gpu_instance: nvmlGpuInstance_t,
     id: c_uint,
 ) -> Result<nvmlComputeInstance_t> {
-    symbols::nvmlGpuInstanceGetComputeInstanceById.resolve()?;
     let mut compute_instance: nvmlComputeInstance_t = Default::default();
-    check(
-        "nvmlGpuInstanceGetComputeInstanceById",
-        unsafe {
-            sys::nvmlGpuInstanceGetComputeInstanceById(
-                gpu_instance,
-                id,
-                &mut compute_instance,
-            )
-        },
-    )?;
-    Ok(compute_instance)
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetComputeInstanceById(
+            gpu_instance,
+            id,
+            &mut compute_instance,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceGetComputeInstanceById, status, compute_instance)
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
 ///
-/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -6214,18 +5512,14 @@ pub unsafe fn gpu_instance_get_compute_instance_by_id(
 pub unsafe fn compute_instance_get_info(
     compute_instance: nvmlComputeInstance_t,
 ) -> Result<nvmlComputeInstanceInfo_t> {
-    symbols::nvmlComputeInstanceGetInfo.resolve()?;
     let mut info: nvmlComputeInstanceInfo_t = Default::default();
-    check(
-        "nvmlComputeInstanceGetInfo",
-        unsafe { sys::nvmlComputeInstanceGetInfo(compute_instance, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlComputeInstanceGetInfo(compute_instance, &mut info) };
+    checked(&symbols::nvmlComputeInstanceGetInfo, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isMigDevice`.
 ///
@@ -6235,18 +5529,14 @@ pub unsafe fn compute_instance_get_info(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceIsMigDeviceHandle.resolve()?;
     let mut is_mig_device: c_uint = Default::default();
-    check(
-        "nvmlDeviceIsMigDeviceHandle",
-        unsafe { sys::nvmlDeviceIsMigDeviceHandle(device, &mut is_mig_device) },
-    )?;
-    Ok(is_mig_device)
+    let status = unsafe { sys::nvmlDeviceIsMigDeviceHandle(device, &mut is_mig_device) };
+    checked(&symbols::nvmlDeviceIsMigDeviceHandle, status, is_mig_device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `id`.
 ///
@@ -6256,18 +5546,14 @@ pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetGpuInstanceId.resolve()?;
     let mut id: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetGpuInstanceId",
-        unsafe { sys::nvmlDeviceGetGpuInstanceId(device, &mut id) },
-    )?;
-    Ok(id)
+    let status = unsafe { sys::nvmlDeviceGetGpuInstanceId(device, &mut id) };
+    checked(&symbols::nvmlDeviceGetGpuInstanceId, status, id)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `id`.
 ///
@@ -6277,18 +5563,14 @@ pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetComputeInstanceId.resolve()?;
     let mut id: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetComputeInstanceId",
-        unsafe { sys::nvmlDeviceGetComputeInstanceId(device, &mut id) },
-    )?;
-    Ok(id)
+    let status = unsafe { sys::nvmlDeviceGetComputeInstanceId(device, &mut id) };
+    checked(&symbols::nvmlDeviceGetComputeInstanceId, status, id)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `count`.
 ///
@@ -6298,18 +5580,14 @@ pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_max_mig_device_count(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetMaxMigDeviceCount.resolve()?;
     let mut count: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMaxMigDeviceCount",
-        unsafe { sys::nvmlDeviceGetMaxMigDeviceCount(device, &mut count) },
-    )?;
-    Ok(count)
+    let status = unsafe { sys::nvmlDeviceGetMaxMigDeviceCount(device, &mut count) };
+    checked(&symbols::nvmlDeviceGetMaxMigDeviceCount, status, count)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `migDevice`.
 ///
@@ -6322,20 +5600,16 @@ pub unsafe fn device_get_mig_device_handle_by_index(
     device: nvmlDevice_t,
     index: c_uint,
 ) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetMigDeviceHandleByIndex.resolve()?;
     let mut mig_device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetMigDeviceHandleByIndex",
-        unsafe {
-            sys::nvmlDeviceGetMigDeviceHandleByIndex(device, index, &mut mig_device)
-        },
-    )?;
-    Ok(mig_device)
+    let status = unsafe {
+        sys::nvmlDeviceGetMigDeviceHandleByIndex(device, index, &mut mig_device)
+    };
+    checked(&symbols::nvmlDeviceGetMigDeviceHandleByIndex, status, mig_device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
@@ -6348,20 +5622,16 @@ pub unsafe fn device_get_mig_device_handle_by_index(
 pub unsafe fn device_get_device_handle_from_mig_device_handle(
     mig_device: nvmlDevice_t,
 ) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
-        unsafe {
-            sys::nvmlDeviceGetDeviceHandleFromMigDeviceHandle(mig_device, &mut device)
-        },
-    )?;
-    Ok(device)
+    let status = unsafe {
+        sys::nvmlDeviceGetDeviceHandleFromMigDeviceHandle(mig_device, &mut device)
+    };
+    checked(&symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle, status, device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `type`.
 ///
@@ -6371,18 +5641,14 @@ pub unsafe fn device_get_device_handle_from_mig_device_handle(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_bus_type(device: nvmlDevice_t) -> Result<nvmlBusType_t> {
-    symbols::nvmlDeviceGetBusType.resolve()?;
     let mut type_: nvmlBusType_t = Default::default();
-    check(
-        "nvmlDeviceGetBusType",
-        unsafe { sys::nvmlDeviceGetBusType(device, &mut type_) },
-    )?;
-    Ok(type_)
+    let status = unsafe { sys::nvmlDeviceGetBusType(device, &mut type_) };
+    checked(&symbols::nvmlDeviceGetBusType, status, type_)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pDynamicPstatesInfo`.
 ///
@@ -6394,20 +5660,16 @@ pub unsafe fn device_get_bus_type(device: nvmlDevice_t) -> Result<nvmlBusType_t>
 pub unsafe fn device_get_dynamic_pstates_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuDynamicPstatesInfo_t> {
-    symbols::nvmlDeviceGetDynamicPstatesInfo.resolve()?;
     let mut p_dynamic_pstates_info: nvmlGpuDynamicPstatesInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetDynamicPstatesInfo",
-        unsafe {
-            sys::nvmlDeviceGetDynamicPstatesInfo(device, &mut p_dynamic_pstates_info)
-        },
-    )?;
-    Ok(p_dynamic_pstates_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetDynamicPstatesInfo(device, &mut p_dynamic_pstates_info)
+    };
+    checked(&symbols::nvmlDeviceGetDynamicPstatesInfo, status, p_dynamic_pstates_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6419,16 +5681,13 @@ pub unsafe fn device_set_fan_speed_v2(
     fan: c_uint,
     speed: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetFanSpeed_v2.resolve()?;
-    check(
-        "nvmlDeviceSetFanSpeed_v2",
-        unsafe { sys::nvmlDeviceSetFanSpeed_v2(device, fan, speed) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetFanSpeed_v2(device, fan, speed) };
+    checked(&symbols::nvmlDeviceSetFanSpeed_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `offset`.
 ///
@@ -6438,18 +5697,14 @@ pub unsafe fn device_set_fan_speed_v2(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_gpc_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
-    symbols::nvmlDeviceGetGpcClkVfOffset.resolve()?;
     let mut offset: c_int = Default::default();
-    check(
-        "nvmlDeviceGetGpcClkVfOffset",
-        unsafe { sys::nvmlDeviceGetGpcClkVfOffset(device, &mut offset) },
-    )?;
-    Ok(offset)
+    let status = unsafe { sys::nvmlDeviceGetGpcClkVfOffset(device, &mut offset) };
+    checked(&symbols::nvmlDeviceGetGpcClkVfOffset, status, offset)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6460,16 +5715,13 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetGpcClkVfOffset.resolve()?;
-    check(
-        "nvmlDeviceSetGpcClkVfOffset",
-        unsafe { sys::nvmlDeviceSetGpcClkVfOffset(device, offset) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetGpcClkVfOffset(device, offset) };
+    checked(&symbols::nvmlDeviceSetGpcClkVfOffset, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `offset`.
 ///
@@ -6479,18 +5731,14 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_mem_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
-    symbols::nvmlDeviceGetMemClkVfOffset.resolve()?;
     let mut offset: c_int = Default::default();
-    check(
-        "nvmlDeviceGetMemClkVfOffset",
-        unsafe { sys::nvmlDeviceGetMemClkVfOffset(device, &mut offset) },
-    )?;
-    Ok(offset)
+    let status = unsafe { sys::nvmlDeviceGetMemClkVfOffset(device, &mut offset) };
+    checked(&symbols::nvmlDeviceGetMemClkVfOffset, status, offset)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6501,16 +5749,13 @@ pub unsafe fn device_set_mem_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetMemClkVfOffset.resolve()?;
-    check(
-        "nvmlDeviceSetMemClkVfOffset",
-        unsafe { sys::nvmlDeviceSetMemClkVfOffset(device, offset) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetMemClkVfOffset(device, offset) };
+    checked(&symbols::nvmlDeviceSetMemClkVfOffset, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `minClockMHz`, `maxClockMHz`.
 ///
@@ -6524,27 +5769,27 @@ pub unsafe fn device_get_min_max_clock_of_pstate(
     type_: nvmlClockType_t,
     pstate: nvmlPstates_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetMinMaxClockOfPState.resolve()?;
     let mut min_clock_m_hz: c_uint = Default::default();
     let mut max_clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetMinMaxClockOfPState",
-        unsafe {
-            sys::nvmlDeviceGetMinMaxClockOfPState(
-                device,
-                type_,
-                pstate,
-                &mut min_clock_m_hz,
-                &mut max_clock_m_hz,
-            )
-        },
-    )?;
-    Ok((min_clock_m_hz, max_clock_m_hz))
+    let status = unsafe {
+        sys::nvmlDeviceGetMinMaxClockOfPState(
+            device,
+            type_,
+            pstate,
+            &mut min_clock_m_hz,
+            &mut max_clock_m_hz,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetMinMaxClockOfPState,
+        status,
+        (min_clock_m_hz, max_clock_m_hz),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pstates`.
 ///
@@ -6558,24 +5803,20 @@ pub unsafe fn device_get_supported_performance_states(
     device: nvmlDevice_t,
     size: c_uint,
 ) -> Result<[nvmlPstates_t; 16]> {
-    symbols::nvmlDeviceGetSupportedPerformanceStates.resolve()?;
     let mut pstates: [nvmlPstates_t; 16] = [Default::default(); 16];
-    check(
-        "nvmlDeviceGetSupportedPerformanceStates",
-        unsafe {
-            sys::nvmlDeviceGetSupportedPerformanceStates(
-                device,
-                support::slice_mut_ptr(&mut pstates),
-                size,
-            )
-        },
-    )?;
-    Ok(pstates)
+    let status = unsafe {
+        sys::nvmlDeviceGetSupportedPerformanceStates(
+            device,
+            support::slice_mut_ptr(&mut pstates),
+            size,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetSupportedPerformanceStates, status, pstates)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `minOffset`, `maxOffset`.
 ///
@@ -6587,25 +5828,21 @@ pub unsafe fn device_get_supported_performance_states(
 pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
     device: nvmlDevice_t,
 ) -> Result<(c_int, c_int)> {
-    symbols::nvmlDeviceGetGpcClkMinMaxVfOffset.resolve()?;
     let mut min_offset: c_int = Default::default();
     let mut max_offset: c_int = Default::default();
-    check(
-        "nvmlDeviceGetGpcClkMinMaxVfOffset",
-        unsafe {
-            sys::nvmlDeviceGetGpcClkMinMaxVfOffset(
-                device,
-                &mut min_offset,
-                &mut max_offset,
-            )
-        },
-    )?;
-    Ok((min_offset, max_offset))
+    let status = unsafe {
+        sys::nvmlDeviceGetGpcClkMinMaxVfOffset(device, &mut min_offset, &mut max_offset)
+    };
+    checked(
+        &symbols::nvmlDeviceGetGpcClkMinMaxVfOffset,
+        status,
+        (min_offset, max_offset),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `minOffset`, `maxOffset`.
 ///
@@ -6617,25 +5854,21 @@ pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
 pub unsafe fn device_get_mem_clk_min_max_vf_offset(
     device: nvmlDevice_t,
 ) -> Result<(c_int, c_int)> {
-    symbols::nvmlDeviceGetMemClkMinMaxVfOffset.resolve()?;
     let mut min_offset: c_int = Default::default();
     let mut max_offset: c_int = Default::default();
-    check(
-        "nvmlDeviceGetMemClkMinMaxVfOffset",
-        unsafe {
-            sys::nvmlDeviceGetMemClkMinMaxVfOffset(
-                device,
-                &mut min_offset,
-                &mut max_offset,
-            )
-        },
-    )?;
-    Ok((min_offset, max_offset))
+    let status = unsafe {
+        sys::nvmlDeviceGetMemClkMinMaxVfOffset(device, &mut min_offset, &mut max_offset)
+    };
+    checked(
+        &symbols::nvmlDeviceGetMemClkMinMaxVfOffset,
+        status,
+        (min_offset, max_offset),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6645,13 +5878,13 @@ pub unsafe fn device_get_mem_clk_min_max_vf_offset(
 /// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
 #[inline]
 pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    symbols::nvmlGpmMetricsGet.resolve()?;
-    check("nvmlGpmMetricsGet", unsafe { sys::nvmlGpmMetricsGet(metrics_get) })
+    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
+    checked(&symbols::nvmlGpmMetricsGet, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6661,28 +5894,27 @@ pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<(
 /// - No thread uses `gpmSample` during or after the call.
 #[inline]
 pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
-    symbols::nvmlGpmSampleFree.resolve()?;
-    check("nvmlGpmSampleFree", unsafe { sys::nvmlGpmSampleFree(gpm_sample) })
+    let status = unsafe { sys::nvmlGpmSampleFree(gpm_sample) };
+    checked(&symbols::nvmlGpmSampleFree, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpmSample`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn gpm_sample_alloc() -> Result<nvmlGpmSample_t> {
-    symbols::nvmlGpmSampleAlloc.resolve()?;
     let mut gpm_sample: nvmlGpmSample_t = Default::default();
-    check("nvmlGpmSampleAlloc", unsafe { sys::nvmlGpmSampleAlloc(&mut gpm_sample) })?;
-    Ok(gpm_sample)
+    let status = unsafe { sys::nvmlGpmSampleAlloc(&mut gpm_sample) };
+    checked(&symbols::nvmlGpmSampleAlloc, status, gpm_sample)
 }
 
 /// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -6694,13 +5926,13 @@ pub unsafe fn gpm_sample_get(
     device: nvmlDevice_t,
     gpm_sample: nvmlGpmSample_t,
 ) -> Result<()> {
-    symbols::nvmlGpmSampleGet.resolve()?;
-    check("nvmlGpmSampleGet", unsafe { sys::nvmlGpmSampleGet(device, gpm_sample) })
+    let status = unsafe { sys::nvmlGpmSampleGet(device, gpm_sample) };
+    checked(&symbols::nvmlGpmSampleGet, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpmSupport`.
 ///
@@ -6712,13 +5944,9 @@ pub unsafe fn gpm_sample_get(
 pub unsafe fn gpm_query_device_support(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpmSupport_t> {
-    symbols::nvmlGpmQueryDeviceSupport.resolve()?;
     let mut gpm_support: nvmlGpmSupport_t = Default::default();
-    check(
-        "nvmlGpmQueryDeviceSupport",
-        unsafe { sys::nvmlGpmQueryDeviceSupport(device, &mut gpm_support) },
-    )?;
-    Ok(gpm_support)
+    let status = unsafe { sys::nvmlGpmQueryDeviceSupport(device, &mut gpm_support) };
+    checked(&symbols::nvmlGpmQueryDeviceSupport, status, gpm_support)
 }
 
 mod sys {

@@ -23,118 +23,134 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuMaxPcieLinkGeneration(
     device: nvmlDevice_t,
     maxLinkGenDevice: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuMaxPcieLinkGeneration(device, maxLinkGenDevice))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration
+            .call_2(device, maxLinkGenDevice, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFanControlPolicy_v2(
     device: nvmlDevice_t,
     fan: c_uint,
     policy: *mut nvmlFanControlPolicy_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanControlPolicy_v2(device, fan, policy))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetFanControlPolicy_v2
+            .call_3(device, fan, policy, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetFanControlPolicy(
     device: nvmlDevice_t,
     fan: c_uint,
     policy: nvmlFanControlPolicy_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetFanControlPolicy(device, fan, policy)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetFanControlPolicy.call_3(device, fan, policy, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearFieldValues(
     device: nvmlDevice_t,
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearFieldValues(device, valuesCount, values))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceClearFieldValues
+            .call_3(device, valuesCount, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetVgpuDriverCapabilities(
     capability: nvmlVgpuDriverCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlGetVgpuDriverCapabilities(capability, capResult))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGetVgpuDriverCapabilities.call_2(capability, capResult, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuCapabilities(
     device: nvmlDevice_t,
     capability: nvmlDeviceVgpuCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuCapabilities(device, capability, capResult))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuCapabilities
+            .call_3(device, capability, capResult, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
     device: nvmlDevice_t,
     pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerLog.call_2(device, pSchedulerLog, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerState
+            .call_2(device, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerCapabilities(
     device: nvmlDevice_t,
     pCapabilities: *mut nvmlVgpuSchedulerCapabilities_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerCapabilities(device, pCapabilities))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerCapabilities
+            .call_2(device, pCapabilities, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
     gpuInstance: nvmlGpuInstance_t,
@@ -142,16 +158,15 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
     placements: *mut nvmlComputeInstancePlacement_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetComputeInstancePossiblePlacements(gpuInstance, profileId,
-        placements, count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements
+            .call_4(gpuInstance, profileId, placements, count, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
     gpuInstance: nvmlGpuInstance_t,
@@ -159,116 +174,169 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
     placement: *const nvmlComputeInstancePlacement_t,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceCreateComputeInstanceWithPlacement(gpuInstance, profileId,
-        placement, computeInstance)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement
+            .call_4(gpuInstance, profileId, placement, computeInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuFabricInfo.call_2(device, gpuFabricInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmMigSampleGet(
     device: nvmlDevice_t,
     gpuInstanceId: c_uint,
     gpmSample: nvmlGpmSample_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmMigSampleGet(device, gpuInstanceId, gpmSample))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpmMigSampleGet
+            .call_3(device, gpuInstanceId, gpmSample, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceCcuGetStreamState(
     device: nvmlDevice_t,
     state: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceCcuGetStreamState(device, state)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceCcuGetStreamState.call_2(device, state, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceCcuSetStreamState(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceCcuSetStreamState(device, state)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceCcuSetStreamState.call_2(device, state, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
     device: nvmlDevice_t,
     info: *mut nvmlNvLinkPowerThres_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, info))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold
+            .call_2(device, info, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.0";
-    symbol!(
-        nvmlDeviceGetGpuMaxPcieLinkGeneration, "nvmlDeviceGetGpuMaxPcieLinkGeneration",
-        since "12.0"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.0",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetGpuMaxPcieLinkGeneration: Symbol = symbol(
+        "nvmlDeviceGetGpuMaxPcieLinkGeneration",
+        "nvmlDeviceGetGpuMaxPcieLinkGeneration",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceGetFanControlPolicy_v2, "nvmlDeviceGetFanControlPolicy_v2", since
-        "12.0"
+    pub static nvmlDeviceGetFanControlPolicy_v2: Symbol = symbol(
+        "nvmlDeviceGetFanControlPolicy_v2",
+        "nvmlDeviceGetFanControlPolicy_v2",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceSetFanControlPolicy, "nvmlDeviceSetFanControlPolicy", since "12.0"
+    pub static nvmlDeviceSetFanControlPolicy: Symbol = symbol(
+        "nvmlDeviceSetFanControlPolicy",
+        "nvmlDeviceSetFanControlPolicy",
+        "12.0",
     );
-    symbol!(nvmlDeviceClearFieldValues, "nvmlDeviceClearFieldValues", since "12.0");
-    symbol!(
-        nvmlGetVgpuDriverCapabilities, "nvmlGetVgpuDriverCapabilities", since "12.0"
+    pub static nvmlDeviceClearFieldValues: Symbol = symbol(
+        "nvmlDeviceClearFieldValues",
+        "nvmlDeviceClearFieldValues",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceGetVgpuCapabilities, "nvmlDeviceGetVgpuCapabilities", since "12.0"
+    pub static nvmlGetVgpuDriverCapabilities: Symbol = symbol(
+        "nvmlGetVgpuDriverCapabilities",
+        "nvmlGetVgpuDriverCapabilities",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerLog, "nvmlDeviceGetVgpuSchedulerLog", since "12.0"
+    pub static nvmlDeviceGetVgpuCapabilities: Symbol = symbol(
+        "nvmlDeviceGetVgpuCapabilities",
+        "nvmlDeviceGetVgpuCapabilities",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerState, "nvmlDeviceGetVgpuSchedulerState", since "12.0"
+    pub static nvmlDeviceGetVgpuSchedulerLog: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerLog",
+        "nvmlDeviceGetVgpuSchedulerLog",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerCapabilities, "nvmlDeviceGetVgpuSchedulerCapabilities",
-        since "12.0"
+    pub static nvmlDeviceGetVgpuSchedulerState: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerState",
+        "nvmlDeviceGetVgpuSchedulerState",
+        "12.0",
     );
-    symbol!(
-        nvmlGpuInstanceGetComputeInstancePossiblePlacements,
-        "nvmlGpuInstanceGetComputeInstancePossiblePlacements", since "12.0"
+    pub static nvmlDeviceGetVgpuSchedulerCapabilities: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerCapabilities",
+        "nvmlDeviceGetVgpuSchedulerCapabilities",
+        "12.0",
     );
-    symbol!(
-        nvmlGpuInstanceCreateComputeInstanceWithPlacement,
-        "nvmlGpuInstanceCreateComputeInstanceWithPlacement", since "12.0"
+    pub static nvmlGpuInstanceGetComputeInstancePossiblePlacements: Symbol = symbol(
+        "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
+        "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
+        "12.0",
     );
-    symbol!(nvmlDeviceGetGpuFabricInfo, "nvmlDeviceGetGpuFabricInfo", since "12.0");
-    symbol!(nvmlGpmMigSampleGet, "nvmlGpmMigSampleGet", since "12.0");
-    symbol!(nvmlDeviceCcuGetStreamState, "nvmlDeviceCcuGetStreamState", since "12.0");
-    symbol!(nvmlDeviceCcuSetStreamState, "nvmlDeviceCcuSetStreamState", since "12.0");
-    symbol!(
-        nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
-        "nvmlDeviceSetNvLinkDeviceLowPowerThreshold", since "12.0"
+    pub static nvmlGpuInstanceCreateComputeInstanceWithPlacement: Symbol = symbol(
+        "nvmlGpuInstanceCreateComputeInstanceWithPlacement",
+        "nvmlGpuInstanceCreateComputeInstanceWithPlacement",
+        "12.0",
+    );
+    pub static nvmlDeviceGetGpuFabricInfo: Symbol = symbol(
+        "nvmlDeviceGetGpuFabricInfo",
+        "nvmlDeviceGetGpuFabricInfo",
+        "12.0",
+    );
+    pub static nvmlGpmMigSampleGet: Symbol = symbol(
+        "nvmlGpmMigSampleGet",
+        "nvmlGpmMigSampleGet",
+        "12.0",
+    );
+    pub static nvmlDeviceCcuGetStreamState: Symbol = symbol(
+        "nvmlDeviceCcuGetStreamState",
+        "nvmlDeviceCcuGetStreamState",
+        "12.0",
+    );
+    pub static nvmlDeviceCcuSetStreamState: Symbol = symbol(
+        "nvmlDeviceCcuSetStreamState",
+        "nvmlDeviceCcuSetStreamState",
+        "12.0",
+    );
+    pub static nvmlDeviceSetNvLinkDeviceLowPowerThreshold: Symbol = symbol(
+        "nvmlDeviceSetNvLinkDeviceLowPowerThreshold",
+        "nvmlDeviceSetNvLinkDeviceLowPowerThreshold",
+        "12.0",
     );
 }

@@ -13,17 +13,24 @@ use crate::revisions::nvml::v12_0::types::{
     nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `maxLinkGenDevice`.
 ///
@@ -35,20 +42,16 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 pub unsafe fn device_get_gpu_max_pcie_link_generation(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration.resolve()?;
     let mut max_link_gen_device: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetGpuMaxPcieLinkGeneration",
-        unsafe {
-            sys::nvmlDeviceGetGpuMaxPcieLinkGeneration(device, &mut max_link_gen_device)
-        },
-    )?;
-    Ok(max_link_gen_device)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuMaxPcieLinkGeneration(device, &mut max_link_gen_device)
+    };
+    checked(&symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration, status, max_link_gen_device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `policy`.
 ///
@@ -61,18 +64,16 @@ pub unsafe fn device_get_fan_control_policy_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<nvmlFanControlPolicy_t> {
-    symbols::nvmlDeviceGetFanControlPolicy_v2.resolve()?;
     let mut policy: nvmlFanControlPolicy_t = Default::default();
-    check(
-        "nvmlDeviceGetFanControlPolicy_v2",
-        unsafe { sys::nvmlDeviceGetFanControlPolicy_v2(device, fan, &mut policy) },
-    )?;
-    Ok(policy)
+    let status = unsafe {
+        sys::nvmlDeviceGetFanControlPolicy_v2(device, fan, &mut policy)
+    };
+    checked(&symbols::nvmlDeviceGetFanControlPolicy_v2, status, policy)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -84,16 +85,13 @@ pub unsafe fn device_set_fan_control_policy(
     fan: c_uint,
     policy: nvmlFanControlPolicy_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetFanControlPolicy.resolve()?;
-    check(
-        "nvmlDeviceSetFanControlPolicy",
-        unsafe { sys::nvmlDeviceSetFanControlPolicy(device, fan, policy) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetFanControlPolicy(device, fan, policy) };
+    checked(&symbols::nvmlDeviceSetFanControlPolicy, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -109,22 +107,19 @@ pub unsafe fn device_clear_field_values(
         "nvmlDeviceClearFieldValues",
         &[Some(values.len())],
     )?;
-    symbols::nvmlDeviceClearFieldValues.resolve()?;
-    check(
-        "nvmlDeviceClearFieldValues",
-        unsafe {
-            sys::nvmlDeviceClearFieldValues(
-                device,
-                values_count,
-                support::slice_mut_ptr(values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceClearFieldValues(
+            device,
+            values_count,
+            support::slice_mut_ptr(values),
+        )
+    };
+    checked(&symbols::nvmlDeviceClearFieldValues, status, ())
 }
 
 /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `capResult`.
 ///
@@ -133,18 +128,16 @@ pub unsafe fn device_clear_field_values(
 pub fn get_vgpu_driver_capabilities(
     capability: nvmlVgpuDriverCapability_t,
 ) -> Result<c_uint> {
-    symbols::nvmlGetVgpuDriverCapabilities.resolve()?;
     let mut cap_result: c_uint = Default::default();
-    check(
-        "nvmlGetVgpuDriverCapabilities",
-        unsafe { sys::nvmlGetVgpuDriverCapabilities(capability, &mut cap_result) },
-    )?;
-    Ok(cap_result)
+    let status = unsafe {
+        sys::nvmlGetVgpuDriverCapabilities(capability, &mut cap_result)
+    };
+    checked(&symbols::nvmlGetVgpuDriverCapabilities, status, cap_result)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `capResult`.
 ///
@@ -157,20 +150,16 @@ pub unsafe fn device_get_vgpu_capabilities(
     device: nvmlDevice_t,
     capability: nvmlDeviceVgpuCapability_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetVgpuCapabilities.resolve()?;
     let mut cap_result: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetVgpuCapabilities",
-        unsafe {
-            sys::nvmlDeviceGetVgpuCapabilities(device, capability, &mut cap_result)
-        },
-    )?;
-    Ok(cap_result)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuCapabilities(device, capability, &mut cap_result)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuCapabilities, status, cap_result)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pSchedulerLog`.
 ///
@@ -182,18 +171,16 @@ pub unsafe fn device_get_vgpu_capabilities(
 pub unsafe fn device_get_vgpu_scheduler_log(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerLog_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerLog.resolve()?;
     let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerLog",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log) },
-    )?;
-    Ok(p_scheduler_log)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog, status, p_scheduler_log)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pSchedulerState`.
 ///
@@ -205,18 +192,16 @@ pub unsafe fn device_get_vgpu_scheduler_log(
 pub unsafe fn device_get_vgpu_scheduler_state(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerGetState_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerState.resolve()?;
     let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerState",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state) },
-    )?;
-    Ok(p_scheduler_state)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerState, status, p_scheduler_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pCapabilities`.
 ///
@@ -228,20 +213,16 @@ pub unsafe fn device_get_vgpu_scheduler_state(
 pub unsafe fn device_get_vgpu_scheduler_capabilities(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerCapabilities_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerCapabilities.resolve()?;
     let mut p_capabilities: nvmlVgpuSchedulerCapabilities_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerCapabilities",
-        unsafe {
-            sys::nvmlDeviceGetVgpuSchedulerCapabilities(device, &mut p_capabilities)
-        },
-    )?;
-    Ok(p_capabilities)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerCapabilities(device, &mut p_capabilities)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerCapabilities, status, p_capabilities)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `placements`.
 ///
@@ -255,7 +236,6 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
     gpu_instance: nvmlGpuInstance_t,
     profile_id: c_uint,
 ) -> Result<Vec<nvmlComputeInstancePlacement_t>> {
-    symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements.resolve()?;
     let mut room = support::Room::new(
         "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
         0,
@@ -275,7 +255,11 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        check("nvmlGpuInstanceGetComputeInstancePossiblePlacements", status)?;
+        checked(
+            &symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
+            status,
+            (),
+        )?;
         if room.held(count)? {
             return Ok(support::truncated(placements, count));
         }
@@ -284,7 +268,7 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `computeInstance`.
 ///
@@ -299,25 +283,25 @@ pub unsafe fn gpu_instance_create_compute_instance_with_placement(
     profile_id: c_uint,
     placement: &nvmlComputeInstancePlacement_t,
 ) -> Result<nvmlComputeInstance_t> {
-    symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement.resolve()?;
     let mut compute_instance: nvmlComputeInstance_t = Default::default();
-    check(
-        "nvmlGpuInstanceCreateComputeInstanceWithPlacement",
-        unsafe {
-            sys::nvmlGpuInstanceCreateComputeInstanceWithPlacement(
-                gpu_instance,
-                profile_id,
-                placement,
-                &mut compute_instance,
-            )
-        },
-    )?;
-    Ok(compute_instance)
+    let status = unsafe {
+        sys::nvmlGpuInstanceCreateComputeInstanceWithPlacement(
+            gpu_instance,
+            profile_id,
+            placement,
+            &mut compute_instance,
+        )
+    };
+    checked(
+        &symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
+        status,
+        compute_instance,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -329,18 +313,16 @@ pub unsafe fn gpu_instance_create_compute_instance_with_placement(
 pub unsafe fn device_get_gpu_fabric_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfo_t> {
-    symbols::nvmlDeviceGetGpuFabricInfo.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfo",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfo, status, gpu_fabric_info)
 }
 
 /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -353,16 +335,15 @@ pub unsafe fn gpm_mig_sample_get(
     gpu_instance_id: c_uint,
     gpm_sample: nvmlGpmSample_t,
 ) -> Result<()> {
-    symbols::nvmlGpmMigSampleGet.resolve()?;
-    check(
-        "nvmlGpmMigSampleGet",
-        unsafe { sys::nvmlGpmMigSampleGet(device, gpu_instance_id, gpm_sample) },
-    )
+    let status = unsafe {
+        sys::nvmlGpmMigSampleGet(device, gpu_instance_id, gpm_sample)
+    };
+    checked(&symbols::nvmlGpmMigSampleGet, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `state`.
 ///
@@ -372,18 +353,14 @@ pub unsafe fn gpm_mig_sample_get(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_ccu_get_stream_state(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceCcuGetStreamState.resolve()?;
     let mut state: c_uint = Default::default();
-    check(
-        "nvmlDeviceCcuGetStreamState",
-        unsafe { sys::nvmlDeviceCcuGetStreamState(device, &mut state) },
-    )?;
-    Ok(state)
+    let status = unsafe { sys::nvmlDeviceCcuGetStreamState(device, &mut state) };
+    checked(&symbols::nvmlDeviceCcuGetStreamState, status, state)
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -394,16 +371,13 @@ pub unsafe fn device_ccu_set_stream_state(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceCcuSetStreamState.resolve()?;
-    check(
-        "nvmlDeviceCcuSetStreamState",
-        unsafe { sys::nvmlDeviceCcuSetStreamState(device, state) },
-    )
+    let status = unsafe { sys::nvmlDeviceCcuSetStreamState(device, state) };
+    checked(&symbols::nvmlDeviceCcuSetStreamState, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -414,16 +388,10 @@ pub unsafe fn device_set_nvlink_device_low_power_threshold(
     device: nvmlDevice_t,
     info: &nvmlNvLinkPowerThres_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold.resolve()?;
-    check(
-        "nvmlDeviceSetNvLinkDeviceLowPowerThreshold",
-        unsafe {
-            sys::nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
-                device,
-                support::ptr(Some(info)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, support::ptr(Some(info)))
+    };
+    checked(&symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold, status, ())
 }
 
 mod sys {

@@ -25,119 +25,134 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetModuleId(
     device: nvmlDevice_t,
     moduleId: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetModuleId(device, moduleId)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetModuleId.call_2(device, moduleId, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCurrentClocksEventReasons(
     device: nvmlDevice_t,
     clocksEventReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrentClocksEventReasons(device, clocksEventReasons))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCurrentClocksEventReasons
+            .call_2(device, clocksEventReasons, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedClocksEventReasons(
     device: nvmlDevice_t,
     supportedClocksEventReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSupportedClocksEventReasons(device, supportedClocksEventReasons))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedClocksEventReasons
+            .call_2(device, supportedClocksEventReasons, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetJpgUtilization(
     device: nvmlDevice_t,
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetJpgUtilization(device, utilization, samplingPeriodUs))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetJpgUtilization
+            .call_3(device, utilization, samplingPeriodUs, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetOfaUtilization(
     device: nvmlDevice_t,
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetOfaUtilization(device, utilization, samplingPeriodUs))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetOfaUtilization
+            .call_3(device, utilization, samplingPeriodUs, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
     device: nvmlDevice_t,
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetComputeRunningProcesses(device, infoCount, infos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetComputeRunningProcesses
+            .call_3(device, infoCount, infos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     device: nvmlDevice_t,
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGraphicsRunningProcesses(device, infoCount, infos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGraphicsRunningProcesses
+            .call_3(device, infoCount, infos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     device: nvmlDevice_t,
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMPSComputeRunningProcesses(device, infoCount, infos))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMPSComputeRunningProcesses
+            .call_3(device, infoCount, infos, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRunningProcessDetailList(
     device: nvmlDevice_t,
     plist: *mut nvmlProcessDetailList_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRunningProcessDetailList(device, plist))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRunningProcessDetailList.call_2(device, plist, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSamples(
     device: nvmlDevice_t,
@@ -147,180 +162,211 @@ pub unsafe fn nvmlDeviceGetSamples(
     sampleCount: *mut c_uint,
     samples: *mut nvmlSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSamples(device, type_, lastSeenTimeStamp, sampleValType,
-        sampleCount, samples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSamples
+            .call_6(
+                device,
+                type_,
+                lastSeenTimeStamp,
+                sampleValType,
+                sampleCount,
+                samples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetConfComputeCapabilities(
     capabilities: *mut nvmlConfComputeSystemCaps_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeCapabilities(capabilities)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetConfComputeCapabilities.call_1(capabilities, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetConfComputeState(
     state: *mut nvmlConfComputeSystemState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeState(state)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetConfComputeState.call_1(state, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetConfComputeMemSizeInfo(
     device: nvmlDevice_t,
     memInfo: *mut nvmlConfComputeMemSizeInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeMemSizeInfo(device, memInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetConfComputeMemSizeInfo.call_2(device, memInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetConfComputeGpusReadyState(
     isAcceptingWork: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeGpusReadyState(isAcceptingWork))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetConfComputeGpusReadyState
+            .call_1(isAcceptingWork, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetConfComputeProtectedMemoryUsage(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeProtectedMemoryUsage(device, memory))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage
+            .call_2(device, memory, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetConfComputeGpuCertificate(
     device: nvmlDevice_t,
     gpuCert: *mut nvmlConfComputeGpuCertificate_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeGpuCertificate(device, gpuCert))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetConfComputeGpuCertificate
+            .call_2(device, gpuCert, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetConfComputeGpuAttestationReport(
     device: nvmlDevice_t,
     gpuAtstReport: *mut nvmlConfComputeGpuAttestationReport_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetConfComputeGpuAttestationReport(device, gpuAtstReport))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetConfComputeGpuAttestationReport
+            .call_2(device, gpuAtstReport, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetConfComputeUnprotectedMemSize(
     device: nvmlDevice_t,
     sizeKiB: u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetConfComputeUnprotectedMemSize(device, sizeKiB))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetConfComputeUnprotectedMemSize
+            .call_2(device, sizeKiB, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemSetConfComputeGpusReadyState(
     isAcceptingWork: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemSetConfComputeGpusReadyState(isAcceptingWork))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemSetConfComputeGpusReadyState
+            .call_1(isAcceptingWork, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFieldValues(
     device: nvmlDevice_t,
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFieldValues(device, valuesCount, values))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetFieldValues
+            .call_3(device, valuesCount, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearFieldValues(
     device: nvmlDevice_t,
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearFieldValues(device, valuesCount, values))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceClearFieldValues
+            .call_3(device, valuesCount, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
     device: nvmlDevice_t,
     pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerLog.call_2(device, pSchedulerLog, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerState
+            .call_2(device, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerSetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetVgpuSchedulerState
+            .call_2(device, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuUtilization(
     device: nvmlDevice_t,
@@ -329,149 +375,234 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
     vgpuInstanceSamplesCount: *mut c_uint,
     utilizationSamples: *mut nvmlVgpuInstanceUtilizationSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp, sampleValType,
-        vgpuInstanceSamplesCount, utilizationSamples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuUtilization
+            .call_5(
+                device,
+                lastSeenTimeStamp,
+                sampleValType,
+                vgpuInstanceSamplesCount,
+                utilizationSamples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmQueryIfStreamingEnabled(
     device: nvmlDevice_t,
     state: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmQueryIfStreamingEnabled(device, state)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmQueryIfStreamingEnabled.call_2(device, state, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSetStreamingEnabled(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlGpmSetStreamingEnabled(device, state)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmSetStreamingEnabled.call_2(device, state, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t {
-    call!(nvmlSystemSetNvlinkBwMode(nvlinkBwMode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemSetNvlinkBwMode.call_1(nvlinkBwMode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetNvlinkBwMode(nvlinkBwMode: *mut c_uint) -> nvmlReturn_t {
-    call!(nvmlSystemGetNvlinkBwMode(nvlinkBwMode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetNvlinkBwMode.call_1(nvlinkBwMode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetPowerManagementLimit_v2(
     device: nvmlDevice_t,
     powerValue: *mut nvmlPowerValue_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerManagementLimit_v2(device, powerValue))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetPowerManagementLimit_v2
+            .call_2(device, powerValue, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.2";
-    symbol!(nvmlDeviceGetModuleId, "nvmlDeviceGetModuleId", since "12.2");
-    symbol!(
-        nvmlDeviceGetCurrentClocksEventReasons, "nvmlDeviceGetCurrentClocksEventReasons",
-        since "12.2"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.2",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetModuleId: Symbol = symbol(
+        "nvmlDeviceGetModuleId",
+        "nvmlDeviceGetModuleId",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetSupportedClocksEventReasons,
-        "nvmlDeviceGetSupportedClocksEventReasons", since "12.2"
+    pub static nvmlDeviceGetCurrentClocksEventReasons: Symbol = symbol(
+        "nvmlDeviceGetCurrentClocksEventReasons",
+        "nvmlDeviceGetCurrentClocksEventReasons",
+        "12.2",
     );
-    symbol!(nvmlDeviceGetJpgUtilization, "nvmlDeviceGetJpgUtilization", since "12.2");
-    symbol!(nvmlDeviceGetOfaUtilization, "nvmlDeviceGetOfaUtilization", since "12.2");
-    symbol!(
-        nvmlDeviceGetComputeRunningProcesses, "nvmlDeviceGetComputeRunningProcesses_v3",
-        since "11.8"
+    pub static nvmlDeviceGetSupportedClocksEventReasons: Symbol = symbol(
+        "nvmlDeviceGetSupportedClocksEventReasons",
+        "nvmlDeviceGetSupportedClocksEventReasons",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetGraphicsRunningProcesses,
-        "nvmlDeviceGetGraphicsRunningProcesses_v3", since "11.8"
+    pub static nvmlDeviceGetJpgUtilization: Symbol = symbol(
+        "nvmlDeviceGetJpgUtilization",
+        "nvmlDeviceGetJpgUtilization",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetMPSComputeRunningProcesses,
-        "nvmlDeviceGetMPSComputeRunningProcesses_v3", since "11.8"
+    pub static nvmlDeviceGetOfaUtilization: Symbol = symbol(
+        "nvmlDeviceGetOfaUtilization",
+        "nvmlDeviceGetOfaUtilization",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetRunningProcessDetailList, "nvmlDeviceGetRunningProcessDetailList",
-        since "12.2"
+    pub static nvmlDeviceGetComputeRunningProcesses: Symbol = symbol(
+        "nvmlDeviceGetComputeRunningProcesses",
+        "nvmlDeviceGetComputeRunningProcesses_v3",
+        "11.8",
     );
-    symbol!(nvmlDeviceGetSamples, "nvmlDeviceGetSamples", since "11.8");
-    symbol!(
-        nvmlSystemGetConfComputeCapabilities, "nvmlSystemGetConfComputeCapabilities",
-        since "12.2"
+    pub static nvmlDeviceGetGraphicsRunningProcesses: Symbol = symbol(
+        "nvmlDeviceGetGraphicsRunningProcesses",
+        "nvmlDeviceGetGraphicsRunningProcesses_v3",
+        "11.8",
     );
-    symbol!(
-        nvmlSystemGetConfComputeState, "nvmlSystemGetConfComputeState", since "12.2"
+    pub static nvmlDeviceGetMPSComputeRunningProcesses: Symbol = symbol(
+        "nvmlDeviceGetMPSComputeRunningProcesses",
+        "nvmlDeviceGetMPSComputeRunningProcesses_v3",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetConfComputeMemSizeInfo, "nvmlDeviceGetConfComputeMemSizeInfo", since
-        "12.2"
+    pub static nvmlDeviceGetRunningProcessDetailList: Symbol = symbol(
+        "nvmlDeviceGetRunningProcessDetailList",
+        "nvmlDeviceGetRunningProcessDetailList",
+        "12.2",
     );
-    symbol!(
-        nvmlSystemGetConfComputeGpusReadyState, "nvmlSystemGetConfComputeGpusReadyState",
-        since "12.2"
+    pub static nvmlDeviceGetSamples: Symbol = symbol(
+        "nvmlDeviceGetSamples",
+        "nvmlDeviceGetSamples",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetConfComputeProtectedMemoryUsage,
-        "nvmlDeviceGetConfComputeProtectedMemoryUsage", since "12.2"
+    pub static nvmlSystemGetConfComputeCapabilities: Symbol = symbol(
+        "nvmlSystemGetConfComputeCapabilities",
+        "nvmlSystemGetConfComputeCapabilities",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetConfComputeGpuCertificate, "nvmlDeviceGetConfComputeGpuCertificate",
-        since "12.2"
+    pub static nvmlSystemGetConfComputeState: Symbol = symbol(
+        "nvmlSystemGetConfComputeState",
+        "nvmlSystemGetConfComputeState",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetConfComputeGpuAttestationReport,
-        "nvmlDeviceGetConfComputeGpuAttestationReport", since "12.2"
+    pub static nvmlDeviceGetConfComputeMemSizeInfo: Symbol = symbol(
+        "nvmlDeviceGetConfComputeMemSizeInfo",
+        "nvmlDeviceGetConfComputeMemSizeInfo",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceSetConfComputeUnprotectedMemSize,
-        "nvmlDeviceSetConfComputeUnprotectedMemSize", since "12.2"
+    pub static nvmlSystemGetConfComputeGpusReadyState: Symbol = symbol(
+        "nvmlSystemGetConfComputeGpusReadyState",
+        "nvmlSystemGetConfComputeGpusReadyState",
+        "12.2",
     );
-    symbol!(
-        nvmlSystemSetConfComputeGpusReadyState, "nvmlSystemSetConfComputeGpusReadyState",
-        since "12.2"
+    pub static nvmlDeviceGetConfComputeProtectedMemoryUsage: Symbol = symbol(
+        "nvmlDeviceGetConfComputeProtectedMemoryUsage",
+        "nvmlDeviceGetConfComputeProtectedMemoryUsage",
+        "12.2",
     );
-    symbol!(nvmlDeviceGetFieldValues, "nvmlDeviceGetFieldValues", since "11.8");
-    symbol!(nvmlDeviceClearFieldValues, "nvmlDeviceClearFieldValues", since "12.0");
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerLog, "nvmlDeviceGetVgpuSchedulerLog", since "12.0"
+    pub static nvmlDeviceGetConfComputeGpuCertificate: Symbol = symbol(
+        "nvmlDeviceGetConfComputeGpuCertificate",
+        "nvmlDeviceGetConfComputeGpuCertificate",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerState, "nvmlDeviceGetVgpuSchedulerState", since "12.0"
+    pub static nvmlDeviceGetConfComputeGpuAttestationReport: Symbol = symbol(
+        "nvmlDeviceGetConfComputeGpuAttestationReport",
+        "nvmlDeviceGetConfComputeGpuAttestationReport",
+        "12.2",
     );
-    symbol!(
-        nvmlDeviceSetVgpuSchedulerState, "nvmlDeviceSetVgpuSchedulerState", since "12.2"
+    pub static nvmlDeviceSetConfComputeUnprotectedMemSize: Symbol = symbol(
+        "nvmlDeviceSetConfComputeUnprotectedMemSize",
+        "nvmlDeviceSetConfComputeUnprotectedMemSize",
+        "12.2",
     );
-    symbol!(nvmlDeviceGetVgpuUtilization, "nvmlDeviceGetVgpuUtilization", since "11.8");
-    symbol!(
-        nvmlGpmQueryIfStreamingEnabled, "nvmlGpmQueryIfStreamingEnabled", since "12.2"
+    pub static nvmlSystemSetConfComputeGpusReadyState: Symbol = symbol(
+        "nvmlSystemSetConfComputeGpusReadyState",
+        "nvmlSystemSetConfComputeGpusReadyState",
+        "12.2",
     );
-    symbol!(nvmlGpmSetStreamingEnabled, "nvmlGpmSetStreamingEnabled", since "12.2");
-    symbol!(nvmlSystemSetNvlinkBwMode, "nvmlSystemSetNvlinkBwMode", since "12.2");
-    symbol!(nvmlSystemGetNvlinkBwMode, "nvmlSystemGetNvlinkBwMode", since "12.2");
-    symbol!(
-        nvmlDeviceSetPowerManagementLimit_v2, "nvmlDeviceSetPowerManagementLimit_v2",
-        since "12.2"
+    pub static nvmlDeviceGetFieldValues: Symbol = symbol(
+        "nvmlDeviceGetFieldValues",
+        "nvmlDeviceGetFieldValues",
+        "11.8",
+    );
+    pub static nvmlDeviceClearFieldValues: Symbol = symbol(
+        "nvmlDeviceClearFieldValues",
+        "nvmlDeviceClearFieldValues",
+        "12.0",
+    );
+    pub static nvmlDeviceGetVgpuSchedulerLog: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerLog",
+        "nvmlDeviceGetVgpuSchedulerLog",
+        "12.0",
+    );
+    pub static nvmlDeviceGetVgpuSchedulerState: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerState",
+        "nvmlDeviceGetVgpuSchedulerState",
+        "12.0",
+    );
+    pub static nvmlDeviceSetVgpuSchedulerState: Symbol = symbol(
+        "nvmlDeviceSetVgpuSchedulerState",
+        "nvmlDeviceSetVgpuSchedulerState",
+        "12.2",
+    );
+    pub static nvmlDeviceGetVgpuUtilization: Symbol = symbol(
+        "nvmlDeviceGetVgpuUtilization",
+        "nvmlDeviceGetVgpuUtilization",
+        "11.8",
+    );
+    pub static nvmlGpmQueryIfStreamingEnabled: Symbol = symbol(
+        "nvmlGpmQueryIfStreamingEnabled",
+        "nvmlGpmQueryIfStreamingEnabled",
+        "12.2",
+    );
+    pub static nvmlGpmSetStreamingEnabled: Symbol = symbol(
+        "nvmlGpmSetStreamingEnabled",
+        "nvmlGpmSetStreamingEnabled",
+        "12.2",
+    );
+    pub static nvmlSystemSetNvlinkBwMode: Symbol = symbol(
+        "nvmlSystemSetNvlinkBwMode",
+        "nvmlSystemSetNvlinkBwMode",
+        "12.2",
+    );
+    pub static nvmlSystemGetNvlinkBwMode: Symbol = symbol(
+        "nvmlSystemGetNvlinkBwMode",
+        "nvmlSystemGetNvlinkBwMode",
+        "12.2",
+    );
+    pub static nvmlDeviceSetPowerManagementLimit_v2: Symbol = symbol(
+        "nvmlDeviceSetPowerManagementLimit_v2",
+        "nvmlDeviceSetPowerManagementLimit_v2",
+        "12.2",
     );
 }

@@ -15,17 +15,24 @@ use crate::revisions::nvml::v12_2::types::{
     nvmlVgpuSchedulerLog_t, nvmlVgpuSchedulerSetState_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `moduleId`.
 ///
@@ -35,18 +42,14 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetModuleId.resolve()?;
     let mut module_id: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetModuleId",
-        unsafe { sys::nvmlDeviceGetModuleId(device, &mut module_id) },
-    )?;
-    Ok(module_id)
+    let status = unsafe { sys::nvmlDeviceGetModuleId(device, &mut module_id) };
+    checked(&symbols::nvmlDeviceGetModuleId, status, module_id)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clocksEventReasons`.
 ///
@@ -58,23 +61,20 @@ pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
 pub unsafe fn device_get_current_clocks_event_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetCurrentClocksEventReasons.resolve()?;
     let mut clocks_event_reasons: u64 = Default::default();
-    check(
-        "nvmlDeviceGetCurrentClocksEventReasons",
-        unsafe {
-            sys::nvmlDeviceGetCurrentClocksEventReasons(
-                device,
-                &mut clocks_event_reasons,
-            )
-        },
-    )?;
-    Ok(clocks_event_reasons)
+    let status = unsafe {
+        sys::nvmlDeviceGetCurrentClocksEventReasons(device, &mut clocks_event_reasons)
+    };
+    checked(
+        &symbols::nvmlDeviceGetCurrentClocksEventReasons,
+        status,
+        clocks_event_reasons,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `supportedClocksEventReasons`.
 ///
@@ -86,23 +86,23 @@ pub unsafe fn device_get_current_clocks_event_reasons(
 pub unsafe fn device_get_supported_clocks_event_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetSupportedClocksEventReasons.resolve()?;
     let mut supported_clocks_event_reasons: u64 = Default::default();
-    check(
-        "nvmlDeviceGetSupportedClocksEventReasons",
-        unsafe {
-            sys::nvmlDeviceGetSupportedClocksEventReasons(
-                device,
-                &mut supported_clocks_event_reasons,
-            )
-        },
-    )?;
-    Ok(supported_clocks_event_reasons)
+    let status = unsafe {
+        sys::nvmlDeviceGetSupportedClocksEventReasons(
+            device,
+            &mut supported_clocks_event_reasons,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetSupportedClocksEventReasons,
+        status,
+        supported_clocks_event_reasons,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilization`, `samplingPeriodUs`.
 ///
@@ -114,25 +114,25 @@ pub unsafe fn device_get_supported_clocks_event_reasons(
 pub unsafe fn device_get_jpg_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetJpgUtilization.resolve()?;
     let mut utilization: c_uint = Default::default();
     let mut sampling_period_us: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetJpgUtilization",
-        unsafe {
-            sys::nvmlDeviceGetJpgUtilization(
-                device,
-                &mut utilization,
-                &mut sampling_period_us,
-            )
-        },
-    )?;
-    Ok((utilization, sampling_period_us))
+    let status = unsafe {
+        sys::nvmlDeviceGetJpgUtilization(
+            device,
+            &mut utilization,
+            &mut sampling_period_us,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetJpgUtilization,
+        status,
+        (utilization, sampling_period_us),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `utilization`, `samplingPeriodUs`.
 ///
@@ -144,25 +144,25 @@ pub unsafe fn device_get_jpg_utilization(
 pub unsafe fn device_get_ofa_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    symbols::nvmlDeviceGetOfaUtilization.resolve()?;
     let mut utilization: c_uint = Default::default();
     let mut sampling_period_us: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetOfaUtilization",
-        unsafe {
-            sys::nvmlDeviceGetOfaUtilization(
-                device,
-                &mut utilization,
-                &mut sampling_period_us,
-            )
-        },
-    )?;
-    Ok((utilization, sampling_period_us))
+    let status = unsafe {
+        sys::nvmlDeviceGetOfaUtilization(
+            device,
+            &mut utilization,
+            &mut sampling_period_us,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetOfaUtilization,
+        status,
+        (utilization, sampling_period_us),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `infos`.
 ///
@@ -174,7 +174,6 @@ pub unsafe fn device_get_ofa_utilization(
 pub unsafe fn device_get_compute_running_processes(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlProcessInfo_t>> {
-    symbols::nvmlDeviceGetComputeRunningProcesses.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetComputeRunningProcesses", 0);
     loop {
         let mut info_count: c_uint = room.count()?;
@@ -189,7 +188,7 @@ pub unsafe fn device_get_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        check("nvmlDeviceGetComputeRunningProcesses", status)?;
+        checked(&symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -198,7 +197,7 @@ pub unsafe fn device_get_compute_running_processes(
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `infos`.
 ///
@@ -210,7 +209,6 @@ pub unsafe fn device_get_compute_running_processes(
 pub unsafe fn device_get_graphics_running_processes(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlProcessInfo_t>> {
-    symbols::nvmlDeviceGetGraphicsRunningProcesses.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
     loop {
         let mut info_count: c_uint = room.count()?;
@@ -225,7 +223,7 @@ pub unsafe fn device_get_graphics_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        check("nvmlDeviceGetGraphicsRunningProcesses", status)?;
+        checked(&symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -234,7 +232,7 @@ pub unsafe fn device_get_graphics_running_processes(
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `infos`.
 ///
@@ -246,7 +244,6 @@ pub unsafe fn device_get_graphics_running_processes(
 pub unsafe fn device_get_mps_compute_running_processes(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlProcessInfo_t>> {
-    symbols::nvmlDeviceGetMPSComputeRunningProcesses.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
     loop {
         let mut info_count: c_uint = room.count()?;
@@ -261,7 +258,7 @@ pub unsafe fn device_get_mps_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        check("nvmlDeviceGetMPSComputeRunningProcesses", status)?;
+        checked(&symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -270,7 +267,7 @@ pub unsafe fn device_get_mps_compute_running_processes(
 
 /// `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -286,16 +283,13 @@ pub unsafe fn device_get_running_process_detail_list(
     device: nvmlDevice_t,
     plist: &mut nvmlProcessDetailList_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetRunningProcessDetailList.resolve()?;
-    check(
-        "nvmlDeviceGetRunningProcessDetailList",
-        unsafe { sys::nvmlDeviceGetRunningProcessDetailList(device, plist) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetRunningProcessDetailList(device, plist) };
+    checked(&symbols::nvmlDeviceGetRunningProcessDetailList, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sampleValType`, `samples`.
 ///
@@ -309,7 +303,6 @@ pub unsafe fn device_get_samples(
     type_: nvmlSamplingType_t,
     last_seen_time_stamp: u64,
 ) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
-    symbols::nvmlDeviceGetSamples.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = Default::default();
@@ -328,7 +321,7 @@ pub unsafe fn device_get_samples(
         if status.0 == 7 && room.grow(sample_count) {
             continue;
         }
-        check("nvmlDeviceGetSamples", status)?;
+        checked(&symbols::nvmlDeviceGetSamples, status, ())?;
         if room.held(sample_count)? {
             return Ok((sample_val_type, support::truncated(samples, sample_count)));
         }
@@ -337,43 +330,35 @@ pub unsafe fn device_get_samples(
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `capabilities`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_capabilities() -> Result<nvmlConfComputeSystemCaps_t> {
-    symbols::nvmlSystemGetConfComputeCapabilities.resolve()?;
     let mut capabilities: nvmlConfComputeSystemCaps_t = Default::default();
-    check(
-        "nvmlSystemGetConfComputeCapabilities",
-        unsafe { sys::nvmlSystemGetConfComputeCapabilities(&mut capabilities) },
-    )?;
-    Ok(capabilities)
+    let status = unsafe { sys::nvmlSystemGetConfComputeCapabilities(&mut capabilities) };
+    checked(&symbols::nvmlSystemGetConfComputeCapabilities, status, capabilities)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `state`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_state() -> Result<nvmlConfComputeSystemState_t> {
-    symbols::nvmlSystemGetConfComputeState.resolve()?;
     let mut state: nvmlConfComputeSystemState_t = Default::default();
-    check(
-        "nvmlSystemGetConfComputeState",
-        unsafe { sys::nvmlSystemGetConfComputeState(&mut state) },
-    )?;
-    Ok(state)
+    let status = unsafe { sys::nvmlSystemGetConfComputeState(&mut state) };
+    checked(&symbols::nvmlSystemGetConfComputeState, status, state)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `memInfo`.
 ///
@@ -385,36 +370,32 @@ pub fn system_get_conf_compute_state() -> Result<nvmlConfComputeSystemState_t> {
 pub unsafe fn device_get_conf_compute_mem_size_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlConfComputeMemSizeInfo_t> {
-    symbols::nvmlDeviceGetConfComputeMemSizeInfo.resolve()?;
     let mut mem_info: nvmlConfComputeMemSizeInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetConfComputeMemSizeInfo",
-        unsafe { sys::nvmlDeviceGetConfComputeMemSizeInfo(device, &mut mem_info) },
-    )?;
-    Ok(mem_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetConfComputeMemSizeInfo(device, &mut mem_info)
+    };
+    checked(&symbols::nvmlDeviceGetConfComputeMemSizeInfo, status, mem_info)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `isAcceptingWork`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_gpus_ready_state() -> Result<c_uint> {
-    symbols::nvmlSystemGetConfComputeGpusReadyState.resolve()?;
     let mut is_accepting_work: c_uint = Default::default();
-    check(
-        "nvmlSystemGetConfComputeGpusReadyState",
-        unsafe { sys::nvmlSystemGetConfComputeGpusReadyState(&mut is_accepting_work) },
-    )?;
-    Ok(is_accepting_work)
+    let status = unsafe {
+        sys::nvmlSystemGetConfComputeGpusReadyState(&mut is_accepting_work)
+    };
+    checked(&symbols::nvmlSystemGetConfComputeGpusReadyState, status, is_accepting_work)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `memory`.
 ///
@@ -426,18 +407,16 @@ pub fn system_get_conf_compute_gpus_ready_state() -> Result<c_uint> {
 pub unsafe fn device_get_conf_compute_protected_memory_usage(
     device: nvmlDevice_t,
 ) -> Result<nvmlMemory_t> {
-    symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage.resolve()?;
     let mut memory: nvmlMemory_t = Default::default();
-    check(
-        "nvmlDeviceGetConfComputeProtectedMemoryUsage",
-        unsafe { sys::nvmlDeviceGetConfComputeProtectedMemoryUsage(device, &mut memory) },
-    )?;
-    Ok(memory)
+    let status = unsafe {
+        sys::nvmlDeviceGetConfComputeProtectedMemoryUsage(device, &mut memory)
+    };
+    checked(&symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage, status, memory)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuCert`.
 ///
@@ -449,18 +428,16 @@ pub unsafe fn device_get_conf_compute_protected_memory_usage(
 pub unsafe fn device_get_conf_compute_gpu_certificate(
     device: nvmlDevice_t,
 ) -> Result<nvmlConfComputeGpuCertificate_t> {
-    symbols::nvmlDeviceGetConfComputeGpuCertificate.resolve()?;
     let mut gpu_cert: nvmlConfComputeGpuCertificate_t = Default::default();
-    check(
-        "nvmlDeviceGetConfComputeGpuCertificate",
-        unsafe { sys::nvmlDeviceGetConfComputeGpuCertificate(device, &mut gpu_cert) },
-    )?;
-    Ok(gpu_cert)
+    let status = unsafe {
+        sys::nvmlDeviceGetConfComputeGpuCertificate(device, &mut gpu_cert)
+    };
+    checked(&symbols::nvmlDeviceGetConfComputeGpuCertificate, status, gpu_cert)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -471,18 +448,15 @@ pub unsafe fn device_get_conf_compute_gpu_attestation_report(
     device: nvmlDevice_t,
     gpu_atst_report: &mut nvmlConfComputeGpuAttestationReport_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetConfComputeGpuAttestationReport.resolve()?;
-    check(
-        "nvmlDeviceGetConfComputeGpuAttestationReport",
-        unsafe {
-            sys::nvmlDeviceGetConfComputeGpuAttestationReport(device, gpu_atst_report)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetConfComputeGpuAttestationReport(device, gpu_atst_report)
+    };
+    checked(&symbols::nvmlDeviceGetConfComputeGpuAttestationReport, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -493,16 +467,15 @@ pub unsafe fn device_set_conf_compute_unprotected_mem_size(
     device: nvmlDevice_t,
     size_ki_b: u64,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetConfComputeUnprotectedMemSize.resolve()?;
-    check(
-        "nvmlDeviceSetConfComputeUnprotectedMemSize",
-        unsafe { sys::nvmlDeviceSetConfComputeUnprotectedMemSize(device, size_ki_b) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetConfComputeUnprotectedMemSize(device, size_ki_b)
+    };
+    checked(&symbols::nvmlDeviceSetConfComputeUnprotectedMemSize, status, ())
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -511,16 +484,15 @@ pub unsafe fn device_set_conf_compute_unprotected_mem_size(
 pub unsafe fn system_set_conf_compute_gpus_ready_state(
     is_accepting_work: c_uint,
 ) -> Result<()> {
-    symbols::nvmlSystemSetConfComputeGpusReadyState.resolve()?;
-    check(
-        "nvmlSystemSetConfComputeGpusReadyState",
-        unsafe { sys::nvmlSystemSetConfComputeGpusReadyState(is_accepting_work) },
-    )
+    let status = unsafe {
+        sys::nvmlSystemSetConfComputeGpusReadyState(is_accepting_work)
+    };
+    checked(&symbols::nvmlSystemSetConfComputeGpusReadyState, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -536,22 +508,19 @@ pub unsafe fn device_get_field_values(
         "nvmlDeviceGetFieldValues",
         &[Some(values.len())],
     )?;
-    symbols::nvmlDeviceGetFieldValues.resolve()?;
-    check(
-        "nvmlDeviceGetFieldValues",
-        unsafe {
-            sys::nvmlDeviceGetFieldValues(
-                device,
-                values_count,
-                support::slice_mut_ptr(values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetFieldValues(
+            device,
+            values_count,
+            support::slice_mut_ptr(values),
+        )
+    };
+    checked(&symbols::nvmlDeviceGetFieldValues, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -567,22 +536,19 @@ pub unsafe fn device_clear_field_values(
         "nvmlDeviceClearFieldValues",
         &[Some(values.len())],
     )?;
-    symbols::nvmlDeviceClearFieldValues.resolve()?;
-    check(
-        "nvmlDeviceClearFieldValues",
-        unsafe {
-            sys::nvmlDeviceClearFieldValues(
-                device,
-                values_count,
-                support::slice_mut_ptr(values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceClearFieldValues(
+            device,
+            values_count,
+            support::slice_mut_ptr(values),
+        )
+    };
+    checked(&symbols::nvmlDeviceClearFieldValues, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pSchedulerLog`.
 ///
@@ -594,18 +560,16 @@ pub unsafe fn device_clear_field_values(
 pub unsafe fn device_get_vgpu_scheduler_log(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerLog_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerLog.resolve()?;
     let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerLog",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log) },
-    )?;
-    Ok(p_scheduler_log)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog, status, p_scheduler_log)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pSchedulerState`.
 ///
@@ -617,18 +581,16 @@ pub unsafe fn device_get_vgpu_scheduler_log(
 pub unsafe fn device_get_vgpu_scheduler_state(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerGetState_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerState.resolve()?;
     let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerState",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state) },
-    )?;
-    Ok(p_scheduler_state)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerState, status, p_scheduler_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -640,16 +602,15 @@ pub unsafe fn device_set_vgpu_scheduler_state(
     device: nvmlDevice_t,
     p_scheduler_state: &mut nvmlVgpuSchedulerSetState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetVgpuSchedulerState.resolve()?;
-    check(
-        "nvmlDeviceSetVgpuSchedulerState",
-        unsafe { sys::nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state)
+    };
+    checked(&symbols::nvmlDeviceSetVgpuSchedulerState, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sampleValType`, `utilizationSamples`.
 ///
@@ -662,7 +623,6 @@ pub unsafe fn device_get_vgpu_utilization(
     device: nvmlDevice_t,
     last_seen_time_stamp: u64,
 ) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
-    symbols::nvmlDeviceGetVgpuUtilization.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = Default::default();
@@ -681,7 +641,7 @@ pub unsafe fn device_get_vgpu_utilization(
         if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
             continue;
         }
-        check("nvmlDeviceGetVgpuUtilization", status)?;
+        checked(&symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
         if room.held(vgpu_instance_samples_count)? {
             return Ok((
                 sample_val_type,
@@ -693,7 +653,7 @@ pub unsafe fn device_get_vgpu_utilization(
 
 /// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `state`.
 ///
@@ -703,18 +663,14 @@ pub unsafe fn device_get_vgpu_utilization(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn gpm_query_if_streaming_enabled(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlGpmQueryIfStreamingEnabled.resolve()?;
     let mut state: c_uint = Default::default();
-    check(
-        "nvmlGpmQueryIfStreamingEnabled",
-        unsafe { sys::nvmlGpmQueryIfStreamingEnabled(device, &mut state) },
-    )?;
-    Ok(state)
+    let status = unsafe { sys::nvmlGpmQueryIfStreamingEnabled(device, &mut state) };
+    checked(&symbols::nvmlGpmQueryIfStreamingEnabled, status, state)
 }
 
 /// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -725,50 +681,40 @@ pub unsafe fn gpm_set_streaming_enabled(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> Result<()> {
-    symbols::nvmlGpmSetStreamingEnabled.resolve()?;
-    check(
-        "nvmlGpmSetStreamingEnabled",
-        unsafe { sys::nvmlGpmSetStreamingEnabled(device, state) },
-    )
+    let status = unsafe { sys::nvmlGpmSetStreamingEnabled(device, state) };
+    checked(&symbols::nvmlGpmSetStreamingEnabled, status, ())
 }
 
 /// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
 /// - No running work relies on the old setting, which applies to the whole machine.
 #[inline]
 pub unsafe fn system_set_nvlink_bw_mode(nvlink_bw_mode: c_uint) -> Result<()> {
-    symbols::nvmlSystemSetNvlinkBwMode.resolve()?;
-    check(
-        "nvmlSystemSetNvlinkBwMode",
-        unsafe { sys::nvmlSystemSetNvlinkBwMode(nvlink_bw_mode) },
-    )
+    let status = unsafe { sys::nvmlSystemSetNvlinkBwMode(nvlink_bw_mode) };
+    checked(&symbols::nvmlSystemSetNvlinkBwMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `nvlinkBwMode`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_nvlink_bw_mode() -> Result<c_uint> {
-    symbols::nvmlSystemGetNvlinkBwMode.resolve()?;
     let mut nvlink_bw_mode: c_uint = Default::default();
-    check(
-        "nvmlSystemGetNvlinkBwMode",
-        unsafe { sys::nvmlSystemGetNvlinkBwMode(&mut nvlink_bw_mode) },
-    )?;
-    Ok(nvlink_bw_mode)
+    let status = unsafe { sys::nvmlSystemGetNvlinkBwMode(&mut nvlink_bw_mode) };
+    checked(&symbols::nvmlSystemGetNvlinkBwMode, status, nvlink_bw_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -779,16 +725,13 @@ pub unsafe fn device_set_power_management_limit_v2(
     device: nvmlDevice_t,
     power_value: &nvmlPowerValue_v2_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetPowerManagementLimit_v2.resolve()?;
-    check(
-        "nvmlDeviceSetPowerManagementLimit_v2",
-        unsafe {
-            sys::nvmlDeviceSetPowerManagementLimit_v2(
-                device,
-                support::ptr(Some(power_value)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetPowerManagementLimit_v2(
+            device,
+            support::ptr(Some(power_value)),
+        )
+    };
+    checked(&symbols::nvmlDeviceSetPowerManagementLimit_v2, status, ())
 }
 
 mod sys {

@@ -16,45 +16,73 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetC2cModeInfoV(
     device: nvmlDevice_t,
     c2cModeInfo: *mut nvmlC2cModeInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetC2cModeInfoV(device, c2cModeInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetC2cModeInfoV.call_2(device, c2cModeInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetLastBBXFlushTime(
     device: nvmlDevice_t,
     timestamp: *mut u64,
     durationUs: *mut c_ulong,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetLastBBXFlushTime(device, timestamp, durationUs))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetLastBBXFlushTime
+            .call_3(device, timestamp, durationUs, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuFabricInfo.call_2(device, gpuFabricInfo, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.3";
-    symbol!(nvmlDeviceGetC2cModeInfoV, "nvmlDeviceGetC2cModeInfoV", since "12.3");
-    symbol!(
-        nvmlDeviceGetLastBBXFlushTime, "nvmlDeviceGetLastBBXFlushTime", since "12.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.3",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetC2cModeInfoV: Symbol = symbol(
+        "nvmlDeviceGetC2cModeInfoV",
+        "nvmlDeviceGetC2cModeInfoV",
+        "12.3",
     );
-    symbol!(nvmlDeviceGetGpuFabricInfo, "nvmlDeviceGetGpuFabricInfo", since "12.0");
+    pub static nvmlDeviceGetLastBBXFlushTime: Symbol = symbol(
+        "nvmlDeviceGetLastBBXFlushTime",
+        "nvmlDeviceGetLastBBXFlushTime",
+        "12.3",
+    );
+    pub static nvmlDeviceGetGpuFabricInfo: Symbol = symbol(
+        "nvmlDeviceGetGpuFabricInfo",
+        "nvmlDeviceGetGpuFabricInfo",
+        "12.0",
+    );
 }

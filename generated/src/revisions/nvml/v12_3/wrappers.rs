@@ -6,17 +6,24 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v12_3::types::{nvmlC2cModeInfo_v1_t, nvmlGpuFabricInfo_t};
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `c2cModeInfo`.
 ///
@@ -28,18 +35,14 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 pub unsafe fn device_get_c2c_mode_info_v(
     device: nvmlDevice_t,
 ) -> Result<nvmlC2cModeInfo_v1_t> {
-    symbols::nvmlDeviceGetC2cModeInfoV.resolve()?;
     let mut c2c_mode_info: nvmlC2cModeInfo_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetC2cModeInfoV",
-        unsafe { sys::nvmlDeviceGetC2cModeInfoV(device, &mut c2c_mode_info) },
-    )?;
-    Ok(c2c_mode_info)
+    let status = unsafe { sys::nvmlDeviceGetC2cModeInfoV(device, &mut c2c_mode_info) };
+    checked(&symbols::nvmlDeviceGetC2cModeInfoV, status, c2c_mode_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `timestamp`, `durationUs`.
 ///
@@ -51,21 +54,17 @@ pub unsafe fn device_get_c2c_mode_info_v(
 pub unsafe fn device_get_last_bbx_flush_time(
     device: nvmlDevice_t,
 ) -> Result<(u64, c_ulong)> {
-    symbols::nvmlDeviceGetLastBBXFlushTime.resolve()?;
     let mut timestamp: u64 = Default::default();
     let mut duration_us: c_ulong = Default::default();
-    check(
-        "nvmlDeviceGetLastBBXFlushTime",
-        unsafe {
-            sys::nvmlDeviceGetLastBBXFlushTime(device, &mut timestamp, &mut duration_us)
-        },
-    )?;
-    Ok((timestamp, duration_us))
+    let status = unsafe {
+        sys::nvmlDeviceGetLastBBXFlushTime(device, &mut timestamp, &mut duration_us)
+    };
+    checked(&symbols::nvmlDeviceGetLastBBXFlushTime, status, (timestamp, duration_us))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -77,13 +76,11 @@ pub unsafe fn device_get_last_bbx_flush_time(
 pub unsafe fn device_get_gpu_fabric_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfo_t> {
-    symbols::nvmlDeviceGetGpuFabricInfo.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfo",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfo, status, gpu_fabric_info)
 }
 
 mod sys {

@@ -26,270 +26,347 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNumaNodeId(
     device: nvmlDevice_t,
     node: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNumaNodeId(device, node)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetNumaNodeId.call_2(device, node, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPciInfoExt(
     device: nvmlDevice_t,
     pci: *mut nvmlPciInfoExt_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPciInfoExt(device, pci)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPciInfoExt.call_2(device, pci, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuFabricInfoV.call_2(device, gpuFabricInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
     pKeyRotationThrInfo: *mut nvmlConfComputeGetKeyRotationThresholdInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo
+            .call_1(pKeyRotationThrInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetConfComputeSettings(
     settings: *mut nvmlSystemConfComputeSettings_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetConfComputeSettings(settings)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetConfComputeSettings.call_1(settings, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *procesesUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetProcessesUtilizationInfo(
     device: nvmlDevice_t,
     procesesUtilInfo: *mut nvmlProcessesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetProcessesUtilizationInfo(device, procesesUtilInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetProcessesUtilizationInfo
+            .call_2(device, procesesUtilInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemSetConfComputeKeyRotationThresholdInfo(
     pKeyRotationThrInfo: *mut nvmlConfComputeSetKeyRotationThresholdInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemSetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo
+            .call_1(pKeyRotationThrInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuHeterogeneousMode(
     device: nvmlDevice_t,
     pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuHeterogeneousMode(device, pHeterogeneousMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuHeterogeneousMode
+            .call_2(device, pHeterogeneousMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetVgpuHeterogeneousMode(
     device: nvmlDevice_t,
     pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuHeterogeneousMode(device, pHeterogeneousMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetVgpuHeterogeneousMode
+            .call_2(device, pHeterogeneousMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetPlacementId(
     vgpuInstance: nvmlVgpuInstance_t,
     pPlacement: *mut nvmlVgpuPlacementId_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetPlacementId(vgpuInstance, pPlacement))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetPlacementId
+            .call_2(vgpuInstance, pPlacement, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
     device: nvmlDevice_t,
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements
+            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     device: nvmlDevice_t,
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements
+            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetGspHeapSize(
     vgpuTypeId: nvmlVgpuTypeId_t,
     gspHeapSize: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetGspHeapSize(vgpuTypeId, gspHeapSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetGspHeapSize.call_2(vgpuTypeId, gspHeapSize, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetFbReservation(
     vgpuTypeId: nvmlVgpuTypeId_t,
     fbReservation: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetFbReservation(vgpuTypeId, fbReservation))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetFbReservation
+            .call_2(vgpuTypeId, fbReservation, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetVgpuCapabilities(
     device: nvmlDevice_t,
     capability: nvmlDeviceVgpuCapability_t,
     state: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuCapabilities(device, capability, state))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetVgpuCapabilities
+            .call_3(device, capability, state, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
     device: nvmlDevice_t,
     vgpuUtilInfo: *mut nvmlVgpuInstancesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo
+            .call_2(device, vgpuUtilInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuProcessesUtilizationInfo(
     device: nvmlDevice_t,
     vgpuProcUtilInfo: *mut nvmlVgpuProcessesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpuProcUtilInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuProcessesUtilizationInfo
+            .call_2(device, vgpuProcUtilInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSramEccErrorStatus(
     device: nvmlDevice_t,
     status_: *mut nvmlEccSramErrorStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSramEccErrorStatus(device, status_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSramEccErrorStatus.call_2(device, status_, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.4";
-    symbol!(nvmlDeviceGetNumaNodeId, "nvmlDeviceGetNumaNodeId", since "12.4");
-    symbol!(nvmlDeviceGetPciInfoExt, "nvmlDeviceGetPciInfoExt", since "12.4");
-    symbol!(nvmlDeviceGetGpuFabricInfoV, "nvmlDeviceGetGpuFabricInfoV", since "12.4");
-    symbol!(
-        nvmlSystemGetConfComputeKeyRotationThresholdInfo,
-        "nvmlSystemGetConfComputeKeyRotationThresholdInfo", since "12.4"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.4",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetNumaNodeId: Symbol = symbol(
+        "nvmlDeviceGetNumaNodeId",
+        "nvmlDeviceGetNumaNodeId",
+        "12.4",
     );
-    symbol!(
-        nvmlSystemGetConfComputeSettings, "nvmlSystemGetConfComputeSettings", since
-        "12.4"
+    pub static nvmlDeviceGetPciInfoExt: Symbol = symbol(
+        "nvmlDeviceGetPciInfoExt",
+        "nvmlDeviceGetPciInfoExt",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetProcessesUtilizationInfo, "nvmlDeviceGetProcessesUtilizationInfo",
-        since "12.4"
+    pub static nvmlDeviceGetGpuFabricInfoV: Symbol = symbol(
+        "nvmlDeviceGetGpuFabricInfoV",
+        "nvmlDeviceGetGpuFabricInfoV",
+        "12.4",
     );
-    symbol!(
-        nvmlSystemSetConfComputeKeyRotationThresholdInfo,
-        "nvmlSystemSetConfComputeKeyRotationThresholdInfo", since "12.4"
+    pub static nvmlSystemGetConfComputeKeyRotationThresholdInfo: Symbol = symbol(
+        "nvmlSystemGetConfComputeKeyRotationThresholdInfo",
+        "nvmlSystemGetConfComputeKeyRotationThresholdInfo",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetVgpuHeterogeneousMode, "nvmlDeviceGetVgpuHeterogeneousMode", since
-        "12.4"
+    pub static nvmlSystemGetConfComputeSettings: Symbol = symbol(
+        "nvmlSystemGetConfComputeSettings",
+        "nvmlSystemGetConfComputeSettings",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceSetVgpuHeterogeneousMode, "nvmlDeviceSetVgpuHeterogeneousMode", since
-        "12.4"
+    pub static nvmlDeviceGetProcessesUtilizationInfo: Symbol = symbol(
+        "nvmlDeviceGetProcessesUtilizationInfo",
+        "nvmlDeviceGetProcessesUtilizationInfo",
+        "12.4",
     );
-    symbol!(
-        nvmlVgpuInstanceGetPlacementId, "nvmlVgpuInstanceGetPlacementId", since "12.4"
+    pub static nvmlSystemSetConfComputeKeyRotationThresholdInfo: Symbol = symbol(
+        "nvmlSystemSetConfComputeKeyRotationThresholdInfo",
+        "nvmlSystemSetConfComputeKeyRotationThresholdInfo",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetVgpuTypeSupportedPlacements,
-        "nvmlDeviceGetVgpuTypeSupportedPlacements", since "12.4"
+    pub static nvmlDeviceGetVgpuHeterogeneousMode: Symbol = symbol(
+        "nvmlDeviceGetVgpuHeterogeneousMode",
+        "nvmlDeviceGetVgpuHeterogeneousMode",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetVgpuTypeCreatablePlacements,
-        "nvmlDeviceGetVgpuTypeCreatablePlacements", since "12.4"
+    pub static nvmlDeviceSetVgpuHeterogeneousMode: Symbol = symbol(
+        "nvmlDeviceSetVgpuHeterogeneousMode",
+        "nvmlDeviceSetVgpuHeterogeneousMode",
+        "12.4",
     );
-    symbol!(nvmlVgpuTypeGetGspHeapSize, "nvmlVgpuTypeGetGspHeapSize", since "12.4");
-    symbol!(nvmlVgpuTypeGetFbReservation, "nvmlVgpuTypeGetFbReservation", since "12.4");
-    symbol!(
-        nvmlDeviceSetVgpuCapabilities, "nvmlDeviceSetVgpuCapabilities", since "12.4"
+    pub static nvmlVgpuInstanceGetPlacementId: Symbol = symbol(
+        "nvmlVgpuInstanceGetPlacementId",
+        "nvmlVgpuInstanceGetPlacementId",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetVgpuInstancesUtilizationInfo,
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo", since "12.4"
+    pub static nvmlDeviceGetVgpuTypeSupportedPlacements: Symbol = symbol(
+        "nvmlDeviceGetVgpuTypeSupportedPlacements",
+        "nvmlDeviceGetVgpuTypeSupportedPlacements",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetVgpuProcessesUtilizationInfo,
-        "nvmlDeviceGetVgpuProcessesUtilizationInfo", since "12.4"
+    pub static nvmlDeviceGetVgpuTypeCreatablePlacements: Symbol = symbol(
+        "nvmlDeviceGetVgpuTypeCreatablePlacements",
+        "nvmlDeviceGetVgpuTypeCreatablePlacements",
+        "12.4",
     );
-    symbol!(
-        nvmlDeviceGetSramEccErrorStatus, "nvmlDeviceGetSramEccErrorStatus", since "12.4"
+    pub static nvmlVgpuTypeGetGspHeapSize: Symbol = symbol(
+        "nvmlVgpuTypeGetGspHeapSize",
+        "nvmlVgpuTypeGetGspHeapSize",
+        "12.4",
+    );
+    pub static nvmlVgpuTypeGetFbReservation: Symbol = symbol(
+        "nvmlVgpuTypeGetFbReservation",
+        "nvmlVgpuTypeGetFbReservation",
+        "12.4",
+    );
+    pub static nvmlDeviceSetVgpuCapabilities: Symbol = symbol(
+        "nvmlDeviceSetVgpuCapabilities",
+        "nvmlDeviceSetVgpuCapabilities",
+        "12.4",
+    );
+    pub static nvmlDeviceGetVgpuInstancesUtilizationInfo: Symbol = symbol(
+        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
+        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
+        "12.4",
+    );
+    pub static nvmlDeviceGetVgpuProcessesUtilizationInfo: Symbol = symbol(
+        "nvmlDeviceGetVgpuProcessesUtilizationInfo",
+        "nvmlDeviceGetVgpuProcessesUtilizationInfo",
+        "12.4",
+    );
+    pub static nvmlDeviceGetSramEccErrorStatus: Symbol = symbol(
+        "nvmlDeviceGetSramEccErrorStatus",
+        "nvmlDeviceGetSramEccErrorStatus",
+        "12.4",
     );
 }

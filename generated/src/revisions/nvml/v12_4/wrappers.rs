@@ -16,17 +16,24 @@ use crate::revisions::nvml::v12_4::types::{
     nvmlVgpuProcessesUtilizationInfo_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `node`.
 ///
@@ -36,18 +43,14 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
-    symbols::nvmlDeviceGetNumaNodeId.resolve()?;
     let mut node: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetNumaNodeId",
-        unsafe { sys::nvmlDeviceGetNumaNodeId(device, &mut node) },
-    )?;
-    Ok(node)
+    let status = unsafe { sys::nvmlDeviceGetNumaNodeId(device, &mut node) };
+    checked(&symbols::nvmlDeviceGetNumaNodeId, status, node)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pci`.
 ///
@@ -57,18 +60,14 @@ pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pci_info_ext(device: nvmlDevice_t) -> Result<nvmlPciInfoExt_t> {
-    symbols::nvmlDeviceGetPciInfoExt.resolve()?;
     let mut pci: nvmlPciInfoExt_t = Default::default();
-    check(
-        "nvmlDeviceGetPciInfoExt",
-        unsafe { sys::nvmlDeviceGetPciInfoExt(device, &mut pci) },
-    )?;
-    Ok(pci)
+    let status = unsafe { sys::nvmlDeviceGetPciInfoExt(device, &mut pci) };
+    checked(&symbols::nvmlDeviceGetPciInfoExt, status, pci)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -80,18 +79,16 @@ pub unsafe fn device_get_pci_info_ext(device: nvmlDevice_t) -> Result<nvmlPciInf
 pub unsafe fn device_get_gpu_fabric_info_v(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfoV_t> {
-    symbols::nvmlDeviceGetGpuFabricInfoV.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfoV",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfoV(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfoV(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfoV, status, gpu_fabric_info)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pKeyRotationThrInfo`.
 ///
@@ -100,40 +97,36 @@ pub unsafe fn device_get_gpu_fabric_info_v(
 pub fn system_get_conf_compute_key_rotation_threshold_info() -> Result<
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
 > {
-    symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo.resolve()?;
     let mut p_key_rotation_thr_info: nvmlConfComputeGetKeyRotationThresholdInfo_t = Default::default();
-    check(
-        "nvmlSystemGetConfComputeKeyRotationThresholdInfo",
-        unsafe {
-            sys::nvmlSystemGetConfComputeKeyRotationThresholdInfo(
-                &mut p_key_rotation_thr_info,
-            )
-        },
-    )?;
-    Ok(p_key_rotation_thr_info)
+    let status = unsafe {
+        sys::nvmlSystemGetConfComputeKeyRotationThresholdInfo(
+            &mut p_key_rotation_thr_info,
+        )
+    };
+    checked(
+        &symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo,
+        status,
+        p_key_rotation_thr_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `settings`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_settings() -> Result<nvmlSystemConfComputeSettings_t> {
-    symbols::nvmlSystemGetConfComputeSettings.resolve()?;
     let mut settings: nvmlSystemConfComputeSettings_t = Default::default();
-    check(
-        "nvmlSystemGetConfComputeSettings",
-        unsafe { sys::nvmlSystemGetConfComputeSettings(&mut settings) },
-    )?;
-    Ok(settings)
+    let status = unsafe { sys::nvmlSystemGetConfComputeSettings(&mut settings) };
+    checked(&symbols::nvmlSystemGetConfComputeSettings, status, settings)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *procesesUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -149,16 +142,15 @@ pub unsafe fn device_get_processes_utilization_info(
     device: nvmlDevice_t,
     proceses_util_info: &mut nvmlProcessesUtilizationInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetProcessesUtilizationInfo.resolve()?;
-    check(
-        "nvmlDeviceGetProcessesUtilizationInfo",
-        unsafe { sys::nvmlDeviceGetProcessesUtilizationInfo(device, proceses_util_info) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetProcessesUtilizationInfo(device, proceses_util_info)
+    };
+    checked(&symbols::nvmlDeviceGetProcessesUtilizationInfo, status, ())
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -167,20 +159,17 @@ pub unsafe fn device_get_processes_utilization_info(
 pub unsafe fn system_set_conf_compute_key_rotation_threshold_info(
     p_key_rotation_thr_info: &nvmlConfComputeSetKeyRotationThresholdInfo_t,
 ) -> Result<()> {
-    symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo.resolve()?;
-    check(
-        "nvmlSystemSetConfComputeKeyRotationThresholdInfo",
-        unsafe {
-            sys::nvmlSystemSetConfComputeKeyRotationThresholdInfo(
-                support::ptr(Some(p_key_rotation_thr_info)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlSystemSetConfComputeKeyRotationThresholdInfo(
+            support::ptr(Some(p_key_rotation_thr_info)),
+        )
+    };
+    checked(&symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pHeterogeneousMode`.
 ///
@@ -192,20 +181,16 @@ pub unsafe fn system_set_conf_compute_key_rotation_threshold_info(
 pub unsafe fn device_get_vgpu_heterogeneous_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuHeterogeneousMode_t> {
-    symbols::nvmlDeviceGetVgpuHeterogeneousMode.resolve()?;
     let mut p_heterogeneous_mode: nvmlVgpuHeterogeneousMode_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuHeterogeneousMode",
-        unsafe {
-            sys::nvmlDeviceGetVgpuHeterogeneousMode(device, &mut p_heterogeneous_mode)
-        },
-    )?;
-    Ok(p_heterogeneous_mode)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuHeterogeneousMode(device, &mut p_heterogeneous_mode)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuHeterogeneousMode, status, p_heterogeneous_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -216,16 +201,15 @@ pub unsafe fn device_set_vgpu_heterogeneous_mode(
     device: nvmlDevice_t,
     p_heterogeneous_mode: &nvmlVgpuHeterogeneousMode_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetVgpuHeterogeneousMode.resolve()?;
-    check(
-        "nvmlDeviceSetVgpuHeterogeneousMode",
-        unsafe { sys::nvmlDeviceSetVgpuHeterogeneousMode(device, p_heterogeneous_mode) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetVgpuHeterogeneousMode(device, p_heterogeneous_mode)
+    };
+    checked(&symbols::nvmlDeviceSetVgpuHeterogeneousMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pPlacement`.
 ///
@@ -237,18 +221,16 @@ pub unsafe fn device_set_vgpu_heterogeneous_mode(
 pub unsafe fn vgpu_instance_get_placement_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuPlacementId_t> {
-    symbols::nvmlVgpuInstanceGetPlacementId.resolve()?;
     let mut p_placement: nvmlVgpuPlacementId_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetPlacementId",
-        unsafe { sys::nvmlVgpuInstanceGetPlacementId(vgpu_instance, &mut p_placement) },
-    )?;
-    Ok(p_placement)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetPlacementId(vgpu_instance, &mut p_placement)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetPlacementId, status, p_placement)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -267,22 +249,19 @@ pub unsafe fn device_get_vgpu_type_supported_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuTypeSupportedPlacements.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuTypeSupportedPlacements",
-        unsafe {
-            sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
-                device,
-                vgpu_type_id,
-                p_placement_list,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
+            device,
+            vgpu_type_id,
+            p_placement_list,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetVgpuTypeSupportedPlacements, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -301,22 +280,19 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuTypeCreatablePlacements.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuTypeCreatablePlacements",
-        unsafe {
-            sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
-                device,
-                vgpu_type_id,
-                p_placement_list,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
+            device,
+            vgpu_type_id,
+            p_placement_list,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetVgpuTypeCreatablePlacements, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gspHeapSize`.
 ///
@@ -328,18 +304,16 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
 pub unsafe fn vgpu_type_get_gsp_heap_size(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<u64> {
-    symbols::nvmlVgpuTypeGetGspHeapSize.resolve()?;
     let mut gsp_heap_size: u64 = Default::default();
-    check(
-        "nvmlVgpuTypeGetGspHeapSize",
-        unsafe { sys::nvmlVgpuTypeGetGspHeapSize(vgpu_type_id, &mut gsp_heap_size) },
-    )?;
-    Ok(gsp_heap_size)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetGspHeapSize(vgpu_type_id, &mut gsp_heap_size)
+    };
+    checked(&symbols::nvmlVgpuTypeGetGspHeapSize, status, gsp_heap_size)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `fbReservation`.
 ///
@@ -351,18 +325,16 @@ pub unsafe fn vgpu_type_get_gsp_heap_size(
 pub unsafe fn vgpu_type_get_fb_reservation(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<u64> {
-    symbols::nvmlVgpuTypeGetFbReservation.resolve()?;
     let mut fb_reservation: u64 = Default::default();
-    check(
-        "nvmlVgpuTypeGetFbReservation",
-        unsafe { sys::nvmlVgpuTypeGetFbReservation(vgpu_type_id, &mut fb_reservation) },
-    )?;
-    Ok(fb_reservation)
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetFbReservation(vgpu_type_id, &mut fb_reservation)
+    };
+    checked(&symbols::nvmlVgpuTypeGetFbReservation, status, fb_reservation)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -374,16 +346,15 @@ pub unsafe fn device_set_vgpu_capabilities(
     capability: nvmlDeviceVgpuCapability_t,
     state: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetVgpuCapabilities.resolve()?;
-    check(
-        "nvmlDeviceSetVgpuCapabilities",
-        unsafe { sys::nvmlDeviceSetVgpuCapabilities(device, capability, state) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetVgpuCapabilities(device, capability, state)
+    };
+    checked(&symbols::nvmlDeviceSetVgpuCapabilities, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -399,16 +370,15 @@ pub unsafe fn device_get_vgpu_instances_utilization_info(
     device: nvmlDevice_t,
     vgpu_util_info: &mut nvmlVgpuInstancesUtilizationInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
-        unsafe { sys::nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -424,18 +394,15 @@ pub unsafe fn device_get_vgpu_processes_utilization_info(
     device: nvmlDevice_t,
     vgpu_proc_util_info: &mut nvmlVgpuProcessesUtilizationInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuProcessesUtilizationInfo.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuProcessesUtilizationInfo",
-        unsafe {
-            sys::nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpu_proc_util_info)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpu_proc_util_info)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuProcessesUtilizationInfo, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `status`.
 ///
@@ -447,13 +414,9 @@ pub unsafe fn device_get_vgpu_processes_utilization_info(
 pub unsafe fn device_get_sram_ecc_error_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlEccSramErrorStatus_t> {
-    symbols::nvmlDeviceGetSramEccErrorStatus.resolve()?;
     let mut status_: nvmlEccSramErrorStatus_t = Default::default();
-    check(
-        "nvmlDeviceGetSramEccErrorStatus",
-        unsafe { sys::nvmlDeviceGetSramEccErrorStatus(device, &mut status_) },
-    )?;
-    Ok(status_)
+    let status = unsafe { sys::nvmlDeviceGetSramEccErrorStatus(device, &mut status_) };
+    checked(&symbols::nvmlDeviceGetSramEccErrorStatus, status, status_)
 }
 
 mod sys {

@@ -18,54 +18,84 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetClockOffsets(
     device: nvmlDevice_t,
     info: *mut nvmlClockOffset_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetClockOffsets(device, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetClockOffsets.call_2(device, info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetClockOffsets(
     device: nvmlDevice_t,
     info: *mut nvmlClockOffset_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetClockOffsets(device, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetClockOffsets.call_2(device, info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
 ///
-/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDriverModel(
     device: nvmlDevice_t,
     current: *mut nvmlDriverModel_t,
     pending: *mut nvmlDriverModel_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDriverModel(device, current, pending)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDriverModel.call_3(device, current, pending, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCapabilities(
     device: nvmlDevice_t,
     caps: *mut nvmlDeviceCapabilities_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCapabilities(device, caps)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetCapabilities.call_2(device, caps, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.5";
-    symbol!(nvmlDeviceGetClockOffsets, "nvmlDeviceGetClockOffsets", since "12.5");
-    symbol!(nvmlDeviceSetClockOffsets, "nvmlDeviceSetClockOffsets", since "12.5");
-    symbol!(nvmlDeviceGetDriverModel, "nvmlDeviceGetDriverModel_v2", since "12.5");
-    symbol!(nvmlDeviceGetCapabilities, "nvmlDeviceGetCapabilities", since "12.5");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.5",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetClockOffsets: Symbol = symbol(
+        "nvmlDeviceGetClockOffsets",
+        "nvmlDeviceGetClockOffsets",
+        "12.5",
+    );
+    pub static nvmlDeviceSetClockOffsets: Symbol = symbol(
+        "nvmlDeviceSetClockOffsets",
+        "nvmlDeviceSetClockOffsets",
+        "12.5",
+    );
+    pub static nvmlDeviceGetDriverModel: Symbol = symbol(
+        "nvmlDeviceGetDriverModel",
+        "nvmlDeviceGetDriverModel_v2",
+        "12.5",
+    );
+    pub static nvmlDeviceGetCapabilities: Symbol = symbol(
+        "nvmlDeviceGetCapabilities",
+        "nvmlDeviceGetCapabilities",
+        "12.5",
+    );
 }

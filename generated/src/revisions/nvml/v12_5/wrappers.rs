@@ -8,17 +8,24 @@ use crate::revisions::nvml::v11_8::types::{
 };
 use crate::revisions::nvml::v12_5::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -29,16 +36,13 @@ pub unsafe fn device_get_clock_offsets(
     device: nvmlDevice_t,
     info: &mut nvmlClockOffset_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetClockOffsets.resolve()?;
-    check(
-        "nvmlDeviceGetClockOffsets",
-        unsafe { sys::nvmlDeviceGetClockOffsets(device, info) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetClockOffsets(device, info) };
+    checked(&symbols::nvmlDeviceGetClockOffsets, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -49,16 +53,15 @@ pub unsafe fn device_set_clock_offsets(
     device: nvmlDevice_t,
     info: &nvmlClockOffset_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetClockOffsets.resolve()?;
-    check(
-        "nvmlDeviceSetClockOffsets",
-        unsafe { sys::nvmlDeviceSetClockOffsets(device, support::ptr(Some(info))) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetClockOffsets(device, support::ptr(Some(info)))
+    };
+    checked(&symbols::nvmlDeviceSetClockOffsets, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
 ///
-/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `current`, `pending`.
 ///
@@ -70,19 +73,17 @@ pub unsafe fn device_set_clock_offsets(
 pub unsafe fn device_get_driver_model(
     device: nvmlDevice_t,
 ) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
-    symbols::nvmlDeviceGetDriverModel.resolve()?;
     let mut current: nvmlDriverModel_t = Default::default();
     let mut pending: nvmlDriverModel_t = Default::default();
-    check(
-        "nvmlDeviceGetDriverModel",
-        unsafe { sys::nvmlDeviceGetDriverModel(device, &mut current, &mut pending) },
-    )?;
-    Ok((current, pending))
+    let status = unsafe {
+        sys::nvmlDeviceGetDriverModel(device, &mut current, &mut pending)
+    };
+    checked(&symbols::nvmlDeviceGetDriverModel, status, (current, pending))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `caps`.
 ///
@@ -94,13 +95,9 @@ pub unsafe fn device_get_driver_model(
 pub unsafe fn device_get_capabilities(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceCapabilities_t> {
-    symbols::nvmlDeviceGetCapabilities.resolve()?;
     let mut caps: nvmlDeviceCapabilities_t = Default::default();
-    check(
-        "nvmlDeviceGetCapabilities",
-        unsafe { sys::nvmlDeviceGetCapabilities(device, &mut caps) },
-    )?;
-    Ok(caps)
+    let status = unsafe { sys::nvmlDeviceGetCapabilities(device, &mut caps) };
+    checked(&symbols::nvmlDeviceGetCapabilities, status, caps)
 }
 
 mod sys {

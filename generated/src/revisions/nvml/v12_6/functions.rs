@@ -22,18 +22,18 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetDriverBranch(
     branchInfo: *mut nvmlSystemDriverBranchInfo_t,
     length: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemGetDriverBranch(branchInfo, length)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetDriverBranch.call_2(branchInfo, length, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSamples(
     device: nvmlDevice_t,
@@ -43,53 +43,64 @@ pub unsafe fn nvmlDeviceGetSamples(
     sampleCount: *mut c_uint,
     samples: *mut nvmlSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSamples(device, type_, lastSeenTimeStamp, sampleValType,
-        sampleCount, samples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSamples
+            .call_6(
+                device,
+                type_,
+                lastSeenTimeStamp,
+                sampleValType,
+                sampleCount,
+                samples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFieldValues(
     device: nvmlDevice_t,
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFieldValues(device, valuesCount, values))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetFieldValues
+            .call_3(device, valuesCount, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearFieldValues(
     device: nvmlDevice_t,
     valuesCount: c_int,
     values: *mut nvmlFieldValue_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceClearFieldValues(device, valuesCount, values))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceClearFieldValues
+            .call_3(device, valuesCount, values, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetBAR1Info(
     vgpuTypeId: nvmlVgpuTypeId_t,
     bar1Info: *mut nvmlVgpuTypeBar1Info_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetBAR1Info(vgpuTypeId, bar1Info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlVgpuTypeGetBAR1Info.call_2(vgpuTypeId, bar1Info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuUtilization(
     device: nvmlDevice_t,
@@ -98,36 +109,81 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
     vgpuInstanceSamplesCount: *mut c_uint,
     utilizationSamples: *mut nvmlVgpuInstanceUtilizationSample_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp, sampleValType,
-        vgpuInstanceSamplesCount, utilizationSamples)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuUtilization
+            .call_5(
+                device,
+                lastSeenTimeStamp,
+                sampleValType,
+                vgpuInstanceSamplesCount,
+                utilizationSamples,
+                unavailable,
+            )
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
     device: nvmlDevice_t,
     vgpuUtilInfo: *mut nvmlVgpuInstancesUtilizationInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo
+            .call_2(device, vgpuUtilInfo, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.6";
-    symbol!(nvmlSystemGetDriverBranch, "nvmlSystemGetDriverBranch", since "12.6");
-    symbol!(nvmlDeviceGetSamples, "nvmlDeviceGetSamples", since "11.8");
-    symbol!(nvmlDeviceGetFieldValues, "nvmlDeviceGetFieldValues", since "11.8");
-    symbol!(nvmlDeviceClearFieldValues, "nvmlDeviceClearFieldValues", since "12.0");
-    symbol!(nvmlVgpuTypeGetBAR1Info, "nvmlVgpuTypeGetBAR1Info", since "12.6");
-    symbol!(nvmlDeviceGetVgpuUtilization, "nvmlDeviceGetVgpuUtilization", since "11.8");
-    symbol!(
-        nvmlDeviceGetVgpuInstancesUtilizationInfo,
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo", since "12.4"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.6",
+            since,
+        )
+    }
+    pub static nvmlSystemGetDriverBranch: Symbol = symbol(
+        "nvmlSystemGetDriverBranch",
+        "nvmlSystemGetDriverBranch",
+        "12.6",
+    );
+    pub static nvmlDeviceGetSamples: Symbol = symbol(
+        "nvmlDeviceGetSamples",
+        "nvmlDeviceGetSamples",
+        "11.8",
+    );
+    pub static nvmlDeviceGetFieldValues: Symbol = symbol(
+        "nvmlDeviceGetFieldValues",
+        "nvmlDeviceGetFieldValues",
+        "11.8",
+    );
+    pub static nvmlDeviceClearFieldValues: Symbol = symbol(
+        "nvmlDeviceClearFieldValues",
+        "nvmlDeviceClearFieldValues",
+        "12.0",
+    );
+    pub static nvmlVgpuTypeGetBAR1Info: Symbol = symbol(
+        "nvmlVgpuTypeGetBAR1Info",
+        "nvmlVgpuTypeGetBAR1Info",
+        "12.6",
+    );
+    pub static nvmlDeviceGetVgpuUtilization: Symbol = symbol(
+        "nvmlDeviceGetVgpuUtilization",
+        "nvmlDeviceGetVgpuUtilization",
+        "11.8",
+    );
+    pub static nvmlDeviceGetVgpuInstancesUtilizationInfo: Symbol = symbol(
+        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
+        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
+        "12.4",
     );
 }

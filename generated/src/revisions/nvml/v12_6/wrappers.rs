@@ -12,17 +12,24 @@ use crate::revisions::nvml::v12_6::types::{
     nvmlVgpuTypeBar1Info_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `branchInfo`.
 ///
@@ -33,18 +40,14 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 pub unsafe fn system_get_driver_branch(
     length: c_uint,
 ) -> Result<nvmlSystemDriverBranchInfo_t> {
-    symbols::nvmlSystemGetDriverBranch.resolve()?;
     let mut branch_info: nvmlSystemDriverBranchInfo_t = Default::default();
-    check(
-        "nvmlSystemGetDriverBranch",
-        unsafe { sys::nvmlSystemGetDriverBranch(&mut branch_info, length) },
-    )?;
-    Ok(branch_info)
+    let status = unsafe { sys::nvmlSystemGetDriverBranch(&mut branch_info, length) };
+    checked(&symbols::nvmlSystemGetDriverBranch, status, branch_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sampleValType`, `samples`.
 ///
@@ -58,7 +61,6 @@ pub unsafe fn device_get_samples(
     type_: nvmlSamplingType_t,
     last_seen_time_stamp: u64,
 ) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
-    symbols::nvmlDeviceGetSamples.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = Default::default();
@@ -77,7 +79,7 @@ pub unsafe fn device_get_samples(
         if status.0 == 7 && room.grow(sample_count) {
             continue;
         }
-        check("nvmlDeviceGetSamples", status)?;
+        checked(&symbols::nvmlDeviceGetSamples, status, ())?;
         if room.held(sample_count)? {
             return Ok((sample_val_type, support::truncated(samples, sample_count)));
         }
@@ -86,7 +88,7 @@ pub unsafe fn device_get_samples(
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -102,22 +104,19 @@ pub unsafe fn device_get_field_values(
         "nvmlDeviceGetFieldValues",
         &[Some(values.len())],
     )?;
-    symbols::nvmlDeviceGetFieldValues.resolve()?;
-    check(
-        "nvmlDeviceGetFieldValues",
-        unsafe {
-            sys::nvmlDeviceGetFieldValues(
-                device,
-                values_count,
-                support::slice_mut_ptr(values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetFieldValues(
+            device,
+            values_count,
+            support::slice_mut_ptr(values),
+        )
+    };
+    checked(&symbols::nvmlDeviceGetFieldValues, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -133,22 +132,19 @@ pub unsafe fn device_clear_field_values(
         "nvmlDeviceClearFieldValues",
         &[Some(values.len())],
     )?;
-    symbols::nvmlDeviceClearFieldValues.resolve()?;
-    check(
-        "nvmlDeviceClearFieldValues",
-        unsafe {
-            sys::nvmlDeviceClearFieldValues(
-                device,
-                values_count,
-                support::slice_mut_ptr(values),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceClearFieldValues(
+            device,
+            values_count,
+            support::slice_mut_ptr(values),
+        )
+    };
+    checked(&symbols::nvmlDeviceClearFieldValues, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
 ///
-/// Since CUDA 12.6. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `bar1Info`.
 ///
@@ -160,18 +156,14 @@ pub unsafe fn device_clear_field_values(
 pub unsafe fn vgpu_type_get_bar1_info(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<nvmlVgpuTypeBar1Info_t> {
-    symbols::nvmlVgpuTypeGetBAR1Info.resolve()?;
     let mut bar1_info: nvmlVgpuTypeBar1Info_t = Default::default();
-    check(
-        "nvmlVgpuTypeGetBAR1Info",
-        unsafe { sys::nvmlVgpuTypeGetBAR1Info(vgpu_type_id, &mut bar1_info) },
-    )?;
-    Ok(bar1_info)
+    let status = unsafe { sys::nvmlVgpuTypeGetBAR1Info(vgpu_type_id, &mut bar1_info) };
+    checked(&symbols::nvmlVgpuTypeGetBAR1Info, status, bar1_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `sampleValType`, `utilizationSamples`.
 ///
@@ -184,7 +176,6 @@ pub unsafe fn device_get_vgpu_utilization(
     device: nvmlDevice_t,
     last_seen_time_stamp: u64,
 ) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
-    symbols::nvmlDeviceGetVgpuUtilization.resolve()?;
     let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = Default::default();
@@ -203,7 +194,7 @@ pub unsafe fn device_get_vgpu_utilization(
         if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
             continue;
         }
-        check("nvmlDeviceGetVgpuUtilization", status)?;
+        checked(&symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
         if room.held(vgpu_instance_samples_count)? {
             return Ok((
                 sample_val_type,
@@ -215,7 +206,7 @@ pub unsafe fn device_get_vgpu_utilization(
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -231,11 +222,10 @@ pub unsafe fn device_get_vgpu_instances_utilization_info(
     device: nvmlDevice_t,
     vgpu_util_info: &mut nvmlVgpuInstancesUtilizationInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
-        unsafe { sys::nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo, status, ())
 }
 
 mod sys {

@@ -26,331 +26,422 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetFanSpeedRPM(
     device: nvmlDevice_t,
     fanSpeed: *mut nvmlFanSpeedInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetFanSpeedRPM(device, fanSpeed)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetFanSpeedRPM.call_2(device, fanSpeed, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCoolerInfo(
     device: nvmlDevice_t,
     coolerInfo: *mut nvmlCoolerInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCoolerInfo(device, coolerInfo)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetCoolerInfo.call_2(device, coolerInfo, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetTemperatureV(
     device: nvmlDevice_t,
     temperature: *mut nvmlTemperature_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperatureV(device, temperature)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTemperatureV.call_2(device, temperature, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMarginTemperature(
     device: nvmlDevice_t,
     marginTempInfo: *mut nvmlMarginTemperature_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMarginTemperature(device, marginTempInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetMarginTemperature
+            .call_2(device, marginTempInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPerformanceModes(
     device: nvmlDevice_t,
     perfModes: *mut nvmlDevicePerfModes_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPerformanceModes(device, perfModes)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPerformanceModes.call_2(device, perfModes, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCurrentClockFreqs(
     device: nvmlDevice_t,
     currentClockFreqs: *mut nvmlDeviceCurrentClockFreqs_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrentClockFreqs(device, currentClockFreqs))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCurrentClockFreqs
+            .call_2(device, currentClockFreqs, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetDramEncryptionMode(
     device: nvmlDevice_t,
     current: *mut nvmlDramEncryptionInfo_t,
     pending: *mut nvmlDramEncryptionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDramEncryptionMode(device, current, pending))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDramEncryptionMode
+            .call_3(device, current, pending, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetDramEncryptionMode(
     device: nvmlDevice_t,
     dramEncryption: *const nvmlDramEncryptionInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetDramEncryptionMode(device, dramEncryption))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetDramEncryptionMode
+            .call_2(device, dramEncryption, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPlatformInfo(
     device: nvmlDevice_t,
     platformInfo: *mut nvmlPlatformInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPlatformInfo(device, platformInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPlatformInfo.call_2(device, platformInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvlinkSupportedBwModes(
     device: nvmlDevice_t,
     supportedBwMode: *mut nvmlNvlinkSupportedBwModes_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvlinkSupportedBwModes(device, supportedBwMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvlinkSupportedBwModes
+            .call_2(device, supportedBwMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvlinkBwMode(
     device: nvmlDevice_t,
     getBwMode: *mut nvmlNvlinkGetBwMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvlinkBwMode(device, getBwMode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetNvlinkBwMode.call_2(device, getBwMode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetNvlinkBwMode(
     device: nvmlDevice_t,
     setBwMode: *mut nvmlNvlinkSetBwMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvlinkBwMode(device, setBwMode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetNvlinkBwMode.call_2(device, setBwMode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
     device: nvmlDevice_t,
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements
+            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     device: nvmlDevice_t,
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements
+            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetRuntimeStateSize(
     vgpuInstance: nvmlVgpuInstance_t,
     pState: *mut nvmlVgpuRuntimeState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetRuntimeStateSize(vgpuInstance, pState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetRuntimeStateSize
+            .call_2(vgpuInstance, pState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileGetProfilesInfo(
     device: nvmlDevice_t,
     profilesInfo: *mut nvmlWorkloadPowerProfileProfilesInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, profilesInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileGetProfilesInfo
+            .call_2(device, profilesInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
     device: nvmlDevice_t,
     currentProfiles: *mut nvmlWorkloadPowerProfileCurrentProfiles_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(device, currentProfiles))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles
+            .call_2(device, currentProfiles, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
     device: nvmlDevice_t,
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles
+            .call_2(device, requestedProfiles, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
     device: nvmlDevice_t,
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles
+            .call_2(device, requestedProfiles, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDevicePowerSmoothingActivatePresetProfile(
     device: nvmlDevice_t,
     profile: *mut nvmlPowerSmoothingProfile_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePowerSmoothingActivatePresetProfile(device, profile))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDevicePowerSmoothingActivatePresetProfile
+            .call_2(device, profile, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDevicePowerSmoothingUpdatePresetProfileParam(
     device: nvmlDevice_t,
     profile: *mut nvmlPowerSmoothingProfile_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePowerSmoothingUpdatePresetProfileParam(device, profile))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam
+            .call_2(device, profile, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDevicePowerSmoothingSetState(
     device: nvmlDevice_t,
     state: *mut nvmlPowerSmoothingState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePowerSmoothingSetState(device, state)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDevicePowerSmoothingSetState.call_2(device, state, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.8";
-    symbol!(nvmlDeviceGetFanSpeedRPM, "nvmlDeviceGetFanSpeedRPM", since "12.8");
-    symbol!(nvmlDeviceGetCoolerInfo, "nvmlDeviceGetCoolerInfo", since "12.8");
-    symbol!(nvmlDeviceGetTemperatureV, "nvmlDeviceGetTemperatureV", since "12.8");
-    symbol!(
-        nvmlDeviceGetMarginTemperature, "nvmlDeviceGetMarginTemperature", since "12.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.8",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetFanSpeedRPM: Symbol = symbol(
+        "nvmlDeviceGetFanSpeedRPM",
+        "nvmlDeviceGetFanSpeedRPM",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceGetPerformanceModes, "nvmlDeviceGetPerformanceModes", since "12.8"
+    pub static nvmlDeviceGetCoolerInfo: Symbol = symbol(
+        "nvmlDeviceGetCoolerInfo",
+        "nvmlDeviceGetCoolerInfo",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceGetCurrentClockFreqs, "nvmlDeviceGetCurrentClockFreqs", since "12.8"
+    pub static nvmlDeviceGetTemperatureV: Symbol = symbol(
+        "nvmlDeviceGetTemperatureV",
+        "nvmlDeviceGetTemperatureV",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceGetDramEncryptionMode, "nvmlDeviceGetDramEncryptionMode", since "12.8"
+    pub static nvmlDeviceGetMarginTemperature: Symbol = symbol(
+        "nvmlDeviceGetMarginTemperature",
+        "nvmlDeviceGetMarginTemperature",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceSetDramEncryptionMode, "nvmlDeviceSetDramEncryptionMode", since "12.8"
+    pub static nvmlDeviceGetPerformanceModes: Symbol = symbol(
+        "nvmlDeviceGetPerformanceModes",
+        "nvmlDeviceGetPerformanceModes",
+        "12.8",
     );
-    symbol!(nvmlDeviceGetPlatformInfo, "nvmlDeviceGetPlatformInfo", since "12.8");
-    symbol!(
-        nvmlDeviceGetNvlinkSupportedBwModes, "nvmlDeviceGetNvlinkSupportedBwModes", since
-        "12.8"
+    pub static nvmlDeviceGetCurrentClockFreqs: Symbol = symbol(
+        "nvmlDeviceGetCurrentClockFreqs",
+        "nvmlDeviceGetCurrentClockFreqs",
+        "12.8",
     );
-    symbol!(nvmlDeviceGetNvlinkBwMode, "nvmlDeviceGetNvlinkBwMode", since "12.8");
-    symbol!(nvmlDeviceSetNvlinkBwMode, "nvmlDeviceSetNvlinkBwMode", since "12.8");
-    symbol!(
-        nvmlDeviceGetVgpuTypeSupportedPlacements,
-        "nvmlDeviceGetVgpuTypeSupportedPlacements", since "12.4"
+    pub static nvmlDeviceGetDramEncryptionMode: Symbol = symbol(
+        "nvmlDeviceGetDramEncryptionMode",
+        "nvmlDeviceGetDramEncryptionMode",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceGetVgpuTypeCreatablePlacements,
-        "nvmlDeviceGetVgpuTypeCreatablePlacements", since "12.4"
+    pub static nvmlDeviceSetDramEncryptionMode: Symbol = symbol(
+        "nvmlDeviceSetDramEncryptionMode",
+        "nvmlDeviceSetDramEncryptionMode",
+        "12.8",
     );
-    symbol!(
-        nvmlVgpuInstanceGetRuntimeStateSize, "nvmlVgpuInstanceGetRuntimeStateSize", since
-        "12.8"
+    pub static nvmlDeviceGetPlatformInfo: Symbol = symbol(
+        "nvmlDeviceGetPlatformInfo",
+        "nvmlDeviceGetPlatformInfo",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileGetProfilesInfo,
-        "nvmlDeviceWorkloadPowerProfileGetProfilesInfo", since "12.8"
+    pub static nvmlDeviceGetNvlinkSupportedBwModes: Symbol = symbol(
+        "nvmlDeviceGetNvlinkSupportedBwModes",
+        "nvmlDeviceGetNvlinkSupportedBwModes",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
-        "nvmlDeviceWorkloadPowerProfileGetCurrentProfiles", since "12.8"
+    pub static nvmlDeviceGetNvlinkBwMode: Symbol = symbol(
+        "nvmlDeviceGetNvlinkBwMode",
+        "nvmlDeviceGetNvlinkBwMode",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles", since "12.8"
+    pub static nvmlDeviceSetNvlinkBwMode: Symbol = symbol(
+        "nvmlDeviceSetNvlinkBwMode",
+        "nvmlDeviceSetNvlinkBwMode",
+        "12.8",
     );
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles", since "12.8"
+    pub static nvmlDeviceGetVgpuTypeSupportedPlacements: Symbol = symbol(
+        "nvmlDeviceGetVgpuTypeSupportedPlacements",
+        "nvmlDeviceGetVgpuTypeSupportedPlacements",
+        "12.4",
     );
-    symbol!(
-        nvmlDevicePowerSmoothingActivatePresetProfile,
-        "nvmlDevicePowerSmoothingActivatePresetProfile", since "12.8"
+    pub static nvmlDeviceGetVgpuTypeCreatablePlacements: Symbol = symbol(
+        "nvmlDeviceGetVgpuTypeCreatablePlacements",
+        "nvmlDeviceGetVgpuTypeCreatablePlacements",
+        "12.4",
     );
-    symbol!(
-        nvmlDevicePowerSmoothingUpdatePresetProfileParam,
-        "nvmlDevicePowerSmoothingUpdatePresetProfileParam", since "12.8"
+    pub static nvmlVgpuInstanceGetRuntimeStateSize: Symbol = symbol(
+        "nvmlVgpuInstanceGetRuntimeStateSize",
+        "nvmlVgpuInstanceGetRuntimeStateSize",
+        "12.8",
     );
-    symbol!(
-        nvmlDevicePowerSmoothingSetState, "nvmlDevicePowerSmoothingSetState", since
-        "12.8"
+    pub static nvmlDeviceWorkloadPowerProfileGetProfilesInfo: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileGetProfilesInfo",
+        "nvmlDeviceWorkloadPowerProfileGetProfilesInfo",
+        "12.8",
+    );
+    pub static nvmlDeviceWorkloadPowerProfileGetCurrentProfiles: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileGetCurrentProfiles",
+        "nvmlDeviceWorkloadPowerProfileGetCurrentProfiles",
+        "12.8",
+    );
+    pub static nvmlDeviceWorkloadPowerProfileSetRequestedProfiles: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
+        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
+        "12.8",
+    );
+    pub static nvmlDeviceWorkloadPowerProfileClearRequestedProfiles: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
+        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
+        "12.8",
+    );
+    pub static nvmlDevicePowerSmoothingActivatePresetProfile: Symbol = symbol(
+        "nvmlDevicePowerSmoothingActivatePresetProfile",
+        "nvmlDevicePowerSmoothingActivatePresetProfile",
+        "12.8",
+    );
+    pub static nvmlDevicePowerSmoothingUpdatePresetProfileParam: Symbol = symbol(
+        "nvmlDevicePowerSmoothingUpdatePresetProfileParam",
+        "nvmlDevicePowerSmoothingUpdatePresetProfileParam",
+        "12.8",
+    );
+    pub static nvmlDevicePowerSmoothingSetState: Symbol = symbol(
+        "nvmlDevicePowerSmoothingSetState",
+        "nvmlDevicePowerSmoothingSetState",
+        "12.8",
     );
 }

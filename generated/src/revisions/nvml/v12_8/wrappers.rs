@@ -16,17 +16,24 @@ use crate::revisions::nvml::v12_8::types::{
     nvmlWorkloadPowerProfileRequestedProfiles_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -37,16 +44,13 @@ pub unsafe fn device_get_fan_speed_rpm(
     device: nvmlDevice_t,
     fan_speed: &mut nvmlFanSpeedInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetFanSpeedRPM.resolve()?;
-    check(
-        "nvmlDeviceGetFanSpeedRPM",
-        unsafe { sys::nvmlDeviceGetFanSpeedRPM(device, fan_speed) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetFanSpeedRPM(device, fan_speed) };
+    checked(&symbols::nvmlDeviceGetFanSpeedRPM, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -57,16 +61,13 @@ pub unsafe fn device_get_cooler_info(
     device: nvmlDevice_t,
     cooler_info: &mut nvmlCoolerInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetCoolerInfo.resolve()?;
-    check(
-        "nvmlDeviceGetCoolerInfo",
-        unsafe { sys::nvmlDeviceGetCoolerInfo(device, cooler_info) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetCoolerInfo(device, cooler_info) };
+    checked(&symbols::nvmlDeviceGetCoolerInfo, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -77,16 +78,13 @@ pub unsafe fn device_get_temperature_v(
     device: nvmlDevice_t,
     temperature: &mut nvmlTemperature_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetTemperatureV.resolve()?;
-    check(
-        "nvmlDeviceGetTemperatureV",
-        unsafe { sys::nvmlDeviceGetTemperatureV(device, temperature) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetTemperatureV(device, temperature) };
+    checked(&symbols::nvmlDeviceGetTemperatureV, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `marginTempInfo`.
 ///
@@ -98,18 +96,16 @@ pub unsafe fn device_get_temperature_v(
 pub unsafe fn device_get_margin_temperature(
     device: nvmlDevice_t,
 ) -> Result<nvmlMarginTemperature_t> {
-    symbols::nvmlDeviceGetMarginTemperature.resolve()?;
     let mut margin_temp_info: nvmlMarginTemperature_t = Default::default();
-    check(
-        "nvmlDeviceGetMarginTemperature",
-        unsafe { sys::nvmlDeviceGetMarginTemperature(device, &mut margin_temp_info) },
-    )?;
-    Ok(margin_temp_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetMarginTemperature(device, &mut margin_temp_info)
+    };
+    checked(&symbols::nvmlDeviceGetMarginTemperature, status, margin_temp_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `perfModes`.
 ///
@@ -121,18 +117,14 @@ pub unsafe fn device_get_margin_temperature(
 pub unsafe fn device_get_performance_modes(
     device: nvmlDevice_t,
 ) -> Result<nvmlDevicePerfModes_t> {
-    symbols::nvmlDeviceGetPerformanceModes.resolve()?;
     let mut perf_modes: nvmlDevicePerfModes_t = Default::default();
-    check(
-        "nvmlDeviceGetPerformanceModes",
-        unsafe { sys::nvmlDeviceGetPerformanceModes(device, &mut perf_modes) },
-    )?;
-    Ok(perf_modes)
+    let status = unsafe { sys::nvmlDeviceGetPerformanceModes(device, &mut perf_modes) };
+    checked(&symbols::nvmlDeviceGetPerformanceModes, status, perf_modes)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `currentClockFreqs`.
 ///
@@ -144,18 +136,16 @@ pub unsafe fn device_get_performance_modes(
 pub unsafe fn device_get_current_clock_freqs(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceCurrentClockFreqs_t> {
-    symbols::nvmlDeviceGetCurrentClockFreqs.resolve()?;
     let mut current_clock_freqs: nvmlDeviceCurrentClockFreqs_t = Default::default();
-    check(
-        "nvmlDeviceGetCurrentClockFreqs",
-        unsafe { sys::nvmlDeviceGetCurrentClockFreqs(device, &mut current_clock_freqs) },
-    )?;
-    Ok(current_clock_freqs)
+    let status = unsafe {
+        sys::nvmlDeviceGetCurrentClockFreqs(device, &mut current_clock_freqs)
+    };
+    checked(&symbols::nvmlDeviceGetCurrentClockFreqs, status, current_clock_freqs)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `current`, `pending`.
 ///
@@ -167,21 +157,17 @@ pub unsafe fn device_get_current_clock_freqs(
 pub unsafe fn device_get_dram_encryption_mode(
     device: nvmlDevice_t,
 ) -> Result<(nvmlDramEncryptionInfo_t, nvmlDramEncryptionInfo_t)> {
-    symbols::nvmlDeviceGetDramEncryptionMode.resolve()?;
     let mut current: nvmlDramEncryptionInfo_t = Default::default();
     let mut pending: nvmlDramEncryptionInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetDramEncryptionMode",
-        unsafe {
-            sys::nvmlDeviceGetDramEncryptionMode(device, &mut current, &mut pending)
-        },
-    )?;
-    Ok((current, pending))
+    let status = unsafe {
+        sys::nvmlDeviceGetDramEncryptionMode(device, &mut current, &mut pending)
+    };
+    checked(&symbols::nvmlDeviceGetDramEncryptionMode, status, (current, pending))
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -192,16 +178,15 @@ pub unsafe fn device_set_dram_encryption_mode(
     device: nvmlDevice_t,
     dram_encryption: &nvmlDramEncryptionInfo_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetDramEncryptionMode.resolve()?;
-    check(
-        "nvmlDeviceSetDramEncryptionMode",
-        unsafe { sys::nvmlDeviceSetDramEncryptionMode(device, dram_encryption) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetDramEncryptionMode(device, dram_encryption)
+    };
+    checked(&symbols::nvmlDeviceSetDramEncryptionMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `platformInfo`.
 ///
@@ -213,18 +198,14 @@ pub unsafe fn device_set_dram_encryption_mode(
 pub unsafe fn device_get_platform_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlPlatformInfo_t> {
-    symbols::nvmlDeviceGetPlatformInfo.resolve()?;
     let mut platform_info: nvmlPlatformInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetPlatformInfo",
-        unsafe { sys::nvmlDeviceGetPlatformInfo(device, &mut platform_info) },
-    )?;
-    Ok(platform_info)
+    let status = unsafe { sys::nvmlDeviceGetPlatformInfo(device, &mut platform_info) };
+    checked(&symbols::nvmlDeviceGetPlatformInfo, status, platform_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `supportedBwMode`.
 ///
@@ -236,20 +217,16 @@ pub unsafe fn device_get_platform_info(
 pub unsafe fn device_get_nvlink_supported_bw_modes(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkSupportedBwModes_t> {
-    symbols::nvmlDeviceGetNvlinkSupportedBwModes.resolve()?;
     let mut supported_bw_mode: nvmlNvlinkSupportedBwModes_t = Default::default();
-    check(
-        "nvmlDeviceGetNvlinkSupportedBwModes",
-        unsafe {
-            sys::nvmlDeviceGetNvlinkSupportedBwModes(device, &mut supported_bw_mode)
-        },
-    )?;
-    Ok(supported_bw_mode)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvlinkSupportedBwModes(device, &mut supported_bw_mode)
+    };
+    checked(&symbols::nvmlDeviceGetNvlinkSupportedBwModes, status, supported_bw_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `getBwMode`.
 ///
@@ -261,18 +238,14 @@ pub unsafe fn device_get_nvlink_supported_bw_modes(
 pub unsafe fn device_get_nvlink_bw_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkGetBwMode_t> {
-    symbols::nvmlDeviceGetNvlinkBwMode.resolve()?;
     let mut get_bw_mode: nvmlNvlinkGetBwMode_t = Default::default();
-    check(
-        "nvmlDeviceGetNvlinkBwMode",
-        unsafe { sys::nvmlDeviceGetNvlinkBwMode(device, &mut get_bw_mode) },
-    )?;
-    Ok(get_bw_mode)
+    let status = unsafe { sys::nvmlDeviceGetNvlinkBwMode(device, &mut get_bw_mode) };
+    checked(&symbols::nvmlDeviceGetNvlinkBwMode, status, get_bw_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -283,18 +256,15 @@ pub unsafe fn device_set_nvlink_bw_mode(
     device: nvmlDevice_t,
     set_bw_mode: &nvmlNvlinkSetBwMode_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetNvlinkBwMode.resolve()?;
-    check(
-        "nvmlDeviceSetNvlinkBwMode",
-        unsafe {
-            sys::nvmlDeviceSetNvlinkBwMode(device, support::ptr(Some(set_bw_mode)))
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetNvlinkBwMode(device, support::ptr(Some(set_bw_mode)))
+    };
+    checked(&symbols::nvmlDeviceSetNvlinkBwMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -313,22 +283,19 @@ pub unsafe fn device_get_vgpu_type_supported_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuTypeSupportedPlacements.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuTypeSupportedPlacements",
-        unsafe {
-            sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
-                device,
-                vgpu_type_id,
-                p_placement_list,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
+            device,
+            vgpu_type_id,
+            p_placement_list,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetVgpuTypeSupportedPlacements, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -347,22 +314,19 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuTypeCreatablePlacements.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuTypeCreatablePlacements",
-        unsafe {
-            sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
-                device,
-                vgpu_type_id,
-                p_placement_list,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
+            device,
+            vgpu_type_id,
+            p_placement_list,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetVgpuTypeCreatablePlacements, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pState`.
 ///
@@ -374,18 +338,16 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
 pub unsafe fn vgpu_instance_get_runtime_state_size(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuRuntimeState_t> {
-    symbols::nvmlVgpuInstanceGetRuntimeStateSize.resolve()?;
     let mut p_state: nvmlVgpuRuntimeState_t = Default::default();
-    check(
-        "nvmlVgpuInstanceGetRuntimeStateSize",
-        unsafe { sys::nvmlVgpuInstanceGetRuntimeStateSize(vgpu_instance, &mut p_state) },
-    )?;
-    Ok(p_state)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetRuntimeStateSize(vgpu_instance, &mut p_state)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetRuntimeStateSize, status, p_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `profilesInfo`.
 ///
@@ -397,23 +359,20 @@ pub unsafe fn vgpu_instance_get_runtime_state_size(
 pub unsafe fn device_workload_power_profile_get_profiles_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlWorkloadPowerProfileProfilesInfo_t> {
-    symbols::nvmlDeviceWorkloadPowerProfileGetProfilesInfo.resolve()?;
     let mut profiles_info: nvmlWorkloadPowerProfileProfilesInfo_t = Default::default();
-    check(
-        "nvmlDeviceWorkloadPowerProfileGetProfilesInfo",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileGetProfilesInfo(
-                device,
-                &mut profiles_info,
-            )
-        },
-    )?;
-    Ok(profiles_info)
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, &mut profiles_info)
+    };
+    checked(
+        &symbols::nvmlDeviceWorkloadPowerProfileGetProfilesInfo,
+        status,
+        profiles_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `currentProfiles`.
 ///
@@ -425,23 +384,23 @@ pub unsafe fn device_workload_power_profile_get_profiles_info(
 pub unsafe fn device_workload_power_profile_get_current_profiles(
     device: nvmlDevice_t,
 ) -> Result<nvmlWorkloadPowerProfileCurrentProfiles_t> {
-    symbols::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles.resolve()?;
     let mut current_profiles: nvmlWorkloadPowerProfileCurrentProfiles_t = Default::default();
-    check(
-        "nvmlDeviceWorkloadPowerProfileGetCurrentProfiles",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
-                device,
-                &mut current_profiles,
-            )
-        },
-    )?;
-    Ok(current_profiles)
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
+            device,
+            &mut current_profiles,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
+        status,
+        current_profiles,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -452,21 +411,18 @@ pub unsafe fn device_workload_power_profile_set_requested_profiles(
     device: nvmlDevice_t,
     requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles.resolve()?;
-    check(
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
-                device,
-                requested_profiles,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
+            device,
+            requested_profiles,
+        )
+    };
+    checked(&symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -477,21 +433,18 @@ pub unsafe fn device_workload_power_profile_clear_requested_profiles(
     device: nvmlDevice_t,
     requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles.resolve()?;
-    check(
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
-                device,
-                requested_profiles,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
+            device,
+            requested_profiles,
+        )
+    };
+    checked(&symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles, status, ())
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -502,21 +455,18 @@ pub unsafe fn device_power_smoothing_activate_preset_profile(
     device: nvmlDevice_t,
     profile: &nvmlPowerSmoothingProfile_t,
 ) -> Result<()> {
-    symbols::nvmlDevicePowerSmoothingActivatePresetProfile.resolve()?;
-    check(
-        "nvmlDevicePowerSmoothingActivatePresetProfile",
-        unsafe {
-            sys::nvmlDevicePowerSmoothingActivatePresetProfile(
-                device,
-                support::ptr(Some(profile)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDevicePowerSmoothingActivatePresetProfile(
+            device,
+            support::ptr(Some(profile)),
+        )
+    };
+    checked(&symbols::nvmlDevicePowerSmoothingActivatePresetProfile, status, ())
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -527,21 +477,18 @@ pub unsafe fn device_power_smoothing_update_preset_profile_param(
     device: nvmlDevice_t,
     profile: &nvmlPowerSmoothingProfile_t,
 ) -> Result<()> {
-    symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam.resolve()?;
-    check(
-        "nvmlDevicePowerSmoothingUpdatePresetProfileParam",
-        unsafe {
-            sys::nvmlDevicePowerSmoothingUpdatePresetProfileParam(
-                device,
-                support::ptr(Some(profile)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDevicePowerSmoothingUpdatePresetProfileParam(
+            device,
+            support::ptr(Some(profile)),
+        )
+    };
+    checked(&symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam, status, ())
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -552,13 +499,10 @@ pub unsafe fn device_power_smoothing_set_state(
     device: nvmlDevice_t,
     state: &nvmlPowerSmoothingState_t,
 ) -> Result<()> {
-    symbols::nvmlDevicePowerSmoothingSetState.resolve()?;
-    check(
-        "nvmlDevicePowerSmoothingSetState",
-        unsafe {
-            sys::nvmlDevicePowerSmoothingSetState(device, support::ptr(Some(state)))
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDevicePowerSmoothingSetState(device, support::ptr(Some(state)))
+    };
+    checked(&symbols::nvmlDevicePowerSmoothingSetState, status, ())
 }
 
 mod sys {

@@ -25,215 +25,276 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHandleByUUIDV(
     uuid: *const nvmlUUID_t,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleByUUIDV(uuid, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetHandleByUUIDV.call_2(uuid, device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemEventSetCreate(
     request: *mut nvmlSystemEventSetCreateRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemEventSetCreate(request)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemEventSetCreate.call_1(request, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemEventSetFree(
     request: *mut nvmlSystemEventSetFreeRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemEventSetFree(request)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemEventSetFree.call_1(request, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemRegisterEvents(
     request: *mut nvmlSystemRegisterEventRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemRegisterEvents(request)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemRegisterEvents.call_1(request, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemEventSetWait(
     request: *mut nvmlSystemEventSetWaitRequest_t,
 ) -> nvmlReturn_t {
-    call!(nvmlSystemEventSetWait(request)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemEventSetWait.call_1(request, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetCreatableVgpus(
     gpuInstance: nvmlGpuInstance_t,
     pVgpus: *mut nvmlVgpuTypeIdInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetCreatableVgpus(gpuInstance, pVgpus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetCreatableVgpus
+            .call_2(gpuInstance, pVgpus, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
     pMaxInstance: *mut nvmlVgpuTypeMaxInstance_t,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuTypeGetMaxInstancesPerGpuInstance(pMaxInstance))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance
+            .call_1(pMaxInstance, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetActiveVgpus(
     gpuInstance: nvmlGpuInstance_t,
     pVgpuInstanceInfo: *mut nvmlActiveVgpuInstanceInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetActiveVgpus(gpuInstance, pVgpuInstanceInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetActiveVgpus
+            .call_2(gpuInstance, pVgpuInstanceInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pScheduler: *mut nvmlVgpuSchedulerState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceSetVgpuSchedulerState
+            .call_2(gpuInstance, pScheduler, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuSchedulerState
+            .call_2(gpuInstance, pSchedulerStateInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuSchedulerLog
+            .call_2(gpuInstance, pSchedulerLogInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
     gpuInstance: nvmlGpuInstance_t,
     pCreatablePlacementInfo: *mut nvmlVgpuCreatablePlacementInfo_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlGpuInstanceGetVgpuTypeCreatablePlacements(gpuInstance,
-        pCreatablePlacementInfo)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements
+            .call_2(gpuInstance, pCreatablePlacementInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuHeterogeneousMode(
     gpuInstance: nvmlGpuInstance_t,
     pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode
+            .call_2(gpuInstance, pHeterogeneousMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceSetVgpuHeterogeneousMode(
     gpuInstance: nvmlGpuInstance_t,
     pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceSetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode
+            .call_2(gpuInstance, pHeterogeneousMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "12.9";
-    symbol!(nvmlDeviceGetHandleByUUIDV, "nvmlDeviceGetHandleByUUIDV", since "12.9");
-    symbol!(nvmlSystemEventSetCreate, "nvmlSystemEventSetCreate", since "12.9");
-    symbol!(nvmlSystemEventSetFree, "nvmlSystemEventSetFree", since "12.9");
-    symbol!(nvmlSystemRegisterEvents, "nvmlSystemRegisterEvents", since "12.9");
-    symbol!(nvmlSystemEventSetWait, "nvmlSystemEventSetWait", since "12.9");
-    symbol!(
-        nvmlGpuInstanceGetCreatableVgpus, "nvmlGpuInstanceGetCreatableVgpus", since
-        "12.9"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "12.9",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetHandleByUUIDV: Symbol = symbol(
+        "nvmlDeviceGetHandleByUUIDV",
+        "nvmlDeviceGetHandleByUUIDV",
+        "12.9",
     );
-    symbol!(
-        nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
-        "nvmlVgpuTypeGetMaxInstancesPerGpuInstance", since "12.9"
+    pub static nvmlSystemEventSetCreate: Symbol = symbol(
+        "nvmlSystemEventSetCreate",
+        "nvmlSystemEventSetCreate",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetActiveVgpus, "nvmlGpuInstanceGetActiveVgpus", since "12.9"
+    pub static nvmlSystemEventSetFree: Symbol = symbol(
+        "nvmlSystemEventSetFree",
+        "nvmlSystemEventSetFree",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceSetVgpuSchedulerState, "nvmlGpuInstanceSetVgpuSchedulerState",
-        since "12.9"
+    pub static nvmlSystemRegisterEvents: Symbol = symbol(
+        "nvmlSystemRegisterEvents",
+        "nvmlSystemRegisterEvents",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuSchedulerState, "nvmlGpuInstanceGetVgpuSchedulerState",
-        since "12.9"
+    pub static nvmlSystemEventSetWait: Symbol = symbol(
+        "nvmlSystemEventSetWait",
+        "nvmlSystemEventSetWait",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuSchedulerLog, "nvmlGpuInstanceGetVgpuSchedulerLog", since
-        "12.9"
+    pub static nvmlGpuInstanceGetCreatableVgpus: Symbol = symbol(
+        "nvmlGpuInstanceGetCreatableVgpus",
+        "nvmlGpuInstanceGetCreatableVgpus",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
-        "nvmlGpuInstanceGetVgpuTypeCreatablePlacements", since "12.9"
+    pub static nvmlVgpuTypeGetMaxInstancesPerGpuInstance: Symbol = symbol(
+        "nvmlVgpuTypeGetMaxInstancesPerGpuInstance",
+        "nvmlVgpuTypeGetMaxInstancesPerGpuInstance",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuHeterogeneousMode,
-        "nvmlGpuInstanceGetVgpuHeterogeneousMode", since "12.9"
+    pub static nvmlGpuInstanceGetActiveVgpus: Symbol = symbol(
+        "nvmlGpuInstanceGetActiveVgpus",
+        "nvmlGpuInstanceGetActiveVgpus",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceSetVgpuHeterogeneousMode,
-        "nvmlGpuInstanceSetVgpuHeterogeneousMode", since "12.9"
+    pub static nvmlGpuInstanceSetVgpuSchedulerState: Symbol = symbol(
+        "nvmlGpuInstanceSetVgpuSchedulerState",
+        "nvmlGpuInstanceSetVgpuSchedulerState",
+        "12.9",
     );
-    symbol!(nvmlGpmMetricsGet, "nvmlGpmMetricsGet", since "11.8");
+    pub static nvmlGpuInstanceGetVgpuSchedulerState: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuSchedulerState",
+        "nvmlGpuInstanceGetVgpuSchedulerState",
+        "12.9",
+    );
+    pub static nvmlGpuInstanceGetVgpuSchedulerLog: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuSchedulerLog",
+        "nvmlGpuInstanceGetVgpuSchedulerLog",
+        "12.9",
+    );
+    pub static nvmlGpuInstanceGetVgpuTypeCreatablePlacements: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuTypeCreatablePlacements",
+        "nvmlGpuInstanceGetVgpuTypeCreatablePlacements",
+        "12.9",
+    );
+    pub static nvmlGpuInstanceGetVgpuHeterogeneousMode: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuHeterogeneousMode",
+        "nvmlGpuInstanceGetVgpuHeterogeneousMode",
+        "12.9",
+    );
+    pub static nvmlGpuInstanceSetVgpuHeterogeneousMode: Symbol = symbol(
+        "nvmlGpuInstanceSetVgpuHeterogeneousMode",
+        "nvmlGpuInstanceSetVgpuHeterogeneousMode",
+        "12.9",
+    );
+    pub static nvmlGpmMetricsGet: Symbol = symbol(
+        "nvmlGpmMetricsGet",
+        "nvmlGpmMetricsGet",
+        "11.8",
+    );
 }

@@ -15,17 +15,24 @@ use crate::revisions::nvml::v12_9::types::{
     nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
@@ -35,36 +42,28 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 /// - The member of `value` that `type` selects is set, and text ends in a zero byte.
 #[inline]
 pub unsafe fn device_get_handle_by_uuid_v(uuid: &nvmlUUID_t) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetHandleByUUIDV.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetHandleByUUIDV",
-        unsafe { sys::nvmlDeviceGetHandleByUUIDV(uuid, &mut device) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::nvmlDeviceGetHandleByUUIDV(uuid, &mut device) };
+    checked(&symbols::nvmlDeviceGetHandleByUUIDV, status, device)
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `request`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
-    symbols::nvmlSystemEventSetCreate.resolve()?;
     let mut request: nvmlSystemEventSetCreateRequest_t = Default::default();
-    check(
-        "nvmlSystemEventSetCreate",
-        unsafe { sys::nvmlSystemEventSetCreate(&mut request) },
-    )?;
-    Ok(request)
+    let status = unsafe { sys::nvmlSystemEventSetCreate(&mut request) };
+    checked(&symbols::nvmlSystemEventSetCreate, status, request)
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -76,16 +75,13 @@ pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
 pub unsafe fn system_event_set_free(
     request: &nvmlSystemEventSetFreeRequest_t,
 ) -> Result<()> {
-    symbols::nvmlSystemEventSetFree.resolve()?;
-    check(
-        "nvmlSystemEventSetFree",
-        unsafe { sys::nvmlSystemEventSetFree(support::ptr(Some(request))) },
-    )
+    let status = unsafe { sys::nvmlSystemEventSetFree(support::ptr(Some(request))) };
+    checked(&symbols::nvmlSystemEventSetFree, status, ())
 }
 
 /// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -96,16 +92,13 @@ pub unsafe fn system_event_set_free(
 pub unsafe fn system_register_events(
     request: &nvmlSystemRegisterEventRequest_t,
 ) -> Result<()> {
-    symbols::nvmlSystemRegisterEvents.resolve()?;
-    check(
-        "nvmlSystemRegisterEvents",
-        unsafe { sys::nvmlSystemRegisterEvents(support::ptr(Some(request))) },
-    )
+    let status = unsafe { sys::nvmlSystemRegisterEvents(support::ptr(Some(request))) };
+    checked(&symbols::nvmlSystemRegisterEvents, status, ())
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -118,13 +111,13 @@ pub unsafe fn system_register_events(
 pub unsafe fn system_event_set_wait(
     request: &mut nvmlSystemEventSetWaitRequest_t,
 ) -> Result<()> {
-    symbols::nvmlSystemEventSetWait.resolve()?;
-    check("nvmlSystemEventSetWait", unsafe { sys::nvmlSystemEventSetWait(request) })
+    let status = unsafe { sys::nvmlSystemEventSetWait(request) };
+    checked(&symbols::nvmlSystemEventSetWait, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -141,16 +134,13 @@ pub unsafe fn gpu_instance_get_creatable_vgpus(
     gpu_instance: nvmlGpuInstance_t,
     p_vgpus: &mut nvmlVgpuTypeIdInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetCreatableVgpus.resolve()?;
-    check(
-        "nvmlGpuInstanceGetCreatableVgpus",
-        unsafe { sys::nvmlGpuInstanceGetCreatableVgpus(gpu_instance, p_vgpus) },
-    )
+    let status = unsafe { sys::nvmlGpuInstanceGetCreatableVgpus(gpu_instance, p_vgpus) };
+    checked(&symbols::nvmlGpuInstanceGetCreatableVgpus, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -161,16 +151,15 @@ pub unsafe fn gpu_instance_get_creatable_vgpus(
 pub unsafe fn vgpu_type_get_max_instances_per_gpu_instance(
     p_max_instance: &mut nvmlVgpuTypeMaxInstance_t,
 ) -> Result<()> {
-    symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance.resolve()?;
-    check(
-        "nvmlVgpuTypeGetMaxInstancesPerGpuInstance",
-        unsafe { sys::nvmlVgpuTypeGetMaxInstancesPerGpuInstance(p_max_instance) },
-    )
+    let status = unsafe {
+        sys::nvmlVgpuTypeGetMaxInstancesPerGpuInstance(p_max_instance)
+    };
+    checked(&symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -187,16 +176,15 @@ pub unsafe fn gpu_instance_get_active_vgpus(
     gpu_instance: nvmlGpuInstance_t,
     p_vgpu_instance_info: &mut nvmlActiveVgpuInstanceInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetActiveVgpus.resolve()?;
-    check(
-        "nvmlGpuInstanceGetActiveVgpus",
-        unsafe { sys::nvmlGpuInstanceGetActiveVgpus(gpu_instance, p_vgpu_instance_info) },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetActiveVgpus(gpu_instance, p_vgpu_instance_info)
+    };
+    checked(&symbols::nvmlGpuInstanceGetActiveVgpus, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -209,16 +197,15 @@ pub unsafe fn gpu_instance_set_vgpu_scheduler_state(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler: &mut nvmlVgpuSchedulerState_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceSetVgpuSchedulerState.resolve()?;
-    check(
-        "nvmlGpuInstanceSetVgpuSchedulerState",
-        unsafe { sys::nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler) },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler)
+    };
+    checked(&symbols::nvmlGpuInstanceSetVgpuSchedulerState, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -232,21 +219,15 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_state(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuSchedulerState.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuSchedulerState",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuSchedulerState(
-                gpu_instance,
-                p_scheduler_state_info,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuSchedulerState(gpu_instance, p_scheduler_state_info)
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerState, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -259,18 +240,15 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_log(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuSchedulerLog.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuSchedulerLog",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info)
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerLog, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -287,21 +265,18 @@ pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
     gpu_instance: nvmlGpuInstance_t,
     p_creatable_placement_info: &mut nvmlVgpuCreatablePlacementInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuTypeCreatablePlacements",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
-                gpu_instance,
-                p_creatable_placement_info,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
+            gpu_instance,
+            p_creatable_placement_info,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pHeterogeneousMode`.
 ///
@@ -314,23 +289,23 @@ pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
 pub unsafe fn gpu_instance_get_vgpu_heterogeneous_mode(
     gpu_instance: nvmlGpuInstance_t,
 ) -> Result<nvmlVgpuHeterogeneousMode_t> {
-    symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode.resolve()?;
     let mut p_heterogeneous_mode: nvmlVgpuHeterogeneousMode_t = Default::default();
-    check(
-        "nvmlGpuInstanceGetVgpuHeterogeneousMode",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuHeterogeneousMode(
-                gpu_instance,
-                &mut p_heterogeneous_mode,
-            )
-        },
-    )?;
-    Ok(p_heterogeneous_mode)
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuHeterogeneousMode(
+            gpu_instance,
+            &mut p_heterogeneous_mode,
+        )
+    };
+    checked(
+        &symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode,
+        status,
+        p_heterogeneous_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -342,21 +317,15 @@ pub unsafe fn gpu_instance_set_vgpu_heterogeneous_mode(
     gpu_instance: nvmlGpuInstance_t,
     p_heterogeneous_mode: &nvmlVgpuHeterogeneousMode_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode.resolve()?;
-    check(
-        "nvmlGpuInstanceSetVgpuHeterogeneousMode",
-        unsafe {
-            sys::nvmlGpuInstanceSetVgpuHeterogeneousMode(
-                gpu_instance,
-                p_heterogeneous_mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceSetVgpuHeterogeneousMode(gpu_instance, p_heterogeneous_mode)
+    };
+    checked(&symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -366,8 +335,8 @@ pub unsafe fn gpu_instance_set_vgpu_heterogeneous_mode(
 /// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
 #[inline]
 pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    symbols::nvmlGpmMetricsGet.resolve()?;
-    check("nvmlGpmMetricsGet", unsafe { sys::nvmlGpmMetricsGet(metrics_get) })
+    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
+    checked(&symbols::nvmlGpmMetricsGet, status, ())
 }
 
 mod sys {

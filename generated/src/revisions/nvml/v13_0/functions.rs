@@ -22,164 +22,226 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAddressingMode(
     device: nvmlDevice_t,
     mode: *mut nvmlDeviceAddressingMode_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAddressingMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetAddressingMode.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRepairStatus(
     device: nvmlDevice_t,
     repairStatus: *mut nvmlRepairStatus_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRepairStatus(device, repairStatus)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetRepairStatus.call_2(device, repairStatus, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerMizerMode_v1(
     device: nvmlDevice_t,
     powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerMizerMode_v1(device, powerMizerMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPowerMizerMode_v1
+            .call_2(device, powerMizerMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetPowerMizerMode_v1(
     device: nvmlDevice_t,
     powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetPowerMizerMode_v1(device, powerMizerMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetPowerMizerMode_v1
+            .call_2(device, powerMizerMode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuFabricInfoV.call_2(device, gpuFabricInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetPdi(
     device: nvmlDevice_t,
     pdi: *mut nvmlPdi_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPdi(device, pdi)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPdi.call_2(device, pdi, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetHostname_v1(
     device: nvmlDevice_t,
     hostname: *mut nvmlHostname_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetHostname_v1(device, hostname)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetHostname_v1.call_2(device, hostname, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetHostname_v1(
     device: nvmlDevice_t,
     hostname: *mut nvmlHostname_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHostname_v1(device, hostname)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetHostname_v1.call_2(device, hostname, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkInfo(
     device: nvmlDevice_t,
     info: *mut nvmlNvLinkInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkInfo(device, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetNvLinkInfo.call_2(device, info, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceReadWritePRM_v1(
     device: nvmlDevice_t,
     buffer: *mut nvmlPRMTLV_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceReadWritePRM_v1(device, buffer)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceReadWritePRM_v1.call_2(device, buffer, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoByIdV(
     device: nvmlDevice_t,
     profileId: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profileId, info))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV
+            .call_3(device, profileId, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(
     device: nvmlDevice_t,
     errorCounts: *mut nvmlEccSramUniqueUncorrectedErrorCounts_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, errorCounts))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts
+            .call_2(device, errorCounts, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "13.0";
-    symbol!(nvmlDeviceGetAddressingMode, "nvmlDeviceGetAddressingMode", since "13.0");
-    symbol!(nvmlDeviceGetRepairStatus, "nvmlDeviceGetRepairStatus", since "13.0");
-    symbol!(
-        nvmlDeviceGetPowerMizerMode_v1, "nvmlDeviceGetPowerMizerMode_v1", since "13.0"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "13.0",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetAddressingMode: Symbol = symbol(
+        "nvmlDeviceGetAddressingMode",
+        "nvmlDeviceGetAddressingMode",
+        "13.0",
     );
-    symbol!(
-        nvmlDeviceSetPowerMizerMode_v1, "nvmlDeviceSetPowerMizerMode_v1", since "13.0"
+    pub static nvmlDeviceGetRepairStatus: Symbol = symbol(
+        "nvmlDeviceGetRepairStatus",
+        "nvmlDeviceGetRepairStatus",
+        "13.0",
     );
-    symbol!(nvmlDeviceGetGpuFabricInfoV, "nvmlDeviceGetGpuFabricInfoV", since "12.4");
-    symbol!(nvmlDeviceGetPdi, "nvmlDeviceGetPdi", since "13.0");
-    symbol!(nvmlDeviceSetHostname_v1, "nvmlDeviceSetHostname_v1", since "13.0");
-    symbol!(nvmlDeviceGetHostname_v1, "nvmlDeviceGetHostname_v1", since "13.0");
-    symbol!(nvmlDeviceGetNvLinkInfo, "nvmlDeviceGetNvLinkInfo", since "13.0");
-    symbol!(nvmlDeviceReadWritePRM_v1, "nvmlDeviceReadWritePRM_v1", since "13.0");
-    symbol!(
-        nvmlDeviceGetGpuInstanceProfileInfoByIdV,
-        "nvmlDeviceGetGpuInstanceProfileInfoByIdV", since "13.0"
+    pub static nvmlDeviceGetPowerMizerMode_v1: Symbol = symbol(
+        "nvmlDeviceGetPowerMizerMode_v1",
+        "nvmlDeviceGetPowerMizerMode_v1",
+        "13.0",
     );
-    symbol!(
-        nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts,
-        "nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts", since "13.0"
+    pub static nvmlDeviceSetPowerMizerMode_v1: Symbol = symbol(
+        "nvmlDeviceSetPowerMizerMode_v1",
+        "nvmlDeviceSetPowerMizerMode_v1",
+        "13.0",
+    );
+    pub static nvmlDeviceGetGpuFabricInfoV: Symbol = symbol(
+        "nvmlDeviceGetGpuFabricInfoV",
+        "nvmlDeviceGetGpuFabricInfoV",
+        "12.4",
+    );
+    pub static nvmlDeviceGetPdi: Symbol = symbol(
+        "nvmlDeviceGetPdi",
+        "nvmlDeviceGetPdi",
+        "13.0",
+    );
+    pub static nvmlDeviceSetHostname_v1: Symbol = symbol(
+        "nvmlDeviceSetHostname_v1",
+        "nvmlDeviceSetHostname_v1",
+        "13.0",
+    );
+    pub static nvmlDeviceGetHostname_v1: Symbol = symbol(
+        "nvmlDeviceGetHostname_v1",
+        "nvmlDeviceGetHostname_v1",
+        "13.0",
+    );
+    pub static nvmlDeviceGetNvLinkInfo: Symbol = symbol(
+        "nvmlDeviceGetNvLinkInfo",
+        "nvmlDeviceGetNvLinkInfo",
+        "13.0",
+    );
+    pub static nvmlDeviceReadWritePRM_v1: Symbol = symbol(
+        "nvmlDeviceReadWritePRM_v1",
+        "nvmlDeviceReadWritePRM_v1",
+        "13.0",
+    );
+    pub static nvmlDeviceGetGpuInstanceProfileInfoByIdV: Symbol = symbol(
+        "nvmlDeviceGetGpuInstanceProfileInfoByIdV",
+        "nvmlDeviceGetGpuInstanceProfileInfoByIdV",
+        "13.0",
+    );
+    pub static nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts: Symbol = symbol(
+        "nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts",
+        "nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts",
+        "13.0",
     );
 }

@@ -12,17 +12,24 @@ use crate::revisions::nvml::v13_0::types::{
     nvmlNvLinkInfo_t, nvmlPRMTLV_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -34,18 +41,14 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 pub unsafe fn device_get_addressing_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceAddressingMode_t> {
-    symbols::nvmlDeviceGetAddressingMode.resolve()?;
     let mut mode: nvmlDeviceAddressingMode_t = Default::default();
-    check(
-        "nvmlDeviceGetAddressingMode",
-        unsafe { sys::nvmlDeviceGetAddressingMode(device, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe { sys::nvmlDeviceGetAddressingMode(device, &mut mode) };
+    checked(&symbols::nvmlDeviceGetAddressingMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `repairStatus`.
 ///
@@ -57,18 +60,14 @@ pub unsafe fn device_get_addressing_mode(
 pub unsafe fn device_get_repair_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlRepairStatus_t> {
-    symbols::nvmlDeviceGetRepairStatus.resolve()?;
     let mut repair_status: nvmlRepairStatus_t = Default::default();
-    check(
-        "nvmlDeviceGetRepairStatus",
-        unsafe { sys::nvmlDeviceGetRepairStatus(device, &mut repair_status) },
-    )?;
-    Ok(repair_status)
+    let status = unsafe { sys::nvmlDeviceGetRepairStatus(device, &mut repair_status) };
+    checked(&symbols::nvmlDeviceGetRepairStatus, status, repair_status)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `powerMizerMode`.
 ///
@@ -80,18 +79,16 @@ pub unsafe fn device_get_repair_status(
 pub unsafe fn device_get_power_mizer_mode_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlDevicePowerMizerModes_v1_t> {
-    symbols::nvmlDeviceGetPowerMizerMode_v1.resolve()?;
     let mut power_mizer_mode: nvmlDevicePowerMizerModes_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetPowerMizerMode_v1",
-        unsafe { sys::nvmlDeviceGetPowerMizerMode_v1(device, &mut power_mizer_mode) },
-    )?;
-    Ok(power_mizer_mode)
+    let status = unsafe {
+        sys::nvmlDeviceGetPowerMizerMode_v1(device, &mut power_mizer_mode)
+    };
+    checked(&symbols::nvmlDeviceGetPowerMizerMode_v1, status, power_mizer_mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -102,16 +99,15 @@ pub unsafe fn device_set_power_mizer_mode_v1(
     device: nvmlDevice_t,
     power_mizer_mode: &mut nvmlDevicePowerMizerModes_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetPowerMizerMode_v1.resolve()?;
-    check(
-        "nvmlDeviceSetPowerMizerMode_v1",
-        unsafe { sys::nvmlDeviceSetPowerMizerMode_v1(device, power_mizer_mode) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetPowerMizerMode_v1(device, power_mizer_mode)
+    };
+    checked(&symbols::nvmlDeviceSetPowerMizerMode_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -123,18 +119,16 @@ pub unsafe fn device_set_power_mizer_mode_v1(
 pub unsafe fn device_get_gpu_fabric_info_v(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfoV_t> {
-    symbols::nvmlDeviceGetGpuFabricInfoV.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfoV",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfoV(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfoV(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfoV, status, gpu_fabric_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pdi`.
 ///
@@ -144,15 +138,14 @@ pub unsafe fn device_get_gpu_fabric_info_v(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pdi(device: nvmlDevice_t) -> Result<nvmlPdi_t> {
-    symbols::nvmlDeviceGetPdi.resolve()?;
     let mut pdi: nvmlPdi_t = Default::default();
-    check("nvmlDeviceGetPdi", unsafe { sys::nvmlDeviceGetPdi(device, &mut pdi) })?;
-    Ok(pdi)
+    let status = unsafe { sys::nvmlDeviceGetPdi(device, &mut pdi) };
+    checked(&symbols::nvmlDeviceGetPdi, status, pdi)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -164,16 +157,15 @@ pub unsafe fn device_set_hostname_v1(
     device: nvmlDevice_t,
     hostname: &nvmlHostname_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetHostname_v1.resolve()?;
-    check(
-        "nvmlDeviceSetHostname_v1",
-        unsafe { sys::nvmlDeviceSetHostname_v1(device, support::ptr(Some(hostname))) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetHostname_v1(device, support::ptr(Some(hostname)))
+    };
+    checked(&symbols::nvmlDeviceSetHostname_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `hostname`.
 ///
@@ -183,18 +175,14 @@ pub unsafe fn device_set_hostname_v1(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_hostname_v1(device: nvmlDevice_t) -> Result<nvmlHostname_v1_t> {
-    symbols::nvmlDeviceGetHostname_v1.resolve()?;
     let mut hostname: nvmlHostname_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetHostname_v1",
-        unsafe { sys::nvmlDeviceGetHostname_v1(device, &mut hostname) },
-    )?;
-    Ok(hostname)
+    let status = unsafe { sys::nvmlDeviceGetHostname_v1(device, &mut hostname) };
+    checked(&symbols::nvmlDeviceGetHostname_v1, status, hostname)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -204,18 +192,14 @@ pub unsafe fn device_get_hostname_v1(device: nvmlDevice_t) -> Result<nvmlHostnam
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_nvlink_info(device: nvmlDevice_t) -> Result<nvmlNvLinkInfo_t> {
-    symbols::nvmlDeviceGetNvLinkInfo.resolve()?;
     let mut info: nvmlNvLinkInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkInfo",
-        unsafe { sys::nvmlDeviceGetNvLinkInfo(device, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlDeviceGetNvLinkInfo(device, &mut info) };
+    checked(&symbols::nvmlDeviceGetNvLinkInfo, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -229,16 +213,13 @@ pub unsafe fn device_read_write_prm_v1(
     device: nvmlDevice_t,
     buffer: &mut nvmlPRMTLV_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceReadWritePRM_v1.resolve()?;
-    check(
-        "nvmlDeviceReadWritePRM_v1",
-        unsafe { sys::nvmlDeviceReadWritePRM_v1(device, buffer) },
-    )
+    let status = unsafe { sys::nvmlDeviceReadWritePRM_v1(device, buffer) };
+    checked(&symbols::nvmlDeviceReadWritePRM_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -251,20 +232,16 @@ pub unsafe fn device_get_gpu_instance_profile_info_by_id_v(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<nvmlGpuInstanceProfileInfo_v2_t> {
-    symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV.resolve()?;
     let mut info: nvmlGpuInstanceProfileInfo_v2_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuInstanceProfileInfoByIdV",
-        unsafe {
-            sys::nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profile_id, &mut info)
-        },
-    )?;
-    Ok(info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profile_id, &mut info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -280,13 +257,10 @@ pub unsafe fn device_get_sram_unique_uncorrected_ecc_error_counts(
     device: nvmlDevice_t,
     error_counts: &mut nvmlEccSramUniqueUncorrectedErrorCounts_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts.resolve()?;
-    check(
-        "nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts",
-        unsafe {
-            sys::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, error_counts)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, error_counts)
+    };
+    checked(&symbols::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts, status, ())
 }
 
 mod sys {

@@ -26,31 +26,33 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetHandleBySerial(
     serial: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetHandleBySerial(serial, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetHandleBySerial.call_2(serial, device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetUnrepairableMemoryFlag_v1(
     device: nvmlDevice_t,
     unrepairableMemoryStatus: *mut nvmlUnrepairableMemoryStatus_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetUnrepairableMemoryFlag_v1(device, unrepairableMemoryStatus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1
+            .call_2(device, unrepairableMemoryStatus, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetApplicationsClock(
@@ -58,13 +60,15 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetApplicationsClock(device, clockType, clockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetApplicationsClock
+            .call_3(device, clockType, clockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
@@ -72,13 +76,15 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDefaultApplicationsClock(device, clockType, clockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDefaultApplicationsClock
+            .call_3(device, clockType, clockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetTemperature(
@@ -86,65 +92,70 @@ pub unsafe fn nvmlDeviceGetTemperature(
     sensorType: nvmlTemperatureSensors_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetTemperature(device, sensorType, temp)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetTemperature.call_3(device, sensorType, temp, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
     device: nvmlDevice_t,
     clocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetCurrentClocksThrottleReasons(device, clocksThrottleReasons))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons
+            .call_2(device, clocksThrottleReasons, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
     device: nvmlDevice_t,
     supportedClocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetSupportedClocksThrottleReasons(device,
-        supportedClocksThrottleReasons)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons
+            .call_2(device, supportedClocksThrottleReasons, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerState(device, pState)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetPowerState.call_2(device, pState, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetPowerManagementMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetPowerManagementMode(device, mode)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetPowerManagementMode.call_2(device, mode, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetDetailedEccErrors(
@@ -153,13 +164,15 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut nvmlEccErrorCounts_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetDetailedEccErrors
+            .call_4(device, errorType, counterType, eccCounts, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetViolationStatus(
@@ -167,25 +180,29 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
     perfPolicyType: nvmlPerfPolicyType_t,
     violTime: *mut nvmlViolationTime_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetViolationStatus
+            .call_3(device, perfPolicyType, violTime, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuFabricInfo.call_2(device, gpuFabricInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceSetApplicationsClocks(
@@ -193,46 +210,48 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     memClockMHz: c_uint,
     graphicsClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetApplicationsClocks
+            .call_3(device, memClockMHz, graphicsClockMHz, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceResetApplicationsClocks(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceResetApplicationsClocks.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetGpcClkVfOffset(device, offset)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetGpcClkVfOffset.call_2(device, offset, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemClkVfOffset(device, offset)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetMemClkVfOffset.call_2(device, offset, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
@@ -242,13 +261,15 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     control: *mut nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetNvLinkUtilizationControl
+            .call_5(device, link, counter, control, reset, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
@@ -257,13 +278,15 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     counter: c_uint,
     control: *mut nvmlNvLinkUtilizationControl_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkUtilizationControl
+            .call_4(device, link, counter, control, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
@@ -273,16 +296,15 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     rxcounter: *mut u64,
     txcounter: *mut u64,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceGetNvLinkUtilizationCounter(device, link, counter, rxcounter,
-        txcounter)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter
+            .call_5(device, link, counter, rxcounter, txcounter, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
@@ -291,13 +313,15 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter
+            .call_4(device, link, counter, freeze, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
@@ -305,164 +329,245 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     link: c_uint,
     counter: c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter
+            .call_3(device, link, counter, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     vgpuInstance: nvmlVgpuInstance_t,
     licensed: *mut c_uint,
 ) -> nvmlReturn_t {
-    call!(nvmlVgpuInstanceGetLicenseStatus(vgpuInstance, licensed))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlVgpuInstanceGetLicenseStatus
+            .call_2(vgpuInstance, licensed, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t *counterList)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceReadPRMCounters_v1(
     device: nvmlDevice_t,
     counterList: *mut nvmlPRMCounterList_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceReadPRMCounters_v1(device, counterList)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceReadPRMCounters_v1.call_2(device, counterList, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
     device: nvmlDevice_t,
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles
+            .call_2(device, requestedProfiles, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
     device: nvmlDevice_t,
     requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> nvmlReturn_t {
-    call!(
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles
+            .call_2(device, requestedProfiles, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(
     device: nvmlDevice_t,
     updateProfiles: *mut nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, updateProfiles))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1
+            .call_2(device, updateProfiles, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetRusdSettings_v1(
     device: nvmlDevice_t,
     settings: *mut nvmlRusdSettings_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetRusdSettings_v1(device, settings)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetRusdSettings_v1.call_2(device, settings, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "13.1";
-    symbol!(nvmlDeviceGetHandleBySerial, "nvmlDeviceGetHandleBySerial", since "11.8");
-    symbol!(
-        nvmlDeviceGetUnrepairableMemoryFlag_v1, "nvmlDeviceGetUnrepairableMemoryFlag_v1",
-        since "13.1"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "13.1",
+            since,
+        )
+    }
+    pub static nvmlDeviceGetHandleBySerial: Symbol = symbol(
+        "nvmlDeviceGetHandleBySerial",
+        "nvmlDeviceGetHandleBySerial",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetApplicationsClock, "nvmlDeviceGetApplicationsClock", since "11.8"
+    pub static nvmlDeviceGetUnrepairableMemoryFlag_v1: Symbol = symbol(
+        "nvmlDeviceGetUnrepairableMemoryFlag_v1",
+        "nvmlDeviceGetUnrepairableMemoryFlag_v1",
+        "13.1",
     );
-    symbol!(
-        nvmlDeviceGetDefaultApplicationsClock, "nvmlDeviceGetDefaultApplicationsClock",
-        since "11.8"
+    pub static nvmlDeviceGetApplicationsClock: Symbol = symbol(
+        "nvmlDeviceGetApplicationsClock",
+        "nvmlDeviceGetApplicationsClock",
+        "11.8",
     );
-    symbol!(nvmlDeviceGetTemperature, "nvmlDeviceGetTemperature", since "11.8");
-    symbol!(
-        nvmlDeviceGetCurrentClocksThrottleReasons,
-        "nvmlDeviceGetCurrentClocksThrottleReasons", since "11.8"
+    pub static nvmlDeviceGetDefaultApplicationsClock: Symbol = symbol(
+        "nvmlDeviceGetDefaultApplicationsClock",
+        "nvmlDeviceGetDefaultApplicationsClock",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetSupportedClocksThrottleReasons,
-        "nvmlDeviceGetSupportedClocksThrottleReasons", since "11.8"
+    pub static nvmlDeviceGetTemperature: Symbol = symbol(
+        "nvmlDeviceGetTemperature",
+        "nvmlDeviceGetTemperature",
+        "11.8",
     );
-    symbol!(nvmlDeviceGetPowerState, "nvmlDeviceGetPowerState", since "11.8");
-    symbol!(
-        nvmlDeviceGetPowerManagementMode, "nvmlDeviceGetPowerManagementMode", since
-        "11.8"
+    pub static nvmlDeviceGetCurrentClocksThrottleReasons: Symbol = symbol(
+        "nvmlDeviceGetCurrentClocksThrottleReasons",
+        "nvmlDeviceGetCurrentClocksThrottleReasons",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetDetailedEccErrors, "nvmlDeviceGetDetailedEccErrors", since "11.8"
+    pub static nvmlDeviceGetSupportedClocksThrottleReasons: Symbol = symbol(
+        "nvmlDeviceGetSupportedClocksThrottleReasons",
+        "nvmlDeviceGetSupportedClocksThrottleReasons",
+        "11.8",
     );
-    symbol!(nvmlDeviceGetViolationStatus, "nvmlDeviceGetViolationStatus", since "11.8");
-    symbol!(nvmlDeviceGetGpuFabricInfo, "nvmlDeviceGetGpuFabricInfo", since "12.0");
-    symbol!(
-        nvmlDeviceSetApplicationsClocks, "nvmlDeviceSetApplicationsClocks", since "11.8"
+    pub static nvmlDeviceGetPowerState: Symbol = symbol(
+        "nvmlDeviceGetPowerState",
+        "nvmlDeviceGetPowerState",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceResetApplicationsClocks, "nvmlDeviceResetApplicationsClocks", since
-        "11.8"
+    pub static nvmlDeviceGetPowerManagementMode: Symbol = symbol(
+        "nvmlDeviceGetPowerManagementMode",
+        "nvmlDeviceGetPowerManagementMode",
+        "11.8",
     );
-    symbol!(nvmlDeviceSetGpcClkVfOffset, "nvmlDeviceSetGpcClkVfOffset", since "11.8");
-    symbol!(nvmlDeviceSetMemClkVfOffset, "nvmlDeviceSetMemClkVfOffset", since "11.8");
-    symbol!(
-        nvmlDeviceSetNvLinkUtilizationControl, "nvmlDeviceSetNvLinkUtilizationControl",
-        since "11.8"
+    pub static nvmlDeviceGetDetailedEccErrors: Symbol = symbol(
+        "nvmlDeviceGetDetailedEccErrors",
+        "nvmlDeviceGetDetailedEccErrors",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetNvLinkUtilizationControl, "nvmlDeviceGetNvLinkUtilizationControl",
-        since "11.8"
+    pub static nvmlDeviceGetViolationStatus: Symbol = symbol(
+        "nvmlDeviceGetViolationStatus",
+        "nvmlDeviceGetViolationStatus",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceGetNvLinkUtilizationCounter, "nvmlDeviceGetNvLinkUtilizationCounter",
-        since "11.8"
+    pub static nvmlDeviceGetGpuFabricInfo: Symbol = symbol(
+        "nvmlDeviceGetGpuFabricInfo",
+        "nvmlDeviceGetGpuFabricInfo",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceFreezeNvLinkUtilizationCounter,
-        "nvmlDeviceFreezeNvLinkUtilizationCounter", since "11.8"
+    pub static nvmlDeviceSetApplicationsClocks: Symbol = symbol(
+        "nvmlDeviceSetApplicationsClocks",
+        "nvmlDeviceSetApplicationsClocks",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceResetNvLinkUtilizationCounter,
-        "nvmlDeviceResetNvLinkUtilizationCounter", since "11.8"
+    pub static nvmlDeviceResetApplicationsClocks: Symbol = symbol(
+        "nvmlDeviceResetApplicationsClocks",
+        "nvmlDeviceResetApplicationsClocks",
+        "11.8",
     );
-    symbol!(
-        nvmlVgpuInstanceGetLicenseStatus, "nvmlVgpuInstanceGetLicenseStatus", since
-        "11.8"
+    pub static nvmlDeviceSetGpcClkVfOffset: Symbol = symbol(
+        "nvmlDeviceSetGpcClkVfOffset",
+        "nvmlDeviceSetGpcClkVfOffset",
+        "11.8",
     );
-    symbol!(nvmlDeviceReadPRMCounters_v1, "nvmlDeviceReadPRMCounters_v1", since "13.1");
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles", since "12.8"
+    pub static nvmlDeviceSetMemClkVfOffset: Symbol = symbol(
+        "nvmlDeviceSetMemClkVfOffset",
+        "nvmlDeviceSetMemClkVfOffset",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles", since "12.8"
+    pub static nvmlDeviceSetNvLinkUtilizationControl: Symbol = symbol(
+        "nvmlDeviceSetNvLinkUtilizationControl",
+        "nvmlDeviceSetNvLinkUtilizationControl",
+        "11.8",
     );
-    symbol!(
-        nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1,
-        "nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1", since "13.1"
+    pub static nvmlDeviceGetNvLinkUtilizationControl: Symbol = symbol(
+        "nvmlDeviceGetNvLinkUtilizationControl",
+        "nvmlDeviceGetNvLinkUtilizationControl",
+        "11.8",
     );
-    symbol!(nvmlDeviceSetRusdSettings_v1, "nvmlDeviceSetRusdSettings_v1", since "13.1");
+    pub static nvmlDeviceGetNvLinkUtilizationCounter: Symbol = symbol(
+        "nvmlDeviceGetNvLinkUtilizationCounter",
+        "nvmlDeviceGetNvLinkUtilizationCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceFreezeNvLinkUtilizationCounter: Symbol = symbol(
+        "nvmlDeviceFreezeNvLinkUtilizationCounter",
+        "nvmlDeviceFreezeNvLinkUtilizationCounter",
+        "11.8",
+    );
+    pub static nvmlDeviceResetNvLinkUtilizationCounter: Symbol = symbol(
+        "nvmlDeviceResetNvLinkUtilizationCounter",
+        "nvmlDeviceResetNvLinkUtilizationCounter",
+        "11.8",
+    );
+    pub static nvmlVgpuInstanceGetLicenseStatus: Symbol = symbol(
+        "nvmlVgpuInstanceGetLicenseStatus",
+        "nvmlVgpuInstanceGetLicenseStatus",
+        "11.8",
+    );
+    pub static nvmlDeviceReadPRMCounters_v1: Symbol = symbol(
+        "nvmlDeviceReadPRMCounters_v1",
+        "nvmlDeviceReadPRMCounters_v1",
+        "13.1",
+    );
+    pub static nvmlDeviceWorkloadPowerProfileSetRequestedProfiles: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
+        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
+        "12.8",
+    );
+    pub static nvmlDeviceWorkloadPowerProfileClearRequestedProfiles: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
+        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
+        "12.8",
+    );
+    pub static nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1: Symbol = symbol(
+        "nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1",
+        "nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1",
+        "13.1",
+    );
+    pub static nvmlDeviceSetRusdSettings_v1: Symbol = symbol(
+        "nvmlDeviceSetRusdSettings_v1",
+        "nvmlDeviceSetRusdSettings_v1",
+        "13.1",
+    );
 }

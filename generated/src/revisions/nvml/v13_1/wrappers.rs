@@ -16,17 +16,24 @@ use crate::revisions::nvml::v13_1::types::{
     nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `device`.
 ///
@@ -34,23 +41,16 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 #[deprecated]
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
-    symbols::nvmlDeviceGetHandleBySerial.resolve()?;
     let mut device: nvmlDevice_t = Default::default();
-    check(
-        "nvmlDeviceGetHandleBySerial",
-        unsafe {
-            sys::nvmlDeviceGetHandleBySerial(
-                support::string_ptr(Some(serial)),
-                &mut device,
-            )
-        },
-    )?;
-    Ok(device)
+    let status = unsafe {
+        sys::nvmlDeviceGetHandleBySerial(support::string_ptr(Some(serial)), &mut device)
+    };
+    checked(&symbols::nvmlDeviceGetHandleBySerial, status, device)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `unrepairableMemoryStatus`.
 ///
@@ -62,23 +62,23 @@ pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
 pub unsafe fn device_get_unrepairable_memory_flag_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlUnrepairableMemoryStatus_v1_t> {
-    symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1.resolve()?;
     let mut unrepairable_memory_status: nvmlUnrepairableMemoryStatus_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetUnrepairableMemoryFlag_v1",
-        unsafe {
-            sys::nvmlDeviceGetUnrepairableMemoryFlag_v1(
-                device,
-                &mut unrepairable_memory_status,
-            )
-        },
-    )?;
-    Ok(unrepairable_memory_status)
+    let status = unsafe {
+        sys::nvmlDeviceGetUnrepairableMemoryFlag_v1(
+            device,
+            &mut unrepairable_memory_status,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
+        status,
+        unrepairable_memory_status,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clockMHz`.
 ///
@@ -92,20 +92,16 @@ pub unsafe fn device_get_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetApplicationsClock.resolve()?;
     let mut clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetApplicationsClock",
-        unsafe {
-            sys::nvmlDeviceGetApplicationsClock(device, clock_type, &mut clock_m_hz)
-        },
-    )?;
-    Ok(clock_m_hz)
+    let status = unsafe {
+        sys::nvmlDeviceGetApplicationsClock(device, clock_type, &mut clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceGetApplicationsClock, status, clock_m_hz)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clockMHz`.
 ///
@@ -119,24 +115,16 @@ pub unsafe fn device_get_default_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetDefaultApplicationsClock.resolve()?;
     let mut clock_m_hz: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetDefaultApplicationsClock",
-        unsafe {
-            sys::nvmlDeviceGetDefaultApplicationsClock(
-                device,
-                clock_type,
-                &mut clock_m_hz,
-            )
-        },
-    )?;
-    Ok(clock_m_hz)
+    let status = unsafe {
+        sys::nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &mut clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceGetDefaultApplicationsClock, status, clock_m_hz)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `temp`.
 ///
@@ -150,18 +138,16 @@ pub unsafe fn device_get_temperature(
     device: nvmlDevice_t,
     sensor_type: nvmlTemperatureSensors_t,
 ) -> Result<c_uint> {
-    symbols::nvmlDeviceGetTemperature.resolve()?;
     let mut temp: c_uint = Default::default();
-    check(
-        "nvmlDeviceGetTemperature",
-        unsafe { sys::nvmlDeviceGetTemperature(device, sensor_type, &mut temp) },
-    )?;
-    Ok(temp)
+    let status = unsafe {
+        sys::nvmlDeviceGetTemperature(device, sensor_type, &mut temp)
+    };
+    checked(&symbols::nvmlDeviceGetTemperature, status, temp)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `clocksThrottleReasons`.
 ///
@@ -174,23 +160,23 @@ pub unsafe fn device_get_temperature(
 pub unsafe fn device_get_current_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetCurrentClocksThrottleReasons.resolve()?;
     let mut clocks_throttle_reasons: u64 = Default::default();
-    check(
-        "nvmlDeviceGetCurrentClocksThrottleReasons",
-        unsafe {
-            sys::nvmlDeviceGetCurrentClocksThrottleReasons(
-                device,
-                &mut clocks_throttle_reasons,
-            )
-        },
-    )?;
-    Ok(clocks_throttle_reasons)
+    let status = unsafe {
+        sys::nvmlDeviceGetCurrentClocksThrottleReasons(
+            device,
+            &mut clocks_throttle_reasons,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
+        status,
+        clocks_throttle_reasons,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `supportedClocksThrottleReasons`.
 ///
@@ -203,23 +189,23 @@ pub unsafe fn device_get_current_clocks_throttle_reasons(
 pub unsafe fn device_get_supported_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    symbols::nvmlDeviceGetSupportedClocksThrottleReasons.resolve()?;
     let mut supported_clocks_throttle_reasons: u64 = Default::default();
-    check(
-        "nvmlDeviceGetSupportedClocksThrottleReasons",
-        unsafe {
-            sys::nvmlDeviceGetSupportedClocksThrottleReasons(
-                device,
-                &mut supported_clocks_throttle_reasons,
-            )
-        },
-    )?;
-    Ok(supported_clocks_throttle_reasons)
+    let status = unsafe {
+        sys::nvmlDeviceGetSupportedClocksThrottleReasons(
+            device,
+            &mut supported_clocks_throttle_reasons,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
+        status,
+        supported_clocks_throttle_reasons,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pState`.
 ///
@@ -230,18 +216,14 @@ pub unsafe fn device_get_supported_clocks_throttle_reasons(
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
-    symbols::nvmlDeviceGetPowerState.resolve()?;
     let mut p_state: nvmlPstates_t = Default::default();
-    check(
-        "nvmlDeviceGetPowerState",
-        unsafe { sys::nvmlDeviceGetPowerState(device, &mut p_state) },
-    )?;
-    Ok(p_state)
+    let status = unsafe { sys::nvmlDeviceGetPowerState(device, &mut p_state) };
+    checked(&symbols::nvmlDeviceGetPowerState, status, p_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `mode`.
 ///
@@ -254,18 +236,14 @@ pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates
 pub unsafe fn device_get_power_management_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    symbols::nvmlDeviceGetPowerManagementMode.resolve()?;
     let mut mode: nvmlEnableState_t = Default::default();
-    check(
-        "nvmlDeviceGetPowerManagementMode",
-        unsafe { sys::nvmlDeviceGetPowerManagementMode(device, &mut mode) },
-    )?;
-    Ok(mode)
+    let status = unsafe { sys::nvmlDeviceGetPowerManagementMode(device, &mut mode) };
+    checked(&symbols::nvmlDeviceGetPowerManagementMode, status, mode)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `eccCounts`.
 ///
@@ -280,25 +258,21 @@ pub unsafe fn device_get_detailed_ecc_errors(
     error_type: nvmlMemoryErrorType_t,
     counter_type: nvmlEccCounterType_t,
 ) -> Result<nvmlEccErrorCounts_t> {
-    symbols::nvmlDeviceGetDetailedEccErrors.resolve()?;
     let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
-    check(
-        "nvmlDeviceGetDetailedEccErrors",
-        unsafe {
-            sys::nvmlDeviceGetDetailedEccErrors(
-                device,
-                error_type,
-                counter_type,
-                &mut ecc_counts,
-            )
-        },
-    )?;
-    Ok(ecc_counts)
+    let status = unsafe {
+        sys::nvmlDeviceGetDetailedEccErrors(
+            device,
+            error_type,
+            counter_type,
+            &mut ecc_counts,
+        )
+    };
+    checked(&symbols::nvmlDeviceGetDetailedEccErrors, status, ecc_counts)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `violTime`.
 ///
@@ -312,20 +286,16 @@ pub unsafe fn device_get_violation_status(
     device: nvmlDevice_t,
     perf_policy_type: nvmlPerfPolicyType_t,
 ) -> Result<nvmlViolationTime_t> {
-    symbols::nvmlDeviceGetViolationStatus.resolve()?;
     let mut viol_time: nvmlViolationTime_t = Default::default();
-    check(
-        "nvmlDeviceGetViolationStatus",
-        unsafe {
-            sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &mut viol_time)
-        },
-    )?;
-    Ok(viol_time)
+    let status = unsafe {
+        sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &mut viol_time)
+    };
+    checked(&symbols::nvmlDeviceGetViolationStatus, status, viol_time)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -338,18 +308,16 @@ pub unsafe fn device_get_violation_status(
 pub unsafe fn device_get_gpu_fabric_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfo_t> {
-    symbols::nvmlDeviceGetGpuFabricInfo.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfo",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfo, status, gpu_fabric_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -362,22 +330,15 @@ pub unsafe fn device_set_applications_clocks(
     mem_clock_m_hz: c_uint,
     graphics_clock_m_hz: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetApplicationsClocks.resolve()?;
-    check(
-        "nvmlDeviceSetApplicationsClocks",
-        unsafe {
-            sys::nvmlDeviceSetApplicationsClocks(
-                device,
-                mem_clock_m_hz,
-                graphics_clock_m_hz,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz)
+    };
+    checked(&symbols::nvmlDeviceSetApplicationsClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -386,16 +347,13 @@ pub unsafe fn device_set_applications_clocks(
 #[deprecated]
 #[inline]
 pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceResetApplicationsClocks.resolve()?;
-    check(
-        "nvmlDeviceResetApplicationsClocks",
-        unsafe { sys::nvmlDeviceResetApplicationsClocks(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceResetApplicationsClocks(device) };
+    checked(&symbols::nvmlDeviceResetApplicationsClocks, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -407,16 +365,13 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetGpcClkVfOffset.resolve()?;
-    check(
-        "nvmlDeviceSetGpcClkVfOffset",
-        unsafe { sys::nvmlDeviceSetGpcClkVfOffset(device, offset) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetGpcClkVfOffset(device, offset) };
+    checked(&symbols::nvmlDeviceSetGpcClkVfOffset, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -428,16 +383,13 @@ pub unsafe fn device_set_mem_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetMemClkVfOffset.resolve()?;
-    check(
-        "nvmlDeviceSetMemClkVfOffset",
-        unsafe { sys::nvmlDeviceSetMemClkVfOffset(device, offset) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetMemClkVfOffset(device, offset) };
+    checked(&symbols::nvmlDeviceSetMemClkVfOffset, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -452,24 +404,21 @@ pub unsafe fn device_set_nvlink_utilization_control(
     control: &nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetNvLinkUtilizationControl.resolve()?;
-    check(
-        "nvmlDeviceSetNvLinkUtilizationControl",
-        unsafe {
-            sys::nvmlDeviceSetNvLinkUtilizationControl(
-                device,
-                link,
-                counter,
-                support::ptr(Some(control)),
-                reset,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetNvLinkUtilizationControl(
+            device,
+            link,
+            counter,
+            support::ptr(Some(control)),
+            reset,
+        )
+    };
+    checked(&symbols::nvmlDeviceSetNvLinkUtilizationControl, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `control`.
 ///
@@ -484,25 +433,16 @@ pub unsafe fn device_get_nvlink_utilization_control(
     link: c_uint,
     counter: c_uint,
 ) -> Result<nvmlNvLinkUtilizationControl_t> {
-    symbols::nvmlDeviceGetNvLinkUtilizationControl.resolve()?;
     let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkUtilizationControl",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkUtilizationControl(
-                device,
-                link,
-                counter,
-                &mut control,
-            )
-        },
-    )?;
-    Ok(control)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &mut control)
+    };
+    checked(&symbols::nvmlDeviceGetNvLinkUtilizationControl, status, control)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `rxcounter`, `txcounter`.
 ///
@@ -517,27 +457,27 @@ pub unsafe fn device_get_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<(u64, u64)> {
-    symbols::nvmlDeviceGetNvLinkUtilizationCounter.resolve()?;
     let mut rxcounter: u64 = Default::default();
     let mut txcounter: u64 = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkUtilizationCounter",
-        unsafe {
-            sys::nvmlDeviceGetNvLinkUtilizationCounter(
-                device,
-                link,
-                counter,
-                &mut rxcounter,
-                &mut txcounter,
-            )
-        },
-    )?;
-    Ok((rxcounter, txcounter))
+    let status = unsafe {
+        sys::nvmlDeviceGetNvLinkUtilizationCounter(
+            device,
+            link,
+            counter,
+            &mut rxcounter,
+            &mut txcounter,
+        )
+    };
+    checked(
+        &symbols::nvmlDeviceGetNvLinkUtilizationCounter,
+        status,
+        (rxcounter, txcounter),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -551,18 +491,15 @@ pub unsafe fn device_freeze_nvlink_utilization_counter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceFreezeNvLinkUtilizationCounter.resolve()?;
-    check(
-        "nvmlDeviceFreezeNvLinkUtilizationCounter",
-        unsafe {
-            sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze)
+    };
+    checked(&symbols::nvmlDeviceFreezeNvLinkUtilizationCounter, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -575,16 +512,15 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<()> {
-    symbols::nvmlDeviceResetNvLinkUtilizationCounter.resolve()?;
-    check(
-        "nvmlDeviceResetNvLinkUtilizationCounter",
-        unsafe { sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter)
+    };
+    checked(&symbols::nvmlDeviceResetNvLinkUtilizationCounter, status, ())
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `licensed`.
 ///
@@ -597,18 +533,16 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
 pub unsafe fn vgpu_instance_get_license_status(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    symbols::nvmlVgpuInstanceGetLicenseStatus.resolve()?;
     let mut licensed: c_uint = Default::default();
-    check(
-        "nvmlVgpuInstanceGetLicenseStatus",
-        unsafe { sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &mut licensed) },
-    )?;
-    Ok(licensed)
+    let status = unsafe {
+        sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &mut licensed)
+    };
+    checked(&symbols::nvmlVgpuInstanceGetLicenseStatus, status, licensed)
 }
 
 /// `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t *counterList)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -624,16 +558,13 @@ pub unsafe fn device_read_prm_counters_v1(
     device: nvmlDevice_t,
     counter_list: &mut nvmlPRMCounterList_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceReadPRMCounters_v1.resolve()?;
-    check(
-        "nvmlDeviceReadPRMCounters_v1",
-        unsafe { sys::nvmlDeviceReadPRMCounters_v1(device, counter_list) },
-    )
+    let status = unsafe { sys::nvmlDeviceReadPRMCounters_v1(device, counter_list) };
+    checked(&symbols::nvmlDeviceReadPRMCounters_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -645,21 +576,18 @@ pub unsafe fn device_workload_power_profile_set_requested_profiles(
     device: nvmlDevice_t,
     requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles.resolve()?;
-    check(
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
-                device,
-                requested_profiles,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
+            device,
+            requested_profiles,
+        )
+    };
+    checked(&symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -671,21 +599,18 @@ pub unsafe fn device_workload_power_profile_clear_requested_profiles(
     device: nvmlDevice_t,
     requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles.resolve()?;
-    check(
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
-                device,
-                requested_profiles,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
+            device,
+            requested_profiles,
+        )
+    };
+    checked(&symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -696,18 +621,15 @@ pub unsafe fn device_workload_power_profile_update_profiles_v1(
     device: nvmlDevice_t,
     update_profiles: &mut nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1.resolve()?;
-    check(
-        "nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1",
-        unsafe {
-            sys::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, update_profiles)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, update_profiles)
+    };
+    checked(&symbols::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -718,13 +640,10 @@ pub unsafe fn device_set_rusd_settings_v1(
     device: nvmlDevice_t,
     settings: &nvmlRusdSettings_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetRusdSettings_v1.resolve()?;
-    check(
-        "nvmlDeviceSetRusdSettings_v1",
-        unsafe {
-            sys::nvmlDeviceSetRusdSettings_v1(device, support::ptr(Some(settings)))
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetRusdSettings_v1(device, support::ptr(Some(settings)))
+    };
+    checked(&symbols::nvmlDeviceSetRusdSettings_v1, status, ())
 }
 
 mod sys {

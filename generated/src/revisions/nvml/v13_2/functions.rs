@@ -27,230 +27,292 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceVgpuForceGspUnload(device: nvmlDevice_t) -> nvmlReturn_t {
-    call!(nvmlDeviceVgpuForceGspUnload(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceVgpuForceGspUnload.call_1(device, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pScheduler: *mut nvmlVgpuSchedulerState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceSetVgpuSchedulerState
+            .call_2(gpuInstance, pScheduler, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuSchedulerState
+            .call_2(gpuInstance, pSchedulerStateInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuSchedulerLog
+            .call_2(gpuInstance, pSchedulerLogInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerState_v2(
     device: nvmlDevice_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState_v2(device, pSchedulerStateInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerState_v2
+            .call_2(device, pSchedulerStateInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuSchedulerState_v2(gpuInstance, pSchedulerStateInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2
+            .call_2(gpuInstance, pSchedulerStateInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerLog_v2(
     device: nvmlDevice_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog_v2(device, pSchedulerLogInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerLog_v2
+            .call_2(device, pSchedulerLogInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpuInstance, pSchedulerLogInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceGetVgpuSchedulerLog_v2
+            .call_2(gpuInstance, pSchedulerLogInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetVgpuSchedulerState_v2(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuSchedulerState_v2(device, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetVgpuSchedulerState_v2
+            .call_2(device, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlGpuInstanceSetVgpuSchedulerState_v2(gpuInstance, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2
+            .call_2(gpuInstance, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
     device: nvmlDevice_t,
     pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerLog.call_2(device, pSchedulerLog, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetVgpuSchedulerState
+            .call_2(device, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerSetState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetVgpuSchedulerState
+            .call_2(device, pSchedulerState, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetRemappedRows_v2(
     device: nvmlDevice_t,
     info: *mut nvmlRemappedRowsInfo_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetRemappedRows_v2(device, info)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetRemappedRows_v2.call_2(device, info, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "13.2";
-    symbol!(nvmlDeviceVgpuForceGspUnload, "nvmlDeviceVgpuForceGspUnload", since "13.2");
-    symbol!(
-        nvmlGpuInstanceSetVgpuSchedulerState, "nvmlGpuInstanceSetVgpuSchedulerState",
-        since "12.9"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "13.2",
+            since,
+        )
+    }
+    pub static nvmlDeviceVgpuForceGspUnload: Symbol = symbol(
+        "nvmlDeviceVgpuForceGspUnload",
+        "nvmlDeviceVgpuForceGspUnload",
+        "13.2",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuSchedulerState, "nvmlGpuInstanceGetVgpuSchedulerState",
-        since "12.9"
+    pub static nvmlGpuInstanceSetVgpuSchedulerState: Symbol = symbol(
+        "nvmlGpuInstanceSetVgpuSchedulerState",
+        "nvmlGpuInstanceSetVgpuSchedulerState",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuSchedulerLog, "nvmlGpuInstanceGetVgpuSchedulerLog", since
-        "12.9"
+    pub static nvmlGpuInstanceGetVgpuSchedulerState: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuSchedulerState",
+        "nvmlGpuInstanceGetVgpuSchedulerState",
+        "12.9",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerState_v2, "nvmlDeviceGetVgpuSchedulerState_v2", since
-        "13.2"
+    pub static nvmlGpuInstanceGetVgpuSchedulerLog: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuSchedulerLog",
+        "nvmlGpuInstanceGetVgpuSchedulerLog",
+        "12.9",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuSchedulerState_v2,
-        "nvmlGpuInstanceGetVgpuSchedulerState_v2", since "13.2"
+    pub static nvmlDeviceGetVgpuSchedulerState_v2: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerState_v2",
+        "nvmlDeviceGetVgpuSchedulerState_v2",
+        "13.2",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerLog_v2, "nvmlDeviceGetVgpuSchedulerLog_v2", since
-        "13.2"
+    pub static nvmlGpuInstanceGetVgpuSchedulerState_v2: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuSchedulerState_v2",
+        "nvmlGpuInstanceGetVgpuSchedulerState_v2",
+        "13.2",
     );
-    symbol!(
-        nvmlGpuInstanceGetVgpuSchedulerLog_v2, "nvmlGpuInstanceGetVgpuSchedulerLog_v2",
-        since "13.2"
+    pub static nvmlDeviceGetVgpuSchedulerLog_v2: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerLog_v2",
+        "nvmlDeviceGetVgpuSchedulerLog_v2",
+        "13.2",
     );
-    symbol!(
-        nvmlDeviceSetVgpuSchedulerState_v2, "nvmlDeviceSetVgpuSchedulerState_v2", since
-        "13.2"
+    pub static nvmlGpuInstanceGetVgpuSchedulerLog_v2: Symbol = symbol(
+        "nvmlGpuInstanceGetVgpuSchedulerLog_v2",
+        "nvmlGpuInstanceGetVgpuSchedulerLog_v2",
+        "13.2",
     );
-    symbol!(
-        nvmlGpuInstanceSetVgpuSchedulerState_v2,
-        "nvmlGpuInstanceSetVgpuSchedulerState_v2", since "13.2"
+    pub static nvmlDeviceSetVgpuSchedulerState_v2: Symbol = symbol(
+        "nvmlDeviceSetVgpuSchedulerState_v2",
+        "nvmlDeviceSetVgpuSchedulerState_v2",
+        "13.2",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerLog, "nvmlDeviceGetVgpuSchedulerLog", since "12.0"
+    pub static nvmlGpuInstanceSetVgpuSchedulerState_v2: Symbol = symbol(
+        "nvmlGpuInstanceSetVgpuSchedulerState_v2",
+        "nvmlGpuInstanceSetVgpuSchedulerState_v2",
+        "13.2",
     );
-    symbol!(
-        nvmlDeviceGetVgpuSchedulerState, "nvmlDeviceGetVgpuSchedulerState", since "12.0"
+    pub static nvmlDeviceGetVgpuSchedulerLog: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerLog",
+        "nvmlDeviceGetVgpuSchedulerLog",
+        "12.0",
     );
-    symbol!(
-        nvmlDeviceSetVgpuSchedulerState, "nvmlDeviceSetVgpuSchedulerState", since "12.2"
+    pub static nvmlDeviceGetVgpuSchedulerState: Symbol = symbol(
+        "nvmlDeviceGetVgpuSchedulerState",
+        "nvmlDeviceGetVgpuSchedulerState",
+        "12.0",
     );
-    symbol!(nvmlGpmMetricsGet, "nvmlGpmMetricsGet", since "11.8");
-    symbol!(nvmlDeviceGetRemappedRows_v2, "nvmlDeviceGetRemappedRows_v2", since "13.2");
+    pub static nvmlDeviceSetVgpuSchedulerState: Symbol = symbol(
+        "nvmlDeviceSetVgpuSchedulerState",
+        "nvmlDeviceSetVgpuSchedulerState",
+        "12.2",
+    );
+    pub static nvmlGpmMetricsGet: Symbol = symbol(
+        "nvmlGpmMetricsGet",
+        "nvmlGpmMetricsGet",
+        "11.8",
+    );
+    pub static nvmlDeviceGetRemappedRows_v2: Symbol = symbol(
+        "nvmlDeviceGetRemappedRows_v2",
+        "nvmlDeviceGetRemappedRows_v2",
+        "13.2",
+    );
 }

@@ -17,17 +17,24 @@ use crate::revisions::nvml::v13_2::types::{
     nvmlVgpuSchedulerStateInfo_v2_t, nvmlVgpuSchedulerState_v2_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -35,16 +42,13 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_vgpu_force_gsp_unload(device: nvmlDevice_t) -> Result<()> {
-    symbols::nvmlDeviceVgpuForceGspUnload.resolve()?;
-    check(
-        "nvmlDeviceVgpuForceGspUnload",
-        unsafe { sys::nvmlDeviceVgpuForceGspUnload(device) },
-    )
+    let status = unsafe { sys::nvmlDeviceVgpuForceGspUnload(device) };
+    checked(&symbols::nvmlDeviceVgpuForceGspUnload, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -58,16 +62,15 @@ pub unsafe fn gpu_instance_set_vgpu_scheduler_state(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler: &mut nvmlVgpuSchedulerState_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceSetVgpuSchedulerState.resolve()?;
-    check(
-        "nvmlGpuInstanceSetVgpuSchedulerState",
-        unsafe { sys::nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler) },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler)
+    };
+    checked(&symbols::nvmlGpuInstanceSetVgpuSchedulerState, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -82,21 +85,15 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_state(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuSchedulerState.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuSchedulerState",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuSchedulerState(
-                gpu_instance,
-                p_scheduler_state_info,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuSchedulerState(gpu_instance, p_scheduler_state_info)
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerState, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 12.9. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -110,18 +107,15 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_log(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuSchedulerLog.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuSchedulerLog",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info)
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerLog, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -132,18 +126,15 @@ pub unsafe fn device_get_vgpu_scheduler_state_v2(
     device: nvmlDevice_t,
     p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuSchedulerState_v2.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuSchedulerState_v2",
-        unsafe {
-            sys::nvmlDeviceGetVgpuSchedulerState_v2(device, p_scheduler_state_info)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerState_v2(device, p_scheduler_state_info)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerState_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -155,21 +146,18 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_state_v2(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuSchedulerState_v2",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuSchedulerState_v2(
-                gpu_instance,
-                p_scheduler_state_info,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuSchedulerState_v2(
+            gpu_instance,
+            p_scheduler_state_info,
+        )
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -180,16 +168,15 @@ pub unsafe fn device_get_vgpu_scheduler_log_v2(
     device: nvmlDevice_t,
     p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_v2_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetVgpuSchedulerLog_v2.resolve()?;
-    check(
-        "nvmlDeviceGetVgpuSchedulerLog_v2",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerLog_v2(device, p_scheduler_log_info) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerLog_v2(device, p_scheduler_log_info)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -201,21 +188,15 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_log_v2(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_v2_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceGetVgpuSchedulerLog_v2.resolve()?;
-    check(
-        "nvmlGpuInstanceGetVgpuSchedulerLog_v2",
-        unsafe {
-            sys::nvmlGpuInstanceGetVgpuSchedulerLog_v2(
-                gpu_instance,
-                p_scheduler_log_info,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpu_instance, p_scheduler_log_info)
+    };
+    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerLog_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -226,16 +207,15 @@ pub unsafe fn device_set_vgpu_scheduler_state_v2(
     device: nvmlDevice_t,
     p_scheduler_state: &mut nvmlVgpuSchedulerState_v2_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetVgpuSchedulerState_v2.resolve()?;
-    check(
-        "nvmlDeviceSetVgpuSchedulerState_v2",
-        unsafe { sys::nvmlDeviceSetVgpuSchedulerState_v2(device, p_scheduler_state) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetVgpuSchedulerState_v2(device, p_scheduler_state)
+    };
+    checked(&symbols::nvmlDeviceSetVgpuSchedulerState_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -247,18 +227,15 @@ pub unsafe fn gpu_instance_set_vgpu_scheduler_state_v2(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_state: &mut nvmlVgpuSchedulerState_v2_t,
 ) -> Result<()> {
-    symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2.resolve()?;
-    check(
-        "nvmlGpuInstanceSetVgpuSchedulerState_v2",
-        unsafe {
-            sys::nvmlGpuInstanceSetVgpuSchedulerState_v2(gpu_instance, p_scheduler_state)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlGpuInstanceSetVgpuSchedulerState_v2(gpu_instance, p_scheduler_state)
+    };
+    checked(&symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pSchedulerLog`.
 ///
@@ -271,18 +248,16 @@ pub unsafe fn gpu_instance_set_vgpu_scheduler_state_v2(
 pub unsafe fn device_get_vgpu_scheduler_log(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerLog_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerLog.resolve()?;
     let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerLog",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log) },
-    )?;
-    Ok(p_scheduler_log)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog, status, p_scheduler_log)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.0. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pSchedulerState`.
 ///
@@ -295,18 +270,16 @@ pub unsafe fn device_get_vgpu_scheduler_log(
 pub unsafe fn device_get_vgpu_scheduler_state(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerGetState_t> {
-    symbols::nvmlDeviceGetVgpuSchedulerState.resolve()?;
     let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
-    check(
-        "nvmlDeviceGetVgpuSchedulerState",
-        unsafe { sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state) },
-    )?;
-    Ok(p_scheduler_state)
+    let status = unsafe {
+        sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state)
+    };
+    checked(&symbols::nvmlDeviceGetVgpuSchedulerState, status, p_scheduler_state)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -319,16 +292,15 @@ pub unsafe fn device_set_vgpu_scheduler_state(
     device: nvmlDevice_t,
     p_scheduler_state: &mut nvmlVgpuSchedulerSetState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetVgpuSchedulerState.resolve()?;
-    check(
-        "nvmlDeviceSetVgpuSchedulerState",
-        unsafe { sys::nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state)
+    };
+    checked(&symbols::nvmlDeviceSetVgpuSchedulerState, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -338,13 +310,13 @@ pub unsafe fn device_set_vgpu_scheduler_state(
 /// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
 #[inline]
 pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    symbols::nvmlGpmMetricsGet.resolve()?;
-    check("nvmlGpmMetricsGet", unsafe { sys::nvmlGpmMetricsGet(metrics_get) })
+    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
+    checked(&symbols::nvmlGpmMetricsGet, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -356,13 +328,9 @@ pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<(
 pub unsafe fn device_get_remapped_rows_v2(
     device: nvmlDevice_t,
 ) -> Result<nvmlRemappedRowsInfo_v2_t> {
-    symbols::nvmlDeviceGetRemappedRows_v2.resolve()?;
     let mut info: nvmlRemappedRowsInfo_v2_t = Default::default();
-    check(
-        "nvmlDeviceGetRemappedRows_v2",
-        unsafe { sys::nvmlDeviceGetRemappedRows_v2(device, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlDeviceGetRemappedRows_v2(device, &mut info) };
+    checked(&symbols::nvmlDeviceGetRemappedRows_v2, status, info)
 }
 
 mod sys {

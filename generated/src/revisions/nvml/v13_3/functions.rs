@@ -18,40 +18,64 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetCPER_v1(cper: *mut nvmlGetCPER_v1_t) -> nvmlReturn_t {
-    call!(nvmlSystemGetCPER_v1(cper)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlSystemGetCPER_v1.call_1(cper, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBBXTimeData_v1(
     device: nvmlDevice_t,
     timeData: *mut nvmlBBXTimeData_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBBXTimeData_v1(device, timeData)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetBBXTimeData_v1.call_2(device, timeData, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAccountingStats_v2(
     device: nvmlDevice_t,
     stats: *mut nvmlAccountingStats_v2_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAccountingStats_v2(device, stats)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAccountingStats_v2.call_2(device, stats, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "13.3";
-    symbol!(nvmlSystemGetCPER_v1, "nvmlSystemGetCPER_v1", since "13.3");
-    symbol!(nvmlDeviceGetBBXTimeData_v1, "nvmlDeviceGetBBXTimeData_v1", since "13.3");
-    symbol!(
-        nvmlDeviceGetAccountingStats_v2, "nvmlDeviceGetAccountingStats_v2", since "13.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "13.3",
+            since,
+        )
+    }
+    pub static nvmlSystemGetCPER_v1: Symbol = symbol(
+        "nvmlSystemGetCPER_v1",
+        "nvmlSystemGetCPER_v1",
+        "13.3",
+    );
+    pub static nvmlDeviceGetBBXTimeData_v1: Symbol = symbol(
+        "nvmlDeviceGetBBXTimeData_v1",
+        "nvmlDeviceGetBBXTimeData_v1",
+        "13.3",
+    );
+    pub static nvmlDeviceGetAccountingStats_v2: Symbol = symbol(
+        "nvmlDeviceGetAccountingStats_v2",
+        "nvmlDeviceGetAccountingStats_v2",
+        "13.3",
     );
 }

@@ -8,17 +8,24 @@ use crate::revisions::nvml::v13_3::types::{
     nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t, nvmlGetCPER_v1_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -29,13 +36,13 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 ///   from an earlier call, and its `uuid` contains a zero byte.
 #[inline]
 pub unsafe fn system_get_cper_v1(cper: &mut nvmlGetCPER_v1_t) -> Result<()> {
-    symbols::nvmlSystemGetCPER_v1.resolve()?;
-    check("nvmlSystemGetCPER_v1", unsafe { sys::nvmlSystemGetCPER_v1(cper) })
+    let status = unsafe { sys::nvmlSystemGetCPER_v1(cper) };
+    checked(&symbols::nvmlSystemGetCPER_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `timeData`.
 ///
@@ -47,18 +54,14 @@ pub unsafe fn system_get_cper_v1(cper: &mut nvmlGetCPER_v1_t) -> Result<()> {
 pub unsafe fn device_get_bbx_time_data_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlBBXTimeData_v1_t> {
-    symbols::nvmlDeviceGetBBXTimeData_v1.resolve()?;
     let mut time_data: nvmlBBXTimeData_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetBBXTimeData_v1",
-        unsafe { sys::nvmlDeviceGetBBXTimeData_v1(device, &mut time_data) },
-    )?;
-    Ok(time_data)
+    let status = unsafe { sys::nvmlDeviceGetBBXTimeData_v1(device, &mut time_data) };
+    checked(&symbols::nvmlDeviceGetBBXTimeData_v1, status, time_data)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -69,11 +72,8 @@ pub unsafe fn device_get_accounting_stats_v2(
     device: nvmlDevice_t,
     stats: &mut nvmlAccountingStats_v2_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetAccountingStats_v2.resolve()?;
-    check(
-        "nvmlDeviceGetAccountingStats_v2",
-        unsafe { sys::nvmlDeviceGetAccountingStats_v2(device, stats) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetAccountingStats_v2(device, stats) };
+    checked(&symbols::nvmlDeviceGetAccountingStats_v2, status, ())
 }
 
 mod sys {

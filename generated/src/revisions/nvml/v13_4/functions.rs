@@ -27,232 +27,291 @@ fn unavailable(missing: Missing) -> nvmlReturn_t {
 
 /// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetAdaptiveTgpMode_v1(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetAdaptiveTgpMode_v1(device, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetAdaptiveTgpMode_v1.call_2(device, mode, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetAdaptiveTgpModeInfo_v1(
     device: nvmlDevice_t,
     info: *mut nvmlAdaptiveTgpModeInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, info)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1.call_2(device, info, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetMemoryLimits_v1(
     device: nvmlDevice_t,
     limits: *mut nvmlSetMemoryLimits_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetMemoryLimits_v1(device, limits)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceSetMemoryLimits_v1.call_2(device, limits, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetMemoryLimits_v1(
     device: nvmlDevice_t,
     limits: *mut nvmlGetMemoryLimits_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetMemoryLimits_v1(device, limits)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlDeviceGetMemoryLimits_v1.call_2(device, limits, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *gpuFabricInfo)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetGpuFabricInfo_v4(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_v4_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetGpuFabricInfo_v4(device, gpuFabricInfo))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetGpuFabricInfo_v4.call_2(device, gpuFabricInfo, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t *samples)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDevicePerfMetricsGetSamples_v1(
     device: nvmlDevice_t,
     samples: *mut nvmlPerfMetricsSamples_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDevicePerfMetricsGetSamples_v1(device, samples))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDevicePerfMetricsGetSamples_v1.call_2(device, samples, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetNvlinkBwModeAsync_v1(
     device: nvmlDevice_t,
     setBwModeAsync: *mut nvmlNvlinkSetBwModeAsync_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceSetNvlinkBwModeAsync_v1(device, setBwModeAsync))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceSetNvlinkBwModeAsync_v1
+            .call_2(device, setBwModeAsync, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t *samples)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetNvLinkTelemetrySamples_v1(
     device: nvmlDevice_t,
     samples: *mut nvmlNvlinkTelemetrySamples_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetNvLinkTelemetrySamples_v1
+            .call_2(device, samples, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetRegisterGpuOperationalEvents_v1(
     eventSet: nvmlEventSet_t,
     config: *const nvmlGpuOperationalEventConfig_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetRegisterGpuOperationalEvents_v1(eventSet, config))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlEventSetRegisterGpuOperationalEvents_v1
+            .call_2(eventSet, config, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetWait_v3(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetWait_v3_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetWait_v3(set, params)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetWait_v3.call_2(set, params, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetGetContextCount_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextCount_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetContextCount_v1(set, params)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetGetContextCount_v1.call_2(set, params, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetGetContextInfo_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextInfo_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetContextInfo_v1(set, params)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetGetContextInfo_v1.call_2(set, params, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetGetContextData_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextData_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetContextData_v1(set, params)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlEventSetGetContextData_v1.call_2(set, params, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1
+            .call_2(set, params, unavailable)
+    }
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    call!(nvmlGpmMetricsGet(metricsGet)).unwrap_or_else(unavailable)
+    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetBankRemapperStatus_v1(
     device: nvmlDevice_t,
     pBankRemapperStatus: *mut nvmlEccBankRemapperStatus_v1_t,
 ) -> nvmlReturn_t {
-    call!(nvmlDeviceGetBankRemapperStatus_v1(device, pBankRemapperStatus))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::nvmlDeviceGetBankRemapperStatus_v1
+            .call_2(device, pBankRemapperStatus, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-    const REVISION: &str = "13.4";
-    symbol!(
-        nvmlDeviceSetAdaptiveTgpMode_v1, "nvmlDeviceSetAdaptiveTgpMode_v1", since "13.4"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
+            function,
+            name,
+            "13.4",
+            since,
+        )
+    }
+    pub static nvmlDeviceSetAdaptiveTgpMode_v1: Symbol = symbol(
+        "nvmlDeviceSetAdaptiveTgpMode_v1",
+        "nvmlDeviceSetAdaptiveTgpMode_v1",
+        "13.4",
     );
-    symbol!(
-        nvmlDeviceGetAdaptiveTgpModeInfo_v1, "nvmlDeviceGetAdaptiveTgpModeInfo_v1", since
-        "13.4"
+    pub static nvmlDeviceGetAdaptiveTgpModeInfo_v1: Symbol = symbol(
+        "nvmlDeviceGetAdaptiveTgpModeInfo_v1",
+        "nvmlDeviceGetAdaptiveTgpModeInfo_v1",
+        "13.4",
     );
-    symbol!(nvmlDeviceSetMemoryLimits_v1, "nvmlDeviceSetMemoryLimits_v1", since "13.4");
-    symbol!(nvmlDeviceGetMemoryLimits_v1, "nvmlDeviceGetMemoryLimits_v1", since "13.4");
-    symbol!(
-        nvmlDeviceGetGpuFabricInfo_v4, "nvmlDeviceGetGpuFabricInfo_v4", since "13.4"
+    pub static nvmlDeviceSetMemoryLimits_v1: Symbol = symbol(
+        "nvmlDeviceSetMemoryLimits_v1",
+        "nvmlDeviceSetMemoryLimits_v1",
+        "13.4",
     );
-    symbol!(
-        nvmlDevicePerfMetricsGetSamples_v1, "nvmlDevicePerfMetricsGetSamples_v1", since
-        "13.4"
+    pub static nvmlDeviceGetMemoryLimits_v1: Symbol = symbol(
+        "nvmlDeviceGetMemoryLimits_v1",
+        "nvmlDeviceGetMemoryLimits_v1",
+        "13.4",
     );
-    symbol!(
-        nvmlDeviceSetNvlinkBwModeAsync_v1, "nvmlDeviceSetNvlinkBwModeAsync_v1", since
-        "13.4"
+    pub static nvmlDeviceGetGpuFabricInfo_v4: Symbol = symbol(
+        "nvmlDeviceGetGpuFabricInfo_v4",
+        "nvmlDeviceGetGpuFabricInfo_v4",
+        "13.4",
     );
-    symbol!(
-        nvmlDeviceGetNvLinkTelemetrySamples_v1, "nvmlDeviceGetNvLinkTelemetrySamples_v1",
-        since "13.4"
+    pub static nvmlDevicePerfMetricsGetSamples_v1: Symbol = symbol(
+        "nvmlDevicePerfMetricsGetSamples_v1",
+        "nvmlDevicePerfMetricsGetSamples_v1",
+        "13.4",
     );
-    symbol!(
-        nvmlEventSetRegisterGpuOperationalEvents_v1,
-        "nvmlEventSetRegisterGpuOperationalEvents_v1", since "13.4"
+    pub static nvmlDeviceSetNvlinkBwModeAsync_v1: Symbol = symbol(
+        "nvmlDeviceSetNvlinkBwModeAsync_v1",
+        "nvmlDeviceSetNvlinkBwModeAsync_v1",
+        "13.4",
     );
-    symbol!(nvmlEventSetWait_v3, "nvmlEventSetWait_v3", since "13.4");
-    symbol!(
-        nvmlEventSetGetContextCount_v1, "nvmlEventSetGetContextCount_v1", since "13.4"
+    pub static nvmlDeviceGetNvLinkTelemetrySamples_v1: Symbol = symbol(
+        "nvmlDeviceGetNvLinkTelemetrySamples_v1",
+        "nvmlDeviceGetNvLinkTelemetrySamples_v1",
+        "13.4",
     );
-    symbol!(
-        nvmlEventSetGetContextInfo_v1, "nvmlEventSetGetContextInfo_v1", since "13.4"
+    pub static nvmlEventSetRegisterGpuOperationalEvents_v1: Symbol = symbol(
+        "nvmlEventSetRegisterGpuOperationalEvents_v1",
+        "nvmlEventSetRegisterGpuOperationalEvents_v1",
+        "13.4",
     );
-    symbol!(
-        nvmlEventSetGetContextData_v1, "nvmlEventSetGetContextData_v1", since "13.4"
+    pub static nvmlEventSetWait_v3: Symbol = symbol(
+        "nvmlEventSetWait_v3",
+        "nvmlEventSetWait_v3",
+        "13.4",
     );
-    symbol!(
-        nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
-        "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1", since "13.4"
+    pub static nvmlEventSetGetContextCount_v1: Symbol = symbol(
+        "nvmlEventSetGetContextCount_v1",
+        "nvmlEventSetGetContextCount_v1",
+        "13.4",
     );
-    symbol!(nvmlGpmMetricsGet, "nvmlGpmMetricsGet", since "11.8");
-    symbol!(
-        nvmlDeviceGetBankRemapperStatus_v1, "nvmlDeviceGetBankRemapperStatus_v1", since
-        "13.4"
+    pub static nvmlEventSetGetContextInfo_v1: Symbol = symbol(
+        "nvmlEventSetGetContextInfo_v1",
+        "nvmlEventSetGetContextInfo_v1",
+        "13.4",
+    );
+    pub static nvmlEventSetGetContextData_v1: Symbol = symbol(
+        "nvmlEventSetGetContextData_v1",
+        "nvmlEventSetGetContextData_v1",
+        "13.4",
+    );
+    pub static nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1: Symbol = symbol(
+        "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1",
+        "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1",
+        "13.4",
+    );
+    pub static nvmlGpmMetricsGet: Symbol = symbol(
+        "nvmlGpmMetricsGet",
+        "nvmlGpmMetricsGet",
+        "11.8",
+    );
+    pub static nvmlDeviceGetBankRemapperStatus_v1: Symbol = symbol(
+        "nvmlDeviceGetBankRemapperStatus_v1",
+        "nvmlDeviceGetBankRemapperStatus_v1",
+        "13.4",
     );
 }

@@ -17,17 +17,24 @@ use crate::revisions::nvml::v13_4::types::{
     nvmlSetMemoryLimits_v1_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -38,16 +45,13 @@ pub unsafe fn device_set_adaptive_tgp_mode_v1(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetAdaptiveTgpMode_v1.resolve()?;
-    check(
-        "nvmlDeviceSetAdaptiveTgpMode_v1",
-        unsafe { sys::nvmlDeviceSetAdaptiveTgpMode_v1(device, mode) },
-    )
+    let status = unsafe { sys::nvmlDeviceSetAdaptiveTgpMode_v1(device, mode) };
+    checked(&symbols::nvmlDeviceSetAdaptiveTgpMode_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -59,18 +63,14 @@ pub unsafe fn device_set_adaptive_tgp_mode_v1(
 pub unsafe fn device_get_adaptive_tgp_mode_info_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlAdaptiveTgpModeInfo_v1_t> {
-    symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1.resolve()?;
     let mut info: nvmlAdaptiveTgpModeInfo_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetAdaptiveTgpModeInfo_v1",
-        unsafe { sys::nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, &mut info) };
+    checked(&symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -85,16 +85,15 @@ pub unsafe fn device_set_memory_limits_v1(
     device: nvmlDevice_t,
     limits: &nvmlSetMemoryLimits_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetMemoryLimits_v1.resolve()?;
-    check(
-        "nvmlDeviceSetMemoryLimits_v1",
-        unsafe { sys::nvmlDeviceSetMemoryLimits_v1(device, support::ptr(Some(limits))) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetMemoryLimits_v1(device, support::ptr(Some(limits)))
+    };
+    checked(&symbols::nvmlDeviceSetMemoryLimits_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -109,16 +108,13 @@ pub unsafe fn device_get_memory_limits_v1(
     device: nvmlDevice_t,
     limits: &mut nvmlGetMemoryLimits_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetMemoryLimits_v1.resolve()?;
-    check(
-        "nvmlDeviceGetMemoryLimits_v1",
-        unsafe { sys::nvmlDeviceGetMemoryLimits_v1(device, limits) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetMemoryLimits_v1(device, limits) };
+    checked(&symbols::nvmlDeviceGetMemoryLimits_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *gpuFabricInfo)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -130,18 +126,16 @@ pub unsafe fn device_get_memory_limits_v1(
 pub unsafe fn device_get_gpu_fabric_info_v4(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfo_v4_t> {
-    symbols::nvmlDeviceGetGpuFabricInfo_v4.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfo_v4_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfo_v4",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfo_v4(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfo_v4(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfo_v4, status, gpu_fabric_info)
 }
 
 /// `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t *samples)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `samples`.
 ///
@@ -153,18 +147,16 @@ pub unsafe fn device_get_gpu_fabric_info_v4(
 pub unsafe fn device_perf_metrics_get_samples_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlPerfMetricsSamples_v1_t> {
-    symbols::nvmlDevicePerfMetricsGetSamples_v1.resolve()?;
     let mut samples: nvmlPerfMetricsSamples_v1_t = Default::default();
-    check(
-        "nvmlDevicePerfMetricsGetSamples_v1",
-        unsafe { sys::nvmlDevicePerfMetricsGetSamples_v1(device, &mut samples) },
-    )?;
-    Ok(samples)
+    let status = unsafe {
+        sys::nvmlDevicePerfMetricsGetSamples_v1(device, &mut samples)
+    };
+    checked(&symbols::nvmlDevicePerfMetricsGetSamples_v1, status, samples)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -175,16 +167,15 @@ pub unsafe fn device_set_nvlink_bw_mode_async_v1(
     device: nvmlDevice_t,
     set_bw_mode_async: &mut nvmlNvlinkSetBwModeAsync_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetNvlinkBwModeAsync_v1.resolve()?;
-    check(
-        "nvmlDeviceSetNvlinkBwModeAsync_v1",
-        unsafe { sys::nvmlDeviceSetNvlinkBwModeAsync_v1(device, set_bw_mode_async) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetNvlinkBwModeAsync_v1(device, set_bw_mode_async)
+    };
+    checked(&symbols::nvmlDeviceSetNvlinkBwModeAsync_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t *samples)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -199,16 +190,13 @@ pub unsafe fn device_get_nvlink_telemetry_samples_v1(
     device: nvmlDevice_t,
     samples: &mut nvmlNvlinkTelemetrySamples_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceGetNvLinkTelemetrySamples_v1.resolve()?;
-    check(
-        "nvmlDeviceGetNvLinkTelemetrySamples_v1",
-        unsafe { sys::nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples) },
-    )
+    let status = unsafe { sys::nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples) };
+    checked(&symbols::nvmlDeviceGetNvLinkTelemetrySamples_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -221,16 +209,15 @@ pub unsafe fn event_set_register_gpu_operational_events_v1(
     event_set: nvmlEventSet_t,
     config: &nvmlGpuOperationalEventConfig_v1_t,
 ) -> Result<()> {
-    symbols::nvmlEventSetRegisterGpuOperationalEvents_v1.resolve()?;
-    check(
-        "nvmlEventSetRegisterGpuOperationalEvents_v1",
-        unsafe { sys::nvmlEventSetRegisterGpuOperationalEvents_v1(event_set, config) },
-    )
+    let status = unsafe {
+        sys::nvmlEventSetRegisterGpuOperationalEvents_v1(event_set, config)
+    };
+    checked(&symbols::nvmlEventSetRegisterGpuOperationalEvents_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -241,13 +228,13 @@ pub unsafe fn event_set_wait_v3(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetWait_v3_t,
 ) -> Result<()> {
-    symbols::nvmlEventSetWait_v3.resolve()?;
-    check("nvmlEventSetWait_v3", unsafe { sys::nvmlEventSetWait_v3(set, params) })
+    let status = unsafe { sys::nvmlEventSetWait_v3(set, params) };
+    checked(&symbols::nvmlEventSetWait_v3, status, ())
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `params`.
 ///
@@ -259,18 +246,14 @@ pub unsafe fn event_set_wait_v3(
 pub unsafe fn event_set_get_context_count_v1(
     set: nvmlEventSet_t,
 ) -> Result<nvmlEventSetGetContextCount_v1_t> {
-    symbols::nvmlEventSetGetContextCount_v1.resolve()?;
     let mut params: nvmlEventSetGetContextCount_v1_t = Default::default();
-    check(
-        "nvmlEventSetGetContextCount_v1",
-        unsafe { sys::nvmlEventSetGetContextCount_v1(set, &mut params) },
-    )?;
-    Ok(params)
+    let status = unsafe { sys::nvmlEventSetGetContextCount_v1(set, &mut params) };
+    checked(&symbols::nvmlEventSetGetContextCount_v1, status, params)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -281,16 +264,13 @@ pub unsafe fn event_set_get_context_info_v1(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetGetContextInfo_v1_t,
 ) -> Result<()> {
-    symbols::nvmlEventSetGetContextInfo_v1.resolve()?;
-    check(
-        "nvmlEventSetGetContextInfo_v1",
-        unsafe { sys::nvmlEventSetGetContextInfo_v1(set, params) },
-    )
+    let status = unsafe { sys::nvmlEventSetGetContextInfo_v1(set, params) };
+    checked(&symbols::nvmlEventSetGetContextInfo_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -306,16 +286,13 @@ pub unsafe fn event_set_get_context_data_v1(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetGetContextData_v1_t,
 ) -> Result<()> {
-    symbols::nvmlEventSetGetContextData_v1.resolve()?;
-    check(
-        "nvmlEventSetGetContextData_v1",
-        unsafe { sys::nvmlEventSetGetContextData_v1(set, params) },
-    )
+    let status = unsafe { sys::nvmlEventSetGetContextData_v1(set, params) };
+    checked(&symbols::nvmlEventSetGetContextData_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -326,18 +303,15 @@ pub unsafe fn event_set_get_gpu_operational_event_context_legacy_xid_v1(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
 ) -> Result<()> {
-    symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1.resolve()?;
-    check(
-        "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1",
-        unsafe {
-            sys::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params)
-        },
-    )
+    let status = unsafe {
+        sys::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params)
+    };
+    checked(&symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -347,13 +321,13 @@ pub unsafe fn event_set_get_gpu_operational_event_context_legacy_xid_v1(
 /// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
 #[inline]
 pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    symbols::nvmlGpmMetricsGet.resolve()?;
-    check("nvmlGpmMetricsGet", unsafe { sys::nvmlGpmMetricsGet(metrics_get) })
+    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
+    checked(&symbols::nvmlGpmMetricsGet, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `pBankRemapperStatus`.
 ///
@@ -365,15 +339,11 @@ pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<(
 pub unsafe fn device_get_bank_remapper_status_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlEccBankRemapperStatus_v1_t> {
-    symbols::nvmlDeviceGetBankRemapperStatus_v1.resolve()?;
     let mut p_bank_remapper_status: nvmlEccBankRemapperStatus_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetBankRemapperStatus_v1",
-        unsafe {
-            sys::nvmlDeviceGetBankRemapperStatus_v1(device, &mut p_bank_remapper_status)
-        },
-    )?;
-    Ok(p_bank_remapper_status)
+    let status = unsafe {
+        sys::nvmlDeviceGetBankRemapperStatus_v1(device, &mut p_bank_remapper_status)
+    };
+    checked(&symbols::nvmlDeviceGetBankRemapperStatus_v1, status, p_bank_remapper_status)
 }
 
 mod sys {

@@ -11,17 +11,24 @@ use crate::revisions::nvml::v13_5::types::{
     nvmlNvlinkSetupNvleEncryptionKey_v1_t, nvmlSystemConfComputeSettings_v2_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: nvmlReturn_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::nvml::STATUS.error(function, code, None))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `uptime`.
 ///
@@ -33,18 +40,14 @@ fn check(function: &'static str, status: nvmlReturn_t) -> crate::Result<()> {
 pub unsafe fn device_get_gpu_uptime_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuUptime_v1_t> {
-    symbols::nvmlDeviceGetGpuUptime_v1.resolve()?;
     let mut uptime: nvmlGpuUptime_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuUptime_v1",
-        unsafe { sys::nvmlDeviceGetGpuUptime_v1(device, &mut uptime) },
-    )?;
-    Ok(uptime)
+    let status = unsafe { sys::nvmlDeviceGetGpuUptime_v1(device, &mut uptime) };
+    checked(&symbols::nvmlDeviceGetGpuUptime_v1, status, uptime)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v5(nvmlDevice_t device, nvmlGpuFabricInfo_v5_t *gpuFabricInfo)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `gpuFabricInfo`.
 ///
@@ -56,18 +59,16 @@ pub unsafe fn device_get_gpu_uptime_v1(
 pub unsafe fn device_get_gpu_fabric_info_v5(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfo_v5_t> {
-    symbols::nvmlDeviceGetGpuFabricInfo_v5.resolve()?;
     let mut gpu_fabric_info: nvmlGpuFabricInfo_v5_t = Default::default();
-    check(
-        "nvmlDeviceGetGpuFabricInfo_v5",
-        unsafe { sys::nvmlDeviceGetGpuFabricInfo_v5(device, &mut gpu_fabric_info) },
-    )?;
-    Ok(gpu_fabric_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetGpuFabricInfo_v5(device, &mut gpu_fabric_info)
+    };
+    checked(&symbols::nvmlDeviceGetGpuFabricInfo_v5, status, gpu_fabric_info)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `settings`.
 ///
@@ -76,18 +77,14 @@ pub unsafe fn device_get_gpu_fabric_info_v5(
 pub fn system_get_conf_compute_settings_v2() -> Result<
     nvmlSystemConfComputeSettings_v2_t,
 > {
-    symbols::nvmlSystemGetConfComputeSettings_v2.resolve()?;
     let mut settings: nvmlSystemConfComputeSettings_v2_t = Default::default();
-    check(
-        "nvmlSystemGetConfComputeSettings_v2",
-        unsafe { sys::nvmlSystemGetConfComputeSettings_v2(&mut settings) },
-    )?;
-    Ok(settings)
+    let status = unsafe { sys::nvmlSystemGetConfComputeSettings_v2(&mut settings) };
+    checked(&symbols::nvmlSystemGetConfComputeSettings_v2, status, settings)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t *info)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `info`.
 ///
@@ -99,18 +96,14 @@ pub fn system_get_conf_compute_settings_v2() -> Result<
 pub unsafe fn device_get_nvlink_info_v3(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvLinkInfo_v3_t> {
-    symbols::nvmlDeviceGetNvLinkInfo_v3.resolve()?;
     let mut info: nvmlNvLinkInfo_v3_t = Default::default();
-    check(
-        "nvmlDeviceGetNvLinkInfo_v3",
-        unsafe { sys::nvmlDeviceGetNvLinkInfo_v3(device, &mut info) },
-    )?;
-    Ok(info)
+    let status = unsafe { sys::nvmlDeviceGetNvLinkInfo_v3(device, &mut info) };
+    checked(&symbols::nvmlDeviceGetNvLinkInfo_v3, status, info)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `remapTableInfo`.
 ///
@@ -122,20 +115,16 @@ pub unsafe fn device_get_nvlink_info_v3(
 pub unsafe fn device_get_nvlink_remap_table_info_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkGetRemapTableInfo_v1_t> {
-    symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1.resolve()?;
     let mut remap_table_info: nvmlNvlinkGetRemapTableInfo_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetNvlinkRemapTableInfo_v1",
-        unsafe {
-            sys::nvmlDeviceGetNvlinkRemapTableInfo_v1(device, &mut remap_table_info)
-        },
-    )?;
-    Ok(remap_table_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvlinkRemapTableInfo_v1(device, &mut remap_table_info)
+    };
+    checked(&symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1, status, remap_table_info)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -146,21 +135,15 @@ pub unsafe fn device_set_nvlink_nvle_ready_v1(
     device: nvmlDevice_t,
     set_nvle_ready: &nvmlNvlinkSetNvleReady_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetNvlinkNvleReady_v1.resolve()?;
-    check(
-        "nvmlDeviceSetNvlinkNvleReady_v1",
-        unsafe {
-            sys::nvmlDeviceSetNvlinkNvleReady_v1(
-                device,
-                support::ptr(Some(set_nvle_ready)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetNvlinkNvleReady_v1(device, support::ptr(Some(set_nvle_ready)))
+    };
+    checked(&symbols::nvmlDeviceSetNvlinkNvleReady_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -171,16 +154,15 @@ pub unsafe fn device_lock_nvlink_remap_table_v1(
     device: nvmlDevice_t,
     remap_table_lock_info: &mut nvmlNvlinkLockRemapTable_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceLockNvlinkRemapTable_v1.resolve()?;
-    check(
-        "nvmlDeviceLockNvlinkRemapTable_v1",
-        unsafe { sys::nvmlDeviceLockNvlinkRemapTable_v1(device, remap_table_lock_info) },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceLockNvlinkRemapTable_v1(device, remap_table_lock_info)
+    };
+    checked(&symbols::nvmlDeviceLockNvlinkRemapTable_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device, nvmlNvlinkSetupNvleEncryptionKey_v1_t *encryptionKey)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// # Safety
 ///
@@ -192,21 +174,18 @@ pub unsafe fn device_setup_nvlink_nvle_encryption_key_v1(
     device: nvmlDevice_t,
     encryption_key: &nvmlNvlinkSetupNvleEncryptionKey_v1_t,
 ) -> Result<()> {
-    symbols::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1.resolve()?;
-    check(
-        "nvmlDeviceSetupNvlinkNvleEncryptionKey_v1",
-        unsafe {
-            sys::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
-                device,
-                support::ptr(Some(encryption_key)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
+            device,
+            support::ptr(Some(encryption_key)),
+        )
+    };
+    checked(&symbols::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1, status, ())
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
 ///
-/// Since CUDA 13.5. [Reference](https://docs.nvidia.com/deploy/nvml-api/).
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
 ///
 /// Returns `privateInfo`.
 ///
@@ -218,13 +197,11 @@ pub unsafe fn device_setup_nvlink_nvle_encryption_key_v1(
 pub unsafe fn device_get_nvlink_nvle_private_info_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkNvlePrivateInfo_v1_t> {
-    symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1.resolve()?;
     let mut private_info: nvmlNvlinkNvlePrivateInfo_v1_t = Default::default();
-    check(
-        "nvmlDeviceGetNvlinkNvlePrivateInfo_v1",
-        unsafe { sys::nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, &mut private_info) },
-    )?;
-    Ok(private_info)
+    let status = unsafe {
+        sys::nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, &mut private_info)
+    };
+    checked(&symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1, status, private_info)
 }
 
 mod sys {

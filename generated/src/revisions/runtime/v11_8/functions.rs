@@ -40,350 +40,365 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaDeviceReset(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceReset() -> cudaError_t {
-    call!(cudaDeviceReset()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceReset.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
-    call!(cudaDeviceSynchronize()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceSynchronize.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaDeviceSetLimit(limit, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceSetLimit.call_2(limit, value, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaDeviceGetLimit(pValue, limit)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetLimit.call_2(pValue, limit, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     maxWidthInElements: *mut usize,
     fmtDesc: *const cudaChannelFormatDesc,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetTexture1DLinearMaxWidth
+            .call_3(maxWidthInElements, fmtDesc, device, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetCacheConfig.call_1(pCacheConfig, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetStreamPriorityRange
+            .call_2(leastPriority, greatestPriority, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaDeviceSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceSetCacheConfig.call_1(cacheConfig, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaDeviceGetSharedMemConfig(pConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetSharedMemConfig.call_1(pConfig, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    call!(cudaDeviceSetSharedMemConfig(config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceSetSharedMemConfig.call_1(config, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> cudaError_t {
-    call!(cudaDeviceGetByPCIBusId(device, pciBusId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetByPCIBusId.call_2(device, pciBusId, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetPCIBusId(
     pciBusId: *mut c_char,
     len: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetPCIBusId(pciBusId, len, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetPCIBusId.call_3(pciBusId, len, device, unavailable) }
 }
 
 /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaIpcGetEventHandle(
     handle: *mut cudaIpcEventHandle_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaIpcGetEventHandle(handle, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaIpcGetEventHandle.call_2(handle, event, unavailable) }
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaIpcOpenEventHandle(
     event: *mut cudaEvent_t,
     handle: cudaIpcEventHandle_t,
 ) -> cudaError_t {
-    call!(cudaIpcOpenEventHandle(event, handle)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaIpcOpenEventHandle.call_2(event, handle, unavailable) }
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaIpcGetMemHandle(
     handle: *mut cudaIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaIpcGetMemHandle(handle, devPtr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaIpcGetMemHandle.call_2(handle, devPtr, unavailable) }
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaIpcOpenMemHandle(
     devPtr: *mut *mut c_void,
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaIpcOpenMemHandle(devPtr, handle, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaIpcOpenMemHandle.call_3(devPtr, handle, flags, unavailable) }
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaIpcCloseMemHandle(devPtr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaIpcCloseMemHandle.call_1(devPtr, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> cudaError_t {
-    call!(cudaDeviceFlushGPUDirectRDMAWrites(target, scope)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceFlushGPUDirectRDMAWrites.call_2(target, scope, unavailable)
+    }
 }
 
 /// `cudaError_t cudaThreadExit(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadExit() -> cudaError_t {
-    call!(cudaThreadExit()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadExit.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaThreadSynchronize(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
-    call!(cudaThreadSynchronize()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadSynchronize.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    call!(cudaThreadSetLimit(limit, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadSetLimit.call_2(limit, value, unavailable) }
 }
 
 /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    call!(cudaThreadGetLimit(pValue, limit)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadGetLimit.call_2(pValue, limit, unavailable) }
 }
 
 /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    call!(cudaThreadGetCacheConfig(pCacheConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadGetCacheConfig.call_1(pCacheConfig, unavailable) }
 }
 
 /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    call!(cudaThreadSetCacheConfig(cacheConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadSetCacheConfig.call_1(cacheConfig, unavailable) }
 }
 
 /// `cudaError_t cudaGetLastError(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetLastError() -> cudaError_t {
-    call!(cudaGetLastError()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetLastError.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
-    call!(cudaPeekAtLastError()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaPeekAtLastError.call_0(unavailable) }
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
-    call!(cudaGetErrorName(error))
-        .unwrap_or(c"cudaErrorSharedObjectInitFailed".as_ptr() as _)
+    unsafe {
+        symbols::cudaGetErrorName
+            .call_1(error, |_| c"cudaErrorSharedObjectInitFailed".as_ptr() as _)
+    }
 }
 
 /// `const char *cudaGetErrorString(cudaError_t error)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
-    call!(cudaGetErrorString(error))
-        .unwrap_or(c"the CUDA runtime library could not be loaded".as_ptr() as _)
+    unsafe {
+        symbols::cudaGetErrorString
+            .call_1(
+                error,
+                |_| c"the CUDA runtime library could not be loaded".as_ptr() as _,
+            )
+    }
 }
 
 /// `cudaError_t cudaGetDeviceCount(int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t {
-    call!(cudaGetDeviceCount(count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetDeviceCount.call_1(count, unavailable) }
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetDeviceProperties.call_2(prop, device, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetAttribute(
     value: *mut c_int,
     attr: cudaDeviceAttr,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetAttribute(value, attr, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetAttribute.call_3(value, attr, device, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDefaultMemPool(memPool, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetDefaultMemPool.call_2(memPool, device, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetMemPool(
     device: c_int,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaDeviceSetMemPool(device, memPool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceSetMemPool.call_2(device, memPool, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetMemPool(memPool, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetMemPool.call_2(memPool, device, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     nvSciSyncAttrList: *mut c_void,
     device: c_int,
     flags: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetNvSciSyncAttributes
+            .call_3(nvSciSyncAttrList, device, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetP2PAttribute(
     value: *mut c_int,
@@ -391,251 +406,263 @@ pub unsafe fn cudaDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetP2PAttribute
+            .call_4(value, attr, srcDevice, dstDevice, unavailable)
+    }
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaChooseDevice.call_2(device, prop, unavailable) }
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
-    call!(cudaSetDevice(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaSetDevice.call_1(device, unavailable) }
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
-    call!(cudaGetDevice(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetDevice.call_1(device, unavailable) }
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t {
-    call!(cudaSetValidDevices(device_arr, len)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaSetValidDevices.call_2(device_arr, len, unavailable) }
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
-    call!(cudaSetDeviceFlags(flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaSetDeviceFlags.call_1(flags, unavailable) }
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
-    call!(cudaGetDeviceFlags(flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetDeviceFlags.call_1(flags, unavailable) }
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t {
-    call!(cudaStreamCreate(pStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamCreate.call_1(pStream, unavailable) }
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamCreateWithFlags(
     pStream: *mut cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithFlags(pStream, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamCreateWithFlags.call_2(pStream, flags, unavailable) }
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamCreateWithPriority(
     pStream: *mut cudaStream_t,
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    call!(cudaStreamCreateWithPriority(pStream, flags, priority))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamCreateWithPriority
+            .call_3(pStream, flags, priority, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetPriority(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority(hStream, priority)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamGetPriority.call_2(hStream, priority, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
 ///
-/// Binds `cudaStreamGetPriority_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetPriority_ptsz(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetPriority_ptsz(hStream, priority)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamGetPriority_ptsz.call_2(hStream, priority, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetFlags(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags(hStream, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamGetFlags.call_2(hStream, flags, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
 ///
-/// Binds `cudaStreamGetFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetFlags_ptsz(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamGetFlags_ptsz(hStream, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamGetFlags_ptsz.call_2(hStream, flags, unavailable) }
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> cudaError_t {
-    call!(cudaCtxResetPersistingL2Cache()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaCtxResetPersistingL2Cache.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamCopyAttributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes(dst, src)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamCopyAttributes.call_2(dst, src, unavailable) }
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
 ///
-/// Binds `cudaStreamCopyAttributes_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamCopyAttributes_ptsz(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaStreamCopyAttributes_ptsz(dst, src)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamCopyAttributes_ptsz.call_2(dst, src, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute_ptsz
+            .call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamDestroy(stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamDestroy.call_1(stream, unavailable) }
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamWaitEvent(
     stream: cudaStream_t,
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent(stream, event, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamWaitEvent.call_3(stream, event, flags, unavailable) }
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
 ///
-/// Binds `cudaStreamWaitEvent_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamWaitEvent_ptsz(
     stream: cudaStream_t,
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamWaitEvent_ptsz(stream, event, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamWaitEvent_ptsz.call_3(stream, event, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamAddCallback(
     stream: cudaStream_t,
@@ -643,13 +670,15 @@ pub unsafe fn cudaStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback(stream, callback, userData, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamAddCallback
+            .call_4(stream, callback, userData, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
 ///
-/// Binds `cudaStreamAddCallback_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamAddCallback_ptsz(
     stream: cudaStream_t,
@@ -657,45 +686,47 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAddCallback_ptsz(stream, callback, userData, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamAddCallback_ptsz
+            .call_4(stream, callback, userData, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize(stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSynchronize.call_1(stream, unavailable) }
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
 ///
-/// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamSynchronize_ptsz(stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSynchronize_ptsz.call_1(stream, unavailable) }
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery(stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamQuery.call_1(stream, unavailable) }
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
 ///
-/// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t {
-    call!(cudaStreamQuery_ptsz(stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamQuery_ptsz.call_1(stream, unavailable) }
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamAttachMemAsync(
     stream: cudaStream_t,
@@ -703,13 +734,15 @@ pub unsafe fn cudaStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync(stream, devPtr, length, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamAttachMemAsync
+            .call_4(stream, devPtr, length, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
 ///
-/// Binds `cudaStreamAttachMemAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamAttachMemAsync_ptsz(
     stream: cudaStream_t,
@@ -717,115 +750,123 @@ pub unsafe fn cudaStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaStreamAttachMemAsync_ptsz(stream, devPtr, length, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamAttachMemAsync_ptsz
+            .call_4(stream, devPtr, length, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginCapture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture(stream, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamBeginCapture.call_2(stream, mode, unavailable) }
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
 ///
-/// Binds `cudaStreamBeginCapture_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginCapture_ptsz(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaStreamBeginCapture_ptsz(stream, mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamBeginCapture_ptsz.call_2(stream, mode, unavailable) }
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(
     mode: *mut cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(cudaThreadExchangeStreamCaptureMode(mode)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaThreadExchangeStreamCaptureMode.call_1(mode, unavailable) }
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamEndCapture(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture(stream, pGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamEndCapture.call_2(stream, pGraph, unavailable) }
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
 ///
-/// Binds `cudaStreamEndCapture_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamEndCapture_ptsz(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaStreamEndCapture_ptsz(stream, pGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamEndCapture_ptsz.call_2(stream, pGraph, unavailable) }
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamIsCapturing(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing(stream, pCaptureStatus)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamIsCapturing.call_2(stream, pCaptureStatus, unavailable) }
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
 ///
-/// Binds `cudaStreamIsCapturing_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamIsCapturing_ptsz(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    call!(cudaStreamIsCapturing_ptsz(stream, pCaptureStatus)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamIsCapturing_ptsz.call_2(stream, pCaptureStatus, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetCaptureInfo(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
     pId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaStreamGetCaptureInfo(stream, pCaptureStatus, pId))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetCaptureInfo
+            .call_3(stream, pCaptureStatus, pId, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
 ///
-/// Binds `cudaStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetCaptureInfo_ptsz(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
     pId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaStreamGetCaptureInfo_ptsz(stream, pCaptureStatus, pId))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetCaptureInfo_ptsz
+            .call_3(stream, pCaptureStatus, pId, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetCaptureInfo_v2(
     stream: cudaStream_t,
@@ -835,16 +876,23 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2(
     dependencies_out: *mut *const cudaGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaStreamGetCaptureInfo_v2(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetCaptureInfo_v2
+            .call_6(
+                stream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetCaptureInfo_v2_ptsz(
     stream: cudaStream_t,
@@ -854,16 +902,23 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2_ptsz(
     dependencies_out: *mut *const cudaGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaStreamGetCaptureInfo_v2_ptsz(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetCaptureInfo_v2_ptsz
+            .call_6(
+                stream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamUpdateCaptureDependencies(
     stream: cudaStream_t,
@@ -871,172 +926,182 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamUpdateCaptureDependencies
+            .call_4(stream, dependencies, numDependencies, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t {
-    call!(cudaEventCreate(event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventCreate.call_1(event, unavailable) }
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventCreateWithFlags(
     event: *mut cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventCreateWithFlags(event, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventCreateWithFlags.call_2(event, flags, unavailable) }
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t {
-    call!(cudaEventRecord(event, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventRecord.call_2(event, stream, unavailable) }
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
 ///
-/// Binds `cudaEventRecord_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventRecord_ptsz(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaEventRecord_ptsz(event, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventRecord_ptsz.call_2(event, stream, unavailable) }
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventRecordWithFlags(
     event: cudaEvent_t,
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags(event, stream, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaEventRecordWithFlags.call_3(event, stream, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
 ///
-/// Binds `cudaEventRecordWithFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventRecordWithFlags_ptsz(
     event: cudaEvent_t,
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaEventRecordWithFlags_ptsz(event, stream, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaEventRecordWithFlags_ptsz.call_3(event, stream, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventQuery(event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventQuery.call_1(event, unavailable) }
 }
 
 /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventSynchronize(event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventSynchronize.call_1(event, unavailable) }
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t {
-    call!(cudaEventDestroy(event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventDestroy.call_1(event, unavailable) }
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventElapsedTime(
     ms: *mut f32,
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaEventElapsedTime(ms, start, end)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventElapsedTime.call_3(ms, start, end, unavailable) }
 }
 
 /// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaImportExternalMemory(
     extMem_out: *mut cudaExternalMemory_t,
     memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalMemory(extMem_out, memHandleDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaImportExternalMemory.call_2(extMem_out, memHandleDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     devPtr: *mut *mut c_void,
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> cudaError_t {
-    call!(cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaExternalMemoryGetMappedBuffer
+            .call_3(devPtr, extMem, bufferDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
     mipmap: *mut cudaMipmappedArray_t,
     extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> cudaError_t {
-    call!(cudaExternalMemoryGetMappedMipmappedArray(mipmap, extMem, mipmapDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaExternalMemoryGetMappedMipmappedArray
+            .call_3(mipmap, extMem, mipmapDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t {
-    call!(cudaDestroyExternalMemory(extMem)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDestroyExternalMemory.call_1(extMem, unavailable) }
 }
 
 /// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaImportExternalSemaphore(
     extSem_out: *mut cudaExternalSemaphore_t,
     semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> cudaError_t {
-    call!(cudaImportExternalSemaphore(extSem_out, semHandleDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaImportExternalSemaphore
+            .call_2(extSem_out, semHandleDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaSignalExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSignalExternalSemaphoresAsync(
     extSemArray: *const cudaExternalSemaphore_t,
@@ -1044,15 +1109,15 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaSignalExternalSemaphoresAsync
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaSignalExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSignalExternalSemaphoresAsync_v2_ptsz(
     extSemArray: *const cudaExternalSemaphore_t,
@@ -1060,16 +1125,15 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_v2_ptsz(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaSignalExternalSemaphoresAsync_v2_ptsz(extSemArray, paramsArray, numExtSems,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaSignalExternalSemaphoresAsync_v2_ptsz
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaWaitExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaWaitExternalSemaphoresAsync(
     extSemArray: *const cudaExternalSemaphore_t,
@@ -1077,13 +1141,15 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaWaitExternalSemaphoresAsync
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaWaitExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
     extSemArray: *const cudaExternalSemaphore_t,
@@ -1091,26 +1157,25 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaWaitExternalSemaphoresAsync_v2_ptsz(extSemArray, paramsArray, numExtSems,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaWaitExternalSemaphoresAsync_v2_ptsz
+            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroyExternalSemaphore(
     extSem: cudaExternalSemaphore_t,
 ) -> cudaError_t {
-    call!(cudaDestroyExternalSemaphore(extSem)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDestroyExternalSemaphore.call_1(extSem, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernel(
     func: *const c_void,
@@ -1120,13 +1185,15 @@ pub unsafe fn cudaLaunchKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchKernel
+            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Binds `cudaLaunchKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernel_ptsz(
     func: *const c_void,
@@ -1136,37 +1203,39 @@ pub unsafe fn cudaLaunchKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaLaunchKernel_ptsz(func, gridDim, blockDim, args, sharedMem, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchKernel_ptsz
+            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC_ptsz(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchCooperativeKernel(
     func: *const c_void,
@@ -1176,13 +1245,15 @@ pub unsafe fn cudaLaunchCooperativeKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchCooperativeKernel
+            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Binds `cudaLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
     func: *const c_void,
@@ -1192,16 +1263,15 @@ pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaLaunchCooperativeKernel_ptsz(func, gridDim, blockDim, args, sharedMem,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchCooperativeKernel_ptsz
+            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
@@ -1209,100 +1279,104 @@ pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchCooperativeKernelMultiDevice
+            .call_3(launchParamsList, numDevices, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncSetCacheConfig(
     func: *const c_void,
     cacheConfig: cudaFuncCache,
 ) -> cudaError_t {
-    call!(cudaFuncSetCacheConfig(func, cacheConfig)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncSetCacheConfig.call_2(func, cacheConfig, unavailable) }
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    call!(cudaFuncSetSharedMemConfig(func, config)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncSetSharedMemConfig.call_2(func, config, unavailable) }
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncGetAttributes.call_2(attr, func, unavailable) }
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncSetAttribute(
     func: *const c_void,
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> cudaError_t {
-    call!(cudaFuncSetAttribute(func, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncSetAttribute.call_3(func, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaSetDoubleForDevice(double *d)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
-    call!(cudaSetDoubleForDevice(d)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaSetDoubleForDevice.call_1(d, unavailable) }
 }
 
 /// `cudaError_t cudaSetDoubleForHost(double *d)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t {
-    call!(cudaSetDoubleForHost(d)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaSetDoubleForHost.call_1(d, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchHostFunc(
     stream: cudaStream_t,
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc(stream, fn_, userData)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchHostFunc.call_3(stream, fn_, userData, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
 ///
-/// Binds `cudaLaunchHostFunc_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchHostFunc_ptsz(
     stream: cudaStream_t,
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_ptsz(stream, fn_, userData)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchHostFunc_ptsz.call_3(stream, fn_, userData, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
     numBlocks: *mut c_int,
@@ -1310,16 +1384,15 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynamicSMemSize: usize,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize,
-        dynamicSMemSize)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor
+            .call_4(numBlocks, func, blockSize, dynamicSMemSize, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
     dynamicSmemSize: *mut usize,
@@ -1327,16 +1400,15 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks,
-        blockSize)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyAvailableDynamicSMemPerBlock
+            .call_4(dynamicSmemSize, func, numBlocks, blockSize, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     numBlocks: *mut c_int,
@@ -1345,70 +1417,73 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynamicSMemSize: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func,
-        blockSize, dynamicSMemSize, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+            .call_5(numBlocks, func, blockSize, dynamicSMemSize, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveClusters
+            .call_3(numClusters, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocManaged(
     devPtr: *mut *mut c_void,
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocManaged(devPtr, size, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMallocManaged.call_3(devPtr, size, flags, unavailable) }
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMalloc(devPtr, size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMalloc.call_2(devPtr, size, unavailable) }
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t {
-    call!(cudaMallocHost(ptr, size)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMallocHost.call_2(ptr, size, unavailable) }
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocPitch(
     devPtr: *mut *mut c_void,
@@ -1416,12 +1491,12 @@ pub unsafe fn cudaMallocPitch(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMallocPitch(devPtr, pitch, width, height)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMallocPitch.call_4(devPtr, pitch, width, height, unavailable) }
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocArray(
     array: *mut cudaArray_t,
@@ -1430,109 +1505,113 @@ pub unsafe fn cudaMallocArray(
     height: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocArray(array, desc, width, height, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMallocArray.call_5(array, desc, width, height, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
-    call!(cudaFree(devPtr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFree.call_1(devPtr, unavailable) }
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaFreeHost(ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFreeHost.call_1(ptr, unavailable) }
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
-    call!(cudaFreeArray(array)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFreeArray.call_1(array, unavailable) }
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeMipmappedArray(
     mipmappedArray: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaFreeMipmappedArray(mipmappedArray)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFreeMipmappedArray.call_1(mipmappedArray, unavailable) }
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostAlloc(
     pHost: *mut *mut c_void,
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostAlloc(pHost, size, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaHostAlloc.call_3(pHost, size, flags, unavailable) }
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostRegister(
     ptr: *mut c_void,
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostRegister(ptr, size, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaHostRegister.call_3(ptr, size, flags, unavailable) }
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t {
-    call!(cudaHostUnregister(ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaHostUnregister.call_1(ptr, unavailable) }
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostGetDevicePointer(
     pDevice: *mut *mut c_void,
     pHost: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaHostGetDevicePointer(pDevice, pHost, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaHostGetDevicePointer.call_3(pDevice, pHost, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t {
-    call!(cudaHostGetFlags(pFlags, pHost)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaHostGetFlags.call_2(pFlags, pHost, unavailable) }
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMalloc3D(
     pitchedDevPtr: *mut cudaPitchedPtr,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMalloc3D(pitchedDevPtr, extent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMalloc3D.call_2(pitchedDevPtr, extent, unavailable) }
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMalloc3DArray(
     array: *mut cudaArray_t,
@@ -1540,12 +1619,12 @@ pub unsafe fn cudaMalloc3DArray(
     extent: cudaExtent,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMalloc3DArray(array, desc, extent, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMalloc3DArray.call_4(array, desc, extent, flags, unavailable) }
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
@@ -1554,110 +1633,114 @@ pub unsafe fn cudaMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaMallocMipmappedArray(mipmappedArray, desc, extent, numLevels, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMallocMipmappedArray
+            .call_5(mipmappedArray, desc, extent, numLevels, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetMipmappedArrayLevel(
     levelArray: *mut cudaArray_t,
     mipmappedArray: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> cudaError_t {
-    call!(cudaGetMipmappedArrayLevel(levelArray, mipmappedArray, level))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetMipmappedArrayLevel
+            .call_3(levelArray, mipmappedArray, level, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D(p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3D.call_1(p, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
 ///
-/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    call!(cudaMemcpy3D_ptds(p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3D_ptds.call_1(p, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer(p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3DPeer.call_1(p, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
 ///
-/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer_ptds(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    call!(cudaMemcpy3DPeer_ptds(p)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3DPeer_ptds.call_1(p, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DAsync(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync(p, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3DAsync.call_2(p, stream, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DAsync_ptsz(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3DAsync_ptsz.call_2(p, stream, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DPeerAsync(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync(p, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3DPeerAsync.call_2(p, stream, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DPeerAsync_ptsz(p, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy3DPeerAsync_ptsz.call_2(p, stream, unavailable) }
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t {
-    call!(cudaMemGetInfo(free, total)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemGetInfo.call_2(free, total, unavailable) }
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaArrayGetInfo(
     desc: *mut cudaChannelFormatDesc,
@@ -1665,74 +1748,84 @@ pub unsafe fn cudaArrayGetInfo(
     flags: *mut c_uint,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetInfo(desc, extent, flags, array)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaArrayGetInfo.call_4(desc, extent, flags, array, unavailable) }
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaArrayGetPlane(
     pPlaneArray: *mut cudaArray_t,
     hArray: cudaArray_t,
     planeIdx: c_uint,
 ) -> cudaError_t {
-    call!(cudaArrayGetPlane(pPlaneArray, hArray, planeIdx)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaArrayGetPlane.call_3(pPlaneArray, hArray, planeIdx, unavailable)
+    }
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaArrayGetMemoryRequirements(
     memoryRequirements: *mut cudaArrayMemoryRequirements,
     array: cudaArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaArrayGetMemoryRequirements(memoryRequirements, array, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaArrayGetMemoryRequirements
+            .call_3(memoryRequirements, array, device, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     memoryRequirements: *mut cudaArrayMemoryRequirements,
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaMipmappedArrayGetMemoryRequirements(memoryRequirements, mipmap, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMipmappedArrayGetMemoryRequirements
+            .call_3(memoryRequirements, mipmap, device, unavailable)
+    }
 }
 
 /// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     array: cudaArray_t,
 ) -> cudaError_t {
-    call!(cudaArrayGetSparseProperties(sparseProperties, array))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaArrayGetSparseProperties
+            .call_2(sparseProperties, array, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMipmappedArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     mipmap: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    call!(cudaMipmappedArrayGetSparseProperties(sparseProperties, mipmap))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMipmappedArrayGetSparseProperties
+            .call_2(sparseProperties, mipmap, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy(
     dst: *mut c_void,
@@ -1740,12 +1833,12 @@ pub unsafe fn cudaMemcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy(dst, src, count, kind)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy.call_4(dst, src, count, kind, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy_ptds(
     dst: *mut c_void,
@@ -1753,12 +1846,12 @@ pub unsafe fn cudaMemcpy_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy_ptds(dst, src, count, kind)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemcpy_ptds.call_4(dst, src, count, kind, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyPeer(
     dst: *mut c_void,
@@ -1767,13 +1860,15 @@ pub unsafe fn cudaMemcpyPeer(
     srcDevice: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyPeer
+            .call_5(dst, dstDevice, src, srcDevice, count, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2D(
     dst: *mut c_void,
@@ -1784,13 +1879,15 @@ pub unsafe fn cudaMemcpy2D(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2D
+            .call_7(dst, dpitch, src, spitch, width, height, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2D_ptds(
     dst: *mut c_void,
@@ -1801,13 +1898,15 @@ pub unsafe fn cudaMemcpy2D_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2D_ptds
+            .call_7(dst, dpitch, src, spitch, width, height, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DToArray(
     dst: cudaArray_t,
@@ -1819,13 +1918,15 @@ pub unsafe fn cudaMemcpy2DToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DToArray
+            .call_8(dst, wOffset, hOffset, src, spitch, width, height, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2DToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DToArray_ptds(
     dst: cudaArray_t,
@@ -1837,15 +1938,15 @@ pub unsafe fn cudaMemcpy2DToArray_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DToArray_ptds(dst, wOffset, hOffset, src, spitch, width, height, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DToArray_ptds
+            .call_8(dst, wOffset, hOffset, src, spitch, width, height, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DFromArray(
     dst: *mut c_void,
@@ -1857,13 +1958,15 @@ pub unsafe fn cudaMemcpy2DFromArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DFromArray
+            .call_8(dst, dpitch, src, wOffset, hOffset, width, height, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2DFromArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DFromArray_ptds(
     dst: *mut c_void,
@@ -1875,16 +1978,15 @@ pub unsafe fn cudaMemcpy2DFromArray_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DFromArray_ptds(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DFromArray_ptds
+            .call_8(dst, dpitch, src, wOffset, hOffset, width, height, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DArrayToArray(
     dst: cudaArray_t,
@@ -1897,16 +1999,26 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DArrayToArray
+            .call_9(
+                dst,
+                wOffsetDst,
+                hOffsetDst,
+                src,
+                wOffsetSrc,
+                hOffsetSrc,
+                width,
+                height,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2DArrayToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
     dst: cudaArray_t,
@@ -1919,16 +2031,26 @@ pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, width, height, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DArrayToArray_ptds
+            .call_9(
+                dst,
+                wOffsetDst,
+                hOffsetDst,
+                src,
+                wOffsetSrc,
+                hOffsetSrc,
+                width,
+                height,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyToSymbol(
     symbol: *const c_void,
@@ -1937,13 +2059,14 @@ pub unsafe fn cudaMemcpyToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol(symbol, src, count, offset, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToSymbol.call_5(symbol, src, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyToSymbol_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyToSymbol_ptds(
     symbol: *const c_void,
@@ -1952,13 +2075,15 @@ pub unsafe fn cudaMemcpyToSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToSymbol_ptds
+            .call_5(symbol, src, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyFromSymbol(
     dst: *mut c_void,
@@ -1967,13 +2092,15 @@ pub unsafe fn cudaMemcpyFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol(dst, symbol, count, offset, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromSymbol
+            .call_5(dst, symbol, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyFromSymbol_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyFromSymbol_ptds(
     dst: *mut c_void,
@@ -1982,13 +2109,15 @@ pub unsafe fn cudaMemcpyFromSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromSymbol_ptds
+            .call_5(dst, symbol, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyAsync(
     dst: *mut c_void,
@@ -1997,12 +2126,14 @@ pub unsafe fn cudaMemcpyAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync(dst, src, count, kind, stream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyAsync.call_5(dst, src, count, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyAsync_ptsz(
     dst: *mut c_void,
@@ -2011,13 +2142,14 @@ pub unsafe fn cudaMemcpyAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyAsync_ptsz(dst, src, count, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyAsync_ptsz.call_5(dst, src, count, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyPeerAsync(
     dst: *mut c_void,
@@ -2027,13 +2159,15 @@ pub unsafe fn cudaMemcpyPeerAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyPeerAsync
+            .call_6(dst, dstDevice, src, srcDevice, count, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DAsync(
     dst: *mut c_void,
@@ -2045,13 +2179,15 @@ pub unsafe fn cudaMemcpy2DAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DAsync
+            .call_8(dst, dpitch, src, spitch, width, height, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy2DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DAsync_ptsz(
     dst: *mut c_void,
@@ -2063,13 +2199,15 @@ pub unsafe fn cudaMemcpy2DAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DAsync_ptsz
+            .call_8(dst, dpitch, src, spitch, width, height, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DToArrayAsync(
     dst: cudaArray_t,
@@ -2082,16 +2220,26 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DToArrayAsync
+            .call_9(
+                dst,
+                wOffset,
+                hOffset,
+                src,
+                spitch,
+                width,
+                height,
+                kind,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy2DToArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
     dst: cudaArray_t,
@@ -2104,16 +2252,26 @@ pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DToArrayAsync_ptsz(dst, wOffset, hOffset, src, spitch, width, height,
-        kind, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DToArrayAsync_ptsz
+            .call_9(
+                dst,
+                wOffset,
+                hOffset,
+                src,
+                spitch,
+                width,
+                height,
+                kind,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DFromArrayAsync(
     dst: *mut c_void,
@@ -2126,16 +2284,26 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height,
-        kind, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DFromArrayAsync
+            .call_9(
+                dst,
+                dpitch,
+                src,
+                wOffset,
+                hOffset,
+                width,
+                height,
+                kind,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
     dst: *mut c_void,
@@ -2148,16 +2316,26 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpy2DFromArrayAsync_ptsz(dst, dpitch, src, wOffset, hOffset, width,
-        height, kind, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy2DFromArrayAsync_ptsz
+            .call_9(
+                dst,
+                dpitch,
+                src,
+                wOffset,
+                hOffset,
+                width,
+                height,
+                kind,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyToSymbolAsync(
     symbol: *const c_void,
@@ -2167,13 +2345,15 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToSymbolAsync
+            .call_6(symbol, src, count, offset, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyToSymbolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
     symbol: *const c_void,
@@ -2183,13 +2363,15 @@ pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToSymbolAsync_ptsz
+            .call_6(symbol, src, count, offset, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyFromSymbolAsync(
     dst: *mut c_void,
@@ -2199,13 +2381,15 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromSymbolAsync
+            .call_6(dst, symbol, count, offset, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyFromSymbolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
     dst: *mut c_void,
@@ -2215,37 +2399,39 @@ pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromSymbolAsync_ptsz
+            .call_6(dst, symbol, count, offset, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset(
     devPtr: *mut c_void,
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset(devPtr, value, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemset.call_3(devPtr, value, count, unavailable) }
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
 ///
-/// Binds `cudaMemset_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset_ptds(
     devPtr: *mut c_void,
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemset_ptds(devPtr, value, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemset_ptds.call_3(devPtr, value, count, unavailable) }
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset2D(
     devPtr: *mut c_void,
@@ -2254,12 +2440,14 @@ pub unsafe fn cudaMemset2D(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D(devPtr, pitch, value, width, height)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset2D.call_5(devPtr, pitch, value, width, height, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
 ///
-/// Binds `cudaMemset2D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset2D_ptds(
     devPtr: *mut c_void,
@@ -2268,37 +2456,41 @@ pub unsafe fn cudaMemset2D_ptds(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    call!(cudaMemset2D_ptds(devPtr, pitch, value, width, height))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset2D_ptds
+            .call_5(devPtr, pitch, value, width, height, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset3D(
     pitchedDevPtr: cudaPitchedPtr,
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemset3D.call_3(pitchedDevPtr, value, extent, unavailable) }
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
 ///
-/// Binds `cudaMemset3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset3D_ptds(
     pitchedDevPtr: cudaPitchedPtr,
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    call!(cudaMemset3D_ptds(pitchedDevPtr, value, extent)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset3D_ptds.call_3(pitchedDevPtr, value, extent, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemsetAsync(
     devPtr: *mut c_void,
@@ -2306,12 +2498,12 @@ pub unsafe fn cudaMemsetAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync(devPtr, value, count, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemsetAsync.call_4(devPtr, value, count, stream, unavailable) }
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
 ///
-/// Binds `cudaMemsetAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemsetAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemsetAsync_ptsz(
     devPtr: *mut c_void,
@@ -2319,12 +2511,14 @@ pub unsafe fn cudaMemsetAsync_ptsz(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemsetAsync_ptsz(devPtr, value, count, stream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemsetAsync_ptsz.call_4(devPtr, value, count, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset2DAsync(
     devPtr: *mut c_void,
@@ -2334,13 +2528,15 @@ pub unsafe fn cudaMemset2DAsync(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset2DAsync(devPtr, pitch, value, width, height, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset2DAsync
+            .call_6(devPtr, pitch, value, width, height, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
 ///
-/// Binds `cudaMemset2DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset2DAsync_ptsz(
     devPtr: *mut c_void,
@@ -2350,13 +2546,15 @@ pub unsafe fn cudaMemset2DAsync_ptsz(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset2DAsync_ptsz(devPtr, pitch, value, width, height, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset2DAsync_ptsz
+            .call_6(devPtr, pitch, value, width, height, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset3DAsync(
     pitchedDevPtr: cudaPitchedPtr,
@@ -2364,13 +2562,15 @@ pub unsafe fn cudaMemset3DAsync(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync(pitchedDevPtr, value, extent, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset3DAsync
+            .call_4(pitchedDevPtr, value, extent, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
 ///
-/// Binds `cudaMemset3DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemset3DAsync_ptsz(
     pitchedDevPtr: cudaPitchedPtr,
@@ -2378,32 +2578,34 @@ pub unsafe fn cudaMemset3DAsync_ptsz(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemset3DAsync_ptsz(pitchedDevPtr, value, extent, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemset3DAsync_ptsz
+            .call_4(pitchedDevPtr, value, extent, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetSymbolAddress(devPtr, symbol)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetSymbolAddress.call_2(devPtr, symbol, unavailable) }
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t {
-    call!(cudaGetSymbolSize(size, symbol)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetSymbolSize.call_2(size, symbol, unavailable) }
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync(
     devPtr: *const c_void,
@@ -2411,13 +2613,15 @@ pub unsafe fn cudaMemPrefetchAsync(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, dstDevice, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchAsync
+            .call_4(devPtr, count, dstDevice, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync_ptsz(
     devPtr: *const c_void,
@@ -2425,13 +2629,15 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, dstDevice, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchAsync_ptsz
+            .call_4(devPtr, count, dstDevice, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemAdvise(
     devPtr: *const c_void,
@@ -2439,12 +2645,12 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemAdvise.call_4(devPtr, count, advice, device, unavailable) }
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemRangeGetAttribute(
     data: *mut c_void,
@@ -2453,13 +2659,15 @@ pub unsafe fn cudaMemRangeGetAttribute(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemRangeGetAttribute(data, dataSize, attribute, devPtr, count))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemRangeGetAttribute
+            .call_5(data, dataSize, attribute, devPtr, count, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemRangeGetAttributes(
     data: *mut *mut c_void,
@@ -2469,16 +2677,23 @@ pub unsafe fn cudaMemRangeGetAttributes(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    call!(
-        cudaMemRangeGetAttributes(data, dataSizes, attributes, numAttributes, devPtr,
-        count)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemRangeGetAttributes
+            .call_6(
+                data,
+                dataSizes,
+                attributes,
+                numAttributes,
+                devPtr,
+                count,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyToArray(
@@ -2489,13 +2704,15 @@ pub unsafe fn cudaMemcpyToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToArray
+            .call_6(dst, wOffset, hOffset, src, count, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyToArray_ptds(
@@ -2506,13 +2723,15 @@ pub unsafe fn cudaMemcpyToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArray_ptds(dst, wOffset, hOffset, src, count, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToArray_ptds
+            .call_6(dst, wOffset, hOffset, src, count, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyFromArray(
@@ -2523,13 +2742,15 @@ pub unsafe fn cudaMemcpyFromArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromArray
+            .call_6(dst, src, wOffset, hOffset, count, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyFromArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyFromArray_ptds(
@@ -2540,13 +2761,15 @@ pub unsafe fn cudaMemcpyFromArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArray_ptds(dst, src, wOffset, hOffset, count, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromArray_ptds
+            .call_6(dst, src, wOffset, hOffset, count, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyArrayToArray(
@@ -2559,16 +2782,25 @@ pub unsafe fn cudaMemcpyArrayToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc,
-        count, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyArrayToArray
+            .call_8(
+                dst,
+                wOffsetDst,
+                hOffsetDst,
+                src,
+                wOffsetSrc,
+                hOffsetSrc,
+                count,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyArrayToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyArrayToArray_ptds(
@@ -2581,16 +2813,25 @@ pub unsafe fn cudaMemcpyArrayToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyArrayToArray_ptds(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc,
-        hOffsetSrc, count, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyArrayToArray_ptds
+            .call_8(
+                dst,
+                wOffsetDst,
+                hOffsetDst,
+                src,
+                wOffsetSrc,
+                hOffsetSrc,
+                count,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyToArrayAsync(
@@ -2602,13 +2843,15 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToArrayAsync
+            .call_7(dst, wOffset, hOffset, src, count, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyToArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
@@ -2620,13 +2863,15 @@ pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyToArrayAsync_ptsz(dst, wOffset, hOffset, src, count, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyToArrayAsync_ptsz
+            .call_7(dst, wOffset, hOffset, src, count, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyFromArrayAsync(
@@ -2638,13 +2883,15 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromArrayAsync
+            .call_7(dst, src, wOffset, hOffset, count, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyFromArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
@@ -2656,134 +2903,140 @@ pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyFromArrayAsync_ptsz(dst, src, wOffset, hOffset, count, kind, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyFromArrayAsync_ptsz
+            .call_7(dst, src, wOffset, hOffset, count, kind, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocAsync(
     devPtr: *mut *mut c_void,
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync(devPtr, size, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMallocAsync.call_3(devPtr, size, hStream, unavailable) }
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
 ///
-/// Binds `cudaMallocAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMallocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocAsync_ptsz(
     devPtr: *mut *mut c_void,
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocAsync_ptsz(devPtr, size, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMallocAsync_ptsz.call_3(devPtr, size, hStream, unavailable) }
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t {
-    call!(cudaFreeAsync(devPtr, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFreeAsync.call_2(devPtr, hStream, unavailable) }
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
 ///
-/// Binds `cudaFreeAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeAsync_ptsz(
     devPtr: *mut c_void,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaFreeAsync_ptsz(devPtr, hStream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFreeAsync_ptsz.call_2(devPtr, hStream, unavailable) }
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolTrimTo(
     memPool: cudaMemPool_t,
     minBytesToKeep: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolTrimTo(memPool, minBytesToKeep)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolTrimTo.call_2(memPool, minBytesToKeep, unavailable) }
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolSetAttribute(
     memPool: cudaMemPool_t,
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolSetAttribute.call_3(memPool, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolGetAttribute(
     memPool: cudaMemPool_t,
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAttribute(memPool, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolGetAttribute.call_3(memPool, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolSetAccess(
     memPool: cudaMemPool_t,
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolSetAccess.call_3(memPool, descList, count, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolGetAccess(
     flags: *mut cudaMemAccessFlags,
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolGetAccess.call_3(flags, memPool, location, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolCreate.call_2(memPool, poolProps, unavailable) }
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t {
-    call!(cudaMemPoolDestroy(memPool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolDestroy.call_1(memPool, unavailable) }
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocFromPoolAsync(
     ptr: *mut *mut c_void,
@@ -2791,13 +3044,14 @@ pub unsafe fn cudaMallocFromPoolAsync(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync(ptr, size, memPool, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMallocFromPoolAsync.call_4(ptr, size, memPool, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
 ///
-/// Binds `cudaMallocFromPoolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMallocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocFromPoolAsync_ptsz(
     ptr: *mut *mut c_void,
@@ -2805,13 +3059,15 @@ pub unsafe fn cudaMallocFromPoolAsync_ptsz(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMallocFromPoolAsync_ptsz(ptr, size, memPool, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMallocFromPoolAsync_ptsz
+            .call_4(ptr, size, memPool, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolExportToShareableHandle(
     shareableHandle: *mut c_void,
@@ -2819,15 +3075,15 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
     handleType: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaMemPoolExportToShareableHandle(shareableHandle, memPool, handleType, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolExportToShareableHandle
+            .call_4(shareableHandle, memPool, handleType, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolImportFromShareableHandle(
     memPool: *mut cudaMemPool_t,
@@ -2835,140 +3091,151 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
     handleType: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaMemPoolImportFromShareableHandle(memPool, shareableHandle, handleType, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolImportFromShareableHandle
+            .call_4(memPool, shareableHandle, handleType, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolExportPointer(
     exportData: *mut cudaMemPoolPtrExportData,
     ptr: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaMemPoolExportPointer(exportData, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolExportPointer.call_2(exportData, ptr, unavailable) }
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolImportPointer(
     ptr: *mut *mut c_void,
     memPool: cudaMemPool_t,
     exportData: *mut cudaMemPoolPtrExportData,
 ) -> cudaError_t {
-    call!(cudaMemPoolImportPointer(ptr, memPool, exportData)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolImportPointer.call_3(ptr, memPool, exportData, unavailable)
+    }
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaPointerGetAttributes(attributes, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaPointerGetAttributes.call_2(attributes, ptr, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceCanAccessPeer(
     canAccessPeer: *mut c_int,
     device: c_int,
     peerDevice: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceCanAccessPeer
+            .call_3(canAccessPeer, device, peerDevice, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceEnablePeerAccess(
     peerDevice: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaDeviceEnablePeerAccess(peerDevice, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceEnablePeerAccess.call_2(peerDevice, flags, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
-    call!(cudaDeviceDisablePeerAccess(peerDevice)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceDisablePeerAccess.call_1(peerDevice, unavailable) }
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsUnregisterResource(
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnregisterResource(resource)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphicsUnregisterResource.call_1(resource, unavailable) }
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsResourceSetMapFlags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceSetMapFlags(resource, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphicsResourceSetMapFlags.call_2(resource, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsMapResources(
     count: c_int,
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsMapResources(count, resources, stream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphicsMapResources.call_3(count, resources, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsUnmapResources(
     count: c_int,
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsUnmapResources(count, resources, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphicsUnmapResources.call_3(count, resources, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     devPtr: *mut *mut c_void,
     size: *mut usize,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceGetMappedPointer(devPtr, size, resource))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphicsResourceGetMappedPointer
+            .call_3(devPtr, size, resource, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     array: *mut cudaArray_t,
@@ -2976,25 +3243,29 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphicsSubResourceGetMappedArray(array, resource, arrayIndex, mipLevel))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphicsSubResourceGetMappedArray
+            .call_4(array, resource, arrayIndex, mipLevel, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    call!(cudaGraphicsResourceGetMappedMipmappedArray(mipmappedArray, resource))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphicsResourceGetMappedMipmappedArray
+            .call_2(mipmappedArray, resource, unavailable)
+    }
 }
 
 /// `cudaError_t cudaBindTexture(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaBindTexture(
@@ -3004,13 +3275,14 @@ pub unsafe fn cudaBindTexture(
     desc: *const cudaChannelFormatDesc,
     size: usize,
 ) -> cudaError_t {
-    call!(cudaBindTexture(offset, texref, devPtr, desc, size))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaBindTexture.call_5(offset, texref, devPtr, desc, size, unavailable)
+    }
 }
 
 /// `cudaError_t cudaBindTexture2D(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t width, size_t height, size_t pitch)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaBindTexture2D(
@@ -3022,13 +3294,15 @@ pub unsafe fn cudaBindTexture2D(
     height: usize,
     pitch: usize,
 ) -> cudaError_t {
-    call!(cudaBindTexture2D(offset, texref, devPtr, desc, width, height, pitch))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaBindTexture2D
+            .call_7(offset, texref, devPtr, desc, width, height, pitch, unavailable)
+    }
 }
 
 /// `cudaError_t cudaBindTextureToArray(const textureReference *texref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaBindTextureToArray(
@@ -3036,12 +3310,12 @@ pub unsafe fn cudaBindTextureToArray(
     array: cudaArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
-    call!(cudaBindTextureToArray(texref, array, desc)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaBindTextureToArray.call_3(texref, array, desc, unavailable) }
 }
 
 /// `cudaError_t cudaBindTextureToMipmappedArray(const textureReference *texref, cudaMipmappedArray_const_t mipmappedArray, const cudaChannelFormatDesc *desc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaBindTextureToMipmappedArray(
@@ -3049,46 +3323,48 @@ pub unsafe fn cudaBindTextureToMipmappedArray(
     mipmappedArray: cudaMipmappedArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
-    call!(cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaBindTextureToMipmappedArray
+            .call_3(texref, mipmappedArray, desc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaUnbindTexture(const textureReference *texref)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> cudaError_t {
-    call!(cudaUnbindTexture(texref)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaUnbindTexture.call_1(texref, unavailable) }
 }
 
 /// `cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const textureReference *texref)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaGetTextureAlignmentOffset(
     offset: *mut usize,
     texref: *const textureReference,
 ) -> cudaError_t {
-    call!(cudaGetTextureAlignmentOffset(offset, texref)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetTextureAlignmentOffset.call_2(offset, texref, unavailable) }
 }
 
 /// `cudaError_t cudaGetTextureReference(const textureReference **texref, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaGetTextureReference(
     texref: *mut *const textureReference,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetTextureReference(texref, symbol)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetTextureReference.call_2(texref, symbol, unavailable) }
 }
 
 /// `cudaError_t cudaBindSurfaceToArray(const surfaceReference *surfref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaBindSurfaceToArray(
@@ -3096,35 +3372,35 @@ pub unsafe fn cudaBindSurfaceToArray(
     array: cudaArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
-    call!(cudaBindSurfaceToArray(surfref, array, desc)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaBindSurfaceToArray.call_3(surfref, array, desc, unavailable) }
 }
 
 /// `cudaError_t cudaGetSurfaceReference(const surfaceReference **surfref, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaGetSurfaceReference(
     surfref: *mut *const surfaceReference,
     symbol: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetSurfaceReference(surfref, symbol)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetSurfaceReference.call_2(surfref, symbol, unavailable) }
 }
 
 /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetChannelDesc(
     desc: *mut cudaChannelFormatDesc,
     array: cudaArray_const_t,
 ) -> cudaError_t {
-    call!(cudaGetChannelDesc(desc, array)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetChannelDesc.call_2(desc, array, unavailable) }
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaCreateChannelDesc(
     x: c_int,
@@ -3133,12 +3409,14 @@ pub unsafe fn cudaCreateChannelDesc(
     w: c_int,
     f: cudaChannelFormatKind,
 ) -> cudaChannelFormatDesc {
-    call!(cudaCreateChannelDesc(x, y, z, w, f)).unwrap_or(Default::default())
+    unsafe {
+        symbols::cudaCreateChannelDesc.call_5(x, y, z, w, f, |_| Default::default())
+    }
 }
 
 /// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaCreateTextureObject(
     pTexObject: *mut cudaTextureObject_t,
@@ -3146,13 +3424,15 @@ pub unsafe fn cudaCreateTextureObject(
     pTexDesc: *const cudaTextureDesc,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> cudaError_t {
-    call!(cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaCreateTextureObject
+            .call_4(pTexObject, pResDesc, pTexDesc, pResViewDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaCreateTextureObject_v2(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc_v2 *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaCreateTextureObject_v2(
     pTexObject: *mut cudaTextureObject_t,
@@ -3160,124 +3440,137 @@ pub unsafe fn cudaCreateTextureObject_v2(
     pTexDesc: *const cudaTextureDesc_v2,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> cudaError_t {
-    call!(cudaCreateTextureObject_v2(pTexObject, pResDesc, pTexDesc, pResViewDesc))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaCreateTextureObject_v2
+            .call_4(pTexObject, pResDesc, pTexDesc, pResViewDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t {
-    call!(cudaDestroyTextureObject(texObject)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDestroyTextureObject.call_1(texObject, unavailable) }
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetTextureObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceDesc(pResDesc, texObject))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetTextureObjectResourceDesc
+            .call_2(pResDesc, texObject, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetTextureObjectTextureDesc(
     pTexDesc: *mut cudaTextureDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectTextureDesc(pTexDesc, texObject))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetTextureObjectTextureDesc.call_2(pTexDesc, texObject, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc_v2 *pTexDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetTextureObjectTextureDesc_v2(
     pTexDesc: *mut cudaTextureDesc_v2,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectTextureDesc_v2(pTexDesc, texObject))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetTextureObjectTextureDesc_v2
+            .call_2(pTexDesc, texObject, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    call!(cudaGetTextureObjectResourceViewDesc(pResViewDesc, texObject))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetTextureObjectResourceViewDesc
+            .call_2(pResViewDesc, texObject, unavailable)
+    }
 }
 
 /// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaCreateSurfaceObject(
     pSurfObject: *mut cudaSurfaceObject_t,
     pResDesc: *const cudaResourceDesc,
 ) -> cudaError_t {
-    call!(cudaCreateSurfaceObject(pSurfObject, pResDesc)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaCreateSurfaceObject.call_2(pSurfObject, pResDesc, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t {
-    call!(cudaDestroySurfaceObject(surfObject)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDestroySurfaceObject.call_1(surfObject, unavailable) }
 }
 
 /// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetSurfaceObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     surfObject: cudaSurfaceObject_t,
 ) -> cudaError_t {
-    call!(cudaGetSurfaceObjectResourceDesc(pResDesc, surfObject))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetSurfaceObjectResourceDesc
+            .call_2(pResDesc, surfObject, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
-    call!(cudaDriverGetVersion(driverVersion)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDriverGetVersion.call_1(driverVersion, unavailable) }
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
-    call!(cudaRuntimeGetVersion(runtimeVersion)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaRuntimeGetVersion.call_1(runtimeVersion, unavailable) }
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t {
-    call!(cudaGraphCreate(pGraph, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphCreate.call_2(pGraph, flags, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddKernelNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3286,75 +3579,88 @@ pub unsafe fn cudaGraphAddKernelNode(
     numDependencies: usize,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddKernelNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddKernelNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                pNodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeGetParams.call_2(node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeSetParams.call_2(node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeCopyAttributes(
     hSrc: cudaGraphNode_t,
     hDst: cudaGraphNode_t,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeCopyAttributes(hSrc, hDst)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphKernelNodeCopyAttributes.call_2(hSrc, hDst, unavailable) }
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemcpyNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3363,16 +3669,22 @@ pub unsafe fn cudaGraphAddMemcpyNode(
     numDependencies: usize,
     pCopyParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemcpyNode(pGraphNode, graph, pDependencies, numDependencies,
-        pCopyParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemcpyNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                pCopyParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3385,16 +3697,26 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemcpyNodeToSymbol(pGraphNode, graph, pDependencies, numDependencies,
-        symbol, src, count, offset, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemcpyNodeToSymbol
+            .call_9(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                symbol,
+                src,
+                count,
+                offset,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3407,16 +3729,26 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemcpyNodeFromSymbol(pGraphNode, graph, pDependencies,
-        numDependencies, dst, symbol, count, offset, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemcpyNodeFromSymbol
+            .call_9(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                dst,
+                symbol,
+                count,
+                offset,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemcpyNode1D(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3428,38 +3760,51 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemcpyNode1D(pGraphNode, graph, pDependencies, numDependencies, dst,
-        src, count, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemcpyNode1D
+            .call_8(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                dst,
+                src,
+                count,
+                kind,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemcpyNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemcpyNodeGetParams.call_2(node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemcpyNodeSetParams.call_2(node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     node: cudaGraphNode_t,
@@ -3469,13 +3814,15 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemcpyNodeSetParamsToSymbol
+            .call_6(node, symbol, src, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     node: cudaGraphNode_t,
@@ -3485,13 +3832,15 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemcpyNodeSetParamsFromSymbol
+            .call_6(node, dst, symbol, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     node: cudaGraphNode_t,
@@ -3500,13 +3849,15 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemcpyNodeSetParams1D
+            .call_5(node, dst, src, count, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemsetNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3515,38 +3866,48 @@ pub unsafe fn cudaGraphAddMemsetNode(
     numDependencies: usize,
     pMemsetParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemsetNode(pGraphNode, graph, pDependencies, numDependencies,
-        pMemsetParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemsetNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                pMemsetParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemsetNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemsetNodeGetParams.call_2(node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemsetNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemsetNodeSetParams.call_2(node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddHostNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3555,38 +3916,44 @@ pub unsafe fn cudaGraphAddHostNode(
     numDependencies: usize,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddHostNode(pGraphNode, graph, pDependencies, numDependencies,
-        pNodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddHostNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                pNodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphHostNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeGetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphHostNodeGetParams.call_2(node, pNodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphHostNodeSetParams(node, pNodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphHostNodeSetParams.call_2(node, pNodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddChildGraphNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3595,27 +3962,33 @@ pub unsafe fn cudaGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddChildGraphNode(pGraphNode, graph, pDependencies, numDependencies,
-        childGraph)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddChildGraphNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                childGraph,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphChildGraphNodeGetGraph(
     node: cudaGraphNode_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphChildGraphNodeGetGraph(node, pGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphChildGraphNodeGetGraph.call_2(node, pGraph, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddEmptyNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3623,13 +3996,15 @@ pub unsafe fn cudaGraphAddEmptyNode(
     pDependencies: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphAddEmptyNode(pGraphNode, graph, pDependencies, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddEmptyNode
+            .call_4(pGraphNode, graph, pDependencies, numDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddEventRecordNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3638,38 +4013,46 @@ pub unsafe fn cudaGraphAddEventRecordNode(
     numDependencies: usize,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddEventRecordNode(pGraphNode, graph, pDependencies, numDependencies,
-        event)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddEventRecordNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                event,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphEventRecordNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphEventRecordNodeGetEvent.call_2(node, event_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphEventRecordNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventRecordNodeSetEvent(node, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphEventRecordNodeSetEvent.call_2(node, event, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddEventWaitNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3678,38 +4061,46 @@ pub unsafe fn cudaGraphAddEventWaitNode(
     numDependencies: usize,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddEventWaitNode(pGraphNode, graph, pDependencies, numDependencies,
-        event)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddEventWaitNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                event,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphEventWaitNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeGetEvent(node, event_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphEventWaitNodeGetEvent.call_2(node, event_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphEventWaitNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphEventWaitNodeSetEvent(node, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphEventWaitNodeSetEvent.call_2(node, event, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3718,40 +4109,50 @@ pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
     numDependencies: usize,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddExternalSemaphoresSignalNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddExternalSemaphoresSignalNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, params_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExternalSemaphoresSignalNodeGetParams
+            .call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExternalSemaphoresSignalNodeSetParams
+            .call_2(hNode, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3760,40 +4161,50 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
     numDependencies: usize,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddExternalSemaphoresWaitNode(pGraphNode, graph, pDependencies,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddExternalSemaphoresWaitNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, params_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExternalSemaphoresWaitNodeGetParams
+            .call_2(hNode, params_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExternalSemaphoresWaitNodeSetParams
+            .call_2(hNode, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemAllocNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3802,27 +4213,35 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemAllocNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemAllocNodeGetParams.call_2(node, params_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemFreeNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -3831,120 +4250,126 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: *mut c_void,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemFreeNode(pGraphNode, graph, pDependencies, numDependencies, dptr)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemFreeNode
+            .call_5(pGraphNode, graph, pDependencies, numDependencies, dptr, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemFreeNodeGetParams(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaGraphMemFreeNodeGetParams(node, dptr_out)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphMemFreeNodeGetParams.call_2(node, dptr_out, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t {
-    call!(cudaDeviceGraphMemTrim(device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGraphMemTrim.call_1(device, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetGraphMemAttribute(
     device: c_int,
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceGetGraphMemAttribute(device, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetGraphMemAttribute.call_3(device, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetGraphMemAttribute(
     device: c_int,
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    call!(cudaDeviceSetGraphMemAttribute(device, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceSetGraphMemAttribute.call_3(device, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphClone(
     pGraphClone: *mut cudaGraph_t,
     originalGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphClone(pGraphClone, originalGraph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphClone.call_2(pGraphClone, originalGraph, unavailable) }
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeFindInClone(
     pNode: *mut cudaGraphNode_t,
     originalNode: cudaGraphNode_t,
     clonedGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphNodeFindInClone(pNode, originalNode, clonedGraph))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeFindInClone
+            .call_3(pNode, originalNode, clonedGraph, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetType(
     node: cudaGraphNode_t,
     pType: *mut cudaGraphNodeType,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetType(node, pType)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeGetType.call_2(node, pType, unavailable) }
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphGetNodes(
     graph: cudaGraph_t,
     nodes: *mut cudaGraphNode_t,
     numNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetNodes(graph, nodes, numNodes)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphGetNodes.call_3(graph, nodes, numNodes, unavailable) }
 }
 
 /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphGetRootNodes(
     graph: cudaGraph_t,
     pRootNodes: *mut cudaGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetRootNodes(graph, pRootNodes, pNumRootNodes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphGetRootNodes
+            .call_3(graph, pRootNodes, pNumRootNodes, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphGetEdges(
     graph: cudaGraph_t,
@@ -3952,38 +4377,42 @@ pub unsafe fn cudaGraphGetEdges(
     to: *mut cudaGraphNode_t,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetEdges(graph, from, to, numEdges)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphGetEdges.call_4(graph, from, to, numEdges, unavailable) }
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetDependencies(
     node: cudaGraphNode_t,
     pDependencies: *mut cudaGraphNode_t,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetDependencies(node, pDependencies, pNumDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeGetDependencies
+            .call_3(node, pDependencies, pNumDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetDependentNodes(
     node: cudaGraphNode_t,
     pDependentNodes: *mut cudaGraphNode_t,
     pNumDependentNodes: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetDependentNodes(node, pDependentNodes, pNumDependentNodes))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeGetDependentNodes
+            .call_3(node, pDependentNodes, pNumDependentNodes, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddDependencies(
     graph: cudaGraph_t,
@@ -3991,13 +4420,15 @@ pub unsafe fn cudaGraphAddDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphAddDependencies(graph, from, to, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddDependencies
+            .call_4(graph, from, to, numDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphRemoveDependencies(
     graph: cudaGraph_t,
@@ -4005,21 +4436,23 @@ pub unsafe fn cudaGraphRemoveDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphRemoveDependencies(graph, from, to, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphRemoveDependencies
+            .call_4(graph, from, to, numDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t {
-    call!(cudaGraphDestroyNode(node)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphDestroyNode.call_1(node, unavailable) }
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphInstantiate(
     pGraphExec: *mut cudaGraphExec_t,
@@ -4028,52 +4461,60 @@ pub unsafe fn cudaGraphInstantiate(
     pLogBuffer: *mut c_char,
     bufferSize: usize,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiate(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphInstantiate
+            .call_5(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphInstantiateWithFlags(
     pGraphExec: *mut cudaGraphExec_t,
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGraphInstantiateWithFlags(pGraphExec, graph, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphInstantiateWithFlags
+            .call_3(pGraphExec, graph, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecKernelNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecKernelNodeSetParams
+            .call_3(hGraphExec, node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecMemcpyNodeSetParams
+            .call_3(hGraphExec, node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     hGraphExec: cudaGraphExec_t,
@@ -4084,16 +4525,15 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, count,
-        offset, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol
+            .call_7(hGraphExec, node, symbol, src, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     hGraphExec: cudaGraphExec_t,
@@ -4104,16 +4544,15 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, count,
-        offset, kind)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol
+            .call_7(hGraphExec, node, dst, symbol, count, offset, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     hGraphExec: cudaGraphExec_t,
@@ -4123,134 +4562,150 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecMemcpyNodeSetParams1D
+            .call_6(hGraphExec, node, dst, src, count, kind, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecMemsetNodeSetParams
+            .call_3(hGraphExec, node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecHostNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecHostNodeSetParams
+            .call_3(hGraphExec, node, pNodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecChildGraphNodeSetParams
+            .call_3(hGraphExec, node, childGraph, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hGraphExec: cudaGraphExec_t,
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecEventRecordNodeSetEvent
+            .call_3(hGraphExec, hNode, event, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hGraphExec: cudaGraphExec_t,
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecEventWaitNodeSetEvent
+            .call_3(hGraphExec, hNode, event, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecExternalSemaphoresSignalNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     hGraphExec: cudaGraphExec_t,
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecExternalSemaphoresWaitNodeSetParams
+            .call_3(hGraphExec, hNode, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetEnabled(
     hGraphExec: cudaGraphExec_t,
     hNode: cudaGraphNode_t,
     isEnabled: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeSetEnabled
+            .call_3(hGraphExec, hNode, isEnabled, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetEnabled(
     hGraphExec: cudaGraphExec_t,
     hNode: cudaGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeGetEnabled
+            .call_3(hGraphExec, hNode, isEnabled, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, cudaGraphExecUpdateResult *updateResult_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecUpdate(
     hGraphExec: cudaGraphExec_t,
@@ -4258,85 +4713,87 @@ pub unsafe fn cudaGraphExecUpdate(
     hErrorNode_out: *mut cudaGraphNode_t,
     updateResult_out: *mut cudaGraphExecUpdateResult,
 ) -> cudaError_t {
-    call!(cudaGraphExecUpdate(hGraphExec, hGraph, hErrorNode_out, updateResult_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecUpdate
+            .call_4(hGraphExec, hGraph, hErrorNode_out, updateResult_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphUpload(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload(graphExec, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphUpload.call_2(graphExec, stream, unavailable) }
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Binds `cudaGraphUpload_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphUpload_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphUpload_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphUpload_ptsz.call_2(graphExec, stream, unavailable) }
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphLaunch(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch(graphExec, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphLaunch.call_2(graphExec, stream, unavailable) }
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Binds `cudaGraphLaunch_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphLaunch_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaGraphLaunch_ptsz(graphExec, stream)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphLaunch_ptsz.call_2(graphExec, stream, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
-    call!(cudaGraphExecDestroy(graphExec)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphExecDestroy.call_1(graphExec, unavailable) }
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t {
-    call!(cudaGraphDestroy(graph)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphDestroy.call_1(graph, unavailable) }
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphDebugDotPrint(
     graph: cudaGraph_t,
     path: *const c_char,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphDebugDotPrint(graph, path, flags)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphDebugDotPrint.call_3(graph, path, flags, unavailable) }
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaUserObjectCreate(
     object_out: *mut cudaUserObject_t,
@@ -4345,35 +4802,37 @@ pub unsafe fn cudaUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectCreate(object_out, ptr, destroy, initialRefcount, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaUserObjectCreate
+            .call_5(object_out, ptr, destroy, initialRefcount, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaUserObjectRetain(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRetain(object, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaUserObjectRetain.call_2(object, count, unavailable) }
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaUserObjectRelease(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaUserObjectRelease(object, count)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaUserObjectRelease.call_2(object, count, unavailable) }
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphRetainUserObject(
     graph: cudaGraph_t,
@@ -4381,72 +4840,81 @@ pub unsafe fn cudaGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphRetainUserObject(graph, object, count, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphRetainUserObject
+            .call_4(graph, object, count, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphReleaseUserObject(
     graph: cudaGraph_t,
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphReleaseUserObject(graph, object, count)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphReleaseUserObject.call_3(graph, object, count, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDriverEntryPoint(
     symbol: *const c_char,
     funcPtr: *mut *mut c_void,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGetDriverEntryPoint(symbol, funcPtr, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetDriverEntryPoint.call_3(symbol, funcPtr, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
 ///
-/// Binds `cudaGetDriverEntryPoint_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDriverEntryPoint_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDriverEntryPoint_ptsz(
     symbol: *const c_char,
     funcPtr: *mut *mut c_void,
     flags: u64,
 ) -> cudaError_t {
-    call!(cudaGetDriverEntryPoint_ptsz(symbol, funcPtr, flags))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetDriverEntryPoint_ptsz.call_3(symbol, funcPtr, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const cudaUUID_t,
 ) -> cudaError_t {
-    call!(cudaGetExportTable(ppExportTable, pExportTableId)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetExportTable.call_2(ppExportTable, pExportTableId, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetFuncBySymbol(
     functionPtr: *mut cudaFunction_t,
     symbolPtr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetFuncBySymbol(functionPtr, symbolPtr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetFuncBySymbol.call_2(functionPtr, symbolPtr, unavailable) }
 }
 
 /// `cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile, cudaOutputMode_t outputMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[deprecated]
 #[inline]
 pub unsafe fn cudaProfilerInitialize(
@@ -4454,599 +4922,1724 @@ pub unsafe fn cudaProfilerInitialize(
     outputFile: *const c_char,
     outputMode: cudaOutputMode_t,
 ) -> cudaError_t {
-    call!(cudaProfilerInitialize(configFile, outputFile, outputMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaProfilerInitialize
+            .call_3(configFile, outputFile, outputMode, unavailable)
+    }
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaProfilerStart() -> cudaError_t {
-    call!(cudaProfilerStart()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaProfilerStart.call_0(unavailable) }
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaProfilerStop() -> cudaError_t {
-    call!(cudaProfilerStop()).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaProfilerStop.call_0(unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_11_0 as LIBRARY;
-    const REVISION: &str = "11.8";
-    symbol!(cudaDeviceReset, "cudaDeviceReset", since "11.8");
-    symbol!(cudaDeviceSynchronize, "cudaDeviceSynchronize", since "11.8");
-    symbol!(cudaDeviceSetLimit, "cudaDeviceSetLimit", since "11.8");
-    symbol!(cudaDeviceGetLimit, "cudaDeviceGetLimit", since "11.8");
-    symbol!(
-        cudaDeviceGetTexture1DLinearMaxWidth, "cudaDeviceGetTexture1DLinearMaxWidth",
-        since "11.8"
-    );
-    symbol!(cudaDeviceGetCacheConfig, "cudaDeviceGetCacheConfig", since "11.8");
-    symbol!(
-        cudaDeviceGetStreamPriorityRange, "cudaDeviceGetStreamPriorityRange", since
-        "11.8"
-    );
-    symbol!(cudaDeviceSetCacheConfig, "cudaDeviceSetCacheConfig", since "11.8");
-    symbol!(cudaDeviceGetSharedMemConfig, "cudaDeviceGetSharedMemConfig", since "11.8");
-    symbol!(cudaDeviceSetSharedMemConfig, "cudaDeviceSetSharedMemConfig", since "11.8");
-    symbol!(cudaDeviceGetByPCIBusId, "cudaDeviceGetByPCIBusId", since "11.8");
-    symbol!(cudaDeviceGetPCIBusId, "cudaDeviceGetPCIBusId", since "11.8");
-    symbol!(cudaIpcGetEventHandle, "cudaIpcGetEventHandle", since "11.8");
-    symbol!(cudaIpcOpenEventHandle, "cudaIpcOpenEventHandle", since "11.8");
-    symbol!(cudaIpcGetMemHandle, "cudaIpcGetMemHandle", since "11.8");
-    symbol!(cudaIpcOpenMemHandle, "cudaIpcOpenMemHandle", since "11.8");
-    symbol!(cudaIpcCloseMemHandle, "cudaIpcCloseMemHandle", since "11.8");
-    symbol!(
-        cudaDeviceFlushGPUDirectRDMAWrites, "cudaDeviceFlushGPUDirectRDMAWrites", since
-        "11.8"
-    );
-    symbol!(cudaThreadExit, "cudaThreadExit", since "11.8");
-    symbol!(cudaThreadSynchronize, "cudaThreadSynchronize", since "11.8");
-    symbol!(cudaThreadSetLimit, "cudaThreadSetLimit", since "11.8");
-    symbol!(cudaThreadGetLimit, "cudaThreadGetLimit", since "11.8");
-    symbol!(cudaThreadGetCacheConfig, "cudaThreadGetCacheConfig", since "11.8");
-    symbol!(cudaThreadSetCacheConfig, "cudaThreadSetCacheConfig", since "11.8");
-    symbol!(cudaGetLastError, "cudaGetLastError", since "11.8");
-    symbol!(cudaPeekAtLastError, "cudaPeekAtLastError", since "11.8");
-    symbol!(cudaGetErrorName, "cudaGetErrorName", since "11.8");
-    symbol!(cudaGetErrorString, "cudaGetErrorString", since "11.8");
-    symbol!(cudaGetDeviceCount, "cudaGetDeviceCount", since "11.8");
-    symbol!(cudaGetDeviceProperties, "cudaGetDeviceProperties", since "11.8");
-    symbol!(cudaDeviceGetAttribute, "cudaDeviceGetAttribute", since "11.8");
-    symbol!(cudaDeviceGetDefaultMemPool, "cudaDeviceGetDefaultMemPool", since "11.8");
-    symbol!(cudaDeviceSetMemPool, "cudaDeviceSetMemPool", since "11.8");
-    symbol!(cudaDeviceGetMemPool, "cudaDeviceGetMemPool", since "11.8");
-    symbol!(
-        cudaDeviceGetNvSciSyncAttributes, "cudaDeviceGetNvSciSyncAttributes", since
-        "11.8"
-    );
-    symbol!(cudaDeviceGetP2PAttribute, "cudaDeviceGetP2PAttribute", since "11.8");
-    symbol!(cudaChooseDevice, "cudaChooseDevice", since "11.8");
-    symbol!(cudaSetDevice, "cudaSetDevice", since "11.8");
-    symbol!(cudaGetDevice, "cudaGetDevice", since "11.8");
-    symbol!(cudaSetValidDevices, "cudaSetValidDevices", since "11.8");
-    symbol!(cudaSetDeviceFlags, "cudaSetDeviceFlags", since "11.8");
-    symbol!(cudaGetDeviceFlags, "cudaGetDeviceFlags", since "11.8");
-    symbol!(cudaStreamCreate, "cudaStreamCreate", since "11.8");
-    symbol!(cudaStreamCreateWithFlags, "cudaStreamCreateWithFlags", since "11.8");
-    symbol!(cudaStreamCreateWithPriority, "cudaStreamCreateWithPriority", since "11.8");
-    symbol!(cudaStreamGetPriority, "cudaStreamGetPriority", since "11.8");
-    symbol!(cudaStreamGetPriority_ptsz, "cudaStreamGetPriority_ptsz", since "11.8");
-    symbol!(cudaStreamGetFlags, "cudaStreamGetFlags", since "11.8");
-    symbol!(cudaStreamGetFlags_ptsz, "cudaStreamGetFlags_ptsz", since "11.8");
-    symbol!(
-        cudaCtxResetPersistingL2Cache, "cudaCtxResetPersistingL2Cache", since "11.8"
-    );
-    symbol!(cudaStreamCopyAttributes, "cudaStreamCopyAttributes", since "11.8");
-    symbol!(
-        cudaStreamCopyAttributes_ptsz, "cudaStreamCopyAttributes_ptsz", since "11.8"
-    );
-    symbol!(cudaStreamGetAttribute, "cudaStreamGetAttribute", since "11.8");
-    symbol!(cudaStreamGetAttribute_ptsz, "cudaStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cudaStreamSetAttribute, "cudaStreamSetAttribute", since "11.8");
-    symbol!(cudaStreamSetAttribute_ptsz, "cudaStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cudaStreamDestroy, "cudaStreamDestroy", since "11.8");
-    symbol!(cudaStreamWaitEvent, "cudaStreamWaitEvent", since "11.8");
-    symbol!(cudaStreamWaitEvent_ptsz, "cudaStreamWaitEvent_ptsz", since "11.8");
-    symbol!(cudaStreamAddCallback, "cudaStreamAddCallback", since "11.8");
-    symbol!(cudaStreamAddCallback_ptsz, "cudaStreamAddCallback_ptsz", since "11.8");
-    symbol!(cudaStreamSynchronize, "cudaStreamSynchronize", since "11.8");
-    symbol!(cudaStreamSynchronize_ptsz, "cudaStreamSynchronize_ptsz", since "11.8");
-    symbol!(cudaStreamQuery, "cudaStreamQuery", since "11.8");
-    symbol!(cudaStreamQuery_ptsz, "cudaStreamQuery_ptsz", since "11.8");
-    symbol!(cudaStreamAttachMemAsync, "cudaStreamAttachMemAsync", since "11.8");
-    symbol!(
-        cudaStreamAttachMemAsync_ptsz, "cudaStreamAttachMemAsync_ptsz", since "11.8"
-    );
-    symbol!(cudaStreamBeginCapture, "cudaStreamBeginCapture", since "11.8");
-    symbol!(cudaStreamBeginCapture_ptsz, "cudaStreamBeginCapture_ptsz", since "11.8");
-    symbol!(
-        cudaThreadExchangeStreamCaptureMode, "cudaThreadExchangeStreamCaptureMode", since
-        "11.8"
-    );
-    symbol!(cudaStreamEndCapture, "cudaStreamEndCapture", since "11.8");
-    symbol!(cudaStreamEndCapture_ptsz, "cudaStreamEndCapture_ptsz", since "11.8");
-    symbol!(cudaStreamIsCapturing, "cudaStreamIsCapturing", since "11.8");
-    symbol!(cudaStreamIsCapturing_ptsz, "cudaStreamIsCapturing_ptsz", since "11.8");
-    symbol!(cudaStreamGetCaptureInfo, "cudaStreamGetCaptureInfo", since "11.8");
-    symbol!(
-        cudaStreamGetCaptureInfo_ptsz, "cudaStreamGetCaptureInfo_ptsz", since "11.8"
-    );
-    symbol!(cudaStreamGetCaptureInfo_v2, "cudaStreamGetCaptureInfo_v2", since "11.8");
-    symbol!(
-        cudaStreamGetCaptureInfo_v2_ptsz, "cudaStreamGetCaptureInfo_v2_ptsz", since
-        "11.8"
-    );
-    symbol!(
-        cudaStreamUpdateCaptureDependencies, "cudaStreamUpdateCaptureDependencies", since
-        "11.8"
-    );
-    symbol!(cudaEventCreate, "cudaEventCreate", since "11.8");
-    symbol!(cudaEventCreateWithFlags, "cudaEventCreateWithFlags", since "11.8");
-    symbol!(cudaEventRecord, "cudaEventRecord", since "11.8");
-    symbol!(cudaEventRecord_ptsz, "cudaEventRecord_ptsz", since "11.8");
-    symbol!(cudaEventRecordWithFlags, "cudaEventRecordWithFlags", since "11.8");
-    symbol!(
-        cudaEventRecordWithFlags_ptsz, "cudaEventRecordWithFlags_ptsz", since "11.8"
-    );
-    symbol!(cudaEventQuery, "cudaEventQuery", since "11.8");
-    symbol!(cudaEventSynchronize, "cudaEventSynchronize", since "11.8");
-    symbol!(cudaEventDestroy, "cudaEventDestroy", since "11.8");
-    symbol!(cudaEventElapsedTime, "cudaEventElapsedTime", since "11.8");
-    symbol!(cudaImportExternalMemory, "cudaImportExternalMemory", since "11.8");
-    symbol!(
-        cudaExternalMemoryGetMappedBuffer, "cudaExternalMemoryGetMappedBuffer", since
-        "11.8"
-    );
-    symbol!(
-        cudaExternalMemoryGetMappedMipmappedArray,
-        "cudaExternalMemoryGetMappedMipmappedArray", since "11.8"
-    );
-    symbol!(cudaDestroyExternalMemory, "cudaDestroyExternalMemory", since "11.8");
-    symbol!(cudaImportExternalSemaphore, "cudaImportExternalSemaphore", since "11.8");
-    symbol!(
-        cudaSignalExternalSemaphoresAsync, "cudaSignalExternalSemaphoresAsync_v2", since
-        "11.8"
-    );
-    symbol!(
-        cudaSignalExternalSemaphoresAsync_v2_ptsz,
-        "cudaSignalExternalSemaphoresAsync_v2_ptsz", since "11.8"
-    );
-    symbol!(
-        cudaWaitExternalSemaphoresAsync, "cudaWaitExternalSemaphoresAsync_v2", since
-        "11.8"
-    );
-    symbol!(
-        cudaWaitExternalSemaphoresAsync_v2_ptsz,
-        "cudaWaitExternalSemaphoresAsync_v2_ptsz", since "11.8"
-    );
-    symbol!(cudaDestroyExternalSemaphore, "cudaDestroyExternalSemaphore", since "11.8");
-    symbol!(cudaLaunchKernel, "cudaLaunchKernel", since "11.8");
-    symbol!(cudaLaunchKernel_ptsz, "cudaLaunchKernel_ptsz", since "11.8");
-    symbol!(cudaLaunchKernelExC, "cudaLaunchKernelExC", since "11.8");
-    symbol!(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC_ptsz", since "11.8");
-    symbol!(cudaLaunchCooperativeKernel, "cudaLaunchCooperativeKernel", since "11.8");
-    symbol!(
-        cudaLaunchCooperativeKernel_ptsz, "cudaLaunchCooperativeKernel_ptsz", since
-        "11.8"
-    );
-    symbol!(
-        cudaLaunchCooperativeKernelMultiDevice, "cudaLaunchCooperativeKernelMultiDevice",
-        since "11.8"
-    );
-    symbol!(cudaFuncSetCacheConfig, "cudaFuncSetCacheConfig", since "11.8");
-    symbol!(cudaFuncSetSharedMemConfig, "cudaFuncSetSharedMemConfig", since "11.8");
-    symbol!(cudaFuncGetAttributes, "cudaFuncGetAttributes", since "11.8");
-    symbol!(cudaFuncSetAttribute, "cudaFuncSetAttribute", since "11.8");
-    symbol!(cudaSetDoubleForDevice, "cudaSetDoubleForDevice", since "11.8");
-    symbol!(cudaSetDoubleForHost, "cudaSetDoubleForHost", since "11.8");
-    symbol!(cudaLaunchHostFunc, "cudaLaunchHostFunc", since "11.8");
-    symbol!(cudaLaunchHostFunc_ptsz, "cudaLaunchHostFunc_ptsz", since "11.8");
-    symbol!(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessor", since "11.8"
-    );
-    symbol!(
-        cudaOccupancyAvailableDynamicSMemPerBlock,
-        "cudaOccupancyAvailableDynamicSMemPerBlock", since "11.8"
-    );
-    symbol!(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags", since "11.8"
-    );
-    symbol!(
-        cudaOccupancyMaxPotentialClusterSize, "cudaOccupancyMaxPotentialClusterSize",
-        since "11.8"
-    );
-    symbol!(
-        cudaOccupancyMaxActiveClusters, "cudaOccupancyMaxActiveClusters", since "11.8"
-    );
-    symbol!(cudaMallocManaged, "cudaMallocManaged", since "11.8");
-    symbol!(cudaMalloc, "cudaMalloc", since "11.8");
-    symbol!(cudaMallocHost, "cudaMallocHost", since "11.8");
-    symbol!(cudaMallocPitch, "cudaMallocPitch", since "11.8");
-    symbol!(cudaMallocArray, "cudaMallocArray", since "11.8");
-    symbol!(cudaFree, "cudaFree", since "11.8");
-    symbol!(cudaFreeHost, "cudaFreeHost", since "11.8");
-    symbol!(cudaFreeArray, "cudaFreeArray", since "11.8");
-    symbol!(cudaFreeMipmappedArray, "cudaFreeMipmappedArray", since "11.8");
-    symbol!(cudaHostAlloc, "cudaHostAlloc", since "11.8");
-    symbol!(cudaHostRegister, "cudaHostRegister", since "11.8");
-    symbol!(cudaHostUnregister, "cudaHostUnregister", since "11.8");
-    symbol!(cudaHostGetDevicePointer, "cudaHostGetDevicePointer", since "11.8");
-    symbol!(cudaHostGetFlags, "cudaHostGetFlags", since "11.8");
-    symbol!(cudaMalloc3D, "cudaMalloc3D", since "11.8");
-    symbol!(cudaMalloc3DArray, "cudaMalloc3DArray", since "11.8");
-    symbol!(cudaMallocMipmappedArray, "cudaMallocMipmappedArray", since "11.8");
-    symbol!(cudaGetMipmappedArrayLevel, "cudaGetMipmappedArrayLevel", since "11.8");
-    symbol!(cudaMemcpy3D, "cudaMemcpy3D", since "11.8");
-    symbol!(cudaMemcpy3D_ptds, "cudaMemcpy3D_ptds", since "11.8");
-    symbol!(cudaMemcpy3DPeer, "cudaMemcpy3DPeer", since "11.8");
-    symbol!(cudaMemcpy3DPeer_ptds, "cudaMemcpy3DPeer_ptds", since "11.8");
-    symbol!(cudaMemcpy3DAsync, "cudaMemcpy3DAsync", since "11.8");
-    symbol!(cudaMemcpy3DAsync_ptsz, "cudaMemcpy3DAsync_ptsz", since "11.8");
-    symbol!(cudaMemcpy3DPeerAsync, "cudaMemcpy3DPeerAsync", since "11.8");
-    symbol!(cudaMemcpy3DPeerAsync_ptsz, "cudaMemcpy3DPeerAsync_ptsz", since "11.8");
-    symbol!(cudaMemGetInfo, "cudaMemGetInfo", since "11.8");
-    symbol!(cudaArrayGetInfo, "cudaArrayGetInfo", since "11.8");
-    symbol!(cudaArrayGetPlane, "cudaArrayGetPlane", since "11.8");
-    symbol!(
-        cudaArrayGetMemoryRequirements, "cudaArrayGetMemoryRequirements", since "11.8"
-    );
-    symbol!(
-        cudaMipmappedArrayGetMemoryRequirements,
-        "cudaMipmappedArrayGetMemoryRequirements", since "11.8"
-    );
-    symbol!(cudaArrayGetSparseProperties, "cudaArrayGetSparseProperties", since "11.8");
-    symbol!(
-        cudaMipmappedArrayGetSparseProperties, "cudaMipmappedArrayGetSparseProperties",
-        since "11.8"
-    );
-    symbol!(cudaMemcpy, "cudaMemcpy", since "11.8");
-    symbol!(cudaMemcpy_ptds, "cudaMemcpy_ptds", since "11.8");
-    symbol!(cudaMemcpyPeer, "cudaMemcpyPeer", since "11.8");
-    symbol!(cudaMemcpy2D, "cudaMemcpy2D", since "11.8");
-    symbol!(cudaMemcpy2D_ptds, "cudaMemcpy2D_ptds", since "11.8");
-    symbol!(cudaMemcpy2DToArray, "cudaMemcpy2DToArray", since "11.8");
-    symbol!(cudaMemcpy2DToArray_ptds, "cudaMemcpy2DToArray_ptds", since "11.8");
-    symbol!(cudaMemcpy2DFromArray, "cudaMemcpy2DFromArray", since "11.8");
-    symbol!(cudaMemcpy2DFromArray_ptds, "cudaMemcpy2DFromArray_ptds", since "11.8");
-    symbol!(cudaMemcpy2DArrayToArray, "cudaMemcpy2DArrayToArray", since "11.8");
-    symbol!(
-        cudaMemcpy2DArrayToArray_ptds, "cudaMemcpy2DArrayToArray_ptds", since "11.8"
-    );
-    symbol!(cudaMemcpyToSymbol, "cudaMemcpyToSymbol", since "11.8");
-    symbol!(cudaMemcpyToSymbol_ptds, "cudaMemcpyToSymbol_ptds", since "11.8");
-    symbol!(cudaMemcpyFromSymbol, "cudaMemcpyFromSymbol", since "11.8");
-    symbol!(cudaMemcpyFromSymbol_ptds, "cudaMemcpyFromSymbol_ptds", since "11.8");
-    symbol!(cudaMemcpyAsync, "cudaMemcpyAsync", since "11.8");
-    symbol!(cudaMemcpyAsync_ptsz, "cudaMemcpyAsync_ptsz", since "11.8");
-    symbol!(cudaMemcpyPeerAsync, "cudaMemcpyPeerAsync", since "11.8");
-    symbol!(cudaMemcpy2DAsync, "cudaMemcpy2DAsync", since "11.8");
-    symbol!(cudaMemcpy2DAsync_ptsz, "cudaMemcpy2DAsync_ptsz", since "11.8");
-    symbol!(cudaMemcpy2DToArrayAsync, "cudaMemcpy2DToArrayAsync", since "11.8");
-    symbol!(
-        cudaMemcpy2DToArrayAsync_ptsz, "cudaMemcpy2DToArrayAsync_ptsz", since "11.8"
-    );
-    symbol!(cudaMemcpy2DFromArrayAsync, "cudaMemcpy2DFromArrayAsync", since "11.8");
-    symbol!(
-        cudaMemcpy2DFromArrayAsync_ptsz, "cudaMemcpy2DFromArrayAsync_ptsz", since "11.8"
-    );
-    symbol!(cudaMemcpyToSymbolAsync, "cudaMemcpyToSymbolAsync", since "11.8");
-    symbol!(cudaMemcpyToSymbolAsync_ptsz, "cudaMemcpyToSymbolAsync_ptsz", since "11.8");
-    symbol!(cudaMemcpyFromSymbolAsync, "cudaMemcpyFromSymbolAsync", since "11.8");
-    symbol!(
-        cudaMemcpyFromSymbolAsync_ptsz, "cudaMemcpyFromSymbolAsync_ptsz", since "11.8"
-    );
-    symbol!(cudaMemset, "cudaMemset", since "11.8");
-    symbol!(cudaMemset_ptds, "cudaMemset_ptds", since "11.8");
-    symbol!(cudaMemset2D, "cudaMemset2D", since "11.8");
-    symbol!(cudaMemset2D_ptds, "cudaMemset2D_ptds", since "11.8");
-    symbol!(cudaMemset3D, "cudaMemset3D", since "11.8");
-    symbol!(cudaMemset3D_ptds, "cudaMemset3D_ptds", since "11.8");
-    symbol!(cudaMemsetAsync, "cudaMemsetAsync", since "11.8");
-    symbol!(cudaMemsetAsync_ptsz, "cudaMemsetAsync_ptsz", since "11.8");
-    symbol!(cudaMemset2DAsync, "cudaMemset2DAsync", since "11.8");
-    symbol!(cudaMemset2DAsync_ptsz, "cudaMemset2DAsync_ptsz", since "11.8");
-    symbol!(cudaMemset3DAsync, "cudaMemset3DAsync", since "11.8");
-    symbol!(cudaMemset3DAsync_ptsz, "cudaMemset3DAsync_ptsz", since "11.8");
-    symbol!(cudaGetSymbolAddress, "cudaGetSymbolAddress", since "11.8");
-    symbol!(cudaGetSymbolSize, "cudaGetSymbolSize", since "11.8");
-    symbol!(cudaMemPrefetchAsync, "cudaMemPrefetchAsync", since "11.8");
-    symbol!(cudaMemPrefetchAsync_ptsz, "cudaMemPrefetchAsync_ptsz", since "11.8");
-    symbol!(cudaMemAdvise, "cudaMemAdvise", since "11.8");
-    symbol!(cudaMemRangeGetAttribute, "cudaMemRangeGetAttribute", since "11.8");
-    symbol!(cudaMemRangeGetAttributes, "cudaMemRangeGetAttributes", since "11.8");
-    symbol!(cudaMemcpyToArray, "cudaMemcpyToArray", since "11.8");
-    symbol!(cudaMemcpyToArray_ptds, "cudaMemcpyToArray_ptds", since "11.8");
-    symbol!(cudaMemcpyFromArray, "cudaMemcpyFromArray", since "11.8");
-    symbol!(cudaMemcpyFromArray_ptds, "cudaMemcpyFromArray_ptds", since "11.8");
-    symbol!(cudaMemcpyArrayToArray, "cudaMemcpyArrayToArray", since "11.8");
-    symbol!(cudaMemcpyArrayToArray_ptds, "cudaMemcpyArrayToArray_ptds", since "11.8");
-    symbol!(cudaMemcpyToArrayAsync, "cudaMemcpyToArrayAsync", since "11.8");
-    symbol!(cudaMemcpyToArrayAsync_ptsz, "cudaMemcpyToArrayAsync_ptsz", since "11.8");
-    symbol!(cudaMemcpyFromArrayAsync, "cudaMemcpyFromArrayAsync", since "11.8");
-    symbol!(
-        cudaMemcpyFromArrayAsync_ptsz, "cudaMemcpyFromArrayAsync_ptsz", since "11.8"
-    );
-    symbol!(cudaMallocAsync, "cudaMallocAsync", since "11.8");
-    symbol!(cudaMallocAsync_ptsz, "cudaMallocAsync_ptsz", since "11.8");
-    symbol!(cudaFreeAsync, "cudaFreeAsync", since "11.8");
-    symbol!(cudaFreeAsync_ptsz, "cudaFreeAsync_ptsz", since "11.8");
-    symbol!(cudaMemPoolTrimTo, "cudaMemPoolTrimTo", since "11.8");
-    symbol!(cudaMemPoolSetAttribute, "cudaMemPoolSetAttribute", since "11.8");
-    symbol!(cudaMemPoolGetAttribute, "cudaMemPoolGetAttribute", since "11.8");
-    symbol!(cudaMemPoolSetAccess, "cudaMemPoolSetAccess", since "11.8");
-    symbol!(cudaMemPoolGetAccess, "cudaMemPoolGetAccess", since "11.8");
-    symbol!(cudaMemPoolCreate, "cudaMemPoolCreate", since "11.8");
-    symbol!(cudaMemPoolDestroy, "cudaMemPoolDestroy", since "11.8");
-    symbol!(cudaMallocFromPoolAsync, "cudaMallocFromPoolAsync", since "11.8");
-    symbol!(cudaMallocFromPoolAsync_ptsz, "cudaMallocFromPoolAsync_ptsz", since "11.8");
-    symbol!(
-        cudaMemPoolExportToShareableHandle, "cudaMemPoolExportToShareableHandle", since
-        "11.8"
-    );
-    symbol!(
-        cudaMemPoolImportFromShareableHandle, "cudaMemPoolImportFromShareableHandle",
-        since "11.8"
-    );
-    symbol!(cudaMemPoolExportPointer, "cudaMemPoolExportPointer", since "11.8");
-    symbol!(cudaMemPoolImportPointer, "cudaMemPoolImportPointer", since "11.8");
-    symbol!(cudaPointerGetAttributes, "cudaPointerGetAttributes", since "11.8");
-    symbol!(cudaDeviceCanAccessPeer, "cudaDeviceCanAccessPeer", since "11.8");
-    symbol!(cudaDeviceEnablePeerAccess, "cudaDeviceEnablePeerAccess", since "11.8");
-    symbol!(cudaDeviceDisablePeerAccess, "cudaDeviceDisablePeerAccess", since "11.8");
-    symbol!(
-        cudaGraphicsUnregisterResource, "cudaGraphicsUnregisterResource", since "11.8"
-    );
-    symbol!(
-        cudaGraphicsResourceSetMapFlags, "cudaGraphicsResourceSetMapFlags", since "11.8"
-    );
-    symbol!(cudaGraphicsMapResources, "cudaGraphicsMapResources", since "11.8");
-    symbol!(cudaGraphicsUnmapResources, "cudaGraphicsUnmapResources", since "11.8");
-    symbol!(
-        cudaGraphicsResourceGetMappedPointer, "cudaGraphicsResourceGetMappedPointer",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphicsSubResourceGetMappedArray, "cudaGraphicsSubResourceGetMappedArray",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphicsResourceGetMappedMipmappedArray,
-        "cudaGraphicsResourceGetMappedMipmappedArray", since "11.8"
-    );
-    symbol!(cudaBindTexture, "cudaBindTexture", since "11.8");
-    symbol!(cudaBindTexture2D, "cudaBindTexture2D", since "11.8");
-    symbol!(cudaBindTextureToArray, "cudaBindTextureToArray", since "11.8");
-    symbol!(
-        cudaBindTextureToMipmappedArray, "cudaBindTextureToMipmappedArray", since "11.8"
-    );
-    symbol!(cudaUnbindTexture, "cudaUnbindTexture", since "11.8");
-    symbol!(
-        cudaGetTextureAlignmentOffset, "cudaGetTextureAlignmentOffset", since "11.8"
-    );
-    symbol!(cudaGetTextureReference, "cudaGetTextureReference", since "11.8");
-    symbol!(cudaBindSurfaceToArray, "cudaBindSurfaceToArray", since "11.8");
-    symbol!(cudaGetSurfaceReference, "cudaGetSurfaceReference", since "11.8");
-    symbol!(cudaGetChannelDesc, "cudaGetChannelDesc", since "11.8");
-    symbol!(cudaCreateChannelDesc, "cudaCreateChannelDesc", since "11.8");
-    symbol!(cudaCreateTextureObject, "cudaCreateTextureObject", since "11.8");
-    symbol!(cudaCreateTextureObject_v2, "cudaCreateTextureObject_v2", since "11.8");
-    symbol!(cudaDestroyTextureObject, "cudaDestroyTextureObject", since "11.8");
-    symbol!(
-        cudaGetTextureObjectResourceDesc, "cudaGetTextureObjectResourceDesc", since
-        "11.8"
-    );
-    symbol!(
-        cudaGetTextureObjectTextureDesc, "cudaGetTextureObjectTextureDesc", since "11.8"
-    );
-    symbol!(
-        cudaGetTextureObjectTextureDesc_v2, "cudaGetTextureObjectTextureDesc_v2", since
-        "11.8"
-    );
-    symbol!(
-        cudaGetTextureObjectResourceViewDesc, "cudaGetTextureObjectResourceViewDesc",
-        since "11.8"
-    );
-    symbol!(cudaCreateSurfaceObject, "cudaCreateSurfaceObject", since "11.8");
-    symbol!(cudaDestroySurfaceObject, "cudaDestroySurfaceObject", since "11.8");
-    symbol!(
-        cudaGetSurfaceObjectResourceDesc, "cudaGetSurfaceObjectResourceDesc", since
-        "11.8"
-    );
-    symbol!(cudaDriverGetVersion, "cudaDriverGetVersion", since "11.8");
-    symbol!(cudaRuntimeGetVersion, "cudaRuntimeGetVersion", since "11.8");
-    symbol!(cudaGraphCreate, "cudaGraphCreate", since "11.8");
-    symbol!(cudaGraphAddKernelNode, "cudaGraphAddKernelNode", since "11.8");
-    symbol!(cudaGraphKernelNodeGetParams, "cudaGraphKernelNodeGetParams", since "11.8");
-    symbol!(cudaGraphKernelNodeSetParams, "cudaGraphKernelNodeSetParams", since "11.8");
-    symbol!(
-        cudaGraphKernelNodeCopyAttributes, "cudaGraphKernelNodeCopyAttributes", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphKernelNodeGetAttribute, "cudaGraphKernelNodeGetAttribute", since "11.8"
-    );
-    symbol!(
-        cudaGraphKernelNodeSetAttribute, "cudaGraphKernelNodeSetAttribute", since "11.8"
-    );
-    symbol!(cudaGraphAddMemcpyNode, "cudaGraphAddMemcpyNode", since "11.8");
-    symbol!(
-        cudaGraphAddMemcpyNodeToSymbol, "cudaGraphAddMemcpyNodeToSymbol", since "11.8"
-    );
-    symbol!(
-        cudaGraphAddMemcpyNodeFromSymbol, "cudaGraphAddMemcpyNodeFromSymbol", since
-        "11.8"
-    );
-    symbol!(cudaGraphAddMemcpyNode1D, "cudaGraphAddMemcpyNode1D", since "11.8");
-    symbol!(cudaGraphMemcpyNodeGetParams, "cudaGraphMemcpyNodeGetParams", since "11.8");
-    symbol!(cudaGraphMemcpyNodeSetParams, "cudaGraphMemcpyNodeSetParams", since "11.8");
-    symbol!(
-        cudaGraphMemcpyNodeSetParamsToSymbol, "cudaGraphMemcpyNodeSetParamsToSymbol",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphMemcpyNodeSetParamsFromSymbol, "cudaGraphMemcpyNodeSetParamsFromSymbol",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphMemcpyNodeSetParams1D, "cudaGraphMemcpyNodeSetParams1D", since "11.8"
-    );
-    symbol!(cudaGraphAddMemsetNode, "cudaGraphAddMemsetNode", since "11.8");
-    symbol!(cudaGraphMemsetNodeGetParams, "cudaGraphMemsetNodeGetParams", since "11.8");
-    symbol!(cudaGraphMemsetNodeSetParams, "cudaGraphMemsetNodeSetParams", since "11.8");
-    symbol!(cudaGraphAddHostNode, "cudaGraphAddHostNode", since "11.8");
-    symbol!(cudaGraphHostNodeGetParams, "cudaGraphHostNodeGetParams", since "11.8");
-    symbol!(cudaGraphHostNodeSetParams, "cudaGraphHostNodeSetParams", since "11.8");
-    symbol!(cudaGraphAddChildGraphNode, "cudaGraphAddChildGraphNode", since "11.8");
-    symbol!(
-        cudaGraphChildGraphNodeGetGraph, "cudaGraphChildGraphNodeGetGraph", since "11.8"
-    );
-    symbol!(cudaGraphAddEmptyNode, "cudaGraphAddEmptyNode", since "11.8");
-    symbol!(cudaGraphAddEventRecordNode, "cudaGraphAddEventRecordNode", since "11.8");
-    symbol!(
-        cudaGraphEventRecordNodeGetEvent, "cudaGraphEventRecordNodeGetEvent", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphEventRecordNodeSetEvent, "cudaGraphEventRecordNodeSetEvent", since
-        "11.8"
-    );
-    symbol!(cudaGraphAddEventWaitNode, "cudaGraphAddEventWaitNode", since "11.8");
-    symbol!(
-        cudaGraphEventWaitNodeGetEvent, "cudaGraphEventWaitNodeGetEvent", since "11.8"
-    );
-    symbol!(
-        cudaGraphEventWaitNodeSetEvent, "cudaGraphEventWaitNodeSetEvent", since "11.8"
-    );
-    symbol!(
-        cudaGraphAddExternalSemaphoresSignalNode,
-        "cudaGraphAddExternalSemaphoresSignalNode", since "11.8"
-    );
-    symbol!(
-        cudaGraphExternalSemaphoresSignalNodeGetParams,
-        "cudaGraphExternalSemaphoresSignalNodeGetParams", since "11.8"
-    );
-    symbol!(
-        cudaGraphExternalSemaphoresSignalNodeSetParams,
-        "cudaGraphExternalSemaphoresSignalNodeSetParams", since "11.8"
-    );
-    symbol!(
-        cudaGraphAddExternalSemaphoresWaitNode, "cudaGraphAddExternalSemaphoresWaitNode",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphExternalSemaphoresWaitNodeGetParams,
-        "cudaGraphExternalSemaphoresWaitNodeGetParams", since "11.8"
-    );
-    symbol!(
-        cudaGraphExternalSemaphoresWaitNodeSetParams,
-        "cudaGraphExternalSemaphoresWaitNodeSetParams", since "11.8"
-    );
-    symbol!(cudaGraphAddMemAllocNode, "cudaGraphAddMemAllocNode", since "11.8");
-    symbol!(
-        cudaGraphMemAllocNodeGetParams, "cudaGraphMemAllocNodeGetParams", since "11.8"
-    );
-    symbol!(cudaGraphAddMemFreeNode, "cudaGraphAddMemFreeNode", since "11.8");
-    symbol!(
-        cudaGraphMemFreeNodeGetParams, "cudaGraphMemFreeNodeGetParams", since "11.8"
-    );
-    symbol!(cudaDeviceGraphMemTrim, "cudaDeviceGraphMemTrim", since "11.8");
-    symbol!(
-        cudaDeviceGetGraphMemAttribute, "cudaDeviceGetGraphMemAttribute", since "11.8"
-    );
-    symbol!(
-        cudaDeviceSetGraphMemAttribute, "cudaDeviceSetGraphMemAttribute", since "11.8"
-    );
-    symbol!(cudaGraphClone, "cudaGraphClone", since "11.8");
-    symbol!(cudaGraphNodeFindInClone, "cudaGraphNodeFindInClone", since "11.8");
-    symbol!(cudaGraphNodeGetType, "cudaGraphNodeGetType", since "11.8");
-    symbol!(cudaGraphGetNodes, "cudaGraphGetNodes", since "11.8");
-    symbol!(cudaGraphGetRootNodes, "cudaGraphGetRootNodes", since "11.8");
-    symbol!(cudaGraphGetEdges, "cudaGraphGetEdges", since "11.8");
-    symbol!(cudaGraphNodeGetDependencies, "cudaGraphNodeGetDependencies", since "11.8");
-    symbol!(
-        cudaGraphNodeGetDependentNodes, "cudaGraphNodeGetDependentNodes", since "11.8"
-    );
-    symbol!(cudaGraphAddDependencies, "cudaGraphAddDependencies", since "11.8");
-    symbol!(cudaGraphRemoveDependencies, "cudaGraphRemoveDependencies", since "11.8");
-    symbol!(cudaGraphDestroyNode, "cudaGraphDestroyNode", since "11.8");
-    symbol!(cudaGraphInstantiate, "cudaGraphInstantiate", since "11.8");
-    symbol!(
-        cudaGraphInstantiateWithFlags, "cudaGraphInstantiateWithFlags", since "11.8"
-    );
-    symbol!(
-        cudaGraphExecKernelNodeSetParams, "cudaGraphExecKernelNodeSetParams", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphExecMemcpyNodeSetParams, "cudaGraphExecMemcpyNodeSetParams", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphExecMemcpyNodeSetParamsToSymbol,
-        "cudaGraphExecMemcpyNodeSetParamsToSymbol", since "11.8"
-    );
-    symbol!(
-        cudaGraphExecMemcpyNodeSetParamsFromSymbol,
-        "cudaGraphExecMemcpyNodeSetParamsFromSymbol", since "11.8"
-    );
-    symbol!(
-        cudaGraphExecMemcpyNodeSetParams1D, "cudaGraphExecMemcpyNodeSetParams1D", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphExecMemsetNodeSetParams, "cudaGraphExecMemsetNodeSetParams", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphExecHostNodeSetParams, "cudaGraphExecHostNodeSetParams", since "11.8"
-    );
-    symbol!(
-        cudaGraphExecChildGraphNodeSetParams, "cudaGraphExecChildGraphNodeSetParams",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphExecEventRecordNodeSetEvent, "cudaGraphExecEventRecordNodeSetEvent",
-        since "11.8"
-    );
-    symbol!(
-        cudaGraphExecEventWaitNodeSetEvent, "cudaGraphExecEventWaitNodeSetEvent", since
-        "11.8"
-    );
-    symbol!(
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams,
-        "cudaGraphExecExternalSemaphoresSignalNodeSetParams", since "11.8"
-    );
-    symbol!(
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams,
-        "cudaGraphExecExternalSemaphoresWaitNodeSetParams", since "11.8"
-    );
-    symbol!(cudaGraphNodeSetEnabled, "cudaGraphNodeSetEnabled", since "11.8");
-    symbol!(cudaGraphNodeGetEnabled, "cudaGraphNodeGetEnabled", since "11.8");
-    symbol!(cudaGraphExecUpdate, "cudaGraphExecUpdate", since "11.8");
-    symbol!(cudaGraphUpload, "cudaGraphUpload", since "11.8");
-    symbol!(cudaGraphUpload_ptsz, "cudaGraphUpload_ptsz", since "11.8");
-    symbol!(cudaGraphLaunch, "cudaGraphLaunch", since "11.8");
-    symbol!(cudaGraphLaunch_ptsz, "cudaGraphLaunch_ptsz", since "11.8");
-    symbol!(cudaGraphExecDestroy, "cudaGraphExecDestroy", since "11.8");
-    symbol!(cudaGraphDestroy, "cudaGraphDestroy", since "11.8");
-    symbol!(cudaGraphDebugDotPrint, "cudaGraphDebugDotPrint", since "11.8");
-    symbol!(cudaUserObjectCreate, "cudaUserObjectCreate", since "11.8");
-    symbol!(cudaUserObjectRetain, "cudaUserObjectRetain", since "11.8");
-    symbol!(cudaUserObjectRelease, "cudaUserObjectRelease", since "11.8");
-    symbol!(cudaGraphRetainUserObject, "cudaGraphRetainUserObject", since "11.8");
-    symbol!(cudaGraphReleaseUserObject, "cudaGraphReleaseUserObject", since "11.8");
-    symbol!(cudaGetDriverEntryPoint, "cudaGetDriverEntryPoint", since "11.8");
-    symbol!(cudaGetDriverEntryPoint_ptsz, "cudaGetDriverEntryPoint_ptsz", since "11.8");
-    symbol!(cudaGetExportTable, "cudaGetExportTable", since "11.8");
-    symbol!(cudaGetFuncBySymbol, "cudaGetFuncBySymbol", since "11.8");
-    symbol!(cudaProfilerInitialize, "cudaProfilerInitialize", since "11.8");
-    symbol!(cudaProfilerStart, "cudaProfilerStart", since "11.8");
-    symbol!(cudaProfilerStop, "cudaProfilerStop", since "11.8");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_11_0,
+            function,
+            name,
+            "11.8",
+            since,
+        )
+    }
+    pub static cudaDeviceReset: Symbol = symbol(
+        "cudaDeviceReset",
+        "cudaDeviceReset",
+        "11.8",
+    );
+    pub static cudaDeviceSynchronize: Symbol = symbol(
+        "cudaDeviceSynchronize",
+        "cudaDeviceSynchronize",
+        "11.8",
+    );
+    pub static cudaDeviceSetLimit: Symbol = symbol(
+        "cudaDeviceSetLimit",
+        "cudaDeviceSetLimit",
+        "11.8",
+    );
+    pub static cudaDeviceGetLimit: Symbol = symbol(
+        "cudaDeviceGetLimit",
+        "cudaDeviceGetLimit",
+        "11.8",
+    );
+    pub static cudaDeviceGetTexture1DLinearMaxWidth: Symbol = symbol(
+        "cudaDeviceGetTexture1DLinearMaxWidth",
+        "cudaDeviceGetTexture1DLinearMaxWidth",
+        "11.8",
+    );
+    pub static cudaDeviceGetCacheConfig: Symbol = symbol(
+        "cudaDeviceGetCacheConfig",
+        "cudaDeviceGetCacheConfig",
+        "11.8",
+    );
+    pub static cudaDeviceGetStreamPriorityRange: Symbol = symbol(
+        "cudaDeviceGetStreamPriorityRange",
+        "cudaDeviceGetStreamPriorityRange",
+        "11.8",
+    );
+    pub static cudaDeviceSetCacheConfig: Symbol = symbol(
+        "cudaDeviceSetCacheConfig",
+        "cudaDeviceSetCacheConfig",
+        "11.8",
+    );
+    pub static cudaDeviceGetSharedMemConfig: Symbol = symbol(
+        "cudaDeviceGetSharedMemConfig",
+        "cudaDeviceGetSharedMemConfig",
+        "11.8",
+    );
+    pub static cudaDeviceSetSharedMemConfig: Symbol = symbol(
+        "cudaDeviceSetSharedMemConfig",
+        "cudaDeviceSetSharedMemConfig",
+        "11.8",
+    );
+    pub static cudaDeviceGetByPCIBusId: Symbol = symbol(
+        "cudaDeviceGetByPCIBusId",
+        "cudaDeviceGetByPCIBusId",
+        "11.8",
+    );
+    pub static cudaDeviceGetPCIBusId: Symbol = symbol(
+        "cudaDeviceGetPCIBusId",
+        "cudaDeviceGetPCIBusId",
+        "11.8",
+    );
+    pub static cudaIpcGetEventHandle: Symbol = symbol(
+        "cudaIpcGetEventHandle",
+        "cudaIpcGetEventHandle",
+        "11.8",
+    );
+    pub static cudaIpcOpenEventHandle: Symbol = symbol(
+        "cudaIpcOpenEventHandle",
+        "cudaIpcOpenEventHandle",
+        "11.8",
+    );
+    pub static cudaIpcGetMemHandle: Symbol = symbol(
+        "cudaIpcGetMemHandle",
+        "cudaIpcGetMemHandle",
+        "11.8",
+    );
+    pub static cudaIpcOpenMemHandle: Symbol = symbol(
+        "cudaIpcOpenMemHandle",
+        "cudaIpcOpenMemHandle",
+        "11.8",
+    );
+    pub static cudaIpcCloseMemHandle: Symbol = symbol(
+        "cudaIpcCloseMemHandle",
+        "cudaIpcCloseMemHandle",
+        "11.8",
+    );
+    pub static cudaDeviceFlushGPUDirectRDMAWrites: Symbol = symbol(
+        "cudaDeviceFlushGPUDirectRDMAWrites",
+        "cudaDeviceFlushGPUDirectRDMAWrites",
+        "11.8",
+    );
+    pub static cudaThreadExit: Symbol = symbol(
+        "cudaThreadExit",
+        "cudaThreadExit",
+        "11.8",
+    );
+    pub static cudaThreadSynchronize: Symbol = symbol(
+        "cudaThreadSynchronize",
+        "cudaThreadSynchronize",
+        "11.8",
+    );
+    pub static cudaThreadSetLimit: Symbol = symbol(
+        "cudaThreadSetLimit",
+        "cudaThreadSetLimit",
+        "11.8",
+    );
+    pub static cudaThreadGetLimit: Symbol = symbol(
+        "cudaThreadGetLimit",
+        "cudaThreadGetLimit",
+        "11.8",
+    );
+    pub static cudaThreadGetCacheConfig: Symbol = symbol(
+        "cudaThreadGetCacheConfig",
+        "cudaThreadGetCacheConfig",
+        "11.8",
+    );
+    pub static cudaThreadSetCacheConfig: Symbol = symbol(
+        "cudaThreadSetCacheConfig",
+        "cudaThreadSetCacheConfig",
+        "11.8",
+    );
+    pub static cudaGetLastError: Symbol = symbol(
+        "cudaGetLastError",
+        "cudaGetLastError",
+        "11.8",
+    );
+    pub static cudaPeekAtLastError: Symbol = symbol(
+        "cudaPeekAtLastError",
+        "cudaPeekAtLastError",
+        "11.8",
+    );
+    pub static cudaGetErrorName: Symbol = symbol(
+        "cudaGetErrorName",
+        "cudaGetErrorName",
+        "11.8",
+    );
+    pub static cudaGetErrorString: Symbol = symbol(
+        "cudaGetErrorString",
+        "cudaGetErrorString",
+        "11.8",
+    );
+    pub static cudaGetDeviceCount: Symbol = symbol(
+        "cudaGetDeviceCount",
+        "cudaGetDeviceCount",
+        "11.8",
+    );
+    pub static cudaGetDeviceProperties: Symbol = symbol(
+        "cudaGetDeviceProperties",
+        "cudaGetDeviceProperties",
+        "11.8",
+    );
+    pub static cudaDeviceGetAttribute: Symbol = symbol(
+        "cudaDeviceGetAttribute",
+        "cudaDeviceGetAttribute",
+        "11.8",
+    );
+    pub static cudaDeviceGetDefaultMemPool: Symbol = symbol(
+        "cudaDeviceGetDefaultMemPool",
+        "cudaDeviceGetDefaultMemPool",
+        "11.8",
+    );
+    pub static cudaDeviceSetMemPool: Symbol = symbol(
+        "cudaDeviceSetMemPool",
+        "cudaDeviceSetMemPool",
+        "11.8",
+    );
+    pub static cudaDeviceGetMemPool: Symbol = symbol(
+        "cudaDeviceGetMemPool",
+        "cudaDeviceGetMemPool",
+        "11.8",
+    );
+    pub static cudaDeviceGetNvSciSyncAttributes: Symbol = symbol(
+        "cudaDeviceGetNvSciSyncAttributes",
+        "cudaDeviceGetNvSciSyncAttributes",
+        "11.8",
+    );
+    pub static cudaDeviceGetP2PAttribute: Symbol = symbol(
+        "cudaDeviceGetP2PAttribute",
+        "cudaDeviceGetP2PAttribute",
+        "11.8",
+    );
+    pub static cudaChooseDevice: Symbol = symbol(
+        "cudaChooseDevice",
+        "cudaChooseDevice",
+        "11.8",
+    );
+    pub static cudaSetDevice: Symbol = symbol("cudaSetDevice", "cudaSetDevice", "11.8");
+    pub static cudaGetDevice: Symbol = symbol("cudaGetDevice", "cudaGetDevice", "11.8");
+    pub static cudaSetValidDevices: Symbol = symbol(
+        "cudaSetValidDevices",
+        "cudaSetValidDevices",
+        "11.8",
+    );
+    pub static cudaSetDeviceFlags: Symbol = symbol(
+        "cudaSetDeviceFlags",
+        "cudaSetDeviceFlags",
+        "11.8",
+    );
+    pub static cudaGetDeviceFlags: Symbol = symbol(
+        "cudaGetDeviceFlags",
+        "cudaGetDeviceFlags",
+        "11.8",
+    );
+    pub static cudaStreamCreate: Symbol = symbol(
+        "cudaStreamCreate",
+        "cudaStreamCreate",
+        "11.8",
+    );
+    pub static cudaStreamCreateWithFlags: Symbol = symbol(
+        "cudaStreamCreateWithFlags",
+        "cudaStreamCreateWithFlags",
+        "11.8",
+    );
+    pub static cudaStreamCreateWithPriority: Symbol = symbol(
+        "cudaStreamCreateWithPriority",
+        "cudaStreamCreateWithPriority",
+        "11.8",
+    );
+    pub static cudaStreamGetPriority: Symbol = symbol(
+        "cudaStreamGetPriority",
+        "cudaStreamGetPriority",
+        "11.8",
+    );
+    pub static cudaStreamGetPriority_ptsz: Symbol = symbol(
+        "cudaStreamGetPriority",
+        "cudaStreamGetPriority_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamGetFlags: Symbol = symbol(
+        "cudaStreamGetFlags",
+        "cudaStreamGetFlags",
+        "11.8",
+    );
+    pub static cudaStreamGetFlags_ptsz: Symbol = symbol(
+        "cudaStreamGetFlags",
+        "cudaStreamGetFlags_ptsz",
+        "11.8",
+    );
+    pub static cudaCtxResetPersistingL2Cache: Symbol = symbol(
+        "cudaCtxResetPersistingL2Cache",
+        "cudaCtxResetPersistingL2Cache",
+        "11.8",
+    );
+    pub static cudaStreamCopyAttributes: Symbol = symbol(
+        "cudaStreamCopyAttributes",
+        "cudaStreamCopyAttributes",
+        "11.8",
+    );
+    pub static cudaStreamCopyAttributes_ptsz: Symbol = symbol(
+        "cudaStreamCopyAttributes",
+        "cudaStreamCopyAttributes_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamGetAttribute: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute",
+        "11.8",
+    );
+    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamSetAttribute: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute",
+        "11.8",
+    );
+    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamDestroy: Symbol = symbol(
+        "cudaStreamDestroy",
+        "cudaStreamDestroy",
+        "11.8",
+    );
+    pub static cudaStreamWaitEvent: Symbol = symbol(
+        "cudaStreamWaitEvent",
+        "cudaStreamWaitEvent",
+        "11.8",
+    );
+    pub static cudaStreamWaitEvent_ptsz: Symbol = symbol(
+        "cudaStreamWaitEvent",
+        "cudaStreamWaitEvent_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamAddCallback: Symbol = symbol(
+        "cudaStreamAddCallback",
+        "cudaStreamAddCallback",
+        "11.8",
+    );
+    pub static cudaStreamAddCallback_ptsz: Symbol = symbol(
+        "cudaStreamAddCallback",
+        "cudaStreamAddCallback_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamSynchronize: Symbol = symbol(
+        "cudaStreamSynchronize",
+        "cudaStreamSynchronize",
+        "11.8",
+    );
+    pub static cudaStreamSynchronize_ptsz: Symbol = symbol(
+        "cudaStreamSynchronize",
+        "cudaStreamSynchronize_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamQuery: Symbol = symbol(
+        "cudaStreamQuery",
+        "cudaStreamQuery",
+        "11.8",
+    );
+    pub static cudaStreamQuery_ptsz: Symbol = symbol(
+        "cudaStreamQuery",
+        "cudaStreamQuery_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamAttachMemAsync: Symbol = symbol(
+        "cudaStreamAttachMemAsync",
+        "cudaStreamAttachMemAsync",
+        "11.8",
+    );
+    pub static cudaStreamAttachMemAsync_ptsz: Symbol = symbol(
+        "cudaStreamAttachMemAsync",
+        "cudaStreamAttachMemAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamBeginCapture: Symbol = symbol(
+        "cudaStreamBeginCapture",
+        "cudaStreamBeginCapture",
+        "11.8",
+    );
+    pub static cudaStreamBeginCapture_ptsz: Symbol = symbol(
+        "cudaStreamBeginCapture",
+        "cudaStreamBeginCapture_ptsz",
+        "11.8",
+    );
+    pub static cudaThreadExchangeStreamCaptureMode: Symbol = symbol(
+        "cudaThreadExchangeStreamCaptureMode",
+        "cudaThreadExchangeStreamCaptureMode",
+        "11.8",
+    );
+    pub static cudaStreamEndCapture: Symbol = symbol(
+        "cudaStreamEndCapture",
+        "cudaStreamEndCapture",
+        "11.8",
+    );
+    pub static cudaStreamEndCapture_ptsz: Symbol = symbol(
+        "cudaStreamEndCapture",
+        "cudaStreamEndCapture_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamIsCapturing: Symbol = symbol(
+        "cudaStreamIsCapturing",
+        "cudaStreamIsCapturing",
+        "11.8",
+    );
+    pub static cudaStreamIsCapturing_ptsz: Symbol = symbol(
+        "cudaStreamIsCapturing",
+        "cudaStreamIsCapturing_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamGetCaptureInfo: Symbol = symbol(
+        "cudaStreamGetCaptureInfo",
+        "cudaStreamGetCaptureInfo",
+        "11.8",
+    );
+    pub static cudaStreamGetCaptureInfo_ptsz: Symbol = symbol(
+        "cudaStreamGetCaptureInfo",
+        "cudaStreamGetCaptureInfo_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamGetCaptureInfo_v2: Symbol = symbol(
+        "cudaStreamGetCaptureInfo_v2",
+        "cudaStreamGetCaptureInfo_v2",
+        "11.8",
+    );
+    pub static cudaStreamGetCaptureInfo_v2_ptsz: Symbol = symbol(
+        "cudaStreamGetCaptureInfo_v2",
+        "cudaStreamGetCaptureInfo_v2_ptsz",
+        "11.8",
+    );
+    pub static cudaStreamUpdateCaptureDependencies: Symbol = symbol(
+        "cudaStreamUpdateCaptureDependencies",
+        "cudaStreamUpdateCaptureDependencies",
+        "11.8",
+    );
+    pub static cudaEventCreate: Symbol = symbol(
+        "cudaEventCreate",
+        "cudaEventCreate",
+        "11.8",
+    );
+    pub static cudaEventCreateWithFlags: Symbol = symbol(
+        "cudaEventCreateWithFlags",
+        "cudaEventCreateWithFlags",
+        "11.8",
+    );
+    pub static cudaEventRecord: Symbol = symbol(
+        "cudaEventRecord",
+        "cudaEventRecord",
+        "11.8",
+    );
+    pub static cudaEventRecord_ptsz: Symbol = symbol(
+        "cudaEventRecord",
+        "cudaEventRecord_ptsz",
+        "11.8",
+    );
+    pub static cudaEventRecordWithFlags: Symbol = symbol(
+        "cudaEventRecordWithFlags",
+        "cudaEventRecordWithFlags",
+        "11.8",
+    );
+    pub static cudaEventRecordWithFlags_ptsz: Symbol = symbol(
+        "cudaEventRecordWithFlags",
+        "cudaEventRecordWithFlags_ptsz",
+        "11.8",
+    );
+    pub static cudaEventQuery: Symbol = symbol(
+        "cudaEventQuery",
+        "cudaEventQuery",
+        "11.8",
+    );
+    pub static cudaEventSynchronize: Symbol = symbol(
+        "cudaEventSynchronize",
+        "cudaEventSynchronize",
+        "11.8",
+    );
+    pub static cudaEventDestroy: Symbol = symbol(
+        "cudaEventDestroy",
+        "cudaEventDestroy",
+        "11.8",
+    );
+    pub static cudaEventElapsedTime: Symbol = symbol(
+        "cudaEventElapsedTime",
+        "cudaEventElapsedTime",
+        "11.8",
+    );
+    pub static cudaImportExternalMemory: Symbol = symbol(
+        "cudaImportExternalMemory",
+        "cudaImportExternalMemory",
+        "11.8",
+    );
+    pub static cudaExternalMemoryGetMappedBuffer: Symbol = symbol(
+        "cudaExternalMemoryGetMappedBuffer",
+        "cudaExternalMemoryGetMappedBuffer",
+        "11.8",
+    );
+    pub static cudaExternalMemoryGetMappedMipmappedArray: Symbol = symbol(
+        "cudaExternalMemoryGetMappedMipmappedArray",
+        "cudaExternalMemoryGetMappedMipmappedArray",
+        "11.8",
+    );
+    pub static cudaDestroyExternalMemory: Symbol = symbol(
+        "cudaDestroyExternalMemory",
+        "cudaDestroyExternalMemory",
+        "11.8",
+    );
+    pub static cudaImportExternalSemaphore: Symbol = symbol(
+        "cudaImportExternalSemaphore",
+        "cudaImportExternalSemaphore",
+        "11.8",
+    );
+    pub static cudaSignalExternalSemaphoresAsync: Symbol = symbol(
+        "cudaSignalExternalSemaphoresAsync",
+        "cudaSignalExternalSemaphoresAsync_v2",
+        "11.8",
+    );
+    pub static cudaSignalExternalSemaphoresAsync_v2_ptsz: Symbol = symbol(
+        "cudaSignalExternalSemaphoresAsync",
+        "cudaSignalExternalSemaphoresAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cudaWaitExternalSemaphoresAsync: Symbol = symbol(
+        "cudaWaitExternalSemaphoresAsync",
+        "cudaWaitExternalSemaphoresAsync_v2",
+        "11.8",
+    );
+    pub static cudaWaitExternalSemaphoresAsync_v2_ptsz: Symbol = symbol(
+        "cudaWaitExternalSemaphoresAsync",
+        "cudaWaitExternalSemaphoresAsync_v2_ptsz",
+        "11.8",
+    );
+    pub static cudaDestroyExternalSemaphore: Symbol = symbol(
+        "cudaDestroyExternalSemaphore",
+        "cudaDestroyExternalSemaphore",
+        "11.8",
+    );
+    pub static cudaLaunchKernel: Symbol = symbol(
+        "cudaLaunchKernel",
+        "cudaLaunchKernel",
+        "11.8",
+    );
+    pub static cudaLaunchKernel_ptsz: Symbol = symbol(
+        "cudaLaunchKernel",
+        "cudaLaunchKernel_ptsz",
+        "11.8",
+    );
+    pub static cudaLaunchKernelExC: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC",
+        "11.8",
+    );
+    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC_ptsz",
+        "11.8",
+    );
+    pub static cudaLaunchCooperativeKernel: Symbol = symbol(
+        "cudaLaunchCooperativeKernel",
+        "cudaLaunchCooperativeKernel",
+        "11.8",
+    );
+    pub static cudaLaunchCooperativeKernel_ptsz: Symbol = symbol(
+        "cudaLaunchCooperativeKernel",
+        "cudaLaunchCooperativeKernel_ptsz",
+        "11.8",
+    );
+    pub static cudaLaunchCooperativeKernelMultiDevice: Symbol = symbol(
+        "cudaLaunchCooperativeKernelMultiDevice",
+        "cudaLaunchCooperativeKernelMultiDevice",
+        "11.8",
+    );
+    pub static cudaFuncSetCacheConfig: Symbol = symbol(
+        "cudaFuncSetCacheConfig",
+        "cudaFuncSetCacheConfig",
+        "11.8",
+    );
+    pub static cudaFuncSetSharedMemConfig: Symbol = symbol(
+        "cudaFuncSetSharedMemConfig",
+        "cudaFuncSetSharedMemConfig",
+        "11.8",
+    );
+    pub static cudaFuncGetAttributes: Symbol = symbol(
+        "cudaFuncGetAttributes",
+        "cudaFuncGetAttributes",
+        "11.8",
+    );
+    pub static cudaFuncSetAttribute: Symbol = symbol(
+        "cudaFuncSetAttribute",
+        "cudaFuncSetAttribute",
+        "11.8",
+    );
+    pub static cudaSetDoubleForDevice: Symbol = symbol(
+        "cudaSetDoubleForDevice",
+        "cudaSetDoubleForDevice",
+        "11.8",
+    );
+    pub static cudaSetDoubleForHost: Symbol = symbol(
+        "cudaSetDoubleForHost",
+        "cudaSetDoubleForHost",
+        "11.8",
+    );
+    pub static cudaLaunchHostFunc: Symbol = symbol(
+        "cudaLaunchHostFunc",
+        "cudaLaunchHostFunc",
+        "11.8",
+    );
+    pub static cudaLaunchHostFunc_ptsz: Symbol = symbol(
+        "cudaLaunchHostFunc",
+        "cudaLaunchHostFunc_ptsz",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveBlocksPerMultiprocessor: Symbol = symbol(
+        "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+        "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+        "11.8",
+    );
+    pub static cudaOccupancyAvailableDynamicSMemPerBlock: Symbol = symbol(
+        "cudaOccupancyAvailableDynamicSMemPerBlock",
+        "cudaOccupancyAvailableDynamicSMemPerBlock",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags: Symbol = symbol(
+        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cudaOccupancyMaxPotentialClusterSize",
+        "cudaOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
+        "cudaOccupancyMaxActiveClusters",
+        "cudaOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cudaMallocManaged: Symbol = symbol(
+        "cudaMallocManaged",
+        "cudaMallocManaged",
+        "11.8",
+    );
+    pub static cudaMalloc: Symbol = symbol("cudaMalloc", "cudaMalloc", "11.8");
+    pub static cudaMallocHost: Symbol = symbol(
+        "cudaMallocHost",
+        "cudaMallocHost",
+        "11.8",
+    );
+    pub static cudaMallocPitch: Symbol = symbol(
+        "cudaMallocPitch",
+        "cudaMallocPitch",
+        "11.8",
+    );
+    pub static cudaMallocArray: Symbol = symbol(
+        "cudaMallocArray",
+        "cudaMallocArray",
+        "11.8",
+    );
+    pub static cudaFree: Symbol = symbol("cudaFree", "cudaFree", "11.8");
+    pub static cudaFreeHost: Symbol = symbol("cudaFreeHost", "cudaFreeHost", "11.8");
+    pub static cudaFreeArray: Symbol = symbol("cudaFreeArray", "cudaFreeArray", "11.8");
+    pub static cudaFreeMipmappedArray: Symbol = symbol(
+        "cudaFreeMipmappedArray",
+        "cudaFreeMipmappedArray",
+        "11.8",
+    );
+    pub static cudaHostAlloc: Symbol = symbol("cudaHostAlloc", "cudaHostAlloc", "11.8");
+    pub static cudaHostRegister: Symbol = symbol(
+        "cudaHostRegister",
+        "cudaHostRegister",
+        "11.8",
+    );
+    pub static cudaHostUnregister: Symbol = symbol(
+        "cudaHostUnregister",
+        "cudaHostUnregister",
+        "11.8",
+    );
+    pub static cudaHostGetDevicePointer: Symbol = symbol(
+        "cudaHostGetDevicePointer",
+        "cudaHostGetDevicePointer",
+        "11.8",
+    );
+    pub static cudaHostGetFlags: Symbol = symbol(
+        "cudaHostGetFlags",
+        "cudaHostGetFlags",
+        "11.8",
+    );
+    pub static cudaMalloc3D: Symbol = symbol("cudaMalloc3D", "cudaMalloc3D", "11.8");
+    pub static cudaMalloc3DArray: Symbol = symbol(
+        "cudaMalloc3DArray",
+        "cudaMalloc3DArray",
+        "11.8",
+    );
+    pub static cudaMallocMipmappedArray: Symbol = symbol(
+        "cudaMallocMipmappedArray",
+        "cudaMallocMipmappedArray",
+        "11.8",
+    );
+    pub static cudaGetMipmappedArrayLevel: Symbol = symbol(
+        "cudaGetMipmappedArrayLevel",
+        "cudaGetMipmappedArrayLevel",
+        "11.8",
+    );
+    pub static cudaMemcpy3D: Symbol = symbol("cudaMemcpy3D", "cudaMemcpy3D", "11.8");
+    pub static cudaMemcpy3D_ptds: Symbol = symbol(
+        "cudaMemcpy3D",
+        "cudaMemcpy3D_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpy3DPeer: Symbol = symbol(
+        "cudaMemcpy3DPeer",
+        "cudaMemcpy3DPeer",
+        "11.8",
+    );
+    pub static cudaMemcpy3DPeer_ptds: Symbol = symbol(
+        "cudaMemcpy3DPeer",
+        "cudaMemcpy3DPeer_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpy3DAsync: Symbol = symbol(
+        "cudaMemcpy3DAsync",
+        "cudaMemcpy3DAsync",
+        "11.8",
+    );
+    pub static cudaMemcpy3DAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy3DAsync",
+        "cudaMemcpy3DAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpy3DPeerAsync: Symbol = symbol(
+        "cudaMemcpy3DPeerAsync",
+        "cudaMemcpy3DPeerAsync",
+        "11.8",
+    );
+    pub static cudaMemcpy3DPeerAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy3DPeerAsync",
+        "cudaMemcpy3DPeerAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemGetInfo: Symbol = symbol(
+        "cudaMemGetInfo",
+        "cudaMemGetInfo",
+        "11.8",
+    );
+    pub static cudaArrayGetInfo: Symbol = symbol(
+        "cudaArrayGetInfo",
+        "cudaArrayGetInfo",
+        "11.8",
+    );
+    pub static cudaArrayGetPlane: Symbol = symbol(
+        "cudaArrayGetPlane",
+        "cudaArrayGetPlane",
+        "11.8",
+    );
+    pub static cudaArrayGetMemoryRequirements: Symbol = symbol(
+        "cudaArrayGetMemoryRequirements",
+        "cudaArrayGetMemoryRequirements",
+        "11.8",
+    );
+    pub static cudaMipmappedArrayGetMemoryRequirements: Symbol = symbol(
+        "cudaMipmappedArrayGetMemoryRequirements",
+        "cudaMipmappedArrayGetMemoryRequirements",
+        "11.8",
+    );
+    pub static cudaArrayGetSparseProperties: Symbol = symbol(
+        "cudaArrayGetSparseProperties",
+        "cudaArrayGetSparseProperties",
+        "11.8",
+    );
+    pub static cudaMipmappedArrayGetSparseProperties: Symbol = symbol(
+        "cudaMipmappedArrayGetSparseProperties",
+        "cudaMipmappedArrayGetSparseProperties",
+        "11.8",
+    );
+    pub static cudaMemcpy: Symbol = symbol("cudaMemcpy", "cudaMemcpy", "11.8");
+    pub static cudaMemcpy_ptds: Symbol = symbol("cudaMemcpy", "cudaMemcpy_ptds", "11.8");
+    pub static cudaMemcpyPeer: Symbol = symbol(
+        "cudaMemcpyPeer",
+        "cudaMemcpyPeer",
+        "11.8",
+    );
+    pub static cudaMemcpy2D: Symbol = symbol("cudaMemcpy2D", "cudaMemcpy2D", "11.8");
+    pub static cudaMemcpy2D_ptds: Symbol = symbol(
+        "cudaMemcpy2D",
+        "cudaMemcpy2D_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpy2DToArray: Symbol = symbol(
+        "cudaMemcpy2DToArray",
+        "cudaMemcpy2DToArray",
+        "11.8",
+    );
+    pub static cudaMemcpy2DToArray_ptds: Symbol = symbol(
+        "cudaMemcpy2DToArray",
+        "cudaMemcpy2DToArray_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpy2DFromArray: Symbol = symbol(
+        "cudaMemcpy2DFromArray",
+        "cudaMemcpy2DFromArray",
+        "11.8",
+    );
+    pub static cudaMemcpy2DFromArray_ptds: Symbol = symbol(
+        "cudaMemcpy2DFromArray",
+        "cudaMemcpy2DFromArray_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpy2DArrayToArray: Symbol = symbol(
+        "cudaMemcpy2DArrayToArray",
+        "cudaMemcpy2DArrayToArray",
+        "11.8",
+    );
+    pub static cudaMemcpy2DArrayToArray_ptds: Symbol = symbol(
+        "cudaMemcpy2DArrayToArray",
+        "cudaMemcpy2DArrayToArray_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpyToSymbol: Symbol = symbol(
+        "cudaMemcpyToSymbol",
+        "cudaMemcpyToSymbol",
+        "11.8",
+    );
+    pub static cudaMemcpyToSymbol_ptds: Symbol = symbol(
+        "cudaMemcpyToSymbol",
+        "cudaMemcpyToSymbol_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpyFromSymbol: Symbol = symbol(
+        "cudaMemcpyFromSymbol",
+        "cudaMemcpyFromSymbol",
+        "11.8",
+    );
+    pub static cudaMemcpyFromSymbol_ptds: Symbol = symbol(
+        "cudaMemcpyFromSymbol",
+        "cudaMemcpyFromSymbol_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpyAsync: Symbol = symbol(
+        "cudaMemcpyAsync",
+        "cudaMemcpyAsync",
+        "11.8",
+    );
+    pub static cudaMemcpyAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyAsync",
+        "cudaMemcpyAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpyPeerAsync: Symbol = symbol(
+        "cudaMemcpyPeerAsync",
+        "cudaMemcpyPeerAsync",
+        "11.8",
+    );
+    pub static cudaMemcpy2DAsync: Symbol = symbol(
+        "cudaMemcpy2DAsync",
+        "cudaMemcpy2DAsync",
+        "11.8",
+    );
+    pub static cudaMemcpy2DAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy2DAsync",
+        "cudaMemcpy2DAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpy2DToArrayAsync: Symbol = symbol(
+        "cudaMemcpy2DToArrayAsync",
+        "cudaMemcpy2DToArrayAsync",
+        "11.8",
+    );
+    pub static cudaMemcpy2DToArrayAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy2DToArrayAsync",
+        "cudaMemcpy2DToArrayAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpy2DFromArrayAsync: Symbol = symbol(
+        "cudaMemcpy2DFromArrayAsync",
+        "cudaMemcpy2DFromArrayAsync",
+        "11.8",
+    );
+    pub static cudaMemcpy2DFromArrayAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy2DFromArrayAsync",
+        "cudaMemcpy2DFromArrayAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpyToSymbolAsync: Symbol = symbol(
+        "cudaMemcpyToSymbolAsync",
+        "cudaMemcpyToSymbolAsync",
+        "11.8",
+    );
+    pub static cudaMemcpyToSymbolAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyToSymbolAsync",
+        "cudaMemcpyToSymbolAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpyFromSymbolAsync: Symbol = symbol(
+        "cudaMemcpyFromSymbolAsync",
+        "cudaMemcpyFromSymbolAsync",
+        "11.8",
+    );
+    pub static cudaMemcpyFromSymbolAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyFromSymbolAsync",
+        "cudaMemcpyFromSymbolAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemset: Symbol = symbol("cudaMemset", "cudaMemset", "11.8");
+    pub static cudaMemset_ptds: Symbol = symbol("cudaMemset", "cudaMemset_ptds", "11.8");
+    pub static cudaMemset2D: Symbol = symbol("cudaMemset2D", "cudaMemset2D", "11.8");
+    pub static cudaMemset2D_ptds: Symbol = symbol(
+        "cudaMemset2D",
+        "cudaMemset2D_ptds",
+        "11.8",
+    );
+    pub static cudaMemset3D: Symbol = symbol("cudaMemset3D", "cudaMemset3D", "11.8");
+    pub static cudaMemset3D_ptds: Symbol = symbol(
+        "cudaMemset3D",
+        "cudaMemset3D_ptds",
+        "11.8",
+    );
+    pub static cudaMemsetAsync: Symbol = symbol(
+        "cudaMemsetAsync",
+        "cudaMemsetAsync",
+        "11.8",
+    );
+    pub static cudaMemsetAsync_ptsz: Symbol = symbol(
+        "cudaMemsetAsync",
+        "cudaMemsetAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemset2DAsync: Symbol = symbol(
+        "cudaMemset2DAsync",
+        "cudaMemset2DAsync",
+        "11.8",
+    );
+    pub static cudaMemset2DAsync_ptsz: Symbol = symbol(
+        "cudaMemset2DAsync",
+        "cudaMemset2DAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemset3DAsync: Symbol = symbol(
+        "cudaMemset3DAsync",
+        "cudaMemset3DAsync",
+        "11.8",
+    );
+    pub static cudaMemset3DAsync_ptsz: Symbol = symbol(
+        "cudaMemset3DAsync",
+        "cudaMemset3DAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaGetSymbolAddress: Symbol = symbol(
+        "cudaGetSymbolAddress",
+        "cudaGetSymbolAddress",
+        "11.8",
+    );
+    pub static cudaGetSymbolSize: Symbol = symbol(
+        "cudaGetSymbolSize",
+        "cudaGetSymbolSize",
+        "11.8",
+    );
+    pub static cudaMemPrefetchAsync: Symbol = symbol(
+        "cudaMemPrefetchAsync",
+        "cudaMemPrefetchAsync",
+        "11.8",
+    );
+    pub static cudaMemPrefetchAsync_ptsz: Symbol = symbol(
+        "cudaMemPrefetchAsync",
+        "cudaMemPrefetchAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemAdvise: Symbol = symbol("cudaMemAdvise", "cudaMemAdvise", "11.8");
+    pub static cudaMemRangeGetAttribute: Symbol = symbol(
+        "cudaMemRangeGetAttribute",
+        "cudaMemRangeGetAttribute",
+        "11.8",
+    );
+    pub static cudaMemRangeGetAttributes: Symbol = symbol(
+        "cudaMemRangeGetAttributes",
+        "cudaMemRangeGetAttributes",
+        "11.8",
+    );
+    pub static cudaMemcpyToArray: Symbol = symbol(
+        "cudaMemcpyToArray",
+        "cudaMemcpyToArray",
+        "11.8",
+    );
+    pub static cudaMemcpyToArray_ptds: Symbol = symbol(
+        "cudaMemcpyToArray",
+        "cudaMemcpyToArray_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpyFromArray: Symbol = symbol(
+        "cudaMemcpyFromArray",
+        "cudaMemcpyFromArray",
+        "11.8",
+    );
+    pub static cudaMemcpyFromArray_ptds: Symbol = symbol(
+        "cudaMemcpyFromArray",
+        "cudaMemcpyFromArray_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpyArrayToArray: Symbol = symbol(
+        "cudaMemcpyArrayToArray",
+        "cudaMemcpyArrayToArray",
+        "11.8",
+    );
+    pub static cudaMemcpyArrayToArray_ptds: Symbol = symbol(
+        "cudaMemcpyArrayToArray",
+        "cudaMemcpyArrayToArray_ptds",
+        "11.8",
+    );
+    pub static cudaMemcpyToArrayAsync: Symbol = symbol(
+        "cudaMemcpyToArrayAsync",
+        "cudaMemcpyToArrayAsync",
+        "11.8",
+    );
+    pub static cudaMemcpyToArrayAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyToArrayAsync",
+        "cudaMemcpyToArrayAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemcpyFromArrayAsync: Symbol = symbol(
+        "cudaMemcpyFromArrayAsync",
+        "cudaMemcpyFromArrayAsync",
+        "11.8",
+    );
+    pub static cudaMemcpyFromArrayAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyFromArrayAsync",
+        "cudaMemcpyFromArrayAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMallocAsync: Symbol = symbol(
+        "cudaMallocAsync",
+        "cudaMallocAsync",
+        "11.8",
+    );
+    pub static cudaMallocAsync_ptsz: Symbol = symbol(
+        "cudaMallocAsync",
+        "cudaMallocAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaFreeAsync: Symbol = symbol("cudaFreeAsync", "cudaFreeAsync", "11.8");
+    pub static cudaFreeAsync_ptsz: Symbol = symbol(
+        "cudaFreeAsync",
+        "cudaFreeAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemPoolTrimTo: Symbol = symbol(
+        "cudaMemPoolTrimTo",
+        "cudaMemPoolTrimTo",
+        "11.8",
+    );
+    pub static cudaMemPoolSetAttribute: Symbol = symbol(
+        "cudaMemPoolSetAttribute",
+        "cudaMemPoolSetAttribute",
+        "11.8",
+    );
+    pub static cudaMemPoolGetAttribute: Symbol = symbol(
+        "cudaMemPoolGetAttribute",
+        "cudaMemPoolGetAttribute",
+        "11.8",
+    );
+    pub static cudaMemPoolSetAccess: Symbol = symbol(
+        "cudaMemPoolSetAccess",
+        "cudaMemPoolSetAccess",
+        "11.8",
+    );
+    pub static cudaMemPoolGetAccess: Symbol = symbol(
+        "cudaMemPoolGetAccess",
+        "cudaMemPoolGetAccess",
+        "11.8",
+    );
+    pub static cudaMemPoolCreate: Symbol = symbol(
+        "cudaMemPoolCreate",
+        "cudaMemPoolCreate",
+        "11.8",
+    );
+    pub static cudaMemPoolDestroy: Symbol = symbol(
+        "cudaMemPoolDestroy",
+        "cudaMemPoolDestroy",
+        "11.8",
+    );
+    pub static cudaMallocFromPoolAsync: Symbol = symbol(
+        "cudaMallocFromPoolAsync",
+        "cudaMallocFromPoolAsync",
+        "11.8",
+    );
+    pub static cudaMallocFromPoolAsync_ptsz: Symbol = symbol(
+        "cudaMallocFromPoolAsync",
+        "cudaMallocFromPoolAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemPoolExportToShareableHandle: Symbol = symbol(
+        "cudaMemPoolExportToShareableHandle",
+        "cudaMemPoolExportToShareableHandle",
+        "11.8",
+    );
+    pub static cudaMemPoolImportFromShareableHandle: Symbol = symbol(
+        "cudaMemPoolImportFromShareableHandle",
+        "cudaMemPoolImportFromShareableHandle",
+        "11.8",
+    );
+    pub static cudaMemPoolExportPointer: Symbol = symbol(
+        "cudaMemPoolExportPointer",
+        "cudaMemPoolExportPointer",
+        "11.8",
+    );
+    pub static cudaMemPoolImportPointer: Symbol = symbol(
+        "cudaMemPoolImportPointer",
+        "cudaMemPoolImportPointer",
+        "11.8",
+    );
+    pub static cudaPointerGetAttributes: Symbol = symbol(
+        "cudaPointerGetAttributes",
+        "cudaPointerGetAttributes",
+        "11.8",
+    );
+    pub static cudaDeviceCanAccessPeer: Symbol = symbol(
+        "cudaDeviceCanAccessPeer",
+        "cudaDeviceCanAccessPeer",
+        "11.8",
+    );
+    pub static cudaDeviceEnablePeerAccess: Symbol = symbol(
+        "cudaDeviceEnablePeerAccess",
+        "cudaDeviceEnablePeerAccess",
+        "11.8",
+    );
+    pub static cudaDeviceDisablePeerAccess: Symbol = symbol(
+        "cudaDeviceDisablePeerAccess",
+        "cudaDeviceDisablePeerAccess",
+        "11.8",
+    );
+    pub static cudaGraphicsUnregisterResource: Symbol = symbol(
+        "cudaGraphicsUnregisterResource",
+        "cudaGraphicsUnregisterResource",
+        "11.8",
+    );
+    pub static cudaGraphicsResourceSetMapFlags: Symbol = symbol(
+        "cudaGraphicsResourceSetMapFlags",
+        "cudaGraphicsResourceSetMapFlags",
+        "11.8",
+    );
+    pub static cudaGraphicsMapResources: Symbol = symbol(
+        "cudaGraphicsMapResources",
+        "cudaGraphicsMapResources",
+        "11.8",
+    );
+    pub static cudaGraphicsUnmapResources: Symbol = symbol(
+        "cudaGraphicsUnmapResources",
+        "cudaGraphicsUnmapResources",
+        "11.8",
+    );
+    pub static cudaGraphicsResourceGetMappedPointer: Symbol = symbol(
+        "cudaGraphicsResourceGetMappedPointer",
+        "cudaGraphicsResourceGetMappedPointer",
+        "11.8",
+    );
+    pub static cudaGraphicsSubResourceGetMappedArray: Symbol = symbol(
+        "cudaGraphicsSubResourceGetMappedArray",
+        "cudaGraphicsSubResourceGetMappedArray",
+        "11.8",
+    );
+    pub static cudaGraphicsResourceGetMappedMipmappedArray: Symbol = symbol(
+        "cudaGraphicsResourceGetMappedMipmappedArray",
+        "cudaGraphicsResourceGetMappedMipmappedArray",
+        "11.8",
+    );
+    pub static cudaBindTexture: Symbol = symbol(
+        "cudaBindTexture",
+        "cudaBindTexture",
+        "11.8",
+    );
+    pub static cudaBindTexture2D: Symbol = symbol(
+        "cudaBindTexture2D",
+        "cudaBindTexture2D",
+        "11.8",
+    );
+    pub static cudaBindTextureToArray: Symbol = symbol(
+        "cudaBindTextureToArray",
+        "cudaBindTextureToArray",
+        "11.8",
+    );
+    pub static cudaBindTextureToMipmappedArray: Symbol = symbol(
+        "cudaBindTextureToMipmappedArray",
+        "cudaBindTextureToMipmappedArray",
+        "11.8",
+    );
+    pub static cudaUnbindTexture: Symbol = symbol(
+        "cudaUnbindTexture",
+        "cudaUnbindTexture",
+        "11.8",
+    );
+    pub static cudaGetTextureAlignmentOffset: Symbol = symbol(
+        "cudaGetTextureAlignmentOffset",
+        "cudaGetTextureAlignmentOffset",
+        "11.8",
+    );
+    pub static cudaGetTextureReference: Symbol = symbol(
+        "cudaGetTextureReference",
+        "cudaGetTextureReference",
+        "11.8",
+    );
+    pub static cudaBindSurfaceToArray: Symbol = symbol(
+        "cudaBindSurfaceToArray",
+        "cudaBindSurfaceToArray",
+        "11.8",
+    );
+    pub static cudaGetSurfaceReference: Symbol = symbol(
+        "cudaGetSurfaceReference",
+        "cudaGetSurfaceReference",
+        "11.8",
+    );
+    pub static cudaGetChannelDesc: Symbol = symbol(
+        "cudaGetChannelDesc",
+        "cudaGetChannelDesc",
+        "11.8",
+    );
+    pub static cudaCreateChannelDesc: Symbol = symbol(
+        "cudaCreateChannelDesc",
+        "cudaCreateChannelDesc",
+        "11.8",
+    );
+    pub static cudaCreateTextureObject: Symbol = symbol(
+        "cudaCreateTextureObject",
+        "cudaCreateTextureObject",
+        "11.8",
+    );
+    pub static cudaCreateTextureObject_v2: Symbol = symbol(
+        "cudaCreateTextureObject_v2",
+        "cudaCreateTextureObject_v2",
+        "11.8",
+    );
+    pub static cudaDestroyTextureObject: Symbol = symbol(
+        "cudaDestroyTextureObject",
+        "cudaDestroyTextureObject",
+        "11.8",
+    );
+    pub static cudaGetTextureObjectResourceDesc: Symbol = symbol(
+        "cudaGetTextureObjectResourceDesc",
+        "cudaGetTextureObjectResourceDesc",
+        "11.8",
+    );
+    pub static cudaGetTextureObjectTextureDesc: Symbol = symbol(
+        "cudaGetTextureObjectTextureDesc",
+        "cudaGetTextureObjectTextureDesc",
+        "11.8",
+    );
+    pub static cudaGetTextureObjectTextureDesc_v2: Symbol = symbol(
+        "cudaGetTextureObjectTextureDesc_v2",
+        "cudaGetTextureObjectTextureDesc_v2",
+        "11.8",
+    );
+    pub static cudaGetTextureObjectResourceViewDesc: Symbol = symbol(
+        "cudaGetTextureObjectResourceViewDesc",
+        "cudaGetTextureObjectResourceViewDesc",
+        "11.8",
+    );
+    pub static cudaCreateSurfaceObject: Symbol = symbol(
+        "cudaCreateSurfaceObject",
+        "cudaCreateSurfaceObject",
+        "11.8",
+    );
+    pub static cudaDestroySurfaceObject: Symbol = symbol(
+        "cudaDestroySurfaceObject",
+        "cudaDestroySurfaceObject",
+        "11.8",
+    );
+    pub static cudaGetSurfaceObjectResourceDesc: Symbol = symbol(
+        "cudaGetSurfaceObjectResourceDesc",
+        "cudaGetSurfaceObjectResourceDesc",
+        "11.8",
+    );
+    pub static cudaDriverGetVersion: Symbol = symbol(
+        "cudaDriverGetVersion",
+        "cudaDriverGetVersion",
+        "11.8",
+    );
+    pub static cudaRuntimeGetVersion: Symbol = symbol(
+        "cudaRuntimeGetVersion",
+        "cudaRuntimeGetVersion",
+        "11.8",
+    );
+    pub static cudaGraphCreate: Symbol = symbol(
+        "cudaGraphCreate",
+        "cudaGraphCreate",
+        "11.8",
+    );
+    pub static cudaGraphAddKernelNode: Symbol = symbol(
+        "cudaGraphAddKernelNode",
+        "cudaGraphAddKernelNode",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeGetParams: Symbol = symbol(
+        "cudaGraphKernelNodeGetParams",
+        "cudaGraphKernelNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeSetParams: Symbol = symbol(
+        "cudaGraphKernelNodeSetParams",
+        "cudaGraphKernelNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeCopyAttributes: Symbol = symbol(
+        "cudaGraphKernelNodeCopyAttributes",
+        "cudaGraphKernelNodeCopyAttributes",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeGetAttribute",
+        "cudaGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeSetAttribute",
+        "cudaGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphAddMemcpyNode: Symbol = symbol(
+        "cudaGraphAddMemcpyNode",
+        "cudaGraphAddMemcpyNode",
+        "11.8",
+    );
+    pub static cudaGraphAddMemcpyNodeToSymbol: Symbol = symbol(
+        "cudaGraphAddMemcpyNodeToSymbol",
+        "cudaGraphAddMemcpyNodeToSymbol",
+        "11.8",
+    );
+    pub static cudaGraphAddMemcpyNodeFromSymbol: Symbol = symbol(
+        "cudaGraphAddMemcpyNodeFromSymbol",
+        "cudaGraphAddMemcpyNodeFromSymbol",
+        "11.8",
+    );
+    pub static cudaGraphAddMemcpyNode1D: Symbol = symbol(
+        "cudaGraphAddMemcpyNode1D",
+        "cudaGraphAddMemcpyNode1D",
+        "11.8",
+    );
+    pub static cudaGraphMemcpyNodeGetParams: Symbol = symbol(
+        "cudaGraphMemcpyNodeGetParams",
+        "cudaGraphMemcpyNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphMemcpyNodeSetParams: Symbol = symbol(
+        "cudaGraphMemcpyNodeSetParams",
+        "cudaGraphMemcpyNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphMemcpyNodeSetParamsToSymbol: Symbol = symbol(
+        "cudaGraphMemcpyNodeSetParamsToSymbol",
+        "cudaGraphMemcpyNodeSetParamsToSymbol",
+        "11.8",
+    );
+    pub static cudaGraphMemcpyNodeSetParamsFromSymbol: Symbol = symbol(
+        "cudaGraphMemcpyNodeSetParamsFromSymbol",
+        "cudaGraphMemcpyNodeSetParamsFromSymbol",
+        "11.8",
+    );
+    pub static cudaGraphMemcpyNodeSetParams1D: Symbol = symbol(
+        "cudaGraphMemcpyNodeSetParams1D",
+        "cudaGraphMemcpyNodeSetParams1D",
+        "11.8",
+    );
+    pub static cudaGraphAddMemsetNode: Symbol = symbol(
+        "cudaGraphAddMemsetNode",
+        "cudaGraphAddMemsetNode",
+        "11.8",
+    );
+    pub static cudaGraphMemsetNodeGetParams: Symbol = symbol(
+        "cudaGraphMemsetNodeGetParams",
+        "cudaGraphMemsetNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphMemsetNodeSetParams: Symbol = symbol(
+        "cudaGraphMemsetNodeSetParams",
+        "cudaGraphMemsetNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddHostNode: Symbol = symbol(
+        "cudaGraphAddHostNode",
+        "cudaGraphAddHostNode",
+        "11.8",
+    );
+    pub static cudaGraphHostNodeGetParams: Symbol = symbol(
+        "cudaGraphHostNodeGetParams",
+        "cudaGraphHostNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphHostNodeSetParams: Symbol = symbol(
+        "cudaGraphHostNodeSetParams",
+        "cudaGraphHostNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddChildGraphNode: Symbol = symbol(
+        "cudaGraphAddChildGraphNode",
+        "cudaGraphAddChildGraphNode",
+        "11.8",
+    );
+    pub static cudaGraphChildGraphNodeGetGraph: Symbol = symbol(
+        "cudaGraphChildGraphNodeGetGraph",
+        "cudaGraphChildGraphNodeGetGraph",
+        "11.8",
+    );
+    pub static cudaGraphAddEmptyNode: Symbol = symbol(
+        "cudaGraphAddEmptyNode",
+        "cudaGraphAddEmptyNode",
+        "11.8",
+    );
+    pub static cudaGraphAddEventRecordNode: Symbol = symbol(
+        "cudaGraphAddEventRecordNode",
+        "cudaGraphAddEventRecordNode",
+        "11.8",
+    );
+    pub static cudaGraphEventRecordNodeGetEvent: Symbol = symbol(
+        "cudaGraphEventRecordNodeGetEvent",
+        "cudaGraphEventRecordNodeGetEvent",
+        "11.8",
+    );
+    pub static cudaGraphEventRecordNodeSetEvent: Symbol = symbol(
+        "cudaGraphEventRecordNodeSetEvent",
+        "cudaGraphEventRecordNodeSetEvent",
+        "11.8",
+    );
+    pub static cudaGraphAddEventWaitNode: Symbol = symbol(
+        "cudaGraphAddEventWaitNode",
+        "cudaGraphAddEventWaitNode",
+        "11.8",
+    );
+    pub static cudaGraphEventWaitNodeGetEvent: Symbol = symbol(
+        "cudaGraphEventWaitNodeGetEvent",
+        "cudaGraphEventWaitNodeGetEvent",
+        "11.8",
+    );
+    pub static cudaGraphEventWaitNodeSetEvent: Symbol = symbol(
+        "cudaGraphEventWaitNodeSetEvent",
+        "cudaGraphEventWaitNodeSetEvent",
+        "11.8",
+    );
+    pub static cudaGraphAddExternalSemaphoresSignalNode: Symbol = symbol(
+        "cudaGraphAddExternalSemaphoresSignalNode",
+        "cudaGraphAddExternalSemaphoresSignalNode",
+        "11.8",
+    );
+    pub static cudaGraphExternalSemaphoresSignalNodeGetParams: Symbol = symbol(
+        "cudaGraphExternalSemaphoresSignalNodeGetParams",
+        "cudaGraphExternalSemaphoresSignalNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
+        "cudaGraphExternalSemaphoresSignalNodeSetParams",
+        "cudaGraphExternalSemaphoresSignalNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddExternalSemaphoresWaitNode: Symbol = symbol(
+        "cudaGraphAddExternalSemaphoresWaitNode",
+        "cudaGraphAddExternalSemaphoresWaitNode",
+        "11.8",
+    );
+    pub static cudaGraphExternalSemaphoresWaitNodeGetParams: Symbol = symbol(
+        "cudaGraphExternalSemaphoresWaitNodeGetParams",
+        "cudaGraphExternalSemaphoresWaitNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
+        "cudaGraphExternalSemaphoresWaitNodeSetParams",
+        "cudaGraphExternalSemaphoresWaitNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddMemAllocNode: Symbol = symbol(
+        "cudaGraphAddMemAllocNode",
+        "cudaGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cudaGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cudaGraphMemAllocNodeGetParams",
+        "cudaGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddMemFreeNode: Symbol = symbol(
+        "cudaGraphAddMemFreeNode",
+        "cudaGraphAddMemFreeNode",
+        "11.8",
+    );
+    pub static cudaGraphMemFreeNodeGetParams: Symbol = symbol(
+        "cudaGraphMemFreeNodeGetParams",
+        "cudaGraphMemFreeNodeGetParams",
+        "11.8",
+    );
+    pub static cudaDeviceGraphMemTrim: Symbol = symbol(
+        "cudaDeviceGraphMemTrim",
+        "cudaDeviceGraphMemTrim",
+        "11.8",
+    );
+    pub static cudaDeviceGetGraphMemAttribute: Symbol = symbol(
+        "cudaDeviceGetGraphMemAttribute",
+        "cudaDeviceGetGraphMemAttribute",
+        "11.8",
+    );
+    pub static cudaDeviceSetGraphMemAttribute: Symbol = symbol(
+        "cudaDeviceSetGraphMemAttribute",
+        "cudaDeviceSetGraphMemAttribute",
+        "11.8",
+    );
+    pub static cudaGraphClone: Symbol = symbol(
+        "cudaGraphClone",
+        "cudaGraphClone",
+        "11.8",
+    );
+    pub static cudaGraphNodeFindInClone: Symbol = symbol(
+        "cudaGraphNodeFindInClone",
+        "cudaGraphNodeFindInClone",
+        "11.8",
+    );
+    pub static cudaGraphNodeGetType: Symbol = symbol(
+        "cudaGraphNodeGetType",
+        "cudaGraphNodeGetType",
+        "11.8",
+    );
+    pub static cudaGraphGetNodes: Symbol = symbol(
+        "cudaGraphGetNodes",
+        "cudaGraphGetNodes",
+        "11.8",
+    );
+    pub static cudaGraphGetRootNodes: Symbol = symbol(
+        "cudaGraphGetRootNodes",
+        "cudaGraphGetRootNodes",
+        "11.8",
+    );
+    pub static cudaGraphGetEdges: Symbol = symbol(
+        "cudaGraphGetEdges",
+        "cudaGraphGetEdges",
+        "11.8",
+    );
+    pub static cudaGraphNodeGetDependencies: Symbol = symbol(
+        "cudaGraphNodeGetDependencies",
+        "cudaGraphNodeGetDependencies",
+        "11.8",
+    );
+    pub static cudaGraphNodeGetDependentNodes: Symbol = symbol(
+        "cudaGraphNodeGetDependentNodes",
+        "cudaGraphNodeGetDependentNodes",
+        "11.8",
+    );
+    pub static cudaGraphAddDependencies: Symbol = symbol(
+        "cudaGraphAddDependencies",
+        "cudaGraphAddDependencies",
+        "11.8",
+    );
+    pub static cudaGraphRemoveDependencies: Symbol = symbol(
+        "cudaGraphRemoveDependencies",
+        "cudaGraphRemoveDependencies",
+        "11.8",
+    );
+    pub static cudaGraphDestroyNode: Symbol = symbol(
+        "cudaGraphDestroyNode",
+        "cudaGraphDestroyNode",
+        "11.8",
+    );
+    pub static cudaGraphInstantiate: Symbol = symbol(
+        "cudaGraphInstantiate",
+        "cudaGraphInstantiate",
+        "11.8",
+    );
+    pub static cudaGraphInstantiateWithFlags: Symbol = symbol(
+        "cudaGraphInstantiateWithFlags",
+        "cudaGraphInstantiateWithFlags",
+        "11.8",
+    );
+    pub static cudaGraphExecKernelNodeSetParams: Symbol = symbol(
+        "cudaGraphExecKernelNodeSetParams",
+        "cudaGraphExecKernelNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphExecMemcpyNodeSetParams: Symbol = symbol(
+        "cudaGraphExecMemcpyNodeSetParams",
+        "cudaGraphExecMemcpyNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphExecMemcpyNodeSetParamsToSymbol: Symbol = symbol(
+        "cudaGraphExecMemcpyNodeSetParamsToSymbol",
+        "cudaGraphExecMemcpyNodeSetParamsToSymbol",
+        "11.8",
+    );
+    pub static cudaGraphExecMemcpyNodeSetParamsFromSymbol: Symbol = symbol(
+        "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
+        "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
+        "11.8",
+    );
+    pub static cudaGraphExecMemcpyNodeSetParams1D: Symbol = symbol(
+        "cudaGraphExecMemcpyNodeSetParams1D",
+        "cudaGraphExecMemcpyNodeSetParams1D",
+        "11.8",
+    );
+    pub static cudaGraphExecMemsetNodeSetParams: Symbol = symbol(
+        "cudaGraphExecMemsetNodeSetParams",
+        "cudaGraphExecMemsetNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphExecHostNodeSetParams: Symbol = symbol(
+        "cudaGraphExecHostNodeSetParams",
+        "cudaGraphExecHostNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphExecChildGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphExecChildGraphNodeSetParams",
+        "cudaGraphExecChildGraphNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphExecEventRecordNodeSetEvent: Symbol = symbol(
+        "cudaGraphExecEventRecordNodeSetEvent",
+        "cudaGraphExecEventRecordNodeSetEvent",
+        "11.8",
+    );
+    pub static cudaGraphExecEventWaitNodeSetEvent: Symbol = symbol(
+        "cudaGraphExecEventWaitNodeSetEvent",
+        "cudaGraphExecEventWaitNodeSetEvent",
+        "11.8",
+    );
+    pub static cudaGraphExecExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
+        "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
+        "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphExecExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
+        "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
+        "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
+        "11.8",
+    );
+    pub static cudaGraphNodeSetEnabled: Symbol = symbol(
+        "cudaGraphNodeSetEnabled",
+        "cudaGraphNodeSetEnabled",
+        "11.8",
+    );
+    pub static cudaGraphNodeGetEnabled: Symbol = symbol(
+        "cudaGraphNodeGetEnabled",
+        "cudaGraphNodeGetEnabled",
+        "11.8",
+    );
+    pub static cudaGraphExecUpdate: Symbol = symbol(
+        "cudaGraphExecUpdate",
+        "cudaGraphExecUpdate",
+        "11.8",
+    );
+    pub static cudaGraphUpload: Symbol = symbol(
+        "cudaGraphUpload",
+        "cudaGraphUpload",
+        "11.8",
+    );
+    pub static cudaGraphUpload_ptsz: Symbol = symbol(
+        "cudaGraphUpload",
+        "cudaGraphUpload_ptsz",
+        "11.8",
+    );
+    pub static cudaGraphLaunch: Symbol = symbol(
+        "cudaGraphLaunch",
+        "cudaGraphLaunch",
+        "11.8",
+    );
+    pub static cudaGraphLaunch_ptsz: Symbol = symbol(
+        "cudaGraphLaunch",
+        "cudaGraphLaunch_ptsz",
+        "11.8",
+    );
+    pub static cudaGraphExecDestroy: Symbol = symbol(
+        "cudaGraphExecDestroy",
+        "cudaGraphExecDestroy",
+        "11.8",
+    );
+    pub static cudaGraphDestroy: Symbol = symbol(
+        "cudaGraphDestroy",
+        "cudaGraphDestroy",
+        "11.8",
+    );
+    pub static cudaGraphDebugDotPrint: Symbol = symbol(
+        "cudaGraphDebugDotPrint",
+        "cudaGraphDebugDotPrint",
+        "11.8",
+    );
+    pub static cudaUserObjectCreate: Symbol = symbol(
+        "cudaUserObjectCreate",
+        "cudaUserObjectCreate",
+        "11.8",
+    );
+    pub static cudaUserObjectRetain: Symbol = symbol(
+        "cudaUserObjectRetain",
+        "cudaUserObjectRetain",
+        "11.8",
+    );
+    pub static cudaUserObjectRelease: Symbol = symbol(
+        "cudaUserObjectRelease",
+        "cudaUserObjectRelease",
+        "11.8",
+    );
+    pub static cudaGraphRetainUserObject: Symbol = symbol(
+        "cudaGraphRetainUserObject",
+        "cudaGraphRetainUserObject",
+        "11.8",
+    );
+    pub static cudaGraphReleaseUserObject: Symbol = symbol(
+        "cudaGraphReleaseUserObject",
+        "cudaGraphReleaseUserObject",
+        "11.8",
+    );
+    pub static cudaGetDriverEntryPoint: Symbol = symbol(
+        "cudaGetDriverEntryPoint",
+        "cudaGetDriverEntryPoint",
+        "11.8",
+    );
+    pub static cudaGetDriverEntryPoint_ptsz: Symbol = symbol(
+        "cudaGetDriverEntryPoint",
+        "cudaGetDriverEntryPoint_ptsz",
+        "11.8",
+    );
+    pub static cudaGetExportTable: Symbol = symbol(
+        "cudaGetExportTable",
+        "cudaGetExportTable",
+        "11.8",
+    );
+    pub static cudaGetFuncBySymbol: Symbol = symbol(
+        "cudaGetFuncBySymbol",
+        "cudaGetFuncBySymbol",
+        "11.8",
+    );
+    pub static cudaProfilerInitialize: Symbol = symbol(
+        "cudaProfilerInitialize",
+        "cudaProfilerInitialize",
+        "11.8",
+    );
+    pub static cudaProfilerStart: Symbol = symbol(
+        "cudaProfilerStart",
+        "cudaProfilerStart",
+        "11.8",
+    );
+    pub static cudaProfilerStop: Symbol = symbol(
+        "cudaProfilerStop",
+        "cudaProfilerStop",
+        "11.8",
+    );
 }

@@ -30,17 +30,24 @@ use crate::revisions::runtime::v11_8::types::{
     cudaUserObject_t, dim3, surfaceReference, textureReference,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaDeviceReset(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -49,53 +56,49 @@ fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
 ///   the call.
 #[inline]
 pub unsafe fn device_reset() -> Result<()> {
-    symbols::cudaDeviceReset.resolve()?;
-    check("cudaDeviceReset", unsafe { sys::cudaDeviceReset() })
+    let status = unsafe { sys::cudaDeviceReset() };
+    checked(&symbols::cudaDeviceReset, status, ())
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Only waits for work that was already submitted.
 #[inline]
 pub fn device_synchronize() -> Result<()> {
-    symbols::cudaDeviceSynchronize.resolve()?;
-    check("cudaDeviceSynchronize", unsafe { sys::cudaDeviceSynchronize() })
+    let status = unsafe { sys::cudaDeviceSynchronize() };
+    checked(&symbols::cudaDeviceSynchronize, status, ())
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn device_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    symbols::cudaDeviceSetLimit.resolve()?;
-    check("cudaDeviceSetLimit", unsafe { sys::cudaDeviceSetLimit(limit, value) })
+    let status = unsafe { sys::cudaDeviceSetLimit(limit, value) };
+    checked(&symbols::cudaDeviceSetLimit, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pValue`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_limit(limit: cudaLimit) -> Result<usize> {
-    symbols::cudaDeviceGetLimit.resolve()?;
     let mut p_value: usize = Default::default();
-    check(
-        "cudaDeviceGetLimit",
-        unsafe { sys::cudaDeviceGetLimit(&mut p_value, limit) },
-    )?;
-    Ok(p_value)
+    let status = unsafe { sys::cudaDeviceGetLimit(&mut p_value, limit) };
+    checked(&symbols::cudaDeviceGetLimit, status, p_value)
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `maxWidthInElements`.
 ///
@@ -105,153 +108,131 @@ pub fn device_get_texture_1d_linear_max_width(
     fmt_desc: &cudaChannelFormatDesc,
     device: c_int,
 ) -> Result<usize> {
-    symbols::cudaDeviceGetTexture1DLinearMaxWidth.resolve()?;
     let mut max_width_in_elements: usize = Default::default();
-    check(
-        "cudaDeviceGetTexture1DLinearMaxWidth",
-        unsafe {
-            sys::cudaDeviceGetTexture1DLinearMaxWidth(
-                &mut max_width_in_elements,
-                fmt_desc,
-                device,
-            )
-        },
-    )?;
-    Ok(max_width_in_elements)
+    let status = unsafe {
+        sys::cudaDeviceGetTexture1DLinearMaxWidth(
+            &mut max_width_in_elements,
+            fmt_desc,
+            device,
+        )
+    };
+    checked(
+        &symbols::cudaDeviceGetTexture1DLinearMaxWidth,
+        status,
+        max_width_in_elements,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pCacheConfig`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_cache_config() -> Result<cudaFuncCache> {
-    symbols::cudaDeviceGetCacheConfig.resolve()?;
     let mut p_cache_config: cudaFuncCache = Default::default();
-    check(
-        "cudaDeviceGetCacheConfig",
-        unsafe { sys::cudaDeviceGetCacheConfig(&mut p_cache_config) },
-    )?;
-    Ok(p_cache_config)
+    let status = unsafe { sys::cudaDeviceGetCacheConfig(&mut p_cache_config) };
+    checked(&symbols::cudaDeviceGetCacheConfig, status, p_cache_config)
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `leastPriority`, `greatestPriority`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_stream_priority_range() -> Result<(c_int, c_int)> {
-    symbols::cudaDeviceGetStreamPriorityRange.resolve()?;
     let mut least_priority: c_int = Default::default();
     let mut greatest_priority: c_int = Default::default();
-    check(
-        "cudaDeviceGetStreamPriorityRange",
-        unsafe {
-            sys::cudaDeviceGetStreamPriorityRange(
-                &mut least_priority,
-                &mut greatest_priority,
-            )
-        },
-    )?;
-    Ok((least_priority, greatest_priority))
+    let status = unsafe {
+        sys::cudaDeviceGetStreamPriorityRange(
+            &mut least_priority,
+            &mut greatest_priority,
+        )
+    };
+    checked(
+        &symbols::cudaDeviceGetStreamPriorityRange,
+        status,
+        (least_priority, greatest_priority),
+    )
 }
 
 /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn device_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    symbols::cudaDeviceSetCacheConfig.resolve()?;
-    check(
-        "cudaDeviceSetCacheConfig",
-        unsafe { sys::cudaDeviceSetCacheConfig(cache_config) },
-    )
+    let status = unsafe { sys::cudaDeviceSetCacheConfig(cache_config) };
+    checked(&symbols::cudaDeviceSetCacheConfig, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pConfig`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    symbols::cudaDeviceGetSharedMemConfig.resolve()?;
     let mut p_config: cudaSharedMemConfig = Default::default();
-    check(
-        "cudaDeviceGetSharedMemConfig",
-        unsafe { sys::cudaDeviceGetSharedMemConfig(&mut p_config) },
-    )?;
-    Ok(p_config)
+    let status = unsafe { sys::cudaDeviceGetSharedMemConfig(&mut p_config) };
+    checked(&symbols::cudaDeviceGetSharedMemConfig, status, p_config)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    symbols::cudaDeviceSetSharedMemConfig.resolve()?;
-    check(
-        "cudaDeviceSetSharedMemConfig",
-        unsafe { sys::cudaDeviceSetSharedMemConfig(config) },
-    )
+    let status = unsafe { sys::cudaDeviceSetSharedMemConfig(config) };
+    checked(&symbols::cudaDeviceSetSharedMemConfig, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
-    symbols::cudaDeviceGetByPCIBusId.resolve()?;
     let mut device: c_int = Default::default();
-    check(
-        "cudaDeviceGetByPCIBusId",
-        unsafe {
-            sys::cudaDeviceGetByPCIBusId(
-                &mut device,
-                support::string_ptr(Some(pci_bus_id)),
-            )
-        },
-    )?;
-    Ok(device)
+    let status = unsafe {
+        sys::cudaDeviceGetByPCIBusId(&mut device, support::string_ptr(Some(pci_bus_id)))
+    };
+    checked(&symbols::cudaDeviceGetByPCIBusId, status, device)
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pciBusId`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
-    symbols::cudaDeviceGetPCIBusId.resolve()?;
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    check(
-        "cudaDeviceGetPCIBusId",
-        unsafe { sys::cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device) },
-    )?;
+    let status = unsafe {
+        sys::cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device)
+    };
+    checked(&symbols::cudaDeviceGetPCIBusId, status, ())?;
     Ok(support::c_string(&pci_bus_id))
 }
 
 /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -261,18 +242,14 @@ pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHandle_t> {
-    symbols::cudaIpcGetEventHandle.resolve()?;
     let mut handle: cudaIpcEventHandle_t = Default::default();
-    check(
-        "cudaIpcGetEventHandle",
-        unsafe { sys::cudaIpcGetEventHandle(&mut handle, event) },
-    )?;
-    Ok(handle)
+    let status = unsafe { sys::cudaIpcGetEventHandle(&mut handle, event) };
+    checked(&symbols::cudaIpcGetEventHandle, status, handle)
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `event`.
 ///
@@ -283,18 +260,14 @@ pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHan
 pub unsafe fn ipc_open_event_handle(
     handle: cudaIpcEventHandle_t,
 ) -> Result<cudaEvent_t> {
-    symbols::cudaIpcOpenEventHandle.resolve()?;
     let mut event: cudaEvent_t = Default::default();
-    check(
-        "cudaIpcOpenEventHandle",
-        unsafe { sys::cudaIpcOpenEventHandle(&mut event, handle) },
-    )?;
-    Ok(event)
+    let status = unsafe { sys::cudaIpcOpenEventHandle(&mut event, handle) };
+    checked(&symbols::cudaIpcOpenEventHandle, status, event)
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `handle`.
 ///
@@ -305,18 +278,14 @@ pub unsafe fn ipc_open_event_handle(
 /// - `devPtr` is the base of a device allocation, which is not freed while another process has it open.
 #[inline]
 pub unsafe fn ipc_get_mem_handle(dev_ptr: *mut c_void) -> Result<cudaIpcMemHandle_t> {
-    symbols::cudaIpcGetMemHandle.resolve()?;
     let mut handle: cudaIpcMemHandle_t = Default::default();
-    check(
-        "cudaIpcGetMemHandle",
-        unsafe { sys::cudaIpcGetMemHandle(&mut handle, dev_ptr) },
-    )?;
-    Ok(handle)
+    let status = unsafe { sys::cudaIpcGetMemHandle(&mut handle, dev_ptr) };
+    checked(&symbols::cudaIpcGetMemHandle, status, handle)
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
@@ -328,18 +297,14 @@ pub unsafe fn ipc_open_mem_handle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> Result<*mut c_void> {
-    symbols::cudaIpcOpenMemHandle.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check(
-        "cudaIpcOpenMemHandle",
-        unsafe { sys::cudaIpcOpenMemHandle(&mut dev_ptr, handle, flags) },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe { sys::cudaIpcOpenMemHandle(&mut dev_ptr, handle, flags) };
+    checked(&symbols::cudaIpcOpenMemHandle, status, dev_ptr)
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -348,13 +313,13 @@ pub unsafe fn ipc_open_mem_handle(
 /// - `devPtr` came from `cudaIpcOpenMemHandle`, and neither pending nor later work uses the mapping.
 #[inline]
 pub unsafe fn ipc_close_mem_handle(dev_ptr: *mut c_void) -> Result<()> {
-    symbols::cudaIpcCloseMemHandle.resolve()?;
-    check("cudaIpcCloseMemHandle", unsafe { sys::cudaIpcCloseMemHandle(dev_ptr) })
+    let status = unsafe { sys::cudaIpcCloseMemHandle(dev_ptr) };
+    checked(&symbols::cudaIpcCloseMemHandle, status, ())
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Only waits until earlier writes are visible.
 #[inline]
@@ -362,16 +327,13 @@ pub fn device_flush_gpu_direct_rdma_writes(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    symbols::cudaDeviceFlushGPUDirectRDMAWrites.resolve()?;
-    check(
-        "cudaDeviceFlushGPUDirectRDMAWrites",
-        unsafe { sys::cudaDeviceFlushGPUDirectRDMAWrites(target, scope) },
-    )
+    let status = unsafe { sys::cudaDeviceFlushGPUDirectRDMAWrites(target, scope) };
+    checked(&symbols::cudaDeviceFlushGPUDirectRDMAWrites, status, ())
 }
 
 /// `cudaError_t cudaThreadExit(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -381,37 +343,37 @@ pub fn device_flush_gpu_direct_rdma_writes(
 #[deprecated]
 #[inline]
 pub unsafe fn thread_exit() -> Result<()> {
-    symbols::cudaThreadExit.resolve()?;
-    check("cudaThreadExit", unsafe { sys::cudaThreadExit() })
+    let status = unsafe { sys::cudaThreadExit() };
+    checked(&symbols::cudaThreadExit, status, ())
 }
 
 /// `cudaError_t cudaThreadSynchronize(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Only waits for work that was already submitted.
 #[deprecated]
 #[inline]
 pub fn thread_synchronize() -> Result<()> {
-    symbols::cudaThreadSynchronize.resolve()?;
-    check("cudaThreadSynchronize", unsafe { sys::cudaThreadSynchronize() })
+    let status = unsafe { sys::cudaThreadSynchronize() };
+    checked(&symbols::cudaThreadSynchronize, status, ())
 }
 
 /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[deprecated]
 #[inline]
 pub fn thread_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    symbols::cudaThreadSetLimit.resolve()?;
-    check("cudaThreadSetLimit", unsafe { sys::cudaThreadSetLimit(limit, value) })
+    let status = unsafe { sys::cudaThreadSetLimit(limit, value) };
+    checked(&symbols::cudaThreadSetLimit, status, ())
 }
 
 /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pValue`.
 ///
@@ -419,18 +381,14 @@ pub fn thread_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
 #[deprecated]
 #[inline]
 pub fn thread_get_limit(limit: cudaLimit) -> Result<usize> {
-    symbols::cudaThreadGetLimit.resolve()?;
     let mut p_value: usize = Default::default();
-    check(
-        "cudaThreadGetLimit",
-        unsafe { sys::cudaThreadGetLimit(&mut p_value, limit) },
-    )?;
-    Ok(p_value)
+    let status = unsafe { sys::cudaThreadGetLimit(&mut p_value, limit) };
+    checked(&symbols::cudaThreadGetLimit, status, p_value)
 }
 
 /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pCacheConfig`.
 ///
@@ -438,55 +396,48 @@ pub fn thread_get_limit(limit: cudaLimit) -> Result<usize> {
 #[deprecated]
 #[inline]
 pub fn thread_get_cache_config() -> Result<cudaFuncCache> {
-    symbols::cudaThreadGetCacheConfig.resolve()?;
     let mut p_cache_config: cudaFuncCache = Default::default();
-    check(
-        "cudaThreadGetCacheConfig",
-        unsafe { sys::cudaThreadGetCacheConfig(&mut p_cache_config) },
-    )?;
-    Ok(p_cache_config)
+    let status = unsafe { sys::cudaThreadGetCacheConfig(&mut p_cache_config) };
+    checked(&symbols::cudaThreadGetCacheConfig, status, p_cache_config)
 }
 
 /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[deprecated]
 #[inline]
 pub fn thread_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    symbols::cudaThreadSetCacheConfig.resolve()?;
-    check(
-        "cudaThreadSetCacheConfig",
-        unsafe { sys::cudaThreadSetCacheConfig(cache_config) },
-    )
+    let status = unsafe { sys::cudaThreadSetCacheConfig(cache_config) };
+    checked(&symbols::cudaThreadSetCacheConfig, status, ())
 }
 
 /// `cudaError_t cudaGetLastError(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Touches only the calling thread's error code.
 #[inline]
 pub fn get_last_error() -> Result<()> {
-    symbols::cudaGetLastError.resolve()?;
-    check("cudaGetLastError", unsafe { sys::cudaGetLastError() })
+    let status = unsafe { sys::cudaGetLastError() };
+    checked(&symbols::cudaGetLastError, status, ())
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Touches only the calling thread's error code.
 #[inline]
 pub fn peek_at_last_error() -> Result<()> {
-    symbols::cudaPeekAtLastError.resolve()?;
-    check("cudaPeekAtLastError", unsafe { sys::cudaPeekAtLastError() })
+    let status = unsafe { sys::cudaPeekAtLastError() };
+    checked(&symbols::cudaPeekAtLastError, status, ())
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns the C function's result.
 ///
@@ -500,7 +451,7 @@ pub fn get_error_name(error: cudaError_t) -> Result<CString> {
 
 /// `const char *cudaGetErrorString(cudaError_t error)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns the C function's result.
 ///
@@ -514,76 +465,63 @@ pub fn get_error_string(error: cudaError_t) -> Result<CString> {
 
 /// `cudaError_t cudaGetDeviceCount(int *count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `count`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_count() -> Result<c_int> {
-    symbols::cudaGetDeviceCount.resolve()?;
     let mut count: c_int = Default::default();
-    check("cudaGetDeviceCount", unsafe { sys::cudaGetDeviceCount(&mut count) })?;
-    Ok(count)
+    let status = unsafe { sys::cudaGetDeviceCount(&mut count) };
+    checked(&symbols::cudaGetDeviceCount, status, count)
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `prop`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
-    symbols::cudaGetDeviceProperties.resolve()?;
     let mut prop: cudaDeviceProp = Default::default();
-    check(
-        "cudaGetDeviceProperties",
-        unsafe { sys::cudaGetDeviceProperties(&mut prop, device) },
-    )?;
-    Ok(prop)
+    let status = unsafe { sys::cudaGetDeviceProperties(&mut prop, device) };
+    checked(&symbols::cudaGetDeviceProperties, status, prop)
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int> {
-    symbols::cudaDeviceGetAttribute.resolve()?;
     let mut value: c_int = Default::default();
-    check(
-        "cudaDeviceGetAttribute",
-        unsafe { sys::cudaDeviceGetAttribute(&mut value, attr, device) },
-    )?;
-    Ok(value)
+    let status = unsafe { sys::cudaDeviceGetAttribute(&mut value, attr, device) };
+    checked(&symbols::cudaDeviceGetAttribute, status, value)
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    symbols::cudaDeviceGetDefaultMemPool.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaDeviceGetDefaultMemPool",
-        unsafe { sys::cudaDeviceGetDefaultMemPool(&mut mem_pool, device) },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe { sys::cudaDeviceGetDefaultMemPool(&mut mem_pool, device) };
+    checked(&symbols::cudaDeviceGetDefaultMemPool, status, mem_pool)
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -591,31 +529,27 @@ pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Result<()> {
-    symbols::cudaDeviceSetMemPool.resolve()?;
-    check("cudaDeviceSetMemPool", unsafe { sys::cudaDeviceSetMemPool(device, mem_pool) })
+    let status = unsafe { sys::cudaDeviceSetMemPool(device, mem_pool) };
+    checked(&symbols::cudaDeviceSetMemPool, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    symbols::cudaDeviceGetMemPool.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaDeviceGetMemPool",
-        unsafe { sys::cudaDeviceGetMemPool(&mut mem_pool, device) },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe { sys::cudaDeviceGetMemPool(&mut mem_pool, device) };
+    checked(&symbols::cudaDeviceGetMemPool, status, mem_pool)
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -628,18 +562,15 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
     device: c_int,
     flags: c_int,
 ) -> Result<()> {
-    symbols::cudaDeviceGetNvSciSyncAttributes.resolve()?;
-    check(
-        "cudaDeviceGetNvSciSyncAttributes",
-        unsafe {
-            sys::cudaDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, device, flags)
-        },
-    )
+    let status = unsafe {
+        sys::cudaDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, device, flags)
+    };
+    checked(&symbols::cudaDeviceGetNvSciSyncAttributes, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value`.
 ///
@@ -650,20 +581,16 @@ pub fn device_get_p2p_attribute(
     src_device: c_int,
     dst_device: c_int,
 ) -> Result<c_int> {
-    symbols::cudaDeviceGetP2PAttribute.resolve()?;
     let mut value: c_int = Default::default();
-    check(
-        "cudaDeviceGetP2PAttribute",
-        unsafe {
-            sys::cudaDeviceGetP2PAttribute(&mut value, attr, src_device, dst_device)
-        },
-    )?;
-    Ok(value)
+    let status = unsafe {
+        sys::cudaDeviceGetP2PAttribute(&mut value, attr, src_device, dst_device)
+    };
+    checked(&symbols::cudaDeviceGetP2PAttribute, status, value)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
@@ -672,41 +599,39 @@ pub fn device_get_p2p_attribute(
 /// - The `name` in `prop` contains a zero byte.
 #[inline]
 pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
-    symbols::cudaChooseDevice.resolve()?;
     let mut device: c_int = Default::default();
-    check("cudaChooseDevice", unsafe { sys::cudaChooseDevice(&mut device, prop) })?;
-    Ok(device)
+    let status = unsafe { sys::cudaChooseDevice(&mut device, prop) };
+    checked(&symbols::cudaChooseDevice, status, device)
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Selects or starts a device; every allocation and handle stays valid.
 #[inline]
 pub fn set_device(device: c_int) -> Result<()> {
-    symbols::cudaSetDevice.resolve()?;
-    check("cudaSetDevice", unsafe { sys::cudaSetDevice(device) })
+    let status = unsafe { sys::cudaSetDevice(device) };
+    checked(&symbols::cudaSetDevice, status, ())
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device() -> Result<c_int> {
-    symbols::cudaGetDevice.resolve()?;
     let mut device: c_int = Default::default();
-    check("cudaGetDevice", unsafe { sys::cudaGetDevice(&mut device) })?;
-    Ok(device)
+    let status = unsafe { sys::cudaGetDevice(&mut device) };
+    checked(&symbols::cudaGetDevice, status, device)
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
@@ -715,75 +640,68 @@ pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
         "cudaSetValidDevices",
         &[Some(device_arr.len())],
     )?;
-    symbols::cudaSetValidDevices.resolve()?;
-    check(
-        "cudaSetValidDevices",
-        unsafe { sys::cudaSetValidDevices(support::slice_ptr(device_arr), len) },
-    )
+    let status = unsafe {
+        sys::cudaSetValidDevices(support::slice_ptr(device_arr), len)
+    };
+    checked(&symbols::cudaSetValidDevices, status, ())
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn set_device_flags(flags: c_uint) -> Result<()> {
-    symbols::cudaSetDeviceFlags.resolve()?;
-    check("cudaSetDeviceFlags", unsafe { sys::cudaSetDeviceFlags(flags) })
+    let status = unsafe { sys::cudaSetDeviceFlags(flags) };
+    checked(&symbols::cudaSetDeviceFlags, status, ())
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `flags`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_flags() -> Result<c_uint> {
-    symbols::cudaGetDeviceFlags.resolve()?;
     let mut flags: c_uint = Default::default();
-    check("cudaGetDeviceFlags", unsafe { sys::cudaGetDeviceFlags(&mut flags) })?;
-    Ok(flags)
+    let status = unsafe { sys::cudaGetDeviceFlags(&mut flags) };
+    checked(&symbols::cudaGetDeviceFlags, status, flags)
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pStream`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn stream_create() -> Result<cudaStream_t> {
-    symbols::cudaStreamCreate.resolve()?;
     let mut p_stream: cudaStream_t = Default::default();
-    check("cudaStreamCreate", unsafe { sys::cudaStreamCreate(&mut p_stream) })?;
-    Ok(p_stream)
+    let status = unsafe { sys::cudaStreamCreate(&mut p_stream) };
+    checked(&symbols::cudaStreamCreate, status, p_stream)
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pStream`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
-    symbols::cudaStreamCreateWithFlags.resolve()?;
     let mut p_stream: cudaStream_t = Default::default();
-    check(
-        "cudaStreamCreateWithFlags",
-        unsafe { sys::cudaStreamCreateWithFlags(&mut p_stream, flags) },
-    )?;
-    Ok(p_stream)
+    let status = unsafe { sys::cudaStreamCreateWithFlags(&mut p_stream, flags) };
+    checked(&symbols::cudaStreamCreateWithFlags, status, p_stream)
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pStream`.
 ///
@@ -793,18 +711,16 @@ pub fn stream_create_with_priority(
     flags: c_uint,
     priority: c_int,
 ) -> Result<cudaStream_t> {
-    symbols::cudaStreamCreateWithPriority.resolve()?;
     let mut p_stream: cudaStream_t = Default::default();
-    check(
-        "cudaStreamCreateWithPriority",
-        unsafe { sys::cudaStreamCreateWithPriority(&mut p_stream, flags, priority) },
-    )?;
-    Ok(p_stream)
+    let status = unsafe {
+        sys::cudaStreamCreateWithPriority(&mut p_stream, flags, priority)
+    };
+    checked(&symbols::cudaStreamCreateWithPriority, status, p_stream)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `priority`.
 ///
@@ -814,18 +730,14 @@ pub fn stream_create_with_priority(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
-    symbols::cudaStreamGetPriority.resolve()?;
     let mut priority: c_int = Default::default();
-    check(
-        "cudaStreamGetPriority",
-        unsafe { sys::cudaStreamGetPriority(h_stream, &mut priority) },
-    )?;
-    Ok(priority)
+    let status = unsafe { sys::cudaStreamGetPriority(h_stream, &mut priority) };
+    checked(&symbols::cudaStreamGetPriority, status, priority)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
 ///
-/// Binds `cudaStreamGetPriority_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `priority`.
 ///
@@ -835,18 +747,14 @@ pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
-    symbols::cudaStreamGetPriority_ptsz.resolve()?;
     let mut priority: c_int = Default::default();
-    check(
-        "cudaStreamGetPriority",
-        unsafe { sys::cudaStreamGetPriority_ptsz(h_stream, &mut priority) },
-    )?;
-    Ok(priority)
+    let status = unsafe { sys::cudaStreamGetPriority_ptsz(h_stream, &mut priority) };
+    checked(&symbols::cudaStreamGetPriority_ptsz, status, priority)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -856,18 +764,14 @@ pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
-    symbols::cudaStreamGetFlags.resolve()?;
     let mut flags: c_uint = Default::default();
-    check(
-        "cudaStreamGetFlags",
-        unsafe { sys::cudaStreamGetFlags(h_stream, &mut flags) },
-    )?;
-    Ok(flags)
+    let status = unsafe { sys::cudaStreamGetFlags(h_stream, &mut flags) };
+    checked(&symbols::cudaStreamGetFlags, status, flags)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
 ///
-/// Binds `cudaStreamGetFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -877,32 +781,25 @@ pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags__per_thread(h_stream: cudaStream_t) -> Result<c_uint> {
-    symbols::cudaStreamGetFlags_ptsz.resolve()?;
     let mut flags: c_uint = Default::default();
-    check(
-        "cudaStreamGetFlags",
-        unsafe { sys::cudaStreamGetFlags_ptsz(h_stream, &mut flags) },
-    )?;
-    Ok(flags)
+    let status = unsafe { sys::cudaStreamGetFlags_ptsz(h_stream, &mut flags) };
+    checked(&symbols::cudaStreamGetFlags_ptsz, status, flags)
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Affects caching, not the contents of memory.
 #[inline]
 pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
-    symbols::cudaCtxResetPersistingL2Cache.resolve()?;
-    check(
-        "cudaCtxResetPersistingL2Cache",
-        unsafe { sys::cudaCtxResetPersistingL2Cache() },
-    )
+    let status = unsafe { sys::cudaCtxResetPersistingL2Cache() };
+    checked(&symbols::cudaCtxResetPersistingL2Cache, status, ())
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -914,13 +811,13 @@ pub unsafe fn stream_copy_attributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaStreamCopyAttributes.resolve()?;
-    check("cudaStreamCopyAttributes", unsafe { sys::cudaStreamCopyAttributes(dst, src) })
+    let status = unsafe { sys::cudaStreamCopyAttributes(dst, src) };
+    checked(&symbols::cudaStreamCopyAttributes, status, ())
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
 ///
-/// Binds `cudaStreamCopyAttributes_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -932,16 +829,13 @@ pub unsafe fn stream_copy_attributes__per_thread(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaStreamCopyAttributes_ptsz.resolve()?;
-    check(
-        "cudaStreamCopyAttributes",
-        unsafe { sys::cudaStreamCopyAttributes_ptsz(dst, src) },
-    )
+    let status = unsafe { sys::cudaStreamCopyAttributes_ptsz(dst, src) };
+    checked(&symbols::cudaStreamCopyAttributes_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -954,18 +848,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cudaStreamGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -978,18 +868,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1005,16 +893,13 @@ pub unsafe fn stream_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1030,16 +915,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1048,13 +930,13 @@ pub unsafe fn stream_set_attribute__per_thread(
 /// - No thread uses `stream` during or after the call.
 #[inline]
 pub unsafe fn stream_destroy(stream: cudaStream_t) -> Result<()> {
-    symbols::cudaStreamDestroy.resolve()?;
-    check("cudaStreamDestroy", unsafe { sys::cudaStreamDestroy(stream) })
+    let status = unsafe { sys::cudaStreamDestroy(stream) };
+    checked(&symbols::cudaStreamDestroy, status, ())
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1067,16 +949,13 @@ pub unsafe fn stream_wait_event(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaStreamWaitEvent.resolve()?;
-    check(
-        "cudaStreamWaitEvent",
-        unsafe { sys::cudaStreamWaitEvent(stream, event, flags) },
-    )
+    let status = unsafe { sys::cudaStreamWaitEvent(stream, event, flags) };
+    checked(&symbols::cudaStreamWaitEvent, status, ())
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
 ///
-/// Binds `cudaStreamWaitEvent_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1089,16 +968,13 @@ pub unsafe fn stream_wait_event__per_thread(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaStreamWaitEvent_ptsz.resolve()?;
-    check(
-        "cudaStreamWaitEvent",
-        unsafe { sys::cudaStreamWaitEvent_ptsz(stream, event, flags) },
-    )
+    let status = unsafe { sys::cudaStreamWaitEvent_ptsz(stream, event, flags) };
+    checked(&symbols::cudaStreamWaitEvent_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1117,16 +993,15 @@ pub unsafe fn stream_add_callback(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaStreamAddCallback.resolve()?;
-    check(
-        "cudaStreamAddCallback",
-        unsafe { sys::cudaStreamAddCallback(stream, callback, user_data, flags) },
-    )
+    let status = unsafe {
+        sys::cudaStreamAddCallback(stream, callback, user_data, flags)
+    };
+    checked(&symbols::cudaStreamAddCallback, status, ())
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
 ///
-/// Binds `cudaStreamAddCallback_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1145,16 +1020,15 @@ pub unsafe fn stream_add_callback__per_thread(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaStreamAddCallback_ptsz.resolve()?;
-    check(
-        "cudaStreamAddCallback",
-        unsafe { sys::cudaStreamAddCallback_ptsz(stream, callback, user_data, flags) },
-    )
+    let status = unsafe {
+        sys::cudaStreamAddCallback_ptsz(stream, callback, user_data, flags)
+    };
+    checked(&symbols::cudaStreamAddCallback_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1162,13 +1036,13 @@ pub unsafe fn stream_add_callback__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
-    symbols::cudaStreamSynchronize.resolve()?;
-    check("cudaStreamSynchronize", unsafe { sys::cudaStreamSynchronize(stream) })
+    let status = unsafe { sys::cudaStreamSynchronize(stream) };
+    checked(&symbols::cudaStreamSynchronize, status, ())
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
 ///
-/// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1176,13 +1050,13 @@ pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()> {
-    symbols::cudaStreamSynchronize_ptsz.resolve()?;
-    check("cudaStreamSynchronize", unsafe { sys::cudaStreamSynchronize_ptsz(stream) })
+    let status = unsafe { sys::cudaStreamSynchronize_ptsz(stream) };
+    checked(&symbols::cudaStreamSynchronize_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
@@ -1192,18 +1066,17 @@ pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
-    symbols::cudaStreamQuery.resolve()?;
     let status = unsafe { sys::cudaStreamQuery(stream) };
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    check("cudaStreamQuery", status)?;
+    checked(&symbols::cudaStreamQuery, status, ())?;
     Ok(true)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
 ///
-/// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
@@ -1213,18 +1086,17 @@ pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
-    symbols::cudaStreamQuery_ptsz.resolve()?;
     let status = unsafe { sys::cudaStreamQuery_ptsz(stream) };
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    check("cudaStreamQuery", status)?;
+    checked(&symbols::cudaStreamQuery_ptsz, status, ())?;
     Ok(true)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1240,16 +1112,15 @@ pub unsafe fn stream_attach_mem_async(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaStreamAttachMemAsync.resolve()?;
-    check(
-        "cudaStreamAttachMemAsync",
-        unsafe { sys::cudaStreamAttachMemAsync(stream, dev_ptr, length, flags) },
-    )
+    let status = unsafe {
+        sys::cudaStreamAttachMemAsync(stream, dev_ptr, length, flags)
+    };
+    checked(&symbols::cudaStreamAttachMemAsync, status, ())
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
 ///
-/// Binds `cudaStreamAttachMemAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1265,16 +1136,15 @@ pub unsafe fn stream_attach_mem_async__per_thread(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaStreamAttachMemAsync_ptsz.resolve()?;
-    check(
-        "cudaStreamAttachMemAsync",
-        unsafe { sys::cudaStreamAttachMemAsync_ptsz(stream, dev_ptr, length, flags) },
-    )
+    let status = unsafe {
+        sys::cudaStreamAttachMemAsync_ptsz(stream, dev_ptr, length, flags)
+    };
+    checked(&symbols::cudaStreamAttachMemAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1287,13 +1157,13 @@ pub unsafe fn stream_begin_capture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    symbols::cudaStreamBeginCapture.resolve()?;
-    check("cudaStreamBeginCapture", unsafe { sys::cudaStreamBeginCapture(stream, mode) })
+    let status = unsafe { sys::cudaStreamBeginCapture(stream, mode) };
+    checked(&symbols::cudaStreamBeginCapture, status, ())
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
 ///
-/// Binds `cudaStreamBeginCapture_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1306,32 +1176,26 @@ pub unsafe fn stream_begin_capture__per_thread(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    symbols::cudaStreamBeginCapture_ptsz.resolve()?;
-    check(
-        "cudaStreamBeginCapture",
-        unsafe { sys::cudaStreamBeginCapture_ptsz(stream, mode) },
-    )
+    let status = unsafe { sys::cudaStreamBeginCapture_ptsz(stream, mode) };
+    checked(&symbols::cudaStreamBeginCapture_ptsz, status, ())
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn thread_exchange_stream_capture_mode(
     mode: &mut cudaStreamCaptureMode,
 ) -> Result<()> {
-    symbols::cudaThreadExchangeStreamCaptureMode.resolve()?;
-    check(
-        "cudaThreadExchangeStreamCaptureMode",
-        unsafe { sys::cudaThreadExchangeStreamCaptureMode(mode) },
-    )
+    let status = unsafe { sys::cudaThreadExchangeStreamCaptureMode(mode) };
+    checked(&symbols::cudaThreadExchangeStreamCaptureMode, status, ())
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraph`.
 ///
@@ -1341,18 +1205,14 @@ pub fn thread_exchange_stream_capture_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
-    symbols::cudaStreamEndCapture.resolve()?;
     let mut p_graph: cudaGraph_t = Default::default();
-    check(
-        "cudaStreamEndCapture",
-        unsafe { sys::cudaStreamEndCapture(stream, &mut p_graph) },
-    )?;
-    Ok(p_graph)
+    let status = unsafe { sys::cudaStreamEndCapture(stream, &mut p_graph) };
+    checked(&symbols::cudaStreamEndCapture, status, p_graph)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
 ///
-/// Binds `cudaStreamEndCapture_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraph`.
 ///
@@ -1364,18 +1224,14 @@ pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
 pub unsafe fn stream_end_capture__per_thread(
     stream: cudaStream_t,
 ) -> Result<cudaGraph_t> {
-    symbols::cudaStreamEndCapture_ptsz.resolve()?;
     let mut p_graph: cudaGraph_t = Default::default();
-    check(
-        "cudaStreamEndCapture",
-        unsafe { sys::cudaStreamEndCapture_ptsz(stream, &mut p_graph) },
-    )?;
-    Ok(p_graph)
+    let status = unsafe { sys::cudaStreamEndCapture_ptsz(stream, &mut p_graph) };
+    checked(&symbols::cudaStreamEndCapture_ptsz, status, p_graph)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pCaptureStatus`.
 ///
@@ -1387,18 +1243,14 @@ pub unsafe fn stream_end_capture__per_thread(
 pub unsafe fn stream_is_capturing(
     stream: cudaStream_t,
 ) -> Result<cudaStreamCaptureStatus> {
-    symbols::cudaStreamIsCapturing.resolve()?;
     let mut p_capture_status: cudaStreamCaptureStatus = Default::default();
-    check(
-        "cudaStreamIsCapturing",
-        unsafe { sys::cudaStreamIsCapturing(stream, &mut p_capture_status) },
-    )?;
-    Ok(p_capture_status)
+    let status = unsafe { sys::cudaStreamIsCapturing(stream, &mut p_capture_status) };
+    checked(&symbols::cudaStreamIsCapturing, status, p_capture_status)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
 ///
-/// Binds `cudaStreamIsCapturing_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pCaptureStatus`.
 ///
@@ -1410,18 +1262,16 @@ pub unsafe fn stream_is_capturing(
 pub unsafe fn stream_is_capturing__per_thread(
     stream: cudaStream_t,
 ) -> Result<cudaStreamCaptureStatus> {
-    symbols::cudaStreamIsCapturing_ptsz.resolve()?;
     let mut p_capture_status: cudaStreamCaptureStatus = Default::default();
-    check(
-        "cudaStreamIsCapturing",
-        unsafe { sys::cudaStreamIsCapturing_ptsz(stream, &mut p_capture_status) },
-    )?;
-    Ok(p_capture_status)
+    let status = unsafe {
+        sys::cudaStreamIsCapturing_ptsz(stream, &mut p_capture_status)
+    };
+    checked(&symbols::cudaStreamIsCapturing_ptsz, status, p_capture_status)
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pCaptureStatus`, `pId`.
 ///
@@ -1434,21 +1284,17 @@ pub unsafe fn stream_is_capturing__per_thread(
 pub unsafe fn stream_get_capture_info(
     stream: cudaStream_t,
 ) -> Result<(cudaStreamCaptureStatus, u64)> {
-    symbols::cudaStreamGetCaptureInfo.resolve()?;
     let mut p_capture_status: cudaStreamCaptureStatus = Default::default();
     let mut p_id: u64 = Default::default();
-    check(
-        "cudaStreamGetCaptureInfo",
-        unsafe {
-            sys::cudaStreamGetCaptureInfo(stream, &mut p_capture_status, &mut p_id)
-        },
-    )?;
-    Ok((p_capture_status, p_id))
+    let status = unsafe {
+        sys::cudaStreamGetCaptureInfo(stream, &mut p_capture_status, &mut p_id)
+    };
+    checked(&symbols::cudaStreamGetCaptureInfo, status, (p_capture_status, p_id))
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
 ///
-/// Binds `cudaStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pCaptureStatus`, `pId`.
 ///
@@ -1461,21 +1307,17 @@ pub unsafe fn stream_get_capture_info(
 pub unsafe fn stream_get_capture_info__per_thread(
     stream: cudaStream_t,
 ) -> Result<(cudaStreamCaptureStatus, u64)> {
-    symbols::cudaStreamGetCaptureInfo_ptsz.resolve()?;
     let mut p_capture_status: cudaStreamCaptureStatus = Default::default();
     let mut p_id: u64 = Default::default();
-    check(
-        "cudaStreamGetCaptureInfo",
-        unsafe {
-            sys::cudaStreamGetCaptureInfo_ptsz(stream, &mut p_capture_status, &mut p_id)
-        },
-    )?;
-    Ok((p_capture_status, p_id))
+    let status = unsafe {
+        sys::cudaStreamGetCaptureInfo_ptsz(stream, &mut p_capture_status, &mut p_id)
+    };
+    checked(&symbols::cudaStreamGetCaptureInfo_ptsz, status, (p_capture_status, p_id))
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
 ///
@@ -1488,25 +1330,22 @@ pub unsafe fn stream_get_capture_info__per_thread(
 pub unsafe fn stream_get_capture_info_v2(
     stream: cudaStream_t,
 ) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    symbols::cudaStreamGetCaptureInfo_v2.resolve()?;
     let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
     let mut id_out: u64 = Default::default();
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cudaStreamGetCaptureInfo_v2",
-        unsafe {
-            sys::cudaStreamGetCaptureInfo_v2(
-                stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cudaStreamGetCaptureInfo_v2(
+            stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cudaStreamGetCaptureInfo_v2, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -1517,7 +1356,7 @@ pub unsafe fn stream_get_capture_info_v2(
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
 ///
-/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
 ///
@@ -1530,25 +1369,22 @@ pub unsafe fn stream_get_capture_info_v2(
 pub unsafe fn stream_get_capture_info_v2__per_thread(
     stream: cudaStream_t,
 ) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    symbols::cudaStreamGetCaptureInfo_v2_ptsz.resolve()?;
     let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
     let mut id_out: u64 = Default::default();
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cudaStreamGetCaptureInfo_v2",
-        unsafe {
-            sys::cudaStreamGetCaptureInfo_v2_ptsz(
-                stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cudaStreamGetCaptureInfo_v2_ptsz(
+            stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cudaStreamGetCaptureInfo_v2_ptsz, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -1559,7 +1395,7 @@ pub unsafe fn stream_get_capture_info_v2__per_thread(
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1576,56 +1412,48 @@ pub unsafe fn stream_update_capture_dependencies(
         "cudaStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    symbols::cudaStreamUpdateCaptureDependencies.resolve()?;
-    check(
-        "cudaStreamUpdateCaptureDependencies",
-        unsafe {
-            sys::cudaStreamUpdateCaptureDependencies(
-                stream,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamUpdateCaptureDependencies(
+            stream,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cudaStreamUpdateCaptureDependencies, status, ())
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `event`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_create() -> Result<cudaEvent_t> {
-    symbols::cudaEventCreate.resolve()?;
     let mut event: cudaEvent_t = Default::default();
-    check("cudaEventCreate", unsafe { sys::cudaEventCreate(&mut event) })?;
-    Ok(event)
+    let status = unsafe { sys::cudaEventCreate(&mut event) };
+    checked(&symbols::cudaEventCreate, status, event)
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `event`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
-    symbols::cudaEventCreateWithFlags.resolve()?;
     let mut event: cudaEvent_t = Default::default();
-    check(
-        "cudaEventCreateWithFlags",
-        unsafe { sys::cudaEventCreateWithFlags(&mut event, flags) },
-    )?;
-    Ok(event)
+    let status = unsafe { sys::cudaEventCreateWithFlags(&mut event, flags) };
+    checked(&symbols::cudaEventCreateWithFlags, status, event)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1634,13 +1462,13 @@ pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
 ///   allows them.
 #[inline]
 pub unsafe fn event_record(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
-    symbols::cudaEventRecord.resolve()?;
-    check("cudaEventRecord", unsafe { sys::cudaEventRecord(event, stream) })
+    let status = unsafe { sys::cudaEventRecord(event, stream) };
+    checked(&symbols::cudaEventRecord, status, ())
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
 ///
-/// Binds `cudaEventRecord_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1652,13 +1480,13 @@ pub unsafe fn event_record__per_thread(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaEventRecord_ptsz.resolve()?;
-    check("cudaEventRecord", unsafe { sys::cudaEventRecord_ptsz(event, stream) })
+    let status = unsafe { sys::cudaEventRecord_ptsz(event, stream) };
+    checked(&symbols::cudaEventRecord_ptsz, status, ())
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1671,16 +1499,13 @@ pub unsafe fn event_record_with_flags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaEventRecordWithFlags.resolve()?;
-    check(
-        "cudaEventRecordWithFlags",
-        unsafe { sys::cudaEventRecordWithFlags(event, stream, flags) },
-    )
+    let status = unsafe { sys::cudaEventRecordWithFlags(event, stream, flags) };
+    checked(&symbols::cudaEventRecordWithFlags, status, ())
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
 ///
-/// Binds `cudaEventRecordWithFlags_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1693,16 +1518,13 @@ pub unsafe fn event_record_with_flags__per_thread(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaEventRecordWithFlags_ptsz.resolve()?;
-    check(
-        "cudaEventRecordWithFlags",
-        unsafe { sys::cudaEventRecordWithFlags_ptsz(event, stream, flags) },
-    )
+    let status = unsafe { sys::cudaEventRecordWithFlags_ptsz(event, stream, flags) };
+    checked(&symbols::cudaEventRecordWithFlags_ptsz, status, ())
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `true` on success, and `false` for a status that is an answer, not a failure.
 ///
@@ -1712,18 +1534,17 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
-    symbols::cudaEventQuery.resolve()?;
     let status = unsafe { sys::cudaEventQuery(event) };
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    check("cudaEventQuery", status)?;
+    checked(&symbols::cudaEventQuery, status, ())?;
     Ok(true)
 }
 
 /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1731,13 +1552,13 @@ pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
-    symbols::cudaEventSynchronize.resolve()?;
-    check("cudaEventSynchronize", unsafe { sys::cudaEventSynchronize(event) })
+    let status = unsafe { sys::cudaEventSynchronize(event) };
+    checked(&symbols::cudaEventSynchronize, status, ())
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1746,13 +1567,13 @@ pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
 /// - No thread uses `event` during or after the call.
 #[inline]
 pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
-    symbols::cudaEventDestroy.resolve()?;
-    check("cudaEventDestroy", unsafe { sys::cudaEventDestroy(event) })
+    let status = unsafe { sys::cudaEventDestroy(event) };
+    checked(&symbols::cudaEventDestroy, status, ())
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ms`.
 ///
@@ -1763,18 +1584,14 @@ pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
 ///   them.
 #[inline]
 pub unsafe fn event_elapsed_time(start: cudaEvent_t, end: cudaEvent_t) -> Result<f32> {
-    symbols::cudaEventElapsedTime.resolve()?;
     let mut ms: f32 = Default::default();
-    check(
-        "cudaEventElapsedTime",
-        unsafe { sys::cudaEventElapsedTime(&mut ms, start, end) },
-    )?;
-    Ok(ms)
+    let status = unsafe { sys::cudaEventElapsedTime(&mut ms, start, end) };
+    checked(&symbols::cudaEventElapsedTime, status, ms)
 }
 
 /// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `extMem_out`.
 ///
@@ -1790,18 +1607,16 @@ pub unsafe fn event_elapsed_time(start: cudaEvent_t, end: cudaEvent_t) -> Result
 pub unsafe fn import_external_memory(
     mem_handle_desc: &cudaExternalMemoryHandleDesc,
 ) -> Result<cudaExternalMemory_t> {
-    symbols::cudaImportExternalMemory.resolve()?;
     let mut ext_mem_out: cudaExternalMemory_t = Default::default();
-    check(
-        "cudaImportExternalMemory",
-        unsafe { sys::cudaImportExternalMemory(&mut ext_mem_out, mem_handle_desc) },
-    )?;
-    Ok(ext_mem_out)
+    let status = unsafe {
+        sys::cudaImportExternalMemory(&mut ext_mem_out, mem_handle_desc)
+    };
+    checked(&symbols::cudaImportExternalMemory, status, ext_mem_out)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
@@ -1816,20 +1631,16 @@ pub unsafe fn external_memory_get_mapped_buffer(
     ext_mem: cudaExternalMemory_t,
     buffer_desc: &cudaExternalMemoryBufferDesc,
 ) -> Result<*mut c_void> {
-    symbols::cudaExternalMemoryGetMappedBuffer.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check(
-        "cudaExternalMemoryGetMappedBuffer",
-        unsafe {
-            sys::cudaExternalMemoryGetMappedBuffer(&mut dev_ptr, ext_mem, buffer_desc)
-        },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe {
+        sys::cudaExternalMemoryGetMappedBuffer(&mut dev_ptr, ext_mem, buffer_desc)
+    };
+    checked(&symbols::cudaExternalMemoryGetMappedBuffer, status, dev_ptr)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `mipmap`.
 ///
@@ -1844,24 +1655,16 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
     ext_mem: cudaExternalMemory_t,
     mipmap_desc: &cudaExternalMemoryMipmappedArrayDesc,
 ) -> Result<cudaMipmappedArray_t> {
-    symbols::cudaExternalMemoryGetMappedMipmappedArray.resolve()?;
     let mut mipmap: cudaMipmappedArray_t = Default::default();
-    check(
-        "cudaExternalMemoryGetMappedMipmappedArray",
-        unsafe {
-            sys::cudaExternalMemoryGetMappedMipmappedArray(
-                &mut mipmap,
-                ext_mem,
-                mipmap_desc,
-            )
-        },
-    )?;
-    Ok(mipmap)
+    let status = unsafe {
+        sys::cudaExternalMemoryGetMappedMipmappedArray(&mut mipmap, ext_mem, mipmap_desc)
+    };
+    checked(&symbols::cudaExternalMemoryGetMappedMipmappedArray, status, mipmap)
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1870,16 +1673,13 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
 /// - `extMem` is not used again. Buffers and arrays mapped from it are freed separately.
 #[inline]
 pub unsafe fn destroy_external_memory(ext_mem: cudaExternalMemory_t) -> Result<()> {
-    symbols::cudaDestroyExternalMemory.resolve()?;
-    check(
-        "cudaDestroyExternalMemory",
-        unsafe { sys::cudaDestroyExternalMemory(ext_mem) },
-    )
+    let status = unsafe { sys::cudaDestroyExternalMemory(ext_mem) };
+    checked(&symbols::cudaDestroyExternalMemory, status, ())
 }
 
 /// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `extSem_out`.
 ///
@@ -1894,18 +1694,16 @@ pub unsafe fn destroy_external_memory(ext_mem: cudaExternalMemory_t) -> Result<(
 pub unsafe fn import_external_semaphore(
     sem_handle_desc: &cudaExternalSemaphoreHandleDesc,
 ) -> Result<cudaExternalSemaphore_t> {
-    symbols::cudaImportExternalSemaphore.resolve()?;
     let mut ext_sem_out: cudaExternalSemaphore_t = Default::default();
-    check(
-        "cudaImportExternalSemaphore",
-        unsafe { sys::cudaImportExternalSemaphore(&mut ext_sem_out, sem_handle_desc) },
-    )?;
-    Ok(ext_sem_out)
+    let status = unsafe {
+        sys::cudaImportExternalSemaphore(&mut ext_sem_out, sem_handle_desc)
+    };
+    checked(&symbols::cudaImportExternalSemaphore, status, ext_sem_out)
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaSignalExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1927,23 +1725,20 @@ pub unsafe fn signal_external_semaphores_async(
         "cudaSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cudaSignalExternalSemaphoresAsync.resolve()?;
-    check(
-        "cudaSignalExternalSemaphoresAsync",
-        unsafe {
-            sys::cudaSignalExternalSemaphoresAsync(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaSignalExternalSemaphoresAsync(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cudaSignalExternalSemaphoresAsync, status, ())
 }
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaSignalExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1965,23 +1760,20 @@ pub unsafe fn signal_external_semaphores_async__per_thread(
         "cudaSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cudaSignalExternalSemaphoresAsync_v2_ptsz.resolve()?;
-    check(
-        "cudaSignalExternalSemaphoresAsync",
-        unsafe {
-            sys::cudaSignalExternalSemaphoresAsync_v2_ptsz(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaSignalExternalSemaphoresAsync_v2_ptsz(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cudaSignalExternalSemaphoresAsync_v2_ptsz, status, ())
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaWaitExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2003,23 +1795,20 @@ pub unsafe fn wait_external_semaphores_async(
         "cudaWaitExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cudaWaitExternalSemaphoresAsync.resolve()?;
-    check(
-        "cudaWaitExternalSemaphoresAsync",
-        unsafe {
-            sys::cudaWaitExternalSemaphoresAsync(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaWaitExternalSemaphoresAsync(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cudaWaitExternalSemaphoresAsync, status, ())
 }
 
 /// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaWaitExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2041,23 +1830,20 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
         "cudaWaitExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
     )?;
-    symbols::cudaWaitExternalSemaphoresAsync_v2_ptsz.resolve()?;
-    check(
-        "cudaWaitExternalSemaphoresAsync",
-        unsafe {
-            sys::cudaWaitExternalSemaphoresAsync_v2_ptsz(
-                support::slice_ptr(ext_sem_array),
-                support::slice_ptr(params_array),
-                num_ext_sems,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaWaitExternalSemaphoresAsync_v2_ptsz(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        )
+    };
+    checked(&symbols::cudaWaitExternalSemaphoresAsync_v2_ptsz, status, ())
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2068,16 +1854,13 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
 pub unsafe fn destroy_external_semaphore(
     ext_sem: cudaExternalSemaphore_t,
 ) -> Result<()> {
-    symbols::cudaDestroyExternalSemaphore.resolve()?;
-    check(
-        "cudaDestroyExternalSemaphore",
-        unsafe { sys::cudaDestroyExternalSemaphore(ext_sem) },
-    )
+    let status = unsafe { sys::cudaDestroyExternalSemaphore(ext_sem) };
+    checked(&symbols::cudaDestroyExternalSemaphore, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2097,18 +1880,15 @@ pub unsafe fn launch_kernel(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaLaunchKernel.resolve()?;
-    check(
-        "cudaLaunchKernel",
-        unsafe {
-            sys::cudaLaunchKernel(func, grid_dim, block_dim, args, shared_mem, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaLaunchKernel(func, grid_dim, block_dim, args, shared_mem, stream)
+    };
+    checked(&symbols::cudaLaunchKernel, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Binds `cudaLaunchKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2128,25 +1908,15 @@ pub unsafe fn launch_kernel__per_thread(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaLaunchKernel_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernel",
-        unsafe {
-            sys::cudaLaunchKernel_ptsz(
-                func,
-                grid_dim,
-                block_dim,
-                args,
-                shared_mem,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaLaunchKernel_ptsz(func, grid_dim, block_dim, args, shared_mem, stream)
+    };
+    checked(&symbols::cudaLaunchKernel_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2165,13 +1935,13 @@ pub unsafe fn launch_kernel_ex_c(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC.resolve()?;
-    check("cudaLaunchKernelExC", unsafe { sys::cudaLaunchKernelExC(config, func, args) })
+    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2190,16 +1960,13 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernelExC",
-        unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) },
-    )
+    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2219,25 +1986,22 @@ pub unsafe fn launch_cooperative_kernel(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaLaunchCooperativeKernel.resolve()?;
-    check(
-        "cudaLaunchCooperativeKernel",
-        unsafe {
-            sys::cudaLaunchCooperativeKernel(
-                func,
-                grid_dim,
-                block_dim,
-                args,
-                shared_mem,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaLaunchCooperativeKernel(
+            func,
+            grid_dim,
+            block_dim,
+            args,
+            shared_mem,
+            stream,
+        )
+    };
+    checked(&symbols::cudaLaunchCooperativeKernel, status, ())
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
 ///
-/// Binds `cudaLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2257,25 +2021,22 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaLaunchCooperativeKernel_ptsz.resolve()?;
-    check(
-        "cudaLaunchCooperativeKernel",
-        unsafe {
-            sys::cudaLaunchCooperativeKernel_ptsz(
-                func,
-                grid_dim,
-                block_dim,
-                args,
-                shared_mem,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaLaunchCooperativeKernel_ptsz(
+            func,
+            grid_dim,
+            block_dim,
+            args,
+            shared_mem,
+            stream,
+        )
+    };
+    checked(&symbols::cudaLaunchCooperativeKernel_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2295,22 +2056,19 @@ pub unsafe fn launch_cooperative_kernel_multi_device(
         "cudaLaunchCooperativeKernelMultiDevice",
         &[Some(launch_params_list.len())],
     )?;
-    symbols::cudaLaunchCooperativeKernelMultiDevice.resolve()?;
-    check(
-        "cudaLaunchCooperativeKernelMultiDevice",
-        unsafe {
-            sys::cudaLaunchCooperativeKernelMultiDevice(
-                support::slice_ptr(launch_params_list),
-                num_devices,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaLaunchCooperativeKernelMultiDevice(
+            support::slice_ptr(launch_params_list),
+            num_devices,
+            flags,
+        )
+    };
+    checked(&symbols::cudaLaunchCooperativeKernelMultiDevice, status, ())
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2322,16 +2080,13 @@ pub unsafe fn func_set_cache_config(
     func: *const c_void,
     cache_config: cudaFuncCache,
 ) -> Result<()> {
-    symbols::cudaFuncSetCacheConfig.resolve()?;
-    check(
-        "cudaFuncSetCacheConfig",
-        unsafe { sys::cudaFuncSetCacheConfig(func, cache_config) },
-    )
+    let status = unsafe { sys::cudaFuncSetCacheConfig(func, cache_config) };
+    checked(&symbols::cudaFuncSetCacheConfig, status, ())
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2343,16 +2098,13 @@ pub unsafe fn func_set_shared_mem_config(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> Result<()> {
-    symbols::cudaFuncSetSharedMemConfig.resolve()?;
-    check(
-        "cudaFuncSetSharedMemConfig",
-        unsafe { sys::cudaFuncSetSharedMemConfig(func, config) },
-    )
+    let status = unsafe { sys::cudaFuncSetSharedMemConfig(func, config) };
+    checked(&symbols::cudaFuncSetSharedMemConfig, status, ())
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `attr`.
 ///
@@ -2363,18 +2115,14 @@ pub unsafe fn func_set_shared_mem_config(
 ///   library.
 #[inline]
 pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttributes> {
-    symbols::cudaFuncGetAttributes.resolve()?;
     let mut attr: cudaFuncAttributes = Default::default();
-    check(
-        "cudaFuncGetAttributes",
-        unsafe { sys::cudaFuncGetAttributes(&mut attr, func) },
-    )?;
-    Ok(attr)
+    let status = unsafe { sys::cudaFuncGetAttributes(&mut attr, func) };
+    checked(&symbols::cudaFuncGetAttributes, status, attr)
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2387,40 +2135,37 @@ pub unsafe fn func_set_attribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> Result<()> {
-    symbols::cudaFuncSetAttribute.resolve()?;
-    check(
-        "cudaFuncSetAttribute",
-        unsafe { sys::cudaFuncSetAttribute(func, attr, value) },
-    )
+    let status = unsafe { sys::cudaFuncSetAttribute(func, attr, value) };
+    checked(&symbols::cudaFuncSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaSetDoubleForDevice(double *d)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Touches only the number that it is given.
 #[deprecated]
 #[inline]
 pub fn set_double_for_device(d: &mut f64) -> Result<()> {
-    symbols::cudaSetDoubleForDevice.resolve()?;
-    check("cudaSetDoubleForDevice", unsafe { sys::cudaSetDoubleForDevice(d) })
+    let status = unsafe { sys::cudaSetDoubleForDevice(d) };
+    checked(&symbols::cudaSetDoubleForDevice, status, ())
 }
 
 /// `cudaError_t cudaSetDoubleForHost(double *d)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Touches only the number that it is given.
 #[deprecated]
 #[inline]
 pub fn set_double_for_host(d: &mut f64) -> Result<()> {
-    symbols::cudaSetDoubleForHost.resolve()?;
-    check("cudaSetDoubleForHost", unsafe { sys::cudaSetDoubleForHost(d) })
+    let status = unsafe { sys::cudaSetDoubleForHost(d) };
+    checked(&symbols::cudaSetDoubleForHost, status, ())
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2438,16 +2183,13 @@ pub unsafe fn launch_host_func(
     fn_: cudaHostFn_t,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchHostFunc.resolve()?;
-    check(
-        "cudaLaunchHostFunc",
-        unsafe { sys::cudaLaunchHostFunc(stream, fn_, user_data) },
-    )
+    let status = unsafe { sys::cudaLaunchHostFunc(stream, fn_, user_data) };
+    checked(&symbols::cudaLaunchHostFunc, status, ())
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
 ///
-/// Binds `cudaLaunchHostFunc_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2465,16 +2207,13 @@ pub unsafe fn launch_host_func__per_thread(
     fn_: cudaHostFn_t,
     user_data: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchHostFunc_ptsz.resolve()?;
-    check(
-        "cudaLaunchHostFunc",
-        unsafe { sys::cudaLaunchHostFunc_ptsz(stream, fn_, user_data) },
-    )
+    let status = unsafe { sys::cudaLaunchHostFunc_ptsz(stream, fn_, user_data) };
+    checked(&symbols::cudaLaunchHostFunc_ptsz, status, ())
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numBlocks`.
 ///
@@ -2489,25 +2228,21 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
     block_size: c_int,
     dynamic_smem_size: usize,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor.resolve()?;
     let mut num_blocks: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
-        unsafe {
-            sys::cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                &mut num_blocks,
-                func,
-                block_size,
-                dynamic_smem_size,
-            )
-        },
-    )?;
-    Ok(num_blocks)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+            &mut num_blocks,
+            func,
+            block_size,
+            dynamic_smem_size,
+        )
+    };
+    checked(&symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor, status, num_blocks)
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `dynamicSmemSize`.
 ///
@@ -2522,25 +2257,25 @@ pub unsafe fn occupancy_available_dynamic_smem_per_block(
     num_blocks: c_int,
     block_size: c_int,
 ) -> Result<usize> {
-    symbols::cudaOccupancyAvailableDynamicSMemPerBlock.resolve()?;
     let mut dynamic_smem_size: usize = Default::default();
-    check(
-        "cudaOccupancyAvailableDynamicSMemPerBlock",
-        unsafe {
-            sys::cudaOccupancyAvailableDynamicSMemPerBlock(
-                &mut dynamic_smem_size,
-                func,
-                num_blocks,
-                block_size,
-            )
-        },
-    )?;
-    Ok(dynamic_smem_size)
+    let status = unsafe {
+        sys::cudaOccupancyAvailableDynamicSMemPerBlock(
+            &mut dynamic_smem_size,
+            func,
+            num_blocks,
+            block_size,
+        )
+    };
+    checked(
+        &symbols::cudaOccupancyAvailableDynamicSMemPerBlock,
+        status,
+        dynamic_smem_size,
+    )
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numBlocks`.
 ///
@@ -2556,26 +2291,26 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
     dynamic_smem_size: usize,
     flags: c_uint,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags.resolve()?;
     let mut num_blocks: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        unsafe {
-            sys::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-                &mut num_blocks,
-                func,
-                block_size,
-                dynamic_smem_size,
-                flags,
-            )
-        },
-    )?;
-    Ok(num_blocks)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+            &mut num_blocks,
+            func,
+            block_size,
+            dynamic_smem_size,
+            flags,
+        )
+    };
+    checked(
+        &symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+        status,
+        num_blocks,
+    )
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -2592,24 +2327,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cudaOccupancyMaxPotentialClusterSize(
-                &mut cluster_size,
-                func,
-                launch_config,
-            )
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -2626,87 +2353,75 @@ pub unsafe fn occupancy_max_active_clusters(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveClusters",
-        unsafe {
-            sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-        },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    symbols::cudaMallocManaged.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check(
-        "cudaMallocManaged",
-        unsafe { sys::cudaMallocManaged(&mut dev_ptr, size, flags) },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe { sys::cudaMallocManaged(&mut dev_ptr, size, flags) };
+    checked(&symbols::cudaMallocManaged, status, dev_ptr)
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc(size: usize) -> Result<*mut c_void> {
-    symbols::cudaMalloc.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check("cudaMalloc", unsafe { sys::cudaMalloc(&mut dev_ptr, size) })?;
-    Ok(dev_ptr)
+    let status = unsafe { sys::cudaMalloc(&mut dev_ptr, size) };
+    checked(&symbols::cudaMalloc, status, dev_ptr)
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ptr`.
 ///
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_host(size: usize) -> Result<*mut c_void> {
-    symbols::cudaMallocHost.resolve()?;
     let mut ptr: *mut c_void = Default::default();
-    check("cudaMallocHost", unsafe { sys::cudaMallocHost(&mut ptr, size) })?;
-    Ok(ptr)
+    let status = unsafe { sys::cudaMallocHost(&mut ptr, size) };
+    checked(&symbols::cudaMallocHost, status, ptr)
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`, `pitch`.
 ///
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)> {
-    symbols::cudaMallocPitch.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
     let mut pitch: usize = Default::default();
-    check(
-        "cudaMallocPitch",
-        unsafe { sys::cudaMallocPitch(&mut dev_ptr, &mut pitch, width, height) },
-    )?;
-    Ok((dev_ptr, pitch))
+    let status = unsafe {
+        sys::cudaMallocPitch(&mut dev_ptr, &mut pitch, width, height)
+    };
+    checked(&symbols::cudaMallocPitch, status, (dev_ptr, pitch))
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `array`.
 ///
@@ -2718,18 +2433,14 @@ pub fn malloc_array(
     height: usize,
     flags: c_uint,
 ) -> Result<cudaArray_t> {
-    symbols::cudaMallocArray.resolve()?;
     let mut array: cudaArray_t = Default::default();
-    check(
-        "cudaMallocArray",
-        unsafe { sys::cudaMallocArray(&mut array, desc, width, height, flags) },
-    )?;
-    Ok(array)
+    let status = unsafe { sys::cudaMallocArray(&mut array, desc, width, height, flags) };
+    checked(&symbols::cudaMallocArray, status, array)
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2739,13 +2450,13 @@ pub fn malloc_array(
 ///   work uses it.
 #[inline]
 pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
-    symbols::cudaFree.resolve()?;
-    check("cudaFree", unsafe { sys::cudaFree(dev_ptr) })
+    let status = unsafe { sys::cudaFree(dev_ptr) };
+    checked(&symbols::cudaFree, status, ())
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2755,13 +2466,13 @@ pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
 ///   pending work nor the host uses it again.
 #[inline]
 pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
-    symbols::cudaFreeHost.resolve()?;
-    check("cudaFreeHost", unsafe { sys::cudaFreeHost(ptr) })
+    let status = unsafe { sys::cudaFreeHost(ptr) };
+    checked(&symbols::cudaFreeHost, status, ())
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2771,13 +2482,13 @@ pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
 ///   texture or surface made from it.
 #[inline]
 pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
-    symbols::cudaFreeArray.resolve()?;
-    check("cudaFreeArray", unsafe { sys::cudaFreeArray(array) })
+    let status = unsafe { sys::cudaFreeArray(array) };
+    checked(&symbols::cudaFreeArray, status, ())
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2788,31 +2499,27 @@ pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
 ///   plane, texture or surface made from it.
 #[inline]
 pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Result<()> {
-    symbols::cudaFreeMipmappedArray.resolve()?;
-    check(
-        "cudaFreeMipmappedArray",
-        unsafe { sys::cudaFreeMipmappedArray(mipmapped_array) },
-    )
+    let status = unsafe { sys::cudaFreeMipmappedArray(mipmapped_array) };
+    checked(&symbols::cudaFreeMipmappedArray, status, ())
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pHost`.
 ///
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    symbols::cudaHostAlloc.resolve()?;
     let mut p_host: *mut c_void = Default::default();
-    check("cudaHostAlloc", unsafe { sys::cudaHostAlloc(&mut p_host, size, flags) })?;
-    Ok(p_host)
+    let status = unsafe { sys::cudaHostAlloc(&mut p_host, size, flags) };
+    checked(&symbols::cudaHostAlloc, status, p_host)
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2821,13 +2528,13 @@ pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
 /// - `ptr` points to `size` bytes that stay allocated, at that address, until `cudaHostUnregister`.
 #[inline]
 pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Result<()> {
-    symbols::cudaHostRegister.resolve()?;
-    check("cudaHostRegister", unsafe { sys::cudaHostRegister(ptr, size, flags) })
+    let status = unsafe { sys::cudaHostRegister(ptr, size, flags) };
+    checked(&symbols::cudaHostRegister, status, ())
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2837,13 +2544,13 @@ pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Res
 ///   are not used again.
 #[inline]
 pub unsafe fn host_unregister(ptr: *mut c_void) -> Result<()> {
-    symbols::cudaHostUnregister.resolve()?;
-    check("cudaHostUnregister", unsafe { sys::cudaHostUnregister(ptr) })
+    let status = unsafe { sys::cudaHostUnregister(ptr) };
+    checked(&symbols::cudaHostUnregister, status, ())
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pDevice`.
 ///
@@ -2856,18 +2563,14 @@ pub unsafe fn host_get_device_pointer(
     p_host: *mut c_void,
     flags: c_uint,
 ) -> Result<*mut c_void> {
-    symbols::cudaHostGetDevicePointer.resolve()?;
     let mut p_device: *mut c_void = Default::default();
-    check(
-        "cudaHostGetDevicePointer",
-        unsafe { sys::cudaHostGetDevicePointer(&mut p_device, p_host, flags) },
-    )?;
-    Ok(p_device)
+    let status = unsafe { sys::cudaHostGetDevicePointer(&mut p_device, p_host, flags) };
+    checked(&symbols::cudaHostGetDevicePointer, status, p_device)
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pFlags`.
 ///
@@ -2877,30 +2580,28 @@ pub unsafe fn host_get_device_pointer(
 ///   with it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn host_get_flags(p_host: *mut c_void) -> Result<c_uint> {
-    symbols::cudaHostGetFlags.resolve()?;
     let mut p_flags: c_uint = Default::default();
-    check("cudaHostGetFlags", unsafe { sys::cudaHostGetFlags(&mut p_flags, p_host) })?;
-    Ok(p_flags)
+    let status = unsafe { sys::cudaHostGetFlags(&mut p_flags, p_host) };
+    checked(&symbols::cudaHostGetFlags, status, p_flags)
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pitchedDevPtr`.
 ///
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_3d(extent: cudaExtent) -> Result<cudaPitchedPtr> {
-    symbols::cudaMalloc3D.resolve()?;
     let mut pitched_dev_ptr: cudaPitchedPtr = Default::default();
-    check("cudaMalloc3D", unsafe { sys::cudaMalloc3D(&mut pitched_dev_ptr, extent) })?;
-    Ok(pitched_dev_ptr)
+    let status = unsafe { sys::cudaMalloc3D(&mut pitched_dev_ptr, extent) };
+    checked(&symbols::cudaMalloc3D, status, pitched_dev_ptr)
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `array`.
 ///
@@ -2911,18 +2612,14 @@ pub fn malloc_3d_array(
     extent: cudaExtent,
     flags: c_uint,
 ) -> Result<cudaArray_t> {
-    symbols::cudaMalloc3DArray.resolve()?;
     let mut array: cudaArray_t = Default::default();
-    check(
-        "cudaMalloc3DArray",
-        unsafe { sys::cudaMalloc3DArray(&mut array, desc, extent, flags) },
-    )?;
-    Ok(array)
+    let status = unsafe { sys::cudaMalloc3DArray(&mut array, desc, extent, flags) };
+    checked(&symbols::cudaMalloc3DArray, status, array)
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `mipmappedArray`.
 ///
@@ -2934,26 +2631,22 @@ pub fn malloc_mipmapped_array(
     num_levels: c_uint,
     flags: c_uint,
 ) -> Result<cudaMipmappedArray_t> {
-    symbols::cudaMallocMipmappedArray.resolve()?;
     let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
-    check(
-        "cudaMallocMipmappedArray",
-        unsafe {
-            sys::cudaMallocMipmappedArray(
-                &mut mipmapped_array,
-                desc,
-                extent,
-                num_levels,
-                flags,
-            )
-        },
-    )?;
-    Ok(mipmapped_array)
+    let status = unsafe {
+        sys::cudaMallocMipmappedArray(
+            &mut mipmapped_array,
+            desc,
+            extent,
+            num_levels,
+            flags,
+        )
+    };
+    checked(&symbols::cudaMallocMipmappedArray, status, mipmapped_array)
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `levelArray`.
 ///
@@ -2967,20 +2660,16 @@ pub unsafe fn get_mipmapped_array_level(
     mipmapped_array: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> Result<cudaArray_t> {
-    symbols::cudaGetMipmappedArrayLevel.resolve()?;
     let mut level_array: cudaArray_t = Default::default();
-    check(
-        "cudaGetMipmappedArrayLevel",
-        unsafe {
-            sys::cudaGetMipmappedArrayLevel(&mut level_array, mipmapped_array, level)
-        },
-    )?;
-    Ok(level_array)
+    let status = unsafe {
+        sys::cudaGetMipmappedArrayLevel(&mut level_array, mipmapped_array, level)
+    };
+    checked(&symbols::cudaGetMipmappedArrayLevel, status, level_array)
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -2991,13 +2680,13 @@ pub unsafe fn get_mipmapped_array_level(
 ///   memory can be after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d(p: &cudaMemcpy3DParms) -> Result<()> {
-    symbols::cudaMemcpy3D.resolve()?;
-    check("cudaMemcpy3D", unsafe { sys::cudaMemcpy3D(p) })
+    let status = unsafe { sys::cudaMemcpy3D(p) };
+    checked(&symbols::cudaMemcpy3D, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
 ///
-/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3008,13 +2697,13 @@ pub unsafe fn memcpy_3d(p: &cudaMemcpy3DParms) -> Result<()> {
 ///   memory can be after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d__per_thread(p: &cudaMemcpy3DParms) -> Result<()> {
-    symbols::cudaMemcpy3D_ptds.resolve()?;
-    check("cudaMemcpy3D", unsafe { sys::cudaMemcpy3D_ptds(p) })
+    let status = unsafe { sys::cudaMemcpy3D_ptds(p) };
+    checked(&symbols::cudaMemcpy3D_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3025,13 +2714,13 @@ pub unsafe fn memcpy_3d__per_thread(p: &cudaMemcpy3DParms) -> Result<()> {
 ///   memory can be after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer(p: &cudaMemcpy3DPeerParms) -> Result<()> {
-    symbols::cudaMemcpy3DPeer.resolve()?;
-    check("cudaMemcpy3DPeer", unsafe { sys::cudaMemcpy3DPeer(p) })
+    let status = unsafe { sys::cudaMemcpy3DPeer(p) };
+    checked(&symbols::cudaMemcpy3DPeer, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
 ///
-/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3042,13 +2731,13 @@ pub unsafe fn memcpy_3d_peer(p: &cudaMemcpy3DPeerParms) -> Result<()> {
 ///   memory can be after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer__per_thread(p: &cudaMemcpy3DPeerParms) -> Result<()> {
-    symbols::cudaMemcpy3DPeer_ptds.resolve()?;
-    check("cudaMemcpy3DPeer", unsafe { sys::cudaMemcpy3DPeer_ptds(p) })
+    let status = unsafe { sys::cudaMemcpy3DPeer_ptds(p) };
+    checked(&symbols::cudaMemcpy3DPeer_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3064,13 +2753,13 @@ pub unsafe fn memcpy_3d_async(
     p: &cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DAsync.resolve()?;
-    check("cudaMemcpy3DAsync", unsafe { sys::cudaMemcpy3DAsync(p, stream) })
+    let status = unsafe { sys::cudaMemcpy3DAsync(p, stream) };
+    checked(&symbols::cudaMemcpy3DAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3086,13 +2775,13 @@ pub unsafe fn memcpy_3d_async__per_thread(
     p: &cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DAsync_ptsz.resolve()?;
-    check("cudaMemcpy3DAsync", unsafe { sys::cudaMemcpy3DAsync_ptsz(p, stream) })
+    let status = unsafe { sys::cudaMemcpy3DAsync_ptsz(p, stream) };
+    checked(&symbols::cudaMemcpy3DAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3108,13 +2797,13 @@ pub unsafe fn memcpy_3d_peer_async(
     p: &cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DPeerAsync.resolve()?;
-    check("cudaMemcpy3DPeerAsync", unsafe { sys::cudaMemcpy3DPeerAsync(p, stream) })
+    let status = unsafe { sys::cudaMemcpy3DPeerAsync(p, stream) };
+    checked(&symbols::cudaMemcpy3DPeerAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3130,29 +2819,28 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
     p: &cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DPeerAsync_ptsz.resolve()?;
-    check("cudaMemcpy3DPeerAsync", unsafe { sys::cudaMemcpy3DPeerAsync_ptsz(p, stream) })
+    let status = unsafe { sys::cudaMemcpy3DPeerAsync_ptsz(p, stream) };
+    checked(&symbols::cudaMemcpy3DPeerAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `free`, `total`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn mem_get_info() -> Result<(usize, usize)> {
-    symbols::cudaMemGetInfo.resolve()?;
     let mut free: usize = Default::default();
     let mut total: usize = Default::default();
-    check("cudaMemGetInfo", unsafe { sys::cudaMemGetInfo(&mut free, &mut total) })?;
-    Ok((free, total))
+    let status = unsafe { sys::cudaMemGetInfo(&mut free, &mut total) };
+    checked(&symbols::cudaMemGetInfo, status, (free, total))
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `desc`, `extent`, `flags`.
 ///
@@ -3164,20 +2852,18 @@ pub fn mem_get_info() -> Result<(usize, usize)> {
 pub unsafe fn array_get_info(
     array: cudaArray_t,
 ) -> Result<(cudaChannelFormatDesc, cudaExtent, c_uint)> {
-    symbols::cudaArrayGetInfo.resolve()?;
     let mut desc: cudaChannelFormatDesc = Default::default();
     let mut extent: cudaExtent = Default::default();
     let mut flags: c_uint = Default::default();
-    check(
-        "cudaArrayGetInfo",
-        unsafe { sys::cudaArrayGetInfo(&mut desc, &mut extent, &mut flags, array) },
-    )?;
-    Ok((desc, extent, flags))
+    let status = unsafe {
+        sys::cudaArrayGetInfo(&mut desc, &mut extent, &mut flags, array)
+    };
+    checked(&symbols::cudaArrayGetInfo, status, (desc, extent, flags))
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pPlaneArray`.
 ///
@@ -3190,18 +2876,16 @@ pub unsafe fn array_get_plane(
     h_array: cudaArray_t,
     plane_idx: c_uint,
 ) -> Result<cudaArray_t> {
-    symbols::cudaArrayGetPlane.resolve()?;
     let mut p_plane_array: cudaArray_t = Default::default();
-    check(
-        "cudaArrayGetPlane",
-        unsafe { sys::cudaArrayGetPlane(&mut p_plane_array, h_array, plane_idx) },
-    )?;
-    Ok(p_plane_array)
+    let status = unsafe {
+        sys::cudaArrayGetPlane(&mut p_plane_array, h_array, plane_idx)
+    };
+    checked(&symbols::cudaArrayGetPlane, status, p_plane_array)
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memoryRequirements`.
 ///
@@ -3214,20 +2898,16 @@ pub unsafe fn array_get_memory_requirements(
     array: cudaArray_t,
     device: c_int,
 ) -> Result<cudaArrayMemoryRequirements> {
-    symbols::cudaArrayGetMemoryRequirements.resolve()?;
     let mut memory_requirements: cudaArrayMemoryRequirements = Default::default();
-    check(
-        "cudaArrayGetMemoryRequirements",
-        unsafe {
-            sys::cudaArrayGetMemoryRequirements(&mut memory_requirements, array, device)
-        },
-    )?;
-    Ok(memory_requirements)
+    let status = unsafe {
+        sys::cudaArrayGetMemoryRequirements(&mut memory_requirements, array, device)
+    };
+    checked(&symbols::cudaArrayGetMemoryRequirements, status, memory_requirements)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memoryRequirements`.
 ///
@@ -3240,24 +2920,24 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> Result<cudaArrayMemoryRequirements> {
-    symbols::cudaMipmappedArrayGetMemoryRequirements.resolve()?;
     let mut memory_requirements: cudaArrayMemoryRequirements = Default::default();
-    check(
-        "cudaMipmappedArrayGetMemoryRequirements",
-        unsafe {
-            sys::cudaMipmappedArrayGetMemoryRequirements(
-                &mut memory_requirements,
-                mipmap,
-                device,
-            )
-        },
-    )?;
-    Ok(memory_requirements)
+    let status = unsafe {
+        sys::cudaMipmappedArrayGetMemoryRequirements(
+            &mut memory_requirements,
+            mipmap,
+            device,
+        )
+    };
+    checked(
+        &symbols::cudaMipmappedArrayGetMemoryRequirements,
+        status,
+        memory_requirements,
+    )
 }
 
 /// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `sparseProperties`.
 ///
@@ -3269,18 +2949,16 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
 pub unsafe fn array_get_sparse_properties(
     array: cudaArray_t,
 ) -> Result<cudaArraySparseProperties> {
-    symbols::cudaArrayGetSparseProperties.resolve()?;
     let mut sparse_properties: cudaArraySparseProperties = Default::default();
-    check(
-        "cudaArrayGetSparseProperties",
-        unsafe { sys::cudaArrayGetSparseProperties(&mut sparse_properties, array) },
-    )?;
-    Ok(sparse_properties)
+    let status = unsafe {
+        sys::cudaArrayGetSparseProperties(&mut sparse_properties, array)
+    };
+    checked(&symbols::cudaArrayGetSparseProperties, status, sparse_properties)
 }
 
 /// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `sparseProperties`.
 ///
@@ -3292,20 +2970,16 @@ pub unsafe fn array_get_sparse_properties(
 pub unsafe fn mipmapped_array_get_sparse_properties(
     mipmap: cudaMipmappedArray_t,
 ) -> Result<cudaArraySparseProperties> {
-    symbols::cudaMipmappedArrayGetSparseProperties.resolve()?;
     let mut sparse_properties: cudaArraySparseProperties = Default::default();
-    check(
-        "cudaMipmappedArrayGetSparseProperties",
-        unsafe {
-            sys::cudaMipmappedArrayGetSparseProperties(&mut sparse_properties, mipmap)
-        },
-    )?;
-    Ok(sparse_properties)
+    let status = unsafe {
+        sys::cudaMipmappedArrayGetSparseProperties(&mut sparse_properties, mipmap)
+    };
+    checked(&symbols::cudaMipmappedArrayGetSparseProperties, status, sparse_properties)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3320,13 +2994,13 @@ pub unsafe fn memcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy.resolve()?;
-    check("cudaMemcpy", unsafe { sys::cudaMemcpy(dst, src, count, kind) })
+    let status = unsafe { sys::cudaMemcpy(dst, src, count, kind) };
+    checked(&symbols::cudaMemcpy, status, ())
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3341,13 +3015,13 @@ pub unsafe fn memcpy__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy_ptds.resolve()?;
-    check("cudaMemcpy", unsafe { sys::cudaMemcpy_ptds(dst, src, count, kind) })
+    let status = unsafe { sys::cudaMemcpy_ptds(dst, src, count, kind) };
+    checked(&symbols::cudaMemcpy_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3364,16 +3038,13 @@ pub unsafe fn memcpy_peer(
     src_device: c_int,
     count: usize,
 ) -> Result<()> {
-    symbols::cudaMemcpyPeer.resolve()?;
-    check(
-        "cudaMemcpyPeer",
-        unsafe { sys::cudaMemcpyPeer(dst, dst_device, src, src_device, count) },
-    )
+    let status = unsafe { sys::cudaMemcpyPeer(dst, dst_device, src, src_device, count) };
+    checked(&symbols::cudaMemcpyPeer, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3391,16 +3062,15 @@ pub unsafe fn memcpy_2d(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2D.resolve()?;
-    check(
-        "cudaMemcpy2D",
-        unsafe { sys::cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind)
+    };
+    checked(&symbols::cudaMemcpy2D, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3418,16 +3088,15 @@ pub unsafe fn memcpy_2d__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2D_ptds.resolve()?;
-    check(
-        "cudaMemcpy2D",
-        unsafe { sys::cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind)
+    };
+    checked(&symbols::cudaMemcpy2D_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3448,27 +3117,24 @@ pub unsafe fn memcpy_2d_to_array(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DToArray.resolve()?;
-    check(
-        "cudaMemcpy2DToArray",
-        unsafe {
-            sys::cudaMemcpy2DToArray(
-                dst,
-                w_offset,
-                h_offset,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DToArray(
+            dst,
+            w_offset,
+            h_offset,
+            src,
+            spitch,
+            width,
+            height,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DToArray, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2DToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3489,27 +3155,24 @@ pub unsafe fn memcpy_2d_to_array__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DToArray_ptds.resolve()?;
-    check(
-        "cudaMemcpy2DToArray",
-        unsafe {
-            sys::cudaMemcpy2DToArray_ptds(
-                dst,
-                w_offset,
-                h_offset,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DToArray_ptds(
+            dst,
+            w_offset,
+            h_offset,
+            src,
+            spitch,
+            width,
+            height,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DToArray_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3530,27 +3193,24 @@ pub unsafe fn memcpy_2d_from_array(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DFromArray.resolve()?;
-    check(
-        "cudaMemcpy2DFromArray",
-        unsafe {
-            sys::cudaMemcpy2DFromArray(
-                dst,
-                dpitch,
-                src,
-                w_offset,
-                h_offset,
-                width,
-                height,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DFromArray(
+            dst,
+            dpitch,
+            src,
+            w_offset,
+            h_offset,
+            width,
+            height,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DFromArray, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2DFromArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3571,27 +3231,24 @@ pub unsafe fn memcpy_2d_from_array__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DFromArray_ptds.resolve()?;
-    check(
-        "cudaMemcpy2DFromArray",
-        unsafe {
-            sys::cudaMemcpy2DFromArray_ptds(
-                dst,
-                dpitch,
-                src,
-                w_offset,
-                h_offset,
-                width,
-                height,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DFromArray_ptds(
+            dst,
+            dpitch,
+            src,
+            w_offset,
+            h_offset,
+            width,
+            height,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DFromArray_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3611,28 +3268,25 @@ pub unsafe fn memcpy_2d_array_to_array(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DArrayToArray.resolve()?;
-    check(
-        "cudaMemcpy2DArrayToArray",
-        unsafe {
-            sys::cudaMemcpy2DArrayToArray(
-                dst,
-                w_offset_dst,
-                h_offset_dst,
-                src,
-                w_offset_src,
-                h_offset_src,
-                width,
-                height,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DArrayToArray(
+            dst,
+            w_offset_dst,
+            h_offset_dst,
+            src,
+            w_offset_src,
+            h_offset_src,
+            width,
+            height,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DArrayToArray, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpy2DArrayToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3652,28 +3306,25 @@ pub unsafe fn memcpy_2d_array_to_array__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DArrayToArray_ptds.resolve()?;
-    check(
-        "cudaMemcpy2DArrayToArray",
-        unsafe {
-            sys::cudaMemcpy2DArrayToArray_ptds(
-                dst,
-                w_offset_dst,
-                h_offset_dst,
-                src,
-                w_offset_src,
-                h_offset_src,
-                width,
-                height,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DArrayToArray_ptds(
+            dst,
+            w_offset_dst,
+            h_offset_dst,
+            src,
+            w_offset_src,
+            h_offset_src,
+            width,
+            height,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DArrayToArray_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3690,16 +3341,13 @@ pub unsafe fn memcpy_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyToSymbol.resolve()?;
-    check(
-        "cudaMemcpyToSymbol",
-        unsafe { sys::cudaMemcpyToSymbol(symbol, src, count, offset, kind) },
-    )
+    let status = unsafe { sys::cudaMemcpyToSymbol(symbol, src, count, offset, kind) };
+    checked(&symbols::cudaMemcpyToSymbol, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyToSymbol_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3716,16 +3364,15 @@ pub unsafe fn memcpy_to_symbol__per_thread(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyToSymbol_ptds.resolve()?;
-    check(
-        "cudaMemcpyToSymbol",
-        unsafe { sys::cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind)
+    };
+    checked(&symbols::cudaMemcpyToSymbol_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3742,16 +3389,13 @@ pub unsafe fn memcpy_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromSymbol.resolve()?;
-    check(
-        "cudaMemcpyFromSymbol",
-        unsafe { sys::cudaMemcpyFromSymbol(dst, symbol, count, offset, kind) },
-    )
+    let status = unsafe { sys::cudaMemcpyFromSymbol(dst, symbol, count, offset, kind) };
+    checked(&symbols::cudaMemcpyFromSymbol, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyFromSymbol_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3768,16 +3412,15 @@ pub unsafe fn memcpy_from_symbol__per_thread(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromSymbol_ptds.resolve()?;
-    check(
-        "cudaMemcpyFromSymbol",
-        unsafe { sys::cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind)
+    };
+    checked(&symbols::cudaMemcpyFromSymbol_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3796,16 +3439,13 @@ pub unsafe fn memcpy_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyAsync.resolve()?;
-    check(
-        "cudaMemcpyAsync",
-        unsafe { sys::cudaMemcpyAsync(dst, src, count, kind, stream) },
-    )
+    let status = unsafe { sys::cudaMemcpyAsync(dst, src, count, kind, stream) };
+    checked(&symbols::cudaMemcpyAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3824,16 +3464,13 @@ pub unsafe fn memcpy_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyAsync",
-        unsafe { sys::cudaMemcpyAsync_ptsz(dst, src, count, kind, stream) },
-    )
+    let status = unsafe { sys::cudaMemcpyAsync_ptsz(dst, src, count, kind, stream) };
+    checked(&symbols::cudaMemcpyAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3853,18 +3490,15 @@ pub unsafe fn memcpy_peer_async(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyPeerAsync.resolve()?;
-    check(
-        "cudaMemcpyPeerAsync",
-        unsafe {
-            sys::cudaMemcpyPeerAsync(dst, dst_device, src, src_device, count, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyPeerAsync(dst, dst_device, src, src_device, count, stream)
+    };
+    checked(&symbols::cudaMemcpyPeerAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3886,18 +3520,15 @@ pub unsafe fn memcpy_2d_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DAsync.resolve()?;
-    check(
-        "cudaMemcpy2DAsync",
-        unsafe {
-            sys::cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream)
+    };
+    checked(&symbols::cudaMemcpy2DAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy2DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3919,27 +3550,24 @@ pub unsafe fn memcpy_2d_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy2DAsync",
-        unsafe {
-            sys::cudaMemcpy2DAsync_ptsz(
-                dst,
-                dpitch,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DAsync_ptsz(
+            dst,
+            dpitch,
+            src,
+            spitch,
+            width,
+            height,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -3963,28 +3591,25 @@ pub unsafe fn memcpy_2d_to_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DToArrayAsync.resolve()?;
-    check(
-        "cudaMemcpy2DToArrayAsync",
-        unsafe {
-            sys::cudaMemcpy2DToArrayAsync(
-                dst,
-                w_offset,
-                h_offset,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DToArrayAsync(
+            dst,
+            w_offset,
+            h_offset,
+            src,
+            spitch,
+            width,
+            height,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DToArrayAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy2DToArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4008,28 +3633,25 @@ pub unsafe fn memcpy_2d_to_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DToArrayAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy2DToArrayAsync",
-        unsafe {
-            sys::cudaMemcpy2DToArrayAsync_ptsz(
-                dst,
-                w_offset,
-                h_offset,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DToArrayAsync_ptsz(
+            dst,
+            w_offset,
+            h_offset,
+            src,
+            spitch,
+            width,
+            height,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DToArrayAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4053,28 +3675,25 @@ pub unsafe fn memcpy_2d_from_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DFromArrayAsync.resolve()?;
-    check(
-        "cudaMemcpy2DFromArrayAsync",
-        unsafe {
-            sys::cudaMemcpy2DFromArrayAsync(
-                dst,
-                dpitch,
-                src,
-                w_offset,
-                h_offset,
-                width,
-                height,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DFromArrayAsync(
+            dst,
+            dpitch,
+            src,
+            w_offset,
+            h_offset,
+            width,
+            height,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DFromArrayAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4098,28 +3717,25 @@ pub unsafe fn memcpy_2d_from_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy2DFromArrayAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy2DFromArrayAsync",
-        unsafe {
-            sys::cudaMemcpy2DFromArrayAsync_ptsz(
-                dst,
-                dpitch,
-                src,
-                w_offset,
-                h_offset,
-                width,
-                height,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy2DFromArrayAsync_ptsz(
+            dst,
+            dpitch,
+            src,
+            w_offset,
+            h_offset,
+            width,
+            height,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy2DFromArrayAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4141,16 +3757,15 @@ pub unsafe fn memcpy_to_symbol_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyToSymbolAsync.resolve()?;
-    check(
-        "cudaMemcpyToSymbolAsync",
-        unsafe { sys::cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream)
+    };
+    checked(&symbols::cudaMemcpyToSymbolAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyToSymbolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4172,18 +3787,15 @@ pub unsafe fn memcpy_to_symbol_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyToSymbolAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyToSymbolAsync",
-        unsafe {
-            sys::cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream)
+    };
+    checked(&symbols::cudaMemcpyToSymbolAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4205,18 +3817,15 @@ pub unsafe fn memcpy_from_symbol_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromSymbolAsync.resolve()?;
-    check(
-        "cudaMemcpyFromSymbolAsync",
-        unsafe {
-            sys::cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream)
+    };
+    checked(&symbols::cudaMemcpyFromSymbolAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyFromSymbolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4238,18 +3847,15 @@ pub unsafe fn memcpy_from_symbol_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromSymbolAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyFromSymbolAsync",
-        unsafe {
-            sys::cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream)
+    };
+    checked(&symbols::cudaMemcpyFromSymbolAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4259,13 +3865,13 @@ pub unsafe fn memcpy_from_symbol_async__per_thread(
 ///   the device has filled it, which can be after the call returns.
 #[inline]
 pub unsafe fn memset(dev_ptr: *mut c_void, value: c_int, count: usize) -> Result<()> {
-    symbols::cudaMemset.resolve()?;
-    check("cudaMemset", unsafe { sys::cudaMemset(dev_ptr, value, count) })
+    let status = unsafe { sys::cudaMemset(dev_ptr, value, count) };
+    checked(&symbols::cudaMemset, status, ())
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
 ///
-/// Binds `cudaMemset_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4279,13 +3885,13 @@ pub unsafe fn memset__per_thread(
     value: c_int,
     count: usize,
 ) -> Result<()> {
-    symbols::cudaMemset_ptds.resolve()?;
-    check("cudaMemset", unsafe { sys::cudaMemset_ptds(dev_ptr, value, count) })
+    let status = unsafe { sys::cudaMemset_ptds(dev_ptr, value, count) };
+    checked(&symbols::cudaMemset_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4302,16 +3908,13 @@ pub unsafe fn memset_2d(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cudaMemset2D.resolve()?;
-    check(
-        "cudaMemset2D",
-        unsafe { sys::cudaMemset2D(dev_ptr, pitch, value, width, height) },
-    )
+    let status = unsafe { sys::cudaMemset2D(dev_ptr, pitch, value, width, height) };
+    checked(&symbols::cudaMemset2D, status, ())
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
 ///
-/// Binds `cudaMemset2D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4328,16 +3931,13 @@ pub unsafe fn memset_2d__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    symbols::cudaMemset2D_ptds.resolve()?;
-    check(
-        "cudaMemset2D",
-        unsafe { sys::cudaMemset2D_ptds(dev_ptr, pitch, value, width, height) },
-    )
+    let status = unsafe { sys::cudaMemset2D_ptds(dev_ptr, pitch, value, width, height) };
+    checked(&symbols::cudaMemset2D_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4352,13 +3952,13 @@ pub unsafe fn memset_3d(
     value: c_int,
     extent: cudaExtent,
 ) -> Result<()> {
-    symbols::cudaMemset3D.resolve()?;
-    check("cudaMemset3D", unsafe { sys::cudaMemset3D(pitched_dev_ptr, value, extent) })
+    let status = unsafe { sys::cudaMemset3D(pitched_dev_ptr, value, extent) };
+    checked(&symbols::cudaMemset3D, status, ())
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
 ///
-/// Binds `cudaMemset3D_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4373,16 +3973,13 @@ pub unsafe fn memset_3d__per_thread(
     value: c_int,
     extent: cudaExtent,
 ) -> Result<()> {
-    symbols::cudaMemset3D_ptds.resolve()?;
-    check(
-        "cudaMemset3D",
-        unsafe { sys::cudaMemset3D_ptds(pitched_dev_ptr, value, extent) },
-    )
+    let status = unsafe { sys::cudaMemset3D_ptds(pitched_dev_ptr, value, extent) };
+    checked(&symbols::cudaMemset3D_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4399,16 +3996,13 @@ pub unsafe fn memset_async(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemsetAsync.resolve()?;
-    check(
-        "cudaMemsetAsync",
-        unsafe { sys::cudaMemsetAsync(dev_ptr, value, count, stream) },
-    )
+    let status = unsafe { sys::cudaMemsetAsync(dev_ptr, value, count, stream) };
+    checked(&symbols::cudaMemsetAsync, status, ())
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
 ///
-/// Binds `cudaMemsetAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemsetAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4425,16 +4019,13 @@ pub unsafe fn memset_async__per_thread(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemsetAsync_ptsz.resolve()?;
-    check(
-        "cudaMemsetAsync",
-        unsafe { sys::cudaMemsetAsync_ptsz(dev_ptr, value, count, stream) },
-    )
+    let status = unsafe { sys::cudaMemsetAsync_ptsz(dev_ptr, value, count, stream) };
+    checked(&symbols::cudaMemsetAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4454,16 +4045,15 @@ pub unsafe fn memset_2d_async(
     height: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemset2DAsync.resolve()?;
-    check(
-        "cudaMemset2DAsync",
-        unsafe { sys::cudaMemset2DAsync(dev_ptr, pitch, value, width, height, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemset2DAsync(dev_ptr, pitch, value, width, height, stream)
+    };
+    checked(&symbols::cudaMemset2DAsync, status, ())
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
 ///
-/// Binds `cudaMemset2DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4483,18 +4073,15 @@ pub unsafe fn memset_2d_async__per_thread(
     height: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemset2DAsync_ptsz.resolve()?;
-    check(
-        "cudaMemset2DAsync",
-        unsafe {
-            sys::cudaMemset2DAsync_ptsz(dev_ptr, pitch, value, width, height, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemset2DAsync_ptsz(dev_ptr, pitch, value, width, height, stream)
+    };
+    checked(&symbols::cudaMemset2DAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4512,16 +4099,15 @@ pub unsafe fn memset_3d_async(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemset3DAsync.resolve()?;
-    check(
-        "cudaMemset3DAsync",
-        unsafe { sys::cudaMemset3DAsync(pitched_dev_ptr, value, extent, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemset3DAsync(pitched_dev_ptr, value, extent, stream)
+    };
+    checked(&symbols::cudaMemset3DAsync, status, ())
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
 ///
-/// Binds `cudaMemset3DAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemset3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4539,16 +4125,15 @@ pub unsafe fn memset_3d_async__per_thread(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemset3DAsync_ptsz.resolve()?;
-    check(
-        "cudaMemset3DAsync",
-        unsafe { sys::cudaMemset3DAsync_ptsz(pitched_dev_ptr, value, extent, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemset3DAsync_ptsz(pitched_dev_ptr, value, extent, stream)
+    };
+    checked(&symbols::cudaMemset3DAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
@@ -4558,18 +4143,14 @@ pub unsafe fn memset_3d_async__per_thread(
 /// - `symbol` is the host address of a device variable that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
-    symbols::cudaGetSymbolAddress.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check(
-        "cudaGetSymbolAddress",
-        unsafe { sys::cudaGetSymbolAddress(&mut dev_ptr, symbol) },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe { sys::cudaGetSymbolAddress(&mut dev_ptr, symbol) };
+    checked(&symbols::cudaGetSymbolAddress, status, dev_ptr)
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `size`.
 ///
@@ -4579,15 +4160,14 @@ pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
 /// - `symbol` is the host address of a device variable that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_size(symbol: *const c_void) -> Result<usize> {
-    symbols::cudaGetSymbolSize.resolve()?;
     let mut size: usize = Default::default();
-    check("cudaGetSymbolSize", unsafe { sys::cudaGetSymbolSize(&mut size, symbol) })?;
-    Ok(size)
+    let status = unsafe { sys::cudaGetSymbolSize(&mut size, symbol) };
+    checked(&symbols::cudaGetSymbolSize, status, size)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4603,16 +4183,15 @@ pub unsafe fn mem_prefetch_async(
     dst_device: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemPrefetchAsync.resolve()?;
-    check(
-        "cudaMemPrefetchAsync",
-        unsafe { sys::cudaMemPrefetchAsync(dev_ptr, count, dst_device, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchAsync(dev_ptr, count, dst_device, stream)
+    };
+    checked(&symbols::cudaMemPrefetchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4628,16 +4207,15 @@ pub unsafe fn mem_prefetch_async__per_thread(
     dst_device: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemPrefetchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemPrefetchAsync",
-        unsafe { sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, stream)
+    };
+    checked(&symbols::cudaMemPrefetchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4651,13 +4229,13 @@ pub unsafe fn mem_advise(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> Result<()> {
-    symbols::cudaMemAdvise.resolve()?;
-    check("cudaMemAdvise", unsafe { sys::cudaMemAdvise(dev_ptr, count, advice, device) })
+    let status = unsafe { sys::cudaMemAdvise(dev_ptr, count, advice, device) };
+    checked(&symbols::cudaMemAdvise, status, ())
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4676,24 +4254,21 @@ pub unsafe fn mem_range_get_attribute(
         "cudaMemRangeGetAttribute",
         &[Some(data.len())],
     )?;
-    symbols::cudaMemRangeGetAttribute.resolve()?;
-    check(
-        "cudaMemRangeGetAttribute",
-        unsafe {
-            sys::cudaMemRangeGetAttribute(
-                support::slice_mut_ptr(data).cast(),
-                data_size,
-                attribute,
-                dev_ptr,
-                count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemRangeGetAttribute(
+            support::slice_mut_ptr(data).cast(),
+            data_size,
+            attribute,
+            dev_ptr,
+            count,
+        )
+    };
+    checked(&symbols::cudaMemRangeGetAttribute, status, ())
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4715,25 +4290,22 @@ pub unsafe fn mem_range_get_attributes(
         "cudaMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
     )?;
-    symbols::cudaMemRangeGetAttributes.resolve()?;
-    check(
-        "cudaMemRangeGetAttributes",
-        unsafe {
-            sys::cudaMemRangeGetAttributes(
-                support::slice_ptr(data),
-                support::slice_ptr(data_sizes),
-                support::slice_ptr(attributes),
-                num_attributes,
-                dev_ptr,
-                count,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemRangeGetAttributes(
+            support::slice_ptr(data),
+            support::slice_ptr(data_sizes),
+            support::slice_ptr(attributes),
+            num_attributes,
+            dev_ptr,
+            count,
+        )
+    };
+    checked(&symbols::cudaMemRangeGetAttributes, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4753,16 +4325,15 @@ pub unsafe fn memcpy_to_array(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyToArray.resolve()?;
-    check(
-        "cudaMemcpyToArray",
-        unsafe { sys::cudaMemcpyToArray(dst, w_offset, h_offset, src, count, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToArray(dst, w_offset, h_offset, src, count, kind)
+    };
+    checked(&symbols::cudaMemcpyToArray, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4782,16 +4353,15 @@ pub unsafe fn memcpy_to_array__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyToArray_ptds.resolve()?;
-    check(
-        "cudaMemcpyToArray",
-        unsafe { sys::cudaMemcpyToArray_ptds(dst, w_offset, h_offset, src, count, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToArray_ptds(dst, w_offset, h_offset, src, count, kind)
+    };
+    checked(&symbols::cudaMemcpyToArray_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4811,16 +4381,15 @@ pub unsafe fn memcpy_from_array(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromArray.resolve()?;
-    check(
-        "cudaMemcpyFromArray",
-        unsafe { sys::cudaMemcpyFromArray(dst, src, w_offset, h_offset, count, kind) },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromArray(dst, src, w_offset, h_offset, count, kind)
+    };
+    checked(&symbols::cudaMemcpyFromArray, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyFromArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4840,18 +4409,15 @@ pub unsafe fn memcpy_from_array__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromArray_ptds.resolve()?;
-    check(
-        "cudaMemcpyFromArray",
-        unsafe {
-            sys::cudaMemcpyFromArray_ptds(dst, src, w_offset, h_offset, count, kind)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromArray_ptds(dst, src, w_offset, h_offset, count, kind)
+    };
+    checked(&symbols::cudaMemcpyFromArray_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4871,27 +4437,24 @@ pub unsafe fn memcpy_array_to_array(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyArrayToArray.resolve()?;
-    check(
-        "cudaMemcpyArrayToArray",
-        unsafe {
-            sys::cudaMemcpyArrayToArray(
-                dst,
-                w_offset_dst,
-                h_offset_dst,
-                src,
-                w_offset_src,
-                h_offset_src,
-                count,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyArrayToArray(
+            dst,
+            w_offset_dst,
+            h_offset_dst,
+            src,
+            w_offset_src,
+            h_offset_src,
+            count,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpyArrayToArray, status, ())
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
 ///
-/// Binds `cudaMemcpyArrayToArray_ptds`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4911,27 +4474,24 @@ pub unsafe fn memcpy_array_to_array__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaMemcpyArrayToArray_ptds.resolve()?;
-    check(
-        "cudaMemcpyArrayToArray",
-        unsafe {
-            sys::cudaMemcpyArrayToArray_ptds(
-                dst,
-                w_offset_dst,
-                h_offset_dst,
-                src,
-                w_offset_src,
-                h_offset_src,
-                count,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyArrayToArray_ptds(
+            dst,
+            w_offset_dst,
+            h_offset_dst,
+            src,
+            w_offset_src,
+            h_offset_src,
+            count,
+            kind,
+        )
+    };
+    checked(&symbols::cudaMemcpyArrayToArray_ptds, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4954,26 +4514,15 @@ pub unsafe fn memcpy_to_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyToArrayAsync.resolve()?;
-    check(
-        "cudaMemcpyToArrayAsync",
-        unsafe {
-            sys::cudaMemcpyToArrayAsync(
-                dst,
-                w_offset,
-                h_offset,
-                src,
-                count,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToArrayAsync(dst, w_offset, h_offset, src, count, kind, stream)
+    };
+    checked(&symbols::cudaMemcpyToArrayAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyToArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -4996,26 +4545,23 @@ pub unsafe fn memcpy_to_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyToArrayAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyToArrayAsync",
-        unsafe {
-            sys::cudaMemcpyToArrayAsync_ptsz(
-                dst,
-                w_offset,
-                h_offset,
-                src,
-                count,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyToArrayAsync_ptsz(
+            dst,
+            w_offset,
+            h_offset,
+            src,
+            count,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyToArrayAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5038,26 +4584,15 @@ pub unsafe fn memcpy_from_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromArrayAsync.resolve()?;
-    check(
-        "cudaMemcpyFromArrayAsync",
-        unsafe {
-            sys::cudaMemcpyFromArrayAsync(
-                dst,
-                src,
-                w_offset,
-                h_offset,
-                count,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromArrayAsync(dst, src, w_offset, h_offset, count, kind, stream)
+    };
+    checked(&symbols::cudaMemcpyFromArrayAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyFromArrayAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5080,26 +4615,23 @@ pub unsafe fn memcpy_from_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyFromArrayAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyFromArrayAsync",
-        unsafe {
-            sys::cudaMemcpyFromArrayAsync_ptsz(
-                dst,
-                src,
-                w_offset,
-                h_offset,
-                count,
-                kind,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyFromArrayAsync_ptsz(
+            dst,
+            src,
+            w_offset,
+            h_offset,
+            count,
+            kind,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyFromArrayAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
@@ -5110,18 +4642,14 @@ pub unsafe fn memcpy_from_array_async__per_thread(
 /// - The memory is used only after the stream has reached this point.
 #[inline]
 pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c_void> {
-    symbols::cudaMallocAsync.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check(
-        "cudaMallocAsync",
-        unsafe { sys::cudaMallocAsync(&mut dev_ptr, size, h_stream) },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe { sys::cudaMallocAsync(&mut dev_ptr, size, h_stream) };
+    checked(&symbols::cudaMallocAsync, status, dev_ptr)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
 ///
-/// Binds `cudaMallocAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMallocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`.
 ///
@@ -5135,18 +4663,14 @@ pub unsafe fn malloc_async__per_thread(
     size: usize,
     h_stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    symbols::cudaMallocAsync_ptsz.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
-    check(
-        "cudaMallocAsync",
-        unsafe { sys::cudaMallocAsync_ptsz(&mut dev_ptr, size, h_stream) },
-    )?;
-    Ok(dev_ptr)
+    let status = unsafe { sys::cudaMallocAsync_ptsz(&mut dev_ptr, size, h_stream) };
+    checked(&symbols::cudaMallocAsync_ptsz, status, dev_ptr)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5158,13 +4682,13 @@ pub unsafe fn malloc_async__per_thread(
 ///   stream.
 #[inline]
 pub unsafe fn free_async(dev_ptr: *mut c_void, h_stream: cudaStream_t) -> Result<()> {
-    symbols::cudaFreeAsync.resolve()?;
-    check("cudaFreeAsync", unsafe { sys::cudaFreeAsync(dev_ptr, h_stream) })
+    let status = unsafe { sys::cudaFreeAsync(dev_ptr, h_stream) };
+    checked(&symbols::cudaFreeAsync, status, ())
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
 ///
-/// Binds `cudaFreeAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5179,13 +4703,13 @@ pub unsafe fn free_async__per_thread(
     dev_ptr: *mut c_void,
     h_stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaFreeAsync_ptsz.resolve()?;
-    check("cudaFreeAsync", unsafe { sys::cudaFreeAsync_ptsz(dev_ptr, h_stream) })
+    let status = unsafe { sys::cudaFreeAsync_ptsz(dev_ptr, h_stream) };
+    checked(&symbols::cudaFreeAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5196,16 +4720,13 @@ pub unsafe fn mem_pool_trim_to(
     mem_pool: cudaMemPool_t,
     min_bytes_to_keep: usize,
 ) -> Result<()> {
-    symbols::cudaMemPoolTrimTo.resolve()?;
-    check(
-        "cudaMemPoolTrimTo",
-        unsafe { sys::cudaMemPoolTrimTo(mem_pool, min_bytes_to_keep) },
-    )
+    let status = unsafe { sys::cudaMemPoolTrimTo(mem_pool, min_bytes_to_keep) };
+    checked(&symbols::cudaMemPoolTrimTo, status, ())
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5219,16 +4740,13 @@ pub unsafe fn mem_pool_set_attribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaMemPoolSetAttribute.resolve()?;
-    check(
-        "cudaMemPoolSetAttribute",
-        unsafe { sys::cudaMemPoolSetAttribute(mem_pool, attr, value) },
-    )
+    let status = unsafe { sys::cudaMemPoolSetAttribute(mem_pool, attr, value) };
+    checked(&symbols::cudaMemPoolSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5242,16 +4760,13 @@ pub unsafe fn mem_pool_get_attribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaMemPoolGetAttribute.resolve()?;
-    check(
-        "cudaMemPoolGetAttribute",
-        unsafe { sys::cudaMemPoolGetAttribute(mem_pool, attr, value) },
-    )
+    let status = unsafe { sys::cudaMemPoolGetAttribute(mem_pool, attr, value) };
+    checked(&symbols::cudaMemPoolGetAttribute, status, ())
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5264,16 +4779,13 @@ pub unsafe fn mem_pool_set_access(
     desc_list: &cudaMemAccessDesc,
     count: usize,
 ) -> Result<()> {
-    symbols::cudaMemPoolSetAccess.resolve()?;
-    check(
-        "cudaMemPoolSetAccess",
-        unsafe { sys::cudaMemPoolSetAccess(mem_pool, desc_list, count) },
-    )
+    let status = unsafe { sys::cudaMemPoolSetAccess(mem_pool, desc_list, count) };
+    checked(&symbols::cudaMemPoolSetAccess, status, ())
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -5287,20 +4799,16 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: cudaMemPool_t,
     location: &cudaMemLocation,
 ) -> Result<cudaMemAccessFlags> {
-    symbols::cudaMemPoolGetAccess.resolve()?;
     let mut flags: cudaMemAccessFlags = Default::default();
-    check(
-        "cudaMemPoolGetAccess",
-        unsafe {
-            sys::cudaMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-        },
-    )?;
-    Ok(flags)
+    let status = unsafe {
+        sys::cudaMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
+    };
+    checked(&symbols::cudaMemPoolGetAccess, status, flags)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -5311,18 +4819,14 @@ pub unsafe fn mem_pool_get_access(
 ///   set.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    symbols::cudaMemPoolCreate.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemPoolCreate",
-        unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) };
+    checked(&symbols::cudaMemPoolCreate, status, mem_pool)
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5331,13 +4835,13 @@ pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPo
 /// - No thread uses `memPool` during or after the call.
 #[inline]
 pub unsafe fn mem_pool_destroy(mem_pool: cudaMemPool_t) -> Result<()> {
-    symbols::cudaMemPoolDestroy.resolve()?;
-    check("cudaMemPoolDestroy", unsafe { sys::cudaMemPoolDestroy(mem_pool) })
+    let status = unsafe { sys::cudaMemPoolDestroy(mem_pool) };
+    checked(&symbols::cudaMemPoolDestroy, status, ())
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ptr`.
 ///
@@ -5353,18 +4857,16 @@ pub unsafe fn malloc_from_pool_async(
     mem_pool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    symbols::cudaMallocFromPoolAsync.resolve()?;
     let mut ptr: *mut c_void = Default::default();
-    check(
-        "cudaMallocFromPoolAsync",
-        unsafe { sys::cudaMallocFromPoolAsync(&mut ptr, size, mem_pool, stream) },
-    )?;
-    Ok(ptr)
+    let status = unsafe {
+        sys::cudaMallocFromPoolAsync(&mut ptr, size, mem_pool, stream)
+    };
+    checked(&symbols::cudaMallocFromPoolAsync, status, ptr)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
 ///
-/// Binds `cudaMallocFromPoolAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMallocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ptr`.
 ///
@@ -5380,18 +4882,16 @@ pub unsafe fn malloc_from_pool_async__per_thread(
     mem_pool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    symbols::cudaMallocFromPoolAsync_ptsz.resolve()?;
     let mut ptr: *mut c_void = Default::default();
-    check(
-        "cudaMallocFromPoolAsync",
-        unsafe { sys::cudaMallocFromPoolAsync_ptsz(&mut ptr, size, mem_pool, stream) },
-    )?;
-    Ok(ptr)
+    let status = unsafe {
+        sys::cudaMallocFromPoolAsync_ptsz(&mut ptr, size, mem_pool, stream)
+    };
+    checked(&symbols::cudaMallocFromPoolAsync_ptsz, status, ptr)
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5407,23 +4907,20 @@ pub unsafe fn mem_pool_export_to_shareable_handle(
     handle_type: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaMemPoolExportToShareableHandle.resolve()?;
-    check(
-        "cudaMemPoolExportToShareableHandle",
-        unsafe {
-            sys::cudaMemPoolExportToShareableHandle(
-                shareable_handle,
-                mem_pool,
-                handle_type,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemPoolExportToShareableHandle(
+            shareable_handle,
+            mem_pool,
+            handle_type,
+            flags,
+        )
+    };
+    checked(&symbols::cudaMemPoolExportToShareableHandle, status, ())
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -5438,25 +4935,21 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     handle_type: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<cudaMemPool_t> {
-    symbols::cudaMemPoolImportFromShareableHandle.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemPoolImportFromShareableHandle",
-        unsafe {
-            sys::cudaMemPoolImportFromShareableHandle(
-                &mut mem_pool,
-                shareable_handle,
-                handle_type,
-                flags,
-            )
-        },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe {
+        sys::cudaMemPoolImportFromShareableHandle(
+            &mut mem_pool,
+            shareable_handle,
+            handle_type,
+            flags,
+        )
+    };
+    checked(&symbols::cudaMemPoolImportFromShareableHandle, status, mem_pool)
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `exportData`.
 ///
@@ -5468,18 +4961,14 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
 pub unsafe fn mem_pool_export_pointer(
     ptr: *mut c_void,
 ) -> Result<cudaMemPoolPtrExportData> {
-    symbols::cudaMemPoolExportPointer.resolve()?;
     let mut export_data: cudaMemPoolPtrExportData = Default::default();
-    check(
-        "cudaMemPoolExportPointer",
-        unsafe { sys::cudaMemPoolExportPointer(&mut export_data, ptr) },
-    )?;
-    Ok(export_data)
+    let status = unsafe { sys::cudaMemPoolExportPointer(&mut export_data, ptr) };
+    checked(&symbols::cudaMemPoolExportPointer, status, export_data)
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ptr`.
 ///
@@ -5494,24 +4983,20 @@ pub unsafe fn mem_pool_import_pointer(
     mem_pool: cudaMemPool_t,
     export_data: &cudaMemPoolPtrExportData,
 ) -> Result<*mut c_void> {
-    symbols::cudaMemPoolImportPointer.resolve()?;
     let mut ptr: *mut c_void = Default::default();
-    check(
-        "cudaMemPoolImportPointer",
-        unsafe {
-            sys::cudaMemPoolImportPointer(
-                &mut ptr,
-                mem_pool,
-                support::ptr(Some(export_data)),
-            )
-        },
-    )?;
-    Ok(ptr)
+    let status = unsafe {
+        sys::cudaMemPoolImportPointer(
+            &mut ptr,
+            mem_pool,
+            support::ptr(Some(export_data)),
+        )
+    };
+    checked(&symbols::cudaMemPoolImportPointer, status, ptr)
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `attributes`.
 ///
@@ -5523,52 +5008,41 @@ pub unsafe fn mem_pool_import_pointer(
 pub unsafe fn pointer_get_attributes(
     ptr: *const c_void,
 ) -> Result<cudaPointerAttributes> {
-    symbols::cudaPointerGetAttributes.resolve()?;
     let mut attributes: cudaPointerAttributes = Default::default();
-    check(
-        "cudaPointerGetAttributes",
-        unsafe { sys::cudaPointerGetAttributes(&mut attributes, ptr) },
-    )?;
-    Ok(attributes)
+    let status = unsafe { sys::cudaPointerGetAttributes(&mut attributes, ptr) };
+    checked(&symbols::cudaPointerGetAttributes, status, attributes)
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `canAccessPeer`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_can_access_peer(device: c_int, peer_device: c_int) -> Result<c_int> {
-    symbols::cudaDeviceCanAccessPeer.resolve()?;
     let mut can_access_peer: c_int = Default::default();
-    check(
-        "cudaDeviceCanAccessPeer",
-        unsafe {
-            sys::cudaDeviceCanAccessPeer(&mut can_access_peer, device, peer_device)
-        },
-    )?;
-    Ok(can_access_peer)
+    let status = unsafe {
+        sys::cudaDeviceCanAccessPeer(&mut can_access_peer, device, peer_device)
+    };
+    checked(&symbols::cudaDeviceCanAccessPeer, status, can_access_peer)
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Adds mappings and removes none.
 #[inline]
 pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()> {
-    symbols::cudaDeviceEnablePeerAccess.resolve()?;
-    check(
-        "cudaDeviceEnablePeerAccess",
-        unsafe { sys::cudaDeviceEnablePeerAccess(peer_device, flags) },
-    )
+    let status = unsafe { sys::cudaDeviceEnablePeerAccess(peer_device, flags) };
+    checked(&symbols::cudaDeviceEnablePeerAccess, status, ())
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5576,16 +5050,13 @@ pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()
 ///   this mapping.
 #[inline]
 pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
-    symbols::cudaDeviceDisablePeerAccess.resolve()?;
-    check(
-        "cudaDeviceDisablePeerAccess",
-        unsafe { sys::cudaDeviceDisablePeerAccess(peer_device) },
-    )
+    let status = unsafe { sys::cudaDeviceDisablePeerAccess(peer_device) };
+    checked(&symbols::cudaDeviceDisablePeerAccess, status, ())
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5596,16 +5067,13 @@ pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
 pub unsafe fn graphics_unregister_resource(
     resource: cudaGraphicsResource_t,
 ) -> Result<()> {
-    symbols::cudaGraphicsUnregisterResource.resolve()?;
-    check(
-        "cudaGraphicsUnregisterResource",
-        unsafe { sys::cudaGraphicsUnregisterResource(resource) },
-    )
+    let status = unsafe { sys::cudaGraphicsUnregisterResource(resource) };
+    checked(&symbols::cudaGraphicsUnregisterResource, status, ())
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5616,16 +5084,13 @@ pub unsafe fn graphics_resource_set_map_flags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaGraphicsResourceSetMapFlags.resolve()?;
-    check(
-        "cudaGraphicsResourceSetMapFlags",
-        unsafe { sys::cudaGraphicsResourceSetMapFlags(resource, flags) },
-    )
+    let status = unsafe { sys::cudaGraphicsResourceSetMapFlags(resource, flags) };
+    checked(&symbols::cudaGraphicsResourceSetMapFlags, status, ())
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5642,18 +5107,15 @@ pub unsafe fn graphics_map_resources(
         "cudaGraphicsMapResources",
         &[Some(resources.len())],
     )?;
-    symbols::cudaGraphicsMapResources.resolve()?;
-    check(
-        "cudaGraphicsMapResources",
-        unsafe {
-            sys::cudaGraphicsMapResources(count, support::slice_ptr(resources), stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphicsMapResources(count, support::slice_ptr(resources), stream)
+    };
+    checked(&symbols::cudaGraphicsMapResources, status, ())
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5670,18 +5132,15 @@ pub unsafe fn graphics_unmap_resources(
         "cudaGraphicsUnmapResources",
         &[Some(resources.len())],
     )?;
-    symbols::cudaGraphicsUnmapResources.resolve()?;
-    check(
-        "cudaGraphicsUnmapResources",
-        unsafe {
-            sys::cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream)
+    };
+    checked(&symbols::cudaGraphicsUnmapResources, status, ())
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `devPtr`, `size`.
 ///
@@ -5693,21 +5152,17 @@ pub unsafe fn graphics_unmap_resources(
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: cudaGraphicsResource_t,
 ) -> Result<(*mut c_void, usize)> {
-    symbols::cudaGraphicsResourceGetMappedPointer.resolve()?;
     let mut dev_ptr: *mut c_void = Default::default();
     let mut size: usize = Default::default();
-    check(
-        "cudaGraphicsResourceGetMappedPointer",
-        unsafe {
-            sys::cudaGraphicsResourceGetMappedPointer(&mut dev_ptr, &mut size, resource)
-        },
-    )?;
-    Ok((dev_ptr, size))
+    let status = unsafe {
+        sys::cudaGraphicsResourceGetMappedPointer(&mut dev_ptr, &mut size, resource)
+    };
+    checked(&symbols::cudaGraphicsResourceGetMappedPointer, status, (dev_ptr, size))
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `array`.
 ///
@@ -5721,25 +5176,21 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     array_index: c_uint,
     mip_level: c_uint,
 ) -> Result<cudaArray_t> {
-    symbols::cudaGraphicsSubResourceGetMappedArray.resolve()?;
     let mut array: cudaArray_t = Default::default();
-    check(
-        "cudaGraphicsSubResourceGetMappedArray",
-        unsafe {
-            sys::cudaGraphicsSubResourceGetMappedArray(
-                &mut array,
-                resource,
-                array_index,
-                mip_level,
-            )
-        },
-    )?;
-    Ok(array)
+    let status = unsafe {
+        sys::cudaGraphicsSubResourceGetMappedArray(
+            &mut array,
+            resource,
+            array_index,
+            mip_level,
+        )
+    };
+    checked(&symbols::cudaGraphicsSubResourceGetMappedArray, status, array)
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `mipmappedArray`.
 ///
@@ -5751,23 +5202,20 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: cudaGraphicsResource_t,
 ) -> Result<cudaMipmappedArray_t> {
-    symbols::cudaGraphicsResourceGetMappedMipmappedArray.resolve()?;
     let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
-    check(
-        "cudaGraphicsResourceGetMappedMipmappedArray",
-        unsafe {
-            sys::cudaGraphicsResourceGetMappedMipmappedArray(
-                &mut mipmapped_array,
-                resource,
-            )
-        },
-    )?;
-    Ok(mipmapped_array)
+    let status = unsafe {
+        sys::cudaGraphicsResourceGetMappedMipmappedArray(&mut mipmapped_array, resource)
+    };
+    checked(
+        &symbols::cudaGraphicsResourceGetMappedMipmappedArray,
+        status,
+        mipmapped_array,
+    )
 }
 
 /// `cudaError_t cudaBindTexture(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t size)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `offset`.
 ///
@@ -5786,18 +5234,16 @@ pub unsafe fn bind_texture(
     desc: &cudaChannelFormatDesc,
     size: usize,
 ) -> Result<usize> {
-    symbols::cudaBindTexture.resolve()?;
     let mut offset: usize = Default::default();
-    check(
-        "cudaBindTexture",
-        unsafe { sys::cudaBindTexture(&mut offset, texref, dev_ptr, desc, size) },
-    )?;
-    Ok(offset)
+    let status = unsafe {
+        sys::cudaBindTexture(&mut offset, texref, dev_ptr, desc, size)
+    };
+    checked(&symbols::cudaBindTexture, status, offset)
 }
 
 /// `cudaError_t cudaBindTexture2D(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t width, size_t height, size_t pitch)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `offset`.
 ///
@@ -5818,28 +5264,16 @@ pub unsafe fn bind_texture_2d(
     height: usize,
     pitch: usize,
 ) -> Result<usize> {
-    symbols::cudaBindTexture2D.resolve()?;
     let mut offset: usize = Default::default();
-    check(
-        "cudaBindTexture2D",
-        unsafe {
-            sys::cudaBindTexture2D(
-                &mut offset,
-                texref,
-                dev_ptr,
-                desc,
-                width,
-                height,
-                pitch,
-            )
-        },
-    )?;
-    Ok(offset)
+    let status = unsafe {
+        sys::cudaBindTexture2D(&mut offset, texref, dev_ptr, desc, width, height, pitch)
+    };
+    checked(&symbols::cudaBindTexture2D, status, offset)
 }
 
 /// `cudaError_t cudaBindTextureToArray(const textureReference *texref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5855,16 +5289,13 @@ pub unsafe fn bind_texture_to_array(
     array: cudaArray_const_t,
     desc: &cudaChannelFormatDesc,
 ) -> Result<()> {
-    symbols::cudaBindTextureToArray.resolve()?;
-    check(
-        "cudaBindTextureToArray",
-        unsafe { sys::cudaBindTextureToArray(texref, array, desc) },
-    )
+    let status = unsafe { sys::cudaBindTextureToArray(texref, array, desc) };
+    checked(&symbols::cudaBindTextureToArray, status, ())
 }
 
 /// `cudaError_t cudaBindTextureToMipmappedArray(const textureReference *texref, cudaMipmappedArray_const_t mipmappedArray, const cudaChannelFormatDesc *desc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5881,16 +5312,15 @@ pub unsafe fn bind_texture_to_mipmapped_array(
     mipmapped_array: cudaMipmappedArray_const_t,
     desc: &cudaChannelFormatDesc,
 ) -> Result<()> {
-    symbols::cudaBindTextureToMipmappedArray.resolve()?;
-    check(
-        "cudaBindTextureToMipmappedArray",
-        unsafe { sys::cudaBindTextureToMipmappedArray(texref, mipmapped_array, desc) },
-    )
+    let status = unsafe {
+        sys::cudaBindTextureToMipmappedArray(texref, mipmapped_array, desc)
+    };
+    checked(&symbols::cudaBindTextureToMipmappedArray, status, ())
 }
 
 /// `cudaError_t cudaUnbindTexture(const textureReference *texref)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5900,13 +5330,13 @@ pub unsafe fn bind_texture_to_mipmapped_array(
 #[deprecated]
 #[inline]
 pub unsafe fn unbind_texture(texref: *const textureReference) -> Result<()> {
-    symbols::cudaUnbindTexture.resolve()?;
-    check("cudaUnbindTexture", unsafe { sys::cudaUnbindTexture(texref) })
+    let status = unsafe { sys::cudaUnbindTexture(texref) };
+    checked(&symbols::cudaUnbindTexture, status, ())
 }
 
 /// `cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const textureReference *texref)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `offset`.
 ///
@@ -5919,18 +5349,14 @@ pub unsafe fn unbind_texture(texref: *const textureReference) -> Result<()> {
 pub unsafe fn get_texture_alignment_offset(
     texref: *const textureReference,
 ) -> Result<usize> {
-    symbols::cudaGetTextureAlignmentOffset.resolve()?;
     let mut offset: usize = Default::default();
-    check(
-        "cudaGetTextureAlignmentOffset",
-        unsafe { sys::cudaGetTextureAlignmentOffset(&mut offset, texref) },
-    )?;
-    Ok(offset)
+    let status = unsafe { sys::cudaGetTextureAlignmentOffset(&mut offset, texref) };
+    checked(&symbols::cudaGetTextureAlignmentOffset, status, offset)
 }
 
 /// `cudaError_t cudaGetTextureReference(const textureReference **texref, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5944,16 +5370,15 @@ pub unsafe fn get_texture_reference(
     texref: &*const textureReference,
     symbol: *const c_void,
 ) -> Result<()> {
-    symbols::cudaGetTextureReference.resolve()?;
-    check(
-        "cudaGetTextureReference",
-        unsafe { sys::cudaGetTextureReference(support::ptr(Some(texref)), symbol) },
-    )
+    let status = unsafe {
+        sys::cudaGetTextureReference(support::ptr(Some(texref)), symbol)
+    };
+    checked(&symbols::cudaGetTextureReference, status, ())
 }
 
 /// `cudaError_t cudaBindSurfaceToArray(const surfaceReference *surfref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5969,16 +5394,13 @@ pub unsafe fn bind_surface_to_array(
     array: cudaArray_const_t,
     desc: &cudaChannelFormatDesc,
 ) -> Result<()> {
-    symbols::cudaBindSurfaceToArray.resolve()?;
-    check(
-        "cudaBindSurfaceToArray",
-        unsafe { sys::cudaBindSurfaceToArray(surfref, array, desc) },
-    )
+    let status = unsafe { sys::cudaBindSurfaceToArray(surfref, array, desc) };
+    checked(&symbols::cudaBindSurfaceToArray, status, ())
 }
 
 /// `cudaError_t cudaGetSurfaceReference(const surfaceReference **surfref, const void *symbol)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -5992,16 +5414,15 @@ pub unsafe fn get_surface_reference(
     surfref: &*const surfaceReference,
     symbol: *const c_void,
 ) -> Result<()> {
-    symbols::cudaGetSurfaceReference.resolve()?;
-    check(
-        "cudaGetSurfaceReference",
-        unsafe { sys::cudaGetSurfaceReference(support::ptr(Some(surfref)), symbol) },
-    )
+    let status = unsafe {
+        sys::cudaGetSurfaceReference(support::ptr(Some(surfref)), symbol)
+    };
+    checked(&symbols::cudaGetSurfaceReference, status, ())
 }
 
 /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `desc`.
 ///
@@ -6013,15 +5434,14 @@ pub unsafe fn get_surface_reference(
 pub unsafe fn get_channel_desc(
     array: cudaArray_const_t,
 ) -> Result<cudaChannelFormatDesc> {
-    symbols::cudaGetChannelDesc.resolve()?;
     let mut desc: cudaChannelFormatDesc = Default::default();
-    check("cudaGetChannelDesc", unsafe { sys::cudaGetChannelDesc(&mut desc, array) })?;
-    Ok(desc)
+    let status = unsafe { sys::cudaGetChannelDesc(&mut desc, array) };
+    checked(&symbols::cudaGetChannelDesc, status, desc)
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns the C function's result.
 ///
@@ -6041,7 +5461,7 @@ pub fn create_channel_desc(
 
 /// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pTexObject`.
 ///
@@ -6058,25 +5478,21 @@ pub unsafe fn create_texture_object(
     p_tex_desc: &cudaTextureDesc,
     p_res_view_desc: Option<&cudaResourceViewDesc>,
 ) -> Result<cudaTextureObject_t> {
-    symbols::cudaCreateTextureObject.resolve()?;
     let mut p_tex_object: cudaTextureObject_t = Default::default();
-    check(
-        "cudaCreateTextureObject",
-        unsafe {
-            sys::cudaCreateTextureObject(
-                &mut p_tex_object,
-                p_res_desc,
-                p_tex_desc,
-                support::ptr(p_res_view_desc),
-            )
-        },
-    )?;
-    Ok(p_tex_object)
+    let status = unsafe {
+        sys::cudaCreateTextureObject(
+            &mut p_tex_object,
+            p_res_desc,
+            p_tex_desc,
+            support::ptr(p_res_view_desc),
+        )
+    };
+    checked(&symbols::cudaCreateTextureObject, status, p_tex_object)
 }
 
 /// `cudaError_t cudaCreateTextureObject_v2(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc_v2 *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pTexObject`.
 ///
@@ -6093,25 +5509,21 @@ pub unsafe fn create_texture_object_v2(
     p_tex_desc: &cudaTextureDesc_v2,
     p_res_view_desc: Option<&cudaResourceViewDesc>,
 ) -> Result<cudaTextureObject_t> {
-    symbols::cudaCreateTextureObject_v2.resolve()?;
     let mut p_tex_object: cudaTextureObject_t = Default::default();
-    check(
-        "cudaCreateTextureObject_v2",
-        unsafe {
-            sys::cudaCreateTextureObject_v2(
-                &mut p_tex_object,
-                p_res_desc,
-                p_tex_desc,
-                support::ptr(p_res_view_desc),
-            )
-        },
-    )?;
-    Ok(p_tex_object)
+    let status = unsafe {
+        sys::cudaCreateTextureObject_v2(
+            &mut p_tex_object,
+            p_res_desc,
+            p_tex_desc,
+            support::ptr(p_res_view_desc),
+        )
+    };
+    checked(&symbols::cudaCreateTextureObject_v2, status, p_tex_object)
 }
 
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6120,16 +5532,13 @@ pub unsafe fn create_texture_object_v2(
 /// - Neither pending nor later work uses `texObject`.
 #[inline]
 pub unsafe fn destroy_texture_object(tex_object: cudaTextureObject_t) -> Result<()> {
-    symbols::cudaDestroyTextureObject.resolve()?;
-    check(
-        "cudaDestroyTextureObject",
-        unsafe { sys::cudaDestroyTextureObject(tex_object) },
-    )
+    let status = unsafe { sys::cudaDestroyTextureObject(tex_object) };
+    checked(&symbols::cudaDestroyTextureObject, status, ())
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pResDesc`.
 ///
@@ -6141,18 +5550,16 @@ pub unsafe fn destroy_texture_object(tex_object: cudaTextureObject_t) -> Result<
 pub unsafe fn get_texture_object_resource_desc(
     tex_object: cudaTextureObject_t,
 ) -> Result<cudaResourceDesc> {
-    symbols::cudaGetTextureObjectResourceDesc.resolve()?;
     let mut p_res_desc: cudaResourceDesc = Default::default();
-    check(
-        "cudaGetTextureObjectResourceDesc",
-        unsafe { sys::cudaGetTextureObjectResourceDesc(&mut p_res_desc, tex_object) },
-    )?;
-    Ok(p_res_desc)
+    let status = unsafe {
+        sys::cudaGetTextureObjectResourceDesc(&mut p_res_desc, tex_object)
+    };
+    checked(&symbols::cudaGetTextureObjectResourceDesc, status, p_res_desc)
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pTexDesc`.
 ///
@@ -6164,18 +5571,16 @@ pub unsafe fn get_texture_object_resource_desc(
 pub unsafe fn get_texture_object_texture_desc(
     tex_object: cudaTextureObject_t,
 ) -> Result<cudaTextureDesc> {
-    symbols::cudaGetTextureObjectTextureDesc.resolve()?;
     let mut p_tex_desc: cudaTextureDesc = Default::default();
-    check(
-        "cudaGetTextureObjectTextureDesc",
-        unsafe { sys::cudaGetTextureObjectTextureDesc(&mut p_tex_desc, tex_object) },
-    )?;
-    Ok(p_tex_desc)
+    let status = unsafe {
+        sys::cudaGetTextureObjectTextureDesc(&mut p_tex_desc, tex_object)
+    };
+    checked(&symbols::cudaGetTextureObjectTextureDesc, status, p_tex_desc)
 }
 
 /// `cudaError_t cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc_v2 *pTexDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pTexDesc`.
 ///
@@ -6187,18 +5592,16 @@ pub unsafe fn get_texture_object_texture_desc(
 pub unsafe fn get_texture_object_texture_desc_v2(
     tex_object: cudaTextureObject_t,
 ) -> Result<cudaTextureDesc_v2> {
-    symbols::cudaGetTextureObjectTextureDesc_v2.resolve()?;
     let mut p_tex_desc: cudaTextureDesc_v2 = Default::default();
-    check(
-        "cudaGetTextureObjectTextureDesc_v2",
-        unsafe { sys::cudaGetTextureObjectTextureDesc_v2(&mut p_tex_desc, tex_object) },
-    )?;
-    Ok(p_tex_desc)
+    let status = unsafe {
+        sys::cudaGetTextureObjectTextureDesc_v2(&mut p_tex_desc, tex_object)
+    };
+    checked(&symbols::cudaGetTextureObjectTextureDesc_v2, status, p_tex_desc)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pResViewDesc`.
 ///
@@ -6210,20 +5613,16 @@ pub unsafe fn get_texture_object_texture_desc_v2(
 pub unsafe fn get_texture_object_resource_view_desc(
     tex_object: cudaTextureObject_t,
 ) -> Result<cudaResourceViewDesc> {
-    symbols::cudaGetTextureObjectResourceViewDesc.resolve()?;
     let mut p_res_view_desc: cudaResourceViewDesc = Default::default();
-    check(
-        "cudaGetTextureObjectResourceViewDesc",
-        unsafe {
-            sys::cudaGetTextureObjectResourceViewDesc(&mut p_res_view_desc, tex_object)
-        },
-    )?;
-    Ok(p_res_view_desc)
+    let status = unsafe {
+        sys::cudaGetTextureObjectResourceViewDesc(&mut p_res_view_desc, tex_object)
+    };
+    checked(&symbols::cudaGetTextureObjectResourceViewDesc, status, p_res_view_desc)
 }
 
 /// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pSurfObject`.
 ///
@@ -6238,18 +5637,14 @@ pub unsafe fn get_texture_object_resource_view_desc(
 pub unsafe fn create_surface_object(
     p_res_desc: &cudaResourceDesc,
 ) -> Result<cudaSurfaceObject_t> {
-    symbols::cudaCreateSurfaceObject.resolve()?;
     let mut p_surf_object: cudaSurfaceObject_t = Default::default();
-    check(
-        "cudaCreateSurfaceObject",
-        unsafe { sys::cudaCreateSurfaceObject(&mut p_surf_object, p_res_desc) },
-    )?;
-    Ok(p_surf_object)
+    let status = unsafe { sys::cudaCreateSurfaceObject(&mut p_surf_object, p_res_desc) };
+    checked(&symbols::cudaCreateSurfaceObject, status, p_surf_object)
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6258,16 +5653,13 @@ pub unsafe fn create_surface_object(
 /// - Neither pending nor later work uses `surfObject`.
 #[inline]
 pub unsafe fn destroy_surface_object(surf_object: cudaSurfaceObject_t) -> Result<()> {
-    symbols::cudaDestroySurfaceObject.resolve()?;
-    check(
-        "cudaDestroySurfaceObject",
-        unsafe { sys::cudaDestroySurfaceObject(surf_object) },
-    )
+    let status = unsafe { sys::cudaDestroySurfaceObject(surf_object) };
+    checked(&symbols::cudaDestroySurfaceObject, status, ())
 }
 
 /// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pResDesc`.
 ///
@@ -6279,69 +5671,58 @@ pub unsafe fn destroy_surface_object(surf_object: cudaSurfaceObject_t) -> Result
 pub unsafe fn get_surface_object_resource_desc(
     surf_object: cudaSurfaceObject_t,
 ) -> Result<cudaResourceDesc> {
-    symbols::cudaGetSurfaceObjectResourceDesc.resolve()?;
     let mut p_res_desc: cudaResourceDesc = Default::default();
-    check(
-        "cudaGetSurfaceObjectResourceDesc",
-        unsafe { sys::cudaGetSurfaceObjectResourceDesc(&mut p_res_desc, surf_object) },
-    )?;
-    Ok(p_res_desc)
+    let status = unsafe {
+        sys::cudaGetSurfaceObjectResourceDesc(&mut p_res_desc, surf_object)
+    };
+    checked(&symbols::cudaGetSurfaceObjectResourceDesc, status, p_res_desc)
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `driverVersion`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn driver_get_version() -> Result<c_int> {
-    symbols::cudaDriverGetVersion.resolve()?;
     let mut driver_version: c_int = Default::default();
-    check(
-        "cudaDriverGetVersion",
-        unsafe { sys::cudaDriverGetVersion(&mut driver_version) },
-    )?;
-    Ok(driver_version)
+    let status = unsafe { sys::cudaDriverGetVersion(&mut driver_version) };
+    checked(&symbols::cudaDriverGetVersion, status, driver_version)
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `runtimeVersion`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn runtime_get_version() -> Result<c_int> {
-    symbols::cudaRuntimeGetVersion.resolve()?;
     let mut runtime_version: c_int = Default::default();
-    check(
-        "cudaRuntimeGetVersion",
-        unsafe { sys::cudaRuntimeGetVersion(&mut runtime_version) },
-    )?;
-    Ok(runtime_version)
+    let status = unsafe { sys::cudaRuntimeGetVersion(&mut runtime_version) };
+    checked(&symbols::cudaRuntimeGetVersion, status, runtime_version)
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraph`.
 ///
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<cudaGraph_t> {
-    symbols::cudaGraphCreate.resolve()?;
     let mut p_graph: cudaGraph_t = Default::default();
-    check("cudaGraphCreate", unsafe { sys::cudaGraphCreate(&mut p_graph, flags) })?;
-    Ok(p_graph)
+    let status = unsafe { sys::cudaGraphCreate(&mut p_graph, flags) };
+    checked(&symbols::cudaGraphCreate, status, p_graph)
 }
 
 /// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6366,26 +5747,22 @@ pub unsafe fn graph_add_kernel_node(
         "cudaGraphAddKernelNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddKernelNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddKernelNode",
-        unsafe {
-            sys::cudaGraphAddKernelNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                p_node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddKernelNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            p_node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddKernelNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pNodeParams`.
 ///
@@ -6399,18 +5776,14 @@ pub unsafe fn graph_add_kernel_node(
 pub unsafe fn graph_kernel_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaKernelNodeParams> {
-    symbols::cudaGraphKernelNodeGetParams.resolve()?;
     let mut p_node_params: cudaKernelNodeParams = Default::default();
-    check(
-        "cudaGraphKernelNodeGetParams",
-        unsafe { sys::cudaGraphKernelNodeGetParams(node, &mut p_node_params) },
-    )?;
-    Ok(p_node_params)
+    let status = unsafe { sys::cudaGraphKernelNodeGetParams(node, &mut p_node_params) };
+    checked(&symbols::cudaGraphKernelNodeGetParams, status, p_node_params)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6427,16 +5800,13 @@ pub unsafe fn graph_kernel_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaKernelNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetParams.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetParams",
-        unsafe { sys::cudaGraphKernelNodeSetParams(node, p_node_params) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetParams(node, p_node_params) };
+    checked(&symbols::cudaGraphKernelNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6449,16 +5819,13 @@ pub unsafe fn graph_kernel_node_copy_attributes(
     h_src: cudaGraphNode_t,
     h_dst: cudaGraphNode_t,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeCopyAttributes.resolve()?;
-    check(
-        "cudaGraphKernelNodeCopyAttributes",
-        unsafe { sys::cudaGraphKernelNodeCopyAttributes(h_src, h_dst) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeCopyAttributes(h_src, h_dst) };
+    checked(&symbols::cudaGraphKernelNodeCopyAttributes, status, ())
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -6472,18 +5839,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaGraphKernelNodeGetAttribute",
-        unsafe { sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6500,16 +5865,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetAttribute",
-        unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6534,26 +5896,22 @@ pub unsafe fn graph_add_memcpy_node(
         "cudaGraphAddMemcpyNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemcpyNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemcpyNode",
-        unsafe {
-            sys::cudaGraphAddMemcpyNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                p_copy_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemcpyNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            p_copy_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemcpyNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6583,30 +5941,26 @@ pub unsafe fn graph_add_memcpy_node_to_symbol(
         "cudaGraphAddMemcpyNodeToSymbol",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemcpyNodeToSymbol.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemcpyNodeToSymbol",
-        unsafe {
-            sys::cudaGraphAddMemcpyNodeToSymbol(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                symbol,
-                src,
-                count,
-                offset,
-                kind,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemcpyNodeToSymbol(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            symbol,
+            src,
+            count,
+            offset,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemcpyNodeToSymbol, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6636,30 +5990,26 @@ pub unsafe fn graph_add_memcpy_node_from_symbol(
         "cudaGraphAddMemcpyNodeFromSymbol",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemcpyNodeFromSymbol.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemcpyNodeFromSymbol",
-        unsafe {
-            sys::cudaGraphAddMemcpyNodeFromSymbol(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                dst,
-                symbol,
-                count,
-                offset,
-                kind,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemcpyNodeFromSymbol(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            dst,
+            symbol,
+            count,
+            offset,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemcpyNodeFromSymbol, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6686,29 +6036,25 @@ pub unsafe fn graph_add_memcpy_node_1d(
         "cudaGraphAddMemcpyNode1D",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemcpyNode1D.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemcpyNode1D",
-        unsafe {
-            sys::cudaGraphAddMemcpyNode1D(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                dst,
-                src,
-                count,
-                kind,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemcpyNode1D(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            dst,
+            src,
+            count,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemcpyNode1D, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pNodeParams`.
 ///
@@ -6721,18 +6067,14 @@ pub unsafe fn graph_add_memcpy_node_1d(
 pub unsafe fn graph_memcpy_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemcpy3DParms> {
-    symbols::cudaGraphMemcpyNodeGetParams.resolve()?;
     let mut p_node_params: cudaMemcpy3DParms = Default::default();
-    check(
-        "cudaGraphMemcpyNodeGetParams",
-        unsafe { sys::cudaGraphMemcpyNodeGetParams(node, &mut p_node_params) },
-    )?;
-    Ok(p_node_params)
+    let status = unsafe { sys::cudaGraphMemcpyNodeGetParams(node, &mut p_node_params) };
+    checked(&symbols::cudaGraphMemcpyNodeGetParams, status, p_node_params)
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6749,16 +6091,13 @@ pub unsafe fn graph_memcpy_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaMemcpy3DParms,
 ) -> Result<()> {
-    symbols::cudaGraphMemcpyNodeSetParams.resolve()?;
-    check(
-        "cudaGraphMemcpyNodeSetParams",
-        unsafe { sys::cudaGraphMemcpyNodeSetParams(node, p_node_params) },
-    )
+    let status = unsafe { sys::cudaGraphMemcpyNodeSetParams(node, p_node_params) };
+    checked(&symbols::cudaGraphMemcpyNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6780,25 +6119,15 @@ pub unsafe fn graph_memcpy_node_set_params_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaGraphMemcpyNodeSetParamsToSymbol.resolve()?;
-    check(
-        "cudaGraphMemcpyNodeSetParamsToSymbol",
-        unsafe {
-            sys::cudaGraphMemcpyNodeSetParamsToSymbol(
-                node,
-                symbol,
-                src,
-                count,
-                offset,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
+    };
+    checked(&symbols::cudaGraphMemcpyNodeSetParamsToSymbol, status, ())
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6820,25 +6149,22 @@ pub unsafe fn graph_memcpy_node_set_params_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaGraphMemcpyNodeSetParamsFromSymbol.resolve()?;
-    check(
-        "cudaGraphMemcpyNodeSetParamsFromSymbol",
-        unsafe {
-            sys::cudaGraphMemcpyNodeSetParamsFromSymbol(
-                node,
-                dst,
-                symbol,
-                count,
-                offset,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphMemcpyNodeSetParamsFromSymbol(
+            node,
+            dst,
+            symbol,
+            count,
+            offset,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphMemcpyNodeSetParamsFromSymbol, status, ())
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6857,16 +6183,15 @@ pub unsafe fn graph_memcpy_node_set_params_1d(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaGraphMemcpyNodeSetParams1D.resolve()?;
-    check(
-        "cudaGraphMemcpyNodeSetParams1D",
-        unsafe { sys::cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind) },
-    )
+    let status = unsafe {
+        sys::cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind)
+    };
+    checked(&symbols::cudaGraphMemcpyNodeSetParams1D, status, ())
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6890,26 +6215,22 @@ pub unsafe fn graph_add_memset_node(
         "cudaGraphAddMemsetNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemsetNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemsetNode",
-        unsafe {
-            sys::cudaGraphAddMemsetNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                p_memset_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemsetNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            p_memset_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemsetNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pNodeParams`.
 ///
@@ -6922,18 +6243,14 @@ pub unsafe fn graph_add_memset_node(
 pub unsafe fn graph_memset_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemsetParams> {
-    symbols::cudaGraphMemsetNodeGetParams.resolve()?;
     let mut p_node_params: cudaMemsetParams = Default::default();
-    check(
-        "cudaGraphMemsetNodeGetParams",
-        unsafe { sys::cudaGraphMemsetNodeGetParams(node, &mut p_node_params) },
-    )?;
-    Ok(p_node_params)
+    let status = unsafe { sys::cudaGraphMemsetNodeGetParams(node, &mut p_node_params) };
+    checked(&symbols::cudaGraphMemsetNodeGetParams, status, p_node_params)
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -6949,16 +6266,13 @@ pub unsafe fn graph_memset_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaMemsetParams,
 ) -> Result<()> {
-    symbols::cudaGraphMemsetNodeSetParams.resolve()?;
-    check(
-        "cudaGraphMemsetNodeSetParams",
-        unsafe { sys::cudaGraphMemsetNodeSetParams(node, p_node_params) },
-    )
+    let status = unsafe { sys::cudaGraphMemsetNodeSetParams(node, p_node_params) };
+    checked(&symbols::cudaGraphMemsetNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -6982,26 +6296,22 @@ pub unsafe fn graph_add_host_node(
         "cudaGraphAddHostNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddHostNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddHostNode",
-        unsafe {
-            sys::cudaGraphAddHostNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                p_node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddHostNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            p_node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddHostNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pNodeParams`.
 ///
@@ -7014,18 +6324,14 @@ pub unsafe fn graph_add_host_node(
 pub unsafe fn graph_host_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaHostNodeParams> {
-    symbols::cudaGraphHostNodeGetParams.resolve()?;
     let mut p_node_params: cudaHostNodeParams = Default::default();
-    check(
-        "cudaGraphHostNodeGetParams",
-        unsafe { sys::cudaGraphHostNodeGetParams(node, &mut p_node_params) },
-    )?;
-    Ok(p_node_params)
+    let status = unsafe { sys::cudaGraphHostNodeGetParams(node, &mut p_node_params) };
+    checked(&symbols::cudaGraphHostNodeGetParams, status, p_node_params)
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7041,16 +6347,13 @@ pub unsafe fn graph_host_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaHostNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphHostNodeSetParams.resolve()?;
-    check(
-        "cudaGraphHostNodeSetParams",
-        unsafe { sys::cudaGraphHostNodeSetParams(node, p_node_params) },
-    )
+    let status = unsafe { sys::cudaGraphHostNodeSetParams(node, p_node_params) };
+    checked(&symbols::cudaGraphHostNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7070,26 +6373,22 @@ pub unsafe fn graph_add_child_graph_node(
         "cudaGraphAddChildGraphNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddChildGraphNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddChildGraphNode",
-        unsafe {
-            sys::cudaGraphAddChildGraphNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                child_graph,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddChildGraphNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            child_graph,
+        )
+    };
+    checked(&symbols::cudaGraphAddChildGraphNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraph`.
 ///
@@ -7103,18 +6402,14 @@ pub unsafe fn graph_add_child_graph_node(
 pub unsafe fn graph_child_graph_node_get_graph(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
-    symbols::cudaGraphChildGraphNodeGetGraph.resolve()?;
     let mut p_graph: cudaGraph_t = Default::default();
-    check(
-        "cudaGraphChildGraphNodeGetGraph",
-        unsafe { sys::cudaGraphChildGraphNodeGetGraph(node, &mut p_graph) },
-    )?;
-    Ok(p_graph)
+    let status = unsafe { sys::cudaGraphChildGraphNodeGetGraph(node, &mut p_graph) };
+    checked(&symbols::cudaGraphChildGraphNodeGetGraph, status, p_graph)
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7133,25 +6428,21 @@ pub unsafe fn graph_add_empty_node(
         "cudaGraphAddEmptyNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddEmptyNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddEmptyNode",
-        unsafe {
-            sys::cudaGraphAddEmptyNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddEmptyNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cudaGraphAddEmptyNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7171,26 +6462,22 @@ pub unsafe fn graph_add_event_record_node(
         "cudaGraphAddEventRecordNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddEventRecordNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddEventRecordNode",
-        unsafe {
-            sys::cudaGraphAddEventRecordNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                event,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddEventRecordNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            event,
+        )
+    };
+    checked(&symbols::cudaGraphAddEventRecordNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `event_out`.
 ///
@@ -7203,18 +6490,14 @@ pub unsafe fn graph_add_event_record_node(
 pub unsafe fn graph_event_record_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
-    symbols::cudaGraphEventRecordNodeGetEvent.resolve()?;
     let mut event_out: cudaEvent_t = Default::default();
-    check(
-        "cudaGraphEventRecordNodeGetEvent",
-        unsafe { sys::cudaGraphEventRecordNodeGetEvent(node, &mut event_out) },
-    )?;
-    Ok(event_out)
+    let status = unsafe { sys::cudaGraphEventRecordNodeGetEvent(node, &mut event_out) };
+    checked(&symbols::cudaGraphEventRecordNodeGetEvent, status, event_out)
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7227,16 +6510,13 @@ pub unsafe fn graph_event_record_node_set_event(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    symbols::cudaGraphEventRecordNodeSetEvent.resolve()?;
-    check(
-        "cudaGraphEventRecordNodeSetEvent",
-        unsafe { sys::cudaGraphEventRecordNodeSetEvent(node, event) },
-    )
+    let status = unsafe { sys::cudaGraphEventRecordNodeSetEvent(node, event) };
+    checked(&symbols::cudaGraphEventRecordNodeSetEvent, status, ())
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7256,26 +6536,22 @@ pub unsafe fn graph_add_event_wait_node(
         "cudaGraphAddEventWaitNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddEventWaitNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddEventWaitNode",
-        unsafe {
-            sys::cudaGraphAddEventWaitNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                event,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddEventWaitNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            event,
+        )
+    };
+    checked(&symbols::cudaGraphAddEventWaitNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `event_out`.
 ///
@@ -7288,18 +6564,14 @@ pub unsafe fn graph_add_event_wait_node(
 pub unsafe fn graph_event_wait_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
-    symbols::cudaGraphEventWaitNodeGetEvent.resolve()?;
     let mut event_out: cudaEvent_t = Default::default();
-    check(
-        "cudaGraphEventWaitNodeGetEvent",
-        unsafe { sys::cudaGraphEventWaitNodeGetEvent(node, &mut event_out) },
-    )?;
-    Ok(event_out)
+    let status = unsafe { sys::cudaGraphEventWaitNodeGetEvent(node, &mut event_out) };
+    checked(&symbols::cudaGraphEventWaitNodeGetEvent, status, event_out)
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7312,16 +6584,13 @@ pub unsafe fn graph_event_wait_node_set_event(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    symbols::cudaGraphEventWaitNodeSetEvent.resolve()?;
-    check(
-        "cudaGraphEventWaitNodeSetEvent",
-        unsafe { sys::cudaGraphEventWaitNodeSetEvent(node, event) },
-    )
+    let status = unsafe { sys::cudaGraphEventWaitNodeSetEvent(node, event) };
+    checked(&symbols::cudaGraphEventWaitNodeSetEvent, status, ())
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7345,26 +6614,22 @@ pub unsafe fn graph_add_external_semaphores_signal_node(
         "cudaGraphAddExternalSemaphoresSignalNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddExternalSemaphoresSignalNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddExternalSemaphoresSignalNode",
-        unsafe {
-            sys::cudaGraphAddExternalSemaphoresSignalNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddExternalSemaphoresSignalNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddExternalSemaphoresSignalNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -7378,20 +6643,16 @@ pub unsafe fn graph_add_external_semaphores_signal_node(
 pub unsafe fn graph_external_semaphores_signal_node_get_params(
     h_node: cudaGraphNode_t,
 ) -> Result<cudaExternalSemaphoreSignalNodeParams> {
-    symbols::cudaGraphExternalSemaphoresSignalNodeGetParams.resolve()?;
     let mut params_out: cudaExternalSemaphoreSignalNodeParams = Default::default();
-    check(
-        "cudaGraphExternalSemaphoresSignalNodeGetParams",
-        unsafe {
-            sys::cudaGraphExternalSemaphoresSignalNodeGetParams(h_node, &mut params_out)
-        },
-    )?;
-    Ok(params_out)
+    let status = unsafe {
+        sys::cudaGraphExternalSemaphoresSignalNodeGetParams(h_node, &mut params_out)
+    };
+    checked(&symbols::cudaGraphExternalSemaphoresSignalNodeGetParams, status, params_out)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7407,18 +6668,15 @@ pub unsafe fn graph_external_semaphores_signal_node_set_params(
     h_node: cudaGraphNode_t,
     node_params: &cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExternalSemaphoresSignalNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExternalSemaphoresSignalNodeSetParams",
-        unsafe {
-            sys::cudaGraphExternalSemaphoresSignalNodeSetParams(h_node, node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExternalSemaphoresSignalNodeSetParams(h_node, node_params)
+    };
+    checked(&symbols::cudaGraphExternalSemaphoresSignalNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7442,26 +6700,22 @@ pub unsafe fn graph_add_external_semaphores_wait_node(
         "cudaGraphAddExternalSemaphoresWaitNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddExternalSemaphoresWaitNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddExternalSemaphoresWaitNode",
-        unsafe {
-            sys::cudaGraphAddExternalSemaphoresWaitNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddExternalSemaphoresWaitNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddExternalSemaphoresWaitNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -7475,20 +6729,16 @@ pub unsafe fn graph_add_external_semaphores_wait_node(
 pub unsafe fn graph_external_semaphores_wait_node_get_params(
     h_node: cudaGraphNode_t,
 ) -> Result<cudaExternalSemaphoreWaitNodeParams> {
-    symbols::cudaGraphExternalSemaphoresWaitNodeGetParams.resolve()?;
     let mut params_out: cudaExternalSemaphoreWaitNodeParams = Default::default();
-    check(
-        "cudaGraphExternalSemaphoresWaitNodeGetParams",
-        unsafe {
-            sys::cudaGraphExternalSemaphoresWaitNodeGetParams(h_node, &mut params_out)
-        },
-    )?;
-    Ok(params_out)
+    let status = unsafe {
+        sys::cudaGraphExternalSemaphoresWaitNodeGetParams(h_node, &mut params_out)
+    };
+    checked(&symbols::cudaGraphExternalSemaphoresWaitNodeGetParams, status, params_out)
 }
 
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7504,16 +6754,15 @@ pub unsafe fn graph_external_semaphores_wait_node_set_params(
     h_node: cudaGraphNode_t,
     node_params: &cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExternalSemaphoresWaitNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExternalSemaphoresWaitNodeSetParams",
-        unsafe { sys::cudaGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params) },
-    )
+    let status = unsafe {
+        sys::cudaGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params)
+    };
+    checked(&symbols::cudaGraphExternalSemaphoresWaitNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7536,26 +6785,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cudaGraphAddMemAllocNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemAllocNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemAllocNode",
-        unsafe {
-            sys::cudaGraphAddMemAllocNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemAllocNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemAllocNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -7569,18 +6814,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemAllocNodeParams> {
-    symbols::cudaGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: cudaMemAllocNodeParams = Default::default();
-    check(
-        "cudaGraphMemAllocNodeGetParams",
-        unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) };
+    checked(&symbols::cudaGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -7603,26 +6844,22 @@ pub unsafe fn graph_add_mem_free_node(
         "cudaGraphAddMemFreeNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemFreeNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemFreeNode",
-        unsafe {
-            sys::cudaGraphAddMemFreeNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                dptr,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemFreeNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            dptr,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemFreeNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7636,29 +6873,26 @@ pub unsafe fn graph_mem_free_node_get_params(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaGraphMemFreeNodeGetParams.resolve()?;
-    check(
-        "cudaGraphMemFreeNodeGetParams",
-        unsafe { sys::cudaGraphMemFreeNodeGetParams(node, dptr_out) },
-    )
+    let status = unsafe { sys::cudaGraphMemFreeNodeGetParams(node, dptr_out) };
+    checked(&symbols::cudaGraphMemFreeNodeGetParams, status, ())
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
 /// - No later work uses graph memory that has been freed.
 #[inline]
 pub unsafe fn device_graph_mem_trim(device: c_int) -> Result<()> {
-    symbols::cudaDeviceGraphMemTrim.resolve()?;
-    check("cudaDeviceGraphMemTrim", unsafe { sys::cudaDeviceGraphMemTrim(device) })
+    let status = unsafe { sys::cudaDeviceGraphMemTrim(device) };
+    checked(&symbols::cudaDeviceGraphMemTrim, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7670,16 +6904,13 @@ pub unsafe fn device_get_graph_mem_attribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaDeviceGetGraphMemAttribute.resolve()?;
-    check(
-        "cudaDeviceGetGraphMemAttribute",
-        unsafe { sys::cudaDeviceGetGraphMemAttribute(device, attr, value) },
-    )
+    let status = unsafe { sys::cudaDeviceGetGraphMemAttribute(device, attr, value) };
+    checked(&symbols::cudaDeviceGetGraphMemAttribute, status, ())
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7691,16 +6922,13 @@ pub unsafe fn device_set_graph_mem_attribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
-    symbols::cudaDeviceSetGraphMemAttribute.resolve()?;
-    check(
-        "cudaDeviceSetGraphMemAttribute",
-        unsafe { sys::cudaDeviceSetGraphMemAttribute(device, attr, value) },
-    )
+    let status = unsafe { sys::cudaDeviceSetGraphMemAttribute(device, attr, value) };
+    checked(&symbols::cudaDeviceSetGraphMemAttribute, status, ())
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphClone`.
 ///
@@ -7712,18 +6940,14 @@ pub unsafe fn device_set_graph_mem_attribute(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
-    symbols::cudaGraphClone.resolve()?;
     let mut p_graph_clone: cudaGraph_t = Default::default();
-    check(
-        "cudaGraphClone",
-        unsafe { sys::cudaGraphClone(&mut p_graph_clone, original_graph) },
-    )?;
-    Ok(p_graph_clone)
+    let status = unsafe { sys::cudaGraphClone(&mut p_graph_clone, original_graph) };
+    checked(&symbols::cudaGraphClone, status, p_graph_clone)
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pNode`.
 ///
@@ -7738,20 +6962,16 @@ pub unsafe fn graph_node_find_in_clone(
     original_node: cudaGraphNode_t,
     cloned_graph: cudaGraph_t,
 ) -> Result<cudaGraphNode_t> {
-    symbols::cudaGraphNodeFindInClone.resolve()?;
     let mut p_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphNodeFindInClone",
-        unsafe {
-            sys::cudaGraphNodeFindInClone(&mut p_node, original_node, cloned_graph)
-        },
-    )?;
-    Ok(p_node)
+    let status = unsafe {
+        sys::cudaGraphNodeFindInClone(&mut p_node, original_node, cloned_graph)
+    };
+    checked(&symbols::cudaGraphNodeFindInClone, status, p_node)
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pType`.
 ///
@@ -7762,18 +6982,14 @@ pub unsafe fn graph_node_find_in_clone(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNodeType> {
-    symbols::cudaGraphNodeGetType.resolve()?;
     let mut p_type: cudaGraphNodeType = Default::default();
-    check(
-        "cudaGraphNodeGetType",
-        unsafe { sys::cudaGraphNodeGetType(node, &mut p_type) },
-    )?;
-    Ok(p_type)
+    let status = unsafe { sys::cudaGraphNodeGetType(node, &mut p_type) };
+    checked(&symbols::cudaGraphNodeGetType, status, p_type)
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `nodes`.
 ///
@@ -7784,21 +7000,18 @@ pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNode
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
-    symbols::cudaGraphGetNodes.resolve()?;
     let mut room = support::Room::new("cudaGraphGetNodes", 0);
     loop {
         let mut nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut num_nodes: usize = room.count()?;
-        check(
-            "cudaGraphGetNodes",
-            unsafe {
-                sys::cudaGraphGetNodes(
-                    graph,
-                    support::slice_mut_ptr(&mut nodes),
-                    &mut num_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphGetNodes(
+                graph,
+                support::slice_mut_ptr(&mut nodes),
+                &mut num_nodes,
+            )
+        };
+        checked(&symbols::cudaGraphGetNodes, status, ())?;
         if room.held(num_nodes)? {
             return Ok(support::truncated(nodes, num_nodes));
         }
@@ -7807,7 +7020,7 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
 
 /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pRootNodes`.
 ///
@@ -7818,21 +7031,18 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
-    symbols::cudaGraphGetRootNodes.resolve()?;
     let mut room = support::Room::new("cudaGraphGetRootNodes", 0);
     loop {
         let mut p_root_nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut p_num_root_nodes: usize = room.count()?;
-        check(
-            "cudaGraphGetRootNodes",
-            unsafe {
-                sys::cudaGraphGetRootNodes(
-                    graph,
-                    support::slice_mut_ptr(&mut p_root_nodes),
-                    &mut p_num_root_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphGetRootNodes(
+                graph,
+                support::slice_mut_ptr(&mut p_root_nodes),
+                &mut p_num_root_nodes,
+            )
+        };
+        checked(&symbols::cudaGraphGetRootNodes, status, ())?;
         if room.held(p_num_root_nodes)? {
             return Ok(support::truncated(p_root_nodes, p_num_root_nodes));
         }
@@ -7841,7 +7051,7 @@ pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNo
 
 /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `from`, `to`.
 ///
@@ -7854,23 +7064,20 @@ pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNo
 pub unsafe fn graph_get_edges(
     graph: cudaGraph_t,
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>)> {
-    symbols::cudaGraphGetEdges.resolve()?;
     let mut room = support::Room::new("cudaGraphGetEdges", 0);
     loop {
         let mut from: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        check(
-            "cudaGraphGetEdges",
-            unsafe {
-                sys::cudaGraphGetEdges(
-                    graph,
-                    support::slice_mut_ptr(&mut from),
-                    support::slice_mut_ptr(&mut to),
-                    &mut num_edges,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphGetEdges(
+                graph,
+                support::slice_mut_ptr(&mut from),
+                support::slice_mut_ptr(&mut to),
+                &mut num_edges,
+            )
+        };
+        checked(&symbols::cudaGraphGetEdges, status, ())?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -7882,7 +7089,7 @@ pub unsafe fn graph_get_edges(
 
 /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pDependencies`.
 ///
@@ -7895,21 +7102,18 @@ pub unsafe fn graph_get_edges(
 pub unsafe fn graph_node_get_dependencies(
     node: cudaGraphNode_t,
 ) -> Result<Vec<cudaGraphNode_t>> {
-    symbols::cudaGraphNodeGetDependencies.resolve()?;
     let mut room = support::Room::new("cudaGraphNodeGetDependencies", 0);
     loop {
         let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut p_num_dependencies: usize = room.count()?;
-        check(
-            "cudaGraphNodeGetDependencies",
-            unsafe {
-                sys::cudaGraphNodeGetDependencies(
-                    node,
-                    support::slice_mut_ptr(&mut p_dependencies),
-                    &mut p_num_dependencies,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphNodeGetDependencies(
+                node,
+                support::slice_mut_ptr(&mut p_dependencies),
+                &mut p_num_dependencies,
+            )
+        };
+        checked(&symbols::cudaGraphNodeGetDependencies, status, ())?;
         if room.held(p_num_dependencies)? {
             return Ok(support::truncated(p_dependencies, p_num_dependencies));
         }
@@ -7918,7 +7122,7 @@ pub unsafe fn graph_node_get_dependencies(
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pDependentNodes`.
 ///
@@ -7931,22 +7135,19 @@ pub unsafe fn graph_node_get_dependencies(
 pub unsafe fn graph_node_get_dependent_nodes(
     node: cudaGraphNode_t,
 ) -> Result<Vec<cudaGraphNode_t>> {
-    symbols::cudaGraphNodeGetDependentNodes.resolve()?;
     let mut room = support::Room::new("cudaGraphNodeGetDependentNodes", 0);
     loop {
         let mut p_dependent_nodes: Vec<cudaGraphNode_t> = room
             .filled(Default::default())?;
         let mut p_num_dependent_nodes: usize = room.count()?;
-        check(
-            "cudaGraphNodeGetDependentNodes",
-            unsafe {
-                sys::cudaGraphNodeGetDependentNodes(
-                    node,
-                    support::slice_mut_ptr(&mut p_dependent_nodes),
-                    &mut p_num_dependent_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphNodeGetDependentNodes(
+                node,
+                support::slice_mut_ptr(&mut p_dependent_nodes),
+                &mut p_num_dependent_nodes,
+            )
+        };
+        checked(&symbols::cudaGraphNodeGetDependentNodes, status, ())?;
         if room.held(p_num_dependent_nodes)? {
             return Ok(support::truncated(p_dependent_nodes, p_num_dependent_nodes));
         }
@@ -7955,7 +7156,7 @@ pub unsafe fn graph_node_get_dependent_nodes(
 
 /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -7973,23 +7174,20 @@ pub unsafe fn graph_add_dependencies(
         "cudaGraphAddDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    symbols::cudaGraphAddDependencies.resolve()?;
-    check(
-        "cudaGraphAddDependencies",
-        unsafe {
-            sys::cudaGraphAddDependencies(
-                graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphAddDependencies(
+            graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cudaGraphAddDependencies, status, ())
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8007,23 +7205,20 @@ pub unsafe fn graph_remove_dependencies(
         "cudaGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    symbols::cudaGraphRemoveDependencies.resolve()?;
-    check(
-        "cudaGraphRemoveDependencies",
-        unsafe {
-            sys::cudaGraphRemoveDependencies(
-                graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphRemoveDependencies(
+            graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cudaGraphRemoveDependencies, status, ())
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8033,13 +7228,13 @@ pub unsafe fn graph_remove_dependencies(
 ///   the graph during the call.
 #[inline]
 pub unsafe fn graph_destroy_node(node: cudaGraphNode_t) -> Result<()> {
-    symbols::cudaGraphDestroyNode.resolve()?;
-    check("cudaGraphDestroyNode", unsafe { sys::cudaGraphDestroyNode(node) })
+    let status = unsafe { sys::cudaGraphDestroyNode(node) };
+    checked(&symbols::cudaGraphDestroyNode, status, ())
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphExec`.
 ///
@@ -8059,26 +7254,22 @@ pub unsafe fn graph_instantiate(
         "cudaGraphInstantiate",
         &[p_log_buffer.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphInstantiate.resolve()?;
     let mut p_graph_exec: cudaGraphExec_t = Default::default();
-    check(
-        "cudaGraphInstantiate",
-        unsafe {
-            sys::cudaGraphInstantiate(
-                &mut p_graph_exec,
-                graph,
-                support::mut_ptr(p_error_node),
-                support::slice_mut_ptr(p_log_buffer.unwrap_or_default()),
-                buffer_size,
-            )
-        },
-    )?;
-    Ok(p_graph_exec)
+    let status = unsafe {
+        sys::cudaGraphInstantiate(
+            &mut p_graph_exec,
+            graph,
+            support::mut_ptr(p_error_node),
+            support::slice_mut_ptr(p_log_buffer.unwrap_or_default()),
+            buffer_size,
+        )
+    };
+    checked(&symbols::cudaGraphInstantiate, status, p_graph_exec)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphExec`.
 ///
@@ -8092,18 +7283,16 @@ pub unsafe fn graph_instantiate_with_flags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
-    symbols::cudaGraphInstantiateWithFlags.resolve()?;
     let mut p_graph_exec: cudaGraphExec_t = Default::default();
-    check(
-        "cudaGraphInstantiateWithFlags",
-        unsafe { sys::cudaGraphInstantiateWithFlags(&mut p_graph_exec, graph, flags) },
-    )?;
-    Ok(p_graph_exec)
+    let status = unsafe {
+        sys::cudaGraphInstantiateWithFlags(&mut p_graph_exec, graph, flags)
+    };
+    checked(&symbols::cudaGraphInstantiateWithFlags, status, p_graph_exec)
 }
 
 /// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8122,18 +7311,15 @@ pub unsafe fn graph_exec_kernel_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaKernelNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecKernelNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecKernelNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecKernelNodeSetParams(h_graph_exec, node, p_node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecKernelNodeSetParams(h_graph_exec, node, p_node_params)
+    };
+    checked(&symbols::cudaGraphExecKernelNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8152,18 +7338,15 @@ pub unsafe fn graph_exec_memcpy_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaMemcpy3DParms,
 ) -> Result<()> {
-    symbols::cudaGraphExecMemcpyNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecMemcpyNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecMemcpyNodeSetParams(h_graph_exec, node, p_node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecMemcpyNodeSetParams(h_graph_exec, node, p_node_params)
+    };
+    checked(&symbols::cudaGraphExecMemcpyNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8187,26 +7370,23 @@ pub unsafe fn graph_exec_memcpy_node_set_params_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol.resolve()?;
-    check(
-        "cudaGraphExecMemcpyNodeSetParamsToSymbol",
-        unsafe {
-            sys::cudaGraphExecMemcpyNodeSetParamsToSymbol(
-                h_graph_exec,
-                node,
-                symbol,
-                src,
-                count,
-                offset,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecMemcpyNodeSetParamsToSymbol(
+            h_graph_exec,
+            node,
+            symbol,
+            src,
+            count,
+            offset,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol, status, ())
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8230,26 +7410,23 @@ pub unsafe fn graph_exec_memcpy_node_set_params_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol.resolve()?;
-    check(
-        "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
-        unsafe {
-            sys::cudaGraphExecMemcpyNodeSetParamsFromSymbol(
-                h_graph_exec,
-                node,
-                dst,
-                symbol,
-                count,
-                offset,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecMemcpyNodeSetParamsFromSymbol(
+            h_graph_exec,
+            node,
+            dst,
+            symbol,
+            count,
+            offset,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol, status, ())
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8270,25 +7447,22 @@ pub unsafe fn graph_exec_memcpy_node_set_params_1d(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    symbols::cudaGraphExecMemcpyNodeSetParams1D.resolve()?;
-    check(
-        "cudaGraphExecMemcpyNodeSetParams1D",
-        unsafe {
-            sys::cudaGraphExecMemcpyNodeSetParams1D(
-                h_graph_exec,
-                node,
-                dst,
-                src,
-                count,
-                kind,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecMemcpyNodeSetParams1D(
+            h_graph_exec,
+            node,
+            dst,
+            src,
+            count,
+            kind,
+        )
+    };
+    checked(&symbols::cudaGraphExecMemcpyNodeSetParams1D, status, ())
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8306,18 +7480,15 @@ pub unsafe fn graph_exec_memset_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaMemsetParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecMemsetNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecMemsetNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecMemsetNodeSetParams(h_graph_exec, node, p_node_params)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecMemsetNodeSetParams(h_graph_exec, node, p_node_params)
+    };
+    checked(&symbols::cudaGraphExecMemsetNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8335,16 +7506,15 @@ pub unsafe fn graph_exec_host_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaHostNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecHostNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecHostNodeSetParams",
-        unsafe { sys::cudaGraphExecHostNodeSetParams(h_graph_exec, node, p_node_params) },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecHostNodeSetParams(h_graph_exec, node, p_node_params)
+    };
+    checked(&symbols::cudaGraphExecHostNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8358,18 +7528,15 @@ pub unsafe fn graph_exec_child_graph_node_set_params(
     node: cudaGraphNode_t,
     child_graph: cudaGraph_t,
 ) -> Result<()> {
-    symbols::cudaGraphExecChildGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecChildGraphNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecChildGraphNodeSetParams(h_graph_exec, node, child_graph)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecChildGraphNodeSetParams(h_graph_exec, node, child_graph)
+    };
+    checked(&symbols::cudaGraphExecChildGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8383,16 +7550,15 @@ pub unsafe fn graph_exec_event_record_node_set_event(
     h_node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    symbols::cudaGraphExecEventRecordNodeSetEvent.resolve()?;
-    check(
-        "cudaGraphExecEventRecordNodeSetEvent",
-        unsafe { sys::cudaGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event) },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event)
+    };
+    checked(&symbols::cudaGraphExecEventRecordNodeSetEvent, status, ())
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8406,16 +7572,15 @@ pub unsafe fn graph_exec_event_wait_node_set_event(
     h_node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    symbols::cudaGraphExecEventWaitNodeSetEvent.resolve()?;
-    check(
-        "cudaGraphExecEventWaitNodeSetEvent",
-        unsafe { sys::cudaGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event) },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event)
+    };
+    checked(&symbols::cudaGraphExecEventWaitNodeSetEvent, status, ())
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8433,22 +7598,19 @@ pub unsafe fn graph_exec_external_semaphores_signal_node_set_params(
     h_node: cudaGraphNode_t,
     node_params: &cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecExternalSemaphoresSignalNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecExternalSemaphoresSignalNodeSetParams(
-                h_graph_exec,
-                h_node,
-                node_params,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecExternalSemaphoresSignalNodeSetParams(
+            h_graph_exec,
+            h_node,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphExecExternalSemaphoresSignalNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8466,22 +7628,19 @@ pub unsafe fn graph_exec_external_semaphores_wait_node_set_params(
     h_node: cudaGraphNode_t,
     node_params: &cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecExternalSemaphoresWaitNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecExternalSemaphoresWaitNodeSetParams(
-                h_graph_exec,
-                h_node,
-                node_params,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecExternalSemaphoresWaitNodeSetParams(
+            h_graph_exec,
+            h_node,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphExecExternalSemaphoresWaitNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8495,16 +7654,15 @@ pub unsafe fn graph_node_set_enabled(
     h_node: cudaGraphNode_t,
     is_enabled: c_uint,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetEnabled.resolve()?;
-    check(
-        "cudaGraphNodeSetEnabled",
-        unsafe { sys::cudaGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled)
+    };
+    checked(&symbols::cudaGraphNodeSetEnabled, status, ())
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `isEnabled`.
 ///
@@ -8519,18 +7677,16 @@ pub unsafe fn graph_node_get_enabled(
     h_graph_exec: cudaGraphExec_t,
     h_node: cudaGraphNode_t,
 ) -> Result<c_uint> {
-    symbols::cudaGraphNodeGetEnabled.resolve()?;
     let mut is_enabled: c_uint = Default::default();
-    check(
-        "cudaGraphNodeGetEnabled",
-        unsafe { sys::cudaGraphNodeGetEnabled(h_graph_exec, h_node, &mut is_enabled) },
-    )?;
-    Ok(is_enabled)
+    let status = unsafe {
+        sys::cudaGraphNodeGetEnabled(h_graph_exec, h_node, &mut is_enabled)
+    };
+    checked(&symbols::cudaGraphNodeGetEnabled, status, is_enabled)
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, cudaGraphExecUpdateResult *updateResult_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8545,23 +7701,20 @@ pub unsafe fn graph_exec_update(
     h_error_node_out: &mut cudaGraphNode_t,
     update_result_out: &mut cudaGraphExecUpdateResult,
 ) -> Result<()> {
-    symbols::cudaGraphExecUpdate.resolve()?;
-    check(
-        "cudaGraphExecUpdate",
-        unsafe {
-            sys::cudaGraphExecUpdate(
-                h_graph_exec,
-                h_graph,
-                h_error_node_out,
-                update_result_out,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecUpdate(
+            h_graph_exec,
+            h_graph,
+            h_error_node_out,
+            update_result_out,
+        )
+    };
+    checked(&symbols::cudaGraphExecUpdate, status, ())
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8574,13 +7727,13 @@ pub unsafe fn graph_upload(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaGraphUpload.resolve()?;
-    check("cudaGraphUpload", unsafe { sys::cudaGraphUpload(graph_exec, stream) })
+    let status = unsafe { sys::cudaGraphUpload(graph_exec, stream) };
+    checked(&symbols::cudaGraphUpload, status, ())
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Binds `cudaGraphUpload_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8593,13 +7746,13 @@ pub unsafe fn graph_upload__per_thread(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaGraphUpload_ptsz.resolve()?;
-    check("cudaGraphUpload", unsafe { sys::cudaGraphUpload_ptsz(graph_exec, stream) })
+    let status = unsafe { sys::cudaGraphUpload_ptsz(graph_exec, stream) };
+    checked(&symbols::cudaGraphUpload_ptsz, status, ())
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8614,13 +7767,13 @@ pub unsafe fn graph_launch(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaGraphLaunch.resolve()?;
-    check("cudaGraphLaunch", unsafe { sys::cudaGraphLaunch(graph_exec, stream) })
+    let status = unsafe { sys::cudaGraphLaunch(graph_exec, stream) };
+    checked(&symbols::cudaGraphLaunch, status, ())
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
-/// Binds `cudaGraphLaunch_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8635,13 +7788,13 @@ pub unsafe fn graph_launch__per_thread(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaGraphLaunch_ptsz.resolve()?;
-    check("cudaGraphLaunch", unsafe { sys::cudaGraphLaunch_ptsz(graph_exec, stream) })
+    let status = unsafe { sys::cudaGraphLaunch_ptsz(graph_exec, stream) };
+    checked(&symbols::cudaGraphLaunch_ptsz, status, ())
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8651,13 +7804,13 @@ pub unsafe fn graph_launch__per_thread(
 /// - No thread uses `graphExec` during or after the call.
 #[inline]
 pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
-    symbols::cudaGraphExecDestroy.resolve()?;
-    check("cudaGraphExecDestroy", unsafe { sys::cudaGraphExecDestroy(graph_exec) })
+    let status = unsafe { sys::cudaGraphExecDestroy(graph_exec) };
+    checked(&symbols::cudaGraphExecDestroy, status, ())
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8666,13 +7819,13 @@ pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
 /// - `graph` is the caller's to destroy, and neither it nor its nodes are used again.
 #[inline]
 pub unsafe fn graph_destroy(graph: cudaGraph_t) -> Result<()> {
-    symbols::cudaGraphDestroy.resolve()?;
-    check("cudaGraphDestroy", unsafe { sys::cudaGraphDestroy(graph) })
+    let status = unsafe { sys::cudaGraphDestroy(graph) };
+    checked(&symbols::cudaGraphDestroy, status, ())
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8685,18 +7838,15 @@ pub unsafe fn graph_debug_dot_print(
     path: &CStr,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaGraphDebugDotPrint.resolve()?;
-    check(
-        "cudaGraphDebugDotPrint",
-        unsafe {
-            sys::cudaGraphDebugDotPrint(graph, support::string_ptr(Some(path)), flags)
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphDebugDotPrint(graph, support::string_ptr(Some(path)), flags)
+    };
+    checked(&symbols::cudaGraphDebugDotPrint, status, ())
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `object_out`.
 ///
@@ -8715,26 +7865,16 @@ pub unsafe fn user_object_create(
     initial_refcount: c_uint,
     flags: c_uint,
 ) -> Result<cudaUserObject_t> {
-    symbols::cudaUserObjectCreate.resolve()?;
     let mut object_out: cudaUserObject_t = Default::default();
-    check(
-        "cudaUserObjectCreate",
-        unsafe {
-            sys::cudaUserObjectCreate(
-                &mut object_out,
-                ptr,
-                destroy,
-                initial_refcount,
-                flags,
-            )
-        },
-    )?;
-    Ok(object_out)
+    let status = unsafe {
+        sys::cudaUserObjectCreate(&mut object_out, ptr, destroy, initial_refcount, flags)
+    };
+    checked(&symbols::cudaUserObjectCreate, status, object_out)
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8742,13 +7882,13 @@ pub unsafe fn user_object_create(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn user_object_retain(object: cudaUserObject_t, count: c_uint) -> Result<()> {
-    symbols::cudaUserObjectRetain.resolve()?;
-    check("cudaUserObjectRetain", unsafe { sys::cudaUserObjectRetain(object, count) })
+    let status = unsafe { sys::cudaUserObjectRetain(object, count) };
+    checked(&symbols::cudaUserObjectRetain, status, ())
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8760,13 +7900,13 @@ pub unsafe fn user_object_release(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
-    symbols::cudaUserObjectRelease.resolve()?;
-    check("cudaUserObjectRelease", unsafe { sys::cudaUserObjectRelease(object, count) })
+    let status = unsafe { sys::cudaUserObjectRelease(object, count) };
+    checked(&symbols::cudaUserObjectRelease, status, ())
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8782,16 +7922,13 @@ pub unsafe fn graph_retain_user_object(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
-    symbols::cudaGraphRetainUserObject.resolve()?;
-    check(
-        "cudaGraphRetainUserObject",
-        unsafe { sys::cudaGraphRetainUserObject(graph, object, count, flags) },
-    )
+    let status = unsafe { sys::cudaGraphRetainUserObject(graph, object, count, flags) };
+    checked(&symbols::cudaGraphRetainUserObject, status, ())
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8806,40 +7943,33 @@ pub unsafe fn graph_release_user_object(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
-    symbols::cudaGraphReleaseUserObject.resolve()?;
-    check(
-        "cudaGraphReleaseUserObject",
-        unsafe { sys::cudaGraphReleaseUserObject(graph, object, count) },
-    )
+    let status = unsafe { sys::cudaGraphReleaseUserObject(graph, object, count) };
+    checked(&symbols::cudaGraphReleaseUserObject, status, ())
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `funcPtr`.
 ///
 /// Safe: Only returns an address, and calling that is unsafe.
 #[inline]
 pub fn get_driver_entry_point(symbol: &CStr, flags: u64) -> Result<*mut c_void> {
-    symbols::cudaGetDriverEntryPoint.resolve()?;
     let mut func_ptr: *mut c_void = Default::default();
-    check(
-        "cudaGetDriverEntryPoint",
-        unsafe {
-            sys::cudaGetDriverEntryPoint(
-                support::string_ptr(Some(symbol)),
-                &mut func_ptr,
-                flags,
-            )
-        },
-    )?;
-    Ok(func_ptr)
+    let status = unsafe {
+        sys::cudaGetDriverEntryPoint(
+            support::string_ptr(Some(symbol)),
+            &mut func_ptr,
+            flags,
+        )
+    };
+    checked(&symbols::cudaGetDriverEntryPoint, status, func_ptr)
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
 ///
-/// Binds `cudaGetDriverEntryPoint_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDriverEntryPoint_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `funcPtr`.
 ///
@@ -8849,24 +7979,20 @@ pub fn get_driver_entry_point__per_thread(
     symbol: &CStr,
     flags: u64,
 ) -> Result<*mut c_void> {
-    symbols::cudaGetDriverEntryPoint_ptsz.resolve()?;
     let mut func_ptr: *mut c_void = Default::default();
-    check(
-        "cudaGetDriverEntryPoint",
-        unsafe {
-            sys::cudaGetDriverEntryPoint_ptsz(
-                support::string_ptr(Some(symbol)),
-                &mut func_ptr,
-                flags,
-            )
-        },
-    )?;
-    Ok(func_ptr)
+    let status = unsafe {
+        sys::cudaGetDriverEntryPoint_ptsz(
+            support::string_ptr(Some(symbol)),
+            &mut func_ptr,
+            flags,
+        )
+    };
+    checked(&symbols::cudaGetDriverEntryPoint_ptsz, status, func_ptr)
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ppExportTable`.
 ///
@@ -8876,18 +8002,16 @@ pub fn get_driver_entry_point__per_thread(
 ///   caller answers for its layout.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const c_void> {
-    symbols::cudaGetExportTable.resolve()?;
     let mut pp_export_table: *const c_void = Default::default();
-    check(
-        "cudaGetExportTable",
-        unsafe { sys::cudaGetExportTable(&mut pp_export_table, p_export_table_id) },
-    )?;
-    Ok(pp_export_table)
+    let status = unsafe {
+        sys::cudaGetExportTable(&mut pp_export_table, p_export_table_id)
+    };
+    checked(&symbols::cudaGetExportTable, status, pp_export_table)
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `functionPtr`.
 ///
@@ -8897,18 +8021,14 @@ pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const 
 /// - `symbolPtr` is the host address of a kernel that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFunction_t> {
-    symbols::cudaGetFuncBySymbol.resolve()?;
     let mut function_ptr: cudaFunction_t = Default::default();
-    check(
-        "cudaGetFuncBySymbol",
-        unsafe { sys::cudaGetFuncBySymbol(&mut function_ptr, symbol_ptr) },
-    )?;
-    Ok(function_ptr)
+    let status = unsafe { sys::cudaGetFuncBySymbol(&mut function_ptr, symbol_ptr) };
+    checked(&symbols::cudaGetFuncBySymbol, status, function_ptr)
 }
 
 /// `cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile, cudaOutputMode_t outputMode)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -8920,39 +8040,36 @@ pub unsafe fn profiler_initialize(
     output_file: &CStr,
     output_mode: cudaOutputMode_t,
 ) -> Result<()> {
-    symbols::cudaProfilerInitialize.resolve()?;
-    check(
-        "cudaProfilerInitialize",
-        unsafe {
-            sys::cudaProfilerInitialize(
-                support::string_ptr(Some(config_file)),
-                support::string_ptr(Some(output_file)),
-                output_mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaProfilerInitialize(
+            support::string_ptr(Some(config_file)),
+            support::string_ptr(Some(output_file)),
+            output_mode,
+        )
+    };
+    checked(&symbols::cudaProfilerInitialize, status, ())
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Only switches the collection of profiling data.
 #[inline]
 pub fn profiler_start() -> Result<()> {
-    symbols::cudaProfilerStart.resolve()?;
-    check("cudaProfilerStart", unsafe { sys::cudaProfilerStart() })
+    let status = unsafe { sys::cudaProfilerStart() };
+    checked(&symbols::cudaProfilerStart, status, ())
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Only switches the collection of profiling data.
 #[inline]
 pub fn profiler_stop() -> Result<()> {
-    symbols::cudaProfilerStop.resolve()?;
-    check("cudaProfilerStop", unsafe { sys::cudaProfilerStop() })
+    let status = unsafe { sys::cudaProfilerStop() };
+    checked(&symbols::cudaProfilerStop, status, ())
 }
 
 mod sys {

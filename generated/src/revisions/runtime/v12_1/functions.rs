@@ -16,41 +16,61 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
 ///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetDeviceProperties.call_2(prop, device, unavailable) }
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaChooseDevice.call_2(device, prop, unavailable) }
 }
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetKernel(
     kernelPtr: *mut cudaKernel_t,
     entryFuncAddr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaGetKernel(kernelPtr, entryFuncAddr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetKernel.call_2(kernelPtr, entryFuncAddr, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-    const REVISION: &str = "12.1";
-    symbol!(cudaGetDeviceProperties, "cudaGetDeviceProperties_v2", since "12.0");
-    symbol!(cudaChooseDevice, "cudaChooseDevice", since "11.8");
-    symbol!(cudaGetKernel, "cudaGetKernel", since "12.1");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
+            function,
+            name,
+            "12.1",
+            since,
+        )
+    }
+    pub static cudaGetDeviceProperties: Symbol = symbol(
+        "cudaGetDeviceProperties",
+        "cudaGetDeviceProperties_v2",
+        "12.0",
+    );
+    pub static cudaChooseDevice: Symbol = symbol(
+        "cudaChooseDevice",
+        "cudaChooseDevice",
+        "11.8",
+    );
+    pub static cudaGetKernel: Symbol = symbol("cudaGetKernel", "cudaGetKernel", "12.1");
 }

@@ -6,35 +6,38 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
 use crate::revisions::runtime::v12_1::types::{cudaDeviceProp, cudaKernel_t};
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
 ///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `prop`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
-    symbols::cudaGetDeviceProperties.resolve()?;
     let mut prop: cudaDeviceProp = Default::default();
-    check(
-        "cudaGetDeviceProperties",
-        unsafe { sys::cudaGetDeviceProperties(&mut prop, device) },
-    )?;
-    Ok(prop)
+    let status = unsafe { sys::cudaGetDeviceProperties(&mut prop, device) };
+    checked(&symbols::cudaGetDeviceProperties, status, prop)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
@@ -43,15 +46,14 @@ pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
 /// - The `name` in `prop` contains a zero byte.
 #[inline]
 pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
-    symbols::cudaChooseDevice.resolve()?;
     let mut device: c_int = Default::default();
-    check("cudaChooseDevice", unsafe { sys::cudaChooseDevice(&mut device, prop) })?;
-    Ok(device)
+    let status = unsafe { sys::cudaChooseDevice(&mut device, prop) };
+    checked(&symbols::cudaChooseDevice, status, device)
 }
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
 ///
-/// Since CUDA 12.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `kernelPtr`.
 ///
@@ -61,13 +63,9 @@ pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
 /// - `entryFuncAddr` is the host address of a kernel that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_kernel(entry_func_addr: *const c_void) -> Result<cudaKernel_t> {
-    symbols::cudaGetKernel.resolve()?;
     let mut kernel_ptr: cudaKernel_t = Default::default();
-    check(
-        "cudaGetKernel",
-        unsafe { sys::cudaGetKernel(&mut kernel_ptr, entry_func_addr) },
-    )?;
-    Ok(kernel_ptr)
+    let status = unsafe { sys::cudaGetKernel(&mut kernel_ptr, entry_func_addr) };
+    checked(&symbols::cudaGetKernel, status, kernel_ptr)
 }
 
 mod sys {

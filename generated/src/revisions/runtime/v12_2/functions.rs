@@ -21,7 +21,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync_v2(
     devPtr: *const c_void,
@@ -30,13 +30,15 @@ pub unsafe fn cudaMemPrefetchAsync_v2(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_v2(devPtr, count, location, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchAsync_v2
+            .call_5(devPtr, count, location, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync_v2_ptsz(
     devPtr: *const c_void,
@@ -45,13 +47,15 @@ pub unsafe fn cudaMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_v2_ptsz(devPtr, count, location, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchAsync_v2_ptsz
+            .call_5(devPtr, count, location, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemAdvise_v2(
     devPtr: *const c_void,
@@ -59,23 +63,25 @@ pub unsafe fn cudaMemAdvise_v2(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemAdvise_v2(devPtr, count, advice, location)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemAdvise_v2.call_4(devPtr, count, advice, location, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolCreate.call_2(memPool, poolProps, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemAllocNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -84,27 +90,35 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemAllocNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemAllocNodeGetParams.call_2(node, params_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -113,48 +127,103 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-    const REVISION: &str = "12.2";
-    symbol!(cudaMemPrefetchAsync_v2, "cudaMemPrefetchAsync_v2", since "12.2");
-    symbol!(cudaMemPrefetchAsync_v2_ptsz, "cudaMemPrefetchAsync_v2_ptsz", since "12.2");
-    symbol!(cudaMemAdvise_v2, "cudaMemAdvise_v2", since "12.2");
-    symbol!(cudaMemPoolCreate, "cudaMemPoolCreate", since "11.8");
-    symbol!(cudaGraphAddMemAllocNode, "cudaGraphAddMemAllocNode", since "11.8");
-    symbol!(
-        cudaGraphMemAllocNodeGetParams, "cudaGraphMemAllocNodeGetParams", since "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
+            function,
+            name,
+            "12.2",
+            since,
+        )
+    }
+    pub static cudaMemPrefetchAsync_v2: Symbol = symbol(
+        "cudaMemPrefetchAsync_v2",
+        "cudaMemPrefetchAsync_v2",
+        "12.2",
     );
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
+    pub static cudaMemPrefetchAsync_v2_ptsz: Symbol = symbol(
+        "cudaMemPrefetchAsync_v2",
+        "cudaMemPrefetchAsync_v2_ptsz",
+        "12.2",
+    );
+    pub static cudaMemAdvise_v2: Symbol = symbol(
+        "cudaMemAdvise_v2",
+        "cudaMemAdvise_v2",
+        "12.2",
+    );
+    pub static cudaMemPoolCreate: Symbol = symbol(
+        "cudaMemPoolCreate",
+        "cudaMemPoolCreate",
+        "11.8",
+    );
+    pub static cudaGraphAddMemAllocNode: Symbol = symbol(
+        "cudaGraphAddMemAllocNode",
+        "cudaGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cudaGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cudaGraphMemAllocNodeGetParams",
+        "cudaGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
 }

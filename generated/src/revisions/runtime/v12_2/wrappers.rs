@@ -11,17 +11,24 @@ use crate::revisions::runtime::v12_2::types::{
     cudaGraphNodeParams, cudaMemAllocNodeParams, cudaMemPoolProps,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -38,16 +45,15 @@ pub unsafe fn mem_prefetch_async_v2(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemPrefetchAsync_v2.resolve()?;
-    check(
-        "cudaMemPrefetchAsync_v2",
-        unsafe { sys::cudaMemPrefetchAsync_v2(dev_ptr, count, location, flags, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchAsync_v2(dev_ptr, count, location, flags, stream)
+    };
+    checked(&symbols::cudaMemPrefetchAsync_v2, status, ())
 }
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -64,18 +70,15 @@ pub unsafe fn mem_prefetch_async_v2__per_thread(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemPrefetchAsync_v2_ptsz.resolve()?;
-    check(
-        "cudaMemPrefetchAsync_v2",
-        unsafe {
-            sys::cudaMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, stream)
+    };
+    checked(&symbols::cudaMemPrefetchAsync_v2_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -89,16 +92,13 @@ pub unsafe fn mem_advise_v2(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> Result<()> {
-    symbols::cudaMemAdvise_v2.resolve()?;
-    check(
-        "cudaMemAdvise_v2",
-        unsafe { sys::cudaMemAdvise_v2(dev_ptr, count, advice, location) },
-    )
+    let status = unsafe { sys::cudaMemAdvise_v2(dev_ptr, count, advice, location) };
+    checked(&symbols::cudaMemAdvise_v2, status, ())
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -109,18 +109,14 @@ pub unsafe fn mem_advise_v2(
 ///   set.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    symbols::cudaMemPoolCreate.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemPoolCreate",
-        unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) };
+    checked(&symbols::cudaMemPoolCreate, status, mem_pool)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -143,26 +139,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cudaGraphAddMemAllocNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemAllocNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemAllocNode",
-        unsafe {
-            sys::cudaGraphAddMemAllocNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemAllocNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemAllocNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -176,18 +168,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemAllocNodeParams> {
-    symbols::cudaGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: cudaMemAllocNodeParams = Default::default();
-    check(
-        "cudaGraphMemAllocNodeGetParams",
-        unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) };
+    checked(&symbols::cudaGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -213,26 +201,22 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -249,16 +233,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -277,17 +260,14 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 mod sys {

@@ -22,78 +22,84 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
 ///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaGetDeviceProperties(prop, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGetDeviceProperties.call_2(prop, device, unavailable) }
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
-    call!(cudaChooseDevice(device, prop)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaChooseDevice.call_2(device, prop, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute_ptsz
+            .call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginCaptureToGraph(
     stream: cudaStream_t,
@@ -103,16 +109,23 @@ pub unsafe fn cudaStreamBeginCaptureToGraph(
     numDependencies: usize,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(
-        cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData,
-        numDependencies, mode)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamBeginCaptureToGraph
+            .call_6(
+                stream,
+                graph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                mode,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
 ///
-/// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
     stream: cudaStream_t,
@@ -122,16 +135,23 @@ pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
     numDependencies: usize,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    call!(
-        cudaStreamBeginCaptureToGraph_ptsz(stream, graph, dependencies, dependencyData,
-        numDependencies, mode)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamBeginCaptureToGraph_ptsz
+            .call_6(
+                stream,
+                graph,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                mode,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetCaptureInfo_v3(
     stream: cudaStream_t,
@@ -142,16 +162,24 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3(
     edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaStreamGetCaptureInfo_v3(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetCaptureInfo_v3
+            .call_7(
+                stream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                edgeData_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetCaptureInfo_v3_ptsz(
     stream: cudaStream_t,
@@ -162,16 +190,24 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3_ptsz(
     edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaStreamGetCaptureInfo_v3_ptsz(stream, captureStatus_out, id_out, graph_out,
-        dependencies_out, edgeData_out, numDependencies_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetCaptureInfo_v3_ptsz
+            .call_7(
+                stream,
+                captureStatus_out,
+                id_out,
+                graph_out,
+                dependencies_out,
+                edgeData_out,
+                numDependencies_out,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
     stream: cudaStream_t,
@@ -179,16 +215,15 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaStreamUpdateCaptureDependencies_ptsz(stream, dependencies, numDependencies,
-        flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamUpdateCaptureDependencies_ptsz
+            .call_4(stream, dependencies, numDependencies, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
     stream: cudaStream_t,
@@ -197,16 +232,22 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaStreamUpdateCaptureDependencies_v2(stream, dependencies, dependencyData,
-        numDependencies, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamUpdateCaptureDependencies_v2
+            .call_5(
+                stream,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                flags,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
     stream: cudaStream_t,
@@ -215,103 +256,116 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaStreamUpdateCaptureDependencies_v2_ptsz(stream, dependencies, dependencyData,
-        numDependencies, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz
+            .call_5(
+                stream,
+                dependencies,
+                dependencyData,
+                numDependencies,
+                flags,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC_ptsz(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncGetName(
     name: *mut *const c_char,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetName(name, func)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncGetName.call_2(name, func, unavailable) }
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveClusters
+            .call_3(numClusters, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphGetEdges_v2(
     graph: cudaGraph_t,
@@ -320,13 +374,15 @@ pub unsafe fn cudaGraphGetEdges_v2(
     edgeData: *mut cudaGraphEdgeData,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    call!(cudaGraphGetEdges_v2(graph, from, to, edgeData, numEdges))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphGetEdges_v2
+            .call_5(graph, from, to, edgeData, numEdges, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetDependencies_v2(
     node: cudaGraphNode_t,
@@ -334,15 +390,15 @@ pub unsafe fn cudaGraphNodeGetDependencies_v2(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependencies_v2(node, pDependencies, edgeData, pNumDependencies)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeGetDependencies_v2
+            .call_4(node, pDependencies, edgeData, pNumDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
     node: cudaGraphNode_t,
@@ -350,16 +406,15 @@ pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependentNodes: *mut usize,
 ) -> cudaError_t {
-    call!(
-        cudaGraphNodeGetDependentNodes_v2(node, pDependentNodes, edgeData,
-        pNumDependentNodes)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeGetDependentNodes_v2
+            .call_4(node, pDependentNodes, edgeData, pNumDependentNodes, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddDependencies_v2(
     graph: cudaGraph_t,
@@ -368,13 +423,15 @@ pub unsafe fn cudaGraphAddDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphAddDependencies_v2(graph, from, to, edgeData, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddDependencies_v2
+            .call_5(graph, from, to, edgeData, numDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphRemoveDependencies_v2(
     graph: cudaGraph_t,
@@ -383,13 +440,15 @@ pub unsafe fn cudaGraphRemoveDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    call!(cudaGraphRemoveDependencies_v2(graph, from, to, edgeData, numDependencies))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphRemoveDependencies_v2
+            .call_5(graph, from, to, edgeData, numDependencies, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -398,15 +457,22 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode_v2(
     pGraphNode: *mut cudaGraphNode_t,
@@ -416,40 +482,49 @@ pub unsafe fn cudaGraphAddNode_v2(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode_v2(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode_v2
+            .call_6(
+                pGraphNode,
+                graph,
+                pDependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphConditionalHandleCreate(
     pHandle_out: *mut cudaGraphConditionalHandle,
@@ -457,79 +532,175 @@ pub unsafe fn cudaGraphConditionalHandleCreate(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphConditionalHandleCreate
+            .call_4(pHandle_out, graph, defaultLaunchValue, flags, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-    const REVISION: &str = "12.3";
-    symbol!(cudaGetDeviceProperties, "cudaGetDeviceProperties_v2", since "12.0");
-    symbol!(cudaChooseDevice, "cudaChooseDevice", since "11.8");
-    symbol!(cudaStreamGetAttribute, "cudaStreamGetAttribute", since "11.8");
-    symbol!(cudaStreamGetAttribute_ptsz, "cudaStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cudaStreamSetAttribute, "cudaStreamSetAttribute", since "11.8");
-    symbol!(cudaStreamSetAttribute_ptsz, "cudaStreamSetAttribute_ptsz", since "11.8");
-    symbol!(
-        cudaStreamBeginCaptureToGraph, "cudaStreamBeginCaptureToGraph", since "12.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
+            function,
+            name,
+            "12.3",
+            since,
+        )
+    }
+    pub static cudaGetDeviceProperties: Symbol = symbol(
+        "cudaGetDeviceProperties",
+        "cudaGetDeviceProperties_v2",
+        "12.0",
     );
-    symbol!(
-        cudaStreamBeginCaptureToGraph_ptsz, "cudaStreamBeginCaptureToGraph_ptsz", since
-        "12.3"
+    pub static cudaChooseDevice: Symbol = symbol(
+        "cudaChooseDevice",
+        "cudaChooseDevice",
+        "11.8",
     );
-    symbol!(cudaStreamGetCaptureInfo_v3, "cudaStreamGetCaptureInfo_v3", since "12.3");
-    symbol!(
-        cudaStreamGetCaptureInfo_v3_ptsz, "cudaStreamGetCaptureInfo_v3_ptsz", since
-        "12.3"
+    pub static cudaStreamGetAttribute: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaStreamUpdateCaptureDependencies_ptsz,
-        "cudaStreamUpdateCaptureDependencies_ptsz", since "12.3"
+    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(
-        cudaStreamUpdateCaptureDependencies_v2, "cudaStreamUpdateCaptureDependencies_v2",
-        since "12.3"
+    pub static cudaStreamSetAttribute: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaStreamUpdateCaptureDependencies_v2_ptsz,
-        "cudaStreamUpdateCaptureDependencies_v2_ptsz", since "12.3"
+    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(cudaLaunchKernelExC, "cudaLaunchKernelExC", since "11.8");
-    symbol!(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC_ptsz", since "11.8");
-    symbol!(cudaFuncGetName, "cudaFuncGetName", since "12.3");
-    symbol!(
-        cudaOccupancyMaxPotentialClusterSize, "cudaOccupancyMaxPotentialClusterSize",
-        since "11.8"
+    pub static cudaStreamBeginCaptureToGraph: Symbol = symbol(
+        "cudaStreamBeginCaptureToGraph",
+        "cudaStreamBeginCaptureToGraph",
+        "12.3",
     );
-    symbol!(
-        cudaOccupancyMaxActiveClusters, "cudaOccupancyMaxActiveClusters", since "11.8"
+    pub static cudaStreamBeginCaptureToGraph_ptsz: Symbol = symbol(
+        "cudaStreamBeginCaptureToGraph",
+        "cudaStreamBeginCaptureToGraph_ptsz",
+        "12.3",
     );
-    symbol!(
-        cudaGraphKernelNodeGetAttribute, "cudaGraphKernelNodeGetAttribute", since "11.8"
+    pub static cudaStreamGetCaptureInfo_v3: Symbol = symbol(
+        "cudaStreamGetCaptureInfo_v3",
+        "cudaStreamGetCaptureInfo_v3",
+        "12.3",
     );
-    symbol!(
-        cudaGraphKernelNodeSetAttribute, "cudaGraphKernelNodeSetAttribute", since "11.8"
+    pub static cudaStreamGetCaptureInfo_v3_ptsz: Symbol = symbol(
+        "cudaStreamGetCaptureInfo_v3",
+        "cudaStreamGetCaptureInfo_v3_ptsz",
+        "12.3",
     );
-    symbol!(cudaGraphGetEdges_v2, "cudaGraphGetEdges_v2", since "12.3");
-    symbol!(
-        cudaGraphNodeGetDependencies_v2, "cudaGraphNodeGetDependencies_v2", since "12.3"
+    pub static cudaStreamUpdateCaptureDependencies_ptsz: Symbol = symbol(
+        "cudaStreamUpdateCaptureDependencies",
+        "cudaStreamUpdateCaptureDependencies_ptsz",
+        "12.3",
     );
-    symbol!(
-        cudaGraphNodeGetDependentNodes_v2, "cudaGraphNodeGetDependentNodes_v2", since
-        "12.3"
+    pub static cudaStreamUpdateCaptureDependencies_v2: Symbol = symbol(
+        "cudaStreamUpdateCaptureDependencies_v2",
+        "cudaStreamUpdateCaptureDependencies_v2",
+        "12.3",
     );
-    symbol!(cudaGraphAddDependencies_v2, "cudaGraphAddDependencies_v2", since "12.3");
-    symbol!(
-        cudaGraphRemoveDependencies_v2, "cudaGraphRemoveDependencies_v2", since "12.3"
+    pub static cudaStreamUpdateCaptureDependencies_v2_ptsz: Symbol = symbol(
+        "cudaStreamUpdateCaptureDependencies_v2",
+        "cudaStreamUpdateCaptureDependencies_v2_ptsz",
+        "12.3",
     );
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphAddNode_v2, "cudaGraphAddNode_v2", since "12.3");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
-    symbol!(
-        cudaGraphConditionalHandleCreate, "cudaGraphConditionalHandleCreate", since
-        "12.3"
+    pub static cudaLaunchKernelExC: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC",
+        "11.8",
+    );
+    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC_ptsz",
+        "11.8",
+    );
+    pub static cudaFuncGetName: Symbol = symbol(
+        "cudaFuncGetName",
+        "cudaFuncGetName",
+        "12.3",
+    );
+    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cudaOccupancyMaxPotentialClusterSize",
+        "cudaOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
+        "cudaOccupancyMaxActiveClusters",
+        "cudaOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeGetAttribute",
+        "cudaGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeSetAttribute",
+        "cudaGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphGetEdges_v2: Symbol = symbol(
+        "cudaGraphGetEdges_v2",
+        "cudaGraphGetEdges_v2",
+        "12.3",
+    );
+    pub static cudaGraphNodeGetDependencies_v2: Symbol = symbol(
+        "cudaGraphNodeGetDependencies_v2",
+        "cudaGraphNodeGetDependencies_v2",
+        "12.3",
+    );
+    pub static cudaGraphNodeGetDependentNodes_v2: Symbol = symbol(
+        "cudaGraphNodeGetDependentNodes_v2",
+        "cudaGraphNodeGetDependentNodes_v2",
+        "12.3",
+    );
+    pub static cudaGraphAddDependencies_v2: Symbol = symbol(
+        "cudaGraphAddDependencies_v2",
+        "cudaGraphAddDependencies_v2",
+        "12.3",
+    );
+    pub static cudaGraphRemoveDependencies_v2: Symbol = symbol(
+        "cudaGraphRemoveDependencies_v2",
+        "cudaGraphRemoveDependencies_v2",
+        "12.3",
+    );
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphAddNode_v2: Symbol = symbol(
+        "cudaGraphAddNode_v2",
+        "cudaGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphConditionalHandleCreate: Symbol = symbol(
+        "cudaGraphConditionalHandleCreate",
+        "cudaGraphConditionalHandleCreate",
+        "12.3",
     );
 }

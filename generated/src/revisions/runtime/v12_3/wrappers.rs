@@ -12,35 +12,38 @@ use crate::revisions::runtime::v12_3::types::{
     cudaLaunchAttributeValue, cudaLaunchConfig_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
 ///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `prop`.
 ///
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
-    symbols::cudaGetDeviceProperties.resolve()?;
     let mut prop: cudaDeviceProp = Default::default();
-    check(
-        "cudaGetDeviceProperties",
-        unsafe { sys::cudaGetDeviceProperties(&mut prop, device) },
-    )?;
-    Ok(prop)
+    let status = unsafe { sys::cudaGetDeviceProperties(&mut prop, device) };
+    checked(&symbols::cudaGetDeviceProperties, status, prop)
 }
 
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
@@ -49,15 +52,14 @@ pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
 /// - The `name` in `prop` contains a zero byte.
 #[inline]
 pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
-    symbols::cudaChooseDevice.resolve()?;
     let mut device: c_int = Default::default();
-    check("cudaChooseDevice", unsafe { sys::cudaChooseDevice(&mut device, prop) })?;
-    Ok(device)
+    let status = unsafe { sys::cudaChooseDevice(&mut device, prop) };
+    checked(&symbols::cudaChooseDevice, status, device)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -70,18 +72,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cudaStreamGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -94,18 +92,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -121,16 +117,13 @@ pub unsafe fn stream_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -146,16 +139,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -176,25 +166,22 @@ pub unsafe fn stream_begin_capture_to_graph(
         "cudaStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaStreamBeginCaptureToGraph.resolve()?;
-    check(
-        "cudaStreamBeginCaptureToGraph",
-        unsafe {
-            sys::cudaStreamBeginCaptureToGraph(
-                stream,
-                graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamBeginCaptureToGraph(
+            stream,
+            graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            mode,
+        )
+    };
+    checked(&symbols::cudaStreamBeginCaptureToGraph, status, ())
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
 ///
-/// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -215,25 +202,22 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
         "cudaStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaStreamBeginCaptureToGraph_ptsz.resolve()?;
-    check(
-        "cudaStreamBeginCaptureToGraph",
-        unsafe {
-            sys::cudaStreamBeginCaptureToGraph_ptsz(
-                stream,
-                graph,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                mode,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamBeginCaptureToGraph_ptsz(
+            stream,
+            graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            mode,
+        )
+    };
+    checked(&symbols::cudaStreamBeginCaptureToGraph_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
@@ -254,27 +238,24 @@ pub unsafe fn stream_get_capture_info_v3(
         Vec<cudaGraphEdgeData>,
     ),
 > {
-    symbols::cudaStreamGetCaptureInfo_v3.resolve()?;
     let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
     let mut id_out: u64 = Default::default();
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cudaStreamGetCaptureInfo_v3",
-        unsafe {
-            sys::cudaStreamGetCaptureInfo_v3(
-                stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                (&raw mut edge_data_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cudaStreamGetCaptureInfo_v3(
+            stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            (&raw mut edge_data_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cudaStreamGetCaptureInfo_v3, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -286,7 +267,7 @@ pub unsafe fn stream_get_capture_info_v3(
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
@@ -307,27 +288,24 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
         Vec<cudaGraphEdgeData>,
     ),
 > {
-    symbols::cudaStreamGetCaptureInfo_v3_ptsz.resolve()?;
     let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
     let mut id_out: u64 = Default::default();
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    check(
-        "cudaStreamGetCaptureInfo_v3",
-        unsafe {
-            sys::cudaStreamGetCaptureInfo_v3_ptsz(
-                stream,
-                &mut capture_status_out,
-                &mut id_out,
-                &mut graph_out,
-                (&raw mut dependencies_out).cast(),
-                (&raw mut edge_data_out).cast(),
-                &mut num_dependencies_out,
-            )
-        },
-    )?;
+    let status = unsafe {
+        sys::cudaStreamGetCaptureInfo_v3_ptsz(
+            stream,
+            &mut capture_status_out,
+            &mut id_out,
+            &mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            (&raw mut edge_data_out).cast(),
+            &mut num_dependencies_out,
+        )
+    };
+    checked(&symbols::cudaStreamGetCaptureInfo_v3_ptsz, status, ())?;
     Ok((
         capture_status_out,
         id_out,
@@ -339,7 +317,7 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -356,23 +334,20 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
         "cudaStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    symbols::cudaStreamUpdateCaptureDependencies_ptsz.resolve()?;
-    check(
-        "cudaStreamUpdateCaptureDependencies",
-        unsafe {
-            sys::cudaStreamUpdateCaptureDependencies_ptsz(
-                stream,
-                support::slice_ptr(dependencies),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamUpdateCaptureDependencies_ptsz(
+            stream,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cudaStreamUpdateCaptureDependencies_ptsz, status, ())
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -390,24 +365,21 @@ pub unsafe fn stream_update_capture_dependencies_v2(
         "cudaStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaStreamUpdateCaptureDependencies_v2.resolve()?;
-    check(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        unsafe {
-            sys::cudaStreamUpdateCaptureDependencies_v2(
-                stream,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamUpdateCaptureDependencies_v2(
+            stream,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cudaStreamUpdateCaptureDependencies_v2, status, ())
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -425,24 +397,21 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
         "cudaStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz.resolve()?;
-    check(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        unsafe {
-            sys::cudaStreamUpdateCaptureDependencies_v2_ptsz(
-                stream,
-                support::slice_ptr(dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                flags,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamUpdateCaptureDependencies_v2_ptsz(
+            stream,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            flags,
+        )
+    };
+    checked(&symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -461,13 +430,13 @@ pub unsafe fn launch_kernel_ex_c(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC.resolve()?;
-    check("cudaLaunchKernelExC", unsafe { sys::cudaLaunchKernelExC(config, func, args) })
+    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -486,16 +455,13 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernelExC",
-        unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) },
-    )
+    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
 }
 
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `name`.
 ///
@@ -506,18 +472,15 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
 ///   library.
 #[inline]
 pub unsafe fn func_get_name(func: *const c_void) -> Result<CString> {
-    symbols::cudaFuncGetName.resolve()?;
     let mut name: *const c_char = Default::default();
-    check(
-        "cudaFuncGetName",
-        unsafe { sys::cudaFuncGetName((&raw mut name).cast(), func) },
-    )?;
+    let status = unsafe { sys::cudaFuncGetName((&raw mut name).cast(), func) };
+    checked(&symbols::cudaFuncGetName, status, ())?;
     Ok(unsafe { support::owned_string(name) })
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -534,24 +497,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cudaOccupancyMaxPotentialClusterSize(
-                &mut cluster_size,
-                func,
-                launch_config,
-            )
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -568,20 +523,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveClusters",
-        unsafe {
-            sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-        },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -595,18 +546,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaGraphKernelNodeGetAttribute",
-        unsafe { sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -623,16 +572,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetAttribute",
-        unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `from`, `to`, `edgeData`.
 ///
@@ -645,25 +591,22 @@ pub unsafe fn graph_kernel_node_set_attribute(
 pub unsafe fn graph_get_edges_v2(
     graph: cudaGraph_t,
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    symbols::cudaGraphGetEdges_v2.resolve()?;
     let mut room = support::Room::new("cudaGraphGetEdges_v2", 0);
     loop {
         let mut from: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        check(
-            "cudaGraphGetEdges_v2",
-            unsafe {
-                sys::cudaGraphGetEdges_v2(
-                    graph,
-                    support::slice_mut_ptr(&mut from),
-                    support::slice_mut_ptr(&mut to),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut num_edges,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphGetEdges_v2(
+                graph,
+                support::slice_mut_ptr(&mut from),
+                support::slice_mut_ptr(&mut to),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut num_edges,
+            )
+        };
+        checked(&symbols::cudaGraphGetEdges_v2, status, ())?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -676,7 +619,7 @@ pub unsafe fn graph_get_edges_v2(
 
 /// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pDependencies`, `edgeData`.
 ///
@@ -689,23 +632,20 @@ pub unsafe fn graph_get_edges_v2(
 pub unsafe fn graph_node_get_dependencies_v2(
     node: cudaGraphNode_t,
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    symbols::cudaGraphNodeGetDependencies_v2.resolve()?;
     let mut room = support::Room::new("cudaGraphNodeGetDependencies_v2", 0);
     loop {
         let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
         let mut p_num_dependencies: usize = room.count()?;
-        check(
-            "cudaGraphNodeGetDependencies_v2",
-            unsafe {
-                sys::cudaGraphNodeGetDependencies_v2(
-                    node,
-                    support::slice_mut_ptr(&mut p_dependencies),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut p_num_dependencies,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphNodeGetDependencies_v2(
+                node,
+                support::slice_mut_ptr(&mut p_dependencies),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut p_num_dependencies,
+            )
+        };
+        checked(&symbols::cudaGraphNodeGetDependencies_v2, status, ())?;
         if room.held(p_num_dependencies)? {
             return Ok((
                 support::truncated(p_dependencies, p_num_dependencies),
@@ -717,7 +657,7 @@ pub unsafe fn graph_node_get_dependencies_v2(
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pDependentNodes`, `edgeData`.
 ///
@@ -730,24 +670,21 @@ pub unsafe fn graph_node_get_dependencies_v2(
 pub unsafe fn graph_node_get_dependent_nodes_v2(
     node: cudaGraphNode_t,
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    symbols::cudaGraphNodeGetDependentNodes_v2.resolve()?;
     let mut room = support::Room::new("cudaGraphNodeGetDependentNodes_v2", 0);
     loop {
         let mut p_dependent_nodes: Vec<cudaGraphNode_t> = room
             .filled(Default::default())?;
         let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
         let mut p_num_dependent_nodes: usize = room.count()?;
-        check(
-            "cudaGraphNodeGetDependentNodes_v2",
-            unsafe {
-                sys::cudaGraphNodeGetDependentNodes_v2(
-                    node,
-                    support::slice_mut_ptr(&mut p_dependent_nodes),
-                    support::slice_mut_ptr(&mut edge_data),
-                    &mut p_num_dependent_nodes,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaGraphNodeGetDependentNodes_v2(
+                node,
+                support::slice_mut_ptr(&mut p_dependent_nodes),
+                support::slice_mut_ptr(&mut edge_data),
+                &mut p_num_dependent_nodes,
+            )
+        };
+        checked(&symbols::cudaGraphNodeGetDependentNodes_v2, status, ())?;
         if room.held(p_num_dependent_nodes)? {
             return Ok((
                 support::truncated(p_dependent_nodes, p_num_dependent_nodes),
@@ -759,7 +696,7 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
 
 /// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -778,24 +715,21 @@ pub unsafe fn graph_add_dependencies_v2(
         "cudaGraphAddDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddDependencies_v2.resolve()?;
-    check(
-        "cudaGraphAddDependencies_v2",
-        unsafe {
-            sys::cudaGraphAddDependencies_v2(
-                graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                support::slice_ptr(edge_data.unwrap_or_default()),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphAddDependencies_v2(
+            graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            support::slice_ptr(edge_data.unwrap_or_default()),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cudaGraphAddDependencies_v2, status, ())
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -815,24 +749,21 @@ pub unsafe fn graph_remove_dependencies_v2(
         "cudaGraphRemoveDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphRemoveDependencies_v2.resolve()?;
-    check(
-        "cudaGraphRemoveDependencies_v2",
-        unsafe {
-            sys::cudaGraphRemoveDependencies_v2(
-                graph,
-                support::slice_ptr(from),
-                support::slice_ptr(to),
-                support::slice_ptr(edge_data.unwrap_or_default()),
-                num_dependencies,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphRemoveDependencies_v2(
+            graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            support::slice_ptr(edge_data.unwrap_or_default()),
+            num_dependencies,
+        )
+    };
+    checked(&symbols::cudaGraphRemoveDependencies_v2, status, ())
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -858,26 +789,22 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -904,27 +831,23 @@ pub unsafe fn graph_add_node_v2(
         "cudaGraphAddNode_v2",
         &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddNode_v2.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode_v2",
-        unsafe {
-            sys::cudaGraphAddNode_v2(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode_v2(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode_v2, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -941,16 +864,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -969,22 +891,19 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pHandle_out`.
 ///
@@ -999,20 +918,16 @@ pub unsafe fn graph_conditional_handle_create(
     default_launch_value: c_uint,
     flags: c_uint,
 ) -> Result<cudaGraphConditionalHandle> {
-    symbols::cudaGraphConditionalHandleCreate.resolve()?;
     let mut p_handle_out: cudaGraphConditionalHandle = Default::default();
-    check(
-        "cudaGraphConditionalHandleCreate",
-        unsafe {
-            sys::cudaGraphConditionalHandleCreate(
-                &mut p_handle_out,
-                graph,
-                default_launch_value,
-                flags,
-            )
-        },
-    )?;
-    Ok(p_handle_out)
+    let status = unsafe {
+        sys::cudaGraphConditionalHandleCreate(
+            &mut p_handle_out,
+            graph,
+            default_launch_value,
+            flags,
+        )
+    };
+    checked(&symbols::cudaGraphConditionalHandleCreate, status, p_handle_out)
 }
 
 mod sys {

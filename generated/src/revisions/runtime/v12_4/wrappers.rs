@@ -12,17 +12,24 @@ use crate::revisions::runtime::v12_4::types::{
     cudaLaunchConfig_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `callback`.
 ///
@@ -40,25 +47,21 @@ pub unsafe fn device_register_async_notification(
     callback_func: cudaAsyncCallback,
     user_data: *mut c_void,
 ) -> Result<cudaAsyncCallbackHandle_t> {
-    symbols::cudaDeviceRegisterAsyncNotification.resolve()?;
     let mut callback: cudaAsyncCallbackHandle_t = Default::default();
-    check(
-        "cudaDeviceRegisterAsyncNotification",
-        unsafe {
-            sys::cudaDeviceRegisterAsyncNotification(
-                device,
-                callback_func,
-                user_data,
-                &mut callback,
-            )
-        },
-    )?;
-    Ok(callback)
+    let status = unsafe {
+        sys::cudaDeviceRegisterAsyncNotification(
+            device,
+            callback_func,
+            user_data,
+            &mut callback,
+        )
+    };
+    checked(&symbols::cudaDeviceRegisterAsyncNotification, status, callback)
 }
 
 /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -70,16 +73,13 @@ pub unsafe fn device_unregister_async_notification(
     device: c_int,
     callback: cudaAsyncCallbackHandle_t,
 ) -> Result<()> {
-    symbols::cudaDeviceUnregisterAsyncNotification.resolve()?;
-    check(
-        "cudaDeviceUnregisterAsyncNotification",
-        unsafe { sys::cudaDeviceUnregisterAsyncNotification(device, callback) },
-    )
+    let status = unsafe { sys::cudaDeviceUnregisterAsyncNotification(device, callback) };
+    checked(&symbols::cudaDeviceUnregisterAsyncNotification, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pConfig`.
 ///
@@ -87,33 +87,26 @@ pub unsafe fn device_unregister_async_notification(
 #[deprecated]
 #[inline]
 pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    symbols::cudaDeviceGetSharedMemConfig.resolve()?;
     let mut p_config: cudaSharedMemConfig = Default::default();
-    check(
-        "cudaDeviceGetSharedMemConfig",
-        unsafe { sys::cudaDeviceGetSharedMemConfig(&mut p_config) },
-    )?;
-    Ok(p_config)
+    let status = unsafe { sys::cudaDeviceGetSharedMemConfig(&mut p_config) };
+    checked(&symbols::cudaDeviceGetSharedMemConfig, status, p_config)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[deprecated]
 #[inline]
 pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    symbols::cudaDeviceSetSharedMemConfig.resolve()?;
-    check(
-        "cudaDeviceSetSharedMemConfig",
-        unsafe { sys::cudaDeviceSetSharedMemConfig(config) },
-    )
+    let status = unsafe { sys::cudaDeviceSetSharedMemConfig(config) };
+    checked(&symbols::cudaDeviceSetSharedMemConfig, status, ())
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -126,18 +119,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cudaStreamGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -150,18 +139,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -177,16 +164,13 @@ pub unsafe fn stream_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -202,16 +186,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -230,13 +211,13 @@ pub unsafe fn launch_kernel_ex_c(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC.resolve()?;
-    check("cudaLaunchKernelExC", unsafe { sys::cudaLaunchKernelExC(config, func, args) })
+    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -255,16 +236,13 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernelExC",
-        unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) },
-    )
+    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
 }
 
 /// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
 ///
-/// Since CUDA 12.4. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `paramOffset`, `paramSize`.
 ///
@@ -278,26 +256,17 @@ pub unsafe fn func_get_param_info(
     func: *const c_void,
     param_index: usize,
 ) -> Result<(usize, usize)> {
-    symbols::cudaFuncGetParamInfo.resolve()?;
     let mut param_offset: usize = Default::default();
     let mut param_size: usize = Default::default();
-    check(
-        "cudaFuncGetParamInfo",
-        unsafe {
-            sys::cudaFuncGetParamInfo(
-                func,
-                param_index,
-                &mut param_offset,
-                &mut param_size,
-            )
-        },
-    )?;
-    Ok((param_offset, param_size))
+    let status = unsafe {
+        sys::cudaFuncGetParamInfo(func, param_index, &mut param_offset, &mut param_size)
+    };
+    checked(&symbols::cudaFuncGetParamInfo, status, (param_offset, param_size))
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -310,16 +279,13 @@ pub unsafe fn func_set_shared_mem_config(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> Result<()> {
-    symbols::cudaFuncSetSharedMemConfig.resolve()?;
-    check(
-        "cudaFuncSetSharedMemConfig",
-        unsafe { sys::cudaFuncSetSharedMemConfig(func, config) },
-    )
+    let status = unsafe { sys::cudaFuncSetSharedMemConfig(func, config) };
+    checked(&symbols::cudaFuncSetSharedMemConfig, status, ())
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -336,24 +302,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cudaOccupancyMaxPotentialClusterSize(
-                &mut cluster_size,
-                func,
-                launch_config,
-            )
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -370,20 +328,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveClusters",
-        unsafe {
-            sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-        },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -397,18 +351,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaGraphKernelNodeGetAttribute",
-        unsafe { sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -425,11 +377,8 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetAttribute",
-        unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 mod sys {

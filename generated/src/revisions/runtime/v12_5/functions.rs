@@ -21,132 +21,145 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute_ptsz
+            .call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC_ptsz(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveClusters
+            .call_3(numClusters, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDriverEntryPointByVersion(
     symbol: *const c_char,
@@ -155,16 +168,15 @@ pub unsafe fn cudaGetDriverEntryPointByVersion(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    call!(
-        cudaGetDriverEntryPointByVersion(symbol, funcPtr, cudaVersion, flags,
-        driverStatus)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetDriverEntryPointByVersion
+            .call_5(symbol, funcPtr, cudaVersion, flags, driverStatus, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
 ///
-/// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDriverEntryPointByVersion_ptsz(
     symbol: *const c_char,
@@ -173,41 +185,85 @@ pub unsafe fn cudaGetDriverEntryPointByVersion_ptsz(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    call!(
-        cudaGetDriverEntryPointByVersion_ptsz(symbol, funcPtr, cudaVersion, flags,
-        driverStatus)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGetDriverEntryPointByVersion_ptsz
+            .call_5(symbol, funcPtr, cudaVersion, flags, driverStatus, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-    const REVISION: &str = "12.5";
-    symbol!(cudaStreamGetAttribute, "cudaStreamGetAttribute", since "11.8");
-    symbol!(cudaStreamGetAttribute_ptsz, "cudaStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cudaStreamSetAttribute, "cudaStreamSetAttribute", since "11.8");
-    symbol!(cudaStreamSetAttribute_ptsz, "cudaStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cudaLaunchKernelExC, "cudaLaunchKernelExC", since "11.8");
-    symbol!(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC_ptsz", since "11.8");
-    symbol!(
-        cudaOccupancyMaxPotentialClusterSize, "cudaOccupancyMaxPotentialClusterSize",
-        since "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
+            function,
+            name,
+            "12.5",
+            since,
+        )
+    }
+    pub static cudaStreamGetAttribute: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaOccupancyMaxActiveClusters, "cudaOccupancyMaxActiveClusters", since "11.8"
+    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(
-        cudaGraphKernelNodeGetAttribute, "cudaGraphKernelNodeGetAttribute", since "11.8"
+    pub static cudaStreamSetAttribute: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaGraphKernelNodeSetAttribute, "cudaGraphKernelNodeSetAttribute", since "11.8"
+    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(
-        cudaGetDriverEntryPointByVersion, "cudaGetDriverEntryPointByVersion", since
-        "12.5"
+    pub static cudaLaunchKernelExC: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC",
+        "11.8",
     );
-    symbol!(
-        cudaGetDriverEntryPointByVersion_ptsz, "cudaGetDriverEntryPointByVersion_ptsz",
-        since "12.5"
+    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC_ptsz",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cudaOccupancyMaxPotentialClusterSize",
+        "cudaOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
+        "cudaOccupancyMaxActiveClusters",
+        "cudaOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeGetAttribute",
+        "cudaGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeSetAttribute",
+        "cudaGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cudaGetDriverEntryPointByVersion: Symbol = symbol(
+        "cudaGetDriverEntryPointByVersion",
+        "cudaGetDriverEntryPointByVersion",
+        "12.5",
+    );
+    pub static cudaGetDriverEntryPointByVersion_ptsz: Symbol = symbol(
+        "cudaGetDriverEntryPointByVersion",
+        "cudaGetDriverEntryPointByVersion_ptsz",
+        "12.5",
     );
 }

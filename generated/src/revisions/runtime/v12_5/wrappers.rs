@@ -11,17 +11,24 @@ use crate::revisions::runtime::v12_5::types::{
     cudaLaunchAttributeValue, cudaLaunchConfig_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -34,18 +41,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cudaStreamGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -58,18 +61,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -85,16 +86,13 @@ pub unsafe fn stream_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -110,16 +108,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -138,13 +133,13 @@ pub unsafe fn launch_kernel_ex_c(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC.resolve()?;
-    check("cudaLaunchKernelExC", unsafe { sys::cudaLaunchKernelExC(config, func, args) })
+    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -163,16 +158,13 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernelExC",
-        unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) },
-    )
+    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -189,24 +181,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cudaOccupancyMaxPotentialClusterSize(
-                &mut cluster_size,
-                func,
-                launch_config,
-            )
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -223,20 +207,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveClusters",
-        unsafe {
-            sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-        },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -250,18 +230,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaGraphKernelNodeGetAttribute",
-        unsafe { sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -278,16 +256,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetAttribute",
-        unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
 ///
-/// Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `funcPtr`, `driverStatus`.
 ///
@@ -298,27 +273,27 @@ pub fn get_driver_entry_point_by_version(
     cuda_version: c_uint,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    symbols::cudaGetDriverEntryPointByVersion.resolve()?;
     let mut func_ptr: *mut c_void = Default::default();
     let mut driver_status: cudaDriverEntryPointQueryResult = Default::default();
-    check(
-        "cudaGetDriverEntryPointByVersion",
-        unsafe {
-            sys::cudaGetDriverEntryPointByVersion(
-                support::string_ptr(Some(symbol)),
-                &mut func_ptr,
-                cuda_version,
-                flags,
-                &mut driver_status,
-            )
-        },
-    )?;
-    Ok((func_ptr, driver_status))
+    let status = unsafe {
+        sys::cudaGetDriverEntryPointByVersion(
+            support::string_ptr(Some(symbol)),
+            &mut func_ptr,
+            cuda_version,
+            flags,
+            &mut driver_status,
+        )
+    };
+    checked(
+        &symbols::cudaGetDriverEntryPointByVersion,
+        status,
+        (func_ptr, driver_status),
+    )
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
 ///
-/// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `funcPtr`, `driverStatus`.
 ///
@@ -329,22 +304,22 @@ pub fn get_driver_entry_point_by_version__per_thread(
     cuda_version: c_uint,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    symbols::cudaGetDriverEntryPointByVersion_ptsz.resolve()?;
     let mut func_ptr: *mut c_void = Default::default();
     let mut driver_status: cudaDriverEntryPointQueryResult = Default::default();
-    check(
-        "cudaGetDriverEntryPointByVersion",
-        unsafe {
-            sys::cudaGetDriverEntryPointByVersion_ptsz(
-                support::string_ptr(Some(symbol)),
-                &mut func_ptr,
-                cuda_version,
-                flags,
-                &mut driver_status,
-            )
-        },
-    )?;
-    Ok((func_ptr, driver_status))
+    let status = unsafe {
+        sys::cudaGetDriverEntryPointByVersion_ptsz(
+            support::string_ptr(Some(symbol)),
+            &mut func_ptr,
+            cuda_version,
+            flags,
+            &mut driver_status,
+        )
+    };
+    checked(
+        &symbols::cudaGetDriverEntryPointByVersion_ptsz,
+        status,
+        (func_ptr, driver_status),
+    )
 }
 
 mod sys {

@@ -23,140 +23,150 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevice(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevice(hStream, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamGetDevice.call_2(hStream, device, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
 ///
-/// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevice_ptsz(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevice_ptsz(hStream, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamGetDevice_ptsz.call_2(hStream, device, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute_ptsz
+            .call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventElapsedTime_v2(
     ms: *mut f32,
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaEventElapsedTime_v2(ms, start, end)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaEventElapsedTime_v2.call_3(ms, start, end, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC_ptsz(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveClusters
+            .call_3(numClusters, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyBatchAsync(
     dsts: *mut *mut c_void,
@@ -169,16 +179,26 @@ pub unsafe fn cudaMemcpyBatchAsync(
     failIdx: *mut usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        failIdx, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyBatchAsync
+            .call_9(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                failIdx,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyBatchAsync_ptsz(
     dsts: *mut *mut c_void,
@@ -191,16 +211,26 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
     failIdx: *mut usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        failIdx, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyBatchAsync_ptsz
+            .call_9(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                failIdx,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DBatchAsync(
     numOps: usize,
@@ -209,13 +239,15 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync(numOps, opList, failIdx, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DBatchAsync
+            .call_5(numOps, opList, failIdx, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     numOps: usize,
@@ -224,39 +256,44 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, failIdx, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DBatchAsync_ptsz
+            .call_5(numOps, opList, failIdx, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryLoadData(
     library: *mut cudaLibrary_t,
@@ -268,16 +305,25 @@ pub unsafe fn cudaLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaLibraryLoadData(library, code, jitOptions, jitOptionsValues, numJitOptions,
-        libraryOptions, libraryOptionValues, numLibraryOptions)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLibraryLoadData
+            .call_8(
+                library,
+                code,
+                jitOptions,
+                jitOptionsValues,
+                numJitOptions,
+                libraryOptions,
+                libraryOptionValues,
+                numLibraryOptions,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryLoadFromFile(
     library: *mut cudaLibrary_t,
@@ -289,36 +335,45 @@ pub unsafe fn cudaLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaLibraryLoadFromFile(library, fileName, jitOptions, jitOptionsValues,
-        numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLibraryLoadFromFile
+            .call_8(
+                library,
+                fileName,
+                jitOptions,
+                jitOptionsValues,
+                numJitOptions,
+                libraryOptions,
+                libraryOptionValues,
+                numLibraryOptions,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryUnload(library: cudaLibrary_t) -> cudaError_t {
-    call!(cudaLibraryUnload(library)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLibraryUnload.call_1(library, unavailable) }
 }
 
 /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryGetKernel(
     pKernel: *mut cudaKernel_t,
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetKernel(pKernel, library, name)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLibraryGetKernel.call_3(pKernel, library, name, unavailable) }
 }
 
 /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryGetGlobal(
     dptr: *mut *mut c_void,
@@ -326,12 +381,14 @@ pub unsafe fn cudaLibraryGetGlobal(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetGlobal(dptr, bytes, library, name)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLibraryGetGlobal.call_4(dptr, bytes, library, name, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryGetManaged(
     dptr: *mut *mut c_void,
@@ -339,49 +396,54 @@ pub unsafe fn cudaLibraryGetManaged(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetManaged(dptr, bytes, library, name)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLibraryGetManaged.call_4(dptr, bytes, library, name, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryGetUnifiedFunction(
     fptr: *mut *mut c_void,
     library: cudaLibrary_t,
     symbol: *const c_char,
 ) -> cudaError_t {
-    call!(cudaLibraryGetUnifiedFunction(fptr, library, symbol))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLibraryGetUnifiedFunction.call_3(fptr, library, symbol, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryGetKernelCount(
     count: *mut c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    call!(cudaLibraryGetKernelCount(count, lib)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLibraryGetKernelCount.call_2(count, lib, unavailable) }
 }
 
 /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryEnumerateKernels(
     kernels: *mut cudaKernel_t,
     numKernels: c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    call!(cudaLibraryEnumerateKernels(kernels, numKernels, lib))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLibraryEnumerateKernels
+            .call_3(kernels, numKernels, lib, unavailable)
+    }
 }
 
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaKernelSetAttributeForDevice(
     kernel: cudaKernel_t,
@@ -389,51 +451,160 @@ pub unsafe fn cudaKernelSetAttributeForDevice(
     value: c_int,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaKernelSetAttributeForDevice(kernel, attr, value, device))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaKernelSetAttributeForDevice
+            .call_4(kernel, attr, value, device, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-    const REVISION: &str = "12.8";
-    symbol!(cudaStreamGetDevice, "cudaStreamGetDevice", since "12.8");
-    symbol!(cudaStreamGetDevice_ptsz, "cudaStreamGetDevice_ptsz", since "12.8");
-    symbol!(cudaStreamGetAttribute, "cudaStreamGetAttribute", since "11.8");
-    symbol!(cudaStreamGetAttribute_ptsz, "cudaStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cudaStreamSetAttribute, "cudaStreamSetAttribute", since "11.8");
-    symbol!(cudaStreamSetAttribute_ptsz, "cudaStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cudaEventElapsedTime_v2, "cudaEventElapsedTime_v2", since "12.8");
-    symbol!(cudaLaunchKernelExC, "cudaLaunchKernelExC", since "11.8");
-    symbol!(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC_ptsz", since "11.8");
-    symbol!(
-        cudaOccupancyMaxPotentialClusterSize, "cudaOccupancyMaxPotentialClusterSize",
-        since "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
+            function,
+            name,
+            "12.8",
+            since,
+        )
+    }
+    pub static cudaStreamGetDevice: Symbol = symbol(
+        "cudaStreamGetDevice",
+        "cudaStreamGetDevice",
+        "12.8",
     );
-    symbol!(
-        cudaOccupancyMaxActiveClusters, "cudaOccupancyMaxActiveClusters", since "11.8"
+    pub static cudaStreamGetDevice_ptsz: Symbol = symbol(
+        "cudaStreamGetDevice",
+        "cudaStreamGetDevice_ptsz",
+        "12.8",
     );
-    symbol!(cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", since "12.8");
-    symbol!(cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync_ptsz", since "12.8");
-    symbol!(cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", since "12.8");
-    symbol!(cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync_ptsz", since "12.8");
-    symbol!(
-        cudaGraphKernelNodeGetAttribute, "cudaGraphKernelNodeGetAttribute", since "11.8"
+    pub static cudaStreamGetAttribute: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaGraphKernelNodeSetAttribute, "cudaGraphKernelNodeSetAttribute", since "11.8"
+    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(cudaLibraryLoadData, "cudaLibraryLoadData", since "12.8");
-    symbol!(cudaLibraryLoadFromFile, "cudaLibraryLoadFromFile", since "12.8");
-    symbol!(cudaLibraryUnload, "cudaLibraryUnload", since "12.8");
-    symbol!(cudaLibraryGetKernel, "cudaLibraryGetKernel", since "12.8");
-    symbol!(cudaLibraryGetGlobal, "cudaLibraryGetGlobal", since "12.8");
-    symbol!(cudaLibraryGetManaged, "cudaLibraryGetManaged", since "12.8");
-    symbol!(
-        cudaLibraryGetUnifiedFunction, "cudaLibraryGetUnifiedFunction", since "12.8"
+    pub static cudaStreamSetAttribute: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute",
+        "11.8",
     );
-    symbol!(cudaLibraryGetKernelCount, "cudaLibraryGetKernelCount", since "12.8");
-    symbol!(cudaLibraryEnumerateKernels, "cudaLibraryEnumerateKernels", since "12.8");
-    symbol!(
-        cudaKernelSetAttributeForDevice, "cudaKernelSetAttributeForDevice", since "12.8"
+    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute_ptsz",
+        "11.8",
+    );
+    pub static cudaEventElapsedTime_v2: Symbol = symbol(
+        "cudaEventElapsedTime_v2",
+        "cudaEventElapsedTime_v2",
+        "12.8",
+    );
+    pub static cudaLaunchKernelExC: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC",
+        "11.8",
+    );
+    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC_ptsz",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cudaOccupancyMaxPotentialClusterSize",
+        "cudaOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
+        "cudaOccupancyMaxActiveClusters",
+        "cudaOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cudaMemcpyBatchAsync: Symbol = symbol(
+        "cudaMemcpyBatchAsync",
+        "cudaMemcpyBatchAsync",
+        "12.8",
+    );
+    pub static cudaMemcpyBatchAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyBatchAsync",
+        "cudaMemcpyBatchAsync_ptsz",
+        "12.8",
+    );
+    pub static cudaMemcpy3DBatchAsync: Symbol = symbol(
+        "cudaMemcpy3DBatchAsync",
+        "cudaMemcpy3DBatchAsync",
+        "12.8",
+    );
+    pub static cudaMemcpy3DBatchAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy3DBatchAsync",
+        "cudaMemcpy3DBatchAsync_ptsz",
+        "12.8",
+    );
+    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeGetAttribute",
+        "cudaGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeSetAttribute",
+        "cudaGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cudaLibraryLoadData: Symbol = symbol(
+        "cudaLibraryLoadData",
+        "cudaLibraryLoadData",
+        "12.8",
+    );
+    pub static cudaLibraryLoadFromFile: Symbol = symbol(
+        "cudaLibraryLoadFromFile",
+        "cudaLibraryLoadFromFile",
+        "12.8",
+    );
+    pub static cudaLibraryUnload: Symbol = symbol(
+        "cudaLibraryUnload",
+        "cudaLibraryUnload",
+        "12.8",
+    );
+    pub static cudaLibraryGetKernel: Symbol = symbol(
+        "cudaLibraryGetKernel",
+        "cudaLibraryGetKernel",
+        "12.8",
+    );
+    pub static cudaLibraryGetGlobal: Symbol = symbol(
+        "cudaLibraryGetGlobal",
+        "cudaLibraryGetGlobal",
+        "12.8",
+    );
+    pub static cudaLibraryGetManaged: Symbol = symbol(
+        "cudaLibraryGetManaged",
+        "cudaLibraryGetManaged",
+        "12.8",
+    );
+    pub static cudaLibraryGetUnifiedFunction: Symbol = symbol(
+        "cudaLibraryGetUnifiedFunction",
+        "cudaLibraryGetUnifiedFunction",
+        "12.8",
+    );
+    pub static cudaLibraryGetKernelCount: Symbol = symbol(
+        "cudaLibraryGetKernelCount",
+        "cudaLibraryGetKernelCount",
+        "12.8",
+    );
+    pub static cudaLibraryEnumerateKernels: Symbol = symbol(
+        "cudaLibraryEnumerateKernels",
+        "cudaLibraryEnumerateKernels",
+        "12.8",
+    );
+    pub static cudaKernelSetAttributeForDevice: Symbol = symbol(
+        "cudaKernelSetAttributeForDevice",
+        "cudaKernelSetAttributeForDevice",
+        "12.8",
     );
 }

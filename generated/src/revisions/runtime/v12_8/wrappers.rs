@@ -13,17 +13,24 @@ use crate::revisions::runtime::v12_8::types::{
     cudaLibrary_t, cudaMemcpy3DBatchOp, cudaMemcpyAttributes,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
@@ -33,18 +40,14 @@ fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
-    symbols::cudaStreamGetDevice.resolve()?;
     let mut device: c_int = Default::default();
-    check(
-        "cudaStreamGetDevice",
-        unsafe { sys::cudaStreamGetDevice(h_stream, &mut device) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::cudaStreamGetDevice(h_stream, &mut device) };
+    checked(&symbols::cudaStreamGetDevice, status, device)
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
 ///
-/// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
@@ -54,18 +57,14 @@ pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
-    symbols::cudaStreamGetDevice_ptsz.resolve()?;
     let mut device: c_int = Default::default();
-    check(
-        "cudaStreamGetDevice",
-        unsafe { sys::cudaStreamGetDevice_ptsz(h_stream, &mut device) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::cudaStreamGetDevice_ptsz(h_stream, &mut device) };
+    checked(&symbols::cudaStreamGetDevice_ptsz, status, device)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -78,18 +77,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cudaStreamGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -102,18 +97,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -129,16 +122,13 @@ pub unsafe fn stream_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -154,16 +144,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
 }
 
 /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ms`.
 ///
@@ -177,18 +164,14 @@ pub unsafe fn event_elapsed_time_v2(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> Result<f32> {
-    symbols::cudaEventElapsedTime_v2.resolve()?;
     let mut ms: f32 = Default::default();
-    check(
-        "cudaEventElapsedTime_v2",
-        unsafe { sys::cudaEventElapsedTime_v2(&mut ms, start, end) },
-    )?;
-    Ok(ms)
+    let status = unsafe { sys::cudaEventElapsedTime_v2(&mut ms, start, end) };
+    checked(&symbols::cudaEventElapsedTime_v2, status, ms)
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -207,13 +190,13 @@ pub unsafe fn launch_kernel_ex_c(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC.resolve()?;
-    check("cudaLaunchKernelExC", unsafe { sys::cudaLaunchKernelExC(config, func, args) })
+    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -232,16 +215,13 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernelExC",
-        unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) },
-    )
+    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -258,24 +238,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cudaOccupancyMaxPotentialClusterSize(
-                &mut cluster_size,
-                func,
-                launch_config,
-            )
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -292,20 +264,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveClusters",
-        unsafe {
-            sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-        },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -333,28 +301,25 @@ pub unsafe fn memcpy_batch_async(
         "cudaMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cudaMemcpyBatchAsync.resolve()?;
-    check(
-        "cudaMemcpyBatchAsync",
-        unsafe {
-            sys::cudaMemcpyBatchAsync(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                fail_idx,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            fail_idx,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyBatchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -382,28 +347,25 @@ pub unsafe fn memcpy_batch_async__per_thread(
         "cudaMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cudaMemcpyBatchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyBatchAsync",
-        unsafe {
-            sys::cudaMemcpyBatchAsync_ptsz(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                fail_idx,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyBatchAsync_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            fail_idx,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyBatchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -426,24 +388,21 @@ pub unsafe fn memcpy_3d_batch_async(
         "cudaMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cudaMemcpy3DBatchAsync.resolve()?;
-    check(
-        "cudaMemcpy3DBatchAsync",
-        unsafe {
-            sys::cudaMemcpy3DBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                fail_idx,
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DBatchAsync(
+            num_ops,
+            support::slice_ptr(op_list),
+            fail_idx,
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy3DBatchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -466,24 +425,21 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
         "cudaMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cudaMemcpy3DBatchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy3DBatchAsync",
-        unsafe {
-            sys::cudaMemcpy3DBatchAsync_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                fail_idx,
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DBatchAsync_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            fail_idx,
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy3DBatchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -497,18 +453,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaGraphKernelNodeGetAttribute",
-        unsafe { sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -525,16 +479,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetAttribute",
-        unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `library`.
 ///
@@ -564,29 +515,25 @@ pub unsafe fn library_load_data(
         "cudaLibraryLoadData",
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
-    symbols::cudaLibraryLoadData.resolve()?;
     let mut library: cudaLibrary_t = Default::default();
-    check(
-        "cudaLibraryLoadData",
-        unsafe {
-            sys::cudaLibraryLoadData(
-                &mut library,
-                code,
-                support::slice_ptr(jit_options),
-                support::slice_mut_ptr(jit_options_values),
-                num_jit_options,
-                support::slice_ptr(library_options),
-                support::slice_ptr(library_option_values),
-                num_library_options,
-            )
-        },
-    )?;
-    Ok(library)
+    let status = unsafe {
+        sys::cudaLibraryLoadData(
+            &mut library,
+            code,
+            support::slice_ptr(jit_options),
+            support::slice_mut_ptr(jit_options_values),
+            num_jit_options,
+            support::slice_ptr(library_options),
+            support::slice_ptr(library_option_values),
+            num_library_options,
+        )
+    };
+    checked(&symbols::cudaLibraryLoadData, status, library)
 }
 
 /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `library`.
 ///
@@ -613,29 +560,25 @@ pub unsafe fn library_load_from_file(
         "cudaLibraryLoadFromFile",
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
-    symbols::cudaLibraryLoadFromFile.resolve()?;
     let mut library: cudaLibrary_t = Default::default();
-    check(
-        "cudaLibraryLoadFromFile",
-        unsafe {
-            sys::cudaLibraryLoadFromFile(
-                &mut library,
-                support::string_ptr(Some(file_name)),
-                support::slice_ptr(jit_options),
-                support::slice_mut_ptr(jit_options_values),
-                num_jit_options,
-                support::slice_ptr(library_options),
-                support::slice_ptr(library_option_values),
-                num_library_options,
-            )
-        },
-    )?;
-    Ok(library)
+    let status = unsafe {
+        sys::cudaLibraryLoadFromFile(
+            &mut library,
+            support::string_ptr(Some(file_name)),
+            support::slice_ptr(jit_options),
+            support::slice_mut_ptr(jit_options_values),
+            num_jit_options,
+            support::slice_ptr(library_options),
+            support::slice_ptr(library_option_values),
+            num_library_options,
+        )
+    };
+    checked(&symbols::cudaLibraryLoadFromFile, status, library)
 }
 
 /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -644,13 +587,13 @@ pub unsafe fn library_load_from_file(
 /// - Neither pending nor later work uses `library`, its kernels or its variables.
 #[inline]
 pub unsafe fn library_unload(library: cudaLibrary_t) -> Result<()> {
-    symbols::cudaLibraryUnload.resolve()?;
-    check("cudaLibraryUnload", unsafe { sys::cudaLibraryUnload(library) })
+    let status = unsafe { sys::cudaLibraryUnload(library) };
+    checked(&symbols::cudaLibraryUnload, status, ())
 }
 
 /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pKernel`.
 ///
@@ -663,24 +606,20 @@ pub unsafe fn library_get_kernel(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<cudaKernel_t> {
-    symbols::cudaLibraryGetKernel.resolve()?;
     let mut p_kernel: cudaKernel_t = Default::default();
-    check(
-        "cudaLibraryGetKernel",
-        unsafe {
-            sys::cudaLibraryGetKernel(
-                &mut p_kernel,
-                library,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok(p_kernel)
+    let status = unsafe {
+        sys::cudaLibraryGetKernel(
+            &mut p_kernel,
+            library,
+            support::string_ptr(Some(name)),
+        )
+    };
+    checked(&symbols::cudaLibraryGetKernel, status, p_kernel)
 }
 
 /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `dptr`, `bytes`.
 ///
@@ -693,26 +632,22 @@ pub unsafe fn library_get_global(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
-    symbols::cudaLibraryGetGlobal.resolve()?;
     let mut dptr: *mut c_void = Default::default();
     let mut bytes: usize = Default::default();
-    check(
-        "cudaLibraryGetGlobal",
-        unsafe {
-            sys::cudaLibraryGetGlobal(
-                &mut dptr,
-                &mut bytes,
-                library,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok((dptr, bytes))
+    let status = unsafe {
+        sys::cudaLibraryGetGlobal(
+            &mut dptr,
+            &mut bytes,
+            library,
+            support::string_ptr(Some(name)),
+        )
+    };
+    checked(&symbols::cudaLibraryGetGlobal, status, (dptr, bytes))
 }
 
 /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `dptr`, `bytes`.
 ///
@@ -725,26 +660,22 @@ pub unsafe fn library_get_managed(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
-    symbols::cudaLibraryGetManaged.resolve()?;
     let mut dptr: *mut c_void = Default::default();
     let mut bytes: usize = Default::default();
-    check(
-        "cudaLibraryGetManaged",
-        unsafe {
-            sys::cudaLibraryGetManaged(
-                &mut dptr,
-                &mut bytes,
-                library,
-                support::string_ptr(Some(name)),
-            )
-        },
-    )?;
-    Ok((dptr, bytes))
+    let status = unsafe {
+        sys::cudaLibraryGetManaged(
+            &mut dptr,
+            &mut bytes,
+            library,
+            support::string_ptr(Some(name)),
+        )
+    };
+    checked(&symbols::cudaLibraryGetManaged, status, (dptr, bytes))
 }
 
 /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `fptr`.
 ///
@@ -757,24 +688,20 @@ pub unsafe fn library_get_unified_function(
     library: cudaLibrary_t,
     symbol: &CStr,
 ) -> Result<*mut c_void> {
-    symbols::cudaLibraryGetUnifiedFunction.resolve()?;
     let mut fptr: *mut c_void = Default::default();
-    check(
-        "cudaLibraryGetUnifiedFunction",
-        unsafe {
-            sys::cudaLibraryGetUnifiedFunction(
-                &mut fptr,
-                library,
-                support::string_ptr(Some(symbol)),
-            )
-        },
-    )?;
-    Ok(fptr)
+    let status = unsafe {
+        sys::cudaLibraryGetUnifiedFunction(
+            &mut fptr,
+            library,
+            support::string_ptr(Some(symbol)),
+        )
+    };
+    checked(&symbols::cudaLibraryGetUnifiedFunction, status, fptr)
 }
 
 /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `count`.
 ///
@@ -784,18 +711,14 @@ pub unsafe fn library_get_unified_function(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_kernel_count(lib: cudaLibrary_t) -> Result<c_uint> {
-    symbols::cudaLibraryGetKernelCount.resolve()?;
     let mut count: c_uint = Default::default();
-    check(
-        "cudaLibraryGetKernelCount",
-        unsafe { sys::cudaLibraryGetKernelCount(&mut count, lib) },
-    )?;
-    Ok(count)
+    let status = unsafe { sys::cudaLibraryGetKernelCount(&mut count, lib) };
+    checked(&symbols::cudaLibraryGetKernelCount, status, count)
 }
 
 /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `kernels`.
 ///
@@ -808,28 +731,24 @@ pub unsafe fn library_enumerate_kernels(
     num_kernels: c_uint,
     lib: cudaLibrary_t,
 ) -> Result<Vec<cudaKernel_t>> {
-    symbols::cudaLibraryEnumerateKernels.resolve()?;
     let mut kernels: Vec<cudaKernel_t> = support::filled(
         "cudaLibraryEnumerateKernels",
         num_kernels,
         Default::default(),
     )?;
-    check(
-        "cudaLibraryEnumerateKernels",
-        unsafe {
-            sys::cudaLibraryEnumerateKernels(
-                support::slice_mut_ptr(&mut kernels),
-                num_kernels,
-                lib,
-            )
-        },
-    )?;
-    Ok(kernels)
+    let status = unsafe {
+        sys::cudaLibraryEnumerateKernels(
+            support::slice_mut_ptr(&mut kernels),
+            num_kernels,
+            lib,
+        )
+    };
+    checked(&symbols::cudaLibraryEnumerateKernels, status, kernels)
 }
 
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -842,11 +761,10 @@ pub unsafe fn kernel_set_attribute_for_device(
     value: c_int,
     device: c_int,
 ) -> Result<()> {
-    symbols::cudaKernelSetAttributeForDevice.resolve()?;
-    check(
-        "cudaKernelSetAttributeForDevice",
-        unsafe { sys::cudaKernelSetAttributeForDevice(kernel, attr, value, device) },
-    )
+    let status = unsafe {
+        sys::cudaKernelSetAttributeForDevice(kernel, attr, value, device)
+    };
+    checked(&symbols::cudaKernelSetAttributeForDevice, status, ())
 }
 
 mod sys {

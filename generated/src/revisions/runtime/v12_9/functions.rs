@@ -19,7 +19,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -28,15 +28,22 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode_v2(
     pGraphNode: *mut cudaGraphNode_t,
@@ -46,42 +53,79 @@ pub unsafe fn cudaGraphAddNode_v2(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode_v2(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode_v2
+            .call_6(
+                pGraphNode,
+                graph,
+                pDependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-    const REVISION: &str = "12.9";
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphAddNode_v2, "cudaGraphAddNode_v2", since "12.3");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
+            function,
+            name,
+            "12.9",
+            since,
+        )
+    }
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphAddNode_v2: Symbol = symbol(
+        "cudaGraphAddNode_v2",
+        "cudaGraphAddNode_v2",
+        "12.3",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
 }

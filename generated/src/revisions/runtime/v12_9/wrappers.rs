@@ -9,17 +9,24 @@ use crate::revisions::runtime::v11_8::types::{
 use crate::revisions::runtime::v12_3::types::cudaGraphEdgeData;
 use crate::revisions::runtime::v12_9::types::cudaGraphNodeParams;
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -45,26 +52,22 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -91,27 +94,23 @@ pub unsafe fn graph_add_node_v2(
         "cudaGraphAddNode_v2",
         &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddNode_v2.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode_v2",
-        unsafe {
-            sys::cudaGraphAddNode_v2(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode_v2(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode_v2, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -128,16 +127,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -156,17 +154,14 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 mod sys {

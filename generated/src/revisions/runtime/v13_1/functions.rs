@@ -24,59 +24,61 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetContainingGraph(
     hNode: cudaGraphNode_t,
     phGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetContainingGraph(hNode, phGraph)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphNodeGetContainingGraph.call_2(hNode, phGraph, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetLocalId(
     hNode: cudaGraphNode_t,
     nodeId: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetLocalId(hNode, nodeId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeGetLocalId.call_2(hNode, nodeId, unavailable) }
 }
 
 /// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetToolsId(
     hNode: cudaGraphNode_t,
     toolsNodeId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetToolsId(hNode, toolsNodeId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeGetToolsId.call_2(hNode, toolsNodeId, unavailable) }
 }
 
 /// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> cudaError_t {
-    call!(cudaGraphGetId(hGraph, graphID)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphGetId.call_2(hGraph, graphID, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecGetId(
     hGraphExec: cudaGraphExec_t,
     graphID: *mut c_uint,
 ) -> cudaError_t {
-    call!(cudaGraphExecGetId(hGraphExec, graphID)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphExecGetId.call_2(hGraphExec, graphID, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -86,40 +88,49 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_6(
+                pGraphNode,
+                graph,
+                pDependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphConditionalHandleCreate_v2(
     pHandle_out: *mut cudaGraphConditionalHandle,
@@ -128,28 +139,29 @@ pub unsafe fn cudaGraphConditionalHandleCreate_v2(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaGraphConditionalHandleCreate_v2(pHandle_out, graph, ctx, defaultLaunchValue,
-        flags)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphConditionalHandleCreate_v2
+            .call_5(pHandle_out, graph, ctx, defaultLaunchValue, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetDevResource(
     device: c_int,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetDevResource.call_3(device, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDevSmResourceSplitByCount(
     result: *mut cudaDevResource,
@@ -159,16 +171,15 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaDevSmResourceSplitByCount(result, nbGroups, input, remaining, flags,
-        minCount)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDevSmResourceSplitByCount
+            .call_6(result, nbGroups, input, remaining, flags, minCount, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDevSmResourceSplit(
     result: *mut cudaDevResource,
@@ -178,26 +189,30 @@ pub unsafe fn cudaDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> cudaError_t {
-    call!(cudaDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDevSmResourceSplit
+            .call_6(result, nbGroups, input, remainder, flags, groupParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDevResourceGenerateDesc(
     phDesc: *mut cudaDevResourceDesc_t,
     resources: *mut cudaDevResource,
     nbResources: c_uint,
 ) -> cudaError_t {
-    call!(cudaDevResourceGenerateDesc(phDesc, resources, nbResources))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDevResourceGenerateDesc
+            .call_3(phDesc, resources, nbResources, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGreenCtxCreate(
     phCtx: *mut cudaExecutionContext_t,
@@ -205,55 +220,58 @@ pub unsafe fn cudaGreenCtxCreate(
     device: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    call!(cudaGreenCtxCreate(phCtx, desc, device, flags)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGreenCtxCreate.call_4(phCtx, desc, device, flags, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> cudaError_t {
-    call!(cudaExecutionCtxDestroy(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaExecutionCtxDestroy.call_1(ctx, unavailable) }
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxGetDevResource(
     ctx: cudaExecutionContext_t,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetDevResource(ctx, resource, type_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaExecutionCtxGetDevResource.call_3(ctx, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxGetDevice(
     device: *mut c_int,
     ctx: cudaExecutionContext_t,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetDevice(device, ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaExecutionCtxGetDevice.call_2(device, ctx, unavailable) }
 }
 
 /// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxGetId(
     ctx: cudaExecutionContext_t,
     ctxId: *mut u64,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetId(ctx, ctxId)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaExecutionCtxGetId.call_2(ctx, ctxId, unavailable) }
 }
 
 /// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxStreamCreate(
     phStream: *mut cudaStream_t,
@@ -261,113 +279,220 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxStreamCreate(phStream, ctx, flags, priority))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaExecutionCtxStreamCreate
+            .call_4(phStream, ctx, flags, priority, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> cudaError_t {
-    call!(cudaExecutionCtxSynchronize(ctx)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaExecutionCtxSynchronize.call_1(ctx, unavailable) }
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevResource(
     hStream: cudaStream_t,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetDevResource.call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevResource_ptsz(
     hStream: cudaStream_t,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource_ptsz(hStream, resource, type_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetDevResource_ptsz
+            .call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxRecordEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxRecordEvent(ctx, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaExecutionCtxRecordEvent.call_2(ctx, event, unavailable) }
 }
 
 /// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxWaitEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxWaitEvent(ctx, event)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaExecutionCtxWaitEvent.call_2(ctx, event, unavailable) }
 }
 
 /// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetExecutionCtx(
     ctx: *mut cudaExecutionContext_t,
     device: c_int,
 ) -> cudaError_t {
-    call!(cudaDeviceGetExecutionCtx(ctx, device)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaDeviceGetExecutionCtx.call_2(ctx, device, unavailable) }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-    const REVISION: &str = "13.1";
-    symbol!(
-        cudaGraphNodeGetContainingGraph, "cudaGraphNodeGetContainingGraph", since "13.1"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_13,
+            function,
+            name,
+            "13.1",
+            since,
+        )
+    }
+    pub static cudaGraphNodeGetContainingGraph: Symbol = symbol(
+        "cudaGraphNodeGetContainingGraph",
+        "cudaGraphNodeGetContainingGraph",
+        "13.1",
     );
-    symbol!(cudaGraphNodeGetLocalId, "cudaGraphNodeGetLocalId", since "13.1");
-    symbol!(cudaGraphNodeGetToolsId, "cudaGraphNodeGetToolsId", since "13.1");
-    symbol!(cudaGraphGetId, "cudaGraphGetId", since "13.1");
-    symbol!(cudaGraphExecGetId, "cudaGraphExecGetId", since "13.1");
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
-    symbol!(
-        cudaGraphConditionalHandleCreate_v2, "cudaGraphConditionalHandleCreate_v2", since
-        "13.1"
+    pub static cudaGraphNodeGetLocalId: Symbol = symbol(
+        "cudaGraphNodeGetLocalId",
+        "cudaGraphNodeGetLocalId",
+        "13.1",
     );
-    symbol!(cudaDeviceGetDevResource, "cudaDeviceGetDevResource", since "13.1");
-    symbol!(
-        cudaDevSmResourceSplitByCount, "cudaDevSmResourceSplitByCount", since "13.1"
+    pub static cudaGraphNodeGetToolsId: Symbol = symbol(
+        "cudaGraphNodeGetToolsId",
+        "cudaGraphNodeGetToolsId",
+        "13.1",
     );
-    symbol!(cudaDevSmResourceSplit, "cudaDevSmResourceSplit", since "13.1");
-    symbol!(cudaDevResourceGenerateDesc, "cudaDevResourceGenerateDesc", since "13.1");
-    symbol!(cudaGreenCtxCreate, "cudaGreenCtxCreate", since "13.1");
-    symbol!(cudaExecutionCtxDestroy, "cudaExecutionCtxDestroy", since "13.1");
-    symbol!(
-        cudaExecutionCtxGetDevResource, "cudaExecutionCtxGetDevResource", since "13.1"
+    pub static cudaGraphGetId: Symbol = symbol(
+        "cudaGraphGetId",
+        "cudaGraphGetId",
+        "13.1",
     );
-    symbol!(cudaExecutionCtxGetDevice, "cudaExecutionCtxGetDevice", since "13.1");
-    symbol!(cudaExecutionCtxGetId, "cudaExecutionCtxGetId", since "13.1");
-    symbol!(cudaExecutionCtxStreamCreate, "cudaExecutionCtxStreamCreate", since "13.1");
-    symbol!(cudaExecutionCtxSynchronize, "cudaExecutionCtxSynchronize", since "13.1");
-    symbol!(cudaStreamGetDevResource, "cudaStreamGetDevResource", since "13.1");
-    symbol!(
-        cudaStreamGetDevResource_ptsz, "cudaStreamGetDevResource_ptsz", since "13.1"
+    pub static cudaGraphExecGetId: Symbol = symbol(
+        "cudaGraphExecGetId",
+        "cudaGraphExecGetId",
+        "13.1",
     );
-    symbol!(cudaExecutionCtxRecordEvent, "cudaExecutionCtxRecordEvent", since "13.1");
-    symbol!(cudaExecutionCtxWaitEvent, "cudaExecutionCtxWaitEvent", since "13.1");
-    symbol!(cudaDeviceGetExecutionCtx, "cudaDeviceGetExecutionCtx", since "13.1");
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphConditionalHandleCreate_v2: Symbol = symbol(
+        "cudaGraphConditionalHandleCreate_v2",
+        "cudaGraphConditionalHandleCreate_v2",
+        "13.1",
+    );
+    pub static cudaDeviceGetDevResource: Symbol = symbol(
+        "cudaDeviceGetDevResource",
+        "cudaDeviceGetDevResource",
+        "13.1",
+    );
+    pub static cudaDevSmResourceSplitByCount: Symbol = symbol(
+        "cudaDevSmResourceSplitByCount",
+        "cudaDevSmResourceSplitByCount",
+        "13.1",
+    );
+    pub static cudaDevSmResourceSplit: Symbol = symbol(
+        "cudaDevSmResourceSplit",
+        "cudaDevSmResourceSplit",
+        "13.1",
+    );
+    pub static cudaDevResourceGenerateDesc: Symbol = symbol(
+        "cudaDevResourceGenerateDesc",
+        "cudaDevResourceGenerateDesc",
+        "13.1",
+    );
+    pub static cudaGreenCtxCreate: Symbol = symbol(
+        "cudaGreenCtxCreate",
+        "cudaGreenCtxCreate",
+        "13.1",
+    );
+    pub static cudaExecutionCtxDestroy: Symbol = symbol(
+        "cudaExecutionCtxDestroy",
+        "cudaExecutionCtxDestroy",
+        "13.1",
+    );
+    pub static cudaExecutionCtxGetDevResource: Symbol = symbol(
+        "cudaExecutionCtxGetDevResource",
+        "cudaExecutionCtxGetDevResource",
+        "13.1",
+    );
+    pub static cudaExecutionCtxGetDevice: Symbol = symbol(
+        "cudaExecutionCtxGetDevice",
+        "cudaExecutionCtxGetDevice",
+        "13.1",
+    );
+    pub static cudaExecutionCtxGetId: Symbol = symbol(
+        "cudaExecutionCtxGetId",
+        "cudaExecutionCtxGetId",
+        "13.1",
+    );
+    pub static cudaExecutionCtxStreamCreate: Symbol = symbol(
+        "cudaExecutionCtxStreamCreate",
+        "cudaExecutionCtxStreamCreate",
+        "13.1",
+    );
+    pub static cudaExecutionCtxSynchronize: Symbol = symbol(
+        "cudaExecutionCtxSynchronize",
+        "cudaExecutionCtxSynchronize",
+        "13.1",
+    );
+    pub static cudaStreamGetDevResource: Symbol = symbol(
+        "cudaStreamGetDevResource",
+        "cudaStreamGetDevResource",
+        "13.1",
+    );
+    pub static cudaStreamGetDevResource_ptsz: Symbol = symbol(
+        "cudaStreamGetDevResource",
+        "cudaStreamGetDevResource_ptsz",
+        "13.1",
+    );
+    pub static cudaExecutionCtxRecordEvent: Symbol = symbol(
+        "cudaExecutionCtxRecordEvent",
+        "cudaExecutionCtxRecordEvent",
+        "13.1",
+    );
+    pub static cudaExecutionCtxWaitEvent: Symbol = symbol(
+        "cudaExecutionCtxWaitEvent",
+        "cudaExecutionCtxWaitEvent",
+        "13.1",
+    );
+    pub static cudaDeviceGetExecutionCtx: Symbol = symbol(
+        "cudaDeviceGetExecutionCtx",
+        "cudaDeviceGetExecutionCtx",
+        "13.1",
+    );
 }

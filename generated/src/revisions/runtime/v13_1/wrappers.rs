@@ -14,17 +14,24 @@ use crate::revisions::runtime::v13_1::types::{
     cudaDevSmResourceGroupParams, cudaExecutionContext_t, cudaGraphNodeParams,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `phGraph`.
 ///
@@ -37,18 +44,14 @@ fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
 pub unsafe fn graph_node_get_containing_graph(
     h_node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
-    symbols::cudaGraphNodeGetContainingGraph.resolve()?;
     let mut ph_graph: cudaGraph_t = Default::default();
-    check(
-        "cudaGraphNodeGetContainingGraph",
-        unsafe { sys::cudaGraphNodeGetContainingGraph(h_node, &mut ph_graph) },
-    )?;
-    Ok(ph_graph)
+    let status = unsafe { sys::cudaGraphNodeGetContainingGraph(h_node, &mut ph_graph) };
+    checked(&symbols::cudaGraphNodeGetContainingGraph, status, ph_graph)
 }
 
 /// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `nodeId`.
 ///
@@ -59,18 +62,14 @@ pub unsafe fn graph_node_get_containing_graph(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint> {
-    symbols::cudaGraphNodeGetLocalId.resolve()?;
     let mut node_id: c_uint = Default::default();
-    check(
-        "cudaGraphNodeGetLocalId",
-        unsafe { sys::cudaGraphNodeGetLocalId(h_node, &mut node_id) },
-    )?;
-    Ok(node_id)
+    let status = unsafe { sys::cudaGraphNodeGetLocalId(h_node, &mut node_id) };
+    checked(&symbols::cudaGraphNodeGetLocalId, status, node_id)
 }
 
 /// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `toolsNodeId`.
 ///
@@ -81,18 +80,14 @@ pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint>
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
-    symbols::cudaGraphNodeGetToolsId.resolve()?;
     let mut tools_node_id: u64 = Default::default();
-    check(
-        "cudaGraphNodeGetToolsId",
-        unsafe { sys::cudaGraphNodeGetToolsId(h_node, &mut tools_node_id) },
-    )?;
-    Ok(tools_node_id)
+    let status = unsafe { sys::cudaGraphNodeGetToolsId(h_node, &mut tools_node_id) };
+    checked(&symbols::cudaGraphNodeGetToolsId, status, tools_node_id)
 }
 
 /// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `graphID`.
 ///
@@ -103,15 +98,14 @@ pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
-    symbols::cudaGraphGetId.resolve()?;
     let mut graph_id: c_uint = Default::default();
-    check("cudaGraphGetId", unsafe { sys::cudaGraphGetId(h_graph, &mut graph_id) })?;
-    Ok(graph_id)
+    let status = unsafe { sys::cudaGraphGetId(h_graph, &mut graph_id) };
+    checked(&symbols::cudaGraphGetId, status, graph_id)
 }
 
 /// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `graphID`.
 ///
@@ -123,18 +117,14 @@ pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_id(h_graph_exec: cudaGraphExec_t) -> Result<c_uint> {
-    symbols::cudaGraphExecGetId.resolve()?;
     let mut graph_id: c_uint = Default::default();
-    check(
-        "cudaGraphExecGetId",
-        unsafe { sys::cudaGraphExecGetId(h_graph_exec, &mut graph_id) },
-    )?;
-    Ok(graph_id)
+    let status = unsafe { sys::cudaGraphExecGetId(h_graph_exec, &mut graph_id) };
+    checked(&symbols::cudaGraphExecGetId, status, graph_id)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -161,27 +151,23 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -198,16 +184,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -226,22 +211,19 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pHandle_out`.
 ///
@@ -258,26 +240,22 @@ pub unsafe fn graph_conditional_handle_create_v2(
     default_launch_value: c_uint,
     flags: c_uint,
 ) -> Result<cudaGraphConditionalHandle> {
-    symbols::cudaGraphConditionalHandleCreate_v2.resolve()?;
     let mut p_handle_out: cudaGraphConditionalHandle = Default::default();
-    check(
-        "cudaGraphConditionalHandleCreate_v2",
-        unsafe {
-            sys::cudaGraphConditionalHandleCreate_v2(
-                &mut p_handle_out,
-                graph,
-                ctx,
-                default_launch_value,
-                flags,
-            )
-        },
-    )?;
-    Ok(p_handle_out)
+    let status = unsafe {
+        sys::cudaGraphConditionalHandleCreate_v2(
+            &mut p_handle_out,
+            graph,
+            ctx,
+            default_launch_value,
+            flags,
+        )
+    };
+    checked(&symbols::cudaGraphConditionalHandleCreate_v2, status, p_handle_out)
 }
 
 /// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -287,18 +265,14 @@ pub fn device_get_dev_resource(
     device: c_int,
     type_: cudaDevResourceType,
 ) -> Result<cudaDevResource> {
-    symbols::cudaDeviceGetDevResource.resolve()?;
     let mut resource: cudaDevResource = Default::default();
-    check(
-        "cudaDeviceGetDevResource",
-        unsafe { sys::cudaDeviceGetDevResource(device, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe { sys::cudaDeviceGetDevResource(device, &mut resource, type_) };
+    checked(&symbols::cudaDeviceGetDevResource, status, resource)
 }
 
 /// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `result`, `remaining`.
 ///
@@ -314,25 +288,22 @@ pub unsafe fn dev_sm_resource_split_by_count(
     flags: c_uint,
     min_count: c_uint,
 ) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
-    symbols::cudaDevSmResourceSplitByCount.resolve()?;
     let mut room = support::Room::new("cudaDevSmResourceSplitByCount", 0);
     loop {
         let mut result: Vec<cudaDevResource> = room.filled(Default::default())?;
         let mut nb_groups: c_uint = room.count()?;
         let mut remaining: cudaDevResource = Default::default();
-        check(
-            "cudaDevSmResourceSplitByCount",
-            unsafe {
-                sys::cudaDevSmResourceSplitByCount(
-                    support::slice_mut_ptr(&mut result),
-                    &mut nb_groups,
-                    input,
-                    &mut remaining,
-                    flags,
-                    min_count,
-                )
-            },
-        )?;
+        let status = unsafe {
+            sys::cudaDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &mut nb_groups,
+                input,
+                &mut remaining,
+                flags,
+                min_count,
+            )
+        };
+        checked(&symbols::cudaDevSmResourceSplitByCount, status, ())?;
         if room.held(nb_groups)? {
             return Ok((support::truncated(result, nb_groups), remaining));
         }
@@ -341,7 +312,7 @@ pub unsafe fn dev_sm_resource_split_by_count(
 
 /// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `result`, `remainder`.
 ///
@@ -361,32 +332,28 @@ pub unsafe fn dev_sm_resource_split(
         "cudaDevSmResourceSplit",
         &[Some(group_params.len())],
     )?;
-    symbols::cudaDevSmResourceSplit.resolve()?;
     let mut result: Vec<cudaDevResource> = support::filled(
         "cudaDevSmResourceSplit",
         nb_groups,
         Default::default(),
     )?;
     let mut remainder: cudaDevResource = Default::default();
-    check(
-        "cudaDevSmResourceSplit",
-        unsafe {
-            sys::cudaDevSmResourceSplit(
-                support::slice_mut_ptr(&mut result),
-                nb_groups,
-                input,
-                &mut remainder,
-                flags,
-                support::slice_mut_ptr(group_params),
-            )
-        },
-    )?;
-    Ok((result, remainder))
+    let status = unsafe {
+        sys::cudaDevSmResourceSplit(
+            support::slice_mut_ptr(&mut result),
+            nb_groups,
+            input,
+            &mut remainder,
+            flags,
+            support::slice_mut_ptr(group_params),
+        )
+    };
+    checked(&symbols::cudaDevSmResourceSplit, status, (result, remainder))
 }
 
 /// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `phDesc`.
 ///
@@ -404,24 +371,20 @@ pub unsafe fn dev_resource_generate_desc(
         "cudaDevResourceGenerateDesc",
         &[Some(resources.len())],
     )?;
-    symbols::cudaDevResourceGenerateDesc.resolve()?;
     let mut ph_desc: cudaDevResourceDesc_t = Default::default();
-    check(
-        "cudaDevResourceGenerateDesc",
-        unsafe {
-            sys::cudaDevResourceGenerateDesc(
-                &mut ph_desc,
-                support::slice_ptr(resources),
-                nb_resources,
-            )
-        },
-    )?;
-    Ok(ph_desc)
+    let status = unsafe {
+        sys::cudaDevResourceGenerateDesc(
+            &mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        )
+    };
+    checked(&symbols::cudaDevResourceGenerateDesc, status, ph_desc)
 }
 
 /// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `phCtx`.
 ///
@@ -435,18 +398,14 @@ pub unsafe fn green_ctx_create(
     device: c_int,
     flags: c_uint,
 ) -> Result<cudaExecutionContext_t> {
-    symbols::cudaGreenCtxCreate.resolve()?;
     let mut ph_ctx: cudaExecutionContext_t = Default::default();
-    check(
-        "cudaGreenCtxCreate",
-        unsafe { sys::cudaGreenCtxCreate(&mut ph_ctx, desc, device, flags) },
-    )?;
-    Ok(ph_ctx)
+    let status = unsafe { sys::cudaGreenCtxCreate(&mut ph_ctx, desc, device, flags) };
+    checked(&symbols::cudaGreenCtxCreate, status, ph_ctx)
 }
 
 /// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -456,13 +415,13 @@ pub unsafe fn green_ctx_create(
 ///   call.
 #[inline]
 pub unsafe fn execution_ctx_destroy(ctx: cudaExecutionContext_t) -> Result<()> {
-    symbols::cudaExecutionCtxDestroy.resolve()?;
-    check("cudaExecutionCtxDestroy", unsafe { sys::cudaExecutionCtxDestroy(ctx) })
+    let status = unsafe { sys::cudaExecutionCtxDestroy(ctx) };
+    checked(&symbols::cudaExecutionCtxDestroy, status, ())
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -475,18 +434,16 @@ pub unsafe fn execution_ctx_get_dev_resource(
     ctx: cudaExecutionContext_t,
     type_: cudaDevResourceType,
 ) -> Result<cudaDevResource> {
-    symbols::cudaExecutionCtxGetDevResource.resolve()?;
     let mut resource: cudaDevResource = Default::default();
-    check(
-        "cudaExecutionCtxGetDevResource",
-        unsafe { sys::cudaExecutionCtxGetDevResource(ctx, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe {
+        sys::cudaExecutionCtxGetDevResource(ctx, &mut resource, type_)
+    };
+    checked(&symbols::cudaExecutionCtxGetDevResource, status, resource)
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `device`.
 ///
@@ -496,18 +453,14 @@ pub unsafe fn execution_ctx_get_dev_resource(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_int> {
-    symbols::cudaExecutionCtxGetDevice.resolve()?;
     let mut device: c_int = Default::default();
-    check(
-        "cudaExecutionCtxGetDevice",
-        unsafe { sys::cudaExecutionCtxGetDevice(&mut device, ctx) },
-    )?;
-    Ok(device)
+    let status = unsafe { sys::cudaExecutionCtxGetDevice(&mut device, ctx) };
+    checked(&symbols::cudaExecutionCtxGetDevice, status, device)
 }
 
 /// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ctxId`.
 ///
@@ -517,18 +470,14 @@ pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn execution_ctx_get_id(ctx: cudaExecutionContext_t) -> Result<u64> {
-    symbols::cudaExecutionCtxGetId.resolve()?;
     let mut ctx_id: u64 = Default::default();
-    check(
-        "cudaExecutionCtxGetId",
-        unsafe { sys::cudaExecutionCtxGetId(ctx, &mut ctx_id) },
-    )?;
-    Ok(ctx_id)
+    let status = unsafe { sys::cudaExecutionCtxGetId(ctx, &mut ctx_id) };
+    checked(&symbols::cudaExecutionCtxGetId, status, ctx_id)
 }
 
 /// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `phStream`.
 ///
@@ -542,20 +491,16 @@ pub unsafe fn execution_ctx_stream_create(
     flags: c_uint,
     priority: c_int,
 ) -> Result<cudaStream_t> {
-    symbols::cudaExecutionCtxStreamCreate.resolve()?;
     let mut ph_stream: cudaStream_t = Default::default();
-    check(
-        "cudaExecutionCtxStreamCreate",
-        unsafe {
-            sys::cudaExecutionCtxStreamCreate(&mut ph_stream, ctx, flags, priority)
-        },
-    )?;
-    Ok(ph_stream)
+    let status = unsafe {
+        sys::cudaExecutionCtxStreamCreate(&mut ph_stream, ctx, flags, priority)
+    };
+    checked(&symbols::cudaExecutionCtxStreamCreate, status, ph_stream)
 }
 
 /// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -563,16 +508,13 @@ pub unsafe fn execution_ctx_stream_create(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn execution_ctx_synchronize(ctx: cudaExecutionContext_t) -> Result<()> {
-    symbols::cudaExecutionCtxSynchronize.resolve()?;
-    check(
-        "cudaExecutionCtxSynchronize",
-        unsafe { sys::cudaExecutionCtxSynchronize(ctx) },
-    )
+    let status = unsafe { sys::cudaExecutionCtxSynchronize(ctx) };
+    checked(&symbols::cudaExecutionCtxSynchronize, status, ())
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -585,18 +527,16 @@ pub unsafe fn stream_get_dev_resource(
     h_stream: cudaStream_t,
     type_: cudaDevResourceType,
 ) -> Result<cudaDevResource> {
-    symbols::cudaStreamGetDevResource.resolve()?;
     let mut resource: cudaDevResource = Default::default();
-    check(
-        "cudaStreamGetDevResource",
-        unsafe { sys::cudaStreamGetDevResource(h_stream, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe {
+        sys::cudaStreamGetDevResource(h_stream, &mut resource, type_)
+    };
+    checked(&symbols::cudaStreamGetDevResource, status, resource)
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `resource`.
 ///
@@ -609,18 +549,16 @@ pub unsafe fn stream_get_dev_resource__per_thread(
     h_stream: cudaStream_t,
     type_: cudaDevResourceType,
 ) -> Result<cudaDevResource> {
-    symbols::cudaStreamGetDevResource_ptsz.resolve()?;
     let mut resource: cudaDevResource = Default::default();
-    check(
-        "cudaStreamGetDevResource",
-        unsafe { sys::cudaStreamGetDevResource_ptsz(h_stream, &mut resource, type_) },
-    )?;
-    Ok(resource)
+    let status = unsafe {
+        sys::cudaStreamGetDevResource_ptsz(h_stream, &mut resource, type_)
+    };
+    checked(&symbols::cudaStreamGetDevResource_ptsz, status, resource)
 }
 
 /// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -632,16 +570,13 @@ pub unsafe fn execution_ctx_record_event(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    symbols::cudaExecutionCtxRecordEvent.resolve()?;
-    check(
-        "cudaExecutionCtxRecordEvent",
-        unsafe { sys::cudaExecutionCtxRecordEvent(ctx, event) },
-    )
+    let status = unsafe { sys::cudaExecutionCtxRecordEvent(ctx, event) };
+    checked(&symbols::cudaExecutionCtxRecordEvent, status, ())
 }
 
 /// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -653,29 +588,22 @@ pub unsafe fn execution_ctx_wait_event(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    symbols::cudaExecutionCtxWaitEvent.resolve()?;
-    check(
-        "cudaExecutionCtxWaitEvent",
-        unsafe { sys::cudaExecutionCtxWaitEvent(ctx, event) },
-    )
+    let status = unsafe { sys::cudaExecutionCtxWaitEvent(ctx, event) };
+    checked(&symbols::cudaExecutionCtxWaitEvent, status, ())
 }
 
 /// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `ctx`.
 ///
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_execution_ctx(device: c_int) -> Result<cudaExecutionContext_t> {
-    symbols::cudaDeviceGetExecutionCtx.resolve()?;
     let mut ctx: cudaExecutionContext_t = Default::default();
-    check(
-        "cudaDeviceGetExecutionCtx",
-        unsafe { sys::cudaDeviceGetExecutionCtx(&mut ctx, device) },
-    )?;
-    Ok(ctx)
+    let status = unsafe { sys::cudaDeviceGetExecutionCtx(&mut ctx, device) };
+    checked(&symbols::cudaDeviceGetExecutionCtx, status, ctx)
 }
 
 mod sys {

@@ -23,102 +23,108 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute(hStream, attr, value_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamGetAttribute_ptsz(hStream, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetAttribute_ptsz
+            .call_3(hStream, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute_ptsz(
     hStream: cudaStream_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaStreamSetAttribute_ptsz(hStream, attr, value)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC_ptsz(
     config: *const cudaLaunchConfig_t,
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> cudaError_t {
-    call!(cudaLaunchKernelExC_ptsz(config, func, args)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncGetAttributes.call_2(attr, func, unavailable) }
 }
 
 /// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncGetParamCount(
     func: *const c_void,
     paramCount: *mut usize,
 ) -> cudaError_t {
-    call!(cudaFuncGetParamCount(func, paramCount)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncGetParamCount.call_2(func, paramCount, unavailable) }
 }
 
 /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchHostFunc_v2(
     stream: cudaStream_t,
@@ -126,13 +132,15 @@ pub unsafe fn cudaLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_v2(stream, fn_, userData, syncMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchHostFunc_v2
+            .call_4(stream, fn_, userData, syncMode, unavailable)
+    }
 }
 
 /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
 ///
-/// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchHostFunc_v2_ptsz(
     stream: cudaStream_t,
@@ -140,39 +148,45 @@ pub unsafe fn cudaLaunchHostFunc_v2_ptsz(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> cudaError_t {
-    call!(cudaLaunchHostFunc_v2_ptsz(stream, fn_, userData, syncMode))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaLaunchHostFunc_v2_ptsz
+            .call_4(stream, fn_, userData, syncMode, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxPotentialClusterSize(clusterSize, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxPotentialClusterSize
+            .call_3(clusterSize, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaOccupancyMaxActiveClusters(
     numClusters: *mut c_int,
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> cudaError_t {
-    call!(cudaOccupancyMaxActiveClusters(numClusters, func, launchConfig))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaOccupancyMaxActiveClusters
+            .call_3(numClusters, func, launchConfig, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyWithAttributesAsync(
     dst: *mut c_void,
@@ -181,13 +195,15 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyWithAttributesAsync
+            .call_5(dst, src, size, attr, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     dst: *mut c_void,
@@ -196,64 +212,73 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyWithAttributesAsync_ptsz
+            .call_5(dst, src, size, attr, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     op: *mut cudaMemcpy3DBatchOp,
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DWithAttributesAsync.call_3(op, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
     op: *mut cudaMemcpy3DBatchOp,
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DWithAttributesAsync_ptsz
+            .call_3(op, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeGetAttribute(hNode, attr, value_out))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeGetAttribute
+            .call_3(hNode, attr, value_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
     hNode: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> cudaError_t {
-    call!(cudaGraphKernelNodeSetAttribute(hNode, attr, value))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -263,90 +288,180 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_6(
+                pGraphNode,
+                graph,
+                pDependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeGetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-    const REVISION: &str = "13.2";
-    symbol!(cudaStreamGetAttribute, "cudaStreamGetAttribute", since "11.8");
-    symbol!(cudaStreamGetAttribute_ptsz, "cudaStreamGetAttribute_ptsz", since "11.8");
-    symbol!(cudaStreamSetAttribute, "cudaStreamSetAttribute", since "11.8");
-    symbol!(cudaStreamSetAttribute_ptsz, "cudaStreamSetAttribute_ptsz", since "11.8");
-    symbol!(cudaLaunchKernelExC, "cudaLaunchKernelExC", since "11.8");
-    symbol!(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC_ptsz", since "11.8");
-    symbol!(cudaFuncGetAttributes, "cudaFuncGetAttributes", since "11.8");
-    symbol!(cudaFuncGetParamCount, "cudaFuncGetParamCount", since "13.2");
-    symbol!(cudaLaunchHostFunc_v2, "cudaLaunchHostFunc_v2", since "13.2");
-    symbol!(cudaLaunchHostFunc_v2_ptsz, "cudaLaunchHostFunc_v2_ptsz", since "13.2");
-    symbol!(
-        cudaOccupancyMaxPotentialClusterSize, "cudaOccupancyMaxPotentialClusterSize",
-        since "11.8"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_13,
+            function,
+            name,
+            "13.2",
+            since,
+        )
+    }
+    pub static cudaStreamGetAttribute: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaOccupancyMaxActiveClusters, "cudaOccupancyMaxActiveClusters", since "11.8"
+    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamGetAttribute",
+        "cudaStreamGetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(
-        cudaMemcpyWithAttributesAsync, "cudaMemcpyWithAttributesAsync", since "13.2"
+    pub static cudaStreamSetAttribute: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute",
+        "11.8",
     );
-    symbol!(
-        cudaMemcpyWithAttributesAsync_ptsz, "cudaMemcpyWithAttributesAsync_ptsz", since
-        "13.2"
+    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
+        "cudaStreamSetAttribute",
+        "cudaStreamSetAttribute_ptsz",
+        "11.8",
     );
-    symbol!(
-        cudaMemcpy3DWithAttributesAsync, "cudaMemcpy3DWithAttributesAsync", since "13.2"
+    pub static cudaLaunchKernelExC: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC",
+        "11.8",
     );
-    symbol!(
-        cudaMemcpy3DWithAttributesAsync_ptsz, "cudaMemcpy3DWithAttributesAsync_ptsz",
-        since "13.2"
+    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
+        "cudaLaunchKernelExC",
+        "cudaLaunchKernelExC_ptsz",
+        "11.8",
     );
-    symbol!(
-        cudaGraphKernelNodeGetAttribute, "cudaGraphKernelNodeGetAttribute", since "11.8"
+    pub static cudaFuncGetAttributes: Symbol = symbol(
+        "cudaFuncGetAttributes",
+        "cudaFuncGetAttributes",
+        "11.8",
     );
-    symbol!(
-        cudaGraphKernelNodeSetAttribute, "cudaGraphKernelNodeSetAttribute", since "11.8"
+    pub static cudaFuncGetParamCount: Symbol = symbol(
+        "cudaFuncGetParamCount",
+        "cudaFuncGetParamCount",
+        "13.2",
     );
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphNodeGetParams, "cudaGraphNodeGetParams", since "13.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
+    pub static cudaLaunchHostFunc_v2: Symbol = symbol(
+        "cudaLaunchHostFunc_v2",
+        "cudaLaunchHostFunc_v2",
+        "13.2",
+    );
+    pub static cudaLaunchHostFunc_v2_ptsz: Symbol = symbol(
+        "cudaLaunchHostFunc_v2",
+        "cudaLaunchHostFunc_v2_ptsz",
+        "13.2",
+    );
+    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
+        "cudaOccupancyMaxPotentialClusterSize",
+        "cudaOccupancyMaxPotentialClusterSize",
+        "11.8",
+    );
+    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
+        "cudaOccupancyMaxActiveClusters",
+        "cudaOccupancyMaxActiveClusters",
+        "11.8",
+    );
+    pub static cudaMemcpyWithAttributesAsync: Symbol = symbol(
+        "cudaMemcpyWithAttributesAsync",
+        "cudaMemcpyWithAttributesAsync",
+        "13.2",
+    );
+    pub static cudaMemcpyWithAttributesAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyWithAttributesAsync",
+        "cudaMemcpyWithAttributesAsync_ptsz",
+        "13.2",
+    );
+    pub static cudaMemcpy3DWithAttributesAsync: Symbol = symbol(
+        "cudaMemcpy3DWithAttributesAsync",
+        "cudaMemcpy3DWithAttributesAsync",
+        "13.2",
+    );
+    pub static cudaMemcpy3DWithAttributesAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy3DWithAttributesAsync",
+        "cudaMemcpy3DWithAttributesAsync_ptsz",
+        "13.2",
+    );
+    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeGetAttribute",
+        "cudaGraphKernelNodeGetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
+        "cudaGraphKernelNodeSetAttribute",
+        "cudaGraphKernelNodeSetAttribute",
+        "11.8",
+    );
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphNodeGetParams: Symbol = symbol(
+        "cudaGraphNodeGetParams",
+        "cudaGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
 }

@@ -13,17 +13,24 @@ use crate::revisions::runtime::v13_2::types::{
     cudaFuncAttributes, cudaGraphNodeParams, cudaLaunchAttributeValue, cudaLaunchConfig_t,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -36,18 +43,14 @@ pub unsafe fn stream_get_attribute(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
+    checked(&symbols::cudaStreamGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -60,18 +63,16 @@ pub unsafe fn stream_get_attribute__per_thread(
     h_stream: cudaStream_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaStreamGetAttribute_ptsz.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaStreamGetAttribute",
-        unsafe { sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
+    };
+    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -87,16 +88,13 @@ pub unsafe fn stream_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -112,16 +110,13 @@ pub unsafe fn stream_set_attribute__per_thread(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaStreamSetAttribute_ptsz.resolve()?;
-    check(
-        "cudaStreamSetAttribute",
-        unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) },
-    )
+    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
+    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -140,13 +135,13 @@ pub unsafe fn launch_kernel_ex_c(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC.resolve()?;
-    check("cudaLaunchKernelExC", unsafe { sys::cudaLaunchKernelExC(config, func, args) })
+    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC, status, ())
 }
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -165,16 +160,13 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
-    symbols::cudaLaunchKernelExC_ptsz.resolve()?;
-    check(
-        "cudaLaunchKernelExC",
-        unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) },
-    )
+    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
+    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `attr`.
 ///
@@ -185,18 +177,14 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
 ///   library.
 #[inline]
 pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttributes> {
-    symbols::cudaFuncGetAttributes.resolve()?;
     let mut attr: cudaFuncAttributes = Default::default();
-    check(
-        "cudaFuncGetAttributes",
-        unsafe { sys::cudaFuncGetAttributes(&mut attr, func) },
-    )?;
-    Ok(attr)
+    let status = unsafe { sys::cudaFuncGetAttributes(&mut attr, func) };
+    checked(&symbols::cudaFuncGetAttributes, status, attr)
 }
 
 /// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `paramCount`.
 ///
@@ -207,18 +195,14 @@ pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttribu
 ///   library.
 #[inline]
 pub unsafe fn func_get_param_count(func: *const c_void) -> Result<usize> {
-    symbols::cudaFuncGetParamCount.resolve()?;
     let mut param_count: usize = Default::default();
-    check(
-        "cudaFuncGetParamCount",
-        unsafe { sys::cudaFuncGetParamCount(func, &mut param_count) },
-    )?;
-    Ok(param_count)
+    let status = unsafe { sys::cudaFuncGetParamCount(func, &mut param_count) };
+    checked(&symbols::cudaFuncGetParamCount, status, param_count)
 }
 
 /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -237,16 +221,15 @@ pub unsafe fn launch_host_func_v2(
     user_data: *mut c_void,
     sync_mode: c_uint,
 ) -> Result<()> {
-    symbols::cudaLaunchHostFunc_v2.resolve()?;
-    check(
-        "cudaLaunchHostFunc_v2",
-        unsafe { sys::cudaLaunchHostFunc_v2(stream, fn_, user_data, sync_mode) },
-    )
+    let status = unsafe {
+        sys::cudaLaunchHostFunc_v2(stream, fn_, user_data, sync_mode)
+    };
+    checked(&symbols::cudaLaunchHostFunc_v2, status, ())
 }
 
 /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
 ///
-/// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -265,16 +248,15 @@ pub unsafe fn launch_host_func_v2__per_thread(
     user_data: *mut c_void,
     sync_mode: c_uint,
 ) -> Result<()> {
-    symbols::cudaLaunchHostFunc_v2_ptsz.resolve()?;
-    check(
-        "cudaLaunchHostFunc_v2",
-        unsafe { sys::cudaLaunchHostFunc_v2_ptsz(stream, fn_, user_data, sync_mode) },
-    )
+    let status = unsafe {
+        sys::cudaLaunchHostFunc_v2_ptsz(stream, fn_, user_data, sync_mode)
+    };
+    checked(&symbols::cudaLaunchHostFunc_v2_ptsz, status, ())
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `clusterSize`.
 ///
@@ -291,24 +273,16 @@ pub unsafe fn occupancy_max_potential_cluster_size(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxPotentialClusterSize.resolve()?;
     let mut cluster_size: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxPotentialClusterSize",
-        unsafe {
-            sys::cudaOccupancyMaxPotentialClusterSize(
-                &mut cluster_size,
-                func,
-                launch_config,
-            )
-        },
-    )?;
-    Ok(cluster_size)
+    let status = unsafe {
+        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `numClusters`.
 ///
@@ -325,20 +299,16 @@ pub unsafe fn occupancy_max_active_clusters(
     func: *const c_void,
     launch_config: &cudaLaunchConfig_t,
 ) -> Result<c_int> {
-    symbols::cudaOccupancyMaxActiveClusters.resolve()?;
     let mut num_clusters: c_int = Default::default();
-    check(
-        "cudaOccupancyMaxActiveClusters",
-        unsafe {
-            sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-        },
-    )?;
-    Ok(num_clusters)
+    let status = unsafe {
+        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
+    };
+    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -357,24 +327,21 @@ pub unsafe fn memcpy_with_attributes_async(
     attr: &cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyWithAttributesAsync.resolve()?;
-    check(
-        "cudaMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpyWithAttributesAsync(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyWithAttributesAsync(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyWithAttributesAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -393,24 +360,21 @@ pub unsafe fn memcpy_with_attributes_async__per_thread(
     attr: &cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpyWithAttributesAsync_ptsz(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyWithAttributesAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -427,18 +391,15 @@ pub unsafe fn memcpy_3d_with_attributes_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DWithAttributesAsync.resolve()?;
-    check(
-        "cudaMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, stream)
+    };
+    checked(&symbols::cudaMemcpy3DWithAttributesAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -455,22 +416,15 @@ pub unsafe fn memcpy_3d_with_attributes_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpy3DWithAttributesAsync_ptsz(
-                support::ptr(Some(op)),
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DWithAttributesAsync_ptsz(support::ptr(Some(op)), flags, stream)
+    };
+    checked(&symbols::cudaMemcpy3DWithAttributesAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `value_out`.
 ///
@@ -484,18 +438,16 @@ pub unsafe fn graph_kernel_node_get_attribute(
     h_node: cudaGraphNode_t,
     attr: cudaLaunchAttributeID,
 ) -> Result<cudaLaunchAttributeValue> {
-    symbols::cudaGraphKernelNodeGetAttribute.resolve()?;
     let mut value_out: cudaLaunchAttributeValue = Default::default();
-    check(
-        "cudaGraphKernelNodeGetAttribute",
-        unsafe { sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out) },
-    )?;
-    Ok(value_out)
+    let status = unsafe {
+        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
+    };
+    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
 }
 
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -512,16 +464,13 @@ pub unsafe fn graph_kernel_node_set_attribute(
     attr: cudaLaunchAttributeID,
     value: &cudaLaunchAttributeValue,
 ) -> Result<()> {
-    symbols::cudaGraphKernelNodeSetAttribute.resolve()?;
-    check(
-        "cudaGraphKernelNodeSetAttribute",
-        unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) },
-    )
+    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
+    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -548,27 +497,23 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -585,16 +530,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -608,18 +552,14 @@ pub unsafe fn graph_node_set_params(
 pub unsafe fn graph_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraphNodeParams> {
-    symbols::cudaGraphNodeGetParams.resolve()?;
     let mut node_params: cudaGraphNodeParams = Default::default();
-    check(
-        "cudaGraphNodeGetParams",
-        unsafe { sys::cudaGraphNodeGetParams(node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cudaGraphNodeGetParams(node, &mut node_params) };
+    checked(&symbols::cudaGraphNodeGetParams, status, node_params)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -638,17 +578,14 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 mod sys {

@@ -15,17 +15,24 @@ use crate::revisions::runtime::v13_3::types::{
     cudaMemcpy3DBatchOp, cudaMemcpyAttributes,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -45,18 +52,15 @@ pub unsafe fn stream_begin_recapture_to_graph(
     graph: cudaGraph_t,
     callback_data: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
-    symbols::cudaStreamBeginRecaptureToGraph.resolve()?;
-    check(
-        "cudaStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cudaStreamBeginRecaptureToGraph(stream, mode, graph, callback_data)
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamBeginRecaptureToGraph(stream, mode, graph, callback_data)
+    };
+    checked(&symbols::cudaStreamBeginRecaptureToGraph, status, ())
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -76,18 +80,15 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
     graph: cudaGraph_t,
     callback_data: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
-    symbols::cudaStreamBeginRecaptureToGraph_ptsz.resolve()?;
-    check(
-        "cudaStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callback_data)
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callback_data)
+    };
+    checked(&symbols::cudaStreamBeginRecaptureToGraph_ptsz, status, ())
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `attr`.
 ///
@@ -98,18 +99,14 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
 ///   library.
 #[inline]
 pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttributes> {
-    symbols::cudaFuncGetAttributes.resolve()?;
     let mut attr: cudaFuncAttributes = Default::default();
-    check(
-        "cudaFuncGetAttributes",
-        unsafe { sys::cudaFuncGetAttributes(&mut attr, func) },
-    )?;
-    Ok(attr)
+    let status = unsafe { sys::cudaFuncGetAttributes(&mut attr, func) };
+    checked(&symbols::cudaFuncGetAttributes, status, attr)
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -137,27 +134,24 @@ pub unsafe fn memcpy_batch_async(
         "cudaMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cudaMemcpyBatchAsync.resolve()?;
-    check(
-        "cudaMemcpyBatchAsync",
-        unsafe {
-            sys::cudaMemcpyBatchAsync(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyBatchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -185,27 +179,24 @@ pub unsafe fn memcpy_batch_async__per_thread(
         "cudaMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
     )?;
-    symbols::cudaMemcpyBatchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyBatchAsync",
-        unsafe {
-            sys::cudaMemcpyBatchAsync_ptsz(
-                support::slice_ptr(dsts),
-                support::slice_ptr(srcs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(attrs),
-                support::slice_ptr(attrs_idxs),
-                num_attrs,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyBatchAsync_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyBatchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -227,23 +218,15 @@ pub unsafe fn memcpy_3d_batch_async(
         "cudaMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cudaMemcpy3DBatchAsync.resolve()?;
-    check(
-        "cudaMemcpy3DBatchAsync",
-        unsafe {
-            sys::cudaMemcpy3DBatchAsync(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, stream)
+    };
+    checked(&symbols::cudaMemcpy3DBatchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -265,23 +248,20 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
         "cudaMemcpy3DBatchAsync",
         &[Some(op_list.len())],
     )?;
-    symbols::cudaMemcpy3DBatchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy3DBatchAsync",
-        unsafe {
-            sys::cudaMemcpy3DBatchAsync_ptsz(
-                num_ops,
-                support::slice_ptr(op_list),
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DBatchAsync_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpy3DBatchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -301,24 +281,21 @@ pub unsafe fn memcpy_with_attributes_async(
     attr: &cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyWithAttributesAsync.resolve()?;
-    check(
-        "cudaMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpyWithAttributesAsync(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyWithAttributesAsync(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyWithAttributesAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -338,24 +315,21 @@ pub unsafe fn memcpy_with_attributes_async__per_thread(
     attr: &cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpyWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpyWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpyWithAttributesAsync_ptsz(
-                dst,
-                src,
-                size,
-                support::ptr(Some(attr)),
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemcpyWithAttributesAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -372,18 +346,15 @@ pub unsafe fn memcpy_3d_with_attributes_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DWithAttributesAsync.resolve()?;
-    check(
-        "cudaMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, stream)
+    };
+    checked(&symbols::cudaMemcpy3DWithAttributesAsync, status, ())
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -400,22 +371,15 @@ pub unsafe fn memcpy_3d_with_attributes_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemcpy3DWithAttributesAsync_ptsz.resolve()?;
-    check(
-        "cudaMemcpy3DWithAttributesAsync",
-        unsafe {
-            sys::cudaMemcpy3DWithAttributesAsync_ptsz(
-                support::ptr(Some(op)),
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemcpy3DWithAttributesAsync_ptsz(support::ptr(Some(op)), flags, stream)
+    };
+    checked(&symbols::cudaMemcpy3DWithAttributesAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -433,16 +397,15 @@ pub unsafe fn mem_prefetch_async(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemPrefetchAsync.resolve()?;
-    check(
-        "cudaMemPrefetchAsync",
-        unsafe { sys::cudaMemPrefetchAsync(dev_ptr, count, location, flags, stream) },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchAsync(dev_ptr, count, location, flags, stream)
+    };
+    checked(&symbols::cudaMemPrefetchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -460,18 +423,15 @@ pub unsafe fn mem_prefetch_async__per_thread(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
-    symbols::cudaMemPrefetchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemPrefetchAsync",
-        unsafe {
-            sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, location, flags, stream)
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, location, flags, stream)
+    };
+    checked(&symbols::cudaMemPrefetchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -497,27 +457,24 @@ pub unsafe fn mem_prefetch_batch_async(
         "cudaMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cudaMemPrefetchBatchAsync.resolve()?;
-    check(
-        "cudaMemPrefetchBatchAsync",
-        unsafe {
-            sys::cudaMemPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemPrefetchBatchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -543,27 +500,24 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
         "cudaMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cudaMemPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemPrefetchBatchAsync",
-        unsafe {
-            sys::cudaMemPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -590,27 +544,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cudaMemDiscardAndPrefetchBatchAsync.resolve()?;
-    check(
-        "cudaMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cudaMemDiscardAndPrefetchBatchAsync(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemDiscardAndPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemDiscardAndPrefetchBatchAsync, status, ())
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -637,27 +588,24 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz.resolve()?;
-    check(
-        "cudaMemDiscardAndPrefetchBatchAsync",
-        unsafe {
-            sys::cudaMemDiscardAndPrefetchBatchAsync_ptsz(
-                support::slice_ptr(dptrs),
-                support::slice_ptr(sizes),
-                count,
-                support::slice_ptr(prefetch_locs),
-                support::slice_ptr(prefetch_loc_idxs),
-                num_prefetch_locs,
-                flags,
-                stream,
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaMemDiscardAndPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        )
+    };
+    checked(&symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -672,16 +620,13 @@ pub unsafe fn mem_advise(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> Result<()> {
-    symbols::cudaMemAdvise.resolve()?;
-    check(
-        "cudaMemAdvise",
-        unsafe { sys::cudaMemAdvise(dev_ptr, count, advice, location) },
-    )
+    let status = unsafe { sys::cudaMemAdvise(dev_ptr, count, advice, location) };
+    checked(&symbols::cudaMemAdvise, status, ())
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -695,16 +640,13 @@ pub unsafe fn mem_pool_set_access(
     desc_list: &cudaMemAccessDesc,
     count: usize,
 ) -> Result<()> {
-    symbols::cudaMemPoolSetAccess.resolve()?;
-    check(
-        "cudaMemPoolSetAccess",
-        unsafe { sys::cudaMemPoolSetAccess(mem_pool, desc_list, count) },
-    )
+    let status = unsafe { sys::cudaMemPoolSetAccess(mem_pool, desc_list, count) };
+    checked(&symbols::cudaMemPoolSetAccess, status, ())
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `flags`.
 ///
@@ -719,20 +661,16 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: cudaMemPool_t,
     location: &cudaMemLocation,
 ) -> Result<cudaMemAccessFlags> {
-    symbols::cudaMemPoolGetAccess.resolve()?;
     let mut flags: cudaMemAccessFlags = Default::default();
-    check(
-        "cudaMemPoolGetAccess",
-        unsafe {
-            sys::cudaMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-        },
-    )?;
-    Ok(flags)
+    let status = unsafe {
+        sys::cudaMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
+    };
+    checked(&symbols::cudaMemPoolGetAccess, status, flags)
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -743,18 +681,14 @@ pub unsafe fn mem_pool_get_access(
 ///   set.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    symbols::cudaMemPoolCreate.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemPoolCreate",
-        unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) };
+    checked(&symbols::cudaMemPoolCreate, status, mem_pool)
 }
 
 /// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -767,24 +701,16 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<cudaMemPool_t> {
-    symbols::cudaMemGetDefaultMemPool.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemGetDefaultMemPool",
-        unsafe {
-            sys::cudaMemGetDefaultMemPool(
-                &mut mem_pool,
-                support::ptr(Some(location)),
-                type_,
-            )
-        },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe {
+        sys::cudaMemGetDefaultMemPool(&mut mem_pool, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cudaMemGetDefaultMemPool, status, mem_pool)
 }
 
 /// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -797,20 +723,16 @@ pub unsafe fn mem_get_mem_pool(
     location: &cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<cudaMemPool_t> {
-    symbols::cudaMemGetMemPool.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemGetMemPool",
-        unsafe {
-            sys::cudaMemGetMemPool(&mut mem_pool, support::ptr(Some(location)), type_)
-        },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe {
+        sys::cudaMemGetMemPool(&mut mem_pool, support::ptr(Some(location)), type_)
+    };
+    checked(&symbols::cudaMemGetMemPool, status, mem_pool)
 }
 
 /// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -824,16 +746,15 @@ pub unsafe fn mem_set_mem_pool(
     type_: cudaMemAllocationType,
     mem_pool: cudaMemPool_t,
 ) -> Result<()> {
-    symbols::cudaMemSetMemPool.resolve()?;
-    check(
-        "cudaMemSetMemPool",
-        unsafe { sys::cudaMemSetMemPool(support::ptr(Some(location)), type_, mem_pool) },
-    )
+    let status = unsafe {
+        sys::cudaMemSetMemPool(support::ptr(Some(location)), type_, mem_pool)
+    };
+    checked(&symbols::cudaMemSetMemPool, status, ())
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -856,26 +777,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cudaGraphAddMemAllocNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemAllocNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemAllocNode",
-        unsafe {
-            sys::cudaGraphAddMemAllocNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemAllocNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemAllocNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -889,18 +806,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemAllocNodeParams> {
-    symbols::cudaGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: cudaMemAllocNodeParams = Default::default();
-    check(
-        "cudaGraphMemAllocNodeGetParams",
-        unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) };
+    checked(&symbols::cudaGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -927,27 +840,23 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -964,16 +873,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -987,18 +895,14 @@ pub unsafe fn graph_node_set_params(
 pub unsafe fn graph_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraphNodeParams> {
-    symbols::cudaGraphNodeGetParams.resolve()?;
     let mut node_params: cudaGraphNodeParams = Default::default();
-    check(
-        "cudaGraphNodeGetParams",
-        unsafe { sys::cudaGraphNodeGetParams(node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cudaGraphNodeGetParams(node, &mut node_params) };
+    checked(&symbols::cudaGraphNodeGetParams, status, node_params)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -1017,17 +921,14 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 mod sys {

@@ -29,7 +29,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginRecaptureToGraph(
     stream: cudaStream_t,
@@ -37,13 +37,15 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamBeginRecaptureToGraph
+            .call_4(stream, mode, graph, callbackData, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
     stream: cudaStream_t,
@@ -51,24 +53,26 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callbackData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamBeginRecaptureToGraph_ptsz
+            .call_4(stream, mode, graph, callbackData, unavailable)
+    }
 }
 
 /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> cudaError_t {
-    call!(cudaFuncGetAttributes(attr, func)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaFuncGetAttributes.call_2(attr, func, unavailable) }
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyBatchAsync(
     dsts: *const *mut c_void,
@@ -80,16 +84,25 @@ pub unsafe fn cudaMemcpyBatchAsync(
     numAttrs: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyBatchAsync
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyBatchAsync_ptsz(
     dsts: *const *mut c_void,
@@ -101,16 +114,25 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
     numAttrs: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemcpyBatchAsync_ptsz(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs,
-        stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyBatchAsync_ptsz
+            .call_8(
+                dsts,
+                srcs,
+                sizes,
+                count,
+                attrs,
+                attrsIdxs,
+                numAttrs,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DBatchAsync(
     numOps: usize,
@@ -118,13 +140,15 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync(numOps, opList, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DBatchAsync
+            .call_4(numOps, opList, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     numOps: usize,
@@ -132,13 +156,15 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DBatchAsync_ptsz(numOps, opList, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DBatchAsync_ptsz
+            .call_4(numOps, opList, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyWithAttributesAsync(
     dst: *mut c_void,
@@ -147,13 +173,15 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyWithAttributesAsync
+            .call_5(dst, src, size, attr, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     dst: *mut c_void,
@@ -162,38 +190,44 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpyWithAttributesAsync_ptsz(dst, src, size, attr, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpyWithAttributesAsync_ptsz
+            .call_5(dst, src, size, attr, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     op: *mut cudaMemcpy3DBatchOp,
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync(op, flags, stream)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DWithAttributesAsync.call_3(op, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
     op: *mut cudaMemcpy3DBatchOp,
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemcpy3DWithAttributesAsync_ptsz(op, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemcpy3DWithAttributesAsync_ptsz
+            .call_3(op, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync(
     devPtr: *const c_void,
@@ -202,13 +236,15 @@ pub unsafe fn cudaMemPrefetchAsync(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync(devPtr, count, location, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchAsync
+            .call_5(devPtr, count, location, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync_ptsz(
     devPtr: *const c_void,
@@ -217,13 +253,15 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(cudaMemPrefetchAsync_ptsz(devPtr, count, location, flags, stream))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchAsync_ptsz
+            .call_5(devPtr, count, location, flags, stream, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchBatchAsync(
     dptrs: *mut *mut c_void,
@@ -235,16 +273,25 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
-        numPrefetchLocs, flags, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
     dptrs: *mut *mut c_void,
@@ -256,16 +303,25 @@ pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
     dptrs: *mut *mut c_void,
@@ -277,16 +333,25 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemDiscardAndPrefetchBatchAsync(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemDiscardAndPrefetchBatchAsync
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
-/// Binds `cudaMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
     dptrs: *mut *mut c_void,
@@ -298,16 +363,25 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
     flags: u64,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    call!(
-        cudaMemDiscardAndPrefetchBatchAsync_ptsz(dptrs, sizes, count, prefetchLocs,
-        prefetchLocIdxs, numPrefetchLocs, flags, stream)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz
+            .call_8(
+                dptrs,
+                sizes,
+                count,
+                prefetchLocs,
+                prefetchLocIdxs,
+                numPrefetchLocs,
+                flags,
+                stream,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity, size_t samplingGranularity, cudaMemLocation *location_out)`
 ///
-/// Since CUDA 13.4. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemGetLocationInfo(
     devPtr: *mut c_void,
@@ -316,16 +390,22 @@ pub unsafe fn cudaMemGetLocationInfo(
     samplingGranularity: usize,
     location_out: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(
-        cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity,
-        location_out)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemGetLocationInfo
+            .call_5(
+                devPtr,
+                size,
+                summaryGranularity,
+                samplingGranularity,
+                location_out,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemAdvise(
     devPtr: *const c_void,
@@ -333,94 +413,102 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemAdvise(devPtr, count, advice, location)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemAdvise.call_4(devPtr, count, advice, location, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolSetAccess(
     memPool: cudaMemPool_t,
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> cudaError_t {
-    call!(cudaMemPoolSetAccess(memPool, descList, count)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolSetAccess.call_3(memPool, descList, count, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolGetAccess(
     flags: *mut cudaMemAccessFlags,
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    call!(cudaMemPoolGetAccess(flags, memPool, location)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemPoolGetAccess.call_3(flags, memPool, location, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolCreate.call_2(memPool, poolProps, unavailable) }
 }
 
 /// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetDefaultMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaMemGetDefaultMemPool.call_3(memPool, location, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemGetMemPool(
     memPool: *mut cudaMemPool_t,
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> cudaError_t {
-    call!(cudaMemGetMemPool(memPool, location, type_)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemGetMemPool.call_3(memPool, location, type_, unavailable) }
 }
 
 /// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
 ///
-/// Since CUDA 13.0. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemSetMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    call!(cudaMemSetMemPool(location, type_, memPool)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemSetMemPool.call_3(location, type_, memPool, unavailable) }
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    call!(cudaPointerGetAttributes(attributes, ptr)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaPointerGetAttributes.call_2(attributes, ptr, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemAllocNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -429,27 +517,35 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemAllocNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemAllocNodeGetParams.call_2(node, params_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -459,63 +555,74 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_6(
+                pGraphNode,
+                graph,
+                pDependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeGetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetDevResource(
     device: c_int,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaDeviceGetDevResource(device, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDeviceGetDevResource.call_3(device, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDevSmResourceSplitByCount(
     result: *mut cudaDevResource,
@@ -525,16 +632,15 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> cudaError_t {
-    call!(
-        cudaDevSmResourceSplitByCount(result, nbGroups, input, remaining, flags,
-        minCount)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDevSmResourceSplitByCount
+            .call_6(result, nbGroups, input, remaining, flags, minCount, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDevSmResourceSplit(
     result: *mut cudaDevResource,
@@ -544,132 +650,274 @@ pub unsafe fn cudaDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> cudaError_t {
-    call!(cudaDevSmResourceSplit(result, nbGroups, input, remainder, flags, groupParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDevSmResourceSplit
+            .call_6(result, nbGroups, input, remainder, flags, groupParams, unavailable)
+    }
 }
 
 /// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDevResourceGenerateDesc(
     phDesc: *mut cudaDevResourceDesc_t,
     resources: *mut cudaDevResource,
     nbResources: c_uint,
 ) -> cudaError_t {
-    call!(cudaDevResourceGenerateDesc(phDesc, resources, nbResources))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaDevResourceGenerateDesc
+            .call_3(phDesc, resources, nbResources, unavailable)
+    }
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxGetDevResource(
     ctx: cudaExecutionContext_t,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaExecutionCtxGetDevResource(ctx, resource, type_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaExecutionCtxGetDevResource.call_3(ctx, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevResource(
     hStream: cudaStream_t,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource(hStream, resource, type_)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetDevResource.call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
-/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevResource_ptsz(
     hStream: cudaStream_t,
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> cudaError_t {
-    call!(cudaStreamGetDevResource_ptsz(hStream, resource, type_))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamGetDevResource_ptsz
+            .call_3(hStream, resource, type_, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-    const REVISION: &str = "13.4";
-    symbol!(
-        cudaStreamBeginRecaptureToGraph, "cudaStreamBeginRecaptureToGraph", since "13.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_13,
+            function,
+            name,
+            "13.4",
+            since,
+        )
+    }
+    pub static cudaStreamBeginRecaptureToGraph: Symbol = symbol(
+        "cudaStreamBeginRecaptureToGraph",
+        "cudaStreamBeginRecaptureToGraph",
+        "13.3",
     );
-    symbol!(
-        cudaStreamBeginRecaptureToGraph_ptsz, "cudaStreamBeginRecaptureToGraph_ptsz",
-        since "13.3"
+    pub static cudaStreamBeginRecaptureToGraph_ptsz: Symbol = symbol(
+        "cudaStreamBeginRecaptureToGraph",
+        "cudaStreamBeginRecaptureToGraph_ptsz",
+        "13.3",
     );
-    symbol!(cudaFuncGetAttributes, "cudaFuncGetAttributes", since "11.8");
-    symbol!(cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", since "12.8");
-    symbol!(cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync_ptsz", since "12.8");
-    symbol!(cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", since "12.8");
-    symbol!(cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync_ptsz", since "12.8");
-    symbol!(
-        cudaMemcpyWithAttributesAsync, "cudaMemcpyWithAttributesAsync", since "13.2"
+    pub static cudaFuncGetAttributes: Symbol = symbol(
+        "cudaFuncGetAttributes",
+        "cudaFuncGetAttributes",
+        "11.8",
     );
-    symbol!(
-        cudaMemcpyWithAttributesAsync_ptsz, "cudaMemcpyWithAttributesAsync_ptsz", since
-        "13.2"
+    pub static cudaMemcpyBatchAsync: Symbol = symbol(
+        "cudaMemcpyBatchAsync",
+        "cudaMemcpyBatchAsync",
+        "12.8",
     );
-    symbol!(
-        cudaMemcpy3DWithAttributesAsync, "cudaMemcpy3DWithAttributesAsync", since "13.2"
+    pub static cudaMemcpyBatchAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyBatchAsync",
+        "cudaMemcpyBatchAsync_ptsz",
+        "12.8",
     );
-    symbol!(
-        cudaMemcpy3DWithAttributesAsync_ptsz, "cudaMemcpy3DWithAttributesAsync_ptsz",
-        since "13.2"
+    pub static cudaMemcpy3DBatchAsync: Symbol = symbol(
+        "cudaMemcpy3DBatchAsync",
+        "cudaMemcpy3DBatchAsync",
+        "12.8",
     );
-    symbol!(cudaMemPrefetchAsync, "cudaMemPrefetchAsync", since "11.8");
-    symbol!(cudaMemPrefetchAsync_ptsz, "cudaMemPrefetchAsync_ptsz", since "11.8");
-    symbol!(cudaMemPrefetchBatchAsync, "cudaMemPrefetchBatchAsync", since "13.0");
-    symbol!(
-        cudaMemPrefetchBatchAsync_ptsz, "cudaMemPrefetchBatchAsync_ptsz", since "13.0"
+    pub static cudaMemcpy3DBatchAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy3DBatchAsync",
+        "cudaMemcpy3DBatchAsync_ptsz",
+        "12.8",
     );
-    symbol!(
-        cudaMemDiscardAndPrefetchBatchAsync, "cudaMemDiscardAndPrefetchBatchAsync", since
-        "13.0"
+    pub static cudaMemcpyWithAttributesAsync: Symbol = symbol(
+        "cudaMemcpyWithAttributesAsync",
+        "cudaMemcpyWithAttributesAsync",
+        "13.2",
     );
-    symbol!(
-        cudaMemDiscardAndPrefetchBatchAsync_ptsz,
-        "cudaMemDiscardAndPrefetchBatchAsync_ptsz", since "13.0"
+    pub static cudaMemcpyWithAttributesAsync_ptsz: Symbol = symbol(
+        "cudaMemcpyWithAttributesAsync",
+        "cudaMemcpyWithAttributesAsync_ptsz",
+        "13.2",
     );
-    symbol!(cudaMemGetLocationInfo, "cudaMemGetLocationInfo", since "13.4");
-    symbol!(cudaMemAdvise, "cudaMemAdvise", since "11.8");
-    symbol!(cudaMemPoolSetAccess, "cudaMemPoolSetAccess", since "11.8");
-    symbol!(cudaMemPoolGetAccess, "cudaMemPoolGetAccess", since "11.8");
-    symbol!(cudaMemPoolCreate, "cudaMemPoolCreate", since "11.8");
-    symbol!(cudaMemGetDefaultMemPool, "cudaMemGetDefaultMemPool", since "13.0");
-    symbol!(cudaMemGetMemPool, "cudaMemGetMemPool", since "13.0");
-    symbol!(cudaMemSetMemPool, "cudaMemSetMemPool", since "13.0");
-    symbol!(cudaPointerGetAttributes, "cudaPointerGetAttributes", since "11.8");
-    symbol!(cudaGraphAddMemAllocNode, "cudaGraphAddMemAllocNode", since "11.8");
-    symbol!(
-        cudaGraphMemAllocNodeGetParams, "cudaGraphMemAllocNodeGetParams", since "11.8"
+    pub static cudaMemcpy3DWithAttributesAsync: Symbol = symbol(
+        "cudaMemcpy3DWithAttributesAsync",
+        "cudaMemcpy3DWithAttributesAsync",
+        "13.2",
     );
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphNodeGetParams, "cudaGraphNodeGetParams", since "13.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
-    symbol!(cudaDeviceGetDevResource, "cudaDeviceGetDevResource", since "13.1");
-    symbol!(
-        cudaDevSmResourceSplitByCount, "cudaDevSmResourceSplitByCount", since "13.1"
+    pub static cudaMemcpy3DWithAttributesAsync_ptsz: Symbol = symbol(
+        "cudaMemcpy3DWithAttributesAsync",
+        "cudaMemcpy3DWithAttributesAsync_ptsz",
+        "13.2",
     );
-    symbol!(cudaDevSmResourceSplit, "cudaDevSmResourceSplit", since "13.1");
-    symbol!(cudaDevResourceGenerateDesc, "cudaDevResourceGenerateDesc", since "13.1");
-    symbol!(
-        cudaExecutionCtxGetDevResource, "cudaExecutionCtxGetDevResource", since "13.1"
+    pub static cudaMemPrefetchAsync: Symbol = symbol(
+        "cudaMemPrefetchAsync",
+        "cudaMemPrefetchAsync",
+        "11.8",
     );
-    symbol!(cudaStreamGetDevResource, "cudaStreamGetDevResource", since "13.1");
-    symbol!(
-        cudaStreamGetDevResource_ptsz, "cudaStreamGetDevResource_ptsz", since "13.1"
+    pub static cudaMemPrefetchAsync_ptsz: Symbol = symbol(
+        "cudaMemPrefetchAsync",
+        "cudaMemPrefetchAsync_ptsz",
+        "11.8",
+    );
+    pub static cudaMemPrefetchBatchAsync: Symbol = symbol(
+        "cudaMemPrefetchBatchAsync",
+        "cudaMemPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cudaMemPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cudaMemPrefetchBatchAsync",
+        "cudaMemPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cudaMemDiscardAndPrefetchBatchAsync: Symbol = symbol(
+        "cudaMemDiscardAndPrefetchBatchAsync",
+        "cudaMemDiscardAndPrefetchBatchAsync",
+        "13.0",
+    );
+    pub static cudaMemDiscardAndPrefetchBatchAsync_ptsz: Symbol = symbol(
+        "cudaMemDiscardAndPrefetchBatchAsync",
+        "cudaMemDiscardAndPrefetchBatchAsync_ptsz",
+        "13.0",
+    );
+    pub static cudaMemGetLocationInfo: Symbol = symbol(
+        "cudaMemGetLocationInfo",
+        "cudaMemGetLocationInfo",
+        "13.4",
+    );
+    pub static cudaMemAdvise: Symbol = symbol("cudaMemAdvise", "cudaMemAdvise", "11.8");
+    pub static cudaMemPoolSetAccess: Symbol = symbol(
+        "cudaMemPoolSetAccess",
+        "cudaMemPoolSetAccess",
+        "11.8",
+    );
+    pub static cudaMemPoolGetAccess: Symbol = symbol(
+        "cudaMemPoolGetAccess",
+        "cudaMemPoolGetAccess",
+        "11.8",
+    );
+    pub static cudaMemPoolCreate: Symbol = symbol(
+        "cudaMemPoolCreate",
+        "cudaMemPoolCreate",
+        "11.8",
+    );
+    pub static cudaMemGetDefaultMemPool: Symbol = symbol(
+        "cudaMemGetDefaultMemPool",
+        "cudaMemGetDefaultMemPool",
+        "13.0",
+    );
+    pub static cudaMemGetMemPool: Symbol = symbol(
+        "cudaMemGetMemPool",
+        "cudaMemGetMemPool",
+        "13.0",
+    );
+    pub static cudaMemSetMemPool: Symbol = symbol(
+        "cudaMemSetMemPool",
+        "cudaMemSetMemPool",
+        "13.0",
+    );
+    pub static cudaPointerGetAttributes: Symbol = symbol(
+        "cudaPointerGetAttributes",
+        "cudaPointerGetAttributes",
+        "11.8",
+    );
+    pub static cudaGraphAddMemAllocNode: Symbol = symbol(
+        "cudaGraphAddMemAllocNode",
+        "cudaGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cudaGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cudaGraphMemAllocNodeGetParams",
+        "cudaGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphNodeGetParams: Symbol = symbol(
+        "cudaGraphNodeGetParams",
+        "cudaGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
+    pub static cudaDeviceGetDevResource: Symbol = symbol(
+        "cudaDeviceGetDevResource",
+        "cudaDeviceGetDevResource",
+        "13.1",
+    );
+    pub static cudaDevSmResourceSplitByCount: Symbol = symbol(
+        "cudaDevSmResourceSplitByCount",
+        "cudaDevSmResourceSplitByCount",
+        "13.1",
+    );
+    pub static cudaDevSmResourceSplit: Symbol = symbol(
+        "cudaDevSmResourceSplit",
+        "cudaDevSmResourceSplit",
+        "13.1",
+    );
+    pub static cudaDevResourceGenerateDesc: Symbol = symbol(
+        "cudaDevResourceGenerateDesc",
+        "cudaDevResourceGenerateDesc",
+        "13.1",
+    );
+    pub static cudaExecutionCtxGetDevResource: Symbol = symbol(
+        "cudaExecutionCtxGetDevResource",
+        "cudaExecutionCtxGetDevResource",
+        "13.1",
+    );
+    pub static cudaStreamGetDevResource: Symbol = symbol(
+        "cudaStreamGetDevResource",
+        "cudaStreamGetDevResource",
+        "13.1",
+    );
+    pub static cudaStreamGetDevResource_ptsz: Symbol = symbol(
+        "cudaStreamGetDevResource",
+        "cudaStreamGetDevResource_ptsz",
+        "13.1",
     );
 }

@@ -23,7 +23,7 @@ fn unavailable(missing: Missing) -> cudaError_t {
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginRecaptureToGraph(
     stream: cudaStream_t,
@@ -31,13 +31,15 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamBeginRecaptureToGraph
+            .call_4(stream, mode, graph, callbackData, unavailable)
+    }
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
     stream: cudaStream_t,
@@ -45,24 +47,26 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> cudaError_t {
-    call!(cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callbackData))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaStreamBeginRecaptureToGraph_ptsz
+            .call_4(stream, mode, graph, callbackData, unavailable)
+    }
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
-    call!(cudaMemPoolCreate(memPool, poolProps)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaMemPoolCreate.call_2(memPool, poolProps, unavailable) }
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddMemAllocNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -71,27 +75,35 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddMemAllocNode(pGraphNode, graph, pDependencies, numDependencies,
-        nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddMemAllocNode
+            .call_5(
+                pGraphNode,
+                graph,
+                pDependencies,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphMemAllocNodeGetParams(node, params_out)).unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphMemAllocNodeGetParams.call_2(node, params_out, unavailable)
+    }
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t,
@@ -101,65 +113,115 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(
-        cudaGraphAddNode(pGraphNode, graph, pDependencies, dependencyData,
-        numDependencies, nodeParams)
-    )
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphAddNode
+            .call_6(
+                pGraphNode,
+                graph,
+                pDependencies,
+                dependencyData,
+                numDependencies,
+                nodeParams,
+                unavailable,
+            )
+    }
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeSetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphNodeGetParams(node, nodeParams)).unwrap_or_else(unavailable)
+    unsafe { symbols::cudaGraphNodeGetParams.call_2(node, nodeParams, unavailable) }
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t,
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
-    call!(cudaGraphExecNodeSetParams(graphExec, node, nodeParams))
-        .unwrap_or_else(unavailable)
+    unsafe {
+        symbols::cudaGraphExecNodeSetParams
+            .call_3(graphExec, node, nodeParams, unavailable)
+    }
 }
 
 pub(crate) mod symbols {
-    use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-    const REVISION: &str = "13.5";
-    symbol!(
-        cudaStreamBeginRecaptureToGraph, "cudaStreamBeginRecaptureToGraph", since "13.3"
+    use crate::loader::Symbol;
+    const fn symbol(
+        function: &'static str,
+        name: &'static str,
+        since: &'static str,
+    ) -> Symbol {
+        Symbol::new(
+            &crate::libraries::runtime::loading::LIBCUDART_SO_13,
+            function,
+            name,
+            "13.5",
+            since,
+        )
+    }
+    pub static cudaStreamBeginRecaptureToGraph: Symbol = symbol(
+        "cudaStreamBeginRecaptureToGraph",
+        "cudaStreamBeginRecaptureToGraph",
+        "13.3",
     );
-    symbol!(
-        cudaStreamBeginRecaptureToGraph_ptsz, "cudaStreamBeginRecaptureToGraph_ptsz",
-        since "13.3"
+    pub static cudaStreamBeginRecaptureToGraph_ptsz: Symbol = symbol(
+        "cudaStreamBeginRecaptureToGraph",
+        "cudaStreamBeginRecaptureToGraph_ptsz",
+        "13.3",
     );
-    symbol!(cudaMemPoolCreate, "cudaMemPoolCreate", since "11.8");
-    symbol!(cudaGraphAddMemAllocNode, "cudaGraphAddMemAllocNode", since "11.8");
-    symbol!(
-        cudaGraphMemAllocNodeGetParams, "cudaGraphMemAllocNodeGetParams", since "11.8"
+    pub static cudaMemPoolCreate: Symbol = symbol(
+        "cudaMemPoolCreate",
+        "cudaMemPoolCreate",
+        "11.8",
     );
-    symbol!(cudaGraphAddNode, "cudaGraphAddNode", since "12.2");
-    symbol!(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", since "12.2");
-    symbol!(cudaGraphNodeGetParams, "cudaGraphNodeGetParams", since "13.2");
-    symbol!(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", since "12.2");
+    pub static cudaGraphAddMemAllocNode: Symbol = symbol(
+        "cudaGraphAddMemAllocNode",
+        "cudaGraphAddMemAllocNode",
+        "11.8",
+    );
+    pub static cudaGraphMemAllocNodeGetParams: Symbol = symbol(
+        "cudaGraphMemAllocNodeGetParams",
+        "cudaGraphMemAllocNodeGetParams",
+        "11.8",
+    );
+    pub static cudaGraphAddNode: Symbol = symbol(
+        "cudaGraphAddNode",
+        "cudaGraphAddNode",
+        "12.2",
+    );
+    pub static cudaGraphNodeSetParams: Symbol = symbol(
+        "cudaGraphNodeSetParams",
+        "cudaGraphNodeSetParams",
+        "12.2",
+    );
+    pub static cudaGraphNodeGetParams: Symbol = symbol(
+        "cudaGraphNodeGetParams",
+        "cudaGraphNodeGetParams",
+        "13.2",
+    );
+    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
+        "cudaGraphExecNodeSetParams",
+        "cudaGraphExecNodeSetParams",
+        "12.2",
+    );
 }

@@ -13,17 +13,24 @@ use crate::revisions::runtime::v13_5::types::{
     cudaMemPoolProps,
 };
 
+/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
 #[inline]
-fn check(function: &'static str, status: cudaError_t) -> crate::Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+fn checked<T>(
+    symbol: &'static crate::loader::Symbol,
+    status: cudaError_t,
+    outputs: T,
+) -> Result<T> {
+    let (function, code) = (symbol.function(), status.0);
+    if code == 0 {
+        return Ok(outputs);
     }
+    symbol.resolve()?;
+    Err(crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -43,18 +50,15 @@ pub unsafe fn stream_begin_recapture_to_graph(
     graph: cudaGraph_t,
     callback_data: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
-    symbols::cudaStreamBeginRecaptureToGraph.resolve()?;
-    check(
-        "cudaStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cudaStreamBeginRecaptureToGraph(stream, mode, graph, callback_data)
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamBeginRecaptureToGraph(stream, mode, graph, callback_data)
+    };
+    checked(&symbols::cudaStreamBeginRecaptureToGraph, status, ())
 }
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
-/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -74,18 +78,15 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
     graph: cudaGraph_t,
     callback_data: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
-    symbols::cudaStreamBeginRecaptureToGraph_ptsz.resolve()?;
-    check(
-        "cudaStreamBeginRecaptureToGraph",
-        unsafe {
-            sys::cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callback_data)
-        },
-    )
+    let status = unsafe {
+        sys::cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callback_data)
+    };
+    checked(&symbols::cudaStreamBeginRecaptureToGraph_ptsz, status, ())
 }
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `memPool`.
 ///
@@ -96,18 +97,14 @@ pub unsafe fn stream_begin_recapture_to_graph__per_thread(
 ///   set.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    symbols::cudaMemPoolCreate.resolve()?;
     let mut mem_pool: cudaMemPool_t = Default::default();
-    check(
-        "cudaMemPoolCreate",
-        unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) },
-    )?;
-    Ok(mem_pool)
+    let status = unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) };
+    checked(&symbols::cudaMemPoolCreate, status, mem_pool)
 }
 
 /// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -130,26 +127,22 @@ pub unsafe fn graph_add_mem_alloc_node(
         "cudaGraphAddMemAllocNode",
         &[Some(p_dependencies.len())],
     )?;
-    symbols::cudaGraphAddMemAllocNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddMemAllocNode",
-        unsafe {
-            sys::cudaGraphAddMemAllocNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddMemAllocNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddMemAllocNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
-/// Since CUDA 11.8. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `params_out`.
 ///
@@ -163,18 +156,14 @@ pub unsafe fn graph_add_mem_alloc_node(
 pub unsafe fn graph_mem_alloc_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemAllocNodeParams> {
-    symbols::cudaGraphMemAllocNodeGetParams.resolve()?;
     let mut params_out: cudaMemAllocNodeParams = Default::default();
-    check(
-        "cudaGraphMemAllocNodeGetParams",
-        unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) },
-    )?;
-    Ok(params_out)
+    let status = unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) };
+    checked(&symbols::cudaGraphMemAllocNodeGetParams, status, params_out)
 }
 
 /// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `pGraphNode`.
 ///
@@ -201,27 +190,23 @@ pub unsafe fn graph_add_node(
         "cudaGraphAddNode",
         &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    symbols::cudaGraphAddNode.resolve()?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    check(
-        "cudaGraphAddNode",
-        unsafe {
-            sys::cudaGraphAddNode(
-                &mut p_graph_node,
-                graph,
-                support::slice_ptr(p_dependencies),
-                support::slice_ptr(dependency_data.unwrap_or_default()),
-                num_dependencies,
-                node_params,
-            )
-        },
-    )?;
-    Ok(p_graph_node)
+    let status = unsafe {
+        sys::cudaGraphAddNode(
+            &mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        )
+    };
+    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
 }
 
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -238,16 +223,15 @@ pub unsafe fn graph_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphNodeSetParams.resolve()?;
-    check(
-        "cudaGraphNodeSetParams",
-        unsafe { sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params))) },
-    )
+    let status = unsafe {
+        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
+    };
+    checked(&symbols::cudaGraphNodeSetParams, status, ())
 }
 
 /// `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 13.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// Returns `nodeParams`.
 ///
@@ -261,18 +245,14 @@ pub unsafe fn graph_node_set_params(
 pub unsafe fn graph_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraphNodeParams> {
-    symbols::cudaGraphNodeGetParams.resolve()?;
     let mut node_params: cudaGraphNodeParams = Default::default();
-    check(
-        "cudaGraphNodeGetParams",
-        unsafe { sys::cudaGraphNodeGetParams(node, &mut node_params) },
-    )?;
-    Ok(node_params)
+    let status = unsafe { sys::cudaGraphNodeGetParams(node, &mut node_params) };
+    checked(&symbols::cudaGraphNodeGetParams, status, node_params)
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
-/// Since CUDA 12.2. [Reference](https://docs.nvidia.com/cuda/cuda-runtime-api/).
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 ///
 /// # Safety
 ///
@@ -291,17 +271,14 @@ pub unsafe fn graph_exec_node_set_params(
     node: cudaGraphNode_t,
     node_params: &cudaGraphNodeParams,
 ) -> Result<()> {
-    symbols::cudaGraphExecNodeSetParams.resolve()?;
-    check(
-        "cudaGraphExecNodeSetParams",
-        unsafe {
-            sys::cudaGraphExecNodeSetParams(
-                graph_exec,
-                node,
-                support::ptr(Some(node_params)),
-            )
-        },
-    )
+    let status = unsafe {
+        sys::cudaGraphExecNodeSetParams(
+            graph_exec,
+            node,
+            support::ptr(Some(node_params)),
+        )
+    };
+    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
 }
 
 mod sys {
