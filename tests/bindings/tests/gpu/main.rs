@@ -53,7 +53,7 @@ impl Gate {
     unsafe fn close(stream: sys::CUstream) -> Self {
         unsafe extern "C" fn wait(receiver: *mut c_void) {
             let receiver = unsafe { Box::from_raw(receiver.cast::<Receiver<()>>()) };
-            let _ = receiver.recv_timeout(Duration::from_secs(10));
+            let _ = receiver.recv_timeout(Duration::from_secs(4));
         }
         let (sender, receiver) = mpsc::channel();
         let receiver = Box::into_raw(Box::new(receiver)).cast();
