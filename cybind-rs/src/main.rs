@@ -5,6 +5,10 @@ use std::process::ExitCode;
 use cybind_rs::{Assets, Front};
 use include_dir::{Dir, DirEntry, include_dir};
 
+/// A quarter of a regeneration is spent in the system's allocator otherwise.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 

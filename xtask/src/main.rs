@@ -7,6 +7,10 @@ use std::process::ExitCode;
 
 use cybind_rs::{Assets, Front};
 
+/// As in `cybind`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
     let repository = xtask.parent().unwrap_or(xtask);

@@ -11,8 +11,8 @@ use super::resolve::Resolver;
 use super::syntax::Syntax;
 use super::tree::{ItemId, ModuleId, Namespace, Target, Tree};
 use super::{judge, spell};
-use crate::model::habits;
 use crate::error::Result;
+use crate::model::habits;
 use crate::release::Release;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

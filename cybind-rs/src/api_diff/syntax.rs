@@ -16,7 +16,6 @@ pub type Syntax = BTreeMap<String, Vec<Item>>;
 /// Read as it stands, because its arguments are the layout.
 pub const LAYOUT_MACRO: &str = "layout";
 
-
 /// rustc's own default.
 const DEEPEST_EXPANSION: usize = 128;
 
@@ -46,9 +45,7 @@ impl Macros {
     fn collect(&mut self, items: &[Item]) {
         for item in items {
             match item {
-                Item::Macro(syn::ItemMacro { ident: Some(name), mac, .. })
-                    if name != LAYOUT_MACRO =>
-                {
+                Item::Macro(syn::ItemMacro { ident: Some(name), mac, .. }) if name != LAYOUT_MACRO => {
                     self.0.insert(name.to_string(), Macro::new(mac.tokens.clone()));
                 }
                 Item::Mod(syn::ItemMod { content: Some((_, inner)), .. }) => self.collect(inner),

@@ -51,6 +51,7 @@ pub fn run(args: Args, session: &Session) -> Result<Outcome> {
     }
     let comparison = diff::compare(specs, (old_release, &old), (new_release, &new));
     console::print(report::render(&comparison, args.format, &session.templates)?)?;
-    let fails = |level: FailOn| comparison.findings.iter().any(|finding| finding.severity <= level.severity());
+    let fails =
+        |level: FailOn| comparison.findings.iter().any(|finding| finding.severity <= level.severity());
     Ok(if args.fail_on.is_some_and(fails) { Outcome::Failed } else { Outcome::Fine })
 }

@@ -151,7 +151,8 @@ fn module_name(args: &Args) -> Result<String> {
     if let Some(name) = &args.name {
         return check_library_name(name).map(|()| name.clone());
     }
-    let stem = args.header.first().and_then(|header| header.file_stem()).unwrap_or_default().to_string_lossy();
+    let stem =
+        args.header.first().and_then(|header| header.file_stem()).unwrap_or_default().to_string_lossy();
     let name = stem.replace(|letter: char| !letter.is_ascii(), "").to_snake_case();
     let prefixed = |_| format!("lib_{name}").trim_end_matches('_').to_owned();
     Ok(check_library_name(&name).map_or_else(prefixed, |()| name.clone()))

@@ -108,8 +108,8 @@ pub struct Place {
     pub bits: Option<Bits>,
     #[serde(skip)]
     pub reserved: bool,
-#[serde(skip)]
-pub in_union: bool,
+    #[serde(skip)]
+    pub in_union: bool,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -124,8 +124,8 @@ pub struct Bits {
 pub enum Remedy {
     Unguarded,
     OtherFile,
-Refuse,
-Translate,
+    Refuse,
+    Translate,
     OldSymbolKept,
     Unaffected,
 }

@@ -27,11 +27,17 @@ pub fn reason(spec: &LibrarySpec, finding: &Finding, old: Release, new: Release)
 pub fn unacknowledged(steps: &[Step]) -> Vec<Error> {
     let mut errors = Vec::new();
     for step in steps.iter().filter(|step| step.old.major == step.new.major) {
-        let open: Vec<&Finding> =
-            step.comparison.findings.iter().filter(|it| it.is_breaking() && it.acknowledged.is_none()).collect();
+        let open: Vec<&Finding> = step
+            .comparison
+            .findings
+            .iter()
+            .filter(|it| it.is_breaking() && it.acknowledged.is_none())
+            .collect();
         for finding in &open {
             let Finding { library, item, summary, .. } = finding;
-            if item != finding.root() && open.iter().any(|it| it.library == *library && it.item == finding.root()) {
+            if item != finding.root()
+                && open.iter().any(|it| it.library == *library && it.item == finding.root())
+            {
                 continue;
             }
             let (old, new) = (step.old, step.new);
@@ -55,7 +61,8 @@ pub fn check_entries(specs: &Specs, steps: &[Step]) -> Result<()> {
             let error = |message: String| spec.source.error(entry.item.span(), message);
             let step = steps.iter().find(|step| step.new.without_patch() == release.without_patch());
             let findings = step.iter().flat_map(|step| &step.comparison.findings);
-            let breaking: Vec<&Finding> = findings.filter(|it| it.is_breaking() && it.library == spec.name).collect();
+            let breaking: Vec<&Finding> =
+                findings.filter(|it| it.is_breaking() && it.library == spec.name).collect();
             if entry.reason.trim().is_empty() {
                 errors.push(
                     error(format!("the acknowledgement of `{item}` gives no reason"))
@@ -63,9 +70,11 @@ pub fn check_entries(specs: &Specs, steps: &[Step]) -> Result<()> {
                 );
             } else if !breaking.iter().any(|finding| covers(entry, finding)) {
                 errors.push(
-                    error(format!("the acknowledgement of `{item}` matches no breaking finding of {release}"))
-                        .cure("remove it, or correct its item or release")
-                        .suggest(item, breaking.iter().map(|finding| finding.item.as_str())),
+                    error(format!(
+                        "the acknowledgement of `{item}` matches no breaking finding of {release}"
+                    ))
+                    .cure("remove it, or correct its item or release")
+                    .suggest(item, breaking.iter().map(|finding| finding.item.as_str())),
                 );
             }
         }

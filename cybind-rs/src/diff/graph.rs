@@ -72,7 +72,9 @@ pub enum Usage {
     /// In an array, where its size is the stride.
     Element,
     /// Through a pointer or a call.
-    Passed { writable: bool },
+    Passed {
+        writable: bool,
+    },
 }
 
 /// A function or variable of both sides.
@@ -166,7 +168,8 @@ impl<'a> Graph<'a> {
         if let (Type::Named(old), Type::Named(new)) = (old, new)
             && let Some((old, new)) = self.definitions(old, new)
         {
-            return self.relate_definitions(old, new, usage, links); }
+            return self.relate_definitions(old, new, usage, links);
+        }
         match (old, new) {
             (Type::Pointer { to: old, constant: was_constant }, Type::Pointer { to: new, constant }) => {
                 let is_void = |side: &Side<'_>, ty| *side.index.resolve(ty) == Type::Void;
@@ -191,31 +194,37 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn relate_definitions(&mut self, old: &'a Item, new: &'a Item, usage: Usage, links: &mut Vec<Link>) -> Likeness {
-if old.name == new.name && self.is_unchanged(&old.name) {
-return Likeness::Same;
-}
-let node = self.node(old, new);
-// Two unrelated types in one position: the change is their user's, not theirs.
-if !self.is_one_type(old, new) && self.shape(node) != Shape::Intact {
-return Likeness::Different;
-}
-links.push(Link { node, usage });
-let same = old.name == new.name || is_unnamed(old) && is_unnamed(new);
-if same { Likeness::Same } else { Likeness::Respelled }
-}
+    fn relate_definitions(
+        &mut self,
+        old: &'a Item,
+        new: &'a Item,
+        usage: Usage,
+        links: &mut Vec<Link>,
+    ) -> Likeness {
+        if old.name == new.name && self.is_unchanged(&old.name) {
+            return Likeness::Same;
+        }
+        let node = self.node(old, new);
+        // Two unrelated types in one position: the change is their user's, not theirs.
+        if !self.is_one_type(old, new) && self.shape(node) != Shape::Intact {
+            return Likeness::Different;
+        }
+        links.push(Link { node, usage });
+        let same = old.name == new.name || is_unnamed(old) && is_unnamed(new);
+        if same { Likeness::Same } else { Likeness::Respelled }
+    }
 
-/// The best name that means `old` on the old side and `new` on the new.
-pub fn shared_name(&self, old: &'a Item, new: &'a Item) -> Option<&'a str> {
-let is_shared = |name: &&str| !is_unnamed(old) && self.new.names(new).any(|new| new == *name);
-self.old.names(old).find(is_shared)
-}
+    /// The best name that means `old` on the old side and `new` on the new.
+    pub fn shared_name(&self, old: &'a Item, new: &'a Item) -> Option<&'a str> {
+        let is_shared = |name: &&str| !is_unnamed(old) && self.new.names(new).any(|new| new == *name);
+        self.old.names(old).find(is_shared)
+    }
 
-pub fn is_one_type(&self, old: &'a Item, new: &'a Item) -> bool {
-is_unnamed(old) && is_unnamed(new) || self.shared_name(old, new).is_some()
-}
+    pub fn is_one_type(&self, old: &'a Item, new: &'a Item) -> bool {
+        is_unnamed(old) && is_unnamed(new) || self.shared_name(old, new).is_some()
+    }
 
-pub fn relate_signatures(&mut self, old: &Signature, new: &Signature, links: &mut Vec<Link>) -> Likeness {
+    pub fn relate_signatures(&mut self, old: &Signature, new: &Signature, links: &mut Vec<Link>) -> Likeness {
         let by_value = Usage::Passed { writable: false };
         let mut likeness = self.relate(&old.returns, &new.returns, by_value, links);
         if old.params.len() != new.params.len() || old.variadic != new.variadic {

@@ -18,7 +18,12 @@ pub enum Scope<'s> {
     Only(&'s BTreeSet<&'s str>),
 }
 
-pub fn compare<'a>(old: &'a Side<'a>, new: &'a Side<'a>, platforms: &[Target], scope: Scope<'_>) -> Vec<Finding> {
+pub fn compare<'a>(
+    old: &'a Side<'a>,
+    new: &'a Side<'a>,
+    platforms: &[Target],
+    scope: Scope<'_>,
+) -> Vec<Finding> {
     let items = scope.items(old);
     let on = |target| platforms.contains(&target).then(|| compare_on(old, new, target, &items, scope));
     let mut findings: Vec<Finding> = match (on(Target::Linux), on(Target::Windows)) {
@@ -42,13 +47,15 @@ impl Scope<'_> {
         }
     }
 
-fn items<'a>(self, side: &Side<'a>) -> Vec<&'a Item> {
-let Self::Only(names) = self else { return side.items().collect() };
-let (index, mut seen) = (&side.index, FxHashSet::default());
-let declaring = |name: &&str| [index.type_item(name), index.value_item(name), index.enumerator(name).map(|(item, _)| item)];
-let items = names.iter().flat_map(declaring).flatten();
-items.filter(|item| !item.foreign && seen.insert(std::ptr::from_ref(*item))).collect()
-}
+    fn items<'a>(self, side: &Side<'a>) -> Vec<&'a Item> {
+        let Self::Only(names) = self else { return side.items().collect() };
+        let (index, mut seen) = (&side.index, FxHashSet::default());
+        let declaring = |name: &&str| {
+            [index.type_item(name), index.value_item(name), index.enumerator(name).map(|(item, _)| item)]
+        };
+        let items = names.iter().flat_map(declaring).flatten();
+        items.filter(|item| !item.foreign && seen.insert(std::ptr::from_ref(*item))).collect()
+    }
 }
 
 /// The findings on types, symbols and values. An item's name is unique only within its list.
@@ -61,14 +68,15 @@ fn compare_on<'a>(
 ) -> [Vec<Finding>; 3] {
     let mut graph = Graph::new(old, new, target);
     // A type without a name is compared as part of its parent.
- for item in items.iter().filter(|item| item.is_type() && !is_unnamed(item)) {
+    for item in items.iter().filter(|item| item.is_type() && !is_unnamed(item)) {
         graph.node_named(&item.name);
     }
     let symbols = items.iter().filter_map(|item| symbols::compare(&mut graph, item)).collect();
     graph.finish();
     let users = Users::new(&graph);
     let names = items.iter().flat_map(|item| values::names_unless_shared(item, new));
-    let values = names.filter(|name| scope.has(name)).filter_map(|name| values::compare(&graph, &users, name));
+    let values =
+        names.filter(|name| scope.has(name)).filter_map(|name| values::compare(&graph, &users, name));
     [types::findings(&graph, &users), symbols, values.collect()]
 }
 
@@ -76,7 +84,11 @@ fn compare_on<'a>(
 fn merge((linux, mut windows): (Vec<Finding>, Vec<Finding>)) -> Vec<Finding> {
     let only_on = |platform, finding: Finding| {
         let name = if platform == Target::Linux { "Linux" } else { "Windows" };
-        Finding { summary: format!("{} (on {name} only)", finding.summary), platform: Some(platform), ..finding }
+        Finding {
+            summary: format!("{} (on {name} only)", finding.summary),
+            platform: Some(platform),
+            ..finding
+        }
     };
     let mut merged = Vec::with_capacity(linux.len());
     windows.reverse();

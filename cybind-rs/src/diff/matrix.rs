@@ -35,7 +35,8 @@ pub fn matrix<'a>(spec: &LibrarySpec, sides: &[Pinned<'a, 'a>], steps: &[Step]) 
         // is compared. A change that a later release undoes then drops out.
         let mut suspects = BTreeSet::new();
         for &new in &sides[position + 1..] {
-            let findings = steps.iter().filter(|step| step.new == new.0).flat_map(|step| &step.comparison.findings);
+            let findings =
+                steps.iter().filter(|step| step.new == new.0).flat_map(|step| &step.comparison.findings);
             for finding in findings.filter(|finding| finding.library == spec.name && is_suspect(finding)) {
                 suspects.extend(finding.functions.iter().chain([&finding.item]).map(String::as_str));
             }

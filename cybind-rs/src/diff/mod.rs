@@ -80,7 +80,8 @@ pub fn review(specs: &Specs, models: &Models) -> Result<Review> {
     let steps = steps(specs, &prepared);
     gate::check_entries(specs, &steps)?;
     let matrix = |spec: &LibrarySpec| {
-        let sides = prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
+        let sides =
+            prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
         matrix::matrix(spec, &sides.collect::<Vec<_>>(), &steps)
     };
     let matrices = specs.libraries.par_iter().map(matrix).collect();
@@ -121,7 +122,8 @@ fn compare_prepared(specs: &[LibrarySpec], old: &Prepared<'_>, new: &Prepared<'_
         if let (Some(spec), Some(from), Some(to)) = (spec, old.release, new.release) {
             for finding in found.iter_mut().filter(|finding| finding.is_breaking()) {
                 finding.acknowledged = gate::reason(spec, finding, from, to);
-                finding.bindings = sides.map(|(old, new)| remedy::remedies(spec, finding, (from, old), (to, new)));
+                finding.bindings =
+                    sides.map(|(old, new)| remedy::remedies(spec, finding, (from, old), (to, new)));
             }
         }
         findings.append(&mut found);

@@ -15,8 +15,12 @@ pub fn findings<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Finding> {
         findings.push(Finding::new(Rule::TypeAdded, &item.name, "new type"));
     }
     for item in new.items() {
-        let before = if item.is_type() { old.index.type_item(&item.name) } else { old.index.value_item(&item.name) };
-        if item.deprecated && !matches!(item.kind, Kind::Unbound(_)) && before.is_some_and(|old| !old.deprecated) {
+        let before =
+            if item.is_type() { old.index.type_item(&item.name) } else { old.index.value_item(&item.name) };
+        if item.deprecated
+            && !matches!(item.kind, Kind::Unbound(_))
+            && before.is_some_and(|old| !old.deprecated)
+        {
             findings.push(Finding::new(Rule::Deprecated, &item.name, "deprecated"));
         }
         match &item.kind {
@@ -29,7 +33,8 @@ pub fn findings<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Finding> {
                 findings.push(Finding::new(Rule::FunctionAdded, &item.name, summary));
             }
             // A new enum stands for its enumerators.
-            Kind::Enum(_) if !is_unnamed(item) && new.names(item).all(|name| old.index.type_item(name).is_none()) => {}
+            Kind::Enum(_)
+                if !is_unnamed(item) && new.names(item).all(|name| old.index.type_item(name).is_none()) => {}
             _ => findings.extend(new_values(item, old, new)),
         }
     }

@@ -23,7 +23,8 @@ pub struct Reach {
 
 impl<'g, 'a> Users<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>) -> Self {
-        let (mut parents, mut calls) = (vec![Vec::new(); graph.nodes.len()], vec![Vec::new(); graph.nodes.len()]);
+        let (mut parents, mut calls) =
+            (vec![Vec::new(); graph.nodes.len()], vec![Vec::new(); graph.nodes.len()]);
         for (id, node) in graph.nodes.iter().enumerate() {
             node.outcome.links.iter().for_each(|link| parents[link.node].push((id, link.usage)));
         }
@@ -61,7 +62,9 @@ impl<'g, 'a> Users<'g, 'a> {
         let mut holders = Vec::new();
         for &(parent, usage) in &self.parents[id] {
             match usage {
-                Usage::Embedded if outcome(parent).holds.contains(&id) && outcome(parent).cause != Some(id) => {
+                Usage::Embedded
+                    if outcome(parent).holds.contains(&id) && outcome(parent).cause != Some(id) =>
+                {
                     holders.push(parent);
                 }
                 Usage::Embedded => holders.extend(self.holders(parent)?),

@@ -60,8 +60,9 @@ pub fn compare<'a>(graph: &mut Graph<'a>, old: &'a Record, new: &'a Record) -> O
         judge.rule(Rule::SizeChanged, Shape::Extended);
     }
     // A pointer that takes over reserved `char`s raises the alignment, but no target faults on that.
-let is_side_effect = judge.same_size && new_layout.align <= WORD && judge.outcome.rules.contains(&Rule::ReservedUsed);
-if old_layout.align != new_layout.align && !is_side_effect {
+    let is_side_effect =
+        judge.same_size && new_layout.align <= WORD && judge.outcome.rules.contains(&Rule::ReservedUsed);
+    if old_layout.align != new_layout.align && !is_side_effect {
         judge.rule(Rule::AlignmentChanged, Shape::Extended);
     }
     let breaks = judge.outcome.rules.iter().any(|rule| *rule <= Rule::PaddingUsed);
@@ -76,7 +77,8 @@ impl<'a> Judge<'_, 'a> {
         let (old, new) = (self.old, self.new);
         let mut unmatched: FxHashMap<&str, &Leaf<'a>> = old.iter().map(|leaf| (&*leaf.path, leaf)).collect();
         let namesakes: Vec<_> = new.iter().map(|leaf| unmatched.remove(&*leaf.path)).collect();
-        let mut gone: Vec<&Leaf<'a>> = old.iter().filter(|leaf| unmatched.contains_key(&*leaf.path)).collect();
+        let mut gone: Vec<&Leaf<'a>> =
+            old.iter().filter(|leaf| unmatched.contains_key(&*leaf.path)).collect();
         for (leaf, namesake) in new.iter().zip(namesakes) {
             let before = namesake.or_else(|| self.take_renamed(leaf, &mut gone));
             let change = match before {
@@ -255,5 +257,7 @@ fn place(leaf: &Leaf<'_>) -> Place {
         offset: start / 8,
         size: end.div_ceil(8) - start / 8,
         bits: leaf.bitfield.then_some(Bits { offset: start, width: end - start }),
-        reserved: leaf.reserved, in_union: leaf.in_union }
+        reserved: leaf.reserved,
+        in_union: leaf.in_union,
+    }
 }

@@ -10,18 +10,32 @@ use crate::spec::{Abi, LibrarySpec};
 /// A library, as one release has it.
 pub type Pinned<'s, 'a> = (Release, &'s Side<'a>);
 
-pub fn remedies(spec: &LibrarySpec, finding: &Finding, old: Pinned<'_, '_>, new: Pinned<'_, '_>) -> Directions<Remedy> {
+pub fn remedies(
+    spec: &LibrarySpec,
+    finding: &Finding,
+    old: Pinned<'_, '_>,
+    new: Pinned<'_, '_>,
+) -> Directions<Remedy> {
     if !share_a_file(spec, old.0, new.0) {
         return Directions { old_code: Remedy::OtherFile, new_code: Remedy::OtherFile };
     }
     // Only the vendor's promise says that a replaced symbol outlasts its declaration.
     let replaced = if spec.about.abi == Abi::Stable { Remedy::OldSymbolKept } else { Remedy::Refuse };
     let unless_harmless = |remedy, effect: Option<&String>| match remedy {
-Remedy::Unguarded if effect.is_some_and(|effect| effect == UNAFFECTED) => Remedy::Unaffected,
-_ => remedy,
-};
-let effects = finding.effects.as_ref();
-Directions { old_code: unless_harmless(remedy(spec, finding, old.1, new.1, replaced), effects.map(|it| &it.old_code)), new_code: unless_harmless(remedy(spec, finding, new.1, old.1, Remedy::Refuse), effects.map(|it| &it.new_code)), }
+        Remedy::Unguarded if effect.is_some_and(|effect| effect == UNAFFECTED) => Remedy::Unaffected,
+        _ => remedy,
+    };
+    let effects = finding.effects.as_ref();
+    Directions {
+        old_code: unless_harmless(
+            remedy(spec, finding, old.1, new.1, replaced),
+            effects.map(|it| &it.old_code),
+        ),
+        new_code: unless_harmless(
+            remedy(spec, finding, new.1, old.1, Remedy::Refuse),
+            effects.map(|it| &it.new_code),
+        ),
+    }
 }
 
 /// Bindings never load a file of another name.
@@ -31,7 +45,13 @@ pub fn share_a_file(spec: &LibrarySpec, one: Release, other: Release) -> bool {
 }
 
 /// `replaced` is the answer for a function that the loaded release binds to another symbol.
-fn remedy(spec: &LibrarySpec, finding: &Finding, bindings: &Side<'_>, loaded: &Side<'_>, replaced: Remedy) -> Remedy {
+fn remedy(
+    spec: &LibrarySpec,
+    finding: &Finding,
+    bindings: &Side<'_>,
+    loaded: &Side<'_>,
+    replaced: Remedy,
+) -> Remedy {
     if finding.rule == Rule::ValueChanged || finding.functions.is_empty() {
         return Remedy::Unguarded;
     }

@@ -104,8 +104,10 @@ mod tests {
     /// The end-to-end tests in turn hold a pair of headers against each row of that table.
     #[test]
     fn the_manual_lists_every_rule_in_order() {
-        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/diff.md")).unwrap();
-        let row = |rule: &Rule| format!("| `{}` | {} | {} |\n", rule.id(), rule.severity().name(), rule.meaning());
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/diff.md")).unwrap();
+        let row =
+            |rule: &Rule| format!("| `{}` | {} | {} |\n", rule.id(), rule.severity().name(), rule.meaning());
         let table: String = Rule::ALL.iter().map(row).collect();
         assert!(manual.contains(&format!("|---|\n{table}\n")), "docs/diff.md should hold:\n{table}");
     }

@@ -10,7 +10,7 @@ use crate::model::{Function, Index, Item, Kind, Library, Type};
 pub struct Side<'a> {
     pub index: Index<'a>,
     /// All names of each record or enum that has a typedef. First is the one that C users write.
- names: FxHashMap<&'a str, Vec<&'a str>>,
+    names: FxHashMap<&'a str, Vec<&'a str>>,
     symbols: FxHashMap<&'a str, (&'a Item, &'a Function)>,
 }
 
@@ -23,7 +23,10 @@ impl<'a> Side<'a> {
             match &item.kind {
                 Kind::Typedef(target) => {
                     if let Some(definition) = index.definition(target) {
-                        names.entry(&definition.name).or_insert_with(|| vec![&definition.name]).push(&item.name);
+                        names
+                            .entry(&definition.name)
+                            .or_insert_with(|| vec![&definition.name])
+                            .push(&item.name);
                     }
                 }
                 Kind::Function(function) => {
@@ -35,14 +38,14 @@ impl<'a> Side<'a> {
             }
         }
         for (tag, names) in &mut names {
-// The outermost typedef that resembles the tag; failing that, the nearest name that is no mere tag.
-names.sort_by_key(|name| {
-let depth = typedef_depth(&index, name);
-let resemblance = (depth > 0 && resembles(name, tag)).then_some(depth);
-(Reverse(resemblance), is_mere_tag(name), depth, name.len())
-});
-}
-Self { index, names, symbols }
+            // The outermost typedef that resembles the tag; failing that, the nearest name that is no mere tag.
+            names.sort_by_key(|name| {
+                let depth = typedef_depth(&index, name);
+                let resemblance = (depth > 0 && resembles(name, tag)).then_some(depth);
+                (Reverse(resemblance), is_mere_tag(name), depth, name.len())
+            });
+        }
+        Self { index, names, symbols }
     }
 
     /// The library's own declarations, in header order.
@@ -53,7 +56,7 @@ Self { index, names, symbols }
     /// Each name of a type, best first.
     pub fn names(&self, definition: &'a Item) -> impl Iterator<Item = &'a str> {
         let names = self.names.get(definition.name.as_str());
-names.into_iter().flatten().copied().chain(names.is_none().then_some(definition.name.as_str()))
+        names.into_iter().flatten().copied().chain(names.is_none().then_some(definition.name.as_str()))
     }
 
     /// The name that C users write for a type; `parent.field` for one that has none.

@@ -11,7 +11,8 @@ pub fn compare<'a>(graph: &mut Graph<'a>, item: &'a Item) -> Option<Finding> {
         Kind::Function(function) => compare_function(graph, &item.name, function),
         Kind::Variable(variable) => compare_variable(graph, &item.name, variable),
         Kind::Unbound(unbound) if matches!(unbound.what, Declared::Function | Declared::Variable) => {
-            let declared = graph.new.index.value_item(&item.name).is_some() || graph.new.is_unbound(&item.name);
+            let declared =
+                graph.new.index.value_item(&item.name).is_some() || graph.new.is_unbound(&item.name);
             (!declared).then(|| removed(graph, &item.name, &item.name))
         }
         _ => None,
@@ -43,12 +44,14 @@ fn compare_function<'a>(graph: &mut Graph<'a>, name: &'a str, old: &'a Function)
     match namesake {
         Some(new) if new.symbol != old.symbol => {
             let likeness = relate(new, false);
-let finding = remapped(graph, name, old, new, likeness);
+            let finding = remapped(graph, name, old, new, likeness);
             verdicts.push(Finding { declaration: prototypes(new), ..finding });
         }
         None if same_symbol.is_none() => verdicts.push(removed(graph, name, &old.symbol)),
         // C code can still call a symbol by its own name.
-        None if name != old.symbol && same_symbol.is_some_and(|new| !new.aliases.iter().any(|it| it == name)) => {
+        None if name != old.symbol
+            && same_symbol.is_some_and(|new| !new.aliases.iter().any(|it| it == name)) =>
+        {
             let summary = format!("the name is gone; `{}` is still declared", old.symbol);
             verdicts.push(Finding::new(Rule::NameRemoved, name, summary));
         }
@@ -73,7 +76,9 @@ let finding = remapped(graph, name, old, new, likeness);
 fn swaps_parameters(old: &Function, new: &Function) -> bool {
     let (old, new) = (&old.signature.params, &new.signature.params);
     let pairs = || old.iter().zip(new).map(|(old, new)| (&old.name, &new.name));
-    pairs().any(|(was, is)| was != is && !was.is_empty() && !is.is_empty() && pairs().any(|pair| pair == (is, was)))
+    pairs().any(|(was, is)| {
+        was != is && !was.is_empty() && !is.is_empty() && pairs().any(|pair| pair == (is, was))
+    })
 }
 
 fn compare_variable<'a>(graph: &mut Graph<'a>, name: &'a str, old: &'a Variable) -> Option<Finding> {
@@ -94,7 +99,9 @@ fn signature_finding(name: &str, likeness: Likeness) -> Option<Finding> {
     const EFFECT: &str = "passes or reads values that the library understands differently";
     match likeness {
         Likeness::Same => None,
-        Likeness::Respelled => Some(Finding::new(Rule::SignatureRespelled, name, "other types, the same bytes")),
+        Likeness::Respelled => {
+            Some(Finding::new(Rule::SignatureRespelled, name, "other types, the same bytes"))
+        }
         Likeness::Different => Some(
             Finding::new(Rule::SignatureChanged, name, "the same symbol has another signature")
                 .with_effects(EFFECT, EFFECT),
@@ -105,17 +112,18 @@ fn signature_finding(name: &str, likeness: Likeness) -> Option<Finding> {
 fn remapped(graph: &Graph<'_>, name: &str, old: &Function, new: &Function, likeness: Likeness) -> Finding {
     let summary = format!("binds `{}` instead of `{}`", new.symbol, old.symbol);
     let new_code = match graph.old.symbol(&new.symbol) {
-Some((_, then)) if then.signature.prototype_unnamed("") == new.signature.prototype_unnamed("") => UNAFFECTED,
-_ => "works only if the library already exports the new symbol, with the new meaning",
-};
-// A declaration that a later macro hides is unbound, but it is there.
-let old_is_declared = graph.new.symbol(&old.symbol).is_some() || graph.new.is_unbound(&old.symbol);
-match (old_is_declared, likeness) {
+        Some((_, then)) if then.signature.prototype_unnamed("") == new.signature.prototype_unnamed("") => {
+            UNAFFECTED
+        }
+        _ => "works only if the library already exports the new symbol, with the new meaning",
+    };
+    // A declaration that a later macro hides is unbound, but it is there.
+    let old_is_declared = graph.new.symbol(&old.symbol).is_some() || graph.new.is_unbound(&old.symbol);
+    match (old_is_declared, likeness) {
         (true, Likeness::Same) => Finding::new(Rule::SymbolUpgraded, name, summary),
         (true, _) => Finding::new(Rule::SymbolRemapped, name, format!("{summary}, with another signature")),
-        (false, _) => Finding::new(Rule::SymbolReplaced, name, summary).with_effects(
-            "works only if the library still exports the old symbol", new_code,
-        ),
+        (false, _) => Finding::new(Rule::SymbolReplaced, name, summary)
+            .with_effects("works only if the library still exports the old symbol", new_code),
     }
 }
 

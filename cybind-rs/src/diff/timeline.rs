@@ -32,16 +32,20 @@ pub fn timelines(specs: &Specs, models: &Models, name: &str) -> Result<Vec<Timel
     let mut timelines = Vec::new();
     for library in specs.libraries.iter().map(|spec| spec.name.as_str()) {
         let mut spans: Vec<Span> = Vec::new();
-        for (release, side) in prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?))) {
+        for (release, side) in
+            prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?)))
+        {
             let declaration = describe(side, name);
             let names = other_names(side, name);
             let concerns = |finding: &&Finding| {
-                let passes = finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
+                let passes =
+                    finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
                 finding.library == library
                     && finding.severity != Severity::Added
                     && (names.contains(&*finding.item) || passes)
             };
-            let changes = steps.iter().filter(|step| step.new == release).flat_map(|step| &step.comparison.findings);
+            let changes =
+                steps.iter().filter(|step| step.new == release).flat_map(|step| &step.comparison.findings);
             let findings: Vec<Finding> = changes.filter(concerns).cloned().collect();
             match spans.last_mut() {
                 Some(span) if span.declaration == declaration && findings.is_empty() => span.last = release,
@@ -72,7 +76,10 @@ fn describe(side: &Side<'_>, name: &str) -> Option<String> {
         return (!named.item.foreign).then(|| format!("{name} = {}", wording::value(side, &named)));
     }
     let index = &side.index;
-    let aliased = || side.items().find(|it| matches!(&it.kind, Kind::Function(it) if it.aliases.iter().any(|it| it == name)));
+    let aliased = || {
+        side.items()
+            .find(|it| matches!(&it.kind, Kind::Function(it) if it.aliases.iter().any(|it| it == name)))
+    };
     let item = index
         .value_item(name)
         .or_else(|| index.type_item(name))
@@ -92,7 +99,8 @@ fn describe(side: &Side<'_>, name: &str) -> Option<String> {
                 Some((linux, windows)) => {
                     let fields = counted(index.members(record, Target::Linux).len(), "field");
                     let differs = linux.size != windows.size;
-                    let windows = if differs { format!(" ({} on Windows)", windows.size) } else { String::new() };
+                    let windows =
+                        if differs { format!(" ({} on Windows)", windows.size) } else { String::new() };
                     format!("{keyword}, {} bytes{windows}, alignment {}, {fields}", linux.size, linux.align)
                 }
                 None => format!("opaque {keyword}"),

@@ -45,7 +45,8 @@ fn finding(graph: &Graph<'_>, users: &Users<'_, '_>, id: NodeId) -> Option<Findi
         finding.caused_by = causes(graph, node);
     }
     if !matches!((&node.old.kind, &node.new.kind), (Kind::Record(_), Kind::Record(_))) {
-        finding.declaration = Some(Sides { old: wording::definition(node.old), new: wording::definition(node.new) });
+        finding.declaration =
+            Some(Sides { old: wording::definition(node.old), new: wording::definition(node.new) });
     }
     let successor = is_succession(graph, node).then(|| versioned_name(graph.new, node.new, &finding.item));
     finding.summary = wording::type_summary(&finding, successor.as_deref());

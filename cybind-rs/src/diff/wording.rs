@@ -73,7 +73,6 @@ pub fn type_summary(finding: &Finding, successor: Option<&str>) -> String {
         (Change::Retyped, "retypes"),
         (Change::Resized, "resizes"),
         (Change::Moved, "moves"),
-        
     ] {
         let names = field_names(finding, change);
         match names.len() {
@@ -84,30 +83,36 @@ pub fn type_summary(finding: &Finding, successor: Option<&str>) -> String {
         }
     }
     for (in_union, way) in [(true, "into"), (false, "out of")] {
-let regrouped = finding.fields.iter().filter(|field| field.change == Change::Regrouped);
-let places = regrouped.filter_map(|field| field.new.as_ref()).filter(|place| place.in_union == in_union);
-let names: Vec<&str> = places.map(|place| place.name.as_str()).collect();
-parts.extend((!names.is_empty()).then(|| format!("takes {} {way} a union", listed(&names, 3))));
-}
-for field in finding.fields.iter().filter(|field| field.change == Change::Renamed) {
+        let regrouped = finding.fields.iter().filter(|field| field.change == Change::Regrouped);
+        let places =
+            regrouped.filter_map(|field| field.new.as_ref()).filter(|place| place.in_union == in_union);
+        let names: Vec<&str> = places.map(|place| place.name.as_str()).collect();
+        parts.extend((!names.is_empty()).then(|| format!("takes {} {way} a union", listed(&names, 3))));
+    }
+    for field in finding.fields.iter().filter(|field| field.change == Change::Renamed) {
         parts.extend(field.old.as_ref().map(|old| format!("renames `{}` to `{}`", old.name, field.name())));
     }
     if let Some(Sides { old, new }) = finding.declaration.as_ref().filter(|sides| sides.old != sides.new) {
         parts.push(format!("`{old}` → `{new}`"));
     }
-    let only_reserved = finding.fields.iter().all(|field| matches!(field.change, Change::Same | Change::Reserved));
-if only_reserved && !field_names(finding, Change::Reserved).is_empty() {
-let resized = finding.layout.is_some_and(|layout| layout.old.size != layout.new.size);
-parts.push(String::from(if resized { "the difference is reserved space" } else { "reserved space is rearranged" }));
-}
-if !finding.held_by.is_empty() {
-let holders: Vec<&str> = finding.held_by.iter().map(|holder| holder.item.as_str()).collect();
-parts.push(format!("held by {}", listed(&holders, 3)));
-}
-match (finding.rule, parts.last()) {
+    let only_reserved =
+        finding.fields.iter().all(|field| matches!(field.change, Change::Same | Change::Reserved));
+    if only_reserved && !field_names(finding, Change::Reserved).is_empty() {
+        let resized = finding.layout.is_some_and(|layout| layout.old.size != layout.new.size);
+        parts.push(String::from(if resized {
+            "the difference is reserved space"
+        } else {
+            "reserved space is rearranged"
+        }));
+    }
+    if !finding.held_by.is_empty() {
+        let holders: Vec<&str> = finding.held_by.iter().map(|holder| holder.item.as_str()).collect();
+        parts.push(format!("held by {}", listed(&holders, 3)));
+    }
+    match (finding.rule, parts.last()) {
         (Rule::TypeRespelled, None) => "now opaque".to_owned(),
         (Rule::TypeAdded, None) => "no longer opaque".to_owned(),
-        
+
         (Rule::ReservedUsed, Some(_)) if !only_reserved => parts.join("; ") + " in reserved space",
         (Rule::PaddingUsed, Some(_)) => parts.join("; ") + " in former padding",
         _ => parts.join("; "),
@@ -157,5 +162,8 @@ pub fn type_effects(finding: &Finding, writable: bool) -> Directions<String> {
         parts.join(", and ")
     };
     let reversed = finding.layout.map(|Sides { old, new }| Sides { old: new, new: old });
-    Directions { old_code: effect(finding.layout, Change::Removed), new_code: effect(reversed, Change::Added) }
+    Directions {
+        old_code: effect(finding.layout, Change::Removed),
+        new_code: effect(reversed, Change::Added),
+    }
 }

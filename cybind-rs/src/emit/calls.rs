@@ -19,7 +19,8 @@ pub fn method(parameters: usize) -> Ident {
 }
 
 pub fn files(modules: &[Module<'_>]) -> Result<Files> {
-    let functions = modules.iter().flat_map(|module| &module.functions).filter_map(|binding| binding.function());
+    let functions =
+        modules.iter().flat_map(|module| &module.functions).filter_map(|binding| binding.function());
     let counts: BTreeSet<usize> = functions.map(|function| function.signature.params.len()).collect();
     let methods = counts.into_iter().map(|count| {
         let name = method(count);

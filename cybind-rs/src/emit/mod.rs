@@ -29,7 +29,12 @@ use crate::spec::Specs;
 use scope::{Definitions, Layer, Scope};
 
 /// The crate and its coverage table, by path below `generated/`.
-pub fn crate_files(specs: &Specs, models: &Models, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
+pub fn crate_files(
+    specs: &Specs,
+    models: &Models,
+    modules: &[Module<'_>],
+    templates: &Templates,
+) -> Result<Files> {
     let handwritten = handwritten::render(modules, templates)?;
 
     let work: Vec<(&Module<'_>, Layer)> =

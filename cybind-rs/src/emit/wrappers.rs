@@ -292,7 +292,8 @@ impl<'a, 'm> Builder<'a, 'm> {
         let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
         let symbol = quote!(&symbols::#sys_name);
         let body = self.body(&symbol, quote!(unsafe { sys::#sys_name(#(#passed),*) }), values);
-        let reports_absence = self.binding.fallback == Fallback::Status && matches!(self.wrapper.outcome, Outcome::Status { .. });
+        let reports_absence = self.binding.fallback == Fallback::Status
+            && matches!(self.wrapper.outcome, Outcome::Status { .. });
         let resolve = (!reports_absence || before.is_some()).then(|| quote!(symbols::#sys_name.resolve()?;));
         quote! {
             #doc #deprecation #[inline]

@@ -29,7 +29,8 @@ pub fn is_reserved(name: &str, ty: &Type) -> bool {
 
 /// A tag that C users are meant to reach through a typedef.
 pub fn is_mere_tag(name: &str) -> bool {
-    name.starts_with('_') || ["_st", "_s", "_struct", "_union", "_enum", "_tag"].iter().any(|end| name.ends_with(end))
+    name.starts_with('_')
+        || ["_st", "_s", "_struct", "_union", "_enum", "_tag"].iter().any(|end| name.ends_with(end))
 }
 
 /// `point_t` and `point` resemble `point_v2_st`.
@@ -49,7 +50,8 @@ pub fn sounds_like_mask(name: &str) -> bool {
 
 /// `API_VERSION`, `API_VERSION_STR`, `LIB_VER_MINOR`
 pub fn sounds_like_version(name: &str) -> bool {
-    const PARTS: &[&str] = &["str", "string", "major", "minor", "patch", "micro", "revision", "number", "num"];
+    const PARTS: &[&str] =
+        &["str", "string", "major", "minor", "patch", "micro", "revision", "number", "num"];
     let words = words(name);
     let last = words.iter().rfind(|word| !is_any(word, PARTS));
     last.is_some_and(|word| is_any(word, &["version", "ver", "vernum"]))

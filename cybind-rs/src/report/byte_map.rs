@@ -54,9 +54,14 @@ struct Run<'a> {
 impl ByteMap {
     pub fn new(finding: &Finding) -> Option<Self> {
         let has_changed_field = finding.fields.iter().any(|field| field.change != Change::Same);
-let layout = finding.layout.filter(|it| has_changed_field || !finding.fields.is_empty() && it.old.size != it.new.size)?;
+        let layout = finding
+            .layout
+            .filter(|it| has_changed_field || !finding.fields.is_empty() && it.old.size != it.new.size)?;
         let sizes = [layout.old.size, layout.new.size];
-        let mut sides = [runs(&finding.fields, |it| Sides { old: &it.old, new: &it.new }), runs(&finding.fields, |it| Sides { old: &it.new, new: &it.old })];
+        let mut sides = [
+            runs(&finding.fields, |it| Sides { old: &it.old, new: &it.new }),
+            runs(&finding.fields, |it| Sides { old: &it.new, new: &it.old }),
+        ];
         let (short, long) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
         if short < long {
             let kind = if finding.is_breaking() { "overflow" } else { "room" };
@@ -64,17 +69,22 @@ let layout = finding.layout.filter(|it| has_changed_field || !finding.fields.is_
             sides[usize::from(sizes[1] == short)].push(beyond);
         }
 
-        let edges: BTreeSet<u64> = sides.iter().flatten().flat_map(|run| [run.start, run.end]).chain([0]).collect();
+        let edges: BTreeSet<u64> =
+            sides.iter().flatten().flat_map(|run| [run.start, run.end]).chain([0]).collect();
         let (mut axis, mut height, mut previous) = (BTreeMap::new(), 0, 0);
         for edge in edges {
-            height += if edge == 0 { 0 } else { (u64::from((edge - previous).ilog2()) * 4).max(LEAST_HEIGHT) };
+            height +=
+                if edge == 0 { 0 } else { (u64::from((edge - previous).ilog2()) * 4).max(LEAST_HEIGHT) };
             axis.insert(edge, height);
             previous = edge;
         }
         let at = |offset: u64| axis.range(..=offset).next_back().map_or(0, |(_, y)| *y);
         let ribbon = |run: &Run<'_>| {
             let start = run.other_start?;
-            Some(Ribbon { old: [at(run.start), at(run.end)], new: [at(start), at(start + (run.end - run.start))] })
+            Some(Ribbon {
+                old: [at(run.start), at(run.end)],
+                new: [at(start), at(start + (run.end - run.start))],
+            })
         };
         let ribbons = sides[0].iter().filter_map(ribbon).collect();
         let columns = sides.map(|runs| runs.iter().map(|run| run.band(at(run.start), at(run.end))).collect());
@@ -83,7 +93,10 @@ let layout = finding.layout.filter(|it| has_changed_field || !finding.fields.is_
 }
 
 /// `places` gives a field's place on the side to draw as `old`, and on the other as `new`.
-fn runs<'a>(fields: &'a [FieldChange], places: impl Fn(&'a FieldChange) -> Sides<&'a Option<Place>>) -> Vec<Run<'a>> {
+fn runs<'a>(
+    fields: &'a [FieldChange],
+    places: impl Fn(&'a FieldChange) -> Sides<&'a Option<Place>>,
+) -> Vec<Run<'a>> {
     let single = |field: &'a FieldChange| {
         let Sides { old: here, new: there } = places(field);
         let here = here.as_ref().filter(|place| place.size > 0)?;
@@ -93,7 +106,13 @@ fn runs<'a>(fields: &'a [FieldChange], places: impl Fn(&'a FieldChange) -> Sides
             change => change.name(),
         };
         let other_start = there.as_ref().filter(|_| kind == "moved").map(|place| place.offset);
-        Some(Run { kind, names: vec![&here.name], start: here.offset, end: here.offset + here.size, other_start })
+        Some(Run {
+            kind,
+            names: vec![&here.name],
+            start: here.offset,
+            end: here.offset + here.size,
+            other_start,
+        })
     };
     let mut singles: Vec<Run<'a>> = fields.iter().filter_map(single).collect();
     singles.sort_by_key(|run| run.start);
@@ -109,7 +128,8 @@ fn runs<'a>(fields: &'a [FieldChange], places: impl Fn(&'a FieldChange) -> Sides
     let shift = |run: &Run<'_>| run.other_start.map(|start| start.wrapping_sub(run.start));
     let mut merged = Vec::new();
     while let Some(first) = disjoint.first() {
-        let length = disjoint.iter().take_while(|run| run.kind == first.kind && shift(run) == shift(first)).count();
+        let length =
+            disjoint.iter().take_while(|run| run.kind == first.kind && shift(run) == shift(first)).count();
         let longest = match first.kind {
             "same" => 3,
             "moved" => 5,
@@ -154,7 +174,13 @@ impl<'a> Run<'a> {
         Band {
             kind: self.kind,
             label: format!("{}{cut}{rest}", name.chars().take(room).collect::<String>()),
-            tooltip: format!("{}, bytes {} to {}: {}", self.kind, self.start, self.end - 1, self.names.join(", ")),
+            tooltip: format!(
+                "{}, bytes {} to {}: {}",
+                self.kind,
+                self.start,
+                self.end - 1,
+                self.names.join(", ")
+            ),
             offset: self.start,
             end: self.end,
             top,

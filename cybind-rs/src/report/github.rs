@@ -26,7 +26,9 @@ pub fn annotations(comparison: &Comparison) -> String {
             lines.push(format!("Our bindings for {old} {}", remedy_sentence(bindings.old_code)));
             lines.push(format!("Our bindings for {new} {}", remedy_sentence(bindings.new_code)));
         }
-        lines.extend(finding.acknowledged.iter().map(|reason| format!("Acknowledged: {}", plain.prose(reason))));
+        lines.extend(
+            finding.acknowledged.iter().map(|reason| format!("Acknowledged: {}", plain.prose(reason))),
+        );
         let title = plain.text(&format!("{} {} ({})", finding.library, finding.item, finding.rule.id()));
         commands += &command(level, &title, &lines.join("\n"));
     }
@@ -35,5 +37,9 @@ pub fn annotations(comparison: &Comparison) -> String {
 
 fn command(level: &str, title: &str, message: &str) -> String {
     let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    format!("::{level} title={}::{}\n", escape(title).replace(':', "%3A").replace(',', "%2C"), escape(message))
+    format!(
+        "::{level} title={}::{}\n",
+        escape(title).replace(':', "%3A").replace(',', "%2C"),
+        escape(message)
+    )
 }

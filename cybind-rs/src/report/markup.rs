@@ -26,7 +26,9 @@ impl Markup {
         match self {
             Self::Plain => self.text(code),
             // A code span can hold neither a backtick nor, in a table, a bar.
-            Self::Markdown if !code.is_empty() && !code.contains(['`', '|']) => format!("`{}`", printable(code)),
+            Self::Markdown if !code.is_empty() && !code.contains(['`', '|']) => {
+                format!("`{}`", printable(code))
+            }
             Self::Markdown | Self::Html => format!("<code>{}</code>", self.text(code)),
         }
     }
@@ -34,7 +36,9 @@ impl Markup {
     /// A sentence whose backticks mark code.
     pub fn prose(self, sentence: &str) -> String {
         let parts = sentence.split('`').enumerate();
-        parts.map(|(position, part)| if position % 2 == 0 { self.text(part) } else { self.code(part) }).collect()
+        parts
+            .map(|(position, part)| if position % 2 == 0 { self.text(part) } else { self.code(part) })
+            .collect()
     }
 
     /// The name of a side: a release, or a folder's path.
@@ -46,11 +50,15 @@ impl Markup {
 
 /// Spells out what would start a line, drive a terminal or reverse the text around it.
 fn printable(text: &str) -> Cow<'_, str> {
-    let is_hidden = |letter: char| letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let is_hidden = |letter: char| {
+        letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
     if !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }
-    let spell = |letter: char| if is_hidden(letter) { letter.escape_default().to_string() } else { letter.to_string() };
+    let spell = |letter: char| {
+        if is_hidden(letter) { letter.escape_default().to_string() } else { letter.to_string() }
+    };
     Cow::Owned(text.chars().map(spell).collect())
 }
 

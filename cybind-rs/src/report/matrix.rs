@@ -58,7 +58,10 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     }
     let releases = &matrix.releases[..];
     let mut cell = |bindings, library| cells.remove(&(bindings, library)).unwrap_or_else(|| "=".to_owned());
-    let rows = releases.iter().map(|&row| (row, releases.iter().map(|&column| cell(row, column)).collect())).collect();
+    let rows = releases
+        .iter()
+        .map(|&row| (row, releases.iter().map(|&column| cell(row, column)).collect()))
+        .collect();
     let page = Page { title: Markup::Markdown.text(title), releases, rows, reasons: all_reasons };
     templates.render("reports/matrix.md", page)
 }
@@ -67,7 +70,10 @@ fn reasons(pair: &Pair, library: &str, steps: &[Step]) -> Reasons {
     let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for finding in &pair.breaking {
         if let Some(bindings) = finding.bindings {
-            groups.entry((finding.rule, bindings.old_code, bindings.new_code)).or_default().push(&finding.item);
+            groups
+                .entry((finding.rule, bindings.old_code, bindings.new_code))
+                .or_default()
+                .push(&finding.item);
         }
     }
     let lines = groups.into_iter().map(|((rule, old_code, new_code), items)| Reason {
@@ -80,7 +86,9 @@ fn reasons(pair: &Pair, library: &str, steps: &[Step]) -> Reasons {
     let explains = |finding: &Finding| finding.library == library && items.contains(finding.item.as_str());
     let between = steps.iter().filter(|step| pair.old <= step.old && step.new <= pair.new);
     let reports = between
-        .filter(|step| step.comparison.findings.iter().take_while(|it| it.severity <= Severity::Source).any(explains))
+        .filter(|step| {
+            step.comparison.findings.iter().take_while(|it| it.severity <= Severity::Source).any(explains)
+        })
         .map(|step| format!("[{} to {}]({})", step.old, step.new, step_file(step)));
     Reasons { lines: lines.collect(), reports: reports.collect() }
 }
@@ -89,7 +97,7 @@ fn word(remedy: Remedy) -> &'static str {
     match remedy {
         Remedy::Unguarded => "unguarded",
         Remedy::OtherFile => "other file",
-Remedy::Refuse => "refuse",
+        Remedy::Refuse => "refuse",
         Remedy::Translate => "translate",
         Remedy::OldSymbolKept => "kept",
         Remedy::Unaffected => "ok",

@@ -57,7 +57,9 @@ pub fn render(comparison: &Comparison, format: Format, templates: &Templates) ->
         Format::Text => Ok(text::report(&Report::new(comparison, Markup::Plain, text::MOST_NAMES))),
         Format::Markdown => markdown(comparison, templates),
         Format::Json => json(comparison),
-        Format::Html => templates.render("reports/diff.html", Report::new(comparison, Markup::Html, usize::MAX)),
+        Format::Html => {
+            templates.render("reports/diff.html", Report::new(comparison, Markup::Html, usize::MAX))
+        }
         Format::Github => Ok(github::annotations(comparison)),
     }
 }

@@ -28,10 +28,14 @@ pub struct ProjectReports {
 
 pub fn project_reports(specs: &Specs, models: &Models, templates: &Templates) -> Result<ProjectReports> {
     let diff::Review { steps, matrices, unacknowledged } = diff::review(specs, models)?;
-    let step_page = |step: &Step| Ok((format!("{FOLDER}/{}", step_file(step)), markdown(&step.comparison, templates)?));
+    let step_page =
+        |step: &Step| Ok((format!("{FOLDER}/{}", step_file(step)), markdown(&step.comparison, templates)?));
     let matrix_page = |matrix: &Matrix| {
         let title = specs.library(&matrix.library).map_or(&matrix.library, |spec| &spec.about.title);
-        Ok((format!("{FOLDER}/matrix-{}.md", matrix.library), matrix::render(matrix, title, &steps, templates)?))
+        Ok((
+            format!("{FOLDER}/matrix-{}.md", matrix.library),
+            matrix::render(matrix, title, &steps, templates)?,
+        ))
     };
     let matrix_pages = matrices.par_iter().filter(|matrix| matrix.releases.len() > 1).map(matrix_page);
     let pages: Vec<Result<(String, String)>> = steps.par_iter().map(step_page).chain(matrix_pages).collect();
@@ -45,7 +49,8 @@ impl ProjectReports {
         let mut summary = format!("{} since {}: {}\n", step.new, step.old, headline(&step.comparison));
         let glance = Report::new(&step.comparison, Markup::Plain, MOST_IN_SUMMARY).glance;
         for row in &glance.shown {
-            let functions = if row.others.is_empty() { String::new() } else { format!(", in {}", row.others) };
+            let functions =
+                if row.others.is_empty() { String::new() } else { format!(", in {}", row.others) };
             _ = writeln!(summary, "  breaking: {} {}: {}{functions}", row.library, row.item, row.summary);
         }
         if glance.more > 0 {

@@ -20,7 +20,12 @@ pub fn report(report: &Report) -> String {
     let mut page = Page::default();
     page.line(0, &format!("{BOLD}{} to {}{BOLD:#}: {}", report.old, report.new, report.headline));
     page.table(Severity::Breaking, "Breaking", &report.glance, "in");
-    page.table(Severity::Compatible, "Compatible: grown inside a parent that keeps its size", &report.held, "held by");
+    page.table(
+        Severity::Compatible,
+        "Compatible: grown inside a parent that keeps its size",
+        &report.held,
+        "held by",
+    );
     for story in &report.stories.shown {
         page.story(story);
     }
@@ -42,7 +47,10 @@ pub fn history(name: &str, timelines: &[Timeline]) -> String {
     let mut page = Page::default();
     for timeline in timelines {
         let gap = if page.0.is_empty() { "" } else { "\n" };
-        page.line(0, &format!("{gap}{BOLD}{}{BOLD:#} in {}", plain.text(name), plain.text(&timeline.library)));
+        page.line(
+            0,
+            &format!("{gap}{BOLD}{}{BOLD:#} in {}", plain.text(name), plain.text(&timeline.library)),
+        );
         for span in &timeline.spans {
             let (first, last) = (span.first, span.last);
             let releases = if first == last { first.to_string() } else { format!("{first} to {last}") };
@@ -52,7 +60,10 @@ pub fn history(name: &str, timelines: &[Timeline]) -> String {
                 let (style, severity) = (style(finding.severity), finding.severity.name());
                 let item = if finding.item == name { String::new() } else { format!("`{}`: ", finding.item) };
                 let summary = plain.prose(&format!("{item}{}", finding.summary));
-                page.line(16, &format!("{style}{severity}{style:#} {summary} {DIM}[{}]{DIM:#}", finding.rule.id()));
+                page.line(
+                    16,
+                    &format!("{style}{severity}{style:#} {summary} {DIM}[{}]{DIM:#}", finding.rule.id()),
+                );
             }
         }
     }
@@ -112,7 +123,10 @@ impl Page {
         let summaries = widest(&rows.shown, |row| if row.others.is_empty() { "" } else { &row.summary });
         for Row { library, item, summary, others, .. } in &rows.shown {
             let others = if others.is_empty() { String::new() } else { format!("{preposition} {others}") };
-            self.line(2, &format!("{library:libraries$}  {BOLD}{item:items$}{BOLD:#}  {summary:summaries$}  {others}"));
+            self.line(
+                2,
+                &format!("{library:libraries$}  {BOLD}{item:items$}{BOLD:#}  {summary:summaries$}  {others}"),
+            );
         }
         self.more(2, rows.more);
     }
@@ -129,7 +143,10 @@ impl Page {
     }
 
     fn row(&mut self, prefix: &str, row: &Row) {
-        self.line(2, &format!("{prefix}{BOLD}{}{BOLD:#}: {} {DIM}[{}]{DIM:#}", row.item, row.summary, row.rule));
+        self.line(
+            2,
+            &format!("{prefix}{BOLD}{}{BOLD:#}: {} {DIM}[{}]{DIM:#}", row.item, row.summary, row.rule),
+        );
         for (sign, declaration) in ["-", "+"].iter().zip(&row.declarations) {
             self.line(4 + prefix.len(), &format!("{sign} {declaration}"));
         }
@@ -145,7 +162,10 @@ impl Page {
             for field in fields {
                 let arrow = if field.old.is_empty() || field.new.is_empty() { "" } else { " → " };
                 let (change, name) = (field.change, &field.name);
-                self.line(6, &format!("{change:9} {name:width$}  {DIM}{}{arrow}{}{DIM:#}", field.old, field.new));
+                self.line(
+                    6,
+                    &format!("{change:9} {name:width$}  {DIM}{}{arrow}{}{DIM:#}", field.old, field.new),
+                );
             }
             self.more(6, entry.fields.more);
         }

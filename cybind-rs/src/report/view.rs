@@ -7,7 +7,9 @@ use serde::Serialize;
 use super::byte_map::ByteMap;
 use super::markup::Markup;
 use crate::console::counted;
-use crate::diff::{Change, Comparison, FieldChange, Finding, Place, Remedy, Rule, Severity, layout_change, listed};
+use crate::diff::{
+    Change, Comparison, FieldChange, Finding, Place, Remedy, Rule, Severity, layout_change, listed,
+};
 
 const MOST_FUNCTIONS: usize = 8;
 
@@ -101,7 +103,8 @@ impl Report {
         let (old, new) = (markup.label(&comparison.old), markup.label(&comparison.new));
         let builder = Builder { markup, most, old: old.clone(), new: new.clone() };
         let of = |severity| comparison.findings.iter().filter(move |finding| finding.severity == severity);
-        let (held, compatible): (Vec<_>, Vec<_>) = of(Severity::Compatible).partition(|it| it.rule == Rule::GrowthHeld);
+        let (held, compatible): (Vec<_>, Vec<_>) =
+            of(Severity::Compatible).partition(|it| it.rule == Rule::GrowthHeld);
         let stories = stories(comparison);
         Self {
             title: markup.text(&format!("{} to {}", comparison.old, comparison.new)),
@@ -138,7 +141,8 @@ pub fn stories(comparison: &Comparison) -> Vec<Vec<&Finding>> {
             (true, true) => other.root() == finding.root(),
             _ => other.rule == finding.rule && other.acknowledged == finding.acknowledged,
         };
-        match stories.iter_mut().find(|story| story[0].library == finding.library && has_same_cause(story[0])) {
+        match stories.iter_mut().find(|story| story[0].library == finding.library && has_same_cause(story[0]))
+        {
             Some(story) => story.push(finding),
             None => stories.push(vec![finding]),
         }
@@ -156,7 +160,7 @@ pub fn remedy_sentence(remedy: Remedy) -> &'static str {
     match remedy {
         Remedy::Unguarded => "do not guard against it",
         Remedy::OtherFile => "refuse to load the other release's library, whose file has another name",
-Remedy::Refuse => "refuse, with an error, what the library cannot serve",
+        Remedy::Refuse => "refuse, with an error, what the library cannot serve",
         Remedy::Translate => "translate between the layouts",
         Remedy::OldSymbolKept => "need do nothing, because the vendor keeps the old symbol",
         Remedy::Unaffected => "are not affected",
@@ -178,7 +182,11 @@ impl Builder {
             rule: finding.rule.id(),
             meaning: finding.rule.meaning(),
             summary: self.markup.prose(&finding.summary),
-            others: if most == 0 { String::new() } else { self.markup.prose(&listed(&finding.functions, most)) },
+            others: if most == 0 {
+                String::new()
+            } else {
+                self.markup.prose(&listed(&finding.functions, most))
+            },
             declarations: Vec::new(),
             map: None,
         }
@@ -212,7 +220,8 @@ impl Builder {
     }
 
     fn held(&self, finding: &Finding) -> Row {
-        let holders = finding.held_by.iter().map(|holder| format!("`{}` ({} bytes)", holder.item, holder.size));
+        let holders =
+            finding.held_by.iter().map(|holder| format!("`{}` ({} bytes)", holder.item, holder.size));
         let layout = finding.layout.map(layout_change).filter(|change| !change.is_empty());
         Row {
             summary: self.markup.prose(layout.as_ref().unwrap_or(&finding.summary)),
@@ -225,7 +234,8 @@ impl Builder {
         let mut entries = self.list(story, |finding| Entry {
             row: self.row(finding),
             notes: self.notes(finding),
-            fields: self.list(finding.fields.iter().filter(|it| it.change != Change::Same), |it| self.field(it)),
+            fields: self
+                .list(finding.fields.iter().filter(|it| it.change != Change::Same), |it| self.field(it)),
         });
         let mut notes = self.notes(story[0]);
         notes.retain(|note| entries.shown.iter().all(|entry| entry.notes.contains(note)));
@@ -238,7 +248,12 @@ impl Builder {
             }
             _ => series_title(story),
         };
-        Story { library: self.markup.text(&story[0].library), title: self.markup.prose(&title), entries, notes }
+        Story {
+            library: self.markup.text(&story[0].library),
+            title: self.markup.prose(&title),
+            entries,
+            notes,
+        }
     }
 
     fn notes(&self, finding: &Finding) -> Vec<Note> {
@@ -271,8 +286,12 @@ impl Builder {
 
     fn field(&self, field: &FieldChange) -> FieldRow {
         let place = |place: &Option<Place>| match place {
-            Some(Place { ty, bits: Some(bits), .. }) => format!("`{ty}:{}` at bit {}", bits.width, bits.offset),
-            Some(Place { ty, offset, size, .. }) => format!("`{ty}` at {offset}, {}", counted(*size as usize, "byte")),
+            Some(Place { ty, bits: Some(bits), .. }) => {
+                format!("`{ty}:{}` at bit {}", bits.width, bits.offset)
+            }
+            Some(Place { ty, offset, size, .. }) => {
+                format!("`{ty}` at {offset}, {}", counted(*size as usize, "byte"))
+            }
             None => String::new(),
         };
         FieldRow {

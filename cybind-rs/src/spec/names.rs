@@ -35,7 +35,11 @@ pub fn check_library_name(name: &str) -> Result<()> {
 
 fn check_module_name(name: &str, taken: &[&str]) -> Result<()> {
     let is_lower_case = !name.contains(|letter: char| letter.is_ascii_uppercase());
-    if is_made_of(name, "_") && is_lower_case && syn::parse_str::<syn::Ident>(name).is_ok() && !taken.contains(&name) {
+    if is_made_of(name, "_")
+        && is_lower_case
+        && syn::parse_str::<syn::Ident>(name).is_ok()
+        && !taken.contains(&name)
+    {
         return Ok(());
     }
     Err(Error::new(format!("`{name}` cannot name a module"))

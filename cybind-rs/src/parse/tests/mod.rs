@@ -21,7 +21,8 @@ const PROJECT: &str = "format = 1\n[crate]\nname = 'c'\nversion = '0.1.0'\ndescr
 
 /// Parses `header` beside another library, `other.h`. `keys` are more lines of `[library]`.
 fn parse_in(folder: &Path, header: &str, keys: &str) -> Result<Library> {
-    static PARSER: LazyLock<Parser> = LazyLock::new(|| crate::toolkit::with_libclang(false, Parser::load).unwrap());
+    static PARSER: LazyLock<Parser> =
+        LazyLock::new(|| crate::toolkit::with_libclang(false, Parser::load).unwrap());
     let spec = |header: &str, keys: &str| {
         format!(
             "format = 1\n[library]\ntitle = ''\nheaders = ['{header}']\nfile = [{{ linux = 'l' }}]\n{keys}"
