@@ -200,6 +200,10 @@ pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result
 /// - No transfer is in flight: older libraries apply the setting at once.
 #[inline]
 pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
+    symbols::cuFileDriverSetMaxCacheSize.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(
+        &symbols::cuFileDriverSetMaxCacheSize,
+    )?;
     let status = unsafe { sys::cuFileDriverSetMaxCacheSize(max_cache_size) };
     checked(&symbols::cuFileDriverSetMaxCacheSize, status, ())
 }
@@ -213,6 +217,10 @@ pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
 /// - No transfer is in flight: older libraries apply the setting at once.
 #[inline]
 pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<()> {
+    symbols::cuFileDriverSetMaxPinnedMemSize.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(
+        &symbols::cuFileDriverSetMaxPinnedMemSize,
+    )?;
     let status = unsafe { sys::cuFileDriverSetMaxPinnedMemSize(max_pinned_size) };
     checked(&symbols::cuFileDriverSetMaxPinnedMemSize, status, ())
 }
@@ -226,8 +234,6 @@ pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<(
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
-    symbols::cuFileBatchIOSetUp.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileBatchIOSetUp)?;
     let mut batch_idp: CUfileBatchHandle_t = Default::default();
     let status = unsafe { sys::cuFileBatchIOSetUp(&mut batch_idp, nr) };
     checked(&symbols::cuFileBatchIOSetUp, status, batch_idp)
@@ -388,8 +394,6 @@ pub unsafe fn write_async(
 ///   destroyed.
 #[inline]
 pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
-    symbols::cuFileStreamRegister.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileStreamRegister)?;
     let status = unsafe { sys::cuFileStreamRegister(stream, flags) };
     checked(&symbols::cuFileStreamRegister, status, ())
 }

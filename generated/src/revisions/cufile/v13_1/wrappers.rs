@@ -65,10 +65,6 @@ pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
 pub fn driver_get_p2p_flags(
     status_flag: CUfileDriverStatusFlags_t,
 ) -> Result<CUfileP2PFlags_t> {
-    symbols::cuFileDriverGetP2PFlags.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(
-        &symbols::cuFileDriverGetP2PFlags,
-    )?;
     let mut p2p_flags: CUfileP2PFlags_t = Default::default();
     let status = unsafe { sys::cuFileDriverGetP2PFlags(status_flag, &mut p2p_flags) };
     checked(&symbols::cuFileDriverGetP2PFlags, status, p2p_flags)
@@ -86,10 +82,6 @@ pub unsafe fn driver_set_p2p_flags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: CUfileP2PFlags_t,
 ) -> Result<()> {
-    symbols::cuFileDriverSetP2PFlags.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(
-        &symbols::cuFileDriverSetP2PFlags,
-    )?;
     let status = unsafe { sys::cuFileDriverSetP2PFlags(status_flag, p2p_flags) };
     checked(&symbols::cuFileDriverSetP2PFlags, status, ())
 }
