@@ -56,17 +56,16 @@ pub struct Status {
 /// The names and hints of one library's status codes.
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 pub(crate) struct StatusTable {
-    pub names: &'static [(i64, &'static str)],
+    pub names: &'static str,
     pub hints: &'static [(i64, &'static str)],
 }
 
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 impl StatusTable {
     pub fn describe(&self, code: i32) -> Status {
-        let find = |table: &[(i64, &'static str)]| {
-            table.iter().find(|(known, _)| *known as i32 == code).map(|(_, text)| *text)
-        };
-        Status { code, name: find(self.names), hint: find(self.hints) }
+        let name = crate::support::name_of(self.names, |known| known as i32 == code);
+        let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
+        Status { code, name, hint }
     }
 
     #[cold]
@@ -77,6 +76,7 @@ impl StatusTable {
 
 impl Error {
     /// The status code, if the function returned one. Compare it with a constant's `.0`.
+    #[inline]
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Status { status, .. } => Some(status.code),
@@ -120,12 +120,14 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl From<LoadError> for Error {
+    #[inline]
     fn from(error: LoadError) -> Self {
         Self::Load(error)
     }
 }
 
 impl From<Error> for io::Error {
+    #[inline]
     fn from(error: Error) -> Self {
         match &error {
             Error::Os { source, .. } => Self::new(source.kind(), error),

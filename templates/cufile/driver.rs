@@ -20,12 +20,14 @@ impl Driver {
     ///
     /// Besides cuFile's own errors, [`Error::Rejected`](crate::Error::Rejected) where the library would
     /// hang because `/proc/modules` cannot be opened.
+    #[inline]
     pub fn open() -> Result<Self> {
         opening::hold(|| matches!(super::use_count(), Ok(0)), super::driver_open)?;
         Ok(Self(()))
     }
 
     /// The limits and features in force.
+    #[inline]
     pub fn properties(&self) -> Result<sys::CUfileDrvProps_t> {
         super::driver_get_properties()
     }
@@ -45,6 +47,7 @@ impl Driver {
 {% if "cuFileExportPCIeTopology" in declared %}
 
     /// Writes the PCIe topology that cuFile found to a JSON file.
+    #[inline]
     pub fn export_pcie_topology(&self, path: &CStr) -> Result<()> {
         // SAFETY: the driver is open.
         unsafe { super::export_pcie_topology(path) }
@@ -54,6 +57,7 @@ impl Driver {
 
     /// Starts counting, for the whole process. `level` is 1 for totals, 2 to add histograms of sizes,
     /// and 3 to add figures for each GPU.
+    #[inline]
     pub fn start_stats(&self, level: i32) -> Result<Stats> {
         super::set_stats_level(level)?;
         super::stats_start()?;
@@ -69,26 +73,31 @@ pub struct Stats(());
 
 impl Stats {
     /// Counts of operations and bytes, with latencies.
+    #[inline]
     pub fn level1(&self) -> Result<sys::CUfileStatsLevel1_t> {
         super::get_stats_l1()
     }
 
     /// Level 1 and histograms of sizes. Needs level 2 or 3.
+    #[inline]
     pub fn level2(&self) -> Result<sys::CUfileStatsLevel2_t> {
         super::get_stats_l2()
     }
 
     /// Level 2 and figures for each GPU. Needs level 3.
+    #[inline]
     pub fn level3(&self) -> Result<sys::CUfileStatsLevel3_t> {
         super::get_stats_l3()
     }
 
     /// Sets the counters to zero.
+    #[inline]
     pub fn reset(&self) -> Result<()> {
         super::stats_reset()
     }
 
     /// Stops counting.
+    #[inline]
     pub fn stop(self) -> Result<()> {
         super::stats_stop()
     }
@@ -125,10 +134,12 @@ impl Parameter for sys::CUFile{{ kind }}ConfigParameter_t {
     type Value = {{ value }};
     type Setting<'a> = {{ setting }};
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_{{ suffix }}(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_{{ suffix }}(self, value)
     }

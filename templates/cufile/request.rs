@@ -33,11 +33,13 @@ pub struct Completion {
 
 impl Request {
     /// Fills `buffer`, for its length, from `offset` in the file.
+    #[inline]
     pub fn read(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_READ, buffer, offset)
     }
 
     /// Writes `buffer` at `offset` in the file.
+    #[inline]
     pub fn write(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_WRITE, buffer, offset)
     }
@@ -51,6 +53,7 @@ impl Request {
     /// The `size` bytes at `buffer_offset` after `buffer` stay {{ access }}, and nothing else {{ conflict }} them,
     /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
     /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    #[inline]
     pub unsafe fn {{ verb }}_raw(
         file: &RegisteredFile,
         buffer: *{{ "mut" if verb == "read" else "const" }} c_void,
@@ -63,6 +66,7 @@ impl Request {
     }
 {% endfor %}
 
+    #[inline]
     fn owning(file: &RegisteredFile, opcode: sys::CUfileOpcode_t, mut buffer: Vec<u8>, offset: u64) -> Self {
         let (base, size) = (buffer.as_mut_ptr().cast(), buffer.len());
         Self { file: file.clone(), opcode, base, size, buffer_offset: 0, offset, buffer }
@@ -70,6 +74,7 @@ impl Request {
 
     /// The offset to submit, or the result of a request that the library must not see: it reports no
     /// end for an empty one, and fails a whole batch for one bad entry.
+    #[inline]
     pub(super) fn screen(&self, function: &'static str) -> Result<i64, Result<usize>> {
         if !self.file.allows(self.opcode) {
             let direction = if self.opcode == sys::CUFILE_READ { "reading" } else { "writing" };
@@ -82,6 +87,7 @@ impl Request {
     }
 
     /// The library must be done with the request.
+    #[inline]
     pub(super) fn complete(self, result: Result<usize>) -> Completion {
         Completion { result, requested: self.size, buffer: self.buffer }
     }
@@ -89,11 +95,13 @@ impl Request {
 
 impl Completion {
     /// Whether it succeeded with fewer bytes than it asked for, as a read at the end of the file does.
+    #[inline]
     pub fn is_short(&self) -> bool {
         matches!(self.result, Ok(count) if count < self.requested)
     }
 
     /// The part of the host buffer that was transferred.
+    #[inline]
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
         self.buffer.truncate(self.result?);
         Ok(self.buffer)
@@ -102,6 +110,7 @@ impl Completion {
 
 // Neither prints its buffer: it can be huge, and the library may be writing a request's.
 impl fmt::Debug for Request {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Request")
@@ -113,6 +122,7 @@ impl fmt::Debug for Request {
 }
 
 impl fmt::Debug for Completion {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Completion")

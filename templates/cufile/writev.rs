@@ -4,6 +4,7 @@ use crate::Result;
 use crate::libraries::cufile::transfer;
 
 {{ transfer("cuFileWritev", reads=false, vectored=true) }}
+#[inline]
 pub unsafe fn writev(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],
@@ -11,7 +12,7 @@ pub unsafe fn writev(
     flags: u32,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffers.
-    transfer::run_vectored(&symbols::cuFileWritev, iov, |buffer| buffer.len, |iov| unsafe {
+    transfer::run_vectored(symbols::cuFileWritev, iov, |buffer| buffer.len, |iov| unsafe {
         sys::cuFileWritev(handle, iov.as_ptr(), iov.len(), file_offset, flags)
     })
 }

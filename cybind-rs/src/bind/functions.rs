@@ -18,6 +18,8 @@ pub struct FunctionBinding<'a> {
     pub symbol: &'a str,
     pub variant: Option<&'a str>,
     pub origin: Origin<'a>,
+    /// That of the first type in its signature that has one.
+    pub topic: Option<&'a str>,
     /// The first release with this symbol.
     pub since: Release,
     pub fallback: Fallback<'a>,
@@ -81,7 +83,16 @@ impl<'a> Binder<'a> {
                            variant: Option<&'a str>,
                            fallback: Fallback<'a>,
                            wrapping: Wrapping<'a>| {
-                FunctionBinding { item, symbol, variant, origin, since: origin.release, fallback, wrapping }
+                FunctionBinding {
+                    item,
+                    symbol,
+                    variant,
+                    origin,
+                    topic: None,
+                    since: origin.release,
+                    fallback,
+                    wrapping,
+                }
             };
             let Some(function) = function else {
                 let wrapping = Wrapping::SysOnly("It is a global variable.".to_owned());

@@ -7,6 +7,7 @@ mod hazards;
 mod layout;
 pub mod names;
 mod status;
+mod topics;
 mod types;
 mod unmatched;
 mod wrappers;
@@ -125,12 +126,18 @@ fn assign_origins(modules: &mut [Module<'_>]) {
         }
     }
     let mut constants = FirstSeen::default();
+    let mut statuses = FirstSeen::default();
     let mut functions = functions::Origins::default();
+    let mut topics = topics::Topics::default();
     for module in modules {
         for constant in &mut module.constants {
             constant.origin = constants.claim(constant.identity(module.view), constant.origin);
         }
+        if let Some(status) = &mut module.status {
+            status.origin = statuses.claim(status.identity(module.view), status.origin);
+        }
         functions.assign(module.view, &module.file, &mut module.functions);
+        topics.assign(module);
     }
 }
 

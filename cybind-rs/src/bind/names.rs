@@ -86,9 +86,9 @@ const KEYWORDS: &[&str] = &[
 #[rustfmt::skip]
 const IN_USE: &[&str] = &[
     "CStr", "CString", "Default", "Err", "Missing", "None", "Ok", "Option", "Result", "Some", "Vec", "bool",
-    "c_char", "c_int", "c_long", "c_uint", "c_ulong", "c_void", "core", "f32", "f64", "i128", "i16", "i32",
-    "i64", "i8", "isize", "names", "str", "support", "symbols", "sys", "u128", "u16", "u32", "u64", "u8",
-    "usize",
+    "c_char", "c_int", "c_long", "c_uint", "c_ulong", "c_void", "checked", "core", "f32", "f64", "i128",
+    "i16", "i32", "i64", "i8", "isize", "names", "str", "support", "symbols", "sys", "u128", "u16", "u32",
+    "u64", "u8", "unavailable", "usize",
 ];
 
 /// A field's, parameter's or method's name: keywords end in `_`.

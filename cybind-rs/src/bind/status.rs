@@ -1,13 +1,17 @@
 //! How a library's functions report failure.
 
+use std::hash::Hash;
+
 use toml::Spanned;
 
 use super::Binder;
 use crate::error::Result;
+use crate::history::{Origin, View};
 use crate::model::{Index, Item, Kind, Target, Type};
 use crate::spec::StatusSpec;
 
 pub struct Status<'a> {
+    pub origin: Origin<'a>,
     pub ty: Type,
     pub code: Code<'a>,
     /// A second code, and the value of the first that makes it count.
@@ -26,7 +30,12 @@ pub struct Code<'a> {
     pub definition: Option<&'a Item>,
 }
 
-impl Status<'_> {
+impl<'a> Status<'a> {
+    pub(super) fn identity(&self, view: &View<'a>) -> impl Hash + Eq + use<'a> {
+        let codes = (self.success, self.failure, self.missing, self.cause.as_ref().map(|(_, when)| *when));
+        (self.origin.library, view.revisions_in([&self.ty]), codes)
+    }
+
     /// A typedef of an integer is a status only under its own name; an enum or struct under any.
     pub fn is(&self, index: &Index<'_>, ty: &Type) -> bool {
         *ty == self.ty || index.definition(ty).is_some() && index.resolve(ty) == index.resolve(&self.ty)
@@ -41,6 +50,7 @@ impl<'a> Binder<'a> {
             None => None,
         };
         Ok(Status {
+            origin: self.origin(),
             code: self.code(spec, &ty, spec.field.as_ref())?,
             cause,
             success: self.integer(&spec.success)?,

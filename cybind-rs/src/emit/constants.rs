@@ -12,9 +12,8 @@ use super::types::newtype_of;
 use crate::bind::{ConstantBinding, names};
 use crate::model::{Kind, Primitive, Target, Type, Value};
 
-pub fn definitions(scope: &Scope<'_>) -> TokenStream {
-    let own = scope.module.constants.iter().filter(|constant| constant.origin == scope.origin);
-    own.map(|constant| definition(scope, constant)).collect()
+pub fn definitions(scope: &Scope<'_>, constants: &[&ConstantBinding<'_>]) -> TokenStream {
+    constants.iter().map(|constant| definition(scope, constant)).collect()
 }
 
 fn definition(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> TokenStream {

@@ -8,15 +8,16 @@ use quote::quote;
 use super::docs::{Doc, escape};
 use super::format::{ident, rust_file};
 use super::handwritten::Handwritten;
-use super::scope::{Imports, Layer, Scope};
-use super::{Files, loading, status, wrappers};
+use super::scope::{Scope, TypeUnits};
+use super::unit::{Imports, Unit};
+use super::{Files, loading, wrappers};
 use crate::bind::{Module, Wrapping, names};
 use crate::error::Result;
 use crate::skew;
 use crate::spec::Specs;
 
 pub fn files(specs: &Specs, module: &Module<'_>, handwritten: &Handwritten<'_>) -> Result<Files> {
-    let scope = Scope::new(specs, module, Layer::Wrappers);
+    let scope = Scope::new(specs, module, TypeUnits::new(module), None);
     let folder = format!("src/{}/{}", scope.origin.release.module(), scope.origin.library);
     let children = handwritten.children.get(&scope.origin);
     [("sys.rs", sys(&scope)), ("mod.rs", library(&scope, children))]
@@ -52,10 +53,8 @@ fn sys(scope: &Scope<'_>) -> TokenStream {
     let module = scope.module;
     let mut exports = ByVariant::new();
     let plain = exports.entry(None).or_default();
-    let types =
-        module.types.iter().filter(|ty| ty.exported).map(|ty| (Layer::Types.of(ty.origin), &*ty.item.name));
-    let constants =
-        module.constants.iter().map(|constant| (Layer::Constants.of(constant.origin), constant.name));
+    let types = module.types.iter().filter(|ty| ty.exported).map(|ty| (Unit::of_type(ty), &*ty.item.name));
+    let constants = module.constants.iter().map(|constant| (Unit::of_constant(constant), constant.name));
     for (unit, name) in types.chain(constants) {
         let name = names::item(name);
         plain.add(unit, &name, &name);
@@ -68,7 +67,7 @@ fn sys(scope: &Scope<'_>) -> TokenStream {
         let (imports, defined) =
             (exports.entry(binding.variant).or_default(), names::item(binding.defined_as()));
         for name in other_names.into_iter().chain([binding.item.name.as_str()]) {
-            imports.add(Layer::Functions.of(binding.origin), &defined, &names::item(name));
+            imports.add(Unit::of_function(binding), &defined, &names::item(name));
         }
     }
     let doc = Doc::default()
@@ -82,9 +81,11 @@ fn sys(scope: &Scope<'_>) -> TokenStream {
 fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) -> TokenStream {
     let mut exports = ByVariant::new();
     for binding in &scope.module.functions {
-        if let Wrapping::Generated { wrapper, origin } = &binding.wrapping {
+        if let (Wrapping::Generated { wrapper, .. }, Some(unit)) =
+            (&binding.wrapping, Unit::of_wrapper(binding))
+        {
             let imports = exports.entry(binding.variant).or_default();
-            imports.add(Layer::Wrappers.of(*origin), &wrappers::defined_as(binding, wrapper), &wrapper.name);
+            imports.add(unit, &wrappers::defined_as(binding, wrapper), &wrapper.name);
         }
     }
     let title = format!(
@@ -118,10 +119,12 @@ fn queries(scope: &Scope<'_>) -> TokenStream {
             /// # Safety
             ///
             /// Every struct of the loaded library has the layout that it has in `like`.
+            #[inline]
             pub unsafe fn assume_compatible(like: &str) -> Result<()> {
                 unsafe { LIBRARY.assume_compatible(like) }
             }
             /// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
+            #[inline]
             pub fn has_field(record: &str, field: &str) -> Result<bool> {
                 LIBRARY.has_field(record, field)
             }
@@ -130,14 +133,17 @@ fn queries(scope: &Scope<'_>) -> TokenStream {
     quote! {
         use crate::libraries::#library::loading::#file as LIBRARY;
         /// The version that the loaded library reports. Loads it if need be.
+        #[inline]
         pub fn loaded_version() -> Result<crate::Version> {
             LIBRARY.version()
         }
         /// The file that the library was loaded from. Loads it if need be.
+        #[inline]
         pub fn loaded_path() -> Result<std::path::PathBuf> {
             LIBRARY.path()
         }
         /// Whether the C function of this name can be called with the library on this machine.
+        #[inline]
         pub fn is_available(function: &str) -> bool {
             const RENAMES: &[&str] = &[#(#renames),*];
             LIBRARY.offers(crate::support::symbol_of(function, RENAMES), #release)
@@ -150,14 +156,13 @@ fn handwritten_modules(scope: &Scope<'_>, children: &BTreeMap<String, String>) -
     let mut symbols = Imports::default();
     for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
         let name = names::item(&binding.item.name);
-        symbols.add(Layer::Functions.of(binding.origin), &name, &name);
+        symbols.add(Unit::of_symbol(binding), &name, &name);
     }
-    let symbols = symbols.tokens(quote!(pub(super)), quote!(::symbols));
-    let check = scope.module.status.as_ref().map(|status| status::check(scope, status)).into_iter();
-    let imports = scope.type_imports();
+    let symbols = symbols.namespace("symbols", quote!(::symbols));
+    let check = scope.module.status.iter().map(|status| Unit::of_status(status).path());
     let children = children.iter().map(|(name, file)| {
         let (name, path) = (ident(name), file.replacen("src/", "../../", 1));
         quote!(#[path = #path] #[allow(clippy::duplicate_mod)] mod #name; pub use #name::*;)
     });
-    quote!(#(#children)* #imports #(#[allow(dead_code)] #check)* #[allow(unused_imports)] mod symbols { #symbols })
+    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check;)* #[allow(unused_imports)] #symbols)
 }

@@ -18,6 +18,13 @@ pub fn number(value: impl Into<i128>) -> TokenStream {
     if value < 0 { quote!(-#magnitude) } else { quote!(#magnitude) }
 }
 
+/// A string with a line of words for each row, which compiles much faster than an array.
+pub fn text_table<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Literal {
+    let word = |word: String| word.replace(char::is_whitespace, "\u{fffd}").escape_default().to_string();
+    let lines: String = rows.map(|row| format!("\n    {}\\n\\", row.map(word).join(" "))).collect();
+    format!("\"\\{lines}\n\"").parse().unwrap_or_else(|_| unreachable!("every word is escaped"))
+}
+
 pub fn rust_file(path: &str, tokens: TokenStream) -> Result<String> {
     let file: syn::File = syn::parse2(tokens).context(|| format!("{path} would not be valid Rust"))?;
     Ok(with_blank_lines(&prettyplease::unparse(&file)))

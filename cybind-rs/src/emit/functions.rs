@@ -6,42 +6,44 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::docs::Doc;
-use super::format::ident;
+use super::format::{ident, text_table};
 use super::scope::Scope;
+use super::unit::Unit;
 use super::{calls, constants, loading, status};
 use crate::bind::{Fallback, FunctionBinding, names};
 use crate::model::{Function, Kind, Primitive, Signature, Type, Variable};
 
-pub fn definitions(scope: &Scope<'_>) -> TokenStream {
-    let own: Vec<&FunctionBinding<'_>> =
-        scope.module.functions.iter().filter(|function| function.origin == scope.origin).collect();
-    if own.is_empty() {
-        return TokenStream::new();
-    }
-    let (library, file) = (ident(scope.origin.library), loading::static_name(&scope.module.file.linux));
-    let release = scope.origin.release.to_string();
-    let symbols = own.iter().map(|binding| {
-        let (name, symbol, since) = (rust_name(binding), binding.symbol, binding.since.to_string());
-        let function = &binding.item.name;
-        quote!(pub static #name: Symbol = symbol(#function, #symbol, #since);)
-    });
-    let unavailable = scope.module.status.as_ref().map(|status| status::unavailable(scope, status));
-    let functions = own.iter().map(|binding| match &binding.item.kind {
-        Kind::Function(function) if function.signature.variadic => variadic(scope, binding, function),
-        Kind::Function(function) => plain(scope, binding, function),
-        Kind::Variable(variable) => global(scope, binding, variable),
-        _ => quote!(),
-    });
-    quote! {
-        #unavailable
-        #(#functions)*
-        pub(crate) mod symbols {
-            use crate::loader::Symbol;
-            const fn symbol(function: &'static str, name: &'static str, since: &'static str) -> Symbol {
-                Symbol::new(&crate::libraries::#library::loading::#file, function, name, #release, since)
-            }
-            #(#symbols)*
+pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
+    let definition = |binding: &&FunctionBinding<'a>| {
+        scope.import(Unit::of_symbol(binding), "symbols");
+        match &binding.item.kind {
+            Kind::Function(function) if function.signature.variadic => variadic(scope, binding, function),
+            Kind::Function(function) => plain(scope, binding, function),
+            Kind::Variable(variable) => global(scope, binding, variable),
+            _ => quote!(),
         }
+    };
+    bindings.iter().map(definition).collect()
+}
+
+/// One table with an enum for its index, which compiles much faster than a static for each symbol.
+pub fn symbols(scope: &Scope<'_>, bindings: &[&FunctionBinding<'_>]) -> TokenStream {
+    let (library, file) = (ident(scope.origin.library), loading::static_name(&scope.module.file.linux));
+    let (release, count) = (scope.origin.release.to_string(), Literal::usize_unsuffixed(bindings.len()));
+    let variants = bindings.iter().map(|binding| rust_name(binding));
+    let rows =
+        text_table(bindings.iter().map(|binding| {
+            [binding.since.to_string(), binding.item.name.clone(), binding.symbol.to_owned()]
+        }));
+    quote! {
+        use crate::libraries::#library::loading::#file as LIBRARY;
+        use crate::loader::Table;
+        /// In the order of `ROWS`.
+        #[derive(Clone, Copy)]
+        pub(crate) enum symbols { #(#variants),* }
+        const ROWS: &str = #rows;
+        static TABLE: Table = Table { library: &LIBRARY, revision: #release, rows: ROWS };
+        slots!(#count for TABLE);
     }
 }
 
@@ -88,7 +90,7 @@ pub fn parameter_names(
         };
         while taken.contains(&name)
             || is_constructor(&name)
-            || ["checked", "returned", "room", "status", "unavailable"].contains(&&*name)
+            || ["returned", "room", "status"].contains(&&*name)
         {
             name.push('_');
         }
@@ -104,17 +106,17 @@ fn plain(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Function) 
     let params = parameter_names(scope, signature, str::to_owned);
     let types = signature.params.iter().map(|param| scope.ty(&param.ty));
     let returns = scope.returns(&signature.returns);
-    let call = calls::method(params.len());
+    let call = calls::function(params.len());
     let fallback = fallback(scope, binding.fallback, &signature.returns);
     quote! {
         #doc #deprecation #[inline]
-        pub unsafe fn #name(#(#params: #types),*) #returns { unsafe { symbols::#name.#call(#(#params,)* #fallback) } }
+        pub unsafe fn #name(#(#params: #types),*) #returns { support::#call(symbols::#name, #(#params,)* #fallback) }
     }
 }
 
 fn fallback(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> TokenStream {
     let value = match (fallback, scope.index.resolve(returns)) {
-        (Fallback::Status, _) => return quote!(unavailable),
+        (Fallback::Status, _) => return status::helper(scope, "unavailable"),
         (Fallback::Number(number), _) => constants::integer(scope, returns, number),
         (Fallback::Text(text), _) => {
             let text = Literal::c_string(&CString::new(text).unwrap_or_default());
@@ -139,7 +141,7 @@ fn variadic(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Functio
         (rust_name(binding), deprecation(binding), scope.function_pointer(&function.signature));
     quote! {
         #doc #deprecation #[inline]
-        pub fn #name() -> Result<#pointer> { Ok(unsafe { core::mem::transmute(support::address_of(&symbols::#name)?) }) }
+        pub fn #name() -> Result<#pointer> { Ok(unsafe { core::mem::transmute(symbols::#name.resolve()?) }) }
     }
 }
 
@@ -152,5 +154,5 @@ fn global(scope: &Scope<'_>, binding: &FunctionBinding<'_>, variable: &Variable)
     };
     let (name, deprecation) = (rust_name(binding), deprecation(binding));
     let pointer = scope.ty(&Type::Pointer { to: Box::new(pointee.clone()), constant: variable.constant });
-    quote!(#doc #deprecation #[inline] pub fn #name() -> Result<#pointer> { Ok(support::address_of(&symbols::#name)?.cast()) })
+    quote!(#doc #deprecation #[inline] pub fn #name() -> Result<#pointer> { Ok(symbols::#name.resolve()?.as_ptr().cast()) })
 }

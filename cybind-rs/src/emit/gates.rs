@@ -6,10 +6,11 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Files;
+use super::definitions::Definitions;
 use super::docs::{Doc, escape};
 use super::format::{ident, rust_file};
-use super::scope::{Definitions, Layer, Unit};
-use crate::bind::{Module, Wrapping};
+use super::unit::Unit;
+use crate::bind::Module;
 use crate::error::Result;
 use crate::model::Target;
 use crate::release::Release;
@@ -38,10 +39,8 @@ struct Users<'a> {
 
 pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'_>]) -> Result<Files> {
     let users = users(modules, definitions);
-    let mut trees = vec![
-        ("src/revisions/mod.rs".to_owned(), revisions_tree(specs, modules, &users)),
-        ("src/libraries/mod.rs".to_owned(), libraries_tree(specs, modules, &users)),
-    ];
+    let mut trees = revisions_trees(specs, modules, &users);
+    trees.push(("src/libraries/mod.rs".to_owned(), libraries_tree(specs, modules, &users)));
     for same_release in modules.chunk_by(|a, b| a.view.origin.release == b.view.origin.release) {
         let release = same_release[0].view.origin.release;
         let doc = Doc::default()
@@ -59,15 +58,11 @@ pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'
 fn users<'a>(modules: &[Module<'a>], definitions: &[Definitions<'a>]) -> BTreeMap<Unit<'a>, Users<'a>> {
     let mut users: BTreeMap<Unit<'a>, Users<'a>> = BTreeMap::new();
     for module in modules {
-        let mut units: BTreeSet<Unit<'a>> =
-            module.types.iter().map(|ty| Layer::Types.of(ty.origin)).collect();
-        units.extend(module.constants.iter().map(|constant| Layer::Constants.of(constant.origin)));
-        for binding in &module.functions {
-            units.insert(Layer::Functions.of(binding.origin));
-            if let Wrapping::Generated { origin, .. } = binding.wrapping {
-                units.insert(Layer::Wrappers.of(origin));
-            }
-        }
+        let mut units: BTreeSet<Unit<'a>> = module.types.iter().map(Unit::of_type).collect();
+        units.extend(module.constants.iter().map(Unit::of_constant));
+        units.extend(module.status.iter().map(Unit::of_status));
+        units.extend(module.functions.iter().map(Unit::of_function));
+        units.extend(module.functions.iter().filter_map(Unit::of_wrapper));
         for unit in units {
             let users = users.entry(unit).or_default();
             users.libraries.insert(module.view.origin.library);
@@ -99,11 +94,12 @@ fn any_library<'a>(specs: &Specs, libraries: impl IntoIterator<Item = &'a str>) 
     any(libraries.into_iter().filter_map(|name| specs.library(name)).map(library_condition).collect())
 }
 
-fn revisions_tree(
+/// One file for each library, and one that lists those.
+fn revisions_trees(
     specs: &Specs,
     modules: &[Module<'_>],
     users: &BTreeMap<Unit<'_>, Users<'_>>,
-) -> TokenStream {
+) -> Vec<(String, TokenStream)> {
     let newest = modules.last().map(|module| module.view.origin.release);
     let mut tree: BTreeMap<&str, BTreeMap<Release, TokenStream>> = BTreeMap::new();
     for (unit, users) in users {
@@ -114,24 +110,28 @@ fn revisions_tree(
             users.releases.iter().map(|release| specs.project.feature(*release)).collect()
         };
         let releases = any(features.iter().map(|feature| quote!(feature = #feature)).collect());
-        let (libraries, layer) =
-            (any_library(specs, users.libraries.iter().copied()), ident(unit.layer.name()));
-        let declaration = quote!(#[cfg(#libraries)] #[cfg(#releases)] pub mod #layer;);
+        let (libraries, name) = (any_library(specs, users.libraries.iter().copied()), ident(&unit.module()));
+        let declaration = quote!(#[cfg(#libraries)] #[cfg(#releases)] pub mod #name;);
         tree.entry(unit.origin.library)
             .or_default()
             .entry(unit.origin.release)
             .or_default()
             .extend(declaration);
     }
-    let libraries = tree.into_iter().map(|(library, releases)| {
-        let (library, names, layers) =
-            (ident(library), releases.keys().map(|release| ident(&release.module())), releases.values());
-        quote!(pub mod #library { #(pub mod #names { #layers })* })
-    });
-    quote! {
+    let libraries = tree.keys().map(|library| ident(library));
+    let index = quote! {
         //! Each revision of each item, defined once, by the release that introduced it.
-        #(#libraries)*
-    }
+        #(pub mod #libraries;)*
+    };
+    let files = tree.iter().map(|(library, releases)| {
+        let (names, units) = (releases.keys().map(|release| ident(&release.module())), releases.values());
+        let tokens = quote! {
+            //! The features that need each file of revisions.
+            #(pub mod #names { #units })*
+        };
+        (format!("src/revisions/{library}/mod.rs"), tokens)
+    });
+    files.chain([("src/revisions/mod.rs".to_owned(), index)]).collect()
 }
 
 fn libraries_tree(

@@ -6,7 +6,7 @@ use toml::Spanned;
 
 use super::Files;
 use super::format::verbatim;
-use super::scope::revisions_folder;
+use super::unit::revisions_folder;
 use crate::assets::Templates;
 use crate::bind::{Module, Wrapping, names};
 use crate::error::{Error, Result};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::format::{ident, number, rust_file, verbatim};
+use super::format::{ident, number, rust_file, text_table, verbatim};
 use super::{Files, gates, loading};
 use crate::assets::Templates;
 use crate::bind::{Code, Module, names};
@@ -69,9 +69,9 @@ fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
         }
     }
     let tables = enums.into_iter().map(|(name, names)| {
-        let (name, values, names) =
-            (ident(&names::item(name)), names.keys().map(|value| number(*value)), names.values());
-        quote!(pub(crate) const #name: &[(i64, &str)] = &[#((#values, #names)),*];)
+        let rows = names.iter().map(|(value, name)| [value.to_string(), name.to_string()]);
+        let (name, rows) = (ident(&names::item(name)), text_table(rows));
+        quote!(pub(crate) const #name: &str = #rows;)
     });
     quote! {
         //! The name of each enumerator of any release, for `Debug` and for errors.
@@ -86,7 +86,7 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
         let binding =
             code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
         binding.map_or_else(
-            || quote!(&[]),
+            || quote!(""),
             |ty| {
                 let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
                 quote!(super::#library::names::#name)

@@ -4,6 +4,7 @@ mod accessors;
 mod calls;
 mod constants;
 mod coverage;
+mod definitions;
 mod docs;
 mod exports;
 mod format;
@@ -16,6 +17,7 @@ mod loading;
 mod scope;
 mod status;
 mod types;
+mod unit;
 mod wrappers;
 
 use rayon::prelude::*;
@@ -26,7 +28,7 @@ use crate::error::Result;
 use crate::model::Models;
 use crate::output::Files;
 use crate::spec::Specs;
-use scope::{Definitions, Layer, Scope};
+use definitions::Definitions;
 
 /// The crate and its coverage table, by path below `generated/`.
 pub fn crate_files(
@@ -37,10 +39,8 @@ pub fn crate_files(
 ) -> Result<Files> {
     let handwritten = handwritten::render(modules, templates)?;
 
-    let work: Vec<(&Module<'_>, Layer)> =
-        modules.iter().flat_map(|module| Layer::ALL.map(|layer| (module, layer))).collect();
     let (definitions, (exports, libraries)) = rayon::join(
-        || work.par_iter().map(|(module, layer)| define(specs, module, *layer)).collect::<Result<Vec<_>>>(),
+        || modules.par_iter().map(|module| definitions::of(specs, module)).collect::<Result<Vec<_>>>(),
         || {
             let exports = modules.par_iter().map(|module| exports::files(specs, module, &handwritten));
             let libraries = specs
@@ -60,16 +60,4 @@ pub fn crate_files(
     files.extend(calls::files(modules)?);
     files.extend(coverage::files(specs, modules, templates)?);
     Ok(files)
-}
-
-/// The file of what `module` is the first to have in `layer`, if there is any such thing.
-fn define<'a>(specs: &'a Specs, module: &'a Module<'a>, layer: Layer) -> Result<Option<Definitions<'a>>> {
-    let scope = Scope::new(specs, module, layer);
-    let items = match layer {
-        Layer::Types => types::definitions(&scope),
-        Layer::Constants => constants::definitions(&scope),
-        Layer::Functions => functions::definitions(&scope),
-        Layer::Wrappers => wrappers::definitions(&scope),
-    };
-    if items.is_empty() { Ok(None) } else { scope.finish(items).map(Some) }
 }

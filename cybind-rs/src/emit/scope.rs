@@ -1,102 +1,27 @@
 //! One file of definitions in the making: spells types, and gathers the imports that this needs.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use rustc_hash::FxHashMap;
 
-use super::docs::Doc;
-use super::format::{ident, number, rust_file};
+use super::format::{ident, number};
+use super::unit::{Imports, Layer, Unit};
 use crate::bind::{Module, names};
-use crate::error::Result;
 use crate::history::Origin;
 use crate::model::{Index, PerTarget, Primitive, Signature, Type};
 use crate::spec::Specs;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Layer {
-    Types,
-    Constants,
-    Functions,
-    Wrappers,
-}
+/// Where each type of one module is defined.
+#[derive(Clone)]
+pub struct TypeUnits<'a>(Arc<FxHashMap<&'a str, Unit<'a>>>);
 
-impl Layer {
-    pub const ALL: [Self; 4] = [Self::Types, Self::Constants, Self::Functions, Self::Wrappers];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Types => "types",
-            Self::Constants => "constants",
-            Self::Functions => "functions",
-            Self::Wrappers => "wrappers",
-        }
-    }
-
-    pub fn of(self, origin: Origin<'_>) -> Unit<'_> {
-        Unit { origin, layer: self }
-    }
-}
-
-/// A private file of revisions. Features switch whole units on, so no item needs a `cfg`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unit<'a> {
-    pub origin: Origin<'a>,
-    pub layer: Layer,
-}
-
-impl Unit<'_> {
-    pub fn path(self) -> TokenStream {
-        let (library, release) = (ident(self.origin.library), ident(&self.origin.release.module()));
-        let layer = ident(self.layer.name());
-        quote!(crate::revisions::#library::#release::#layer)
-    }
-
-    pub fn file(self) -> String {
-        format!("{}/{}.rs", revisions_folder(self.origin), self.layer.name())
-    }
-}
-
-pub fn revisions_folder(origin: Origin<'_>) -> String {
-    format!("src/revisions/{}/{}", origin.library, origin.release.module())
-}
-
-pub struct Definitions<'a> {
-    pub unit: Unit<'a>,
-    pub text: String,
-    pub needs: BTreeSet<Unit<'a>>,
-}
-
-/// `use` lists, by the unit that they take from.
-#[derive(Default)]
-pub struct Imports<'a>(BTreeMap<Unit<'a>, BTreeMap<String, Option<String>>>);
-
-impl<'a> Imports<'a> {
-    /// Takes `defined` from `unit` under `name`.
-    pub fn add(&mut self, unit: Unit<'a>, defined: &str, name: &str) {
-        let names = self.0.entry(unit).or_default();
-        if !names.contains_key(name) {
-            names.insert(name.to_owned(), (defined != name).then(|| defined.to_owned()));
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// `below` is a path to a module inside each unit, such as `::symbols`.
-    pub fn tokens(&self, visibility: TokenStream, below: TokenStream) -> TokenStream {
-        let lists = self.0.iter().map(|(unit, names)| {
-            let path = unit.path();
-            let names = names.iter().map(|(name, defined)| {
-                let (name, defined) = (ident(name), defined.as_deref().map(ident).into_iter());
-                quote!(#(#defined as)* #name)
-            });
-            quote!(#visibility use #path #below::{#(#names),*};)
-        });
-        lists.collect()
+impl<'a> TypeUnits<'a> {
+    pub fn new(module: &Module<'a>) -> Self {
+        Self(Arc::new(module.types.iter().map(|ty| (ty.item.name.as_str(), Unit::of_type(ty))).collect()))
     }
 }
 
@@ -105,21 +30,27 @@ pub struct Scope<'a> {
     pub module: &'a Module<'a>,
     pub index: &'a Index<'a>,
     pub origin: Origin<'a>,
-    layer: Layer,
-    type_origins: FxHashMap<&'a str, Origin<'a>>,
+    /// `None` for a public module.
+    pub unit: Option<Unit<'a>>,
+    type_units: TypeUnits<'a>,
     imports: RefCell<Imports<'a>>,
     needs: RefCell<BTreeSet<Unit<'a>>>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(specs: &'a Specs, module: &'a Module<'a>, layer: Layer) -> Self {
+    pub fn new(
+        specs: &'a Specs,
+        module: &'a Module<'a>,
+        type_units: TypeUnits<'a>,
+        unit: Option<Unit<'a>>,
+    ) -> Self {
         Self {
             specs,
             module,
             index: &module.view.index,
             origin: module.view.origin,
-            layer,
-            type_origins: module.types.iter().map(|ty| (ty.item.name.as_str(), ty.origin)).collect(),
+            unit,
+            type_units,
             imports: RefCell::default(),
             needs: RefCell::default(),
         }
@@ -131,17 +62,22 @@ impl<'a> Scope<'a> {
     }
 
     pub fn type_unit(&self, name: &str) -> Unit<'a> {
-        let unit = Layer::Types.of(self.type_origins.get(name).copied().unwrap_or(self.origin));
+        let own = Unit { origin: self.origin, layer: Layer::Types, topic: None };
+        let unit = self.type_units.0.get(name).copied().unwrap_or(own);
         self.need(unit);
         unit
     }
 
     pub fn type_name(&self, name: &str) -> Ident {
-        let (unit, rust) = (self.type_unit(name), names::item(name));
-        if unit != self.layer.of(self.origin) {
-            self.imports.borrow_mut().add(unit, &rust, &rust);
+        self.import(self.type_unit(name), &names::item(name))
+    }
+
+    pub fn import(&self, unit: Unit<'a>, name: &str) -> Ident {
+        if Some(unit) != self.unit {
+            self.need(unit);
+            self.imports.borrow_mut().add(unit, name, name);
         }
-        ident(&rust)
+        ident(name)
     }
 
     pub fn ty(&self, ty: &Type) -> TokenStream {
@@ -193,21 +129,12 @@ impl<'a> Scope<'a> {
         format!("{} {release}", super::docs::escape(&self.specs.project.krate.product))
     }
 
-    pub fn type_imports(&self) -> TokenStream {
+    pub fn imports(&self) -> TokenStream {
         self.imports.borrow().tokens(quote!(), quote!())
     }
 
-    pub fn finish(self, items: TokenStream) -> Result<Definitions<'a>> {
-        let unit = self.layer.of(self.origin);
-        let title = format!(
-            "The {} of `{}` that are new or changed in {}.",
-            self.layer.name(),
-            self.origin.library,
-            self.origin.release
-        );
-        let (doc, imports) = (Doc::default().line(title).inner(), self.type_imports());
-        let text = rust_file(&unit.file(), quote!(#doc use crate::support::prelude::*; #imports #items))?;
-        Ok(Definitions { unit, text, needs: self.needs.into_inner() })
+    pub fn into_needs(self) -> BTreeSet<Unit<'a>> {
+        self.needs.into_inner()
     }
 }
 

@@ -6,6 +6,7 @@ use quote::quote;
 use super::constants::integer;
 use super::format::{ident, number};
 use super::scope::Scope;
+use super::unit::Unit;
 use crate::bind::{Code, Status, names};
 
 /// The code in the variable `status`, as an `i32`.
@@ -17,6 +18,19 @@ pub fn code_of(code: &Code<'_>) -> TokenStream {
 
 pub fn code_number(code: i64) -> TokenStream {
     number(code as i32)
+}
+
+pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
+    statuses
+        .iter()
+        .flat_map(|status| [check(scope, status), checked(scope, status), unavailable(scope, status)])
+        .collect()
+}
+
+/// Imports one of the functions that [`definitions`] gives.
+pub fn helper(scope: &Scope<'_>, name: &str) -> TokenStream {
+    let name = scope.module.status.as_ref().map(|status| scope.import(Unit::of_status(status), name));
+    quote!(#name)
 }
 
 /// The error for the variables `function`, `status` and `code`.
@@ -33,12 +47,12 @@ fn error(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
 }
 
 /// `check`, by which handwritten code turns a status into a `Result`.
-pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
     let (code, success) = (code_of(&status.code), code_number(status.success));
     quote! {
         #[inline]
-        fn check(function: &'static str, status: #ty) -> crate::Result<()> {
+        pub(crate) fn check(function: &'static str, status: #ty) -> Result<()> {
             match #code {
                 #success => Ok(()),
                 code => Err(#error),
@@ -48,25 +62,26 @@ pub fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
 }
 
 /// `checked`, by which a wrapper ends. It spares most wrappers a `?`, which is slow to compile.
-pub fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
     let (code, success) = (code_of(&status.code), code_number(status.success));
     quote! {
-        /// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-        #[inline]
-        fn checked<T>(symbol: &'static crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
-            let (function, code) = (symbol.function(), #code);
-            if code == #success {
-                return Ok(outputs);
+            /// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
+            #[inline]
+            pub(crate) fn checked<T>(symbol: impl crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
+                let code = #code;
+                if code == #success {
+                    return Ok(outputs);
+                }
+                symbol.resolve()?;
+    let function = symbol.function();
+                Err(#error)
             }
-            symbol.resolve()?;
-            Err(#error)
         }
-    }
 }
 
 /// `unavailable`, the status of a call that cannot be made.
-pub fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let ty = scope.ty(&status.ty);
     let (failure, missing) =
         (integer(scope, &status.code.ty, status.failure), integer(scope, &status.code.ty, status.missing));
@@ -75,5 +90,5 @@ pub fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
         Some(field) => quote!(#ty { #field: #code, ..Default::default() }),
         None => code,
     };
-    quote!(#[cold] fn unavailable(missing: Missing) -> #ty { #value })
+    quote!(#[cold] pub(crate) fn unavailable(missing: Missing) -> #ty { #value })
 }

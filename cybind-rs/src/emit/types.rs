@@ -10,8 +10,8 @@ use super::{accessors, constants};
 use crate::bind::{Packing, RecordBinding, Slot, TypeBinding, names};
 use crate::model::{Enum, Field, Item, Kind, Layout, PerTarget, Record, Target, Type};
 
-pub fn definitions(scope: &Scope<'_>) -> TokenStream {
-    scope.module.types.iter().filter(|ty| ty.origin == scope.origin).map(|ty| definition(scope, ty)).collect()
+pub fn definitions(scope: &Scope<'_>, types: &[&TypeBinding<'_>]) -> TokenStream {
+    types.iter().map(|ty| definition(scope, ty)).collect()
 }
 
 fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
@@ -28,7 +28,7 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
         // A `type` alias of a newtype could not be used as its constructor.
         (Kind::Typedef(target), _) if let Some(definition) = newtype_of(scope, target) => {
             let (unit, original) = (scope.type_unit(&definition.name), ident(&names::item(&definition.name)));
-            let path = if unit.origin == scope.origin { quote!(self) } else { unit.path() };
+            let path = if Some(unit) == scope.unit { quote!(self) } else { unit.path() };
             quote!(pub use #path::#original as #name;)
         }
         (Kind::Typedef(target), _) => {
@@ -49,10 +49,10 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
             let doc = doc(record.spelling.as_deref());
             let body = record_body(scope, &name, record, bound);
             let checks = layout_checks(&name, record, *layout);
-            let default = default(scope, &name, record, bound);
-            let debug = record.union.then(|| quote!(unread_debug!(#name);));
+            let traits = plain_data(scope, &name, record, bound);
+
             let accessors = accessors::methods(scope, &name, &bound.accessors);
-            quote!(#doc #body #checks #default #debug #accessors)
+            quote!(#doc #body #checks #traits #accessors)
         }
         (Kind::Record(_), _) => quote!(opaque!(#comment #name);),
         _ => quote!(),
@@ -77,14 +77,23 @@ pub fn field_name(parent: &Ident, field: &Field) -> Ident {
 }
 
 fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
-    let fields = bound.layout.slots.iter().map(|slot| match slot {
+    let names: Vec<Ident> = bound
+        .layout
+        .slots
+        .iter()
+        .map(|slot| match slot {
+            Slot::Field(field) => field_name(name, field),
+            Slot::Bytes { offset, .. } => ident(&format!("_bytes_at_{offset}")),
+        })
+        .collect();
+    let fields = bound.layout.slots.iter().zip(&names).map(|(slot, field_name)| match slot {
         Slot::Field(field) => {
-            let (field_name, ty) = (field_name(name, field), scope.ty(&field.ty));
+            let ty = scope.ty(&field.ty);
             let doc = Doc::default().comment(field.doc.as_deref()).outer();
             if field.name.is_some() { quote!(#doc pub #field_name: #ty) } else { quote!(#field_name: #ty) }
         }
-        Slot::Bytes { offset, size } => {
-            let (field_name, size) = (ident(&format!("_bytes_at_{offset}")), number(*size));
+        Slot::Bytes { size, .. } => {
+            let size = number(*size);
             quote!(#field_name: [u8; #size])
         }
     });
@@ -109,10 +118,13 @@ fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordB
             quote!(#[cfg_attr(not(windows), #linux)] #[cfg_attr(windows, #windows)])
         }
     };
+    let is_packed = |target: Target| matches!(bound.layout.packing.on(target), Packing::Packed(_));
     if record.union {
-        quote!(#repr #[derive(Clone, Copy)] pub union #name { #(#fields,)* })
+        quote!(#repr pub union #name { #(#fields,)* } unread_debug!(#name);)
+    } else if is_packed(Target::Linux) || is_packed(Target::Windows) {
+        quote!(#repr #[derive(Debug)] pub struct #name { #(#fields,)* })
     } else {
-        quote!(#repr #[derive(Clone, Copy, Debug)] pub struct #name { #(#fields,)* })
+        quote!(#repr pub struct #name { #(#fields,)* } field_debug!(#name #(, #names)*);)
     }
 }
 
@@ -129,7 +141,7 @@ fn layout_checks(name: &Ident, record: &Record, layout: PerTarget<Layout>) -> To
     })
 }
 
-fn default(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
+fn plain_data(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
     let versioned = bound.version.and_then(|(field, constant)| {
         let field = record.fields.iter().find(|candidate| candidate.name.as_deref() == Some(field))?;
         let value = |target: Target| scope.index.integer(constant, target);
@@ -138,8 +150,8 @@ fn default(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBindi
     match versioned {
         Some((field, value)) => per_target(&value, |value| {
             let (field, value) = (field_name(name, field), constants::integer(scope, &field.ty, *value));
-            quote!(zeroed!(#name, #field = #value);)
+            quote!(plain_data!(#name, #field = #value);)
         }),
-        None => quote!(zeroed!(#name);),
+        None => quote!(plain_data!(#name);),
     }
 }

@@ -7,32 +7,28 @@ use quote::quote;
 
 use super::docs::Doc;
 use super::format::{ident, number};
-use super::scope::{Imports, Layer, Scope};
-use super::{functions, status};
+use super::scope::Scope;
+use super::unit::{Imports, Unit};
+use super::{constants, functions, status, types};
 use crate::bind::{Argument, Fallback, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
 use crate::model::{Signature, Type};
 
-pub fn definitions(scope: &Scope<'_>) -> TokenStream {
-    let mut called = Imports::default();
+pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
+    let (mut called, mut symbols) = (Imports::default(), Imports::default());
     let mut items = TokenStream::new();
-    for binding in &scope.module.functions {
-        if let (Wrapping::Generated { wrapper, origin }, Some(function)) =
-            (&binding.wrapping, binding.function())
-            && *origin == scope.origin
+    for binding in bindings {
+        if let (Wrapping::Generated { wrapper, .. }, Some(function)) = (&binding.wrapping, binding.function())
         {
-            let (unit, name) = (Layer::Functions.of(binding.origin), names::item(binding.defined_as()));
-            scope.need(unit);
-            called.add(unit, &name, &name);
+            let name = names::item(binding.defined_as());
+            scope.need(Unit::of_function(binding));
+            called.add(Unit::of_function(binding), &name, &name);
+            symbols.add(Unit::of_symbol(binding), &name, &name);
             items.extend(Builder::new(scope, binding, &function.signature, wrapper).definition());
         }
     }
-    if called.is_empty() {
-        return items;
-    }
-    let check = scope.module.status.as_ref().map(|status| status::checked(scope, status));
-    let (sys, symbols) =
-        (called.tokens(quote!(pub(super)), quote!()), called.tokens(quote!(pub(super)), quote!(::symbols)));
-    quote!(#check #items mod sys { #sys } mod symbols { #symbols })
+    status::helper(scope, "checked");
+    let (sys, symbols) = (called.namespace("sys", quote!()), symbols.namespace("symbols", quote!(::symbols)));
+    quote!(#sys #symbols #items)
 }
 
 /// The name of a wrapper's definition, which must differ between the variants of a function.
@@ -133,6 +129,8 @@ impl<'a, 'm> Builder<'a, 'm> {
                 let (element, len) = (self.initial(of), number(*len));
                 quote!([#element; #len])
             }
+            Type::Primitive(_) => constants::integer(self.scope, ty, 0),
+            _ if types::newtype_of(self.scope, ty).is_some() => constants::integer(self.scope, ty, 0),
             _ => quote!(Default::default()),
         }
     }
@@ -202,7 +200,7 @@ impl<'a, 'm> Builder<'a, 'm> {
     fn local(&mut self, argument: &Argument<'_>, name: &Ident, value: TokenStream) -> TokenStream {
         let ty = self.scope.ty(argument.element);
         self.setup.extend(quote!(let mut #name: #ty = #value;));
-        quote!(&mut #name)
+        quote!(&raw mut #name)
     }
 
     fn add_output(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
@@ -267,7 +265,7 @@ impl<'a, 'm> Builder<'a, 'm> {
                 let count = number(len);
                 (self.element(argument, Some(len)), quote!([#initial; #count]), buffer, None, quote!(#name))
             }
-            _ => (element, initial, quote!(&mut #name), None, quote!(#name)),
+            _ => (element, initial, quote!(&raw mut #name), None, quote!(#name)),
         };
         self.setup.extend(quote!(let mut #name: #storage = #start;));
         self.outputs.push((format!("`{}`", argument.param.name), ty.unwrap_or(storage), value));
@@ -287,11 +285,13 @@ impl<'a, 'm> Builder<'a, 'm> {
         let before = self.wrapper.before.map(|(module, function)| {
             let (library, module, function) =
                 (ident(self.scope.origin.library), ident(module), ident(function));
-            quote!(crate::libraries::#library::#module::#function(&symbols::#sys_name)?;)
+            quote!(crate::libraries::#library::#module::#function(symbols::#sys_name)?;)
         });
         let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
-        let symbol = quote!(&symbols::#sys_name);
-        let body = self.body(&symbol, quote!(unsafe { sys::#sys_name(#(#passed),*) }), values);
+        let symbol = quote!(symbols::#sys_name);
+        let call = quote!(sys::#sys_name(#(#passed),*));
+        let body =
+            self.body(&symbol, if unsafety.is_some() { call } else { quote!(unsafe { #call }) }, values);
         let reports_absence = self.binding.fallback == Fallback::Status
             && matches!(self.wrapper.outcome, Outcome::Status { .. });
         let resolve = (!reports_absence || before.is_some()).then(|| quote!(symbols::#sys_name.resolve()?;));
@@ -333,9 +333,9 @@ impl<'a, 'm> Builder<'a, 'm> {
                 }
             }
             (Outcome::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
-                return quote!(#setup let status = #call; checked(#symbol, status, #values));
+                return quote!(#setup checked(#symbol, #call, #values));
             }
-            (Outcome::Status { .. }, _) => quote!(let status = #call; checked(#symbol, status, ())?;),
+            (Outcome::Status { .. }, _) => quote!(checked(#symbol, #call, ())?;),
         };
         match fetch {
             Some((count, first_capacity)) => quote! {

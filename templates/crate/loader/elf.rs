@@ -68,5 +68,9 @@ pub(super) fn soname(path: &Path) -> Result<Option<String>, String> {
 }
 
 fn number(bytes: &[u8], offset: usize, size: usize) -> u64 {
-    bytes.iter().skip(offset).take(size).rev().fold(0, |number, byte| number << 8 | u64::from(*byte))
+    let mut number = [0; 8];
+    if let Some(bytes) = bytes.get(offset..offset + size) {
+        number[..size].copy_from_slice(bytes);
+    }
+    u64::from_le_bytes(number)
 }

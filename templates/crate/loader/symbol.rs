@@ -1,4 +1,4 @@
-//! The slot that holds one function's address.
+//! The slots that hold the addresses of functions and variables.
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
@@ -8,18 +8,58 @@ use super::error::{LoadError, LoadErrorKind};
 use super::library::Library;
 
 /// One revision of a function or variable.
-pub(crate) struct Symbol {
-    /// Null until the first success. A failure is never stored.
-    slot: AtomicPtr<c_void>,
-    library: &'static Library,
-    /// The documented name, which may lack the symbol's suffix.
-    function: &'static str,
-    name: &'static str,
-    /// The release whose layouts the caller uses.
-    revision: &'static str,
-    /// The first release that has the symbol.
-    since: &'static str,
+pub(crate) trait Symbol: Copy {
+    fn slot(self) -> &'static Slot;
+
+    fn row(self) -> Row;
+
+    #[inline]
+    fn address(self) -> Result<NonNull<c_void>, Missing> {
+        match self.slot().get() {
+            Some(address) => Ok(address),
+            None => self.row().first_address(self.slot()),
+        }
+    }
+
+    #[inline]
+    fn resolve(self) -> crate::Result<NonNull<c_void>> {
+        match self.slot().get() {
+            Some(address) => Ok(address),
+            None => Ok(self.row().fill(self.slot())?),
+        }
+    }
+
+    /// The documented name, which may lack the symbol's suffix. Finding it is slow.
+    fn function(self) -> &'static str {
+        self.row().words()[1]
+    }
 }
+
+/// Null until the first success. A failure is never stored.
+pub(crate) struct Slot(AtomicPtr<c_void>);
+
+impl Slot {
+    pub const fn empty() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline]
+    fn get(&self) -> Option<NonNull<c_void>> {
+        NonNull::new(self.0.load(Ordering::Acquire))
+    }
+}
+
+/// The symbols that one release introduced.
+pub(crate) struct Table {
+    pub library: &'static Library,
+    /// The release whose layouts the callers use.
+    pub revision: &'static str,
+    /// A line each: the first release that has the symbol, the documented name, and the symbol.
+    pub rows: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Row(pub &'static Table, pub usize);
 
 /// Why there is nothing to call, in as much detail as a status code can hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,45 +69,16 @@ pub(crate) enum Missing {
     Symbol,
 }
 
-impl Symbol {
-    pub const fn new(
-        library: &'static Library,
-        function: &'static str,
-        name: &'static str,
-        revision: &'static str,
-        since: &'static str,
-    ) -> Self {
-        Self { slot: AtomicPtr::new(ptr::null_mut()), library, function, name, revision, since }
-    }
-
-    pub const fn function(&self) -> &'static str {
-        self.function
-    }
-
-    pub const fn name(&self) -> &'static str {
-        self.name
-    }
-
-    #[inline]
-    pub fn address(&'static self) -> Result<NonNull<c_void>, Missing> {
-        match NonNull::new(self.slot.load(Ordering::Acquire)) {
-            Some(address) => Ok(address),
-            None => self.first_address(),
-        }
-    }
-
-    #[inline]
-    pub fn resolve(&'static self) -> crate::Result<()> {
-        if self.slot.load(Ordering::Acquire).is_null() {
-            self.fill()?;
-        }
-        Ok(())
+impl Row {
+    fn words(self) -> [&'static str; 3] {
+        let mut words = self.0.rows.lines().nth(self.1).unwrap_or_default().split(' ');
+        std::array::from_fn(|_| words.next().unwrap_or_default())
     }
 
     #[cold]
     #[inline(never)]
-    fn first_address(&self) -> Result<NonNull<c_void>, Missing> {
-        self.fill().map_err(|error| match error.kind() {
+    fn first_address(self, slot: &Slot) -> Result<NonNull<c_void>, Missing> {
+        self.fill(slot).map_err(|error| match error.kind() {
             LoadErrorKind::LibraryNotFound => Missing::Library,
             _ => Missing::Symbol,
         })
@@ -75,12 +86,10 @@ impl Symbol {
 
     #[cold]
     #[inline(never)]
-    fn fill(&self) -> Result<NonNull<c_void>, LoadError> {
-        let address = self
-            .library
-            .bind(self.name, self.revision, self.since)
-            .map_err(|error| error.for_symbol(self.name))?;
-        self.slot.store(address.as_ptr(), Ordering::Release);
+    fn fill(self, slot: &Slot) -> Result<NonNull<c_void>, LoadError> {
+        let (Table { library, revision, .. }, [since, _, symbol]) = (self.0, self.words());
+        let address = library.bind(symbol, revision, since).map_err(|error| error.for_symbol(symbol))?;
+        slot.0.store(address.as_ptr(), Ordering::Release);
         Ok(address)
     }
 }

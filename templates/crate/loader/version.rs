@@ -68,6 +68,7 @@ impl Version {
 }
 
 impl PartialEq for Version {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.parts == other.parts
     }
@@ -76,12 +77,14 @@ impl PartialEq for Version {
 impl Eq for Version {}
 
 impl Ord for Version {
+    #[inline]
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
         self.parts.cmp(&other.parts)
     }
 }
 
 impl PartialOrd for Version {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
     }
@@ -95,8 +98,11 @@ impl std::hash::Hash for Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.parts.iter().take(self.reported).map(u32::to_string).collect();
-        formatter.pad(&parts.join("."))
+        let mut text = self.major().to_string();
+        for part in &self.parts[1..self.reported] {
+            text += &format!(".{part}");
+        }
+        formatter.pad(&text)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The boilerplate of types.
+//! The boilerplate of types and symbols. It is repeated so often that it is written to compile quickly.
 
 /// An open enum: C may hand back any value, also one that a later release adds.
 macro_rules! c_enum {
@@ -7,8 +7,12 @@ macro_rules! c_enum {
         ///
         $(#[$attribute])*
         #[repr(transparent)]
-        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+        #[derive(PartialEq, Hash)]
         pub struct $name(pub $integer);
+
+        plain_data!($name = Self(0));
+
+        impl Eq for $name {}
 
         impl core::fmt::Debug for $name {
             #[inline]
@@ -29,7 +33,6 @@ macro_rules! c_enum {
 
         bit_operator!($name, BitOr bitor |, BitOrAssign bitor_assign |=);
         bit_operator!($name, BitAnd bitand &, BitAndAssign bitand_assign &=);
-        bit_operator!($name, BitXor bitxor ^, BitXorAssign bitxor_assign ^=);
     };
 }
 
@@ -69,32 +72,54 @@ macro_rules! opaque {
 /// Stops the build unless Rust lays the type out as C does.
 macro_rules! layout {
     ($name:ident, size $size:literal, align $align:literal $(, $field:ident at $offset:literal)*) => {
-        // Each `offset_of!` would be a constant of its own, and so slow to compile.
-        const _: () = unsafe {
-            let value = core::mem::MaybeUninit::<$name>::uninit();
-            let start = value.as_ptr();
-            let fields = [$(&raw const (*start).$field as *const u8),*];
-            crate::support::assert_layout(start, $size, $align, fields, [$($offset),*]);
-        };
+        const _: () = crate::support::assert_layout(
+            core::marker::PhantomData::<$name>,
+            $size,
+            $align,
+            [$($offset),*],
+            [$(core::mem::offset_of!($name, $field)),*],
+        );
     };
 }
 
-macro_rules! zeroed {
+/// `Clone`, `Copy`, and a `Default` that is zero apart from the field named.
+macro_rules! plain_data {
     ($name:ident) => {
+        // SAFETY: zero is a value of every C type.
+        plain_data!($name = unsafe { core::mem::zeroed() });
+    };
+    ($name:ident, $field:ident = $value:expr) => {
+        // SAFETY: zero is a value of every C type.
+        plain_data!($name = Self { $field: $value, ..unsafe { core::mem::zeroed() } });
+    };
+    ($name:ident = $default:expr) => {
+        impl Copy for $name {}
+
+        impl Clone for $name {
+            #[inline]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
         impl Default for $name {
             #[inline]
             fn default() -> Self {
-                // SAFETY: zero is a value of every C type.
-                unsafe { core::mem::zeroed() }
+                $default
             }
         }
     };
-    ($name:ident, $field:ident = $value:expr) => {
-        impl Default for $name {
+}
+
+/// What `#[derive(Debug)]` gives, for a struct that is not packed.
+macro_rules! field_debug {
+    ($name:ident $(, $field:ident)*) => {
+        impl core::fmt::Debug for $name {
             #[inline]
-            fn default() -> Self {
-                // SAFETY: zero is a value of every C type.
-                Self { $field: $value, ..unsafe { core::mem::zeroed() } }
+            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                let names = stringify!($name $($field)*);
+                // SAFETY: they point to aligned fields of `self`.
+                unsafe { crate::support::debug_struct(formatter, names, [$(&raw const self.$field),*]) }
             }
         }
     };
@@ -107,6 +132,25 @@ macro_rules! unread_debug {
             #[inline]
             fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 formatter.write_str(concat!(stringify!($name), " { .. }"))
+            }
+        }
+    };
+}
+
+/// Gives each variant of the enum `symbols` a slot, and the row of `$table` at its position.
+macro_rules! slots {
+    ($count:literal for $table:ident) => {
+        static SLOTS: [crate::loader::Slot; $count] = [const { crate::loader::Slot::empty() }; $count];
+
+        impl crate::loader::Symbol for symbols {
+            #[inline]
+            fn slot(self) -> &'static crate::loader::Slot {
+                &SLOTS[self as usize]
+            }
+
+            #[inline]
+            fn row(self) -> crate::loader::Row {
+                crate::loader::Row(&$table, self as usize)
             }
         }
     };

@@ -1,0 +1,85 @@
+//! Sets apart the items that a later release is likely to supersede.
+//!
+//! Features switch whole files, and a file never changes when a release is pinned. So a struct that may
+//! be superseded needs files of its own, with what takes it, or later releases would compile it in vain.
+//! Such a struct is a topic: one that has changed before, or that changes whenever another does.
+
+use rustc_hash::FxHashMap;
+
+use super::{Module, TypeBinding};
+use crate::history::{FirstSeen, Revision};
+use crate::model::{Item, Kind, Record};
+
+/// Topics name files, and two that are cut to one name merely share theirs.
+const LONGEST: usize = 64;
+
+/// What the releases so far have settled.
+#[derive(Default)]
+pub(super) struct Topics<'a> {
+    first_revisions: FirstSeen<(&'a str, &'a str), Option<Revision>>,
+    of_records: FirstSeen<Option<Revision>, Option<&'a str>>,
+    /// One spelling for names that a file system may not tell apart.
+    spellings: FirstSeen<String, &'a str>,
+}
+
+impl<'a> Topics<'a> {
+    pub fn assign(&mut self, module: &mut Module<'a>) {
+        let behind = records_behind(&module.types);
+        let topics = self.of_records(module, &behind);
+        let topic_of = |name: &str| *topics.get(behind.get(name)?)?;
+        for ty in &mut module.types {
+            ty.topic = topic_of(&ty.item.name);
+        }
+        for function in &mut module.functions {
+            function.item.for_each_mention(&mut |name| function.topic = function.topic.or(topic_of(name)));
+        }
+    }
+
+    fn of_records(
+        &mut self,
+        module: &Module<'a>,
+        behind: &FxHashMap<&'a str, &'a str>,
+    ) -> FxHashMap<&'a str, Option<&'a str>> {
+        let mut topics = FxHashMap::default();
+        let mut of_parents: FxHashMap<&str, &str> = FxHashMap::default();
+        // A parent comes before its unnamed members.
+
+        for item in module.types.iter().filter(|ty| ty.record.is_some()).map(|ty| ty.item) {
+            let (name, revision) = (item.name.as_str(), module.view.revision(&item.name));
+            let has_changed = self.first_revisions.claim((&module.spec.name, name), revision) != revision;
+            let mut children: Vec<&str> = Vec::new();
+            item.for_each_mention(&mut |name| children.extend(behind.get(name)));
+            children.retain(|child| *child != name);
+
+            let topic = (has_changed || !children.is_empty()).then(|| {
+                let inherited = of_parents.get(name).filter(|_| is_unnamed(item));
+                inherited.copied().unwrap_or_else(|| self.spelling(name))
+            });
+            let topic = self.of_records.claim(revision, topic);
+            of_parents.extend(topic.iter().flat_map(|topic| children.iter().map(|child| (*child, *topic))));
+            topics.insert(name, topic);
+        }
+        topics
+    }
+
+    fn spelling(&mut self, name: &'a str) -> &'a str {
+        let short = &name[..name.floor_char_boundary(LONGEST)];
+        self.spellings.claim(short.to_lowercase(), short)
+    }
+}
+
+fn is_unnamed(item: &Item) -> bool {
+    matches!(item.kind, Kind::Record(Record { spelling: None, .. }))
+}
+
+/// For each record, and each typedef that leads to one, that record.
+fn records_behind<'a>(types: &[TypeBinding<'a>]) -> FxHashMap<&'a str, &'a str> {
+    let records = types.iter().filter(|ty| ty.record.is_some()).map(|ty| ty.item.name.as_str());
+    let mut behind: FxHashMap<&str, &str> = records.map(|name| (name, name)).collect();
+    for item in types.iter().map(|ty| ty.item).filter(|item| matches!(item.kind, Kind::Typedef(_))) {
+        let mut record = None;
+        item.for_each_mention(&mut |name| record = record.or(behind.get(name).copied()));
+        behind.extend(record.map(|record| (item.name.as_str(), record)));
+    }
+    behind
+}

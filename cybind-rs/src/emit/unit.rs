@@ -1,0 +1,129 @@
+//! The private files of revisions, and the imports between them.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::format::ident;
+use crate::bind::{ConstantBinding, FunctionBinding, Status, TypeBinding, Wrapping, names};
+use crate::history::Origin;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    Types,
+    Constants,
+    Status,
+    Symbols,
+    Functions,
+    Wrappers,
+}
+
+impl Layer {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Types => "types",
+            Self::Constants => "constants",
+            Self::Status => "status",
+            Self::Symbols => "symbols",
+            Self::Functions => "functions",
+            Self::Wrappers => "wrappers",
+        }
+    }
+}
+
+/// A private file of revisions. Features switch whole units on, so no item needs a `cfg`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unit<'a> {
+    pub origin: Origin<'a>,
+    pub layer: Layer,
+    pub topic: Option<&'a str>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn of_type(ty: &TypeBinding<'a>) -> Self {
+        Self { origin: ty.origin, layer: Layer::Types, topic: ty.topic }
+    }
+
+    pub fn of_constant(constant: &ConstantBinding<'a>) -> Self {
+        Self { origin: constant.origin, layer: Layer::Constants, topic: None }
+    }
+
+    pub fn of_status(status: &Status<'a>) -> Self {
+        Self { origin: status.origin, layer: Layer::Status, topic: None }
+    }
+
+    pub fn of_symbol(function: &FunctionBinding<'a>) -> Self {
+        Self { origin: function.origin, layer: Layer::Symbols, topic: None }
+    }
+
+    pub fn of_function(function: &FunctionBinding<'a>) -> Self {
+        Self { origin: function.origin, layer: Layer::Functions, topic: function.topic }
+    }
+
+    pub fn of_wrapper(function: &FunctionBinding<'a>) -> Option<Self> {
+        match function.wrapping {
+            Wrapping::Generated { origin, .. } => {
+                Some(Self { origin, layer: Layer::Wrappers, topic: function.topic })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn module(self) -> String {
+        let layer = self.layer.name();
+        self.topic.map_or_else(|| layer.to_owned(), |topic| names::item(&format!("{layer}_of_{topic}")))
+    }
+
+    pub fn path(self) -> TokenStream {
+        let (library, release) = (ident(self.origin.library), ident(&self.origin.release.module()));
+        let module = ident(&self.module());
+        quote!(crate::revisions::#library::#release::#module)
+    }
+
+    pub fn file(self) -> String {
+        format!("{}/{}.rs", revisions_folder(self.origin), self.module())
+    }
+}
+
+pub fn revisions_folder(origin: Origin<'_>) -> String {
+    format!("src/revisions/{}/{}", origin.library, origin.release.module())
+}
+
+/// `use` lists, by the unit that they take from.
+#[derive(Default)]
+pub struct Imports<'a>(BTreeMap<Unit<'a>, BTreeMap<String, Option<String>>>);
+
+impl<'a> Imports<'a> {
+    /// Takes `defined` from `unit` under `name`.
+    pub fn add(&mut self, unit: Unit<'a>, defined: &str, name: &str) {
+        let names = self.0.entry(unit).or_default();
+        if !names.contains_key(name) {
+            names.insert(name.to_owned(), (defined != name).then(|| defined.to_owned()));
+        }
+    }
+
+    /// Puts all the imports, of which none is renamed, at hand below `name`.
+    pub fn namespace(&self, name: &str, below: TokenStream) -> TokenStream {
+        let name = ident(name);
+        if let [only] = Vec::from_iter(self.0.keys())[..] {
+            let path = only.path();
+            return quote!(use #path #below as #name;);
+        }
+        let lists = self.tokens(quote!(pub(super)), below);
+        quote!(mod #name { #lists })
+    }
+
+    /// `below` is a path to a module or enum inside each unit, such as `::symbols`.
+    pub fn tokens(&self, visibility: TokenStream, below: TokenStream) -> TokenStream {
+        let lists = self.0.iter().map(|(unit, names)| {
+            let path = unit.path();
+            let names = names.iter().map(|(name, defined)| {
+                let (name, defined) = (ident(name), defined.as_deref().map(ident).into_iter());
+                quote!(#(#defined as)* #name)
+            });
+            quote!(#visibility use #path #below::{#(#names),*};)
+        });
+        lists.collect()
+    }
+}
