@@ -62,6 +62,7 @@ pub(crate) struct StatusTable {
 
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 impl StatusTable {
+    #[inline]
     pub fn describe(&self, code: i32) -> Status {
         let name = crate::support::name_of(self.names, |known| known as i32 == code);
         let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
@@ -69,6 +70,7 @@ impl StatusTable {
     }
 
     #[cold]
+    #[inline]
     pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
         Error::Status { function, status: self.describe(code), cause }
     }
@@ -92,12 +94,14 @@ impl Error {
 }
 
 impl fmt::Display for Status {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({})", self.name.unwrap_or("an unknown status"), self.code)
     }
 }
 
 impl fmt::Display for Error {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Load(error) => error.fmt(formatter),

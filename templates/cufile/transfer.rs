@@ -48,6 +48,7 @@ pub(crate) fn outcome(function: &'static str, size: usize, returned: isize) -> R
 }
 
 #[cold]
+#[inline]
 fn failure(function: &'static str, code: i32) -> Error {
     match code.saturating_abs() {
         0 => Error::Os { function, source: io::Error::other("an I/O error; cufile.log may have the cause") },
