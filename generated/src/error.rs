@@ -58,20 +58,21 @@ pub struct Status {
 /// The names and hints of one library's status codes.
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 pub(crate) struct StatusTable {
-    pub names: &'static [(i64, &'static str)],
+    pub names: &'static str,
     pub hints: &'static [(i64, &'static str)],
 }
 
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 impl StatusTable {
+    #[inline]
     pub fn describe(&self, code: i32) -> Status {
-        let find = |table: &[(i64, &'static str)]| {
-            table.iter().find(|(known, _)| *known as i32 == code).map(|(_, text)| *text)
-        };
-        Status { code, name: find(self.names), hint: find(self.hints) }
+        let name = crate::support::name_of(self.names, |known| known as i32 == code);
+        let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
+        Status { code, name, hint }
     }
 
     #[cold]
+    #[inline]
     pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
         Error::Status { function, status: self.describe(code), cause }
     }
@@ -79,6 +80,7 @@ impl StatusTable {
 
 impl Error {
     /// The status code, if the function returned one. Compare it with a constant's `.0`.
+    #[inline]
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Status { status, .. } => Some(status.code),
@@ -94,12 +96,14 @@ impl Error {
 }
 
 impl fmt::Display for Status {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({})", self.name.unwrap_or("an unknown status"), self.code)
     }
 }
 
 impl fmt::Display for Error {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Load(error) => error.fmt(formatter),
@@ -122,12 +126,14 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl From<LoadError> for Error {
+    #[inline]
     fn from(error: LoadError) -> Self {
         Self::Load(error)
     }
 }
 
 impl From<Error> for io::Error {
+    #[inline]
     fn from(error: Error) -> Self {
         match &error {
             Error::Os { source, .. } => Self::new(source.kind(), error),

@@ -19,7 +19,7 @@ mod libraries;
 
 #[allow(dead_code, unused_imports, reason = "a file also holds revisions of releases that are switched off")]
 #[allow(nonstandard_style, deprecated, clippy::all, rustdoc::all, reason = "names, signatures and comments are C's")]
-#[allow(unused_parens, improper_ctypes_definitions)]
+#[allow(unused_parens, improper_ctypes_definitions, unsafe_op_in_unsafe_fn)]
 mod revisions;
 
 pub use error::{Error, Result, Status};

@@ -3,7 +3,6 @@
 //! Calls a library whose output struct is laid out differently from the caller's.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -52,33 +51,43 @@ impl Translation {
         if ours.is_null() {
             return call(ours);
         }
-        let ours = ours.cast::<u8>();
+        let mut room = Vec::new();
+        unsafe {
+            let theirs = self.copy_in(ours.cast(), &mut room);
+            let result = call(theirs.cast());
+            self.copy_out(ours.cast(), theirs);
+            result
+        }
+    }
+
+    /// Returns the library's struct. Copying in leaves a field that the library does not write as it was.
+    unsafe fn copy_in(&self, ours: *mut u8, room: &mut Vec<u8>) -> *mut u8 {
+        let Some((size, align)) = self.scratch else { return ours };
+        room.reserve(size + align);
         // SAFETY: the generator keeps every run inside its struct. The copies are untyped, so the
         // caller's struct may be uninitialised.
         unsafe {
-            let result = match self.scratch {
-                None => call(ours.cast()),
-                Some((size, align)) => {
-                    let mut room = vec![MaybeUninit::new(0u8); size + align];
-                    let start = room.as_mut_ptr().cast::<u8>();
-                    let theirs = start.add(start.addr().wrapping_neg() & (align - 1));
-                    // Copying in first leaves a field that the library does not write as it was.
-                    for &(our_offset, their_offset, length) in self.shared {
-                        ptr::copy_nonoverlapping(ours.add(our_offset), theirs.add(their_offset), length);
-                    }
-                    let result = call(theirs.cast());
-                    for &(our_offset, their_offset, length) in self.shared {
-                        ptr::copy_nonoverlapping(theirs.add(their_offset), ours.add(our_offset), length);
-                    }
-                    result
-                }
-            };
+            let start = room.as_mut_ptr();
+            let theirs = start.add(start.addr().wrapping_neg() & (align - 1));
+            theirs.write_bytes(0, size);
+            for &(our_offset, their_offset, length) in self.shared {
+                ptr::copy_nonoverlapping(ours.add(our_offset), theirs.add(their_offset), length);
+            }
+            theirs
+        }
+    }
+
+    unsafe fn copy_out(&self, ours: *mut u8, theirs: *const u8) {
+        // SAFETY: as for `copy_in`.
+        unsafe {
+            for &(our_offset, their_offset, length) in self.scratch.map_or(&[][..], |_| self.shared) {
+                ptr::copy_nonoverlapping(theirs.add(their_offset), ours.add(our_offset), length);
+            }
             for &(offset, length, value) in self.absent {
                 let bytes = i128::from(value).to_le_bytes();
                 ours.add(offset).write_bytes(0, length);
                 ptr::copy_nonoverlapping(bytes.as_ptr(), ours.add(offset), length.min(bytes.len()));
             }
-            result
         }
     }
 }

@@ -2,6 +2,7 @@
 
 //! Reads a shared object's soname without loading it.
 
+use std::ffi::CStr;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -27,48 +28,66 @@ struct Segment {
 
 /// Fails for a file that is not a library or is cut short: the system loader crashes on the latter.
 pub(super) fn soname(path: &Path) -> Result<Option<String>, String> {
-    let file = File::open(path).map_err(|error| error.to_string())?;
-    let length = file.metadata().map_err(|error| error.to_string())?.len();
-    let read = |offset: u64, size: u64| {
-        let mut bytes = vec![0; size.min(MOST_BYTES) as usize];
-        file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+    let (length, file) = match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+        Ok(opened) => opened,
+        Err(error) => return Err(error.to_string()),
     };
-
-    let header = read(0, HEADER_SIZE).filter(|header| header.starts_with(IDENTITY));
-    let header = header.ok_or("it is not a 64-bit shared library")?;
-    let truncated = "the file is cut short";
-    let table = read(number(&header, 32, 8), number(&header, 56, 2) * SEGMENT_SIZE).ok_or(truncated)?;
-    let segments: Vec<Segment> = table
-        .chunks_exact(SEGMENT_SIZE as usize)
-        .map(|entry| Segment {
-            kind: number(entry, 0, 4),
-            offset: number(entry, 8, 8),
-            address: number(entry, 16, 8),
-            size: number(entry, 32, 8),
-        })
-        .collect();
-    let loaded = || segments.iter().filter(|segment| segment.kind == PT_LOAD);
-    if loaded().any(|segment| segment.offset.saturating_add(segment.size) > length) {
-        return Err(truncated.to_owned());
+    let header = read(&file, 0, HEADER_SIZE).unwrap_or_default();
+    if !header.starts_with(IDENTITY) {
+        return Err("it is not a 64-bit shared library".to_owned());
     }
+    match segments(&file, &header, length) {
+        Some(segments) => Ok(name(&file, &segments)),
+        None => Err("the file is cut short".to_owned()),
+    }
+}
 
-    let name = || {
-        let dynamic = segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
-        let entries = read(dynamic.offset, dynamic.size)?;
-        let value = |tag: u64| {
-            let mut entries = entries.chunks_exact(16).take_while(|entry| number(entry, 0, 8) != DT_NULL);
-            entries.find(|entry| number(entry, 0, 8) == tag).map(|entry| number(entry, 8, 8))
-        };
-        let address = value(DT_STRTAB)?.checked_add(value(DT_SONAME)?)?;
-        let bytes = loaded().find_map(|segment| {
-            let inside = address.checked_sub(segment.address).filter(|inside| *inside < segment.size)?;
-            read(segment.offset + inside, (segment.size - inside).min(256))
-        })?;
-        Some(String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next()?).into_owned())
-    };
-    Ok(name())
+/// `None` unless the file holds all that is to be loaded from it.
+fn segments(file: &File, header: &[u8], length: u64) -> Option<Vec<Segment>> {
+    let table = read(file, number(header, 32, 8), number(header, 56, 2) * SEGMENT_SIZE)?;
+    let mut segments = Vec::new();
+    for entry in table.chunks_exact(SEGMENT_SIZE as usize) {
+        let (kind, offset, size) = (number(entry, 0, 4), number(entry, 8, 8), number(entry, 32, 8));
+        if kind == PT_LOAD && offset.saturating_add(size) > length {
+            return None;
+        }
+        segments.push(Segment { kind, offset, address: number(entry, 16, 8), size });
+    }
+    Some(segments)
+}
+
+fn name(file: &File, segments: &[Segment]) -> Option<String> {
+    let dynamic = segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
+    let (mut strings, mut name) = (None, None);
+    for entry in read(file, dynamic.offset, dynamic.size)?.chunks_exact(16) {
+        match number(entry, 0, 8) {
+            DT_NULL => break,
+            DT_STRTAB => strings = Some(number(entry, 8, 8)),
+            DT_SONAME => name = Some(number(entry, 8, 8)),
+            _ => {}
+        }
+    }
+    let address = strings?.checked_add(name?)?;
+    for segment in segments {
+        let inside = address.wrapping_sub(segment.address);
+        if segment.kind == PT_LOAD && inside < segment.size {
+            let mut bytes = read(file, segment.offset + inside, (segment.size - inside).min(256))?;
+            bytes.push(0);
+            return Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned());
+        }
+    }
+    None
+}
+
+fn read(file: &File, offset: u64, size: u64) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; size.min(MOST_BYTES) as usize];
+    if file.read_exact_at(&mut bytes, offset).is_ok() { Some(bytes) } else { None }
 }
 
 fn number(bytes: &[u8], offset: usize, size: usize) -> u64 {
-    bytes.iter().skip(offset).take(size).rev().fold(0, |number, byte| number << 8 | u64::from(*byte))
+    let mut number = [0; 8];
+    if let Some(bytes) = bytes.get(offset..offset + size) {
+        number[..size].copy_from_slice(bytes);
+    }
+    u64::from_le_bytes(number)
 }

@@ -2,7 +2,6 @@
 
 //! The folders to try when the system loader finds nothing usable.
 
-use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -24,7 +23,7 @@ pub(super) struct Place {
     pub label: String,
     /// Empty if the place is a variable that is not set.
     roots: Vec<PathBuf>,
-    patterns: Vec<String>,
+    patterns: Vec<PathBuf>,
 }
 
 /// The value of an environment variable, unless it is empty or must not be trusted.
@@ -33,42 +32,61 @@ pub(super) fn variable(name: &str) -> Option<OsString> {
 }
 
 pub(super) fn places(search: &Search) -> Vec<Place> {
-    let owned = |patterns: &[&str]| patterns.iter().map(|pattern| (*pattern).to_owned()).collect::<Vec<_>>();
-    let wheels_below =
-        |site: &&str| search.wheels.iter().map(|wheel| format!("{site}/{wheel}")).collect::<Vec<_>>();
-    let wheels: Vec<String> = system::SITE_PACKAGES.iter().flat_map(wheels_below).collect();
-
     // The system loader stops at its first match, even if that is a stub.
-    let mut places = vec![Place::from_variable(system::PATH_VARIABLE, owned(&[""]))];
-    places.extend(search.homes.iter().map(|home| Place::from_variable(home, owned(system::BELOW_HOME))));
-    if !search.wheels.is_empty() {
-        places.push(Place::from_variable("VIRTUAL_ENV", wheels.clone()));
-        places.push(Place::from_variable("PYTHONPATH", owned(search.wheels)));
+    let mut places = vec![Place::from_variable(system::PATH_VARIABLE, below(&[""], &[""]))];
+    for home in search.homes {
+        places.push(Place::from_variable(home, below(&[""], system::BELOW_HOME)));
     }
-    places.push(Place::from_variable("CONDA_PREFIX", [owned(system::BELOW_HOME), wheels].concat()));
-    places.extend(search.folders.iter().map(|folder| Place {
-        label: (*folder).to_owned(),
-        roots: vec![PathBuf::new()],
-        patterns: owned(&[folder]),
-    }));
+    let mut wheels = below(system::SITE_PACKAGES, search.wheels);
+    if !wheels.is_empty() {
+        places.push(Place::from_variable("VIRTUAL_ENV", below(system::SITE_PACKAGES, search.wheels)));
+        places.push(Place::from_variable("PYTHONPATH", below(&[""], search.wheels)));
+    }
+    let mut in_conda = below(&[""], system::BELOW_HOME);
+    in_conda.append(&mut wheels);
+    places.push(Place::from_variable("CONDA_PREFIX", in_conda));
+    for &folder in search.folders {
+        let (roots, patterns) = (vec![PathBuf::new()], vec![folder.into()]);
+        places.push(Place { label: folder.to_owned(), roots, patterns });
+    }
     places
 }
 
+/// Each of `patterns` below each of `parents`.
+fn below(parents: &[&str], patterns: &[&str]) -> Vec<PathBuf> {
+    let mut joined = Vec::new();
+    for parent in parents {
+        for pattern in patterns {
+            joined.push(Path::new(parent).join(pattern));
+        }
+    }
+    joined
+}
+
 impl Place {
-    fn from_variable(name: &str, patterns: Vec<String>) -> Self {
+    fn from_variable(name: &str, patterns: Vec<PathBuf>) -> Self {
         let Some(value) = variable(name) else {
             return Self { label: name.to_owned(), roots: Vec::new(), patterns };
         };
-        // An empty entry would mean the working folder.
-        let roots = env::split_paths(&value).filter(|root| !root.as_os_str().is_empty()).collect();
+        let mut roots = Vec::new();
+        for root in env::split_paths(&value) {
+            // An empty entry would mean the working folder.
+            if !root.as_os_str().is_empty() {
+                roots.push(root);
+            }
+        }
         Self { label: format!("{name} ({})", value.display()), roots, patterns }
     }
 
     /// The files called `name` here.
     pub fn files(&self, name: &str) -> Vec<PathBuf> {
-        let folders =
-            self.roots.iter().flat_map(|root| self.patterns.iter().flat_map(|pattern| expand(root, pattern)));
-        folders.map(|folder| folder.join(name)).filter(|file| file.symlink_metadata().is_ok()).collect()
+        let mut files = Vec::new();
+        for root in &self.roots {
+            for pattern in &self.patterns {
+                expand(root, &pattern.join(name), &mut files);
+            }
+        }
+        files
     }
 
     pub fn why_empty(&self) -> &'static str {
@@ -76,25 +94,48 @@ impl Place {
     }
 }
 
-fn expand(root: &Path, pattern: &str) -> Vec<PathBuf> {
-    let mut folders = vec![root.to_owned()];
-    for part in Path::new(pattern) {
-        folders = match part.to_str().and_then(|part| part.split_once('*')) {
-            Some((start, end)) => folders.iter().flat_map(|folder| children(folder, start, end)).collect(),
-            None => folders.iter().map(|folder| folder.join(part)).collect(),
-        };
+/// Adds what matches `pattern` below `folder` to `files`.
+fn expand(folder: &Path, pattern: &Path, files: &mut Vec<PathBuf>) {
+    let mut parts = pattern.components();
+    let Some(part) = parts.next() else {
+        if folder.symlink_metadata().is_ok() {
+            files.push(folder.to_owned());
+        }
+        return;
+    };
+    match part.as_os_str().to_str().and_then(|part| part.split_once('*')) {
+        Some((start, end)) => {
+            for name in &children(folder, start, end) {
+                expand(&folder.join(name), parts.as_path(), files);
+            }
+        }
+        None => expand(&folder.join(part), parts.as_path(), files),
     }
-    folders
 }
 
 /// The entries of `folder` whose names have this start and end, highest numbers first.
-fn children(folder: &Path, start: &str, end: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.retain(|name| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)));
-    names.sort_by_cached_key(|name| {
-        let numbers = name.split(|character: char| !character.is_ascii_digit());
-        (Reverse(numbers.filter_map(|number| number.parse().ok()).collect::<Vec<u64>>()), name.clone())
-    });
-    names.iter().map(|name| folder.join(name)).collect()
+fn children(folder: &Path, start: &str, end: &str) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    let Ok(entries) = fs::read_dir(folder) else { return names };
+    for entry in entries {
+        if let Ok(entry) = entry
+            && let Ok(name) = entry.file_name().into_string()
+            && name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
+        {
+            let position = names.partition_point(|other| (numbers(other), &name) > (numbers(&name), other));
+            names.insert(position, name);
+        }
+    }
+    names
+}
+
+/// The runs of digits in `name`, each padded so that they order as numbers.
+fn numbers(name: &str) -> String {
+    let mut padded = String::new();
+    for digits in name.split(|character: char| !character.is_ascii_digit()) {
+        if !digits.is_empty() {
+            padded += &format!("{digits:0>20}");
+        }
+    }
+    padded
 }

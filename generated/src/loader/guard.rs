@@ -43,6 +43,7 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    #[inline]
     pub(super) fn releases_with(&self, field: &str) -> Option<Releases> {
         self.fields.iter().find(|(_, fields)| fields.contains(&field)).map(|(releases, _)| *releases)
     }

@@ -54,10 +54,12 @@ impl Library {
         }
     }
 
+    #[inline]
     pub fn path(&'static self) -> crate::Result<PathBuf> {
         Ok(self.load()?.path.clone())
     }
 
+    #[inline]
     pub fn version(&'static self) -> crate::Result<Version> {
         let found = self.load()?;
         self.read_version(found).map_err(|cause| {
@@ -67,6 +69,7 @@ impl Library {
     }
 
     /// Whether bindings of `release` can call `symbol`.
+    #[inline]
     pub fn offers(&'static self, symbol: &str, release: &str) -> bool {
         self.bind(symbol, release, release).is_ok()
     }
@@ -76,6 +79,7 @@ impl Library {
     /// # Safety
     ///
     /// The loaded library has the layouts and signatures of that release.
+    #[inline]
     pub unsafe fn assume_compatible(&'static self, like: &str) -> crate::Result<()> {
         let reject = |reason: String| Err(Error::rejected("assume_compatible", reason));
         let Some(&(like, _)) = self.about.releases.iter().find(|(release, _)| *release == like) else {
@@ -83,7 +87,7 @@ impl Library {
             return reject(format!(
                 "`{like}` is not a release of {}; name one of {}",
                 self.about.file,
-                known.join(", ")
+                listed(&known, ", ")
             ));
         };
         let found = self.load()?;
@@ -100,6 +104,7 @@ impl Library {
     }
 
     /// Whether the loaded library's `record` has `field`. Both are C names.
+    #[inline]
     pub fn has_field(&'static self, record: &str, field: &str) -> crate::Result<bool> {
         let reject = |reason: String| Error::rejected("has_field", reason);
         let having = (self.about.records.iter().find(|known| known.names.contains(&record)))
@@ -163,12 +168,14 @@ impl Library {
     }
 
     fn reported_releases(&self, found: &Found) -> Vec<&'static str> {
-        let Ok(loaded) = self.read_version(found) else { return Vec::new() };
-        let releases = self.about.releases.iter();
+        let mut releases = Vec::new();
+        let Ok(loaded) = self.read_version(found) else { return releases };
+        for &(release, version) in self.about.releases {
+            if Version::from_text(version) == Some(loaded) {
+                releases.push(release);
+            }
+        }
         releases
-            .filter(|(_, version)| Version::from_text(version) == Some(loaded))
-            .map(|known| known.0)
-            .collect()
     }
 }
 
@@ -184,7 +191,7 @@ impl Library {
             (Err(cause), _) => format!("the version of {path} cannot be read ({cause})"),
             (Ok(version), []) => format!("{path} is version {version}"),
             (Ok(version), releases) => {
-                format!("{path} is version {version} ({} {})", self.about.product, releases.join(" or "))
+                format!("{path} is version {version} ({} {})", self.about.product, listed(releases, " or "))
             }
         }
     }
@@ -209,7 +216,7 @@ impl Library {
             "{difference}. These bindings are for {} {}, and {}. Use the bindings of the library's release, \
              or set {} to a library of theirs",
             self.about.product,
-            guard.bindings.join(", "),
+            listed(guard.bindings, ", "),
             self.identify(found),
             self.variable(),
         );
@@ -230,4 +237,13 @@ impl Library {
         );
         self.error(LoadErrorKind::UnknownVersion, message)
     }
+}
+
+fn listed(words: &[&str], separator: &str) -> String {
+    let mut text = String::new();
+    for word in words {
+        text += if text.is_empty() { "" } else { separator };
+        text += word;
+    }
+    text
 }

@@ -3,6 +3,7 @@
 //! Finds libraries at run time, and decides what each function's slot gets.
 //!
 //! Nothing here knows one library from another: the facts are in each library's `loading.rs`.
+//! Every user compiles this, so it prefers plain loops to iterator chains and sorts, which are slow to build.
 
 mod adapter;
 #[cfg(not(windows))]
@@ -25,7 +26,7 @@ pub(crate) use {
     folders::Search,
     guard::{Action, Guard, Record},
     library::{Description, Library},
-    symbol::{Missing, Symbol},
+    symbol::{Missing, Row, Slot, Symbol, Table},
     version::Probe,
 };
 

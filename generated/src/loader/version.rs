@@ -20,6 +20,8 @@ pub struct Version {
 }
 
 impl Version {
+    const EMPTY: Self = Self { parts: [0; MOST_PARTS], reported: 0 };
+
     /// A version to compare with.
     pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
         Self { parts: [major, minor, patch, 0], reported: 3 }
@@ -40,36 +42,45 @@ impl Version {
         self.parts[2]
     }
 
-    fn from_parts(parts: impl Iterator<Item = u32>) -> Option<Self> {
-        let mut version = Self { parts: [0; MOST_PARTS], reported: 0 };
-        for (slot, part) in version.parts.iter_mut().zip(parts) {
-            *slot = part;
-            version.reported += 1;
-        }
-        (version.reported > 0).then_some(version)
-    }
-
     /// With a scale of `[1000, 10]`, 1190 is 1.19.
     fn from_number(number: c_int, scale: &[u32]) -> Option<Self> {
         let mut rest = u32::try_from(number).ok()?;
-        let scale = if scale.is_empty() { &[1] } else { scale };
-        Self::from_parts(scale.iter().map_while(|&unit| {
-            let part = rest.checked_div(unit)?;
+        let mut version = Self::EMPTY;
+        for &unit in if scale.is_empty() { &[1] } else { scale } {
+            let Some(part) = rest.checked_div(unit) else { break };
+            version.push(part);
             rest %= unit;
-            Some(part)
-        }))
+        }
+        if version.reported > 0 { Some(version) } else { None }
     }
 
     /// The first run of dotted numbers in `text`.
     pub(super) fn from_text(text: &str) -> Option<Self> {
-        let from_digit = text.trim_start_matches(|character: char| !character.is_ascii_digit());
-        let run =
-            from_digit.split(|character: char| !character.is_ascii_digit() && character != '.').next()?;
-        Self::from_parts(run.split('.').map_while(|part| part.parse().ok()))
+        let (mut version, mut part) = (Self::EMPTY, None);
+        for &byte in text.as_bytes() {
+            match (byte, part) {
+                (b'0'..=b'9', _) => part = Some(part.unwrap_or(0u32).checked_mul(10)?.checked_add(u32::from(byte - b'0'))?),
+                (b'.', Some(_)) => version.push(part.take()?),
+                (_, None) if version.reported == 0 => {}
+                _ => break,
+            }
+        }
+        if let Some(last) = part {
+            version.push(last);
+        }
+        if version.reported > 0 { Some(version) } else { None }
+    }
+
+    fn push(&mut self, part: u32) {
+        if self.reported < MOST_PARTS {
+            self.parts[self.reported] = part;
+            self.reported += 1;
+        }
     }
 }
 
 impl PartialEq for Version {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.parts == other.parts
     }
@@ -78,12 +89,14 @@ impl PartialEq for Version {
 impl Eq for Version {}
 
 impl Ord for Version {
+    #[inline]
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
         self.parts.cmp(&other.parts)
     }
 }
 
 impl PartialOrd for Version {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
     }
@@ -97,8 +110,11 @@ impl std::hash::Hash for Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.parts.iter().take(self.reported).map(u32::to_string).collect();
-        formatter.pad(&parts.join("."))
+        let mut text = self.major().to_string();
+        for part in &self.parts[1..self.reported] {
+            text += &format!(".{part}");
+        }
+        formatter.pad(&text)
     }
 }
 

@@ -43,6 +43,7 @@ pub(crate) fn c_string<T: Copy + Into<i16>>(buffer: &[T]) -> CString {
 /// # Safety
 ///
 /// `text` is null, which gives an empty string, or a C string.
+#[inline]
 pub(crate) unsafe fn owned_string(text: *const c_char) -> CString {
     if text.is_null() { CString::default() } else { unsafe { CStr::from_ptr(text) }.to_owned() }
 }

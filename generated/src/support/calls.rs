@@ -6,492 +6,458 @@
 use core::mem::transmute;
 use crate::loader::{Missing, Symbol};
 
-impl Symbol {
-    #[inline]
-    pub(crate) unsafe fn call_0<R>(&'static self, otherwise: fn(Missing) -> R) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe { transmute::<_, unsafe extern "C" fn() -> R>(address)() }
-            }
-            Err(missing) => otherwise(missing),
-        }
+#[inline]
+pub(crate) unsafe fn call_0<R>(symbol: impl Symbol, otherwise: fn(Missing) -> R) -> R {
+    match symbol.address() {
+        Ok(address) => unsafe { transmute::<_, unsafe extern "C" fn() -> R>(address)() }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_1<A1, R>(
-        &'static self,
-        a1: A1,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe { transmute::<_, unsafe extern "C" fn(A1) -> R>(address)(a1) }
-            }
-            Err(missing) => otherwise(missing),
+#[inline]
+pub(crate) unsafe fn call_1<A1, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe { transmute::<_, unsafe extern "C" fn(A1) -> R>(address)(a1) }
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_2<A1, A2, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<_, unsafe extern "C" fn(A1, A2) -> R>(address)(a1, a2)
-                }
-            }
-            Err(missing) => otherwise(missing),
+#[inline]
+pub(crate) unsafe fn call_2<A1, A2, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe { transmute::<_, unsafe extern "C" fn(A1, A2) -> R>(address)(a1, a2) }
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_3<A1, A2, A3, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3) -> R,
-                    >(address)(a1, a2, a3)
-                }
+#[inline]
+pub(crate) unsafe fn call_3<A1, A2, A3, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3) -> R,
+                >(address)(a1, a2, a3)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_4<A1, A2, A3, A4, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3, A4) -> R,
-                    >(address)(a1, a2, a3, a4)
-                }
+#[inline]
+pub(crate) unsafe fn call_4<A1, A2, A3, A4, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4) -> R,
+                >(address)(a1, a2, a3, a4)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_5<A1, A2, A3, A4, A5, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3, A4, A5) -> R,
-                    >(address)(a1, a2, a3, a4, a5)
-                }
+#[inline]
+pub(crate) unsafe fn call_5<A1, A2, A3, A4, A5, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4, A5) -> R,
+                >(address)(a1, a2, a3, a4, a5)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_6<A1, A2, A3, A4, A5, A6, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3, A4, A5, A6) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6)
-                }
+#[inline]
+pub(crate) unsafe fn call_6<A1, A2, A3, A4, A5, A6, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4, A5, A6) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_7<A1, A2, A3, A4, A5, A6, A7, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6, a7)
-                }
+#[inline]
+pub(crate) unsafe fn call_7<A1, A2, A3, A4, A5, A6, A7, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6, a7)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_8<A1, A2, A3, A4, A5, A6, A7, A8, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7, A8) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6, a7, a8)
-                }
+#[inline]
+pub(crate) unsafe fn call_8<A1, A2, A3, A4, A5, A6, A7, A8, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7, A8) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6, a7, a8)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_9<A1, A2, A3, A4, A5, A6, A7, A8, A9, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        a9: A9,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7, A8, A9) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9)
-                }
+#[inline]
+pub(crate) unsafe fn call_9<A1, A2, A3, A4, A5, A6, A7, A8, A9, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    a9: A9,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7, A8, A9) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_10<A1, A2, A3, A4, A5, A6, A7, A8, A9, A10, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        a9: A9,
-        a10: A10,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(
-                            A1,
-                            A2,
-                            A3,
-                            A4,
-                            A5,
-                            A6,
-                            A7,
-                            A8,
-                            A9,
-                            A10,
-                        ) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10)
-                }
+#[inline]
+pub(crate) unsafe fn call_10<A1, A2, A3, A4, A5, A6, A7, A8, A9, A10, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    a9: A9,
+    a10: A10,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(A1, A2, A3, A4, A5, A6, A7, A8, A9, A10) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_11<A1, A2, A3, A4, A5, A6, A7, A8, A9, A10, A11, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        a9: A9,
-        a10: A10,
-        a11: A11,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(
-                            A1,
-                            A2,
-                            A3,
-                            A4,
-                            A5,
-                            A6,
-                            A7,
-                            A8,
-                            A9,
-                            A10,
-                            A11,
-                        ) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
-                }
+#[inline]
+pub(crate) unsafe fn call_11<A1, A2, A3, A4, A5, A6, A7, A8, A9, A10, A11, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    a9: A9,
+    a10: A10,
+    a11: A11,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(
+                        A1,
+                        A2,
+                        A3,
+                        A4,
+                        A5,
+                        A6,
+                        A7,
+                        A8,
+                        A9,
+                        A10,
+                        A11,
+                    ) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_12<A1, A2, A3, A4, A5, A6, A7, A8, A9, A10, A11, A12, R>(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        a9: A9,
-        a10: A10,
-        a11: A11,
-        a12: A12,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(
-                            A1,
-                            A2,
-                            A3,
-                            A4,
-                            A5,
-                            A6,
-                            A7,
-                            A8,
-                            A9,
-                            A10,
-                            A11,
-                            A12,
-                        ) -> R,
-                    >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
-                }
+#[inline]
+pub(crate) unsafe fn call_12<A1, A2, A3, A4, A5, A6, A7, A8, A9, A10, A11, A12, R>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    a9: A9,
+    a10: A10,
+    a11: A11,
+    a12: A12,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(
+                        A1,
+                        A2,
+                        A3,
+                        A4,
+                        A5,
+                        A6,
+                        A7,
+                        A8,
+                        A9,
+                        A10,
+                        A11,
+                        A12,
+                    ) -> R,
+                >(address)(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_15<
-        A1,
-        A2,
-        A3,
-        A4,
-        A5,
-        A6,
-        A7,
-        A8,
-        A9,
-        A10,
-        A11,
-        A12,
-        A13,
-        A14,
-        A15,
-        R,
-    >(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        a9: A9,
-        a10: A10,
-        a11: A11,
-        a12: A12,
-        a13: A13,
-        a14: A14,
-        a15: A15,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(
-                            A1,
-                            A2,
-                            A3,
-                            A4,
-                            A5,
-                            A6,
-                            A7,
-                            A8,
-                            A9,
-                            A10,
-                            A11,
-                            A12,
-                            A13,
-                            A14,
-                            A15,
-                        ) -> R,
-                    >(
-                        address,
-                    )(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
-                }
+#[inline]
+pub(crate) unsafe fn call_15<
+    A1,
+    A2,
+    A3,
+    A4,
+    A5,
+    A6,
+    A7,
+    A8,
+    A9,
+    A10,
+    A11,
+    A12,
+    A13,
+    A14,
+    A15,
+    R,
+>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    a9: A9,
+    a10: A10,
+    a11: A11,
+    a12: A12,
+    a13: A13,
+    a14: A14,
+    a15: A15,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(
+                        A1,
+                        A2,
+                        A3,
+                        A4,
+                        A5,
+                        A6,
+                        A7,
+                        A8,
+                        A9,
+                        A10,
+                        A11,
+                        A12,
+                        A13,
+                        A14,
+                        A15,
+                    ) -> R,
+                >(
+                    address,
+                )(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
+}
 
-    #[inline]
-    pub(crate) unsafe fn call_16<
-        A1,
-        A2,
-        A3,
-        A4,
-        A5,
-        A6,
-        A7,
-        A8,
-        A9,
-        A10,
-        A11,
-        A12,
-        A13,
-        A14,
-        A15,
-        A16,
-        R,
-    >(
-        &'static self,
-        a1: A1,
-        a2: A2,
-        a3: A3,
-        a4: A4,
-        a5: A5,
-        a6: A6,
-        a7: A7,
-        a8: A8,
-        a9: A9,
-        a10: A10,
-        a11: A11,
-        a12: A12,
-        a13: A13,
-        a14: A14,
-        a15: A15,
-        a16: A16,
-        otherwise: fn(Missing) -> R,
-    ) -> R {
-        match self.address() {
-            Ok(address) => {
-                unsafe {
-                    transmute::<
-                        _,
-                        unsafe extern "C" fn(
-                            A1,
-                            A2,
-                            A3,
-                            A4,
-                            A5,
-                            A6,
-                            A7,
-                            A8,
-                            A9,
-                            A10,
-                            A11,
-                            A12,
-                            A13,
-                            A14,
-                            A15,
-                            A16,
-                        ) -> R,
-                    >(
-                        address,
-                    )(
-                        a1,
-                        a2,
-                        a3,
-                        a4,
-                        a5,
-                        a6,
-                        a7,
-                        a8,
-                        a9,
-                        a10,
-                        a11,
-                        a12,
-                        a13,
-                        a14,
-                        a15,
-                        a16,
-                    )
-                }
+#[inline]
+pub(crate) unsafe fn call_16<
+    A1,
+    A2,
+    A3,
+    A4,
+    A5,
+    A6,
+    A7,
+    A8,
+    A9,
+    A10,
+    A11,
+    A12,
+    A13,
+    A14,
+    A15,
+    A16,
+    R,
+>(
+    symbol: impl Symbol,
+    a1: A1,
+    a2: A2,
+    a3: A3,
+    a4: A4,
+    a5: A5,
+    a6: A6,
+    a7: A7,
+    a8: A8,
+    a9: A9,
+    a10: A10,
+    a11: A11,
+    a12: A12,
+    a13: A13,
+    a14: A14,
+    a15: A15,
+    a16: A16,
+    otherwise: fn(Missing) -> R,
+) -> R {
+    match symbol.address() {
+        Ok(address) => {
+            unsafe {
+                transmute::<
+                    _,
+                    unsafe extern "C" fn(
+                        A1,
+                        A2,
+                        A3,
+                        A4,
+                        A5,
+                        A6,
+                        A7,
+                        A8,
+                        A9,
+                        A10,
+                        A11,
+                        A12,
+                        A13,
+                        A14,
+                        A15,
+                        A16,
+                    ) -> R,
+                >(
+                    address,
+                )(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16)
             }
-            Err(missing) => otherwise(missing),
         }
+        Err(missing) => otherwise(missing),
     }
 }

@@ -9,19 +9,18 @@ mod bits;
 mod calls;
 mod room;
 
-use core::ffi::c_void;
 use core::fmt;
+use core::marker::PhantomData;
 
 pub(crate) use arguments::*;
 pub(crate) use bits::{read_bits, write_bits};
+pub(crate) use calls::*;
 pub(crate) use room::Room;
-
-use crate::loader::Symbol;
 
 pub(crate) mod prelude {
     pub(crate) use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_ulong, c_void};
 
-    pub(crate) use crate::loader::Missing;
+    pub(crate) use crate::loader::{Missing, Symbol as _};
     pub(crate) use crate::{Result, support};
 }
 
@@ -30,45 +29,55 @@ pub(crate) const fn address<T>(number: usize) -> *mut T {
     core::ptr::without_provenance_mut(number)
 }
 
-pub(crate) fn address_of(symbol: &'static Symbol) -> crate::Result<*mut c_void> {
-    symbol.resolve()?;
-    let address =
-        symbol.address().map_err(|_| crate::Error::rejected(symbol.name(), "the symbol is absent"))?;
-    Ok(address.as_ptr())
-}
-
 /// The symbol that the documented name `function` binds. Each of `renames` reads `name=symbol`.
+#[inline]
 pub(crate) fn symbol_of<'a>(function: &'a str, renames: &[&'a str]) -> &'a str {
     renames.iter().find_map(|rename| rename.strip_prefix(function)?.strip_prefix('=')).unwrap_or(function)
 }
 
-pub(crate) fn debug_enum(
-    formatter: &mut fmt::Formatter<'_>,
-    ty: &str,
-    value: i64,
-    names: &[(i64, &str)],
-) -> fmt::Result {
-    match names.iter().find(|(known, _)| *known == value) {
-        Some((_, name)) => formatter.write_str(name),
+/// Each line of `names` has a value and its name.
+pub(crate) fn name_of(names: &str, is_wanted: impl Fn(i64) -> bool) -> Option<&str> {
+    let mut rows = names.lines().filter_map(|line| line.split_once(' '));
+    rows.find(|(value, _)| value.parse().is_ok_and(&is_wanted)).map(|(_, name)| name)
+}
+
+#[inline]
+pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, ty: &str, value: i64, names: &str) -> fmt::Result {
+    match name_of(names, |known| known == value) {
+        Some(name) => formatter.write_str(name),
         None => write!(formatter, "{ty}({value})"),
     }
 }
 
+/// `names` has the struct's name, then those of its fields.
+///
 /// # Safety
 ///
-/// `fields` point into the value at `start`.
-pub(crate) const unsafe fn assert_layout<T, const N: usize>(
-    start: *const T,
+/// Each of `fields` points to a live, aligned value.
+pub(crate) unsafe fn debug_struct<const N: usize>(
+    formatter: &mut fmt::Formatter<'_>,
+    names: &str,
+    fields: [*const dyn fmt::Debug; N],
+) -> fmt::Result {
+    let mut names = names.split_ascii_whitespace();
+    let mut output = formatter.debug_struct(names.next().unwrap_or_default());
+    for (name, field) in names.zip(fields) {
+        output.field(name, unsafe { &*field });
+    }
+    output.finish()
+}
+
+pub(crate) const fn assert_layout<T, const N: usize>(
+    _: PhantomData<T>,
     size: usize,
     align: usize,
-    fields: [*const u8; N],
+    offsets_in_c: [usize; N],
     offsets: [usize; N],
 ) {
     assert!(size_of::<T>() == size && align_of::<T>() == align, "Rust and C disagree on this type's size or alignment");
     let mut position = 0;
     while position < N {
-        let offset = unsafe { fields[position].offset_from_unsigned(start.cast()) };
-        assert!(offset == offsets[position], "Rust and C disagree on the offset of a field of this type");
+        assert!(offsets[position] == offsets_in_c[position], "Rust and C disagree on the offset of a field of this type");
         position += 1;
     }
 }

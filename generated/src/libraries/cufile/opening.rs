@@ -23,12 +23,12 @@ unsafe extern "C" {
 
 /// Fails where `symbol`, which opens the driver if it is not open, would never return.
 #[inline]
-pub(crate) fn ensure_possible(symbol: &'static Symbol) -> Result<()> {
+pub(crate) fn ensure_possible(symbol: impl Symbol) -> Result<()> {
     if CAN_OPEN.load(Ordering::Relaxed) { Ok(()) } else { examine(symbol) }
 }
 
 #[cold]
-fn examine(symbol: &'static Symbol) -> Result<()> {
+fn examine(symbol: impl Symbol) -> Result<()> {
     symbol.resolve()?;
     if let Err(cause) = open_module_list()
         && !LIBCUFILE_SO_0.version().is_ok_and(|version| version < FIRST_THAT_SPINS)
@@ -38,13 +38,14 @@ fn examine(symbol: &'static Symbol) -> Result<()> {
              {cause}. Use a kernel or sandbox that has the file, or preload an `fopen64` that opens \
              /dev/null in its place"
         );
-        return Err(Error::rejected(symbol.name(), reason));
+        return Err(Error::rejected(symbol.function(), reason));
     }
     CAN_OPEN.store(true, Ordering::Relaxed);
     Ok(())
 }
 
 /// Uses the same C function as the library, so that a preloaded stand-in counts for both.
+#[inline]
 fn open_module_list() -> io::Result<()> {
     // SAFETY: both strings end in a zero.
     let stream = unsafe { fopen64(c"/proc/modules".as_ptr(), c"r".as_ptr()) };

@@ -13,19 +13,21 @@ const CODE_BASE: i32 = 5000;
 
 /// Makes a blocking call that transfers at most `size` bytes.
 #[inline]
-pub(crate) fn run(symbol: &'static Symbol, size: usize, call: impl FnOnce() -> isize) -> Result<usize> {
+pub(crate) fn run(symbol: impl Symbol, size: usize, call: impl FnOnce() -> isize) -> Result<usize> {
     symbol.resolve()?;
     opening::ensure_possible(symbol)?;
-    match call() {
-        -1 => Err(failure(symbol.name(), io::Error::last_os_error().raw_os_error().unwrap_or(0))),
-        returned => outcome(symbol.name(), size, returned),
+    let returned = call();
+    if let Some(count) = usize::try_from(returned).ok().filter(|count| *count <= size) {
+        return Ok(count);
     }
+    let errno = io::Error::last_os_error().raw_os_error().unwrap_or(0);
+    if returned == -1 { Err(failure(symbol.function(), errno)) } else { outcome(symbol.function(), size, returned) }
 }
 
 /// The same for a list of buffers. `call` gets only those that are not empty.
 #[allow(dead_code, reason = "older releases have no vectored transfers")]
 pub(crate) fn run_vectored<T: Copy>(
-    symbol: &'static Symbol,
+    symbol: impl Symbol,
     buffers: &[T],
     length: impl Fn(&T) -> usize,
     call: impl FnOnce(&[T]) -> isize,
@@ -48,6 +50,7 @@ pub(crate) fn outcome(function: &'static str, size: usize, returned: isize) -> R
 }
 
 #[cold]
+#[inline]
 fn failure(function: &'static str, code: i32) -> Error {
     match code.saturating_abs() {
         0 => Error::Os { function, source: io::Error::other("an I/O error; cufile.log may have the cause") },
@@ -57,6 +60,7 @@ fn failure(function: &'static str, code: i32) -> Error {
 }
 
 /// `offset` as an `off_t`, if the `size` bytes from there all have one.
+#[inline]
 pub(crate) fn file_offset(function: &'static str, offset: u64, size: usize) -> Result<i64> {
     match offset.checked_add(size as u64).map(i64::try_from) {
         Some(Ok(_)) => Ok(offset as i64),

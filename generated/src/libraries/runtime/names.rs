@@ -2,903 +2,903 @@
 
 //! The name of each enumerator of any release, for `Debug` and for errors.
 
-pub(crate) const CUDAlogLevel_enum: &[(i64, &str)] = &[
-    (0, "cudaLogLevelError"),
-    (1, "cudaLogLevelWarning"),
-];
-pub(crate) const cudaAccessProperty: &[(i64, &str)] = &[
-    (0, "cudaAccessPropertyNormal"),
-    (1, "cudaAccessPropertyStreaming"),
-    (2, "cudaAccessPropertyPersisting"),
-];
-pub(crate) const cudaAsyncNotificationType_enum: &[(i64, &str)] = &[
-    (1, "cudaAsyncNotificationTypeOverBudget"),
-];
-pub(crate) const cudaAtomicOperation: &[(i64, &str)] = &[
-    (0, "cudaAtomicOperationIntegerAdd"),
-    (1, "cudaAtomicOperationIntegerMin"),
-    (2, "cudaAtomicOperationIntegerMax"),
-    (3, "cudaAtomicOperationIntegerIncrement"),
-    (4, "cudaAtomicOperationIntegerDecrement"),
-    (5, "cudaAtomicOperationAnd"),
-    (6, "cudaAtomicOperationOr"),
-    (7, "cudaAtomicOperationXOR"),
-    (8, "cudaAtomicOperationExchange"),
-    (9, "cudaAtomicOperationCAS"),
-    (10, "cudaAtomicOperationFloatAdd"),
-    (11, "cudaAtomicOperationFloatMin"),
-    (12, "cudaAtomicOperationFloatMax"),
-];
-pub(crate) const cudaAtomicOperationCapability: &[(i64, &str)] = &[
-    (1, "cudaAtomicCapabilitySigned"),
-    (2, "cudaAtomicCapabilityUnsigned"),
-    (4, "cudaAtomicCapabilityReduction"),
-    (8, "cudaAtomicCapabilityScalar32"),
-    (16, "cudaAtomicCapabilityScalar64"),
-    (32, "cudaAtomicCapabilityScalar128"),
-    (64, "cudaAtomicCapabilityVector32x4"),
-];
-pub(crate) const cudaCGScope: &[(i64, &str)] = &[
-    (0, "cudaCGScopeInvalid"),
-    (1, "cudaCGScopeGrid"),
-    (2, "cudaCGScopeReserved"),
-];
-pub(crate) const cudaChannelFormatKind: &[(i64, &str)] = &[
-    (0, "cudaChannelFormatKindSigned"),
-    (1, "cudaChannelFormatKindUnsigned"),
-    (2, "cudaChannelFormatKindFloat"),
-    (3, "cudaChannelFormatKindNone"),
-    (4, "cudaChannelFormatKindNV12"),
-    (5, "cudaChannelFormatKindUnsignedNormalized8X1"),
-    (6, "cudaChannelFormatKindUnsignedNormalized8X2"),
-    (7, "cudaChannelFormatKindUnsignedNormalized8X4"),
-    (8, "cudaChannelFormatKindUnsignedNormalized16X1"),
-    (9, "cudaChannelFormatKindUnsignedNormalized16X2"),
-    (10, "cudaChannelFormatKindUnsignedNormalized16X4"),
-    (11, "cudaChannelFormatKindSignedNormalized8X1"),
-    (12, "cudaChannelFormatKindSignedNormalized8X2"),
-    (13, "cudaChannelFormatKindSignedNormalized8X4"),
-    (14, "cudaChannelFormatKindSignedNormalized16X1"),
-    (15, "cudaChannelFormatKindSignedNormalized16X2"),
-    (16, "cudaChannelFormatKindSignedNormalized16X4"),
-    (17, "cudaChannelFormatKindUnsignedBlockCompressed1"),
-    (18, "cudaChannelFormatKindUnsignedBlockCompressed1SRGB"),
-    (19, "cudaChannelFormatKindUnsignedBlockCompressed2"),
-    (20, "cudaChannelFormatKindUnsignedBlockCompressed2SRGB"),
-    (21, "cudaChannelFormatKindUnsignedBlockCompressed3"),
-    (22, "cudaChannelFormatKindUnsignedBlockCompressed3SRGB"),
-    (23, "cudaChannelFormatKindUnsignedBlockCompressed4"),
-    (24, "cudaChannelFormatKindSignedBlockCompressed4"),
-    (25, "cudaChannelFormatKindUnsignedBlockCompressed5"),
-    (26, "cudaChannelFormatKindSignedBlockCompressed5"),
-    (27, "cudaChannelFormatKindUnsignedBlockCompressed6H"),
-    (28, "cudaChannelFormatKindSignedBlockCompressed6H"),
-    (29, "cudaChannelFormatKindUnsignedBlockCompressed7"),
-    (30, "cudaChannelFormatKindUnsignedBlockCompressed7SRGB"),
-    (31, "cudaChannelFormatKindUnsignedNormalized1010102"),
-    (32, "cudaChannelFormatKindUnsigned8Packed422"),
-    (33, "cudaChannelFormatKindUnsigned8Packed444"),
-    (34, "cudaChannelFormatKindUnsigned8SemiPlanar420"),
-    (35, "cudaChannelFormatKindUnsigned16SemiPlanar420"),
-    (36, "cudaChannelFormatKindUnsigned8SemiPlanar422"),
-    (37, "cudaChannelFormatKindUnsigned16SemiPlanar422"),
-    (38, "cudaChannelFormatKindUnsigned8SemiPlanar444"),
-    (39, "cudaChannelFormatKindUnsigned16SemiPlanar444"),
-    (40, "cudaChannelFormatKindUnsigned8Planar420"),
-    (41, "cudaChannelFormatKindUnsigned16Planar420"),
-    (42, "cudaChannelFormatKindUnsigned8Planar422"),
-    (43, "cudaChannelFormatKindUnsigned16Planar422"),
-    (44, "cudaChannelFormatKindUnsigned8Planar444"),
-    (45, "cudaChannelFormatKindUnsigned16Planar444"),
-];
-pub(crate) const cudaClusterSchedulingPolicy: &[(i64, &str)] = &[
-    (0, "cudaClusterSchedulingPolicyDefault"),
-    (1, "cudaClusterSchedulingPolicySpread"),
-    (2, "cudaClusterSchedulingPolicyLoadBalancing"),
-    (3, "cudaClusterSchedulingPolicyRubinDsmemLocality"),
-];
-pub(crate) const cudaComputeMode: &[(i64, &str)] = &[
-    (0, "cudaComputeModeDefault"),
-    (1, "cudaComputeModeExclusive"),
-    (2, "cudaComputeModeProhibited"),
-    (3, "cudaComputeModeExclusiveProcess"),
-];
-pub(crate) const cudaDevResourceType: &[(i64, &str)] = &[
-    (0, "cudaDevResourceTypeInvalid"),
-    (1, "cudaDevResourceTypeSm"),
-    (1000, "cudaDevResourceTypeWorkqueueConfig"),
-    (10000, "cudaDevResourceTypeWorkqueue"),
-];
-pub(crate) const cudaDevSmResourceGroup_flags: &[(i64, &str)] = &[
-    (0, "cudaDevSmResourceGroupDefault"),
-    (1, "cudaDevSmResourceGroupBackfill"),
-    (2, "cudaDevSmResourceGroupLocalityDomainId"),
-    (4, "cudaDevSmResourceGroupLocalityDomainSupplementalSms"),
-];
-pub(crate) const cudaDevSmResourceSplitByCount_flags: &[(i64, &str)] = &[
-    (1, "cudaDevSmResourceSplitIgnoreSmCoscheduling"),
-    (2, "cudaDevSmResourceSplitMaxPotentialClusterSize"),
-];
-pub(crate) const cudaDevWorkqueueConfigScope: &[(i64, &str)] = &[
-    (0, "cudaDevWorkqueueConfigScopeDeviceCtx"),
-    (1, "cudaDevWorkqueueConfigScopeGreenCtxBalanced"),
-];
-pub(crate) const cudaDeviceAttr: &[(i64, &str)] = &[
-    (1, "cudaDevAttrMaxThreadsPerBlock"),
-    (2, "cudaDevAttrMaxBlockDimX"),
-    (3, "cudaDevAttrMaxBlockDimY"),
-    (4, "cudaDevAttrMaxBlockDimZ"),
-    (5, "cudaDevAttrMaxGridDimX"),
-    (6, "cudaDevAttrMaxGridDimY"),
-    (7, "cudaDevAttrMaxGridDimZ"),
-    (8, "cudaDevAttrMaxSharedMemoryPerBlock"),
-    (9, "cudaDevAttrTotalConstantMemory"),
-    (10, "cudaDevAttrWarpSize"),
-    (11, "cudaDevAttrMaxPitch"),
-    (12, "cudaDevAttrMaxRegistersPerBlock"),
-    (13, "cudaDevAttrClockRate"),
-    (14, "cudaDevAttrTextureAlignment"),
-    (15, "cudaDevAttrGpuOverlap"),
-    (16, "cudaDevAttrMultiProcessorCount"),
-    (17, "cudaDevAttrKernelExecTimeout"),
-    (18, "cudaDevAttrIntegrated"),
-    (19, "cudaDevAttrCanMapHostMemory"),
-    (20, "cudaDevAttrComputeMode"),
-    (21, "cudaDevAttrMaxTexture1DWidth"),
-    (22, "cudaDevAttrMaxTexture2DWidth"),
-    (23, "cudaDevAttrMaxTexture2DHeight"),
-    (24, "cudaDevAttrMaxTexture3DWidth"),
-    (25, "cudaDevAttrMaxTexture3DHeight"),
-    (26, "cudaDevAttrMaxTexture3DDepth"),
-    (27, "cudaDevAttrMaxTexture2DLayeredWidth"),
-    (28, "cudaDevAttrMaxTexture2DLayeredHeight"),
-    (29, "cudaDevAttrMaxTexture2DLayeredLayers"),
-    (30, "cudaDevAttrSurfaceAlignment"),
-    (31, "cudaDevAttrConcurrentKernels"),
-    (32, "cudaDevAttrEccEnabled"),
-    (33, "cudaDevAttrPciBusId"),
-    (34, "cudaDevAttrPciDeviceId"),
-    (35, "cudaDevAttrTccDriver"),
-    (36, "cudaDevAttrMemoryClockRate"),
-    (37, "cudaDevAttrGlobalMemoryBusWidth"),
-    (38, "cudaDevAttrL2CacheSize"),
-    (39, "cudaDevAttrMaxThreadsPerMultiProcessor"),
-    (40, "cudaDevAttrAsyncEngineCount"),
-    (41, "cudaDevAttrUnifiedAddressing"),
-    (42, "cudaDevAttrMaxTexture1DLayeredWidth"),
-    (43, "cudaDevAttrMaxTexture1DLayeredLayers"),
-    (45, "cudaDevAttrMaxTexture2DGatherWidth"),
-    (46, "cudaDevAttrMaxTexture2DGatherHeight"),
-    (47, "cudaDevAttrMaxTexture3DWidthAlt"),
-    (48, "cudaDevAttrMaxTexture3DHeightAlt"),
-    (49, "cudaDevAttrMaxTexture3DDepthAlt"),
-    (50, "cudaDevAttrPciDomainId"),
-    (51, "cudaDevAttrTexturePitchAlignment"),
-    (52, "cudaDevAttrMaxTextureCubemapWidth"),
-    (53, "cudaDevAttrMaxTextureCubemapLayeredWidth"),
-    (54, "cudaDevAttrMaxTextureCubemapLayeredLayers"),
-    (55, "cudaDevAttrMaxSurface1DWidth"),
-    (56, "cudaDevAttrMaxSurface2DWidth"),
-    (57, "cudaDevAttrMaxSurface2DHeight"),
-    (58, "cudaDevAttrMaxSurface3DWidth"),
-    (59, "cudaDevAttrMaxSurface3DHeight"),
-    (60, "cudaDevAttrMaxSurface3DDepth"),
-    (61, "cudaDevAttrMaxSurface1DLayeredWidth"),
-    (62, "cudaDevAttrMaxSurface1DLayeredLayers"),
-    (63, "cudaDevAttrMaxSurface2DLayeredWidth"),
-    (64, "cudaDevAttrMaxSurface2DLayeredHeight"),
-    (65, "cudaDevAttrMaxSurface2DLayeredLayers"),
-    (66, "cudaDevAttrMaxSurfaceCubemapWidth"),
-    (67, "cudaDevAttrMaxSurfaceCubemapLayeredWidth"),
-    (68, "cudaDevAttrMaxSurfaceCubemapLayeredLayers"),
-    (69, "cudaDevAttrMaxTexture1DLinearWidth"),
-    (70, "cudaDevAttrMaxTexture2DLinearWidth"),
-    (71, "cudaDevAttrMaxTexture2DLinearHeight"),
-    (72, "cudaDevAttrMaxTexture2DLinearPitch"),
-    (73, "cudaDevAttrMaxTexture2DMipmappedWidth"),
-    (74, "cudaDevAttrMaxTexture2DMipmappedHeight"),
-    (75, "cudaDevAttrComputeCapabilityMajor"),
-    (76, "cudaDevAttrComputeCapabilityMinor"),
-    (77, "cudaDevAttrMaxTexture1DMipmappedWidth"),
-    (78, "cudaDevAttrStreamPrioritiesSupported"),
-    (79, "cudaDevAttrGlobalL1CacheSupported"),
-    (80, "cudaDevAttrLocalL1CacheSupported"),
-    (81, "cudaDevAttrMaxSharedMemoryPerMultiprocessor"),
-    (82, "cudaDevAttrMaxRegistersPerMultiprocessor"),
-    (83, "cudaDevAttrManagedMemory"),
-    (84, "cudaDevAttrIsMultiGpuBoard"),
-    (85, "cudaDevAttrMultiGpuBoardGroupID"),
-    (86, "cudaDevAttrHostNativeAtomicSupported"),
-    (87, "cudaDevAttrSingleToDoublePrecisionPerfRatio"),
-    (88, "cudaDevAttrPageableMemoryAccess"),
-    (89, "cudaDevAttrConcurrentManagedAccess"),
-    (90, "cudaDevAttrComputePreemptionSupported"),
-    (91, "cudaDevAttrCanUseHostPointerForRegisteredMem"),
-    (92, "cudaDevAttrReserved92"),
-    (93, "cudaDevAttrReserved93"),
-    (94, "cudaDevAttrReserved94"),
-    (95, "cudaDevAttrCooperativeLaunch"),
-    (96, "cudaDevAttrReserved96"),
-    (97, "cudaDevAttrMaxSharedMemoryPerBlockOptin"),
-    (98, "cudaDevAttrCanFlushRemoteWrites"),
-    (99, "cudaDevAttrHostRegisterSupported"),
-    (100, "cudaDevAttrPageableMemoryAccessUsesHostPageTables"),
-    (101, "cudaDevAttrDirectManagedMemAccessFromHost"),
-    (106, "cudaDevAttrMaxBlocksPerMultiprocessor"),
-    (108, "cudaDevAttrMaxPersistingL2CacheSize"),
-    (109, "cudaDevAttrMaxAccessPolicyWindowSize"),
-    (111, "cudaDevAttrReservedSharedMemoryPerBlock"),
-    (112, "cudaDevAttrSparseCudaArraySupported"),
-    (113, "cudaDevAttrHostRegisterReadOnlySupported"),
-    (114, "cudaDevAttrTimelineSemaphoreInteropSupported"),
-    (115, "cudaDevAttrMemoryPoolsSupported"),
-    (116, "cudaDevAttrGPUDirectRDMASupported"),
-    (117, "cudaDevAttrGPUDirectRDMAFlushWritesOptions"),
-    (118, "cudaDevAttrGPUDirectRDMAWritesOrdering"),
-    (119, "cudaDevAttrMemoryPoolSupportedHandleTypes"),
-    (120, "cudaDevAttrClusterLaunch"),
-    (121, "cudaDevAttrDeferredMappingCudaArraySupported"),
-    (122, "cudaDevAttrReserved122"),
-    (123, "cudaDevAttrReserved123"),
-    (124, "cudaDevAttrReserved124"),
-    (125, "cudaDevAttrIpcEventSupport"),
-    (126, "cudaDevAttrMemSyncDomainCount"),
-    (127, "cudaDevAttrReserved127"),
-    (128, "cudaDevAttrReserved128"),
-    (129, "cudaDevAttrReserved129"),
-    (130, "cudaDevAttrNumaConfig"),
-    (131, "cudaDevAttrNumaId"),
-    (132, "cudaDevAttrReserved132"),
-    (133, "cudaDevAttrMpsEnabled"),
-    (134, "cudaDevAttrHostNumaId"),
-    (135, "cudaDevAttrD3D12CigSupported"),
-    (136, "cudaDevAttrMax"),
-    (138, "cudaDevAttrVulkanCigSupported"),
-    (139, "cudaDevAttrGpuPciDeviceId"),
-    (140, "cudaDevAttrGpuPciSubsystemId"),
-    (141, "cudaDevAttrReserved141"),
-    (142, "cudaDevAttrHostNumaMemoryPoolsSupported"),
-    (143, "cudaDevAttrHostNumaMultinodeIpcSupported"),
-    (144, "cudaDevAttrHostMemoryPoolsSupported"),
-    (145, "cudaDevAttrReserved145"),
-    (147, "cudaDevAttrOnlyPartialHostNativeAtomicSupported"),
-    (148, "cudaDevAttrAtomicReductionSupported"),
-    (149, "cudaDevAttrLocalityDomainCount"),
-    (150, "cudaDevAttrOversizedSharedMemoryPerBlock"),
-    (151, "cudaDevAttrCigStreamsSupported"),
-    (152, "cudaDevAttrMax"),
-    (157, "cudaDevAttrLocalityDomainMultiprocessorCount"),
-    (158, "cudaDevAttrMax"),
-    (160, "cudaDevAttrTensorMapLargeTensorMinSize"),
-    (161, "cudaDevAttrMax"),
-];
-pub(crate) const cudaDeviceNumaConfig: &[(i64, &str)] = &[
-    (0, "cudaDeviceNumaConfigNone"),
-    (1, "cudaDeviceNumaConfigNumaNode"),
-];
-pub(crate) const cudaDeviceP2PAttr: &[(i64, &str)] = &[
-    (1, "cudaDevP2PAttrPerformanceRank"),
-    (2, "cudaDevP2PAttrAccessSupported"),
-    (3, "cudaDevP2PAttrNativeAtomicSupported"),
-    (4, "cudaDevP2PAttrCudaArrayAccessSupported"),
-    (5, "cudaDevP2PAttrOnlyPartialNativeAtomicSupported"),
-];
-pub(crate) const cudaDriverEntryPointQueryResult: &[(i64, &str)] = &[
-    (0, "cudaDriverEntryPointSuccess"),
-    (1, "cudaDriverEntryPointSymbolNotFound"),
-    (2, "cudaDriverEntryPointVersionNotSufficent"),
-];
-pub(crate) const cudaError: &[(i64, &str)] = &[
-    (0, "cudaSuccess"),
-    (1, "cudaErrorInvalidValue"),
-    (2, "cudaErrorMemoryAllocation"),
-    (3, "cudaErrorInitializationError"),
-    (4, "cudaErrorCudartUnloading"),
-    (5, "cudaErrorProfilerDisabled"),
-    (6, "cudaErrorProfilerNotInitialized"),
-    (7, "cudaErrorProfilerAlreadyStarted"),
-    (8, "cudaErrorProfilerAlreadyStopped"),
-    (9, "cudaErrorInvalidConfiguration"),
-    (10, "cudaErrorVersionTranslation"),
-    (12, "cudaErrorInvalidPitchValue"),
-    (13, "cudaErrorInvalidSymbol"),
-    (16, "cudaErrorInvalidHostPointer"),
-    (17, "cudaErrorInvalidDevicePointer"),
-    (18, "cudaErrorInvalidTexture"),
-    (19, "cudaErrorInvalidTextureBinding"),
-    (20, "cudaErrorInvalidChannelDescriptor"),
-    (21, "cudaErrorInvalidMemcpyDirection"),
-    (22, "cudaErrorAddressOfConstant"),
-    (23, "cudaErrorTextureFetchFailed"),
-    (24, "cudaErrorTextureNotBound"),
-    (25, "cudaErrorSynchronizationError"),
-    (26, "cudaErrorInvalidFilterSetting"),
-    (27, "cudaErrorInvalidNormSetting"),
-    (28, "cudaErrorMixedDeviceExecution"),
-    (31, "cudaErrorNotYetImplemented"),
-    (32, "cudaErrorMemoryValueTooLarge"),
-    (34, "cudaErrorStubLibrary"),
-    (35, "cudaErrorInsufficientDriver"),
-    (36, "cudaErrorCallRequiresNewerDriver"),
-    (37, "cudaErrorInvalidSurface"),
-    (43, "cudaErrorDuplicateVariableName"),
-    (44, "cudaErrorDuplicateTextureName"),
-    (45, "cudaErrorDuplicateSurfaceName"),
-    (46, "cudaErrorDevicesUnavailable"),
-    (49, "cudaErrorIncompatibleDriverContext"),
-    (52, "cudaErrorMissingConfiguration"),
-    (53, "cudaErrorPriorLaunchFailure"),
-    (65, "cudaErrorLaunchMaxDepthExceeded"),
-    (66, "cudaErrorLaunchFileScopedTex"),
-    (67, "cudaErrorLaunchFileScopedSurf"),
-    (68, "cudaErrorSyncDepthExceeded"),
-    (69, "cudaErrorLaunchPendingCountExceeded"),
-    (98, "cudaErrorInvalidDeviceFunction"),
-    (100, "cudaErrorNoDevice"),
-    (101, "cudaErrorInvalidDevice"),
-    (102, "cudaErrorDeviceNotLicensed"),
-    (103, "cudaErrorSoftwareValidityNotEstablished"),
-    (127, "cudaErrorStartupFailure"),
-    (200, "cudaErrorInvalidKernelImage"),
-    (201, "cudaErrorDeviceUninitialized"),
-    (205, "cudaErrorMapBufferObjectFailed"),
-    (206, "cudaErrorUnmapBufferObjectFailed"),
-    (207, "cudaErrorArrayIsMapped"),
-    (208, "cudaErrorAlreadyMapped"),
-    (209, "cudaErrorNoKernelImageForDevice"),
-    (210, "cudaErrorAlreadyAcquired"),
-    (211, "cudaErrorNotMapped"),
-    (212, "cudaErrorNotMappedAsArray"),
-    (213, "cudaErrorNotMappedAsPointer"),
-    (214, "cudaErrorECCUncorrectable"),
-    (215, "cudaErrorUnsupportedLimit"),
-    (216, "cudaErrorDeviceAlreadyInUse"),
-    (217, "cudaErrorPeerAccessUnsupported"),
-    (218, "cudaErrorInvalidPtx"),
-    (219, "cudaErrorInvalidGraphicsContext"),
-    (220, "cudaErrorNvlinkUncorrectable"),
-    (221, "cudaErrorJitCompilerNotFound"),
-    (222, "cudaErrorUnsupportedPtxVersion"),
-    (223, "cudaErrorJitCompilationDisabled"),
-    (224, "cudaErrorUnsupportedExecAffinity"),
-    (225, "cudaErrorUnsupportedDevSideSync"),
-    (226, "cudaErrorContained"),
-    (227, "cudaErrorInsufficientLoaderVersion"),
-    (300, "cudaErrorInvalidSource"),
-    (301, "cudaErrorFileNotFound"),
-    (302, "cudaErrorSharedObjectSymbolNotFound"),
-    (303, "cudaErrorSharedObjectInitFailed"),
-    (304, "cudaErrorOperatingSystem"),
-    (400, "cudaErrorInvalidResourceHandle"),
-    (401, "cudaErrorIllegalState"),
-    (402, "cudaErrorLossyQuery"),
-    (500, "cudaErrorSymbolNotFound"),
-    (600, "cudaErrorNotReady"),
-    (700, "cudaErrorIllegalAddress"),
-    (701, "cudaErrorLaunchOutOfResources"),
-    (702, "cudaErrorLaunchTimeout"),
-    (703, "cudaErrorLaunchIncompatibleTexturing"),
-    (704, "cudaErrorPeerAccessAlreadyEnabled"),
-    (705, "cudaErrorPeerAccessNotEnabled"),
-    (708, "cudaErrorSetOnActiveProcess"),
-    (709, "cudaErrorContextIsDestroyed"),
-    (710, "cudaErrorAssert"),
-    (711, "cudaErrorTooManyPeers"),
-    (712, "cudaErrorHostMemoryAlreadyRegistered"),
-    (713, "cudaErrorHostMemoryNotRegistered"),
-    (714, "cudaErrorHardwareStackError"),
-    (715, "cudaErrorIllegalInstruction"),
-    (716, "cudaErrorMisalignedAddress"),
-    (717, "cudaErrorInvalidAddressSpace"),
-    (718, "cudaErrorInvalidPc"),
-    (719, "cudaErrorLaunchFailure"),
-    (720, "cudaErrorCooperativeLaunchTooLarge"),
-    (721, "cudaErrorTensorMemoryLeak"),
-    (800, "cudaErrorNotPermitted"),
-    (801, "cudaErrorNotSupported"),
-    (802, "cudaErrorSystemNotReady"),
-    (803, "cudaErrorSystemDriverMismatch"),
-    (804, "cudaErrorCompatNotSupportedOnDevice"),
-    (805, "cudaErrorMpsConnectionFailed"),
-    (806, "cudaErrorMpsRpcFailure"),
-    (807, "cudaErrorMpsServerNotReady"),
-    (808, "cudaErrorMpsMaxClientsReached"),
-    (809, "cudaErrorMpsMaxConnectionsReached"),
-    (810, "cudaErrorMpsClientTerminated"),
-    (811, "cudaErrorCdpNotSupported"),
-    (812, "cudaErrorCdpVersionMismatch"),
-    (900, "cudaErrorStreamCaptureUnsupported"),
-    (901, "cudaErrorStreamCaptureInvalidated"),
-    (902, "cudaErrorStreamCaptureMerge"),
-    (903, "cudaErrorStreamCaptureUnmatched"),
-    (904, "cudaErrorStreamCaptureUnjoined"),
-    (905, "cudaErrorStreamCaptureIsolation"),
-    (906, "cudaErrorStreamCaptureImplicit"),
-    (907, "cudaErrorCapturedEvent"),
-    (908, "cudaErrorStreamCaptureWrongThread"),
-    (909, "cudaErrorTimeout"),
-    (910, "cudaErrorGraphExecUpdateFailure"),
-    (911, "cudaErrorExternalDevice"),
-    (912, "cudaErrorInvalidClusterSize"),
-    (913, "cudaErrorFunctionNotLoaded"),
-    (914, "cudaErrorInvalidResourceType"),
-    (915, "cudaErrorInvalidResourceConfiguration"),
-    (917, "cudaErrorStreamDetached"),
-    (918, "cudaErrorGraphRecaptureFailure"),
-    (919, "cudaErrorFabricNotReady"),
-    (999, "cudaErrorUnknown"),
-    (10000, "cudaErrorApiFailureBase"),
-];
-pub(crate) const cudaExternalMemoryHandleType: &[(i64, &str)] = &[
-    (1, "cudaExternalMemoryHandleTypeOpaqueFd"),
-    (2, "cudaExternalMemoryHandleTypeOpaqueWin32"),
-    (3, "cudaExternalMemoryHandleTypeOpaqueWin32Kmt"),
-    (4, "cudaExternalMemoryHandleTypeD3D12Heap"),
-    (5, "cudaExternalMemoryHandleTypeD3D12Resource"),
-    (6, "cudaExternalMemoryHandleTypeD3D11Resource"),
-    (7, "cudaExternalMemoryHandleTypeD3D11ResourceKmt"),
-    (8, "cudaExternalMemoryHandleTypeNvSciBuf"),
-];
-pub(crate) const cudaExternalSemaphoreHandleType: &[(i64, &str)] = &[
-    (1, "cudaExternalSemaphoreHandleTypeOpaqueFd"),
-    (2, "cudaExternalSemaphoreHandleTypeOpaqueWin32"),
-    (3, "cudaExternalSemaphoreHandleTypeOpaqueWin32Kmt"),
-    (4, "cudaExternalSemaphoreHandleTypeD3D12Fence"),
-    (5, "cudaExternalSemaphoreHandleTypeD3D11Fence"),
-    (6, "cudaExternalSemaphoreHandleTypeNvSciSync"),
-    (7, "cudaExternalSemaphoreHandleTypeKeyedMutex"),
-    (8, "cudaExternalSemaphoreHandleTypeKeyedMutexKmt"),
-    (9, "cudaExternalSemaphoreHandleTypeTimelineSemaphoreFd"),
-    (10, "cudaExternalSemaphoreHandleTypeTimelineSemaphoreWin32"),
-];
-pub(crate) const cudaFabricOpStatusInfo: &[(i64, &str)] = &[
-    (0, "cudaFabricOpStatusInfoSuccess"),
-    (2147483647, "cudaFabricOpStatusInfoMax"),
-];
-pub(crate) const cudaFabricOpStatusSource: &[(i64, &str)] = &[
-    (0, "cudaFabricOpStatusSourceMbarrierV1"),
-    (2147483647, "cudaFabricOpStatusSourceMax"),
-];
-pub(crate) const cudaFlushGPUDirectRDMAWritesOptions: &[(i64, &str)] = &[
-    (1, "cudaFlushGPUDirectRDMAWritesOptionHost"),
-    (2, "cudaFlushGPUDirectRDMAWritesOptionMemOps"),
-];
-pub(crate) const cudaFlushGPUDirectRDMAWritesScope: &[(i64, &str)] = &[
-    (100, "cudaFlushGPUDirectRDMAWritesToOwner"),
-    (200, "cudaFlushGPUDirectRDMAWritesToAllDevices"),
-];
-pub(crate) const cudaFlushGPUDirectRDMAWritesTarget: &[(i64, &str)] = &[
-    (0, "cudaFlushGPUDirectRDMAWritesTargetCurrentDevice"),
-];
-pub(crate) const cudaFuncAttribute: &[(i64, &str)] = &[
-    (8, "cudaFuncAttributeMaxDynamicSharedMemorySize"),
-    (9, "cudaFuncAttributePreferredSharedMemoryCarveout"),
-    (10, "cudaFuncAttributeClusterDimMustBeSet"),
-    (11, "cudaFuncAttributeRequiredClusterWidth"),
-    (12, "cudaFuncAttributeRequiredClusterHeight"),
-    (13, "cudaFuncAttributeRequiredClusterDepth"),
-    (14, "cudaFuncAttributeNonPortableClusterSizeAllowed"),
-    (15, "cudaFuncAttributeClusterSchedulingPolicyPreference"),
-    (16, "cudaFuncAttributeSharedMemoryMode"),
-    (17, "cudaFuncAttributeMax"),
-];
-pub(crate) const cudaFuncCache: &[(i64, &str)] = &[
-    (0, "cudaFuncCachePreferNone"),
-    (1, "cudaFuncCachePreferShared"),
-    (2, "cudaFuncCachePreferL1"),
-    (3, "cudaFuncCachePreferEqual"),
-];
-pub(crate) const cudaGPUDirectRDMAWritesOrdering: &[(i64, &str)] = &[
-    (0, "cudaGPUDirectRDMAWritesOrderingNone"),
-    (100, "cudaGPUDirectRDMAWritesOrderingOwner"),
-    (200, "cudaGPUDirectRDMAWritesOrderingAllDevices"),
-];
-pub(crate) const cudaGetDriverEntryPointFlags: &[(i64, &str)] = &[
-    (0, "cudaEnableDefault"),
-    (1, "cudaEnableLegacyStream"),
-    (2, "cudaEnablePerThreadDefaultStream"),
-];
-pub(crate) const cudaGraphChildGraphNodeOwnership: &[(i64, &str)] = &[
-    (-1, "cudaGraphChildGraphOwnershipInvalid"),
-    (0, "cudaGraphChildGraphOwnershipClone"),
-    (1, "cudaGraphChildGraphOwnershipMove"),
-];
-pub(crate) const cudaGraphConditionalHandleFlags: &[(i64, &str)] = &[
-    (1, "cudaGraphCondAssignDefault"),
-];
-pub(crate) const cudaGraphConditionalNodeType: &[(i64, &str)] = &[
-    (0, "cudaGraphCondTypeIf"),
-    (1, "cudaGraphCondTypeWhile"),
-    (2, "cudaGraphCondTypeSwitch"),
-];
-pub(crate) const cudaGraphDebugDotFlags: &[(i64, &str)] = &[
-    (1, "cudaGraphDebugDotFlagsVerbose"),
-    (4, "cudaGraphDebugDotFlagsKernelNodeParams"),
-    (8, "cudaGraphDebugDotFlagsMemcpyNodeParams"),
-    (16, "cudaGraphDebugDotFlagsMemsetNodeParams"),
-    (32, "cudaGraphDebugDotFlagsHostNodeParams"),
-    (64, "cudaGraphDebugDotFlagsEventNodeParams"),
-    (128, "cudaGraphDebugDotFlagsExtSemasSignalNodeParams"),
-    (256, "cudaGraphDebugDotFlagsExtSemasWaitNodeParams"),
-    (512, "cudaGraphDebugDotFlagsKernelNodeAttributes"),
-    (1024, "cudaGraphDebugDotFlagsHandles"),
-    (32768, "cudaGraphDebugDotFlagsConditionalNodeParams"),
-    (65536, "cudaGraphDebugDotFlagsMemcpyBatchNodeParams"),
-];
-pub(crate) const cudaGraphDependencyType_enum: &[(i64, &str)] = &[
-    (0, "cudaGraphDependencyTypeDefault"),
-    (1, "cudaGraphDependencyTypeProgrammatic"),
-];
-pub(crate) const cudaGraphExecUpdateResult: &[(i64, &str)] = &[
-    (0, "cudaGraphExecUpdateSuccess"),
-    (1, "cudaGraphExecUpdateError"),
-    (2, "cudaGraphExecUpdateErrorTopologyChanged"),
-    (3, "cudaGraphExecUpdateErrorNodeTypeChanged"),
-    (4, "cudaGraphExecUpdateErrorFunctionChanged"),
-    (5, "cudaGraphExecUpdateErrorParametersChanged"),
-    (6, "cudaGraphExecUpdateErrorNotSupported"),
-    (7, "cudaGraphExecUpdateErrorUnsupportedFunctionChange"),
-    (8, "cudaGraphExecUpdateErrorAttributesChanged"),
-];
-pub(crate) const cudaGraphInstantiateFlags: &[(i64, &str)] = &[
-    (1, "cudaGraphInstantiateFlagAutoFreeOnLaunch"),
-    (2, "cudaGraphInstantiateFlagUpload"),
-    (4, "cudaGraphInstantiateFlagDeviceLaunch"),
-    (8, "cudaGraphInstantiateFlagUseNodePriority"),
-];
-pub(crate) const cudaGraphInstantiateResult: &[(i64, &str)] = &[
-    (0, "cudaGraphInstantiateSuccess"),
-    (1, "cudaGraphInstantiateError"),
-    (2, "cudaGraphInstantiateInvalidStructure"),
-    (3, "cudaGraphInstantiateNodeOperationNotSupported"),
-    (4, "cudaGraphInstantiateMultipleDevicesNotSupported"),
-    (5, "cudaGraphInstantiateConditionalHandleUnused"),
-];
-pub(crate) const cudaGraphKernelNodeField: &[(i64, &str)] = &[
-    (0, "cudaGraphKernelNodeFieldInvalid"),
-    (1, "cudaGraphKernelNodeFieldGridDim"),
-    (2, "cudaGraphKernelNodeFieldParam"),
-    (3, "cudaGraphKernelNodeFieldEnabled"),
-];
-pub(crate) const cudaGraphMemAttributeType: &[(i64, &str)] = &[
-    (0, "cudaGraphMemAttrUsedMemCurrent"),
-    (1, "cudaGraphMemAttrUsedMemHigh"),
-    (2, "cudaGraphMemAttrReservedMemCurrent"),
-    (3, "cudaGraphMemAttrReservedMemHigh"),
-];
-pub(crate) const cudaGraphNodeType: &[(i64, &str)] = &[
-    (0, "cudaGraphNodeTypeKernel"),
-    (1, "cudaGraphNodeTypeMemcpy"),
-    (2, "cudaGraphNodeTypeMemset"),
-    (3, "cudaGraphNodeTypeHost"),
-    (4, "cudaGraphNodeTypeGraph"),
-    (5, "cudaGraphNodeTypeEmpty"),
-    (6, "cudaGraphNodeTypeWaitEvent"),
-    (7, "cudaGraphNodeTypeEventRecord"),
-    (8, "cudaGraphNodeTypeExtSemaphoreSignal"),
-    (9, "cudaGraphNodeTypeExtSemaphoreWait"),
-    (10, "cudaGraphNodeTypeMemAlloc"),
-    (11, "cudaGraphNodeTypeMemFree"),
-    (12, "cudaGraphNodeTypeCount"),
-    (13, "cudaGraphNodeTypeConditional"),
-    (14, "cudaGraphNodeTypeMemcpyBatch"),
-    (16, "cudaGraphNodeTypeReserved16"),
-    (17, "cudaGraphNodeTypeExternalEngine"),
-    (18, "cudaGraphNodeTypeCount"),
-];
-pub(crate) const cudaGraphRecaptureStatus: &[(i64, &str)] = &[
-    (0, "cudaGraphRecaptureEligibleForUpdate"),
-    (1, "cudaGraphRecaptureIneligibleForUpdate"),
-    (2, "cudaGraphRecaptureError"),
-];
-pub(crate) const cudaGraphicsCubeFace: &[(i64, &str)] = &[
-    (0, "cudaGraphicsCubeFacePositiveX"),
-    (1, "cudaGraphicsCubeFaceNegativeX"),
-    (2, "cudaGraphicsCubeFacePositiveY"),
-    (3, "cudaGraphicsCubeFaceNegativeY"),
-    (4, "cudaGraphicsCubeFacePositiveZ"),
-    (5, "cudaGraphicsCubeFaceNegativeZ"),
-];
-pub(crate) const cudaGraphicsMapFlags: &[(i64, &str)] = &[
-    (0, "cudaGraphicsMapFlagsNone"),
-    (1, "cudaGraphicsMapFlagsReadOnly"),
-    (2, "cudaGraphicsMapFlagsWriteDiscard"),
-];
-pub(crate) const cudaGraphicsRegisterFlags: &[(i64, &str)] = &[
-    (0, "cudaGraphicsRegisterFlagsNone"),
-    (1, "cudaGraphicsRegisterFlagsReadOnly"),
-    (2, "cudaGraphicsRegisterFlagsWriteDiscard"),
-    (4, "cudaGraphicsRegisterFlagsSurfaceLoadStore"),
-    (8, "cudaGraphicsRegisterFlagsTextureGather"),
-];
-pub(crate) const cudaHostTaskSyncMode: &[(i64, &str)] = &[
-    (0, "cudaHostTaskBlocking"),
-    (1, "cudaHostTaskSpinWait"),
-];
-pub(crate) const cudaJitOption: &[(i64, &str)] = &[
-    (0, "cudaJitMaxRegisters"),
-    (1, "cudaJitThreadsPerBlock"),
-    (2, "cudaJitWallTime"),
-    (3, "cudaJitInfoLogBuffer"),
-    (4, "cudaJitInfoLogBufferSizeBytes"),
-    (5, "cudaJitErrorLogBuffer"),
-    (6, "cudaJitErrorLogBufferSizeBytes"),
-    (7, "cudaJitOptimizationLevel"),
-    (10, "cudaJitFallbackStrategy"),
-    (11, "cudaJitGenerateDebugInfo"),
-    (12, "cudaJitLogVerbose"),
-    (13, "cudaJitGenerateLineInfo"),
-    (14, "cudaJitCacheMode"),
-    (30, "cudaJitPositionIndependentCode"),
-    (31, "cudaJitMinCtaPerSm"),
-    (32, "cudaJitMaxThreadsPerBlock"),
-    (33, "cudaJitOverrideDirectiveValues"),
-];
-pub(crate) const cudaJit_CacheMode: &[(i64, &str)] = &[
-    (0, "cudaJitCacheOptionNone"),
-    (1, "cudaJitCacheOptionCG"),
-    (2, "cudaJitCacheOptionCA"),
-];
-pub(crate) const cudaJit_Fallback: &[(i64, &str)] = &[
-    (0, "cudaPreferPtx"),
-    (1, "cudaPreferBinary"),
-];
-pub(crate) const cudaKernelFunctionType: &[(i64, &str)] = &[
-    (0, "cudaKernelFunctionTypeUnspecified"),
-    (1, "cudaKernelFunctionTypeDeviceEntry"),
-    (2, "cudaKernelFunctionTypeKernel"),
-    (3, "cudaKernelFunctionTypeFunction"),
-];
-pub(crate) const cudaLaunchAttributeID: &[(i64, &str)] = &[
-    (0, "cudaLaunchAttributeIgnore"),
-    (1, "cudaLaunchAttributeAccessPolicyWindow"),
-    (2, "cudaLaunchAttributeCooperative"),
-    (3, "cudaLaunchAttributeSynchronizationPolicy"),
-    (4, "cudaLaunchAttributeClusterDimension"),
-    (5, "cudaLaunchAttributeClusterSchedulingPolicyPreference"),
-    (6, "cudaLaunchAttributeProgrammaticStreamSerialization"),
-    (7, "cudaLaunchAttributeProgrammaticEvent"),
-    (8, "cudaLaunchAttributePriority"),
-    (9, "cudaLaunchAttributeMemSyncDomainMap"),
-    (10, "cudaLaunchAttributeMemSyncDomain"),
-    (11, "cudaLaunchAttributePreferredClusterDimension"),
-    (12, "cudaLaunchAttributeLaunchCompletionEvent"),
-    (13, "cudaLaunchAttributeDeviceUpdatableKernelNode"),
-    (14, "cudaLaunchAttributePreferredSharedMemoryCarveout"),
-    (16, "cudaLaunchAttributeNvlinkUtilCentricScheduling"),
-    (17, "cudaLaunchAttributePortableClusterSizeMode"),
-    (18, "cudaLaunchAttributeSharedMemoryMode"),
-];
-pub(crate) const cudaLaunchAttributePortableClusterMode: &[(i64, &str)] = &[
-    (0, "cudaLaunchPortableClusterModeDefault"),
-    (1, "cudaLaunchPortableClusterModeRequirePortable"),
-    (2, "cudaLaunchPortableClusterModeAllowNonPortable"),
-];
-pub(crate) const cudaLaunchMemSyncDomain: &[(i64, &str)] = &[
-    (0, "cudaLaunchMemSyncDomainDefault"),
-    (1, "cudaLaunchMemSyncDomainRemote"),
-];
-pub(crate) const cudaLibraryOption: &[(i64, &str)] = &[
-    (0, "cudaLibraryHostUniversalFunctionAndDataTable"),
-    (1, "cudaLibraryBinaryIsPreserved"),
-];
-pub(crate) const cudaLimit: &[(i64, &str)] = &[
-    (0, "cudaLimitStackSize"),
-    (1, "cudaLimitPrintfFifoSize"),
-    (2, "cudaLimitMallocHeapSize"),
-    (3, "cudaLimitDevRuntimeSyncDepth"),
-    (4, "cudaLimitDevRuntimePendingLaunchCount"),
-    (5, "cudaLimitMaxL2FetchGranularity"),
-    (6, "cudaLimitPersistingL2CacheSize"),
-    (10, "cudaLimitPerBlockMemorySize"),
-];
-pub(crate) const cudaMemAccessFlags: &[(i64, &str)] = &[
-    (0, "cudaMemAccessFlagsProtNone"),
-    (1, "cudaMemAccessFlagsProtRead"),
-    (3, "cudaMemAccessFlagsProtReadWrite"),
-];
-pub(crate) const cudaMemAllocationHandleType: &[(i64, &str)] = &[
-    (0, "cudaMemHandleTypeNone"),
-    (1, "cudaMemHandleTypePosixFileDescriptor"),
-    (2, "cudaMemHandleTypeWin32"),
-    (4, "cudaMemHandleTypeWin32Kmt"),
-    (8, "cudaMemHandleTypeFabric"),
-];
-pub(crate) const cudaMemAllocationType: &[(i64, &str)] = &[
-    (0, "cudaMemAllocationTypeInvalid"),
-    (1, "cudaMemAllocationTypePinned"),
-    (2, "cudaMemAllocationTypeManaged"),
-    (2147483647, "cudaMemAllocationTypeMax"),
-];
-pub(crate) const cudaMemLocationType: &[(i64, &str)] = &[
-    (0, "cudaMemLocationTypeInvalid"),
-    (1, "cudaMemLocationTypeDevice"),
-    (2, "cudaMemLocationTypeHost"),
-    (3, "cudaMemLocationTypeHostNuma"),
-    (4, "cudaMemLocationTypeHostNumaCurrent"),
-    (5, "cudaMemLocationTypeInvisible"),
-    (6, "cudaMemLocationTypeDeviceLocalityDomain"),
-];
-pub(crate) const cudaMemPoolAttr: &[(i64, &str)] = &[
-    (1, "cudaMemPoolReuseFollowEventDependencies"),
-    (2, "cudaMemPoolReuseAllowOpportunistic"),
-    (3, "cudaMemPoolReuseAllowInternalDependencies"),
-    (4, "cudaMemPoolAttrReleaseThreshold"),
-    (5, "cudaMemPoolAttrReservedMemCurrent"),
-    (6, "cudaMemPoolAttrReservedMemHigh"),
-    (7, "cudaMemPoolAttrUsedMemCurrent"),
-    (8, "cudaMemPoolAttrUsedMemHigh"),
-    (9, "cudaMemPoolAttrAllocationType"),
-    (10, "cudaMemPoolAttrExportHandleTypes"),
-    (11, "cudaMemPoolAttrLocationId"),
-    (12, "cudaMemPoolAttrLocationType"),
-    (13, "cudaMemPoolAttrMaxPoolSize"),
-    (14, "cudaMemPoolAttrHwDecompressEnabled"),
-    (15, "cudaMemPoolAttrLocalityDomainId"),
-];
-pub(crate) const cudaMemRangeAttribute: &[(i64, &str)] = &[
-    (1, "cudaMemRangeAttributeReadMostly"),
-    (2, "cudaMemRangeAttributePreferredLocation"),
-    (3, "cudaMemRangeAttributeAccessedBy"),
-    (4, "cudaMemRangeAttributeLastPrefetchLocation"),
-    (5, "cudaMemRangeAttributePreferredLocationType"),
-    (6, "cudaMemRangeAttributePreferredLocationId"),
-    (7, "cudaMemRangeAttributeLastPrefetchLocationType"),
-    (8, "cudaMemRangeAttributeLastPrefetchLocationId"),
-];
-pub(crate) const cudaMemcpy3DOperandType: &[(i64, &str)] = &[
-    (1, "cudaMemcpyOperandTypePointer"),
-    (2, "cudaMemcpyOperandTypeArray"),
-    (2147483647, "cudaMemcpyOperandTypeMax"),
-];
-pub(crate) const cudaMemcpyFlags: &[(i64, &str)] = &[
-    (0, "cudaMemcpyFlagDefault"),
-    (1, "cudaMemcpyFlagPreferOverlapWithCompute"),
-];
-pub(crate) const cudaMemcpyKind: &[(i64, &str)] = &[
-    (0, "cudaMemcpyHostToHost"),
-    (1, "cudaMemcpyHostToDevice"),
-    (2, "cudaMemcpyDeviceToHost"),
-    (3, "cudaMemcpyDeviceToDevice"),
-    (4, "cudaMemcpyDefault"),
-];
-pub(crate) const cudaMemcpySrcAccessOrder: &[(i64, &str)] = &[
-    (0, "cudaMemcpySrcAccessOrderInvalid"),
-    (1, "cudaMemcpySrcAccessOrderStream"),
-    (2, "cudaMemcpySrcAccessOrderDuringApiCall"),
-    (3, "cudaMemcpySrcAccessOrderAny"),
-    (2147483647, "cudaMemcpySrcAccessOrderMax"),
-];
-pub(crate) const cudaMemoryAdvise: &[(i64, &str)] = &[
-    (1, "cudaMemAdviseSetReadMostly"),
-    (2, "cudaMemAdviseUnsetReadMostly"),
-    (3, "cudaMemAdviseSetPreferredLocation"),
-    (4, "cudaMemAdviseUnsetPreferredLocation"),
-    (5, "cudaMemAdviseSetAccessedBy"),
-    (6, "cudaMemAdviseUnsetAccessedBy"),
-];
-pub(crate) const cudaMemoryType: &[(i64, &str)] = &[
-    (0, "cudaMemoryTypeUnregistered"),
-    (1, "cudaMemoryTypeHost"),
-    (2, "cudaMemoryTypeDevice"),
-    (3, "cudaMemoryTypeManaged"),
-];
-pub(crate) const cudaOutputMode: &[(i64, &str)] = &[
-    (0, "cudaKeyValuePair"),
-    (1, "cudaCSV"),
-];
-pub(crate) const cudaResourceType: &[(i64, &str)] = &[
-    (0, "cudaResourceTypeArray"),
-    (1, "cudaResourceTypeMipmappedArray"),
-    (2, "cudaResourceTypeLinear"),
-    (3, "cudaResourceTypePitch2D"),
-];
-pub(crate) const cudaResourceViewFormat: &[(i64, &str)] = &[
-    (0, "cudaResViewFormatNone"),
-    (1, "cudaResViewFormatUnsignedChar1"),
-    (2, "cudaResViewFormatUnsignedChar2"),
-    (3, "cudaResViewFormatUnsignedChar4"),
-    (4, "cudaResViewFormatSignedChar1"),
-    (5, "cudaResViewFormatSignedChar2"),
-    (6, "cudaResViewFormatSignedChar4"),
-    (7, "cudaResViewFormatUnsignedShort1"),
-    (8, "cudaResViewFormatUnsignedShort2"),
-    (9, "cudaResViewFormatUnsignedShort4"),
-    (10, "cudaResViewFormatSignedShort1"),
-    (11, "cudaResViewFormatSignedShort2"),
-    (12, "cudaResViewFormatSignedShort4"),
-    (13, "cudaResViewFormatUnsignedInt1"),
-    (14, "cudaResViewFormatUnsignedInt2"),
-    (15, "cudaResViewFormatUnsignedInt4"),
-    (16, "cudaResViewFormatSignedInt1"),
-    (17, "cudaResViewFormatSignedInt2"),
-    (18, "cudaResViewFormatSignedInt4"),
-    (19, "cudaResViewFormatHalf1"),
-    (20, "cudaResViewFormatHalf2"),
-    (21, "cudaResViewFormatHalf4"),
-    (22, "cudaResViewFormatFloat1"),
-    (23, "cudaResViewFormatFloat2"),
-    (24, "cudaResViewFormatFloat4"),
-    (25, "cudaResViewFormatUnsignedBlockCompressed1"),
-    (26, "cudaResViewFormatUnsignedBlockCompressed2"),
-    (27, "cudaResViewFormatUnsignedBlockCompressed3"),
-    (28, "cudaResViewFormatUnsignedBlockCompressed4"),
-    (29, "cudaResViewFormatSignedBlockCompressed4"),
-    (30, "cudaResViewFormatUnsignedBlockCompressed5"),
-    (31, "cudaResViewFormatSignedBlockCompressed5"),
-    (32, "cudaResViewFormatUnsignedBlockCompressed6H"),
-    (33, "cudaResViewFormatSignedBlockCompressed6H"),
-    (34, "cudaResViewFormatUnsignedBlockCompressed7"),
-];
-pub(crate) const cudaRoundMode: &[(i64, &str)] = &[
-    (0, "cudaRoundNearest"),
-    (1, "cudaRoundZero"),
-    (2, "cudaRoundPosInf"),
-    (3, "cudaRoundMinInf"),
-];
-pub(crate) const cudaSharedCarveout: &[(i64, &str)] = &[
-    (-1, "cudaSharedmemCarveoutDefault"),
-    (0, "cudaSharedmemCarveoutMaxL1"),
-    (100, "cudaSharedmemCarveoutMaxShared"),
-];
-pub(crate) const cudaSharedMemConfig: &[(i64, &str)] = &[
-    (0, "cudaSharedMemBankSizeDefault"),
-    (1, "cudaSharedMemBankSizeFourByte"),
-    (2, "cudaSharedMemBankSizeEightByte"),
-];
-pub(crate) const cudaSharedMemoryMode: &[(i64, &str)] = &[
-    (0, "cudaSharedMemoryModeDefault"),
-    (1, "cudaSharedMemoryModeRequirePortable"),
-    (2, "cudaSharedMemoryModeAllowNonPortable"),
-    (3, "cudaSharedMemoryModeAllowOversizedSharedMemory"),
-    (4, "cudaSharedMemoryModePreferOversizedSharedMemory"),
-];
-pub(crate) const cudaStreamCaptureMode: &[(i64, &str)] = &[
-    (0, "cudaStreamCaptureModeGlobal"),
-    (1, "cudaStreamCaptureModeThreadLocal"),
-    (2, "cudaStreamCaptureModeRelaxed"),
-];
-pub(crate) const cudaStreamCaptureStatus: &[(i64, &str)] = &[
-    (0, "cudaStreamCaptureStatusNone"),
-    (1, "cudaStreamCaptureStatusActive"),
-    (2, "cudaStreamCaptureStatusInvalidated"),
-];
-pub(crate) const cudaStreamUpdateCaptureDependenciesFlags: &[(i64, &str)] = &[
-    (0, "cudaStreamAddCaptureDependencies"),
-    (1, "cudaStreamSetCaptureDependencies"),
-];
-pub(crate) const cudaSurfaceBoundaryMode: &[(i64, &str)] = &[
-    (0, "cudaBoundaryModeZero"),
-    (1, "cudaBoundaryModeClamp"),
-    (2, "cudaBoundaryModeTrap"),
-];
-pub(crate) const cudaSurfaceFormatMode: &[(i64, &str)] = &[
-    (0, "cudaFormatModeForced"),
-    (1, "cudaFormatModeAuto"),
-];
-pub(crate) const cudaSynchronizationPolicy: &[(i64, &str)] = &[
-    (1, "cudaSyncPolicyAuto"),
-    (2, "cudaSyncPolicySpin"),
-    (3, "cudaSyncPolicyYield"),
-    (4, "cudaSyncPolicyBlockingSync"),
-];
-pub(crate) const cudaTextureAddressMode: &[(i64, &str)] = &[
-    (0, "cudaAddressModeWrap"),
-    (1, "cudaAddressModeClamp"),
-    (2, "cudaAddressModeMirror"),
-    (3, "cudaAddressModeBorder"),
-];
-pub(crate) const cudaTextureFilterMode: &[(i64, &str)] = &[
-    (0, "cudaFilterModePoint"),
-    (1, "cudaFilterModeLinear"),
-];
-pub(crate) const cudaTextureReadMode: &[(i64, &str)] = &[
-    (0, "cudaReadModeElementType"),
-    (1, "cudaReadModeNormalizedFloat"),
-];
-pub(crate) const cudaUserObjectFlags: &[(i64, &str)] = &[
-    (1, "cudaUserObjectNoDestructorSync"),
-];
-pub(crate) const cudaUserObjectRetainFlags: &[(i64, &str)] = &[
-    (1, "cudaGraphUserObjectMove"),
-];
+pub(crate) const CUDAlogLevel_enum: &str = "\
+    0 cudaLogLevelError\n\
+    1 cudaLogLevelWarning\n\
+";
+pub(crate) const cudaAccessProperty: &str = "\
+    0 cudaAccessPropertyNormal\n\
+    1 cudaAccessPropertyStreaming\n\
+    2 cudaAccessPropertyPersisting\n\
+";
+pub(crate) const cudaAsyncNotificationType_enum: &str = "\
+    1 cudaAsyncNotificationTypeOverBudget\n\
+";
+pub(crate) const cudaAtomicOperation: &str = "\
+    0 cudaAtomicOperationIntegerAdd\n\
+    1 cudaAtomicOperationIntegerMin\n\
+    2 cudaAtomicOperationIntegerMax\n\
+    3 cudaAtomicOperationIntegerIncrement\n\
+    4 cudaAtomicOperationIntegerDecrement\n\
+    5 cudaAtomicOperationAnd\n\
+    6 cudaAtomicOperationOr\n\
+    7 cudaAtomicOperationXOR\n\
+    8 cudaAtomicOperationExchange\n\
+    9 cudaAtomicOperationCAS\n\
+    10 cudaAtomicOperationFloatAdd\n\
+    11 cudaAtomicOperationFloatMin\n\
+    12 cudaAtomicOperationFloatMax\n\
+";
+pub(crate) const cudaAtomicOperationCapability: &str = "\
+    1 cudaAtomicCapabilitySigned\n\
+    2 cudaAtomicCapabilityUnsigned\n\
+    4 cudaAtomicCapabilityReduction\n\
+    8 cudaAtomicCapabilityScalar32\n\
+    16 cudaAtomicCapabilityScalar64\n\
+    32 cudaAtomicCapabilityScalar128\n\
+    64 cudaAtomicCapabilityVector32x4\n\
+";
+pub(crate) const cudaCGScope: &str = "\
+    0 cudaCGScopeInvalid\n\
+    1 cudaCGScopeGrid\n\
+    2 cudaCGScopeReserved\n\
+";
+pub(crate) const cudaChannelFormatKind: &str = "\
+    0 cudaChannelFormatKindSigned\n\
+    1 cudaChannelFormatKindUnsigned\n\
+    2 cudaChannelFormatKindFloat\n\
+    3 cudaChannelFormatKindNone\n\
+    4 cudaChannelFormatKindNV12\n\
+    5 cudaChannelFormatKindUnsignedNormalized8X1\n\
+    6 cudaChannelFormatKindUnsignedNormalized8X2\n\
+    7 cudaChannelFormatKindUnsignedNormalized8X4\n\
+    8 cudaChannelFormatKindUnsignedNormalized16X1\n\
+    9 cudaChannelFormatKindUnsignedNormalized16X2\n\
+    10 cudaChannelFormatKindUnsignedNormalized16X4\n\
+    11 cudaChannelFormatKindSignedNormalized8X1\n\
+    12 cudaChannelFormatKindSignedNormalized8X2\n\
+    13 cudaChannelFormatKindSignedNormalized8X4\n\
+    14 cudaChannelFormatKindSignedNormalized16X1\n\
+    15 cudaChannelFormatKindSignedNormalized16X2\n\
+    16 cudaChannelFormatKindSignedNormalized16X4\n\
+    17 cudaChannelFormatKindUnsignedBlockCompressed1\n\
+    18 cudaChannelFormatKindUnsignedBlockCompressed1SRGB\n\
+    19 cudaChannelFormatKindUnsignedBlockCompressed2\n\
+    20 cudaChannelFormatKindUnsignedBlockCompressed2SRGB\n\
+    21 cudaChannelFormatKindUnsignedBlockCompressed3\n\
+    22 cudaChannelFormatKindUnsignedBlockCompressed3SRGB\n\
+    23 cudaChannelFormatKindUnsignedBlockCompressed4\n\
+    24 cudaChannelFormatKindSignedBlockCompressed4\n\
+    25 cudaChannelFormatKindUnsignedBlockCompressed5\n\
+    26 cudaChannelFormatKindSignedBlockCompressed5\n\
+    27 cudaChannelFormatKindUnsignedBlockCompressed6H\n\
+    28 cudaChannelFormatKindSignedBlockCompressed6H\n\
+    29 cudaChannelFormatKindUnsignedBlockCompressed7\n\
+    30 cudaChannelFormatKindUnsignedBlockCompressed7SRGB\n\
+    31 cudaChannelFormatKindUnsignedNormalized1010102\n\
+    32 cudaChannelFormatKindUnsigned8Packed422\n\
+    33 cudaChannelFormatKindUnsigned8Packed444\n\
+    34 cudaChannelFormatKindUnsigned8SemiPlanar420\n\
+    35 cudaChannelFormatKindUnsigned16SemiPlanar420\n\
+    36 cudaChannelFormatKindUnsigned8SemiPlanar422\n\
+    37 cudaChannelFormatKindUnsigned16SemiPlanar422\n\
+    38 cudaChannelFormatKindUnsigned8SemiPlanar444\n\
+    39 cudaChannelFormatKindUnsigned16SemiPlanar444\n\
+    40 cudaChannelFormatKindUnsigned8Planar420\n\
+    41 cudaChannelFormatKindUnsigned16Planar420\n\
+    42 cudaChannelFormatKindUnsigned8Planar422\n\
+    43 cudaChannelFormatKindUnsigned16Planar422\n\
+    44 cudaChannelFormatKindUnsigned8Planar444\n\
+    45 cudaChannelFormatKindUnsigned16Planar444\n\
+";
+pub(crate) const cudaClusterSchedulingPolicy: &str = "\
+    0 cudaClusterSchedulingPolicyDefault\n\
+    1 cudaClusterSchedulingPolicySpread\n\
+    2 cudaClusterSchedulingPolicyLoadBalancing\n\
+    3 cudaClusterSchedulingPolicyRubinDsmemLocality\n\
+";
+pub(crate) const cudaComputeMode: &str = "\
+    0 cudaComputeModeDefault\n\
+    1 cudaComputeModeExclusive\n\
+    2 cudaComputeModeProhibited\n\
+    3 cudaComputeModeExclusiveProcess\n\
+";
+pub(crate) const cudaDevResourceType: &str = "\
+    0 cudaDevResourceTypeInvalid\n\
+    1 cudaDevResourceTypeSm\n\
+    1000 cudaDevResourceTypeWorkqueueConfig\n\
+    10000 cudaDevResourceTypeWorkqueue\n\
+";
+pub(crate) const cudaDevSmResourceGroup_flags: &str = "\
+    0 cudaDevSmResourceGroupDefault\n\
+    1 cudaDevSmResourceGroupBackfill\n\
+    2 cudaDevSmResourceGroupLocalityDomainId\n\
+    4 cudaDevSmResourceGroupLocalityDomainSupplementalSms\n\
+";
+pub(crate) const cudaDevSmResourceSplitByCount_flags: &str = "\
+    1 cudaDevSmResourceSplitIgnoreSmCoscheduling\n\
+    2 cudaDevSmResourceSplitMaxPotentialClusterSize\n\
+";
+pub(crate) const cudaDevWorkqueueConfigScope: &str = "\
+    0 cudaDevWorkqueueConfigScopeDeviceCtx\n\
+    1 cudaDevWorkqueueConfigScopeGreenCtxBalanced\n\
+";
+pub(crate) const cudaDeviceAttr: &str = "\
+    1 cudaDevAttrMaxThreadsPerBlock\n\
+    2 cudaDevAttrMaxBlockDimX\n\
+    3 cudaDevAttrMaxBlockDimY\n\
+    4 cudaDevAttrMaxBlockDimZ\n\
+    5 cudaDevAttrMaxGridDimX\n\
+    6 cudaDevAttrMaxGridDimY\n\
+    7 cudaDevAttrMaxGridDimZ\n\
+    8 cudaDevAttrMaxSharedMemoryPerBlock\n\
+    9 cudaDevAttrTotalConstantMemory\n\
+    10 cudaDevAttrWarpSize\n\
+    11 cudaDevAttrMaxPitch\n\
+    12 cudaDevAttrMaxRegistersPerBlock\n\
+    13 cudaDevAttrClockRate\n\
+    14 cudaDevAttrTextureAlignment\n\
+    15 cudaDevAttrGpuOverlap\n\
+    16 cudaDevAttrMultiProcessorCount\n\
+    17 cudaDevAttrKernelExecTimeout\n\
+    18 cudaDevAttrIntegrated\n\
+    19 cudaDevAttrCanMapHostMemory\n\
+    20 cudaDevAttrComputeMode\n\
+    21 cudaDevAttrMaxTexture1DWidth\n\
+    22 cudaDevAttrMaxTexture2DWidth\n\
+    23 cudaDevAttrMaxTexture2DHeight\n\
+    24 cudaDevAttrMaxTexture3DWidth\n\
+    25 cudaDevAttrMaxTexture3DHeight\n\
+    26 cudaDevAttrMaxTexture3DDepth\n\
+    27 cudaDevAttrMaxTexture2DLayeredWidth\n\
+    28 cudaDevAttrMaxTexture2DLayeredHeight\n\
+    29 cudaDevAttrMaxTexture2DLayeredLayers\n\
+    30 cudaDevAttrSurfaceAlignment\n\
+    31 cudaDevAttrConcurrentKernels\n\
+    32 cudaDevAttrEccEnabled\n\
+    33 cudaDevAttrPciBusId\n\
+    34 cudaDevAttrPciDeviceId\n\
+    35 cudaDevAttrTccDriver\n\
+    36 cudaDevAttrMemoryClockRate\n\
+    37 cudaDevAttrGlobalMemoryBusWidth\n\
+    38 cudaDevAttrL2CacheSize\n\
+    39 cudaDevAttrMaxThreadsPerMultiProcessor\n\
+    40 cudaDevAttrAsyncEngineCount\n\
+    41 cudaDevAttrUnifiedAddressing\n\
+    42 cudaDevAttrMaxTexture1DLayeredWidth\n\
+    43 cudaDevAttrMaxTexture1DLayeredLayers\n\
+    45 cudaDevAttrMaxTexture2DGatherWidth\n\
+    46 cudaDevAttrMaxTexture2DGatherHeight\n\
+    47 cudaDevAttrMaxTexture3DWidthAlt\n\
+    48 cudaDevAttrMaxTexture3DHeightAlt\n\
+    49 cudaDevAttrMaxTexture3DDepthAlt\n\
+    50 cudaDevAttrPciDomainId\n\
+    51 cudaDevAttrTexturePitchAlignment\n\
+    52 cudaDevAttrMaxTextureCubemapWidth\n\
+    53 cudaDevAttrMaxTextureCubemapLayeredWidth\n\
+    54 cudaDevAttrMaxTextureCubemapLayeredLayers\n\
+    55 cudaDevAttrMaxSurface1DWidth\n\
+    56 cudaDevAttrMaxSurface2DWidth\n\
+    57 cudaDevAttrMaxSurface2DHeight\n\
+    58 cudaDevAttrMaxSurface3DWidth\n\
+    59 cudaDevAttrMaxSurface3DHeight\n\
+    60 cudaDevAttrMaxSurface3DDepth\n\
+    61 cudaDevAttrMaxSurface1DLayeredWidth\n\
+    62 cudaDevAttrMaxSurface1DLayeredLayers\n\
+    63 cudaDevAttrMaxSurface2DLayeredWidth\n\
+    64 cudaDevAttrMaxSurface2DLayeredHeight\n\
+    65 cudaDevAttrMaxSurface2DLayeredLayers\n\
+    66 cudaDevAttrMaxSurfaceCubemapWidth\n\
+    67 cudaDevAttrMaxSurfaceCubemapLayeredWidth\n\
+    68 cudaDevAttrMaxSurfaceCubemapLayeredLayers\n\
+    69 cudaDevAttrMaxTexture1DLinearWidth\n\
+    70 cudaDevAttrMaxTexture2DLinearWidth\n\
+    71 cudaDevAttrMaxTexture2DLinearHeight\n\
+    72 cudaDevAttrMaxTexture2DLinearPitch\n\
+    73 cudaDevAttrMaxTexture2DMipmappedWidth\n\
+    74 cudaDevAttrMaxTexture2DMipmappedHeight\n\
+    75 cudaDevAttrComputeCapabilityMajor\n\
+    76 cudaDevAttrComputeCapabilityMinor\n\
+    77 cudaDevAttrMaxTexture1DMipmappedWidth\n\
+    78 cudaDevAttrStreamPrioritiesSupported\n\
+    79 cudaDevAttrGlobalL1CacheSupported\n\
+    80 cudaDevAttrLocalL1CacheSupported\n\
+    81 cudaDevAttrMaxSharedMemoryPerMultiprocessor\n\
+    82 cudaDevAttrMaxRegistersPerMultiprocessor\n\
+    83 cudaDevAttrManagedMemory\n\
+    84 cudaDevAttrIsMultiGpuBoard\n\
+    85 cudaDevAttrMultiGpuBoardGroupID\n\
+    86 cudaDevAttrHostNativeAtomicSupported\n\
+    87 cudaDevAttrSingleToDoublePrecisionPerfRatio\n\
+    88 cudaDevAttrPageableMemoryAccess\n\
+    89 cudaDevAttrConcurrentManagedAccess\n\
+    90 cudaDevAttrComputePreemptionSupported\n\
+    91 cudaDevAttrCanUseHostPointerForRegisteredMem\n\
+    92 cudaDevAttrReserved92\n\
+    93 cudaDevAttrReserved93\n\
+    94 cudaDevAttrReserved94\n\
+    95 cudaDevAttrCooperativeLaunch\n\
+    96 cudaDevAttrReserved96\n\
+    97 cudaDevAttrMaxSharedMemoryPerBlockOptin\n\
+    98 cudaDevAttrCanFlushRemoteWrites\n\
+    99 cudaDevAttrHostRegisterSupported\n\
+    100 cudaDevAttrPageableMemoryAccessUsesHostPageTables\n\
+    101 cudaDevAttrDirectManagedMemAccessFromHost\n\
+    106 cudaDevAttrMaxBlocksPerMultiprocessor\n\
+    108 cudaDevAttrMaxPersistingL2CacheSize\n\
+    109 cudaDevAttrMaxAccessPolicyWindowSize\n\
+    111 cudaDevAttrReservedSharedMemoryPerBlock\n\
+    112 cudaDevAttrSparseCudaArraySupported\n\
+    113 cudaDevAttrHostRegisterReadOnlySupported\n\
+    114 cudaDevAttrTimelineSemaphoreInteropSupported\n\
+    115 cudaDevAttrMemoryPoolsSupported\n\
+    116 cudaDevAttrGPUDirectRDMASupported\n\
+    117 cudaDevAttrGPUDirectRDMAFlushWritesOptions\n\
+    118 cudaDevAttrGPUDirectRDMAWritesOrdering\n\
+    119 cudaDevAttrMemoryPoolSupportedHandleTypes\n\
+    120 cudaDevAttrClusterLaunch\n\
+    121 cudaDevAttrDeferredMappingCudaArraySupported\n\
+    122 cudaDevAttrReserved122\n\
+    123 cudaDevAttrReserved123\n\
+    124 cudaDevAttrReserved124\n\
+    125 cudaDevAttrIpcEventSupport\n\
+    126 cudaDevAttrMemSyncDomainCount\n\
+    127 cudaDevAttrReserved127\n\
+    128 cudaDevAttrReserved128\n\
+    129 cudaDevAttrReserved129\n\
+    130 cudaDevAttrNumaConfig\n\
+    131 cudaDevAttrNumaId\n\
+    132 cudaDevAttrReserved132\n\
+    133 cudaDevAttrMpsEnabled\n\
+    134 cudaDevAttrHostNumaId\n\
+    135 cudaDevAttrD3D12CigSupported\n\
+    136 cudaDevAttrMax\n\
+    138 cudaDevAttrVulkanCigSupported\n\
+    139 cudaDevAttrGpuPciDeviceId\n\
+    140 cudaDevAttrGpuPciSubsystemId\n\
+    141 cudaDevAttrReserved141\n\
+    142 cudaDevAttrHostNumaMemoryPoolsSupported\n\
+    143 cudaDevAttrHostNumaMultinodeIpcSupported\n\
+    144 cudaDevAttrHostMemoryPoolsSupported\n\
+    145 cudaDevAttrReserved145\n\
+    147 cudaDevAttrOnlyPartialHostNativeAtomicSupported\n\
+    148 cudaDevAttrAtomicReductionSupported\n\
+    149 cudaDevAttrLocalityDomainCount\n\
+    150 cudaDevAttrOversizedSharedMemoryPerBlock\n\
+    151 cudaDevAttrCigStreamsSupported\n\
+    152 cudaDevAttrMax\n\
+    157 cudaDevAttrLocalityDomainMultiprocessorCount\n\
+    158 cudaDevAttrMax\n\
+    160 cudaDevAttrTensorMapLargeTensorMinSize\n\
+    161 cudaDevAttrMax\n\
+";
+pub(crate) const cudaDeviceNumaConfig: &str = "\
+    0 cudaDeviceNumaConfigNone\n\
+    1 cudaDeviceNumaConfigNumaNode\n\
+";
+pub(crate) const cudaDeviceP2PAttr: &str = "\
+    1 cudaDevP2PAttrPerformanceRank\n\
+    2 cudaDevP2PAttrAccessSupported\n\
+    3 cudaDevP2PAttrNativeAtomicSupported\n\
+    4 cudaDevP2PAttrCudaArrayAccessSupported\n\
+    5 cudaDevP2PAttrOnlyPartialNativeAtomicSupported\n\
+";
+pub(crate) const cudaDriverEntryPointQueryResult: &str = "\
+    0 cudaDriverEntryPointSuccess\n\
+    1 cudaDriverEntryPointSymbolNotFound\n\
+    2 cudaDriverEntryPointVersionNotSufficent\n\
+";
+pub(crate) const cudaError: &str = "\
+    0 cudaSuccess\n\
+    1 cudaErrorInvalidValue\n\
+    2 cudaErrorMemoryAllocation\n\
+    3 cudaErrorInitializationError\n\
+    4 cudaErrorCudartUnloading\n\
+    5 cudaErrorProfilerDisabled\n\
+    6 cudaErrorProfilerNotInitialized\n\
+    7 cudaErrorProfilerAlreadyStarted\n\
+    8 cudaErrorProfilerAlreadyStopped\n\
+    9 cudaErrorInvalidConfiguration\n\
+    10 cudaErrorVersionTranslation\n\
+    12 cudaErrorInvalidPitchValue\n\
+    13 cudaErrorInvalidSymbol\n\
+    16 cudaErrorInvalidHostPointer\n\
+    17 cudaErrorInvalidDevicePointer\n\
+    18 cudaErrorInvalidTexture\n\
+    19 cudaErrorInvalidTextureBinding\n\
+    20 cudaErrorInvalidChannelDescriptor\n\
+    21 cudaErrorInvalidMemcpyDirection\n\
+    22 cudaErrorAddressOfConstant\n\
+    23 cudaErrorTextureFetchFailed\n\
+    24 cudaErrorTextureNotBound\n\
+    25 cudaErrorSynchronizationError\n\
+    26 cudaErrorInvalidFilterSetting\n\
+    27 cudaErrorInvalidNormSetting\n\
+    28 cudaErrorMixedDeviceExecution\n\
+    31 cudaErrorNotYetImplemented\n\
+    32 cudaErrorMemoryValueTooLarge\n\
+    34 cudaErrorStubLibrary\n\
+    35 cudaErrorInsufficientDriver\n\
+    36 cudaErrorCallRequiresNewerDriver\n\
+    37 cudaErrorInvalidSurface\n\
+    43 cudaErrorDuplicateVariableName\n\
+    44 cudaErrorDuplicateTextureName\n\
+    45 cudaErrorDuplicateSurfaceName\n\
+    46 cudaErrorDevicesUnavailable\n\
+    49 cudaErrorIncompatibleDriverContext\n\
+    52 cudaErrorMissingConfiguration\n\
+    53 cudaErrorPriorLaunchFailure\n\
+    65 cudaErrorLaunchMaxDepthExceeded\n\
+    66 cudaErrorLaunchFileScopedTex\n\
+    67 cudaErrorLaunchFileScopedSurf\n\
+    68 cudaErrorSyncDepthExceeded\n\
+    69 cudaErrorLaunchPendingCountExceeded\n\
+    98 cudaErrorInvalidDeviceFunction\n\
+    100 cudaErrorNoDevice\n\
+    101 cudaErrorInvalidDevice\n\
+    102 cudaErrorDeviceNotLicensed\n\
+    103 cudaErrorSoftwareValidityNotEstablished\n\
+    127 cudaErrorStartupFailure\n\
+    200 cudaErrorInvalidKernelImage\n\
+    201 cudaErrorDeviceUninitialized\n\
+    205 cudaErrorMapBufferObjectFailed\n\
+    206 cudaErrorUnmapBufferObjectFailed\n\
+    207 cudaErrorArrayIsMapped\n\
+    208 cudaErrorAlreadyMapped\n\
+    209 cudaErrorNoKernelImageForDevice\n\
+    210 cudaErrorAlreadyAcquired\n\
+    211 cudaErrorNotMapped\n\
+    212 cudaErrorNotMappedAsArray\n\
+    213 cudaErrorNotMappedAsPointer\n\
+    214 cudaErrorECCUncorrectable\n\
+    215 cudaErrorUnsupportedLimit\n\
+    216 cudaErrorDeviceAlreadyInUse\n\
+    217 cudaErrorPeerAccessUnsupported\n\
+    218 cudaErrorInvalidPtx\n\
+    219 cudaErrorInvalidGraphicsContext\n\
+    220 cudaErrorNvlinkUncorrectable\n\
+    221 cudaErrorJitCompilerNotFound\n\
+    222 cudaErrorUnsupportedPtxVersion\n\
+    223 cudaErrorJitCompilationDisabled\n\
+    224 cudaErrorUnsupportedExecAffinity\n\
+    225 cudaErrorUnsupportedDevSideSync\n\
+    226 cudaErrorContained\n\
+    227 cudaErrorInsufficientLoaderVersion\n\
+    300 cudaErrorInvalidSource\n\
+    301 cudaErrorFileNotFound\n\
+    302 cudaErrorSharedObjectSymbolNotFound\n\
+    303 cudaErrorSharedObjectInitFailed\n\
+    304 cudaErrorOperatingSystem\n\
+    400 cudaErrorInvalidResourceHandle\n\
+    401 cudaErrorIllegalState\n\
+    402 cudaErrorLossyQuery\n\
+    500 cudaErrorSymbolNotFound\n\
+    600 cudaErrorNotReady\n\
+    700 cudaErrorIllegalAddress\n\
+    701 cudaErrorLaunchOutOfResources\n\
+    702 cudaErrorLaunchTimeout\n\
+    703 cudaErrorLaunchIncompatibleTexturing\n\
+    704 cudaErrorPeerAccessAlreadyEnabled\n\
+    705 cudaErrorPeerAccessNotEnabled\n\
+    708 cudaErrorSetOnActiveProcess\n\
+    709 cudaErrorContextIsDestroyed\n\
+    710 cudaErrorAssert\n\
+    711 cudaErrorTooManyPeers\n\
+    712 cudaErrorHostMemoryAlreadyRegistered\n\
+    713 cudaErrorHostMemoryNotRegistered\n\
+    714 cudaErrorHardwareStackError\n\
+    715 cudaErrorIllegalInstruction\n\
+    716 cudaErrorMisalignedAddress\n\
+    717 cudaErrorInvalidAddressSpace\n\
+    718 cudaErrorInvalidPc\n\
+    719 cudaErrorLaunchFailure\n\
+    720 cudaErrorCooperativeLaunchTooLarge\n\
+    721 cudaErrorTensorMemoryLeak\n\
+    800 cudaErrorNotPermitted\n\
+    801 cudaErrorNotSupported\n\
+    802 cudaErrorSystemNotReady\n\
+    803 cudaErrorSystemDriverMismatch\n\
+    804 cudaErrorCompatNotSupportedOnDevice\n\
+    805 cudaErrorMpsConnectionFailed\n\
+    806 cudaErrorMpsRpcFailure\n\
+    807 cudaErrorMpsServerNotReady\n\
+    808 cudaErrorMpsMaxClientsReached\n\
+    809 cudaErrorMpsMaxConnectionsReached\n\
+    810 cudaErrorMpsClientTerminated\n\
+    811 cudaErrorCdpNotSupported\n\
+    812 cudaErrorCdpVersionMismatch\n\
+    900 cudaErrorStreamCaptureUnsupported\n\
+    901 cudaErrorStreamCaptureInvalidated\n\
+    902 cudaErrorStreamCaptureMerge\n\
+    903 cudaErrorStreamCaptureUnmatched\n\
+    904 cudaErrorStreamCaptureUnjoined\n\
+    905 cudaErrorStreamCaptureIsolation\n\
+    906 cudaErrorStreamCaptureImplicit\n\
+    907 cudaErrorCapturedEvent\n\
+    908 cudaErrorStreamCaptureWrongThread\n\
+    909 cudaErrorTimeout\n\
+    910 cudaErrorGraphExecUpdateFailure\n\
+    911 cudaErrorExternalDevice\n\
+    912 cudaErrorInvalidClusterSize\n\
+    913 cudaErrorFunctionNotLoaded\n\
+    914 cudaErrorInvalidResourceType\n\
+    915 cudaErrorInvalidResourceConfiguration\n\
+    917 cudaErrorStreamDetached\n\
+    918 cudaErrorGraphRecaptureFailure\n\
+    919 cudaErrorFabricNotReady\n\
+    999 cudaErrorUnknown\n\
+    10000 cudaErrorApiFailureBase\n\
+";
+pub(crate) const cudaExternalMemoryHandleType: &str = "\
+    1 cudaExternalMemoryHandleTypeOpaqueFd\n\
+    2 cudaExternalMemoryHandleTypeOpaqueWin32\n\
+    3 cudaExternalMemoryHandleTypeOpaqueWin32Kmt\n\
+    4 cudaExternalMemoryHandleTypeD3D12Heap\n\
+    5 cudaExternalMemoryHandleTypeD3D12Resource\n\
+    6 cudaExternalMemoryHandleTypeD3D11Resource\n\
+    7 cudaExternalMemoryHandleTypeD3D11ResourceKmt\n\
+    8 cudaExternalMemoryHandleTypeNvSciBuf\n\
+";
+pub(crate) const cudaExternalSemaphoreHandleType: &str = "\
+    1 cudaExternalSemaphoreHandleTypeOpaqueFd\n\
+    2 cudaExternalSemaphoreHandleTypeOpaqueWin32\n\
+    3 cudaExternalSemaphoreHandleTypeOpaqueWin32Kmt\n\
+    4 cudaExternalSemaphoreHandleTypeD3D12Fence\n\
+    5 cudaExternalSemaphoreHandleTypeD3D11Fence\n\
+    6 cudaExternalSemaphoreHandleTypeNvSciSync\n\
+    7 cudaExternalSemaphoreHandleTypeKeyedMutex\n\
+    8 cudaExternalSemaphoreHandleTypeKeyedMutexKmt\n\
+    9 cudaExternalSemaphoreHandleTypeTimelineSemaphoreFd\n\
+    10 cudaExternalSemaphoreHandleTypeTimelineSemaphoreWin32\n\
+";
+pub(crate) const cudaFabricOpStatusInfo: &str = "\
+    0 cudaFabricOpStatusInfoSuccess\n\
+    2147483647 cudaFabricOpStatusInfoMax\n\
+";
+pub(crate) const cudaFabricOpStatusSource: &str = "\
+    0 cudaFabricOpStatusSourceMbarrierV1\n\
+    2147483647 cudaFabricOpStatusSourceMax\n\
+";
+pub(crate) const cudaFlushGPUDirectRDMAWritesOptions: &str = "\
+    1 cudaFlushGPUDirectRDMAWritesOptionHost\n\
+    2 cudaFlushGPUDirectRDMAWritesOptionMemOps\n\
+";
+pub(crate) const cudaFlushGPUDirectRDMAWritesScope: &str = "\
+    100 cudaFlushGPUDirectRDMAWritesToOwner\n\
+    200 cudaFlushGPUDirectRDMAWritesToAllDevices\n\
+";
+pub(crate) const cudaFlushGPUDirectRDMAWritesTarget: &str = "\
+    0 cudaFlushGPUDirectRDMAWritesTargetCurrentDevice\n\
+";
+pub(crate) const cudaFuncAttribute: &str = "\
+    8 cudaFuncAttributeMaxDynamicSharedMemorySize\n\
+    9 cudaFuncAttributePreferredSharedMemoryCarveout\n\
+    10 cudaFuncAttributeClusterDimMustBeSet\n\
+    11 cudaFuncAttributeRequiredClusterWidth\n\
+    12 cudaFuncAttributeRequiredClusterHeight\n\
+    13 cudaFuncAttributeRequiredClusterDepth\n\
+    14 cudaFuncAttributeNonPortableClusterSizeAllowed\n\
+    15 cudaFuncAttributeClusterSchedulingPolicyPreference\n\
+    16 cudaFuncAttributeSharedMemoryMode\n\
+    17 cudaFuncAttributeMax\n\
+";
+pub(crate) const cudaFuncCache: &str = "\
+    0 cudaFuncCachePreferNone\n\
+    1 cudaFuncCachePreferShared\n\
+    2 cudaFuncCachePreferL1\n\
+    3 cudaFuncCachePreferEqual\n\
+";
+pub(crate) const cudaGPUDirectRDMAWritesOrdering: &str = "\
+    0 cudaGPUDirectRDMAWritesOrderingNone\n\
+    100 cudaGPUDirectRDMAWritesOrderingOwner\n\
+    200 cudaGPUDirectRDMAWritesOrderingAllDevices\n\
+";
+pub(crate) const cudaGetDriverEntryPointFlags: &str = "\
+    0 cudaEnableDefault\n\
+    1 cudaEnableLegacyStream\n\
+    2 cudaEnablePerThreadDefaultStream\n\
+";
+pub(crate) const cudaGraphChildGraphNodeOwnership: &str = "\
+    -1 cudaGraphChildGraphOwnershipInvalid\n\
+    0 cudaGraphChildGraphOwnershipClone\n\
+    1 cudaGraphChildGraphOwnershipMove\n\
+";
+pub(crate) const cudaGraphConditionalHandleFlags: &str = "\
+    1 cudaGraphCondAssignDefault\n\
+";
+pub(crate) const cudaGraphConditionalNodeType: &str = "\
+    0 cudaGraphCondTypeIf\n\
+    1 cudaGraphCondTypeWhile\n\
+    2 cudaGraphCondTypeSwitch\n\
+";
+pub(crate) const cudaGraphDebugDotFlags: &str = "\
+    1 cudaGraphDebugDotFlagsVerbose\n\
+    4 cudaGraphDebugDotFlagsKernelNodeParams\n\
+    8 cudaGraphDebugDotFlagsMemcpyNodeParams\n\
+    16 cudaGraphDebugDotFlagsMemsetNodeParams\n\
+    32 cudaGraphDebugDotFlagsHostNodeParams\n\
+    64 cudaGraphDebugDotFlagsEventNodeParams\n\
+    128 cudaGraphDebugDotFlagsExtSemasSignalNodeParams\n\
+    256 cudaGraphDebugDotFlagsExtSemasWaitNodeParams\n\
+    512 cudaGraphDebugDotFlagsKernelNodeAttributes\n\
+    1024 cudaGraphDebugDotFlagsHandles\n\
+    32768 cudaGraphDebugDotFlagsConditionalNodeParams\n\
+    65536 cudaGraphDebugDotFlagsMemcpyBatchNodeParams\n\
+";
+pub(crate) const cudaGraphDependencyType_enum: &str = "\
+    0 cudaGraphDependencyTypeDefault\n\
+    1 cudaGraphDependencyTypeProgrammatic\n\
+";
+pub(crate) const cudaGraphExecUpdateResult: &str = "\
+    0 cudaGraphExecUpdateSuccess\n\
+    1 cudaGraphExecUpdateError\n\
+    2 cudaGraphExecUpdateErrorTopologyChanged\n\
+    3 cudaGraphExecUpdateErrorNodeTypeChanged\n\
+    4 cudaGraphExecUpdateErrorFunctionChanged\n\
+    5 cudaGraphExecUpdateErrorParametersChanged\n\
+    6 cudaGraphExecUpdateErrorNotSupported\n\
+    7 cudaGraphExecUpdateErrorUnsupportedFunctionChange\n\
+    8 cudaGraphExecUpdateErrorAttributesChanged\n\
+";
+pub(crate) const cudaGraphInstantiateFlags: &str = "\
+    1 cudaGraphInstantiateFlagAutoFreeOnLaunch\n\
+    2 cudaGraphInstantiateFlagUpload\n\
+    4 cudaGraphInstantiateFlagDeviceLaunch\n\
+    8 cudaGraphInstantiateFlagUseNodePriority\n\
+";
+pub(crate) const cudaGraphInstantiateResult: &str = "\
+    0 cudaGraphInstantiateSuccess\n\
+    1 cudaGraphInstantiateError\n\
+    2 cudaGraphInstantiateInvalidStructure\n\
+    3 cudaGraphInstantiateNodeOperationNotSupported\n\
+    4 cudaGraphInstantiateMultipleDevicesNotSupported\n\
+    5 cudaGraphInstantiateConditionalHandleUnused\n\
+";
+pub(crate) const cudaGraphKernelNodeField: &str = "\
+    0 cudaGraphKernelNodeFieldInvalid\n\
+    1 cudaGraphKernelNodeFieldGridDim\n\
+    2 cudaGraphKernelNodeFieldParam\n\
+    3 cudaGraphKernelNodeFieldEnabled\n\
+";
+pub(crate) const cudaGraphMemAttributeType: &str = "\
+    0 cudaGraphMemAttrUsedMemCurrent\n\
+    1 cudaGraphMemAttrUsedMemHigh\n\
+    2 cudaGraphMemAttrReservedMemCurrent\n\
+    3 cudaGraphMemAttrReservedMemHigh\n\
+";
+pub(crate) const cudaGraphNodeType: &str = "\
+    0 cudaGraphNodeTypeKernel\n\
+    1 cudaGraphNodeTypeMemcpy\n\
+    2 cudaGraphNodeTypeMemset\n\
+    3 cudaGraphNodeTypeHost\n\
+    4 cudaGraphNodeTypeGraph\n\
+    5 cudaGraphNodeTypeEmpty\n\
+    6 cudaGraphNodeTypeWaitEvent\n\
+    7 cudaGraphNodeTypeEventRecord\n\
+    8 cudaGraphNodeTypeExtSemaphoreSignal\n\
+    9 cudaGraphNodeTypeExtSemaphoreWait\n\
+    10 cudaGraphNodeTypeMemAlloc\n\
+    11 cudaGraphNodeTypeMemFree\n\
+    12 cudaGraphNodeTypeCount\n\
+    13 cudaGraphNodeTypeConditional\n\
+    14 cudaGraphNodeTypeMemcpyBatch\n\
+    16 cudaGraphNodeTypeReserved16\n\
+    17 cudaGraphNodeTypeExternalEngine\n\
+    18 cudaGraphNodeTypeCount\n\
+";
+pub(crate) const cudaGraphRecaptureStatus: &str = "\
+    0 cudaGraphRecaptureEligibleForUpdate\n\
+    1 cudaGraphRecaptureIneligibleForUpdate\n\
+    2 cudaGraphRecaptureError\n\
+";
+pub(crate) const cudaGraphicsCubeFace: &str = "\
+    0 cudaGraphicsCubeFacePositiveX\n\
+    1 cudaGraphicsCubeFaceNegativeX\n\
+    2 cudaGraphicsCubeFacePositiveY\n\
+    3 cudaGraphicsCubeFaceNegativeY\n\
+    4 cudaGraphicsCubeFacePositiveZ\n\
+    5 cudaGraphicsCubeFaceNegativeZ\n\
+";
+pub(crate) const cudaGraphicsMapFlags: &str = "\
+    0 cudaGraphicsMapFlagsNone\n\
+    1 cudaGraphicsMapFlagsReadOnly\n\
+    2 cudaGraphicsMapFlagsWriteDiscard\n\
+";
+pub(crate) const cudaGraphicsRegisterFlags: &str = "\
+    0 cudaGraphicsRegisterFlagsNone\n\
+    1 cudaGraphicsRegisterFlagsReadOnly\n\
+    2 cudaGraphicsRegisterFlagsWriteDiscard\n\
+    4 cudaGraphicsRegisterFlagsSurfaceLoadStore\n\
+    8 cudaGraphicsRegisterFlagsTextureGather\n\
+";
+pub(crate) const cudaHostTaskSyncMode: &str = "\
+    0 cudaHostTaskBlocking\n\
+    1 cudaHostTaskSpinWait\n\
+";
+pub(crate) const cudaJitOption: &str = "\
+    0 cudaJitMaxRegisters\n\
+    1 cudaJitThreadsPerBlock\n\
+    2 cudaJitWallTime\n\
+    3 cudaJitInfoLogBuffer\n\
+    4 cudaJitInfoLogBufferSizeBytes\n\
+    5 cudaJitErrorLogBuffer\n\
+    6 cudaJitErrorLogBufferSizeBytes\n\
+    7 cudaJitOptimizationLevel\n\
+    10 cudaJitFallbackStrategy\n\
+    11 cudaJitGenerateDebugInfo\n\
+    12 cudaJitLogVerbose\n\
+    13 cudaJitGenerateLineInfo\n\
+    14 cudaJitCacheMode\n\
+    30 cudaJitPositionIndependentCode\n\
+    31 cudaJitMinCtaPerSm\n\
+    32 cudaJitMaxThreadsPerBlock\n\
+    33 cudaJitOverrideDirectiveValues\n\
+";
+pub(crate) const cudaJit_CacheMode: &str = "\
+    0 cudaJitCacheOptionNone\n\
+    1 cudaJitCacheOptionCG\n\
+    2 cudaJitCacheOptionCA\n\
+";
+pub(crate) const cudaJit_Fallback: &str = "\
+    0 cudaPreferPtx\n\
+    1 cudaPreferBinary\n\
+";
+pub(crate) const cudaKernelFunctionType: &str = "\
+    0 cudaKernelFunctionTypeUnspecified\n\
+    1 cudaKernelFunctionTypeDeviceEntry\n\
+    2 cudaKernelFunctionTypeKernel\n\
+    3 cudaKernelFunctionTypeFunction\n\
+";
+pub(crate) const cudaLaunchAttributeID: &str = "\
+    0 cudaLaunchAttributeIgnore\n\
+    1 cudaLaunchAttributeAccessPolicyWindow\n\
+    2 cudaLaunchAttributeCooperative\n\
+    3 cudaLaunchAttributeSynchronizationPolicy\n\
+    4 cudaLaunchAttributeClusterDimension\n\
+    5 cudaLaunchAttributeClusterSchedulingPolicyPreference\n\
+    6 cudaLaunchAttributeProgrammaticStreamSerialization\n\
+    7 cudaLaunchAttributeProgrammaticEvent\n\
+    8 cudaLaunchAttributePriority\n\
+    9 cudaLaunchAttributeMemSyncDomainMap\n\
+    10 cudaLaunchAttributeMemSyncDomain\n\
+    11 cudaLaunchAttributePreferredClusterDimension\n\
+    12 cudaLaunchAttributeLaunchCompletionEvent\n\
+    13 cudaLaunchAttributeDeviceUpdatableKernelNode\n\
+    14 cudaLaunchAttributePreferredSharedMemoryCarveout\n\
+    16 cudaLaunchAttributeNvlinkUtilCentricScheduling\n\
+    17 cudaLaunchAttributePortableClusterSizeMode\n\
+    18 cudaLaunchAttributeSharedMemoryMode\n\
+";
+pub(crate) const cudaLaunchAttributePortableClusterMode: &str = "\
+    0 cudaLaunchPortableClusterModeDefault\n\
+    1 cudaLaunchPortableClusterModeRequirePortable\n\
+    2 cudaLaunchPortableClusterModeAllowNonPortable\n\
+";
+pub(crate) const cudaLaunchMemSyncDomain: &str = "\
+    0 cudaLaunchMemSyncDomainDefault\n\
+    1 cudaLaunchMemSyncDomainRemote\n\
+";
+pub(crate) const cudaLibraryOption: &str = "\
+    0 cudaLibraryHostUniversalFunctionAndDataTable\n\
+    1 cudaLibraryBinaryIsPreserved\n\
+";
+pub(crate) const cudaLimit: &str = "\
+    0 cudaLimitStackSize\n\
+    1 cudaLimitPrintfFifoSize\n\
+    2 cudaLimitMallocHeapSize\n\
+    3 cudaLimitDevRuntimeSyncDepth\n\
+    4 cudaLimitDevRuntimePendingLaunchCount\n\
+    5 cudaLimitMaxL2FetchGranularity\n\
+    6 cudaLimitPersistingL2CacheSize\n\
+    10 cudaLimitPerBlockMemorySize\n\
+";
+pub(crate) const cudaMemAccessFlags: &str = "\
+    0 cudaMemAccessFlagsProtNone\n\
+    1 cudaMemAccessFlagsProtRead\n\
+    3 cudaMemAccessFlagsProtReadWrite\n\
+";
+pub(crate) const cudaMemAllocationHandleType: &str = "\
+    0 cudaMemHandleTypeNone\n\
+    1 cudaMemHandleTypePosixFileDescriptor\n\
+    2 cudaMemHandleTypeWin32\n\
+    4 cudaMemHandleTypeWin32Kmt\n\
+    8 cudaMemHandleTypeFabric\n\
+";
+pub(crate) const cudaMemAllocationType: &str = "\
+    0 cudaMemAllocationTypeInvalid\n\
+    1 cudaMemAllocationTypePinned\n\
+    2 cudaMemAllocationTypeManaged\n\
+    2147483647 cudaMemAllocationTypeMax\n\
+";
+pub(crate) const cudaMemLocationType: &str = "\
+    0 cudaMemLocationTypeInvalid\n\
+    1 cudaMemLocationTypeDevice\n\
+    2 cudaMemLocationTypeHost\n\
+    3 cudaMemLocationTypeHostNuma\n\
+    4 cudaMemLocationTypeHostNumaCurrent\n\
+    5 cudaMemLocationTypeInvisible\n\
+    6 cudaMemLocationTypeDeviceLocalityDomain\n\
+";
+pub(crate) const cudaMemPoolAttr: &str = "\
+    1 cudaMemPoolReuseFollowEventDependencies\n\
+    2 cudaMemPoolReuseAllowOpportunistic\n\
+    3 cudaMemPoolReuseAllowInternalDependencies\n\
+    4 cudaMemPoolAttrReleaseThreshold\n\
+    5 cudaMemPoolAttrReservedMemCurrent\n\
+    6 cudaMemPoolAttrReservedMemHigh\n\
+    7 cudaMemPoolAttrUsedMemCurrent\n\
+    8 cudaMemPoolAttrUsedMemHigh\n\
+    9 cudaMemPoolAttrAllocationType\n\
+    10 cudaMemPoolAttrExportHandleTypes\n\
+    11 cudaMemPoolAttrLocationId\n\
+    12 cudaMemPoolAttrLocationType\n\
+    13 cudaMemPoolAttrMaxPoolSize\n\
+    14 cudaMemPoolAttrHwDecompressEnabled\n\
+    15 cudaMemPoolAttrLocalityDomainId\n\
+";
+pub(crate) const cudaMemRangeAttribute: &str = "\
+    1 cudaMemRangeAttributeReadMostly\n\
+    2 cudaMemRangeAttributePreferredLocation\n\
+    3 cudaMemRangeAttributeAccessedBy\n\
+    4 cudaMemRangeAttributeLastPrefetchLocation\n\
+    5 cudaMemRangeAttributePreferredLocationType\n\
+    6 cudaMemRangeAttributePreferredLocationId\n\
+    7 cudaMemRangeAttributeLastPrefetchLocationType\n\
+    8 cudaMemRangeAttributeLastPrefetchLocationId\n\
+";
+pub(crate) const cudaMemcpy3DOperandType: &str = "\
+    1 cudaMemcpyOperandTypePointer\n\
+    2 cudaMemcpyOperandTypeArray\n\
+    2147483647 cudaMemcpyOperandTypeMax\n\
+";
+pub(crate) const cudaMemcpyFlags: &str = "\
+    0 cudaMemcpyFlagDefault\n\
+    1 cudaMemcpyFlagPreferOverlapWithCompute\n\
+";
+pub(crate) const cudaMemcpyKind: &str = "\
+    0 cudaMemcpyHostToHost\n\
+    1 cudaMemcpyHostToDevice\n\
+    2 cudaMemcpyDeviceToHost\n\
+    3 cudaMemcpyDeviceToDevice\n\
+    4 cudaMemcpyDefault\n\
+";
+pub(crate) const cudaMemcpySrcAccessOrder: &str = "\
+    0 cudaMemcpySrcAccessOrderInvalid\n\
+    1 cudaMemcpySrcAccessOrderStream\n\
+    2 cudaMemcpySrcAccessOrderDuringApiCall\n\
+    3 cudaMemcpySrcAccessOrderAny\n\
+    2147483647 cudaMemcpySrcAccessOrderMax\n\
+";
+pub(crate) const cudaMemoryAdvise: &str = "\
+    1 cudaMemAdviseSetReadMostly\n\
+    2 cudaMemAdviseUnsetReadMostly\n\
+    3 cudaMemAdviseSetPreferredLocation\n\
+    4 cudaMemAdviseUnsetPreferredLocation\n\
+    5 cudaMemAdviseSetAccessedBy\n\
+    6 cudaMemAdviseUnsetAccessedBy\n\
+";
+pub(crate) const cudaMemoryType: &str = "\
+    0 cudaMemoryTypeUnregistered\n\
+    1 cudaMemoryTypeHost\n\
+    2 cudaMemoryTypeDevice\n\
+    3 cudaMemoryTypeManaged\n\
+";
+pub(crate) const cudaOutputMode: &str = "\
+    0 cudaKeyValuePair\n\
+    1 cudaCSV\n\
+";
+pub(crate) const cudaResourceType: &str = "\
+    0 cudaResourceTypeArray\n\
+    1 cudaResourceTypeMipmappedArray\n\
+    2 cudaResourceTypeLinear\n\
+    3 cudaResourceTypePitch2D\n\
+";
+pub(crate) const cudaResourceViewFormat: &str = "\
+    0 cudaResViewFormatNone\n\
+    1 cudaResViewFormatUnsignedChar1\n\
+    2 cudaResViewFormatUnsignedChar2\n\
+    3 cudaResViewFormatUnsignedChar4\n\
+    4 cudaResViewFormatSignedChar1\n\
+    5 cudaResViewFormatSignedChar2\n\
+    6 cudaResViewFormatSignedChar4\n\
+    7 cudaResViewFormatUnsignedShort1\n\
+    8 cudaResViewFormatUnsignedShort2\n\
+    9 cudaResViewFormatUnsignedShort4\n\
+    10 cudaResViewFormatSignedShort1\n\
+    11 cudaResViewFormatSignedShort2\n\
+    12 cudaResViewFormatSignedShort4\n\
+    13 cudaResViewFormatUnsignedInt1\n\
+    14 cudaResViewFormatUnsignedInt2\n\
+    15 cudaResViewFormatUnsignedInt4\n\
+    16 cudaResViewFormatSignedInt1\n\
+    17 cudaResViewFormatSignedInt2\n\
+    18 cudaResViewFormatSignedInt4\n\
+    19 cudaResViewFormatHalf1\n\
+    20 cudaResViewFormatHalf2\n\
+    21 cudaResViewFormatHalf4\n\
+    22 cudaResViewFormatFloat1\n\
+    23 cudaResViewFormatFloat2\n\
+    24 cudaResViewFormatFloat4\n\
+    25 cudaResViewFormatUnsignedBlockCompressed1\n\
+    26 cudaResViewFormatUnsignedBlockCompressed2\n\
+    27 cudaResViewFormatUnsignedBlockCompressed3\n\
+    28 cudaResViewFormatUnsignedBlockCompressed4\n\
+    29 cudaResViewFormatSignedBlockCompressed4\n\
+    30 cudaResViewFormatUnsignedBlockCompressed5\n\
+    31 cudaResViewFormatSignedBlockCompressed5\n\
+    32 cudaResViewFormatUnsignedBlockCompressed6H\n\
+    33 cudaResViewFormatSignedBlockCompressed6H\n\
+    34 cudaResViewFormatUnsignedBlockCompressed7\n\
+";
+pub(crate) const cudaRoundMode: &str = "\
+    0 cudaRoundNearest\n\
+    1 cudaRoundZero\n\
+    2 cudaRoundPosInf\n\
+    3 cudaRoundMinInf\n\
+";
+pub(crate) const cudaSharedCarveout: &str = "\
+    -1 cudaSharedmemCarveoutDefault\n\
+    0 cudaSharedmemCarveoutMaxL1\n\
+    100 cudaSharedmemCarveoutMaxShared\n\
+";
+pub(crate) const cudaSharedMemConfig: &str = "\
+    0 cudaSharedMemBankSizeDefault\n\
+    1 cudaSharedMemBankSizeFourByte\n\
+    2 cudaSharedMemBankSizeEightByte\n\
+";
+pub(crate) const cudaSharedMemoryMode: &str = "\
+    0 cudaSharedMemoryModeDefault\n\
+    1 cudaSharedMemoryModeRequirePortable\n\
+    2 cudaSharedMemoryModeAllowNonPortable\n\
+    3 cudaSharedMemoryModeAllowOversizedSharedMemory\n\
+    4 cudaSharedMemoryModePreferOversizedSharedMemory\n\
+";
+pub(crate) const cudaStreamCaptureMode: &str = "\
+    0 cudaStreamCaptureModeGlobal\n\
+    1 cudaStreamCaptureModeThreadLocal\n\
+    2 cudaStreamCaptureModeRelaxed\n\
+";
+pub(crate) const cudaStreamCaptureStatus: &str = "\
+    0 cudaStreamCaptureStatusNone\n\
+    1 cudaStreamCaptureStatusActive\n\
+    2 cudaStreamCaptureStatusInvalidated\n\
+";
+pub(crate) const cudaStreamUpdateCaptureDependenciesFlags: &str = "\
+    0 cudaStreamAddCaptureDependencies\n\
+    1 cudaStreamSetCaptureDependencies\n\
+";
+pub(crate) const cudaSurfaceBoundaryMode: &str = "\
+    0 cudaBoundaryModeZero\n\
+    1 cudaBoundaryModeClamp\n\
+    2 cudaBoundaryModeTrap\n\
+";
+pub(crate) const cudaSurfaceFormatMode: &str = "\
+    0 cudaFormatModeForced\n\
+    1 cudaFormatModeAuto\n\
+";
+pub(crate) const cudaSynchronizationPolicy: &str = "\
+    1 cudaSyncPolicyAuto\n\
+    2 cudaSyncPolicySpin\n\
+    3 cudaSyncPolicyYield\n\
+    4 cudaSyncPolicyBlockingSync\n\
+";
+pub(crate) const cudaTextureAddressMode: &str = "\
+    0 cudaAddressModeWrap\n\
+    1 cudaAddressModeClamp\n\
+    2 cudaAddressModeMirror\n\
+    3 cudaAddressModeBorder\n\
+";
+pub(crate) const cudaTextureFilterMode: &str = "\
+    0 cudaFilterModePoint\n\
+    1 cudaFilterModeLinear\n\
+";
+pub(crate) const cudaTextureReadMode: &str = "\
+    0 cudaReadModeElementType\n\
+    1 cudaReadModeNormalizedFloat\n\
+";
+pub(crate) const cudaUserObjectFlags: &str = "\
+    1 cudaUserObjectNoDestructorSync\n\
+";
+pub(crate) const cudaUserObjectRetainFlags: &str = "\
+    1 cudaGraphUserObjectMove\n\
+";

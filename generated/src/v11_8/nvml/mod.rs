@@ -8,8 +8,8 @@ pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
 pub use crate::revisions::nvml::v11_8::wrappers::{
-    compute_instance_destroy, compute_instance_get_info, device_clear_accounting_pids,
-    device_clear_cpu_affinity, device_clear_ecc_error_counts, device_create_gpu_instance,
+    compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
+    device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,
     device_freeze_nvlink_utilization_counter, device_get_accounting_buffer_size,
     device_get_accounting_mode, device_get_accounting_pids, device_get_accounting_stats,
@@ -17,8 +17,7 @@ pub use crate::revisions::nvml::v11_8::wrappers::{
     device_get_api_restriction, device_get_applications_clock, device_get_architecture,
     device_get_attributes, device_get_auto_boosted_clocks_enabled,
     device_get_bar1_memory_info, device_get_board_id, device_get_board_part_number,
-    device_get_brand, device_get_bridge_chip_info, device_get_bus_type,
-    device_get_clk_mon_status, device_get_clock, device_get_clock_info,
+    device_get_brand, device_get_bus_type, device_get_clock, device_get_clock_info,
     device_get_compute_instance_id, device_get_compute_mode,
     device_get_compute_running_processes, device_get_count, device_get_cpu_affinity,
     device_get_cpu_affinity_within_scope, device_get_creatable_vgpus,
@@ -27,17 +26,16 @@ pub use crate::revisions::nvml::v11_8::wrappers::{
     device_get_decoder_utilization, device_get_default_applications_clock,
     device_get_default_ecc_mode, device_get_detailed_ecc_errors,
     device_get_device_handle_from_mig_device_handle, device_get_display_active,
-    device_get_display_mode, device_get_driver_model, device_get_dynamic_pstates_info,
-    device_get_ecc_mode, device_get_encoder_capacity, device_get_encoder_sessions,
-    device_get_encoder_stats, device_get_encoder_utilization,
-    device_get_enforced_power_limit, device_get_fan_speed, device_get_fan_speed_v2,
-    device_get_fbc_sessions, device_get_fbc_stats, device_get_field_values,
-    device_get_gpc_clk_min_max_vf_offset, device_get_gpc_clk_vf_offset,
-    device_get_gpu_instance_by_id, device_get_gpu_instance_id,
-    device_get_gpu_instance_possible_placements, device_get_gpu_instance_profile_info,
-    device_get_gpu_instance_profile_info_v, device_get_gpu_instance_remaining_capacity,
-    device_get_gpu_instances, device_get_gpu_operation_mode,
-    device_get_graphics_running_processes, device_get_grid_licensable_features,
+    device_get_display_mode, device_get_driver_model, device_get_ecc_mode,
+    device_get_encoder_capacity, device_get_encoder_sessions, device_get_encoder_stats,
+    device_get_encoder_utilization, device_get_enforced_power_limit,
+    device_get_fan_speed, device_get_fan_speed_v2, device_get_fbc_sessions,
+    device_get_fbc_stats, device_get_gpc_clk_min_max_vf_offset,
+    device_get_gpc_clk_vf_offset, device_get_gpu_instance_by_id,
+    device_get_gpu_instance_id, device_get_gpu_instance_possible_placements,
+    device_get_gpu_instance_profile_info, device_get_gpu_instance_profile_info_v,
+    device_get_gpu_instance_remaining_capacity, device_get_gpu_instances,
+    device_get_gpu_operation_mode, device_get_graphics_running_processes,
     device_get_gsp_firmware_mode, device_get_gsp_firmware_version,
     device_get_handle_by_index, device_get_handle_by_pci_bus_id,
     device_get_handle_by_serial, device_get_handle_by_uuid, device_get_host_vgpu_mode,
@@ -65,17 +63,15 @@ pub use crate::revisions::nvml::v11_8::wrappers::{
     device_get_power_mode, device_get_power_source, device_get_power_state,
     device_get_power_usage, device_get_process_utilization, device_get_remapped_rows,
     device_get_retired_pages, device_get_retired_pages_pending_status,
-    device_get_retired_pages_v2, device_get_row_remapper_histogram, device_get_samples,
-    device_get_serial, device_get_supported_clocks_throttle_reasons,
-    device_get_supported_event_types, device_get_supported_graphics_clocks,
-    device_get_supported_memory_clocks, device_get_supported_performance_states,
-    device_get_supported_power_modes, device_get_supported_vgpus,
-    device_get_target_fan_speed, device_get_temperature,
-    device_get_temperature_threshold, device_get_thermal_settings,
-    device_get_topology_common_ancestor, device_get_topology_nearest_gpus,
-    device_get_total_ecc_errors, device_get_total_energy_consumption,
-    device_get_utilization_rates, device_get_uuid, device_get_vbios_version,
-    device_get_vgpu_process_utilization, device_get_vgpu_utilization,
+    device_get_retired_pages_v2, device_get_row_remapper_histogram, device_get_serial,
+    device_get_supported_clocks_throttle_reasons, device_get_supported_event_types,
+    device_get_supported_graphics_clocks, device_get_supported_memory_clocks,
+    device_get_supported_performance_states, device_get_supported_power_modes,
+    device_get_supported_vgpus, device_get_target_fan_speed, device_get_temperature,
+    device_get_temperature_threshold, device_get_topology_common_ancestor,
+    device_get_topology_nearest_gpus, device_get_total_ecc_errors,
+    device_get_total_energy_consumption, device_get_utilization_rates, device_get_uuid,
+    device_get_vbios_version, device_get_vgpu_process_utilization,
     device_get_violation_status, device_get_virtualization_mode,
     device_is_mig_device_handle, device_modify_drain_state, device_on_same_board,
     device_query_drain_state, device_register_events, device_remove_gpu,
@@ -93,27 +89,26 @@ pub use crate::revisions::nvml::v11_8::wrappers::{
     device_set_power_management_limit, device_set_power_mode,
     device_set_temperature_threshold, device_set_virtualization_mode,
     device_validate_inforom, error_string, event_set_create, event_set_free,
-    event_set_wait, get_excluded_device_count, get_excluded_device_info_by_index,
-    get_vgpu_version, gpm_metrics_get, gpm_query_device_support, gpm_sample_alloc,
-    gpm_sample_free, gpm_sample_get, gpu_instance_create_compute_instance,
-    gpu_instance_destroy, gpu_instance_get_compute_instance_by_id,
+    event_set_wait, get_excluded_device_count, get_vgpu_version,
+    gpm_query_device_support, gpm_sample_alloc, gpm_sample_free, gpm_sample_get,
+    gpu_instance_create_compute_instance, gpu_instance_destroy,
+    gpu_instance_get_compute_instance_by_id,
     gpu_instance_get_compute_instance_profile_info,
     gpu_instance_get_compute_instance_profile_info_v,
     gpu_instance_get_compute_instance_remaining_capacity,
-    gpu_instance_get_compute_instances, gpu_instance_get_info, init, init_with_flags,
-    set_vgpu_version, shutdown, system_get_cuda_driver_version,
-    system_get_cuda_driver_version_v2, system_get_driver_version, system_get_hic_version,
-    system_get_nvml_version, system_get_process_name, system_get_topology_gpu_set,
-    unit_get_count, unit_get_devices, unit_get_fan_speed_info, unit_get_handle_by_index,
-    unit_get_led_state, unit_get_psu_info, unit_get_temperature, unit_get_unit_info,
-    unit_set_led_state, vgpu_instance_clear_accounting_pids,
-    vgpu_instance_get_accounting_mode, vgpu_instance_get_accounting_pids,
-    vgpu_instance_get_accounting_stats, vgpu_instance_get_ecc_mode,
-    vgpu_instance_get_encoder_capacity, vgpu_instance_get_encoder_sessions,
-    vgpu_instance_get_encoder_stats, vgpu_instance_get_fb_usage,
-    vgpu_instance_get_fbc_sessions, vgpu_instance_get_fbc_stats,
-    vgpu_instance_get_frame_rate_limit, vgpu_instance_get_gpu_instance_id,
-    vgpu_instance_get_gpu_pci_id, vgpu_instance_get_license_info,
+    gpu_instance_get_compute_instances, init, init_with_flags, set_vgpu_version,
+    shutdown, system_get_cuda_driver_version, system_get_cuda_driver_version_v2,
+    system_get_driver_version, system_get_hic_version, system_get_nvml_version,
+    system_get_process_name, system_get_topology_gpu_set, unit_get_count,
+    unit_get_devices, unit_get_handle_by_index, unit_get_led_state, unit_get_psu_info,
+    unit_get_temperature, unit_get_unit_info, unit_set_led_state,
+    vgpu_instance_clear_accounting_pids, vgpu_instance_get_accounting_mode,
+    vgpu_instance_get_accounting_pids, vgpu_instance_get_accounting_stats,
+    vgpu_instance_get_ecc_mode, vgpu_instance_get_encoder_capacity,
+    vgpu_instance_get_encoder_sessions, vgpu_instance_get_encoder_stats,
+    vgpu_instance_get_fb_usage, vgpu_instance_get_fbc_sessions,
+    vgpu_instance_get_fbc_stats, vgpu_instance_get_frame_rate_limit,
+    vgpu_instance_get_gpu_instance_id, vgpu_instance_get_gpu_pci_id,
     vgpu_instance_get_license_status, vgpu_instance_get_mdev_uuid,
     vgpu_instance_get_type, vgpu_instance_get_uuid, vgpu_instance_get_vm_driver_version,
     vgpu_instance_get_vm_id, vgpu_instance_set_encoder_capacity,
@@ -123,19 +118,36 @@ pub use crate::revisions::nvml::v11_8::wrappers::{
     vgpu_type_get_max_instances, vgpu_type_get_max_instances_per_vm, vgpu_type_get_name,
     vgpu_type_get_num_display_heads, vgpu_type_get_resolution,
 };
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlFieldValue_st::device_get_field_values;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlSample_st::device_get_samples;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
+pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
+#[inline]
 pub fn loaded_version() -> Result<crate::Version> {
     LIBRARY.version()
 }
 
 /// The file that the library was loaded from. Loads it if need be.
+#[inline]
 pub fn loaded_path() -> Result<std::path::PathBuf> {
     LIBRARY.path()
 }
 
 /// Whether the C function of this name can be called with the library on this machine.
+#[inline]
 pub fn is_available(function: &str) -> bool {
     const RENAMES: &[&str] = &[
         "nvmlInit=nvmlInit_v2",

@@ -8,13 +8,10 @@ pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
 pub use crate::revisions::runtime::v11_8::wrappers::{
-    array_get_info, array_get_memory_requirements, array_get_plane,
-    array_get_sparse_properties, bind_surface_to_array, bind_texture, bind_texture_2d,
-    bind_texture_to_array, bind_texture_to_mipmapped_array, choose_device,
-    create_channel_desc, create_surface_object, create_texture_object,
-    create_texture_object_v2, ctx_reset_persisting_l2_cache, destroy_external_memory,
-    destroy_external_semaphore, destroy_surface_object, destroy_texture_object,
-    device_can_access_peer, device_disable_peer_access, device_enable_peer_access,
+    array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
+    ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
+    destroy_surface_object, destroy_texture_object, device_can_access_peer,
+    device_disable_peer_access, device_enable_peer_access,
     device_flush_gpu_direct_rdma_writes, device_get_attribute, device_get_by_pci_bus_id,
     device_get_cache_config, device_get_default_mem_pool, device_get_graph_mem_attribute,
     device_get_limit, device_get_mem_pool, device_get_nv_sci_sync_attributes,
@@ -25,90 +22,128 @@ pub use crate::revisions::runtime::v11_8::wrappers::{
     device_set_shared_mem_config, device_synchronize, driver_get_version, event_create,
     event_create_with_flags, event_destroy, event_elapsed_time, event_query,
     event_record, event_record_with_flags, event_synchronize,
-    external_memory_get_mapped_buffer, external_memory_get_mapped_mipmapped_array, free,
-    free_array, free_async, free_host, free_mipmapped_array, func_get_attributes,
-    func_set_attribute, func_set_cache_config, func_set_shared_mem_config,
-    get_channel_desc, get_device, get_device_count, get_device_flags,
-    get_device_properties, get_driver_entry_point, get_error_name, get_error_string,
+    external_memory_get_mapped_buffer, free, free_array, free_async, free_host,
+    free_mipmapped_array, func_get_attributes, func_set_attribute, func_set_cache_config,
+    func_set_shared_mem_config, get_channel_desc, get_device, get_device_count,
+    get_device_flags, get_driver_entry_point, get_error_name, get_error_string,
     get_export_table, get_func_by_symbol, get_last_error, get_mipmapped_array_level,
-    get_surface_object_resource_desc, get_surface_reference, get_symbol_address,
-    get_symbol_size, get_texture_alignment_offset, get_texture_object_resource_desc,
-    get_texture_object_resource_view_desc, get_texture_object_texture_desc,
-    get_texture_object_texture_desc_v2, get_texture_reference,
+    get_symbol_address, get_symbol_size, get_texture_object_resource_view_desc,
+    get_texture_object_texture_desc, get_texture_object_texture_desc_v2,
     graph_add_child_graph_node, graph_add_dependencies, graph_add_empty_node,
-    graph_add_event_record_node, graph_add_event_wait_node,
-    graph_add_external_semaphores_signal_node, graph_add_external_semaphores_wait_node,
-    graph_add_host_node, graph_add_kernel_node, graph_add_mem_alloc_node,
-    graph_add_mem_free_node, graph_add_memcpy_node, graph_add_memcpy_node_1d,
-    graph_add_memcpy_node_from_symbol, graph_add_memcpy_node_to_symbol,
-    graph_add_memset_node, graph_child_graph_node_get_graph, graph_clone, graph_create,
-    graph_debug_dot_print, graph_destroy, graph_destroy_node,
-    graph_event_record_node_get_event, graph_event_record_node_set_event,
-    graph_event_wait_node_get_event, graph_event_wait_node_set_event,
-    graph_exec_child_graph_node_set_params, graph_exec_destroy,
-    graph_exec_event_record_node_set_event, graph_exec_event_wait_node_set_event,
-    graph_exec_external_semaphores_signal_node_set_params,
-    graph_exec_external_semaphores_wait_node_set_params, graph_exec_host_node_set_params,
-    graph_exec_kernel_node_set_params, graph_exec_memcpy_node_set_params,
+    graph_add_event_record_node, graph_add_event_wait_node, graph_add_host_node,
+    graph_add_mem_free_node, graph_add_memcpy_node_1d, graph_add_memcpy_node_from_symbol,
+    graph_add_memcpy_node_to_symbol, graph_add_memset_node,
+    graph_child_graph_node_get_graph, graph_clone, graph_create, graph_debug_dot_print,
+    graph_destroy, graph_destroy_node, graph_event_record_node_get_event,
+    graph_event_record_node_set_event, graph_event_wait_node_get_event,
+    graph_event_wait_node_set_event, graph_exec_child_graph_node_set_params,
+    graph_exec_destroy, graph_exec_event_record_node_set_event,
+    graph_exec_event_wait_node_set_event, graph_exec_host_node_set_params,
     graph_exec_memcpy_node_set_params_1d, graph_exec_memcpy_node_set_params_from_symbol,
     graph_exec_memcpy_node_set_params_to_symbol, graph_exec_memset_node_set_params,
-    graph_exec_update, graph_external_semaphores_signal_node_get_params,
-    graph_external_semaphores_signal_node_set_params,
-    graph_external_semaphores_wait_node_get_params,
-    graph_external_semaphores_wait_node_set_params, graph_get_edges, graph_get_nodes,
-    graph_get_root_nodes, graph_host_node_get_params, graph_host_node_set_params,
-    graph_instantiate, graph_instantiate_with_flags, graph_kernel_node_copy_attributes,
-    graph_kernel_node_get_attribute, graph_kernel_node_get_params,
-    graph_kernel_node_set_attribute, graph_kernel_node_set_params, graph_launch,
-    graph_mem_alloc_node_get_params, graph_mem_free_node_get_params,
-    graph_memcpy_node_get_params, graph_memcpy_node_set_params,
-    graph_memcpy_node_set_params_1d, graph_memcpy_node_set_params_from_symbol,
-    graph_memcpy_node_set_params_to_symbol, graph_memset_node_get_params,
-    graph_memset_node_set_params, graph_node_find_in_clone, graph_node_get_dependencies,
-    graph_node_get_dependent_nodes, graph_node_get_enabled, graph_node_get_type,
-    graph_node_set_enabled, graph_release_user_object, graph_remove_dependencies,
-    graph_retain_user_object, graph_upload, graphics_map_resources,
-    graphics_resource_get_mapped_mipmapped_array, graphics_resource_get_mapped_pointer,
-    graphics_resource_set_map_flags, graphics_sub_resource_get_mapped_array,
-    graphics_unmap_resources, graphics_unregister_resource, host_alloc,
-    host_get_device_pointer, host_get_flags, host_register, host_unregister,
-    import_external_memory, import_external_semaphore, ipc_close_mem_handle,
-    ipc_get_event_handle, ipc_get_mem_handle, ipc_open_event_handle, ipc_open_mem_handle,
-    launch_cooperative_kernel, launch_cooperative_kernel_multi_device, launch_host_func,
-    launch_kernel, launch_kernel_ex_c, malloc, malloc_3d, malloc_3d_array, malloc_array,
-    malloc_async, malloc_from_pool_async, malloc_host, malloc_managed,
-    malloc_mipmapped_array, malloc_pitch, mem_advise, mem_get_info, mem_pool_create,
+    graph_exec_update, graph_get_edges, graph_get_nodes, graph_get_root_nodes,
+    graph_host_node_get_params, graph_host_node_set_params, graph_instantiate,
+    graph_instantiate_with_flags, graph_kernel_node_copy_attributes, graph_launch,
+    graph_mem_free_node_get_params, graph_memcpy_node_set_params_1d,
+    graph_memcpy_node_set_params_from_symbol, graph_memcpy_node_set_params_to_symbol,
+    graph_memset_node_get_params, graph_memset_node_set_params, graph_node_find_in_clone,
+    graph_node_get_dependencies, graph_node_get_dependent_nodes, graph_node_get_enabled,
+    graph_node_get_type, graph_node_set_enabled, graph_release_user_object,
+    graph_remove_dependencies, graph_retain_user_object, graph_upload,
+    graphics_map_resources, graphics_resource_get_mapped_mipmapped_array,
+    graphics_resource_get_mapped_pointer, graphics_resource_set_map_flags,
+    graphics_sub_resource_get_mapped_array, graphics_unmap_resources,
+    graphics_unregister_resource, host_alloc, host_get_device_pointer, host_get_flags,
+    host_register, host_unregister, ipc_close_mem_handle, ipc_get_event_handle,
+    ipc_get_mem_handle, ipc_open_event_handle, ipc_open_mem_handle,
+    launch_cooperative_kernel, launch_host_func, launch_kernel, malloc, malloc_3d,
+    malloc_3d_array, malloc_array, malloc_async, malloc_from_pool_async, malloc_host,
+    malloc_managed, malloc_mipmapped_array, malloc_pitch, mem_advise, mem_get_info,
     mem_pool_destroy, mem_pool_export_pointer, mem_pool_export_to_shareable_handle,
     mem_pool_get_access, mem_pool_get_attribute, mem_pool_import_from_shareable_handle,
-    mem_pool_import_pointer, mem_pool_set_access, mem_pool_set_attribute,
-    mem_pool_trim_to, mem_prefetch_async, mem_range_get_attribute,
-    mem_range_get_attributes, memcpy, memcpy_2d, memcpy_2d_array_to_array,
-    memcpy_2d_async, memcpy_2d_from_array, memcpy_2d_from_array_async,
-    memcpy_2d_to_array, memcpy_2d_to_array_async, memcpy_3d, memcpy_3d_async,
-    memcpy_3d_peer, memcpy_3d_peer_async, memcpy_array_to_array, memcpy_async,
-    memcpy_from_array, memcpy_from_array_async, memcpy_from_symbol,
-    memcpy_from_symbol_async, memcpy_peer, memcpy_peer_async, memcpy_to_array,
-    memcpy_to_array_async, memcpy_to_symbol, memcpy_to_symbol_async, memset, memset_2d,
-    memset_2d_async, memset_3d, memset_3d_async, memset_async,
-    mipmapped_array_get_memory_requirements, mipmapped_array_get_sparse_properties,
-    occupancy_available_dynamic_smem_per_block,
+    mem_pool_import_pointer, mem_pool_set_attribute, mem_pool_trim_to,
+    mem_prefetch_async, mem_range_get_attribute, mem_range_get_attributes, memcpy,
+    memcpy_2d, memcpy_2d_array_to_array, memcpy_2d_async, memcpy_2d_from_array,
+    memcpy_2d_from_array_async, memcpy_2d_to_array, memcpy_2d_to_array_async,
+    memcpy_array_to_array, memcpy_async, memcpy_from_array, memcpy_from_array_async,
+    memcpy_from_symbol, memcpy_from_symbol_async, memcpy_peer, memcpy_peer_async,
+    memcpy_to_array, memcpy_to_array_async, memcpy_to_symbol, memcpy_to_symbol_async,
+    memset, memset_2d, memset_2d_async, memset_3d, memset_3d_async, memset_async,
+    mipmapped_array_get_memory_requirements, occupancy_available_dynamic_smem_per_block,
     occupancy_max_active_blocks_per_multiprocessor,
-    occupancy_max_active_blocks_per_multiprocessor_with_flags,
-    occupancy_max_active_clusters, occupancy_max_potential_cluster_size,
-    peek_at_last_error, pointer_get_attributes, profiler_initialize, profiler_start,
-    profiler_stop, runtime_get_version, set_device, set_device_flags,
-    set_double_for_device, set_double_for_host, set_valid_devices,
-    signal_external_semaphores_async, stream_add_callback, stream_attach_mem_async,
+    occupancy_max_active_blocks_per_multiprocessor_with_flags, peek_at_last_error,
+    pointer_get_attributes, profiler_initialize, profiler_start, profiler_stop,
+    runtime_get_version, set_device, set_device_flags, set_double_for_device,
+    set_double_for_host, set_valid_devices, stream_add_callback, stream_attach_mem_async,
     stream_begin_capture, stream_copy_attributes, stream_create,
     stream_create_with_flags, stream_create_with_priority, stream_destroy,
-    stream_end_capture, stream_get_attribute, stream_get_capture_info,
-    stream_get_capture_info_v2, stream_get_flags, stream_get_priority,
-    stream_is_capturing, stream_query, stream_set_attribute, stream_synchronize,
-    stream_update_capture_dependencies, stream_wait_event,
+    stream_end_capture, stream_get_capture_info, stream_get_capture_info_v2,
+    stream_get_flags, stream_get_priority, stream_is_capturing, stream_query,
+    stream_synchronize, stream_update_capture_dependencies, stream_wait_event,
     thread_exchange_stream_capture_mode, thread_exit, thread_get_cache_config,
     thread_get_limit, thread_set_cache_config, thread_set_limit, thread_synchronize,
-    unbind_texture, user_object_create, user_object_release, user_object_retain,
-    wait_external_semaphores_async,
+    user_object_create, user_object_release, user_object_retain,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaArraySparseProperties::{
+    array_get_sparse_properties, mipmapped_array_get_sparse_properties,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaDeviceProp::{
+    choose_device, get_device_properties,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalMemoryHandleDesc::import_external_memory;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreSignalNodeParams::{
+    graph_add_external_semaphores_signal_node,
+    graph_exec_external_semaphores_signal_node_set_params,
+    graph_external_semaphores_signal_node_get_params,
+    graph_external_semaphores_signal_node_set_params,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreWaitNodeParams::{
+    graph_add_external_semaphores_wait_node,
+    graph_exec_external_semaphores_wait_node_set_params,
+    graph_external_semaphores_wait_node_get_params,
+    graph_external_semaphores_wait_node_set_params,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaKernelNodeParams::{
+    graph_add_kernel_node, graph_exec_kernel_node_set_params,
+    graph_kernel_node_get_params, graph_kernel_node_set_params,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchAttributeValue::{
+    graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
+    stream_get_attribute, stream_set_attribute,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchConfig_st::{
+    launch_kernel_ex_c, occupancy_max_active_clusters,
+    occupancy_max_potential_cluster_size,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchParams::launch_cooperative_kernel_multi_device;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemAccessDesc::mem_pool_set_access;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemAllocNodeParams::{
+    graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemPoolProps::mem_pool_create;
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DParms::{
+    graph_add_memcpy_node, graph_exec_memcpy_node_set_params,
+    graph_memcpy_node_get_params, graph_memcpy_node_set_params, memcpy_3d,
+    memcpy_3d_async,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DPeerParms::{
+    memcpy_3d_peer, memcpy_3d_peer_async,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_cudaResourceDesc::{
+    create_surface_object, create_texture_object, create_texture_object_v2,
+    get_surface_object_resource_desc, get_texture_object_resource_desc,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_surfaceReference::{
+    bind_surface_to_array, get_surface_reference,
+};
+pub use crate::revisions::runtime::v11_8::wrappers_of_textureReference::{
+    bind_texture, bind_texture_2d, bind_texture_to_array,
+    bind_texture_to_mipmapped_array, get_texture_alignment_offset, get_texture_reference,
+    unbind_texture,
 };
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
@@ -123,7 +158,6 @@ pub mod per_thread {
         launch_cooperative_kernel__per_thread as launch_cooperative_kernel,
         launch_host_func__per_thread as launch_host_func,
         launch_kernel__per_thread as launch_kernel,
-        launch_kernel_ex_c__per_thread as launch_kernel_ex_c,
         malloc_async__per_thread as malloc_async,
         malloc_from_pool_async__per_thread as malloc_from_pool_async,
         mem_prefetch_async__per_thread as mem_prefetch_async,
@@ -134,10 +168,6 @@ pub mod per_thread {
         memcpy_2d_from_array_async__per_thread as memcpy_2d_from_array_async,
         memcpy_2d_to_array__per_thread as memcpy_2d_to_array,
         memcpy_2d_to_array_async__per_thread as memcpy_2d_to_array_async,
-        memcpy_3d__per_thread as memcpy_3d,
-        memcpy_3d_async__per_thread as memcpy_3d_async,
-        memcpy_3d_peer__per_thread as memcpy_3d_peer,
-        memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
         memcpy_array_to_array__per_thread as memcpy_array_to_array,
         memcpy_async__per_thread as memcpy_async,
         memcpy_from_array__per_thread as memcpy_from_array,
@@ -153,39 +183,53 @@ pub mod per_thread {
         memset_3d__per_thread as memset_3d,
         memset_3d_async__per_thread as memset_3d_async,
         memset_async__per_thread as memset_async,
-        signal_external_semaphores_async__per_thread as signal_external_semaphores_async,
         stream_add_callback__per_thread as stream_add_callback,
         stream_attach_mem_async__per_thread as stream_attach_mem_async,
         stream_begin_capture__per_thread as stream_begin_capture,
         stream_copy_attributes__per_thread as stream_copy_attributes,
         stream_end_capture__per_thread as stream_end_capture,
-        stream_get_attribute__per_thread as stream_get_attribute,
         stream_get_capture_info__per_thread as stream_get_capture_info,
         stream_get_capture_info_v2__per_thread as stream_get_capture_info_v2,
         stream_get_flags__per_thread as stream_get_flags,
         stream_get_priority__per_thread as stream_get_priority,
         stream_is_capturing__per_thread as stream_is_capturing,
         stream_query__per_thread as stream_query,
-        stream_set_attribute__per_thread as stream_set_attribute,
         stream_synchronize__per_thread as stream_synchronize,
         stream_wait_event__per_thread as stream_wait_event,
-        wait_external_semaphores_async__per_thread as wait_external_semaphores_async,
+    };
+    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchAttributeValue::{
+        stream_get_attribute__per_thread as stream_get_attribute,
+        stream_set_attribute__per_thread as stream_set_attribute,
+    };
+    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
+    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DParms::{
+        memcpy_3d__per_thread as memcpy_3d,
+        memcpy_3d_async__per_thread as memcpy_3d_async,
+    };
+    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DPeerParms::{
+        memcpy_3d_peer__per_thread as memcpy_3d_peer,
+        memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
     };
 }
 
 use crate::libraries::runtime::loading::LIBCUDART_SO_11_0 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
+#[inline]
 pub fn loaded_version() -> Result<crate::Version> {
     LIBRARY.version()
 }
 
 /// The file that the library was loaded from. Loads it if need be.
+#[inline]
 pub fn loaded_path() -> Result<std::path::PathBuf> {
     LIBRARY.path()
 }
 
 /// Whether the C function of this name can be called with the library on this machine.
+#[inline]
 pub fn is_available(function: &str) -> bool {
     const RENAMES: &[&str] = &[
         "cudaSignalExternalSemaphoresAsync=cudaSignalExternalSemaphoresAsync_v2",
@@ -199,11 +243,13 @@ pub fn is_available(function: &str) -> bool {
 /// # Safety
 ///
 /// Every struct of the loaded library has the layout that it has in `like`.
+#[inline]
 pub unsafe fn assume_compatible(like: &str) -> Result<()> {
     unsafe { LIBRARY.assume_compatible(like) }
 }
 
 /// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
+#[inline]
 pub fn has_field(record: &str, field: &str) -> Result<bool> {
     LIBRARY.has_field(record, field)
 }

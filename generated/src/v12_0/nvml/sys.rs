@@ -8,12 +8,10 @@
 pub use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
-    nvmlBrandType_t, nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
-    nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t, nvmlBridgeChipType_enum,
-    nvmlBridgeChipType_t, nvmlBusType_t, nvmlClkMonFaultInfo_struct,
-    nvmlClkMonFaultInfo_t, nvmlClkMonStatus_status, nvmlClkMonStatus_t, nvmlClockId_enum,
-    nvmlClockId_t, nvmlClockLimitId_enum, nvmlClockLimitId_t, nvmlClockType_enum,
-    nvmlClockType_t, nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+    nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
+    nvmlBridgeChipType_enum, nvmlBridgeChipType_t, nvmlBusType_t,
+    nvmlClkMonFaultInfo_struct, nvmlClkMonFaultInfo_t, nvmlClockId_enum, nvmlClockId_t,
+    nvmlClockLimitId_enum, nvmlClockLimitId_t, nvmlClockType_enum, nvmlClockType_t,
     nvmlComputeInstancePlacement_st, nvmlComputeInstancePlacement_t,
     nvmlComputeInstanceProfileInfo_st, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_st, nvmlComputeInstanceProfileInfo_v2_t,
@@ -25,23 +23,18 @@ pub use crate::revisions::nvml::v11_8::types::{
     nvmlEccErrorCounts_st, nvmlEccErrorCounts_t, nvmlEnableState_enum, nvmlEnableState_t,
     nvmlEncoderQueryType_enum, nvmlEncoderSessionInfo_st, nvmlEncoderSessionInfo_t,
     nvmlEncoderType_t, nvmlEventData_st, nvmlEventData_t, nvmlEventSet_st,
-    nvmlEventSet_t, nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
-    nvmlFBCSessionInfo_st, nvmlFBCSessionInfo_t, nvmlFBCSessionType_enum,
+    nvmlEventSet_t, nvmlFBCSessionInfo_st, nvmlFBCSessionInfo_t, nvmlFBCSessionType_enum,
     nvmlFBCSessionType_t, nvmlFBCStats_st, nvmlFBCStats_t, nvmlFanState_enum,
-    nvmlFanState_t, nvmlFieldValue_st, nvmlFieldValue_t, nvmlGom_enum, nvmlGpmMetricId_t,
-    nvmlGpmMetric_t, nvmlGpmMetric_t_metricInfo, nvmlGpmMetricsGet_t, nvmlGpmSample_st,
-    nvmlGpmSample_t, nvmlGpmSupport_t, nvmlGpuDynamicPstatesInfo_st,
-    nvmlGpuDynamicPstatesInfo_st_utilization, nvmlGpuDynamicPstatesInfo_t,
-    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t, nvmlGpuInstancePlacement_st,
+    nvmlFanState_t, nvmlGom_enum, nvmlGpmMetricId_t, nvmlGpmMetric_t_metricInfo,
+    nvmlGpmSample_st, nvmlGpmSample_t, nvmlGpmSupport_t,
+    nvmlGpuDynamicPstatesInfo_st_utilization, nvmlGpuInstancePlacement_st,
     nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_st,
     nvmlGpuInstanceProfileInfo_t, nvmlGpuInstanceProfileInfo_v2_st,
     nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_st, nvmlGpuInstance_t,
     nvmlGpuLevel_enum, nvmlGpuOperationMode_t, nvmlGpuP2PCapsIndex_enum,
     nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_enum, nvmlGpuP2PStatus_t,
-    nvmlGpuThermalSettings_t, nvmlGpuThermalSettings_t_sensor, nvmlGpuTopologyLevel_t,
+    nvmlGpuThermalSettings_t_sensor, nvmlGpuTopologyLevel_t,
     nvmlGpuUtilizationDomainId_t, nvmlGpuVirtualizationMode, nvmlGpuVirtualizationMode_t,
-    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
-    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
     nvmlGridLicenseExpiry_st, nvmlGridLicenseExpiry_t, nvmlGridLicenseFeatureCode_t,
     nvmlHostVgpuMode_enum, nvmlHostVgpuMode_t, nvmlHwbcEntry_st, nvmlHwbcEntry_t,
     nvmlInforomObject_enum, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_enum,
@@ -61,24 +54,66 @@ pub use crate::revisions::nvml::v11_8::types::{
     nvmlProcessInfo_v2_st, nvmlProcessInfo_v2_t, nvmlProcessUtilizationSample_st,
     nvmlProcessUtilizationSample_t, nvmlPstates_t, nvmlRestrictedAPI_enum,
     nvmlRestrictedAPI_t, nvmlReturn_enum, nvmlReturn_t,
-    nvmlRowRemapperHistogramValues_st, nvmlRowRemapperHistogramValues_t, nvmlSample_st,
-    nvmlSample_t, nvmlSamplingType_enum, nvmlSamplingType_t, nvmlTemperatureSensors_enum,
+    nvmlRowRemapperHistogramValues_st, nvmlRowRemapperHistogramValues_t,
+    nvmlSamplingType_enum, nvmlSamplingType_t, nvmlTemperatureSensors_enum,
     nvmlTemperatureSensors_t, nvmlTemperatureThresholds_enum,
     nvmlTemperatureThresholds_t, nvmlThermalController_t, nvmlThermalTarget_t,
-    nvmlUnitFanInfo_st, nvmlUnitFanInfo_t, nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
-    nvmlUnitInfo_st, nvmlUnitInfo_t, nvmlUnit_st, nvmlUnit_t, nvmlUtilization_st,
-    nvmlUtilization_t, nvmlValueType_enum, nvmlValueType_t, nvmlValue_st, nvmlValue_t,
-    nvmlVgpuCapability_enum, nvmlVgpuCapability_t, nvmlVgpuGuestInfoState_enum,
-    nvmlVgpuGuestInfoState_t, nvmlVgpuInstanceUtilizationSample_st,
-    nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuInstance_t, nvmlVgpuLicenseExpiry_st,
-    nvmlVgpuLicenseExpiry_t, nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
+    nvmlUnitFanInfo_st, nvmlUnitFanInfo_t, nvmlUnitInfo_st, nvmlUnitInfo_t, nvmlUnit_st,
+    nvmlUnit_t, nvmlUtilization_st, nvmlUtilization_t, nvmlValueType_enum,
+    nvmlValueType_t, nvmlValue_st, nvmlValue_t, nvmlVgpuCapability_enum,
+    nvmlVgpuCapability_t, nvmlVgpuGuestInfoState_enum, nvmlVgpuGuestInfoState_t,
+    nvmlVgpuInstance_t, nvmlVgpuLicenseExpiry_st, nvmlVgpuLicenseExpiry_t,
     nvmlVgpuMetadata_st, nvmlVgpuMetadata_t, nvmlVgpuPgpuCompatibilityLimitCode_enum,
     nvmlVgpuPgpuCompatibilityLimitCode_t, nvmlVgpuPgpuCompatibility_st,
-    nvmlVgpuPgpuCompatibility_t, nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
-    nvmlVgpuProcessUtilizationSample_st, nvmlVgpuProcessUtilizationSample_t,
-    nvmlVgpuTypeId_t, nvmlVgpuVersion_st, nvmlVgpuVersion_t,
-    nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t, nvmlVgpuVmIdType,
-    nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
+    nvmlVgpuPgpuCompatibility_t, nvmlVgpuProcessUtilizationSample_st,
+    nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_st,
+    nvmlVgpuVersion_t, nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t,
+    nvmlVgpuVmIdType, nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlBridgeChipHierarchy_st::{
+    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlClkMonStatus_status::{
+    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlComputeInstanceInfo_st::{
+    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::{
+    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlFieldValue_st::{
+    nvmlFieldValue_st, nvmlFieldValue_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetric_t::nvmlGpmMetric_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuDynamicPstatesInfo_st::{
+    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuInstanceInfo_st::{
+    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuThermalSettings_t::nvmlGpuThermalSettings_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeature_st::{
+    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeatures_st::{
+    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlSample_st::{
+    nvmlSample_st, nvmlSample_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlUnitFanSpeeds_st::{
+    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuInstanceUtilizationSample_st::{
+    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
+    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
+    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
 pub use crate::revisions::nvml::v11_8::constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
@@ -392,22 +427,21 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
 pub use crate::revisions::nvml::v11_8::functions::{
-    nvmlComputeInstanceDestroy, nvmlComputeInstanceGetInfo,
-    nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
-    nvmlDeviceClearAccountingPids, nvmlDeviceClearCpuAffinity,
-    nvmlDeviceClearEccErrorCounts, nvmlDeviceCreateGpuInstance,
-    nvmlDeviceCreateGpuInstanceWithPlacement, nvmlDeviceDiscoverGpus,
-    nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetAPIRestriction,
-    nvmlDeviceGetAccountingBufferSize, nvmlDeviceGetAccountingMode,
-    nvmlDeviceGetAccountingPids, nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
+    nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
+    nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
+    nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
+    nvmlDeviceDiscoverGpus, nvmlDeviceFreezeNvLinkUtilizationCounter,
+    nvmlDeviceGetAPIRestriction, nvmlDeviceGetAccountingBufferSize,
+    nvmlDeviceGetAccountingMode, nvmlDeviceGetAccountingPids,
+    nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
     nvmlDeviceGetAdaptiveClockInfoStatus, nvmlDeviceGetApplicationsClock,
     nvmlDeviceGetArchitecture, nvmlDeviceGetAttributes,
     nvmlDeviceGetAttributes as nvmlDeviceGetAttributes_v2,
     nvmlDeviceGetAutoBoostedClocksEnabled, nvmlDeviceGetBAR1MemoryInfo,
     nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber, nvmlDeviceGetBrand,
-    nvmlDeviceGetBridgeChipInfo, nvmlDeviceGetBusType, nvmlDeviceGetClkMonStatus,
-    nvmlDeviceGetClock, nvmlDeviceGetClockInfo, nvmlDeviceGetComputeInstanceId,
-    nvmlDeviceGetComputeMode, nvmlDeviceGetComputeRunningProcesses,
+    nvmlDeviceGetBusType, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
+    nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode,
+    nvmlDeviceGetComputeRunningProcesses,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
     nvmlDeviceGetCount, nvmlDeviceGetCount as nvmlDeviceGetCount_v2,
     nvmlDeviceGetCpuAffinity, nvmlDeviceGetCpuAffinityWithinScope,
@@ -417,21 +451,17 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceGetDefaultApplicationsClock, nvmlDeviceGetDefaultEccMode,
     nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
     nvmlDeviceGetDisplayActive, nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel,
-    nvmlDeviceGetDynamicPstatesInfo, nvmlDeviceGetEccMode, nvmlDeviceGetEncoderCapacity,
-    nvmlDeviceGetEncoderSessions, nvmlDeviceGetEncoderStats,
-    nvmlDeviceGetEncoderUtilization, nvmlDeviceGetEnforcedPowerLimit,
-    nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats, nvmlDeviceGetFanSpeed,
-    nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetFieldValues,
-    nvmlDeviceGetGpcClkMinMaxVfOffset, nvmlDeviceGetGpcClkVfOffset,
-    nvmlDeviceGetGpuInstanceById, nvmlDeviceGetGpuInstanceId,
-    nvmlDeviceGetGpuInstancePossiblePlacements,
+    nvmlDeviceGetEccMode, nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
+    nvmlDeviceGetEncoderStats, nvmlDeviceGetEncoderUtilization,
+    nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats,
+    nvmlDeviceGetFanSpeed, nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetGpcClkMinMaxVfOffset,
+    nvmlDeviceGetGpcClkVfOffset, nvmlDeviceGetGpuInstanceById,
+    nvmlDeviceGetGpuInstanceId, nvmlDeviceGetGpuInstancePossiblePlacements,
     nvmlDeviceGetGpuInstancePossiblePlacements as nvmlDeviceGetGpuInstancePossiblePlacements_v2,
     nvmlDeviceGetGpuInstanceProfileInfo, nvmlDeviceGetGpuInstanceProfileInfoV,
     nvmlDeviceGetGpuInstanceRemainingCapacity, nvmlDeviceGetGpuInstances,
     nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGraphicsRunningProcesses,
     nvmlDeviceGetGraphicsRunningProcesses as nvmlDeviceGetGraphicsRunningProcesses_v3,
-    nvmlDeviceGetGridLicensableFeatures,
-    nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
     nvmlDeviceGetGspFirmwareMode, nvmlDeviceGetGspFirmwareVersion,
     nvmlDeviceGetHandleByIndex,
     nvmlDeviceGetHandleByIndex as nvmlDeviceGetHandleByIndex_v2,
@@ -466,20 +496,19 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceGetPowerManagementMode, nvmlDeviceGetPowerSource, nvmlDeviceGetPowerState,
     nvmlDeviceGetPowerUsage, nvmlDeviceGetProcessUtilization, nvmlDeviceGetRemappedRows,
     nvmlDeviceGetRetiredPages, nvmlDeviceGetRetiredPagesPendingStatus,
-    nvmlDeviceGetRetiredPages_v2, nvmlDeviceGetRowRemapperHistogram,
-    nvmlDeviceGetSamples, nvmlDeviceGetSerial,
+    nvmlDeviceGetRetiredPages_v2, nvmlDeviceGetRowRemapperHistogram, nvmlDeviceGetSerial,
     nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetSupportedEventTypes,
     nvmlDeviceGetSupportedGraphicsClocks, nvmlDeviceGetSupportedMemoryClocks,
     nvmlDeviceGetSupportedPerformanceStates, nvmlDeviceGetSupportedVgpus,
     nvmlDeviceGetTargetFanSpeed, nvmlDeviceGetTemperature,
-    nvmlDeviceGetTemperatureThreshold, nvmlDeviceGetThermalSettings,
-    nvmlDeviceGetTopologyCommonAncestor, nvmlDeviceGetTopologyNearestGpus,
-    nvmlDeviceGetTotalEccErrors, nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
-    nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion, nvmlDeviceGetVgpuMetadata,
-    nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetVgpuUtilization,
-    nvmlDeviceGetViolationStatus, nvmlDeviceGetVirtualizationMode,
-    nvmlDeviceIsMigDeviceHandle, nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard,
-    nvmlDeviceQueryDrainState, nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
+    nvmlDeviceGetTemperatureThreshold, nvmlDeviceGetTopologyCommonAncestor,
+    nvmlDeviceGetTopologyNearestGpus, nvmlDeviceGetTotalEccErrors,
+    nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
+    nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion,
+    nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetViolationStatus,
+    nvmlDeviceGetVirtualizationMode, nvmlDeviceIsMigDeviceHandle,
+    nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard, nvmlDeviceQueryDrainState,
+    nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
     nvmlDeviceRemoveGpu as nvmlDeviceRemoveGpu_v2, nvmlDeviceResetApplicationsClocks,
     nvmlDeviceResetGpuLockedClocks, nvmlDeviceResetMemoryLockedClocks,
     nvmlDeviceResetNvLinkErrorCounters, nvmlDeviceResetNvLinkUtilizationCounter,
@@ -497,30 +526,26 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlEventSetCreate, nvmlEventSetFree, nvmlEventSetWait,
     nvmlEventSetWait as nvmlEventSetWait_v2,
     nvmlGetExcludedDeviceCount as nvmlGetBlacklistDeviceCount,
-    nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
-    nvmlGetExcludedDeviceCount, nvmlGetExcludedDeviceInfoByIndex,
-    nvmlGetVgpuCompatibility, nvmlGetVgpuVersion, nvmlGpmMetricsGet,
-    nvmlGpmQueryDeviceSupport, nvmlGpmSampleAlloc, nvmlGpmSampleFree, nvmlGpmSampleGet,
+    nvmlGetExcludedDeviceCount, nvmlGetVgpuVersion, nvmlGpmQueryDeviceSupport,
+    nvmlGpmSampleAlloc, nvmlGpmSampleFree, nvmlGpmSampleGet,
     nvmlGpuInstanceCreateComputeInstance, nvmlGpuInstanceDestroy,
     nvmlGpuInstanceGetComputeInstanceById, nvmlGpuInstanceGetComputeInstanceProfileInfo,
     nvmlGpuInstanceGetComputeInstanceProfileInfoV,
     nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-    nvmlGpuInstanceGetComputeInstances, nvmlGpuInstanceGetInfo, nvmlInit,
-    nvmlInitWithFlags, nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
+    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags,
+    nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
     nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
     nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
     nvmlSystemGetProcessName, nvmlSystemGetTopologyGpuSet, nvmlUnitGetCount,
-    nvmlUnitGetDevices, nvmlUnitGetFanSpeedInfo, nvmlUnitGetHandleByIndex,
-    nvmlUnitGetLedState, nvmlUnitGetPsuInfo, nvmlUnitGetTemperature, nvmlUnitGetUnitInfo,
-    nvmlUnitSetLedState, nvmlVgpuInstanceClearAccountingPids,
-    nvmlVgpuInstanceGetAccountingMode, nvmlVgpuInstanceGetAccountingPids,
-    nvmlVgpuInstanceGetAccountingStats, nvmlVgpuInstanceGetEccMode,
-    nvmlVgpuInstanceGetEncoderCapacity, nvmlVgpuInstanceGetEncoderSessions,
-    nvmlVgpuInstanceGetEncoderStats, nvmlVgpuInstanceGetFBCSessions,
-    nvmlVgpuInstanceGetFBCStats, nvmlVgpuInstanceGetFbUsage,
-    nvmlVgpuInstanceGetFrameRateLimit, nvmlVgpuInstanceGetGpuInstanceId,
-    nvmlVgpuInstanceGetGpuPciId, nvmlVgpuInstanceGetLicenseInfo,
-    nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
+    nvmlUnitGetDevices, nvmlUnitGetHandleByIndex, nvmlUnitGetLedState,
+    nvmlUnitGetPsuInfo, nvmlUnitGetTemperature, nvmlUnitGetUnitInfo, nvmlUnitSetLedState,
+    nvmlVgpuInstanceClearAccountingPids, nvmlVgpuInstanceGetAccountingMode,
+    nvmlVgpuInstanceGetAccountingPids, nvmlVgpuInstanceGetAccountingStats,
+    nvmlVgpuInstanceGetEccMode, nvmlVgpuInstanceGetEncoderCapacity,
+    nvmlVgpuInstanceGetEncoderSessions, nvmlVgpuInstanceGetEncoderStats,
+    nvmlVgpuInstanceGetFBCSessions, nvmlVgpuInstanceGetFBCStats,
+    nvmlVgpuInstanceGetFbUsage, nvmlVgpuInstanceGetFrameRateLimit,
+    nvmlVgpuInstanceGetGpuInstanceId, nvmlVgpuInstanceGetGpuPciId,
     nvmlVgpuInstanceGetLicenseStatus, nvmlVgpuInstanceGetMdevUUID,
     nvmlVgpuInstanceGetMetadata, nvmlVgpuInstanceGetType, nvmlVgpuInstanceGetUUID,
     nvmlVgpuInstanceGetVmDriverVersion, nvmlVgpuInstanceGetVmID,
@@ -531,17 +556,51 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
     nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
 };
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::nvmlDeviceGetBridgeChipInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::nvmlDeviceGetClkMonStatus;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::{
+    nvmlComputeInstanceGetInfo,
+    nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::{
+    nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
+    nvmlGetExcludedDeviceInfoByIndex,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlFieldValue_st::nvmlDeviceGetFieldValues;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::nvmlDeviceGetDynamicPstatesInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::nvmlGpuInstanceGetInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::nvmlDeviceGetThermalSettings;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::{
+    nvmlDeviceGetGridLicensableFeatures,
+    nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::nvmlUnitGetFanSpeedInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::{
+    nvmlVgpuInstanceGetLicenseInfo,
+    nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuPgpuMetadata_st::{
+    nvmlDeviceGetVgpuMetadata, nvmlGetVgpuCompatibility,
+};
 pub use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_enum, nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t,
     nvmlGpuFabricInfo_t, nvmlGpuFabricState_t, nvmlNvLinkPowerThres_st,
     nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_enum, nvmlVgpuDriverCapability_t,
     nvmlVgpuSchedulerCapabilities_st, nvmlVgpuSchedulerCapabilities_t,
-    nvmlVgpuSchedulerGetState_st, nvmlVgpuSchedulerGetState_t,
-    nvmlVgpuSchedulerLogEntries_st, nvmlVgpuSchedulerLogEntry_t, nvmlVgpuSchedulerLog_st,
-    nvmlVgpuSchedulerLog_t, nvmlVgpuSchedulerParams_t,
+    nvmlVgpuSchedulerLogEntries_st, nvmlVgpuSchedulerLogEntry_t,
     nvmlVgpuSchedulerParams_t_vgpuSchedData,
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
+pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerGetState_st::{
+    nvmlVgpuSchedulerGetState_st, nvmlVgpuSchedulerGetState_t,
+};
+pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerLog_st::{
+    nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
+};
+pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
 pub use crate::revisions::nvml::v12_0::constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1,
     NVML_COMPUTE_INSTANCE_PROFILE_COUNT,
@@ -570,12 +629,14 @@ pub use crate::revisions::nvml::v12_0::constants::{
     NVML_VGPU_SCHEDULER_POLICY_FIXED_SHARE, NVML_VGPU_SCHEDULER_POLICY_UNKNOWN,
 };
 pub use crate::revisions::nvml::v12_0::functions::{
-    nvmlDeviceCcuGetStreamState, nvmlDeviceCcuSetStreamState, nvmlDeviceClearFieldValues,
+    nvmlDeviceCcuGetStreamState, nvmlDeviceCcuSetStreamState,
     nvmlDeviceGetFanControlPolicy_v2, nvmlDeviceGetGpuFabricInfo,
     nvmlDeviceGetGpuMaxPcieLinkGeneration, nvmlDeviceGetVgpuCapabilities,
-    nvmlDeviceGetVgpuSchedulerCapabilities, nvmlDeviceGetVgpuSchedulerLog,
-    nvmlDeviceGetVgpuSchedulerState, nvmlDeviceSetFanControlPolicy,
+    nvmlDeviceGetVgpuSchedulerCapabilities, nvmlDeviceSetFanControlPolicy,
     nvmlDeviceSetNvLinkDeviceLowPowerThreshold, nvmlGetVgpuDriverCapabilities,
     nvmlGpmMigSampleGet, nvmlGpuInstanceCreateComputeInstanceWithPlacement,
     nvmlGpuInstanceGetComputeInstancePossiblePlacements,
 };
+pub use crate::revisions::nvml::v12_0::functions_of_nvmlFieldValue_st::nvmlDeviceClearFieldValues;
+pub use crate::revisions::nvml::v12_0::functions_of_nvmlVgpuSchedulerGetState_st::nvmlDeviceGetVgpuSchedulerState;
+pub use crate::revisions::nvml::v12_0::functions_of_nvmlVgpuSchedulerLog_st::nvmlDeviceGetVgpuSchedulerLog;

@@ -12,29 +12,21 @@ pub use crate::revisions::driver::v11_8::types::{
 pub use crate::revisions::runtime::v11_8::types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
-    cudaArraySparseProperties, cudaArraySparseProperties_tileExtent, cudaArray_const_t,
-    cudaArray_t, cudaCGScope, cudaChannelFormatDesc, cudaChannelFormatKind,
-    cudaClusterSchedulingPolicy, cudaComputeMode, cudaDeviceAttr, cudaDeviceP2PAttr,
-    cudaError, cudaError_t, cudaEvent_t, cudaExtent, cudaExternalMemoryBufferDesc,
-    cudaExternalMemoryHandleDesc, cudaExternalMemoryHandleDesc_handle,
+    cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
+    cudaChannelFormatDesc, cudaChannelFormatKind, cudaClusterSchedulingPolicy,
+    cudaComputeMode, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError, cudaError_t,
+    cudaEvent_t, cudaExtent, cudaExternalMemoryBufferDesc,
     cudaExternalMemoryHandleDesc_handle_win32, cudaExternalMemoryHandleType,
-    cudaExternalMemoryMipmappedArrayDesc, cudaExternalMemory_t,
-    cudaExternalSemaphoreHandleDesc, cudaExternalSemaphoreHandleDesc_handle,
-    cudaExternalSemaphoreHandleDesc_handle_win32, cudaExternalSemaphoreHandleType,
-    cudaExternalSemaphoreSignalNodeParams, cudaExternalSemaphoreSignalParams,
-    cudaExternalSemaphoreSignalParams_params,
-    cudaExternalSemaphoreSignalParams_params_fence,
+    cudaExternalMemory_t, cudaExternalSemaphoreHandleDesc_handle_win32,
+    cudaExternalSemaphoreHandleType, cudaExternalSemaphoreSignalParams_params_fence,
     cudaExternalSemaphoreSignalParams_params_keyedMutex,
     cudaExternalSemaphoreSignalParams_params_nvSciSync,
-    cudaExternalSemaphoreSignalParams_v1, cudaExternalSemaphoreSignalParams_v1_params,
     cudaExternalSemaphoreSignalParams_v1_params_fence,
     cudaExternalSemaphoreSignalParams_v1_params_keyedMutex,
     cudaExternalSemaphoreSignalParams_v1_params_nvSciSync,
-    cudaExternalSemaphoreWaitNodeParams, cudaExternalSemaphoreWaitParams,
-    cudaExternalSemaphoreWaitParams_params, cudaExternalSemaphoreWaitParams_params_fence,
+    cudaExternalSemaphoreWaitParams_params_fence,
     cudaExternalSemaphoreWaitParams_params_keyedMutex,
-    cudaExternalSemaphoreWaitParams_params_nvSciSync, cudaExternalSemaphoreWaitParams_v1,
-    cudaExternalSemaphoreWaitParams_v1_params,
+    cudaExternalSemaphoreWaitParams_params_nvSciSync,
     cudaExternalSemaphoreWaitParams_v1_params_fence,
     cudaExternalSemaphoreWaitParams_v1_params_keyedMutex,
     cudaExternalSemaphoreWaitParams_v1_params_nvSciSync, cudaExternalSemaphore_t,
@@ -46,20 +38,16 @@ pub use crate::revisions::runtime::v11_8::types::{
     cudaGraphNode_t, cudaGraph_t, cudaGraphicsCubeFace, cudaGraphicsMapFlags,
     cudaGraphicsRegisterFlags, cudaGraphicsResource, cudaGraphicsResource_t,
     cudaHostFn_t, cudaHostNodeParams, cudaIpcEventHandle_st, cudaIpcEventHandle_t,
-    cudaIpcMemHandle_st, cudaIpcMemHandle_t, cudaKernelNodeAttrID, cudaKernelNodeParams,
-    cudaLaunchAttributeID, cudaLaunchAttributeValue_clusterDim,
-    cudaLaunchAttributeValue_programmaticEvent, cudaLaunchParams, cudaLimit,
-    cudaMemAccessDesc, cudaMemAccessFlags, cudaMemAllocNodeParams,
-    cudaMemAllocationHandleType, cudaMemAllocationType, cudaMemLocation,
-    cudaMemLocationType, cudaMemPoolAttr, cudaMemPoolProps, cudaMemPoolPtrExportData,
-    cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpy3DParms, cudaMemcpy3DPeerParms,
-    cudaMemcpyKind, cudaMemoryAdvise, cudaMemoryType, cudaMemsetParams,
-    cudaMipmappedArray, cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaPitchedPtr,
-    cudaPointerAttributes, cudaPos, cudaResourceDesc, cudaResourceDesc_res,
-    cudaResourceDesc_res_array, cudaResourceDesc_res_linear, cudaResourceDesc_res_mipmap,
-    cudaResourceDesc_res_pitch2D, cudaResourceType, cudaResourceViewDesc,
-    cudaResourceViewFormat, cudaRoundMode, cudaSharedCarveout, cudaSharedMemConfig,
-    cudaStreamAttrID, cudaStreamCallback_t, cudaStreamCaptureMode,
+    cudaIpcMemHandle_st, cudaIpcMemHandle_t, cudaKernelNodeAttrID, cudaLaunchAttributeID,
+    cudaLaunchAttributeValue_clusterDim, cudaLaunchAttributeValue_programmaticEvent,
+    cudaLimit, cudaMemAccessFlags, cudaMemAllocationHandleType, cudaMemAllocationType,
+    cudaMemLocation, cudaMemLocationType, cudaMemPoolAttr, cudaMemPoolPtrExportData,
+    cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpyKind, cudaMemoryAdvise,
+    cudaMemoryType, cudaMemsetParams, cudaMipmappedArray, cudaMipmappedArray_const_t,
+    cudaMipmappedArray_t, cudaPitchedPtr, cudaPointerAttributes, cudaPos,
+    cudaResourceDesc_res_array, cudaResourceDesc_res_mipmap, cudaResourceType,
+    cudaResourceViewDesc, cudaResourceViewFormat, cudaRoundMode, cudaSharedCarveout,
+    cudaSharedMemConfig, cudaStreamAttrID, cudaStreamCallback_t, cudaStreamCaptureMode,
     cudaStreamCaptureStatus, cudaStreamUpdateCaptureDependenciesFlags, cudaStream_t,
     cudaSurfaceBoundaryMode, cudaSurfaceFormatMode, cudaSurfaceObject_t,
     cudaSynchronizationPolicy, cudaTextureAddressMode, cudaTextureFilterMode,
@@ -70,6 +58,39 @@ pub use crate::revisions::runtime::v11_8::types::{
     uchar1, uchar2, uchar3, uchar4, uint1, uint2, uint3, uint4, ulong1, ulong2, ulong3,
     ulong4, ulonglong1, ulonglong2, ulonglong3, ulonglong4, ushort1, ushort2, ushort3,
     ushort4,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaArraySparseProperties::cudaArraySparseProperties;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalMemoryHandleDesc::{
+    cudaExternalMemoryHandleDesc, cudaExternalMemoryHandleDesc_handle,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalMemoryMipmappedArrayDesc::cudaExternalMemoryMipmappedArrayDesc;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreHandleDesc::{
+    cudaExternalSemaphoreHandleDesc, cudaExternalSemaphoreHandleDesc_handle,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreSignalNodeParams::cudaExternalSemaphoreSignalNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreSignalParams::{
+    cudaExternalSemaphoreSignalParams, cudaExternalSemaphoreSignalParams_params,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreSignalParams_v1::{
+    cudaExternalSemaphoreSignalParams_v1, cudaExternalSemaphoreSignalParams_v1_params,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreWaitNodeParams::cudaExternalSemaphoreWaitNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreWaitParams::{
+    cudaExternalSemaphoreWaitParams, cudaExternalSemaphoreWaitParams_params,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreWaitParams_v1::{
+    cudaExternalSemaphoreWaitParams_v1, cudaExternalSemaphoreWaitParams_v1_params,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaKernelNodeParams::cudaKernelNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaLaunchParams::cudaLaunchParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemAccessDesc::cudaMemAccessDesc;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemAllocNodeParams::cudaMemAllocNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemPoolProps::cudaMemPoolProps;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DParms::cudaMemcpy3DParms;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DPeerParms::cudaMemcpy3DPeerParms;
+pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
+    cudaResourceDesc, cudaResourceDesc_res, cudaResourceDesc_res_linear,
+    cudaResourceDesc_res_pitch2D,
 };
 pub use crate::revisions::runtime::v11_8::constants::{
     CUDA_IPC_HANDLE_SIZE, cudaAccessPropertyNormal, cudaAccessPropertyPersisting,
@@ -349,14 +370,23 @@ pub use crate::revisions::runtime::v11_8::constants::{
     cudaTextureTypeCubemap, cudaTextureTypeCubemapLayered, cudaUserObjectNoDestructorSync,
 };
 pub use crate::revisions::runtime::v12_0::types::{
-    cudaDeviceProp, cudaDriverEntryPointQueryResult, cudaFuncAttributes,
-    cudaGraphExecUpdateResultInfo, cudaGraphExecUpdateResultInfo_st,
-    cudaGraphInstantiateParams, cudaGraphInstantiateParams_st,
-    cudaGraphInstantiateResult, cudaKernelNodeAttrValue, cudaLaunchAttribute,
-    cudaLaunchAttributeValue, cudaLaunchAttribute_st, cudaLaunchConfig_st,
-    cudaLaunchConfig_t, cudaLaunchMemSyncDomain, cudaLaunchMemSyncDomainMap,
-    cudaLaunchMemSyncDomainMap_st, cudaStreamAttrValue, cudaTextureDesc,
+    cudaDriverEntryPointQueryResult, cudaGraphExecUpdateResultInfo,
+    cudaGraphExecUpdateResultInfo_st, cudaGraphInstantiateParams,
+    cudaGraphInstantiateParams_st, cudaGraphInstantiateResult, cudaLaunchMemSyncDomain,
+    cudaLaunchMemSyncDomainMap, cudaLaunchMemSyncDomainMap_st,
 };
+pub use crate::revisions::runtime::v12_0::types_of_cudaDeviceProp::cudaDeviceProp;
+pub use crate::revisions::runtime::v12_0::types_of_cudaFuncAttributes::cudaFuncAttributes;
+pub use crate::revisions::runtime::v12_0::types_of_cudaLaunchAttributeValue::{
+    cudaKernelNodeAttrValue, cudaLaunchAttributeValue, cudaStreamAttrValue,
+};
+pub use crate::revisions::runtime::v12_0::types_of_cudaLaunchAttribute_st::{
+    cudaLaunchAttribute, cudaLaunchAttribute_st,
+};
+pub use crate::revisions::runtime::v12_0::types_of_cudaLaunchConfig_st::{
+    cudaLaunchConfig_st, cudaLaunchConfig_t,
+};
+pub use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
 pub use crate::revisions::runtime::v12_0::constants::{
     CUDART_VERSION, __CUDART_API_VERSION, cudaDevAttrIpcEventSupport, cudaDevAttrMax,
     cudaDevAttrMemSyncDomainCount, cudaDevAttrReserved122, cudaDevAttrReserved123,
@@ -375,112 +405,149 @@ pub use crate::revisions::runtime::v12_0::constants::{
 };
 pub use crate::revisions::runtime::v12_0::functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
-    cudaArrayGetSparseProperties, cudaChooseDevice, cudaCreateChannelDesc,
-    cudaCreateSurfaceObject, cudaCreateTextureObject, cudaCtxResetPersistingL2Cache,
-    cudaDestroyExternalMemory, cudaDestroyExternalSemaphore, cudaDestroySurfaceObject,
-    cudaDestroyTextureObject, cudaDeviceCanAccessPeer, cudaDeviceDisablePeerAccess,
-    cudaDeviceEnablePeerAccess, cudaDeviceFlushGPUDirectRDMAWrites,
-    cudaDeviceGetAttribute, cudaDeviceGetByPCIBusId, cudaDeviceGetCacheConfig,
-    cudaDeviceGetDefaultMemPool, cudaDeviceGetGraphMemAttribute, cudaDeviceGetLimit,
-    cudaDeviceGetMemPool, cudaDeviceGetNvSciSyncAttributes, cudaDeviceGetP2PAttribute,
-    cudaDeviceGetPCIBusId, cudaDeviceGetSharedMemConfig,
-    cudaDeviceGetStreamPriorityRange, cudaDeviceGetTexture1DLinearMaxWidth,
-    cudaDeviceGraphMemTrim, cudaDeviceReset, cudaDeviceSetCacheConfig,
-    cudaDeviceSetGraphMemAttribute, cudaDeviceSetLimit, cudaDeviceSetMemPool,
-    cudaDeviceSetSharedMemConfig, cudaDeviceSynchronize, cudaDriverGetVersion,
-    cudaEventCreate, cudaEventCreateWithFlags, cudaEventDestroy, cudaEventElapsedTime,
-    cudaEventQuery, cudaEventRecord, cudaEventRecordWithFlags, cudaEventSynchronize,
-    cudaExternalMemoryGetMappedBuffer, cudaExternalMemoryGetMappedMipmappedArray,
-    cudaFree, cudaFreeArray, cudaFreeAsync, cudaFreeHost, cudaFreeMipmappedArray,
-    cudaFuncGetAttributes, cudaFuncSetAttribute, cudaFuncSetCacheConfig,
-    cudaFuncSetSharedMemConfig, cudaGetChannelDesc, cudaGetDevice, cudaGetDeviceCount,
-    cudaGetDeviceFlags, cudaGetDeviceProperties,
-    cudaGetDeviceProperties as cudaGetDeviceProperties_v2, cudaGetDriverEntryPoint,
+    cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
+    cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
+    cudaDeviceCanAccessPeer, cudaDeviceDisablePeerAccess, cudaDeviceEnablePeerAccess,
+    cudaDeviceFlushGPUDirectRDMAWrites, cudaDeviceGetAttribute, cudaDeviceGetByPCIBusId,
+    cudaDeviceGetCacheConfig, cudaDeviceGetDefaultMemPool,
+    cudaDeviceGetGraphMemAttribute, cudaDeviceGetLimit, cudaDeviceGetMemPool,
+    cudaDeviceGetNvSciSyncAttributes, cudaDeviceGetP2PAttribute, cudaDeviceGetPCIBusId,
+    cudaDeviceGetSharedMemConfig, cudaDeviceGetStreamPriorityRange,
+    cudaDeviceGetTexture1DLinearMaxWidth, cudaDeviceGraphMemTrim, cudaDeviceReset,
+    cudaDeviceSetCacheConfig, cudaDeviceSetGraphMemAttribute, cudaDeviceSetLimit,
+    cudaDeviceSetMemPool, cudaDeviceSetSharedMemConfig, cudaDeviceSynchronize,
+    cudaDriverGetVersion, cudaEventCreate, cudaEventCreateWithFlags, cudaEventDestroy,
+    cudaEventElapsedTime, cudaEventQuery, cudaEventRecord, cudaEventRecordWithFlags,
+    cudaEventSynchronize, cudaExternalMemoryGetMappedBuffer, cudaFree, cudaFreeArray,
+    cudaFreeAsync, cudaFreeHost, cudaFreeMipmappedArray, cudaFuncSetAttribute,
+    cudaFuncSetCacheConfig, cudaFuncSetSharedMemConfig, cudaGetChannelDesc,
+    cudaGetDevice, cudaGetDeviceCount, cudaGetDeviceFlags, cudaGetDriverEntryPoint,
     cudaGetErrorName, cudaGetErrorString, cudaGetExportTable, cudaGetFuncBySymbol,
-    cudaGetLastError, cudaGetMipmappedArrayLevel, cudaGetSurfaceObjectResourceDesc,
-    cudaGetSymbolAddress, cudaGetSymbolSize, cudaGetTextureObjectResourceDesc,
-    cudaGetTextureObjectResourceViewDesc, cudaGetTextureObjectTextureDesc,
-    cudaGraphAddChildGraphNode, cudaGraphAddDependencies, cudaGraphAddEmptyNode,
-    cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode,
-    cudaGraphAddExternalSemaphoresSignalNode, cudaGraphAddExternalSemaphoresWaitNode,
-    cudaGraphAddHostNode, cudaGraphAddKernelNode, cudaGraphAddMemAllocNode,
-    cudaGraphAddMemFreeNode, cudaGraphAddMemcpyNode, cudaGraphAddMemcpyNode1D,
-    cudaGraphAddMemcpyNodeFromSymbol, cudaGraphAddMemcpyNodeToSymbol,
-    cudaGraphAddMemsetNode, cudaGraphChildGraphNodeGetGraph, cudaGraphClone,
-    cudaGraphCreate, cudaGraphDebugDotPrint, cudaGraphDestroy, cudaGraphDestroyNode,
+    cudaGetLastError, cudaGetMipmappedArrayLevel, cudaGetSymbolAddress,
+    cudaGetSymbolSize, cudaGetTextureObjectResourceViewDesc, cudaGraphAddChildGraphNode,
+    cudaGraphAddDependencies, cudaGraphAddEmptyNode, cudaGraphAddEventRecordNode,
+    cudaGraphAddEventWaitNode, cudaGraphAddHostNode, cudaGraphAddMemFreeNode,
+    cudaGraphAddMemcpyNode1D, cudaGraphAddMemcpyNodeFromSymbol,
+    cudaGraphAddMemcpyNodeToSymbol, cudaGraphAddMemsetNode,
+    cudaGraphChildGraphNodeGetGraph, cudaGraphClone, cudaGraphCreate,
+    cudaGraphDebugDotPrint, cudaGraphDestroy, cudaGraphDestroyNode,
     cudaGraphEventRecordNodeGetEvent, cudaGraphEventRecordNodeSetEvent,
     cudaGraphEventWaitNodeGetEvent, cudaGraphEventWaitNodeSetEvent,
     cudaGraphExecChildGraphNodeSetParams, cudaGraphExecDestroy,
     cudaGraphExecEventRecordNodeSetEvent, cudaGraphExecEventWaitNodeSetEvent,
-    cudaGraphExecExternalSemaphoresSignalNodeSetParams,
-    cudaGraphExecExternalSemaphoresWaitNodeSetParams, cudaGraphExecGetFlags,
-    cudaGraphExecHostNodeSetParams, cudaGraphExecKernelNodeSetParams,
-    cudaGraphExecMemcpyNodeSetParams, cudaGraphExecMemcpyNodeSetParams1D,
-    cudaGraphExecMemcpyNodeSetParamsFromSymbol, cudaGraphExecMemcpyNodeSetParamsToSymbol,
-    cudaGraphExecMemsetNodeSetParams, cudaGraphExecUpdate,
-    cudaGraphExternalSemaphoresSignalNodeGetParams,
-    cudaGraphExternalSemaphoresSignalNodeSetParams,
-    cudaGraphExternalSemaphoresWaitNodeGetParams,
-    cudaGraphExternalSemaphoresWaitNodeSetParams, cudaGraphGetEdges, cudaGraphGetNodes,
-    cudaGraphGetRootNodes, cudaGraphHostNodeGetParams, cudaGraphHostNodeSetParams,
-    cudaGraphInstantiate, cudaGraphInstantiateWithFlags, cudaGraphInstantiateWithParams,
-    cudaGraphKernelNodeCopyAttributes, cudaGraphKernelNodeGetAttribute,
-    cudaGraphKernelNodeGetParams, cudaGraphKernelNodeSetAttribute,
-    cudaGraphKernelNodeSetParams, cudaGraphLaunch, cudaGraphMemAllocNodeGetParams,
-    cudaGraphMemFreeNodeGetParams, cudaGraphMemcpyNodeGetParams,
-    cudaGraphMemcpyNodeSetParams, cudaGraphMemcpyNodeSetParams1D,
-    cudaGraphMemcpyNodeSetParamsFromSymbol, cudaGraphMemcpyNodeSetParamsToSymbol,
-    cudaGraphMemsetNodeGetParams, cudaGraphMemsetNodeSetParams, cudaGraphNodeFindInClone,
-    cudaGraphNodeGetDependencies, cudaGraphNodeGetDependentNodes,
-    cudaGraphNodeGetEnabled, cudaGraphNodeGetType, cudaGraphNodeSetEnabled,
-    cudaGraphReleaseUserObject, cudaGraphRemoveDependencies, cudaGraphRetainUserObject,
-    cudaGraphUpload, cudaGraphicsMapResources,
+    cudaGraphExecGetFlags, cudaGraphExecHostNodeSetParams,
+    cudaGraphExecMemcpyNodeSetParams1D, cudaGraphExecMemcpyNodeSetParamsFromSymbol,
+    cudaGraphExecMemcpyNodeSetParamsToSymbol, cudaGraphExecMemsetNodeSetParams,
+    cudaGraphExecUpdate, cudaGraphGetEdges, cudaGraphGetNodes, cudaGraphGetRootNodes,
+    cudaGraphHostNodeGetParams, cudaGraphHostNodeSetParams, cudaGraphInstantiate,
+    cudaGraphInstantiateWithFlags, cudaGraphInstantiateWithParams,
+    cudaGraphKernelNodeCopyAttributes, cudaGraphLaunch, cudaGraphMemFreeNodeGetParams,
+    cudaGraphMemcpyNodeSetParams1D, cudaGraphMemcpyNodeSetParamsFromSymbol,
+    cudaGraphMemcpyNodeSetParamsToSymbol, cudaGraphMemsetNodeGetParams,
+    cudaGraphMemsetNodeSetParams, cudaGraphNodeFindInClone, cudaGraphNodeGetDependencies,
+    cudaGraphNodeGetDependentNodes, cudaGraphNodeGetEnabled, cudaGraphNodeGetType,
+    cudaGraphNodeSetEnabled, cudaGraphReleaseUserObject, cudaGraphRemoveDependencies,
+    cudaGraphRetainUserObject, cudaGraphUpload, cudaGraphicsMapResources,
     cudaGraphicsResourceGetMappedMipmappedArray, cudaGraphicsResourceGetMappedPointer,
     cudaGraphicsResourceSetMapFlags, cudaGraphicsSubResourceGetMappedArray,
     cudaGraphicsUnmapResources, cudaGraphicsUnregisterResource, cudaHostAlloc,
     cudaHostGetDevicePointer, cudaHostGetFlags, cudaHostRegister, cudaHostUnregister,
-    cudaImportExternalMemory, cudaImportExternalSemaphore, cudaInitDevice,
-    cudaIpcCloseMemHandle, cudaIpcGetEventHandle, cudaIpcGetMemHandle,
+    cudaInitDevice, cudaIpcCloseMemHandle, cudaIpcGetEventHandle, cudaIpcGetMemHandle,
     cudaIpcOpenEventHandle, cudaIpcOpenMemHandle, cudaLaunchCooperativeKernel,
-    cudaLaunchCooperativeKernelMultiDevice, cudaLaunchHostFunc, cudaLaunchKernel,
-    cudaLaunchKernelExC, cudaMalloc, cudaMalloc3D, cudaMalloc3DArray, cudaMallocArray,
-    cudaMallocAsync, cudaMallocFromPoolAsync, cudaMallocHost, cudaMallocManaged,
-    cudaMallocMipmappedArray, cudaMallocPitch, cudaMemAdvise, cudaMemGetInfo,
-    cudaMemPoolCreate, cudaMemPoolDestroy, cudaMemPoolExportPointer,
+    cudaLaunchHostFunc, cudaLaunchKernel, cudaMalloc, cudaMalloc3D, cudaMalloc3DArray,
+    cudaMallocArray, cudaMallocAsync, cudaMallocFromPoolAsync, cudaMallocHost,
+    cudaMallocManaged, cudaMallocMipmappedArray, cudaMallocPitch, cudaMemAdvise,
+    cudaMemGetInfo, cudaMemPoolDestroy, cudaMemPoolExportPointer,
     cudaMemPoolExportToShareableHandle, cudaMemPoolGetAccess, cudaMemPoolGetAttribute,
-    cudaMemPoolImportFromShareableHandle, cudaMemPoolImportPointer, cudaMemPoolSetAccess,
+    cudaMemPoolImportFromShareableHandle, cudaMemPoolImportPointer,
     cudaMemPoolSetAttribute, cudaMemPoolTrimTo, cudaMemPrefetchAsync,
     cudaMemRangeGetAttribute, cudaMemRangeGetAttributes, cudaMemcpy, cudaMemcpy2D,
     cudaMemcpy2DArrayToArray, cudaMemcpy2DAsync, cudaMemcpy2DFromArray,
     cudaMemcpy2DFromArrayAsync, cudaMemcpy2DToArray, cudaMemcpy2DToArrayAsync,
-    cudaMemcpy3D, cudaMemcpy3DAsync, cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync,
     cudaMemcpyArrayToArray, cudaMemcpyAsync, cudaMemcpyFromArray,
     cudaMemcpyFromArrayAsync, cudaMemcpyFromSymbol, cudaMemcpyFromSymbolAsync,
     cudaMemcpyPeer, cudaMemcpyPeerAsync, cudaMemcpyToArray, cudaMemcpyToArrayAsync,
     cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync, cudaMemset, cudaMemset2D,
     cudaMemset2DAsync, cudaMemset3D, cudaMemset3DAsync, cudaMemsetAsync,
-    cudaMipmappedArrayGetMemoryRequirements, cudaMipmappedArrayGetSparseProperties,
-    cudaOccupancyAvailableDynamicSMemPerBlock,
+    cudaMipmappedArrayGetMemoryRequirements, cudaOccupancyAvailableDynamicSMemPerBlock,
     cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-    cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-    cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-    cudaPeekAtLastError, cudaPointerGetAttributes, cudaProfilerStart, cudaProfilerStop,
-    cudaRuntimeGetVersion, cudaSetDevice, cudaSetDeviceFlags, cudaSetDoubleForDevice,
-    cudaSetDoubleForHost, cudaSetValidDevices, cudaSignalExternalSemaphoresAsync,
-    cudaSignalExternalSemaphoresAsync as cudaSignalExternalSemaphoresAsync_v2,
-    cudaStreamAddCallback, cudaStreamAttachMemAsync, cudaStreamBeginCapture,
-    cudaStreamCopyAttributes, cudaStreamCreate, cudaStreamCreateWithFlags,
-    cudaStreamCreateWithPriority, cudaStreamDestroy, cudaStreamEndCapture,
-    cudaStreamGetAttribute, cudaStreamGetCaptureInfo,
+    cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, cudaPeekAtLastError,
+    cudaPointerGetAttributes, cudaProfilerStart, cudaProfilerStop, cudaRuntimeGetVersion,
+    cudaSetDevice, cudaSetDeviceFlags, cudaSetDoubleForDevice, cudaSetDoubleForHost,
+    cudaSetValidDevices, cudaStreamAddCallback, cudaStreamAttachMemAsync,
+    cudaStreamBeginCapture, cudaStreamCopyAttributes, cudaStreamCreate,
+    cudaStreamCreateWithFlags, cudaStreamCreateWithPriority, cudaStreamDestroy,
+    cudaStreamEndCapture, cudaStreamGetCaptureInfo,
     cudaStreamGetCaptureInfo as cudaStreamGetCaptureInfo_v2, cudaStreamGetFlags,
     cudaStreamGetId, cudaStreamGetPriority, cudaStreamIsCapturing, cudaStreamQuery,
-    cudaStreamSetAttribute, cudaStreamSynchronize, cudaStreamUpdateCaptureDependencies,
-    cudaStreamWaitEvent, cudaThreadExchangeStreamCaptureMode, cudaThreadExit,
-    cudaThreadGetCacheConfig, cudaThreadGetLimit, cudaThreadSetCacheConfig,
-    cudaThreadSetLimit, cudaThreadSynchronize, cudaUserObjectCreate,
-    cudaUserObjectRelease, cudaUserObjectRetain, cudaWaitExternalSemaphoresAsync,
+    cudaStreamSynchronize, cudaStreamUpdateCaptureDependencies, cudaStreamWaitEvent,
+    cudaThreadExchangeStreamCaptureMode, cudaThreadExit, cudaThreadGetCacheConfig,
+    cudaThreadGetLimit, cudaThreadSetCacheConfig, cudaThreadSetLimit,
+    cudaThreadSynchronize, cudaUserObjectCreate, cudaUserObjectRelease,
+    cudaUserObjectRetain,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaArraySparseProperties::{
+    cudaArrayGetSparseProperties, cudaMipmappedArrayGetSparseProperties,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaDeviceProp::{
+    cudaChooseDevice, cudaGetDeviceProperties,
+    cudaGetDeviceProperties as cudaGetDeviceProperties_v2,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalMemoryHandleDesc::cudaImportExternalMemory;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalMemoryMipmappedArrayDesc::cudaExternalMemoryGetMappedMipmappedArray;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreHandleDesc::cudaImportExternalSemaphore;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreSignalNodeParams::{
+    cudaGraphAddExternalSemaphoresSignalNode,
+    cudaGraphExecExternalSemaphoresSignalNodeSetParams,
+    cudaGraphExternalSemaphoresSignalNodeGetParams,
+    cudaGraphExternalSemaphoresSignalNodeSetParams,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreSignalParams::{
+    cudaSignalExternalSemaphoresAsync,
+    cudaSignalExternalSemaphoresAsync as cudaSignalExternalSemaphoresAsync_v2,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreWaitNodeParams::{
+    cudaGraphAddExternalSemaphoresWaitNode,
+    cudaGraphExecExternalSemaphoresWaitNodeSetParams,
+    cudaGraphExternalSemaphoresWaitNodeGetParams,
+    cudaGraphExternalSemaphoresWaitNodeSetParams,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreWaitParams::{
+    cudaWaitExternalSemaphoresAsync,
     cudaWaitExternalSemaphoresAsync as cudaWaitExternalSemaphoresAsync_v2,
 };
+pub use crate::revisions::runtime::v12_0::functions_of_cudaFuncAttributes::cudaFuncGetAttributes;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaKernelNodeParams::{
+    cudaGraphAddKernelNode, cudaGraphExecKernelNodeSetParams,
+    cudaGraphKernelNodeGetParams, cudaGraphKernelNodeSetParams,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchAttributeValue::{
+    cudaGraphKernelNodeGetAttribute, cudaGraphKernelNodeSetAttribute,
+    cudaStreamGetAttribute, cudaStreamSetAttribute,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchConfig_st::{
+    cudaLaunchKernelExC, cudaOccupancyMaxActiveClusters,
+    cudaOccupancyMaxPotentialClusterSize,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchParams::cudaLaunchCooperativeKernelMultiDevice;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaMemAccessDesc::cudaMemPoolSetAccess;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaMemAllocNodeParams::{
+    cudaGraphAddMemAllocNode, cudaGraphMemAllocNodeGetParams,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaMemPoolProps::cudaMemPoolCreate;
+pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DParms::{
+    cudaGraphAddMemcpyNode, cudaGraphExecMemcpyNodeSetParams,
+    cudaGraphMemcpyNodeGetParams, cudaGraphMemcpyNodeSetParams, cudaMemcpy3D,
+    cudaMemcpy3DAsync,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DPeerParms::{
+    cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaResourceDesc::{
+    cudaCreateSurfaceObject, cudaCreateTextureObject, cudaGetSurfaceObjectResourceDesc,
+    cudaGetTextureObjectResourceDesc,
+};
+pub use crate::revisions::runtime::v12_0::functions_of_cudaTextureDesc::cudaGetTextureObjectTextureDesc;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
@@ -498,7 +565,6 @@ pub mod per_thread {
         cudaLaunchCooperativeKernel_ptsz as cudaLaunchCooperativeKernel,
         cudaLaunchCooperativeKernel_ptsz, cudaLaunchHostFunc_ptsz as cudaLaunchHostFunc,
         cudaLaunchHostFunc_ptsz, cudaLaunchKernel_ptsz as cudaLaunchKernel,
-        cudaLaunchKernelExC_ptsz as cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz,
         cudaLaunchKernel_ptsz, cudaMallocAsync_ptsz as cudaMallocAsync,
         cudaMallocAsync_ptsz, cudaMallocFromPoolAsync_ptsz as cudaMallocFromPoolAsync,
         cudaMallocFromPoolAsync_ptsz, cudaMemPrefetchAsync_ptsz as cudaMemPrefetchAsync,
@@ -512,10 +578,6 @@ pub mod per_thread {
         cudaMemcpy2DToArray_ptds as cudaMemcpy2DToArray,
         cudaMemcpy2DToArrayAsync_ptsz as cudaMemcpy2DToArrayAsync,
         cudaMemcpy2DToArrayAsync_ptsz, cudaMemcpy2DToArray_ptds, cudaMemcpy2D_ptds,
-        cudaMemcpy3D_ptds as cudaMemcpy3D, cudaMemcpy3DAsync_ptsz as cudaMemcpy3DAsync,
-        cudaMemcpy3DAsync_ptsz, cudaMemcpy3DPeer_ptds as cudaMemcpy3DPeer,
-        cudaMemcpy3DPeerAsync_ptsz as cudaMemcpy3DPeerAsync, cudaMemcpy3DPeerAsync_ptsz,
-        cudaMemcpy3DPeer_ptds, cudaMemcpy3D_ptds,
         cudaMemcpyArrayToArray_ptds as cudaMemcpyArrayToArray,
         cudaMemcpyArrayToArray_ptds, cudaMemcpyAsync_ptsz as cudaMemcpyAsync,
         cudaMemcpyAsync_ptsz, cudaMemcpyFromArray_ptds as cudaMemcpyFromArray,
@@ -535,29 +597,49 @@ pub mod per_thread {
         cudaMemset2D_ptds, cudaMemset3D_ptds as cudaMemset3D,
         cudaMemset3DAsync_ptsz as cudaMemset3DAsync, cudaMemset3DAsync_ptsz,
         cudaMemset3D_ptds, cudaMemsetAsync_ptsz as cudaMemsetAsync, cudaMemsetAsync_ptsz,
-        cudaMemset_ptds,
-        cudaSignalExternalSemaphoresAsync_v2_ptsz as cudaSignalExternalSemaphoresAsync,
-        cudaSignalExternalSemaphoresAsync_v2_ptsz,
-        cudaStreamAddCallback_ptsz as cudaStreamAddCallback, cudaStreamAddCallback_ptsz,
+        cudaMemset_ptds, cudaStreamAddCallback_ptsz as cudaStreamAddCallback,
+        cudaStreamAddCallback_ptsz,
         cudaStreamAttachMemAsync_ptsz as cudaStreamAttachMemAsync,
         cudaStreamAttachMemAsync_ptsz,
         cudaStreamBeginCapture_ptsz as cudaStreamBeginCapture,
         cudaStreamBeginCapture_ptsz,
         cudaStreamCopyAttributes_ptsz as cudaStreamCopyAttributes,
         cudaStreamCopyAttributes_ptsz, cudaStreamEndCapture_ptsz as cudaStreamEndCapture,
-        cudaStreamEndCapture_ptsz, cudaStreamGetAttribute_ptsz as cudaStreamGetAttribute,
-        cudaStreamGetAttribute_ptsz,
+        cudaStreamEndCapture_ptsz,
         cudaStreamGetCaptureInfo_v2_ptsz as cudaStreamGetCaptureInfo,
         cudaStreamGetCaptureInfo_v2_ptsz, cudaStreamGetFlags_ptsz as cudaStreamGetFlags,
         cudaStreamGetFlags_ptsz, cudaStreamGetId_ptsz as cudaStreamGetId,
         cudaStreamGetId_ptsz, cudaStreamGetPriority_ptsz as cudaStreamGetPriority,
         cudaStreamGetPriority_ptsz, cudaStreamIsCapturing_ptsz as cudaStreamIsCapturing,
         cudaStreamIsCapturing_ptsz, cudaStreamQuery_ptsz as cudaStreamQuery,
-        cudaStreamQuery_ptsz, cudaStreamSetAttribute_ptsz as cudaStreamSetAttribute,
-        cudaStreamSetAttribute_ptsz, cudaStreamSynchronize_ptsz as cudaStreamSynchronize,
+        cudaStreamQuery_ptsz, cudaStreamSynchronize_ptsz as cudaStreamSynchronize,
         cudaStreamSynchronize_ptsz, cudaStreamWaitEvent_ptsz as cudaStreamWaitEvent,
         cudaStreamWaitEvent_ptsz,
+    };
+    pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreSignalParams::{
+        cudaSignalExternalSemaphoresAsync_v2_ptsz as cudaSignalExternalSemaphoresAsync,
+        cudaSignalExternalSemaphoresAsync_v2_ptsz,
+    };
+    pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreWaitParams::{
         cudaWaitExternalSemaphoresAsync_v2_ptsz as cudaWaitExternalSemaphoresAsync,
         cudaWaitExternalSemaphoresAsync_v2_ptsz,
+    };
+    pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchAttributeValue::{
+        cudaStreamGetAttribute_ptsz as cudaStreamGetAttribute,
+        cudaStreamGetAttribute_ptsz,
+        cudaStreamSetAttribute_ptsz as cudaStreamSetAttribute,
+        cudaStreamSetAttribute_ptsz,
+    };
+    pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchConfig_st::{
+        cudaLaunchKernelExC_ptsz as cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz,
+    };
+    pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DParms::{
+        cudaMemcpy3D_ptds as cudaMemcpy3D, cudaMemcpy3DAsync_ptsz as cudaMemcpy3DAsync,
+        cudaMemcpy3DAsync_ptsz, cudaMemcpy3D_ptds,
+    };
+    pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DPeerParms::{
+        cudaMemcpy3DPeer_ptds as cudaMemcpy3DPeer,
+        cudaMemcpy3DPeerAsync_ptsz as cudaMemcpy3DPeerAsync, cudaMemcpy3DPeerAsync_ptsz,
+        cudaMemcpy3DPeer_ptds,
     };
 }

@@ -8,12 +8,10 @@
 pub use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
-    nvmlBrandType_t, nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
-    nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t, nvmlBridgeChipType_enum,
-    nvmlBridgeChipType_t, nvmlBusType_t, nvmlClkMonFaultInfo_struct,
-    nvmlClkMonFaultInfo_t, nvmlClkMonStatus_status, nvmlClkMonStatus_t, nvmlClockId_enum,
-    nvmlClockId_t, nvmlClockLimitId_enum, nvmlClockLimitId_t, nvmlClockType_enum,
-    nvmlClockType_t, nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+    nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
+    nvmlBridgeChipType_enum, nvmlBridgeChipType_t, nvmlBusType_t,
+    nvmlClkMonFaultInfo_struct, nvmlClkMonFaultInfo_t, nvmlClockId_enum, nvmlClockId_t,
+    nvmlClockLimitId_enum, nvmlClockLimitId_t, nvmlClockType_enum, nvmlClockType_t,
     nvmlComputeInstancePlacement_st, nvmlComputeInstancePlacement_t,
     nvmlComputeInstanceProfileInfo_st, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_st, nvmlComputeInstanceProfileInfo_v2_t,
@@ -25,23 +23,18 @@ pub use crate::revisions::nvml::v11_8::types::{
     nvmlEccErrorCounts_st, nvmlEccErrorCounts_t, nvmlEnableState_enum, nvmlEnableState_t,
     nvmlEncoderQueryType_enum, nvmlEncoderSessionInfo_st, nvmlEncoderSessionInfo_t,
     nvmlEncoderType_t, nvmlEventData_st, nvmlEventData_t, nvmlEventSet_st,
-    nvmlEventSet_t, nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
-    nvmlFBCSessionInfo_st, nvmlFBCSessionInfo_t, nvmlFBCSessionType_enum,
+    nvmlEventSet_t, nvmlFBCSessionInfo_st, nvmlFBCSessionInfo_t, nvmlFBCSessionType_enum,
     nvmlFBCSessionType_t, nvmlFBCStats_st, nvmlFBCStats_t, nvmlFanState_enum,
-    nvmlFanState_t, nvmlGom_enum, nvmlGpmMetricId_t, nvmlGpmMetric_t,
-    nvmlGpmMetric_t_metricInfo, nvmlGpmMetricsGet_t, nvmlGpmSample_st, nvmlGpmSample_t,
-    nvmlGpmSupport_t, nvmlGpuDynamicPstatesInfo_st,
-    nvmlGpuDynamicPstatesInfo_st_utilization, nvmlGpuDynamicPstatesInfo_t,
-    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t, nvmlGpuInstancePlacement_st,
+    nvmlFanState_t, nvmlGom_enum, nvmlGpmMetricId_t, nvmlGpmMetric_t_metricInfo,
+    nvmlGpmSample_st, nvmlGpmSample_t, nvmlGpmSupport_t,
+    nvmlGpuDynamicPstatesInfo_st_utilization, nvmlGpuInstancePlacement_st,
     nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_st,
     nvmlGpuInstanceProfileInfo_t, nvmlGpuInstanceProfileInfo_v2_st,
     nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_st, nvmlGpuInstance_t,
     nvmlGpuLevel_enum, nvmlGpuOperationMode_t, nvmlGpuP2PCapsIndex_enum,
     nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_enum, nvmlGpuP2PStatus_t,
-    nvmlGpuThermalSettings_t, nvmlGpuThermalSettings_t_sensor, nvmlGpuTopologyLevel_t,
+    nvmlGpuThermalSettings_t_sensor, nvmlGpuTopologyLevel_t,
     nvmlGpuUtilizationDomainId_t, nvmlGpuVirtualizationMode, nvmlGpuVirtualizationMode_t,
-    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
-    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
     nvmlGridLicenseExpiry_st, nvmlGridLicenseExpiry_t, nvmlGridLicenseFeatureCode_t,
     nvmlHostVgpuMode_enum, nvmlHostVgpuMode_t, nvmlHwbcEntry_st, nvmlHwbcEntry_t,
     nvmlInforomObject_enum, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_enum,
@@ -65,19 +58,53 @@ pub use crate::revisions::nvml::v11_8::types::{
     nvmlSamplingType_enum, nvmlSamplingType_t, nvmlTemperatureSensors_enum,
     nvmlTemperatureSensors_t, nvmlTemperatureThresholds_enum,
     nvmlTemperatureThresholds_t, nvmlThermalController_t, nvmlThermalTarget_t,
-    nvmlUnitFanInfo_st, nvmlUnitFanInfo_t, nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
-    nvmlUnitInfo_st, nvmlUnitInfo_t, nvmlUnit_st, nvmlUnit_t, nvmlUtilization_st,
-    nvmlUtilization_t, nvmlValueType_enum, nvmlValueType_t, nvmlVgpuCapability_enum,
-    nvmlVgpuCapability_t, nvmlVgpuGuestInfoState_enum, nvmlVgpuGuestInfoState_t,
-    nvmlVgpuInstance_t, nvmlVgpuLicenseExpiry_st, nvmlVgpuLicenseExpiry_t,
-    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t, nvmlVgpuMetadata_st,
+    nvmlUnitFanInfo_st, nvmlUnitFanInfo_t, nvmlUnitInfo_st, nvmlUnitInfo_t, nvmlUnit_st,
+    nvmlUnit_t, nvmlUtilization_st, nvmlUtilization_t, nvmlValueType_enum,
+    nvmlValueType_t, nvmlVgpuCapability_enum, nvmlVgpuCapability_t,
+    nvmlVgpuGuestInfoState_enum, nvmlVgpuGuestInfoState_t, nvmlVgpuInstance_t,
+    nvmlVgpuLicenseExpiry_st, nvmlVgpuLicenseExpiry_t, nvmlVgpuMetadata_st,
     nvmlVgpuMetadata_t, nvmlVgpuPgpuCompatibilityLimitCode_enum,
     nvmlVgpuPgpuCompatibilityLimitCode_t, nvmlVgpuPgpuCompatibility_st,
-    nvmlVgpuPgpuCompatibility_t, nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
-    nvmlVgpuProcessUtilizationSample_st, nvmlVgpuProcessUtilizationSample_t,
-    nvmlVgpuTypeId_t, nvmlVgpuVersion_st, nvmlVgpuVersion_t,
-    nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t, nvmlVgpuVmIdType,
-    nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
+    nvmlVgpuPgpuCompatibility_t, nvmlVgpuProcessUtilizationSample_st,
+    nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_st,
+    nvmlVgpuVersion_t, nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t,
+    nvmlVgpuVmIdType, nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlBridgeChipHierarchy_st::{
+    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlClkMonStatus_status::{
+    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlComputeInstanceInfo_st::{
+    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::{
+    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetric_t::nvmlGpmMetric_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuDynamicPstatesInfo_st::{
+    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuInstanceInfo_st::{
+    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuThermalSettings_t::nvmlGpuThermalSettings_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeature_st::{
+    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeatures_st::{
+    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlUnitFanSpeeds_st::{
+    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
+    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
+    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
 pub use crate::revisions::nvml::v11_8::constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
@@ -391,22 +418,20 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
 pub use crate::revisions::nvml::v11_8::functions::{
-    nvmlComputeInstanceDestroy, nvmlComputeInstanceGetInfo,
-    nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
-    nvmlDeviceClearAccountingPids, nvmlDeviceClearCpuAffinity,
-    nvmlDeviceClearEccErrorCounts, nvmlDeviceCreateGpuInstance,
-    nvmlDeviceCreateGpuInstanceWithPlacement, nvmlDeviceDiscoverGpus,
-    nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetAPIRestriction,
-    nvmlDeviceGetAccountingBufferSize, nvmlDeviceGetAccountingMode,
-    nvmlDeviceGetAccountingPids, nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
+    nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
+    nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
+    nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
+    nvmlDeviceDiscoverGpus, nvmlDeviceFreezeNvLinkUtilizationCounter,
+    nvmlDeviceGetAPIRestriction, nvmlDeviceGetAccountingBufferSize,
+    nvmlDeviceGetAccountingMode, nvmlDeviceGetAccountingPids,
+    nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
     nvmlDeviceGetAdaptiveClockInfoStatus, nvmlDeviceGetApplicationsClock,
     nvmlDeviceGetArchitecture, nvmlDeviceGetAttributes,
     nvmlDeviceGetAttributes as nvmlDeviceGetAttributes_v2,
     nvmlDeviceGetAutoBoostedClocksEnabled, nvmlDeviceGetBAR1MemoryInfo,
     nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber, nvmlDeviceGetBrand,
-    nvmlDeviceGetBridgeChipInfo, nvmlDeviceGetBusType, nvmlDeviceGetClkMonStatus,
-    nvmlDeviceGetClock, nvmlDeviceGetClockInfo, nvmlDeviceGetComputeInstanceId,
-    nvmlDeviceGetComputeMode, nvmlDeviceGetCount,
+    nvmlDeviceGetBusType, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
+    nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode, nvmlDeviceGetCount,
     nvmlDeviceGetCount as nvmlDeviceGetCount_v2, nvmlDeviceGetCpuAffinity,
     nvmlDeviceGetCpuAffinityWithinScope, nvmlDeviceGetCreatableVgpus,
     nvmlDeviceGetCudaComputeCapability, nvmlDeviceGetCurrPcieLinkGeneration,
@@ -414,8 +439,8 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceGetDecoderUtilization, nvmlDeviceGetDefaultApplicationsClock,
     nvmlDeviceGetDefaultEccMode, nvmlDeviceGetDetailedEccErrors,
     nvmlDeviceGetDeviceHandleFromMigDeviceHandle, nvmlDeviceGetDisplayActive,
-    nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel, nvmlDeviceGetDynamicPstatesInfo,
-    nvmlDeviceGetEccMode, nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
+    nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel, nvmlDeviceGetEccMode,
+    nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
     nvmlDeviceGetEncoderStats, nvmlDeviceGetEncoderUtilization,
     nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats,
     nvmlDeviceGetFanSpeed, nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetGpcClkMinMaxVfOffset,
@@ -424,10 +449,8 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceGetGpuInstancePossiblePlacements as nvmlDeviceGetGpuInstancePossiblePlacements_v2,
     nvmlDeviceGetGpuInstanceProfileInfo, nvmlDeviceGetGpuInstanceProfileInfoV,
     nvmlDeviceGetGpuInstanceRemainingCapacity, nvmlDeviceGetGpuInstances,
-    nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGridLicensableFeatures,
-    nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
-    nvmlDeviceGetGspFirmwareMode, nvmlDeviceGetGspFirmwareVersion,
-    nvmlDeviceGetHandleByIndex,
+    nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGspFirmwareMode,
+    nvmlDeviceGetGspFirmwareVersion, nvmlDeviceGetHandleByIndex,
     nvmlDeviceGetHandleByIndex as nvmlDeviceGetHandleByIndex_v2,
     nvmlDeviceGetHandleByPciBusId,
     nvmlDeviceGetHandleByPciBusId as nvmlDeviceGetHandleByPciBusId_v2,
@@ -463,10 +486,10 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceGetSupportedGraphicsClocks, nvmlDeviceGetSupportedMemoryClocks,
     nvmlDeviceGetSupportedPerformanceStates, nvmlDeviceGetSupportedVgpus,
     nvmlDeviceGetTargetFanSpeed, nvmlDeviceGetTemperature,
-    nvmlDeviceGetTemperatureThreshold, nvmlDeviceGetThermalSettings,
-    nvmlDeviceGetTopologyCommonAncestor, nvmlDeviceGetTopologyNearestGpus,
-    nvmlDeviceGetTotalEccErrors, nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
-    nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion, nvmlDeviceGetVgpuMetadata,
+    nvmlDeviceGetTemperatureThreshold, nvmlDeviceGetTopologyCommonAncestor,
+    nvmlDeviceGetTopologyNearestGpus, nvmlDeviceGetTotalEccErrors,
+    nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
+    nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion,
     nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetViolationStatus,
     nvmlDeviceGetVirtualizationMode, nvmlDeviceIsMigDeviceHandle,
     nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard, nvmlDeviceQueryDrainState,
@@ -488,30 +511,26 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlEventSetCreate, nvmlEventSetFree, nvmlEventSetWait,
     nvmlEventSetWait as nvmlEventSetWait_v2,
     nvmlGetExcludedDeviceCount as nvmlGetBlacklistDeviceCount,
-    nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
-    nvmlGetExcludedDeviceCount, nvmlGetExcludedDeviceInfoByIndex,
-    nvmlGetVgpuCompatibility, nvmlGetVgpuVersion, nvmlGpmMetricsGet,
-    nvmlGpmQueryDeviceSupport, nvmlGpmSampleAlloc, nvmlGpmSampleFree, nvmlGpmSampleGet,
+    nvmlGetExcludedDeviceCount, nvmlGetVgpuVersion, nvmlGpmQueryDeviceSupport,
+    nvmlGpmSampleAlloc, nvmlGpmSampleFree, nvmlGpmSampleGet,
     nvmlGpuInstanceCreateComputeInstance, nvmlGpuInstanceDestroy,
     nvmlGpuInstanceGetComputeInstanceById, nvmlGpuInstanceGetComputeInstanceProfileInfo,
     nvmlGpuInstanceGetComputeInstanceProfileInfoV,
     nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-    nvmlGpuInstanceGetComputeInstances, nvmlGpuInstanceGetInfo, nvmlInit,
-    nvmlInitWithFlags, nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
+    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags,
+    nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
     nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
     nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
     nvmlSystemGetProcessName, nvmlSystemGetTopologyGpuSet, nvmlUnitGetCount,
-    nvmlUnitGetDevices, nvmlUnitGetFanSpeedInfo, nvmlUnitGetHandleByIndex,
-    nvmlUnitGetLedState, nvmlUnitGetPsuInfo, nvmlUnitGetTemperature, nvmlUnitGetUnitInfo,
-    nvmlUnitSetLedState, nvmlVgpuInstanceClearAccountingPids,
-    nvmlVgpuInstanceGetAccountingMode, nvmlVgpuInstanceGetAccountingPids,
-    nvmlVgpuInstanceGetAccountingStats, nvmlVgpuInstanceGetEccMode,
-    nvmlVgpuInstanceGetEncoderCapacity, nvmlVgpuInstanceGetEncoderSessions,
-    nvmlVgpuInstanceGetEncoderStats, nvmlVgpuInstanceGetFBCSessions,
-    nvmlVgpuInstanceGetFBCStats, nvmlVgpuInstanceGetFbUsage,
-    nvmlVgpuInstanceGetFrameRateLimit, nvmlVgpuInstanceGetGpuInstanceId,
-    nvmlVgpuInstanceGetGpuPciId, nvmlVgpuInstanceGetLicenseInfo,
-    nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
+    nvmlUnitGetDevices, nvmlUnitGetHandleByIndex, nvmlUnitGetLedState,
+    nvmlUnitGetPsuInfo, nvmlUnitGetTemperature, nvmlUnitGetUnitInfo, nvmlUnitSetLedState,
+    nvmlVgpuInstanceClearAccountingPids, nvmlVgpuInstanceGetAccountingMode,
+    nvmlVgpuInstanceGetAccountingPids, nvmlVgpuInstanceGetAccountingStats,
+    nvmlVgpuInstanceGetEccMode, nvmlVgpuInstanceGetEncoderCapacity,
+    nvmlVgpuInstanceGetEncoderSessions, nvmlVgpuInstanceGetEncoderStats,
+    nvmlVgpuInstanceGetFBCSessions, nvmlVgpuInstanceGetFBCStats,
+    nvmlVgpuInstanceGetFbUsage, nvmlVgpuInstanceGetFrameRateLimit,
+    nvmlVgpuInstanceGetGpuInstanceId, nvmlVgpuInstanceGetGpuPciId,
     nvmlVgpuInstanceGetLicenseStatus, nvmlVgpuInstanceGetMdevUUID,
     nvmlVgpuInstanceGetMetadata, nvmlVgpuInstanceGetType, nvmlVgpuInstanceGetUUID,
     nvmlVgpuInstanceGetVmDriverVersion, nvmlVgpuInstanceGetVmID,
@@ -522,15 +541,42 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
     nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
 };
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::nvmlDeviceGetBridgeChipInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::nvmlDeviceGetClkMonStatus;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::{
+    nvmlComputeInstanceGetInfo,
+    nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::{
+    nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
+    nvmlGetExcludedDeviceInfoByIndex,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::nvmlDeviceGetDynamicPstatesInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::nvmlGpuInstanceGetInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::nvmlDeviceGetThermalSettings;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::{
+    nvmlDeviceGetGridLicensableFeatures,
+    nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::nvmlUnitGetFanSpeedInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::{
+    nvmlVgpuInstanceGetLicenseInfo,
+    nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuPgpuMetadata_st::{
+    nvmlDeviceGetVgpuMetadata, nvmlGetVgpuCompatibility,
+};
 pub use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_enum, nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t,
     nvmlGpuFabricInfo_t, nvmlGpuFabricState_t, nvmlNvLinkPowerThres_st,
     nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_enum, nvmlVgpuDriverCapability_t,
     nvmlVgpuSchedulerCapabilities_st, nvmlVgpuSchedulerCapabilities_t,
     nvmlVgpuSchedulerLogEntries_st, nvmlVgpuSchedulerLogEntry_t,
-    nvmlVgpuSchedulerParams_t, nvmlVgpuSchedulerParams_t_vgpuSchedData,
+    nvmlVgpuSchedulerParams_t_vgpuSchedData,
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
+pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
 pub use crate::revisions::nvml::v12_0::constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1,
     NVML_COMPUTE_INSTANCE_PROFILE_COUNT, NVML_DEVICE_VGPU_CAP_COUNT,
@@ -570,15 +616,35 @@ pub use crate::revisions::nvml::v12_2::types::{
     nvmlConfComputeGpuCertificate_st, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_st, nvmlConfComputeMemSizeInfo_t,
     nvmlConfComputeSystemCaps_st, nvmlConfComputeSystemCaps_t,
-    nvmlConfComputeSystemState_st, nvmlConfComputeSystemState_t, nvmlFieldValue_st,
-    nvmlFieldValue_t, nvmlPowerScopeType_t, nvmlPowerValue_v2_t, nvmlProcessDetailList_t,
-    nvmlProcessDetailList_v1_t, nvmlProcessDetail_v1_t, nvmlProcessInfo_t, nvmlSample_st,
-    nvmlSample_t, nvmlValue_st, nvmlValue_t, nvmlVgpuInstanceUtilizationSample_st,
-    nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuSchedulerGetState_st,
-    nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
-    nvmlVgpuSchedulerSetParams_t, nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
-    nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, nvmlVgpuSchedulerSetState_st,
-    nvmlVgpuSchedulerSetState_t,
+    nvmlConfComputeSystemState_st, nvmlConfComputeSystemState_t, nvmlPowerScopeType_t,
+    nvmlPowerValue_v2_t, nvmlProcessDetail_v1_t, nvmlProcessInfo_t,
+    nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
+    nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlFieldValue_st::{
+    nvmlFieldValue_st, nvmlFieldValue_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlProcessDetailList_v1_t::{
+    nvmlProcessDetailList_t, nvmlProcessDetailList_v1_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlSample_st::{
+    nvmlSample_st, nvmlSample_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlValue_st::{
+    nvmlValue_st, nvmlValue_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuInstanceUtilizationSample_st::{
+    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerGetState_st::{
+    nvmlVgpuSchedulerGetState_st, nvmlVgpuSchedulerGetState_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerLog_st::{
+    nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetParams_t::nvmlVgpuSchedulerSetParams_t;
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::{
+    nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
 };
 pub use crate::revisions::nvml::v12_2::constants::{
     NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE, NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE,
@@ -616,23 +682,28 @@ pub use crate::revisions::nvml::v12_2::constants::{
     nvmlPowerValue_v2, nvmlProcessDetailList_v1,
 };
 pub use crate::revisions::nvml::v12_2::functions::{
-    nvmlDeviceClearFieldValues, nvmlDeviceGetComputeRunningProcesses,
+    nvmlDeviceGetComputeRunningProcesses,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
     nvmlDeviceGetConfComputeGpuAttestationReport, nvmlDeviceGetConfComputeGpuCertificate,
     nvmlDeviceGetConfComputeMemSizeInfo, nvmlDeviceGetConfComputeProtectedMemoryUsage,
-    nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetFieldValues,
-    nvmlDeviceGetGraphicsRunningProcesses,
+    nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetGraphicsRunningProcesses,
     nvmlDeviceGetGraphicsRunningProcesses as nvmlDeviceGetGraphicsRunningProcesses_v3,
     nvmlDeviceGetJpgUtilization, nvmlDeviceGetMPSComputeRunningProcesses,
     nvmlDeviceGetMPSComputeRunningProcesses as nvmlDeviceGetMPSComputeRunningProcesses_v3,
     nvmlDeviceGetModuleId, nvmlDeviceGetOfaUtilization,
-    nvmlDeviceGetRunningProcessDetailList, nvmlDeviceGetSamples,
-    nvmlDeviceGetSupportedClocksEventReasons, nvmlDeviceGetVgpuSchedulerLog,
-    nvmlDeviceGetVgpuSchedulerState, nvmlDeviceGetVgpuUtilization,
-    nvmlDeviceSetConfComputeUnprotectedMemSize, nvmlDeviceSetPowerManagementLimit_v2,
-    nvmlDeviceSetVgpuSchedulerState, nvmlGpmQueryIfStreamingEnabled,
+    nvmlDeviceGetSupportedClocksEventReasons, nvmlDeviceSetConfComputeUnprotectedMemSize,
+    nvmlDeviceSetPowerManagementLimit_v2, nvmlGpmQueryIfStreamingEnabled,
     nvmlGpmSetStreamingEnabled, nvmlSystemGetConfComputeCapabilities,
     nvmlSystemGetConfComputeGpusReadyState, nvmlSystemGetConfComputeState,
     nvmlSystemGetNvlinkBwMode, nvmlSystemSetConfComputeGpusReadyState,
     nvmlSystemSetNvlinkBwMode,
 };
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlFieldValue_st::{
+    nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues,
+};
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlProcessDetailList_v1_t::nvmlDeviceGetRunningProcessDetailList;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerGetState_st::nvmlDeviceGetVgpuSchedulerState;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerLog_st::nvmlDeviceGetVgpuSchedulerLog;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerSetState_st::nvmlDeviceSetVgpuSchedulerState;

@@ -9,55 +9,35 @@ pub use crate::revisions::driver::v11_8::types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR_st, CUDA_ARRAY3D_DESCRIPTOR_v2,
     CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR_st, CUDA_ARRAY_DESCRIPTOR_v2,
     CUDA_ARRAY_MEMORY_REQUIREMENTS, CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
-    CUDA_ARRAY_MEMORY_REQUIREMENTS_v1, CUDA_ARRAY_SPARSE_PROPERTIES,
-    CUDA_ARRAY_SPARSE_PROPERTIES_st, CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent,
-    CUDA_ARRAY_SPARSE_PROPERTIES_v1, CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1,
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st,
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle,
+    CUDA_ARRAY_MEMORY_REQUIREMENTS_v1, CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1,
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32,
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1, CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st,
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st,
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle,
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32,
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1, CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params,
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence,
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex,
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params,
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence,
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1,
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st,
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1, CUDA_HOST_NODE_PARAMS, CUDA_HOST_NODE_PARAMS_st,
-    CUDA_HOST_NODE_PARAMS_v1, CUDA_KERNEL_NODE_PARAMS_st, CUDA_KERNEL_NODE_PARAMS_v1,
-    CUDA_LAUNCH_PARAMS, CUDA_LAUNCH_PARAMS_st, CUDA_LAUNCH_PARAMS_v1, CUDA_MEMCPY2D,
-    CUDA_MEMCPY2D_st, CUDA_MEMCPY2D_v2, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
-    CUDA_MEMCPY3D_PEER_st, CUDA_MEMCPY3D_PEER_v1, CUDA_MEMCPY3D_st, CUDA_MEMCPY3D_v2,
-    CUDA_MEMSET_NODE_PARAMS, CUDA_MEMSET_NODE_PARAMS_st, CUDA_MEMSET_NODE_PARAMS_v1,
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync, CUDA_HOST_NODE_PARAMS,
+    CUDA_HOST_NODE_PARAMS_st, CUDA_HOST_NODE_PARAMS_v1, CUDA_KERNEL_NODE_PARAMS_st,
+    CUDA_KERNEL_NODE_PARAMS_v1, CUDA_LAUNCH_PARAMS, CUDA_LAUNCH_PARAMS_st,
+    CUDA_LAUNCH_PARAMS_v1, CUDA_MEMCPY2D, CUDA_MEMCPY2D_st, CUDA_MEMCPY2D_v2,
+    CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMCPY3D_PEER_st, CUDA_MEMCPY3D_PEER_v1,
+    CUDA_MEMCPY3D_st, CUDA_MEMCPY3D_v2, CUDA_MEMSET_NODE_PARAMS,
+    CUDA_MEMSET_NODE_PARAMS_st, CUDA_MEMSET_NODE_PARAMS_v1,
     CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS, CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum,
     CUDA_POINTER_ATTRIBUTE_P2P_TOKENS, CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st,
-    CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1, CUDA_RESOURCE_DESC, CUDA_RESOURCE_DESC_st,
-    CUDA_RESOURCE_DESC_st_res, CUDA_RESOURCE_DESC_st_res_array,
+    CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1, CUDA_RESOURCE_DESC_st_res_array,
     CUDA_RESOURCE_DESC_st_res_linear, CUDA_RESOURCE_DESC_st_res_mipmap,
     CUDA_RESOURCE_DESC_st_res_pitch2D, CUDA_RESOURCE_DESC_st_res_reserved,
-    CUDA_RESOURCE_DESC_v1, CUDA_RESOURCE_VIEW_DESC, CUDA_RESOURCE_VIEW_DESC_st,
-    CUDA_RESOURCE_VIEW_DESC_v1, CUDA_TEXTURE_DESC, CUDA_TEXTURE_DESC_st,
-    CUDA_TEXTURE_DESC_v1, CUGPUDirectRDMAWritesOrdering,
-    CUGPUDirectRDMAWritesOrdering_enum, CUaccessPolicyWindow, CUaccessPolicyWindow_st,
-    CUaccessPolicyWindow_v1, CUaccessProperty, CUaccessProperty_enum, CUaddress_mode,
-    CUaddress_mode_enum, CUarray, CUarrayMapInfo, CUarrayMapInfo_st,
-    CUarrayMapInfo_st_memHandle, CUarrayMapInfo_st_resource,
-    CUarrayMapInfo_st_subresource, CUarrayMapInfo_st_subresource_miptail,
-    CUarrayMapInfo_st_subresource_sparseLevel, CUarrayMapInfo_v1,
+    CUDA_RESOURCE_VIEW_DESC, CUDA_RESOURCE_VIEW_DESC_st, CUDA_RESOURCE_VIEW_DESC_v1,
+    CUDA_TEXTURE_DESC, CUDA_TEXTURE_DESC_st, CUDA_TEXTURE_DESC_v1,
+    CUGPUDirectRDMAWritesOrdering, CUGPUDirectRDMAWritesOrdering_enum,
+    CUaccessPolicyWindow, CUaccessPolicyWindow_st, CUaccessPolicyWindow_v1,
+    CUaccessProperty, CUaccessProperty_enum, CUaddress_mode, CUaddress_mode_enum,
+    CUarray, CUarrayMapInfo_st_memHandle, CUarrayMapInfo_st_resource,
+    CUarrayMapInfo_st_subresource_miptail, CUarrayMapInfo_st_subresource_sparseLevel,
     CUarraySparseSubresourceType, CUarraySparseSubresourceType_enum,
     CUarray_cubemap_face, CUarray_cubemap_face_enum, CUarray_format, CUarray_format_enum,
     CUarray_st, CUclusterSchedulingPolicy, CUclusterSchedulingPolicy_enum, CUcomputemode,
@@ -68,11 +48,10 @@ pub use crate::revisions::driver::v11_8::types::{
     CUdriverProcAddress_flags_enum, CUevent, CUevent_flags, CUevent_flags_enum,
     CUevent_record_flags, CUevent_record_flags_enum, CUevent_sched_flags,
     CUevent_sched_flags_enum, CUevent_st, CUevent_wait_flags, CUevent_wait_flags_enum,
-    CUexecAffinityParam, CUexecAffinityParam_st, CUexecAffinityParam_st_param,
-    CUexecAffinityParam_v1, CUexecAffinitySmCount, CUexecAffinitySmCount_st,
-    CUexecAffinitySmCount_v1, CUexecAffinityType, CUexecAffinityType_enum,
-    CUextMemory_st, CUextSemaphore_st, CUexternalMemory, CUexternalMemoryHandleType,
-    CUexternalMemoryHandleType_enum, CUexternalSemaphore, CUexternalSemaphoreHandleType,
+    CUexecAffinitySmCount, CUexecAffinitySmCount_st, CUexecAffinitySmCount_v1,
+    CUexecAffinityType, CUexecAffinityType_enum, CUextMemory_st, CUextSemaphore_st,
+    CUexternalMemory, CUexternalMemoryHandleType, CUexternalMemoryHandleType_enum,
+    CUexternalSemaphore, CUexternalSemaphoreHandleType,
     CUexternalSemaphoreHandleType_enum, CUfilter_mode, CUfilter_mode_enum,
     CUflushGPUDirectRDMAWritesOptions, CUflushGPUDirectRDMAWritesOptions_enum,
     CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesScope_enum,
@@ -92,32 +71,29 @@ pub use crate::revisions::driver::v11_8::types::{
     CUjit_target_enum, CUkernelNodeAttrID, CUlaunchAttributeID, CUlaunchAttributeID_enum,
     CUlaunchAttributeValue_union_clusterDim,
     CUlaunchAttributeValue_union_programmaticEvent, CUlimit, CUlimit_enum, CUlinkState,
-    CUlinkState_st, CUmemAccessDesc, CUmemAccessDesc_st, CUmemAccessDesc_v1,
-    CUmemAccess_flags, CUmemAccess_flags_enum, CUmemAllocationCompType,
+    CUlinkState_st, CUmemAccess_flags, CUmemAccess_flags_enum, CUmemAllocationCompType,
     CUmemAllocationCompType_enum, CUmemAllocationGranularity_flags,
     CUmemAllocationGranularity_flags_enum, CUmemAllocationHandleType,
-    CUmemAllocationHandleType_enum, CUmemAllocationProp, CUmemAllocationProp_st,
-    CUmemAllocationProp_st_allocFlags, CUmemAllocationProp_v1, CUmemAllocationType,
-    CUmemAllocationType_enum, CUmemAttach_flags, CUmemAttach_flags_enum,
-    CUmemGenericAllocationHandle, CUmemGenericAllocationHandle_v1, CUmemHandleType,
-    CUmemHandleType_enum, CUmemLocation, CUmemLocationType, CUmemLocationType_enum,
-    CUmemLocation_st, CUmemLocation_v1, CUmemOperationType, CUmemOperationType_enum,
-    CUmemPoolHandle_st, CUmemPoolPtrExportData, CUmemPoolPtrExportData_st,
-    CUmemPoolPtrExportData_v1, CUmemPool_attribute, CUmemPool_attribute_enum,
-    CUmemRangeHandleType, CUmemRangeHandleType_enum, CUmem_advise, CUmem_advise_enum,
-    CUmem_range_attribute, CUmem_range_attribute_enum, CUmemoryPool, CUmemorytype,
-    CUmemorytype_enum, CUmipmappedArray, CUmipmappedArray_st, CUmod_st, CUmodule,
-    CUmoduleLoadingMode, CUmoduleLoadingMode_enum, CUoccupancyB2DSize, CUoccupancy_flags,
+    CUmemAllocationHandleType_enum, CUmemAllocationProp_st_allocFlags,
+    CUmemAllocationType, CUmemAllocationType_enum, CUmemAttach_flags,
+    CUmemAttach_flags_enum, CUmemGenericAllocationHandle,
+    CUmemGenericAllocationHandle_v1, CUmemHandleType, CUmemHandleType_enum,
+    CUmemLocation, CUmemLocationType, CUmemLocationType_enum, CUmemLocation_st,
+    CUmemLocation_v1, CUmemOperationType, CUmemOperationType_enum, CUmemPoolHandle_st,
+    CUmemPoolPtrExportData, CUmemPoolPtrExportData_st, CUmemPoolPtrExportData_v1,
+    CUmemPool_attribute, CUmemPool_attribute_enum, CUmemRangeHandleType,
+    CUmemRangeHandleType_enum, CUmem_advise, CUmem_advise_enum, CUmem_range_attribute,
+    CUmem_range_attribute_enum, CUmemoryPool, CUmemorytype, CUmemorytype_enum,
+    CUmipmappedArray, CUmipmappedArray_st, CUmod_st, CUmodule, CUmoduleLoadingMode,
+    CUmoduleLoadingMode_enum, CUoccupancyB2DSize, CUoccupancy_flags,
     CUoccupancy_flags_enum, CUoutput_mode, CUoutput_mode_enum, CUpointer_attribute,
     CUpointer_attribute_enum, CUresourceViewFormat, CUresourceViewFormat_enum,
     CUresourcetype, CUresourcetype_enum, CUresult, CUshared_carveout,
     CUshared_carveout_enum, CUsharedconfig, CUsharedconfig_enum, CUstream,
-    CUstreamAttrID, CUstreamBatchMemOpParams, CUstreamBatchMemOpParams_union,
-    CUstreamBatchMemOpParams_v1, CUstreamBatchMemOpType, CUstreamBatchMemOpType_enum,
+    CUstreamAttrID, CUstreamBatchMemOpType, CUstreamBatchMemOpType_enum,
     CUstreamCallback, CUstreamCaptureMode, CUstreamCaptureMode_enum,
     CUstreamCaptureStatus, CUstreamCaptureStatus_enum,
     CUstreamMemOpFlushRemoteWritesParams_st, CUstreamMemOpMemoryBarrierParams_st,
-    CUstreamMemOpWaitValueParams_st, CUstreamMemOpWriteValueParams_st,
     CUstreamMemoryBarrier_flags, CUstreamMemoryBarrier_flags_enum,
     CUstreamUpdateCaptureDependencies_flags,
     CUstreamUpdateCaptureDependencies_flags_enum, CUstreamWaitValue_flags,
@@ -130,6 +106,62 @@ pub use crate::revisions::driver::v11_8::types::{
     cl_context_flags, cl_context_flags_enum, cl_event_flags, cl_event_flags_enum,
     cudaError_enum, cuuint32_t, cuuint64_t,
 };
+pub use crate::revisions::driver::v11_8::types_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+    CUDA_ARRAY_SPARSE_PROPERTIES, CUDA_ARRAY_SPARSE_PROPERTIES_st,
+    CUDA_ARRAY_SPARSE_PROPERTIES_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::{
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st,
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::{
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st,
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::{
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st,
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::{
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st,
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params,
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::{
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st,
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st,
+    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+    CUDA_EXT_SEM_WAIT_NODE_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st,
+    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_RESOURCE_DESC_st::{
+    CUDA_RESOURCE_DESC, CUDA_RESOURCE_DESC_st, CUDA_RESOURCE_DESC_st_res,
+    CUDA_RESOURCE_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUarrayMapInfo_st::{
+    CUarrayMapInfo, CUarrayMapInfo_st, CUarrayMapInfo_st_subresource, CUarrayMapInfo_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUexecAffinityParam_st::{
+    CUexecAffinityParam, CUexecAffinityParam_st, CUexecAffinityParam_st_param,
+    CUexecAffinityParam_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUmemAccessDesc_st::{
+    CUmemAccessDesc, CUmemAccessDesc_st, CUmemAccessDesc_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUmemAllocationProp_st::{
+    CUmemAllocationProp, CUmemAllocationProp_st, CUmemAllocationProp_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUstreamBatchMemOpParams_union::{
+    CUstreamBatchMemOpParams, CUstreamBatchMemOpParams_union, CUstreamBatchMemOpParams_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWaitValueParams_st::CUstreamMemOpWaitValueParams_st;
+pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWriteValueParams_st::CUstreamMemOpWriteValueParams_st;
 pub use crate::revisions::driver::v11_8::constants::{
     CUDA_ARRAY3D_2DARRAY, CUDA_ARRAY3D_COLOR_ATTACHMENT, CUDA_ARRAY3D_CUBEMAP,
     CUDA_ARRAY3D_DEFERRED_MAPPING, CUDA_ARRAY3D_DEPTH_TEXTURE, CUDA_ARRAY3D_LAYERED,
@@ -512,50 +544,41 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuArray3DGetDescriptor as cuArray3DGetDescriptor_v2, cuArrayCreate,
     cuArrayCreate as cuArrayCreate_v2, cuArrayDestroy, cuArrayGetDescriptor,
     cuArrayGetDescriptor as cuArrayGetDescriptor_v2, cuArrayGetMemoryRequirements,
-    cuArrayGetPlane, cuArrayGetSparseProperties, cuCtxAttach, cuCtxCreate,
-    cuCtxCreate as cuCtxCreate_v2, cuCtxCreate_v3, cuCtxDestroy,
-    cuCtxDestroy as cuCtxDestroy_v2, cuCtxDetach, cuCtxDisablePeerAccess,
+    cuArrayGetPlane, cuCtxAttach, cuCtxCreate, cuCtxCreate as cuCtxCreate_v2,
+    cuCtxDestroy, cuCtxDestroy as cuCtxDestroy_v2, cuCtxDetach, cuCtxDisablePeerAccess,
     cuCtxEnablePeerAccess, cuCtxGetApiVersion, cuCtxGetCacheConfig, cuCtxGetCurrent,
-    cuCtxGetDevice, cuCtxGetExecAffinity, cuCtxGetFlags, cuCtxGetLimit,
-    cuCtxGetStreamPriorityRange, cuCtxPopCurrent, cuCtxPopCurrent as cuCtxPopCurrent_v2,
-    cuCtxPushCurrent, cuCtxPushCurrent as cuCtxPushCurrent_v2,
-    cuCtxResetPersistingL2Cache, cuCtxSetCacheConfig, cuCtxSetCurrent, cuCtxSetLimit,
-    cuCtxSynchronize, cuDestroyExternalMemory, cuDestroyExternalSemaphore,
-    cuDeviceCanAccessPeer, cuDeviceComputeCapability, cuDeviceGet, cuDeviceGetAttribute,
-    cuDeviceGetByPCIBusId, cuDeviceGetCount, cuDeviceGetDefaultMemPool,
-    cuDeviceGetExecAffinitySupport, cuDeviceGetGraphMemAttribute, cuDeviceGetLuid,
-    cuDeviceGetMemPool, cuDeviceGetName, cuDeviceGetNvSciSyncAttributes,
-    cuDeviceGetP2PAttribute, cuDeviceGetPCIBusId, cuDeviceGetProperties,
-    cuDeviceGetTexture1DLinearMaxWidth, cuDeviceGetUuid, cuDeviceGetUuid_v2,
-    cuDeviceGraphMemTrim, cuDevicePrimaryCtxGetState, cuDevicePrimaryCtxRelease,
-    cuDevicePrimaryCtxRelease as cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxReset,
-    cuDevicePrimaryCtxReset as cuDevicePrimaryCtxReset_v2, cuDevicePrimaryCtxRetain,
-    cuDevicePrimaryCtxSetFlags,
+    cuCtxGetDevice, cuCtxGetFlags, cuCtxGetLimit, cuCtxGetStreamPriorityRange,
+    cuCtxPopCurrent, cuCtxPopCurrent as cuCtxPopCurrent_v2, cuCtxPushCurrent,
+    cuCtxPushCurrent as cuCtxPushCurrent_v2, cuCtxResetPersistingL2Cache,
+    cuCtxSetCacheConfig, cuCtxSetCurrent, cuCtxSetLimit, cuCtxSynchronize,
+    cuDestroyExternalMemory, cuDestroyExternalSemaphore, cuDeviceCanAccessPeer,
+    cuDeviceComputeCapability, cuDeviceGet, cuDeviceGetAttribute, cuDeviceGetByPCIBusId,
+    cuDeviceGetCount, cuDeviceGetDefaultMemPool, cuDeviceGetExecAffinitySupport,
+    cuDeviceGetGraphMemAttribute, cuDeviceGetLuid, cuDeviceGetMemPool, cuDeviceGetName,
+    cuDeviceGetNvSciSyncAttributes, cuDeviceGetP2PAttribute, cuDeviceGetPCIBusId,
+    cuDeviceGetProperties, cuDeviceGetTexture1DLinearMaxWidth, cuDeviceGetUuid,
+    cuDeviceGetUuid_v2, cuDeviceGraphMemTrim, cuDevicePrimaryCtxGetState,
+    cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease as cuDevicePrimaryCtxRelease_v2,
+    cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset as cuDevicePrimaryCtxReset_v2,
+    cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxSetFlags,
     cuDevicePrimaryCtxSetFlags as cuDevicePrimaryCtxSetFlags_v2,
     cuDeviceSetGraphMemAttribute, cuDeviceSetMemPool, cuDeviceTotalMem,
     cuDeviceTotalMem as cuDeviceTotalMem_v2, cuDriverGetVersion, cuEventCreate,
     cuEventDestroy, cuEventDestroy as cuEventDestroy_v2, cuEventElapsedTime,
     cuEventQuery, cuEventRecord, cuEventRecordWithFlags, cuEventSynchronize,
-    cuExternalMemoryGetMappedBuffer, cuExternalMemoryGetMappedMipmappedArray,
-    cuFlushGPUDirectRDMAWrites, cuFuncGetAttribute, cuFuncGetModule, cuFuncSetAttribute,
-    cuFuncSetBlockShape, cuFuncSetCacheConfig, cuFuncSetSharedSize, cuGetErrorName,
-    cuGetErrorString, cuGetExportTable, cuGraphAddChildGraphNode, cuGraphAddDependencies,
-    cuGraphAddEmptyNode, cuGraphAddEventRecordNode, cuGraphAddEventWaitNode,
-    cuGraphAddExternalSemaphoresSignalNode, cuGraphAddExternalSemaphoresWaitNode,
-    cuGraphAddHostNode, cuGraphAddMemFreeNode, cuGraphAddMemcpyNode,
-    cuGraphAddMemsetNode, cuGraphChildGraphNodeGetGraph, cuGraphClone, cuGraphCreate,
-    cuGraphDebugDotPrint, cuGraphDestroy, cuGraphDestroyNode,
-    cuGraphEventRecordNodeGetEvent, cuGraphEventRecordNodeSetEvent,
-    cuGraphEventWaitNodeGetEvent, cuGraphEventWaitNodeSetEvent,
-    cuGraphExecChildGraphNodeSetParams, cuGraphExecDestroy,
+    cuExternalMemoryGetMappedBuffer, cuFlushGPUDirectRDMAWrites, cuFuncGetAttribute,
+    cuFuncGetModule, cuFuncSetAttribute, cuFuncSetBlockShape, cuFuncSetCacheConfig,
+    cuFuncSetSharedSize, cuGetErrorName, cuGetErrorString, cuGetExportTable,
+    cuGraphAddChildGraphNode, cuGraphAddDependencies, cuGraphAddEmptyNode,
+    cuGraphAddEventRecordNode, cuGraphAddEventWaitNode, cuGraphAddHostNode,
+    cuGraphAddMemFreeNode, cuGraphAddMemcpyNode, cuGraphAddMemsetNode,
+    cuGraphChildGraphNodeGetGraph, cuGraphClone, cuGraphCreate, cuGraphDebugDotPrint,
+    cuGraphDestroy, cuGraphDestroyNode, cuGraphEventRecordNodeGetEvent,
+    cuGraphEventRecordNodeSetEvent, cuGraphEventWaitNodeGetEvent,
+    cuGraphEventWaitNodeSetEvent, cuGraphExecChildGraphNodeSetParams, cuGraphExecDestroy,
     cuGraphExecEventRecordNodeSetEvent, cuGraphExecEventWaitNodeSetEvent,
-    cuGraphExecExternalSemaphoresSignalNodeSetParams,
-    cuGraphExecExternalSemaphoresWaitNodeSetParams, cuGraphExecHostNodeSetParams,
-    cuGraphExecMemcpyNodeSetParams, cuGraphExecMemsetNodeSetParams,
-    cuGraphExternalSemaphoresSignalNodeGetParams,
-    cuGraphExternalSemaphoresSignalNodeSetParams,
-    cuGraphExternalSemaphoresWaitNodeGetParams,
-    cuGraphExternalSemaphoresWaitNodeSetParams, cuGraphGetEdges, cuGraphGetNodes,
+    cuGraphExecHostNodeSetParams, cuGraphExecMemcpyNodeSetParams,
+    cuGraphExecMemsetNodeSetParams, cuGraphGetEdges, cuGraphGetNodes,
     cuGraphGetRootNodes, cuGraphHostNodeGetParams, cuGraphHostNodeSetParams,
     cuGraphKernelNodeCopyAttributes, cuGraphLaunch, cuGraphMemFreeNodeGetParams,
     cuGraphMemcpyNodeGetParams, cuGraphMemcpyNodeSetParams, cuGraphMemsetNodeGetParams,
@@ -568,9 +591,8 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuGraphicsResourceSetMapFlags,
     cuGraphicsResourceSetMapFlags as cuGraphicsResourceSetMapFlags_v2,
     cuGraphicsSubResourceGetMappedArray, cuGraphicsUnmapResources,
-    cuGraphicsUnregisterResource, cuImportExternalMemory, cuImportExternalSemaphore,
-    cuInit, cuIpcCloseMemHandle, cuIpcGetEventHandle, cuIpcGetMemHandle,
-    cuIpcOpenEventHandle, cuIpcOpenMemHandle,
+    cuGraphicsUnregisterResource, cuInit, cuIpcCloseMemHandle, cuIpcGetEventHandle,
+    cuIpcGetMemHandle, cuIpcOpenEventHandle, cuIpcOpenMemHandle,
     cuIpcOpenMemHandle as cuIpcOpenMemHandle_v2, cuLaunch, cuLaunchCooperativeKernel,
     cuLaunchCooperativeKernelMultiDevice, cuLaunchGrid, cuLaunchGridAsync,
     cuLaunchHostFunc, cuLaunchKernel, cuLinkAddData, cuLinkAddData as cuLinkAddData_v2,
@@ -579,24 +601,22 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuMemAddressReserve, cuMemAdvise, cuMemAlloc, cuMemAllocAsync,
     cuMemAllocFromPoolAsync, cuMemAllocHost, cuMemAllocHost as cuMemAllocHost_v2,
     cuMemAllocManaged, cuMemAllocPitch, cuMemAllocPitch as cuMemAllocPitch_v2,
-    cuMemAlloc as cuMemAlloc_v2, cuMemCreate, cuMemExportToShareableHandle, cuMemFree,
-    cuMemFreeAsync, cuMemFreeHost, cuMemFree as cuMemFree_v2, cuMemGetAccess,
-    cuMemGetAddressRange, cuMemGetAddressRange as cuMemGetAddressRange_v2,
-    cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
-    cuMemGetHandleForAddressRange, cuMemGetInfo, cuMemGetInfo as cuMemGetInfo_v2,
-    cuMemHostAlloc, cuMemHostGetDevicePointer,
-    cuMemHostGetDevicePointer as cuMemHostGetDevicePointer_v2, cuMemHostGetFlags,
-    cuMemHostRegister, cuMemHostRegister as cuMemHostRegister_v2, cuMemHostUnregister,
-    cuMemImportFromShareableHandle, cuMemMap, cuMemMapArrayAsync, cuMemPoolDestroy,
+    cuMemAlloc as cuMemAlloc_v2, cuMemExportToShareableHandle, cuMemFree, cuMemFreeAsync,
+    cuMemFreeHost, cuMemFree as cuMemFree_v2, cuMemGetAccess, cuMemGetAddressRange,
+    cuMemGetAddressRange as cuMemGetAddressRange_v2, cuMemGetHandleForAddressRange,
+    cuMemGetInfo, cuMemGetInfo as cuMemGetInfo_v2, cuMemHostAlloc,
+    cuMemHostGetDevicePointer, cuMemHostGetDevicePointer as cuMemHostGetDevicePointer_v2,
+    cuMemHostGetFlags, cuMemHostRegister, cuMemHostRegister as cuMemHostRegister_v2,
+    cuMemHostUnregister, cuMemImportFromShareableHandle, cuMemMap, cuMemPoolDestroy,
     cuMemPoolExportPointer, cuMemPoolExportToShareableHandle, cuMemPoolGetAccess,
     cuMemPoolGetAttribute, cuMemPoolImportFromShareableHandle, cuMemPoolImportPointer,
-    cuMemPoolSetAccess, cuMemPoolSetAttribute, cuMemPoolTrimTo, cuMemPrefetchAsync,
-    cuMemRangeGetAttribute, cuMemRangeGetAttributes, cuMemRelease,
-    cuMemRetainAllocationHandle, cuMemSetAccess, cuMemUnmap, cuMemcpy, cuMemcpy2D,
-    cuMemcpy2DAsync, cuMemcpy2DAsync as cuMemcpy2DAsync_v2, cuMemcpy2DUnaligned,
-    cuMemcpy2DUnaligned as cuMemcpy2DUnaligned_v2, cuMemcpy2D as cuMemcpy2D_v2,
-    cuMemcpy3D, cuMemcpy3DAsync, cuMemcpy3DAsync as cuMemcpy3DAsync_v2, cuMemcpy3DPeer,
-    cuMemcpy3DPeerAsync, cuMemcpy3D as cuMemcpy3D_v2, cuMemcpyAsync, cuMemcpyAtoA,
+    cuMemPoolSetAttribute, cuMemPoolTrimTo, cuMemPrefetchAsync, cuMemRangeGetAttribute,
+    cuMemRangeGetAttributes, cuMemRelease, cuMemRetainAllocationHandle, cuMemUnmap,
+    cuMemcpy, cuMemcpy2D, cuMemcpy2DAsync, cuMemcpy2DAsync as cuMemcpy2DAsync_v2,
+    cuMemcpy2DUnaligned, cuMemcpy2DUnaligned as cuMemcpy2DUnaligned_v2,
+    cuMemcpy2D as cuMemcpy2D_v2, cuMemcpy3D, cuMemcpy3DAsync,
+    cuMemcpy3DAsync as cuMemcpy3DAsync_v2, cuMemcpy3DPeer, cuMemcpy3DPeerAsync,
+    cuMemcpy3D as cuMemcpy3D_v2, cuMemcpyAsync, cuMemcpyAtoA,
     cuMemcpyAtoA as cuMemcpyAtoA_v2, cuMemcpyAtoD, cuMemcpyAtoD as cuMemcpyAtoD_v2,
     cuMemcpyAtoH, cuMemcpyAtoHAsync, cuMemcpyAtoHAsync as cuMemcpyAtoHAsync_v2,
     cuMemcpyAtoH as cuMemcpyAtoH_v2, cuMemcpyDtoA, cuMemcpyDtoA as cuMemcpyDtoA_v2,
@@ -613,38 +633,69 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuMemsetD2D8 as cuMemsetD2D8_v2, cuMemsetD32, cuMemsetD32Async,
     cuMemsetD32 as cuMemsetD32_v2, cuMemsetD8, cuMemsetD8Async,
     cuMemsetD8 as cuMemsetD8_v2, cuMipmappedArrayCreate, cuMipmappedArrayDestroy,
-    cuMipmappedArrayGetLevel, cuMipmappedArrayGetMemoryRequirements,
-    cuMipmappedArrayGetSparseProperties, cuModuleGetFunction, cuModuleGetGlobal,
-    cuModuleGetGlobal as cuModuleGetGlobal_v2, cuModuleGetLoadingMode, cuModuleLoad,
-    cuModuleLoadData, cuModuleLoadDataEx, cuModuleLoadFatBinary, cuModuleUnload,
-    cuOccupancyAvailableDynamicSMemPerBlock, cuOccupancyMaxActiveBlocksPerMultiprocessor,
+    cuMipmappedArrayGetLevel, cuMipmappedArrayGetMemoryRequirements, cuModuleGetFunction,
+    cuModuleGetGlobal, cuModuleGetGlobal as cuModuleGetGlobal_v2, cuModuleGetLoadingMode,
+    cuModuleLoad, cuModuleLoadData, cuModuleLoadDataEx, cuModuleLoadFatBinary,
+    cuModuleUnload, cuOccupancyAvailableDynamicSMemPerBlock,
+    cuOccupancyMaxActiveBlocksPerMultiprocessor,
     cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
     cuOccupancyMaxPotentialBlockSize, cuOccupancyMaxPotentialBlockSizeWithFlags,
     cuParamSetSize, cuParamSetTexRef, cuParamSetf, cuParamSeti, cuParamSetv,
     cuPointerGetAttribute, cuPointerGetAttributes, cuPointerSetAttribute,
-    cuProfilerInitialize, cuProfilerStart, cuProfilerStop,
-    cuSignalExternalSemaphoresAsync, cuStreamAddCallback, cuStreamAttachMemAsync,
-    cuStreamBeginCapture, cuStreamBeginCapture as cuStreamBeginCapture_v2,
-    cuStreamCopyAttributes, cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy,
+    cuProfilerInitialize, cuProfilerStart, cuProfilerStop, cuStreamAddCallback,
+    cuStreamAttachMemAsync, cuStreamBeginCapture,
+    cuStreamBeginCapture as cuStreamBeginCapture_v2, cuStreamCopyAttributes,
+    cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy,
     cuStreamDestroy as cuStreamDestroy_v2, cuStreamEndCapture, cuStreamGetCtx,
     cuStreamGetFlags, cuStreamGetPriority, cuStreamIsCapturing, cuStreamQuery,
     cuStreamSynchronize, cuStreamUpdateCaptureDependencies, cuStreamWaitEvent,
-    cuSurfObjectCreate, cuSurfObjectDestroy, cuSurfObjectGetResourceDesc,
-    cuSurfRefGetArray, cuSurfRefSetArray, cuTexObjectCreate, cuTexObjectDestroy,
-    cuTexObjectGetResourceDesc, cuTexObjectGetResourceViewDesc,
-    cuTexObjectGetTextureDesc, cuTexRefCreate, cuTexRefDestroy, cuTexRefGetAddress,
-    cuTexRefGetAddressMode, cuTexRefGetAddress as cuTexRefGetAddress_v2,
-    cuTexRefGetArray, cuTexRefGetBorderColor, cuTexRefGetFilterMode, cuTexRefGetFlags,
-    cuTexRefGetFormat, cuTexRefGetMaxAnisotropy, cuTexRefGetMipmapFilterMode,
-    cuTexRefGetMipmapLevelBias, cuTexRefGetMipmapLevelClamp, cuTexRefGetMipmappedArray,
-    cuTexRefSetAddress, cuTexRefSetAddress2D,
-    cuTexRefSetAddress2D as cuTexRefSetAddress2D_v3, cuTexRefSetAddressMode,
-    cuTexRefSetAddress as cuTexRefSetAddress_v2, cuTexRefSetArray,
-    cuTexRefSetBorderColor, cuTexRefSetFilterMode, cuTexRefSetFlags, cuTexRefSetFormat,
-    cuTexRefSetMaxAnisotropy, cuTexRefSetMipmapFilterMode, cuTexRefSetMipmapLevelBias,
-    cuTexRefSetMipmapLevelClamp, cuTexRefSetMipmappedArray,
+    cuSurfObjectDestroy, cuSurfRefGetArray, cuSurfRefSetArray, cuTexObjectDestroy,
+    cuTexObjectGetResourceViewDesc, cuTexObjectGetTextureDesc, cuTexRefCreate,
+    cuTexRefDestroy, cuTexRefGetAddress, cuTexRefGetAddressMode,
+    cuTexRefGetAddress as cuTexRefGetAddress_v2, cuTexRefGetArray,
+    cuTexRefGetBorderColor, cuTexRefGetFilterMode, cuTexRefGetFlags, cuTexRefGetFormat,
+    cuTexRefGetMaxAnisotropy, cuTexRefGetMipmapFilterMode, cuTexRefGetMipmapLevelBias,
+    cuTexRefGetMipmapLevelClamp, cuTexRefGetMipmappedArray, cuTexRefSetAddress,
+    cuTexRefSetAddress2D, cuTexRefSetAddress2D as cuTexRefSetAddress2D_v3,
+    cuTexRefSetAddressMode, cuTexRefSetAddress as cuTexRefSetAddress_v2,
+    cuTexRefSetArray, cuTexRefSetBorderColor, cuTexRefSetFilterMode, cuTexRefSetFlags,
+    cuTexRefSetFormat, cuTexRefSetMaxAnisotropy, cuTexRefSetMipmapFilterMode,
+    cuTexRefSetMipmapLevelBias, cuTexRefSetMipmapLevelClamp, cuTexRefSetMipmappedArray,
     cuThreadExchangeStreamCaptureMode, cuUserObjectCreate, cuUserObjectRelease,
-    cuUserObjectRetain, cuWaitExternalSemaphoresAsync,
+    cuUserObjectRetain,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+    cuArrayGetSparseProperties, cuMipmappedArrayGetSparseProperties,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::cuImportExternalMemory;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::cuExternalMemoryGetMappedMipmappedArray;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::cuImportExternalSemaphore;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::cuSignalExternalSemaphoresAsync;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::cuWaitExternalSemaphoresAsync;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+    cuGraphAddExternalSemaphoresSignalNode,
+    cuGraphExecExternalSemaphoresSignalNodeSetParams,
+    cuGraphExternalSemaphoresSignalNodeGetParams,
+    cuGraphExternalSemaphoresSignalNodeSetParams,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+    cuGraphAddExternalSemaphoresWaitNode, cuGraphExecExternalSemaphoresWaitNodeSetParams,
+    cuGraphExternalSemaphoresWaitNodeGetParams,
+    cuGraphExternalSemaphoresWaitNodeSetParams,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_RESOURCE_DESC_st::{
+    cuSurfObjectCreate, cuSurfObjectGetResourceDesc, cuTexObjectCreate,
+    cuTexObjectGetResourceDesc,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::cuMemMapArrayAsync;
+pub use crate::revisions::driver::v11_8::functions_of_CUexecAffinityParam_st::{
+    cuCtxCreate_v3, cuCtxGetExecAffinity,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUmemAccessDesc_st::{
+    cuMemPoolSetAccess, cuMemSetAccess,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUmemAllocationProp_st::{
+    cuMemCreate, cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
 };
 pub use crate::revisions::driver::v12_0::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_GRAPH_INSTANTIATE_PARAMS_st,
@@ -713,14 +764,16 @@ pub use crate::revisions::driver::v12_0::functions::{
     cuKernelGetFunction, cuKernelSetAttribute, cuKernelSetCacheConfig,
     cuLibraryGetGlobal, cuLibraryGetKernel, cuLibraryGetManaged, cuLibraryGetModule,
     cuLibraryGetUnifiedFunction, cuLibraryLoadData, cuLibraryLoadFromFile,
-    cuLibraryUnload, cuModuleGetSurfRef, cuModuleGetTexRef, cuStreamBatchMemOp,
-    cuStreamBatchMemOp as cuStreamBatchMemOp_v2, cuStreamGetCaptureInfo,
+    cuLibraryUnload, cuModuleGetSurfRef, cuModuleGetTexRef, cuStreamGetCaptureInfo,
     cuStreamGetCaptureInfo as cuStreamGetCaptureInfo_v2, cuStreamGetId,
     cuStreamWaitValue32, cuStreamWaitValue32 as cuStreamWaitValue32_v2,
     cuStreamWaitValue64, cuStreamWaitValue64 as cuStreamWaitValue64_v2,
     cuStreamWriteValue32, cuStreamWriteValue32 as cuStreamWriteValue32_v2,
     cuStreamWriteValue64, cuStreamWriteValue64 as cuStreamWriteValue64_v2,
     cuTensorMapEncodeIm2col, cuTensorMapEncodeTiled, cuTensorMapReplaceAddress,
+};
+pub use crate::revisions::driver::v12_0::functions_of_CUstreamBatchMemOpParams_union::{
+    cuStreamBatchMemOp, cuStreamBatchMemOp as cuStreamBatchMemOp_v2,
 };
 pub use crate::revisions::driver::v12_1::types::{
     CUcoredumpSettings, CUcoredumpSettings_enum, CUmulticastGranularity_flags,
@@ -742,18 +795,29 @@ pub use crate::revisions::driver::v12_1::functions::{
     cuMulticastGetGranularity, cuMulticastUnbind,
 };
 pub use crate::revisions::driver::v12_2::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1,
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, CUDA_CHILD_GRAPH_NODE_PARAMS,
-    CUDA_CHILD_GRAPH_NODE_PARAMS_st, CUDA_EVENT_RECORD_NODE_PARAMS,
-    CUDA_EVENT_RECORD_NODE_PARAMS_st, CUDA_EVENT_WAIT_NODE_PARAMS,
-    CUDA_EVENT_WAIT_NODE_PARAMS_st, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, CUDA_HOST_NODE_PARAMS_v2,
-    CUDA_HOST_NODE_PARAMS_v2_st, CUDA_KERNEL_NODE_PARAMS_v3,
-    CUDA_KERNEL_NODE_PARAMS_v3_st, CUDA_MEMCPY_NODE_PARAMS, CUDA_MEMCPY_NODE_PARAMS_st,
-    CUDA_MEMSET_NODE_PARAMS_v2, CUDA_MEMSET_NODE_PARAMS_v2_st, CUDA_MEM_FREE_NODE_PARAMS,
+    CUDA_CHILD_GRAPH_NODE_PARAMS, CUDA_CHILD_GRAPH_NODE_PARAMS_st,
+    CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_RECORD_NODE_PARAMS_st,
+    CUDA_EVENT_WAIT_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS_st,
+    CUDA_HOST_NODE_PARAMS_v2, CUDA_HOST_NODE_PARAMS_v2_st, CUDA_KERNEL_NODE_PARAMS_v3,
+    CUDA_KERNEL_NODE_PARAMS_v3_st, CUDA_MEMSET_NODE_PARAMS_v2,
+    CUDA_MEMSET_NODE_PARAMS_v2_st, CUDA_MEM_FREE_NODE_PARAMS,
     CUDA_MEM_FREE_NODE_PARAMS_st, CUdeviceNumaConfig, CUdeviceNumaConfig_enum,
+};
+pub use crate::revisions::driver::v12_2::types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::{
+    CUDA_BATCH_MEM_OP_NODE_PARAMS, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1,
+    CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st,
+};
+pub use crate::revisions::driver::v12_2::types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st::{
+    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v12_2::types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st::{
+    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v12_2::types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st::{
+    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2, CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v12_2::types_of_CUDA_MEMCPY_NODE_PARAMS_st::{
+    CUDA_MEMCPY_NODE_PARAMS, CUDA_MEMCPY_NODE_PARAMS_st,
 };
 pub use crate::revisions::driver::v12_2::constants::{
     CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, CU_DEVICE_ATTRIBUTE_NUMA_CONFIG,
@@ -766,9 +830,11 @@ pub use crate::revisions::driver::v12_2::constants::{
     CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE,
 };
 pub use crate::revisions::driver::v12_2::functions::{
+    cuMemAdvise_v2, cuMemPrefetchAsync_v2,
+};
+pub use crate::revisions::driver::v12_2::functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::{
     cuGraphAddBatchMemOpNode, cuGraphBatchMemOpNodeGetParams,
-    cuGraphBatchMemOpNodeSetParams, cuGraphExecBatchMemOpNodeSetParams, cuMemAdvise_v2,
-    cuMemPrefetchAsync_v2,
+    cuGraphBatchMemOpNodeSetParams, cuGraphExecBatchMemOpNodeSetParams,
 };
 pub use crate::revisions::driver::v12_3::types::{
     CUDA_CONDITIONAL_NODE_PARAMS, CUgraphConditionalHandle, CUgraphConditionalNodeType,
@@ -794,14 +860,20 @@ pub use crate::revisions::driver::v12_3::functions::{
     cuStreamGetCaptureInfo_v3, cuStreamUpdateCaptureDependencies_v2,
 };
 pub use crate::revisions::driver::v12_4::types::{
-    CUasyncCallback, CUasyncCallbackEntry_st, CUasyncCallbackHandle,
-    CUasyncNotificationInfo, CUasyncNotificationInfo_st, CUasyncNotificationInfo_st_info,
+    CUasyncCallbackEntry_st, CUasyncCallbackHandle,
     CUasyncNotificationInfo_st_info_overBudget, CUasyncNotificationType,
-    CUasyncNotificationType_enum, CUdevResource, CUdevResourceDesc, CUdevResourceDesc_st,
-    CUdevResourceType, CUdevResource_st, CUdevResource_v1, CUdevSmResource,
-    CUdevSmResource_st, CUfunctionLoadingState, CUfunctionLoadingState_enum,
-    CUgraphDeviceNode, CUgraphDeviceUpdatableNode_st, CUgreenCtx, CUgreenCtxCreate_flags,
-    CUgreenCtx_st, CUlaunchAttributeValue_union_deviceUpdatableKernelNode,
+    CUasyncNotificationType_enum, CUdevResourceDesc, CUdevResourceDesc_st,
+    CUdevResourceType, CUdevSmResource, CUdevSmResource_st, CUfunctionLoadingState,
+    CUfunctionLoadingState_enum, CUgraphDeviceNode, CUgraphDeviceUpdatableNode_st,
+    CUgreenCtx, CUgreenCtxCreate_flags, CUgreenCtx_st,
+    CUlaunchAttributeValue_union_deviceUpdatableKernelNode,
+};
+pub use crate::revisions::driver::v12_4::types_of_CUasyncNotificationInfo_st::{
+    CUasyncCallback, CUasyncNotificationInfo, CUasyncNotificationInfo_st,
+    CUasyncNotificationInfo_st_info,
+};
+pub use crate::revisions::driver::v12_4::types_of_CUdevResource_st::{
+    CUdevResource, CUdevResource_st, CUdevResource_v1,
 };
 pub use crate::revisions::driver::v12_4::constants::{
     CUDA_ERROR_FUNCTION_NOT_LOADED, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
@@ -815,22 +887,34 @@ pub use crate::revisions::driver::v12_4::constants::{
     RESOURCE_ABI_VERSION,
 };
 pub use crate::revisions::driver::v12_4::functions::{
-    cuCtxFromGreenCtx, cuCtxGetDevResource, cuCtxGetSharedMemConfig,
-    cuCtxSetSharedMemConfig, cuDevResourceGenerateDesc, cuDevSmResourceSplitByCount,
-    cuDeviceGetDevResource, cuDeviceRegisterAsyncNotification,
+    cuCtxFromGreenCtx, cuCtxGetSharedMemConfig, cuCtxSetSharedMemConfig,
     cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded, cuFuncLoad,
-    cuFuncSetSharedMemConfig, cuGreenCtxCreate, cuGreenCtxDestroy,
-    cuGreenCtxGetDevResource, cuGreenCtxRecordEvent, cuGreenCtxWaitEvent,
-    cuKernelGetParamInfo, cuLibraryEnumerateKernels, cuLibraryGetKernelCount,
-    cuModuleEnumerateFunctions, cuModuleGetFunctionCount, cuStreamGetGreenCtx,
+    cuFuncSetSharedMemConfig, cuGreenCtxCreate, cuGreenCtxDestroy, cuGreenCtxRecordEvent,
+    cuGreenCtxWaitEvent, cuKernelGetParamInfo, cuLibraryEnumerateKernels,
+    cuLibraryGetKernelCount, cuModuleEnumerateFunctions, cuModuleGetFunctionCount,
+    cuStreamGetGreenCtx,
+};
+pub use crate::revisions::driver::v12_4::functions_of_CUasyncNotificationInfo_st::cuDeviceRegisterAsyncNotification;
+pub use crate::revisions::driver::v12_4::functions_of_CUdevResource_st::{
+    cuCtxGetDevResource, cuDevResourceGenerateDesc, cuDevSmResourceSplitByCount,
+    cuDeviceGetDevResource, cuGreenCtxGetDevResource,
 };
 pub use crate::revisions::driver::v12_5::types::{
     CUCoredumpGenerationFlags, CUcigDataType, CUcigDataType_enum, CUctxCigParam,
-    CUctxCigParam_st, CUctxCreateParams, CUctxCreateParams_st,
-    CUdevSmResourceSplit_flags, CUkernelNodeAttrValue, CUkernelNodeAttrValue_v1,
-    CUlaunchAttribute, CUlaunchAttributeValue, CUlaunchAttributeValue_union,
-    CUlaunchAttribute_st, CUlaunchConfig, CUlaunchConfig_st, CUstreamAttrValue,
-    CUstreamAttrValue_v1,
+    CUctxCigParam_st, CUdevSmResourceSplit_flags,
+};
+pub use crate::revisions::driver::v12_5::types_of_CUctxCreateParams_st::{
+    CUctxCreateParams, CUctxCreateParams_st,
+};
+pub use crate::revisions::driver::v12_5::types_of_CUlaunchAttributeValue_union::{
+    CUkernelNodeAttrValue, CUkernelNodeAttrValue_v1, CUlaunchAttributeValue,
+    CUlaunchAttributeValue_union, CUstreamAttrValue, CUstreamAttrValue_v1,
+};
+pub use crate::revisions::driver::v12_5::types_of_CUlaunchAttribute_st::{
+    CUlaunchAttribute, CUlaunchAttribute_st,
+};
+pub use crate::revisions::driver::v12_5::types_of_CUlaunchConfig_st::{
+    CUlaunchConfig, CUlaunchConfig_st,
 };
 pub use crate::revisions::driver::v12_5::constants::{
     CIG_DATA_TYPE_D3D12_COMMAND_QUEUE, CUDA_ARRAY3D_VIDEO_ENCODE_DECODE,
@@ -849,24 +933,40 @@ pub use crate::revisions::driver::v12_5::constants::{
     CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED, CU_LIMIT_MAX, CU_LIMIT_SHMEM_SIZE,
 };
 pub use crate::revisions::driver::v12_5::functions::{
-    cuCtxCreate_v4, cuCtxRecordEvent, cuCtxWaitEvent, cuGraphKernelNodeGetAttribute,
-    cuGraphKernelNodeSetAttribute, cuGreenCtxStreamCreate, cuKernelGetLibrary,
-    cuLaunchKernelEx, cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialClusterSize,
-    cuStreamGetAttribute, cuStreamGetCtx_v2, cuStreamSetAttribute,
+    cuCtxRecordEvent, cuCtxWaitEvent, cuGreenCtxStreamCreate, cuKernelGetLibrary,
+    cuStreamGetCtx_v2,
 };
-pub use crate::revisions::driver::v12_6::types::{
+pub use crate::revisions::driver::v12_5::functions_of_CUctxCreateParams_st::cuCtxCreate_v4;
+pub use crate::revisions::driver::v12_5::functions_of_CUlaunchAttributeValue_union::{
+    cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute, cuStreamGetAttribute,
+    cuStreamSetAttribute,
+};
+pub use crate::revisions::driver::v12_5::functions_of_CUlaunchConfig_st::{
+    cuLaunchKernelEx, cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialClusterSize,
+};
+pub use crate::revisions::driver::v12_6::types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::{
     CUDA_MEM_ALLOC_NODE_PARAMS, CUDA_MEM_ALLOC_NODE_PARAMS_v1,
-    CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, CUDA_MEM_ALLOC_NODE_PARAMS_v2,
-    CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, CUgraphNodeParams, CUgraphNodeParams_st,
+    CUDA_MEM_ALLOC_NODE_PARAMS_v1_st,
+};
+pub use crate::revisions::driver::v12_6::types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st::{
+    CUDA_MEM_ALLOC_NODE_PARAMS_v2, CUDA_MEM_ALLOC_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v12_6::types_of_CUgraphNodeParams_st::{
+    CUgraphNodeParams, CUgraphNodeParams_st,
+};
+pub use crate::revisions::driver::v12_6::types_of_CUmemPoolProps_st::{
     CUmemPoolProps, CUmemPoolProps_st, CUmemPoolProps_v1,
 };
 pub use crate::revisions::driver::v12_6::constants::{
     CUDA_VERSION, CU_COREDUMP_LIGHTWEIGHT_FLAGS, CU_COREDUMP_SKIP_CONSTBANK_MEMORY,
 };
-pub use crate::revisions::driver::v12_6::functions::{
-    cuGraphAddMemAllocNode, cuGraphAddNode, cuGraphAddNode_v2, cuGraphExecNodeSetParams,
-    cuGraphMemAllocNodeGetParams, cuGraphNodeSetParams, cuMemPoolCreate,
+pub use crate::revisions::driver::v12_6::functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::{
+    cuGraphAddMemAllocNode, cuGraphMemAllocNodeGetParams,
 };
+pub use crate::revisions::driver::v12_6::functions_of_CUgraphNodeParams_st::{
+    cuGraphAddNode, cuGraphAddNode_v2, cuGraphExecNodeSetParams, cuGraphNodeSetParams,
+};
+pub use crate::revisions::driver::v12_6::functions_of_CUmemPoolProps_st::cuMemPoolCreate;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
@@ -886,8 +986,7 @@ pub mod per_thread {
         cuLaunchKernel_ptsz, cuMemAllocAsync_ptsz as cuMemAllocAsync,
         cuMemAllocAsync_ptsz, cuMemAllocFromPoolAsync_ptsz as cuMemAllocFromPoolAsync,
         cuMemAllocFromPoolAsync_ptsz, cuMemFreeAsync_ptsz as cuMemFreeAsync,
-        cuMemFreeAsync_ptsz, cuMemMapArrayAsync_ptsz as cuMemMapArrayAsync,
-        cuMemMapArrayAsync_ptsz, cuMemPrefetchAsync_ptsz as cuMemPrefetchAsync,
+        cuMemFreeAsync_ptsz, cuMemPrefetchAsync_ptsz as cuMemPrefetchAsync,
         cuMemPrefetchAsync_ptsz, cuMemcpy_ptds as cuMemcpy,
         cuMemcpy2D_v2_ptds as cuMemcpy2D, cuMemcpy2DAsync_v2_ptsz as cuMemcpy2DAsync,
         cuMemcpy2DAsync_v2_ptsz, cuMemcpy2DUnaligned_v2_ptds as cuMemcpy2DUnaligned,
@@ -923,11 +1022,8 @@ pub mod per_thread {
         cuMemsetD32Async_ptsz as cuMemsetD32Async, cuMemsetD32Async_ptsz,
         cuMemsetD32_v2_ptds, cuMemsetD8_v2_ptds as cuMemsetD8,
         cuMemsetD8Async_ptsz as cuMemsetD8Async, cuMemsetD8Async_ptsz,
-        cuMemsetD8_v2_ptds,
-        cuSignalExternalSemaphoresAsync_ptsz as cuSignalExternalSemaphoresAsync,
-        cuSignalExternalSemaphoresAsync_ptsz,
-        cuStreamAddCallback_ptsz as cuStreamAddCallback, cuStreamAddCallback_ptsz,
-        cuStreamAttachMemAsync_ptsz as cuStreamAttachMemAsync,
+        cuMemsetD8_v2_ptds, cuStreamAddCallback_ptsz as cuStreamAddCallback,
+        cuStreamAddCallback_ptsz, cuStreamAttachMemAsync_ptsz as cuStreamAttachMemAsync,
         cuStreamAttachMemAsync_ptsz,
         cuStreamBeginCapture_v2_ptsz as cuStreamBeginCapture,
         cuStreamBeginCapture_v2_ptsz,
@@ -943,13 +1039,21 @@ pub mod per_thread {
         cuStreamUpdateCaptureDependencies_ptsz as cuStreamUpdateCaptureDependencies,
         cuStreamUpdateCaptureDependencies_ptsz,
         cuStreamWaitEvent_ptsz as cuStreamWaitEvent, cuStreamWaitEvent_ptsz,
+    };
+    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::{
+        cuSignalExternalSemaphoresAsync_ptsz as cuSignalExternalSemaphoresAsync,
+        cuSignalExternalSemaphoresAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::{
         cuWaitExternalSemaphoresAsync_ptsz as cuWaitExternalSemaphoresAsync,
         cuWaitExternalSemaphoresAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::{
+        cuMemMapArrayAsync_ptsz as cuMemMapArrayAsync, cuMemMapArrayAsync_ptsz,
     };
     pub use crate::revisions::driver::v12_0::functions::{
         cuGraphInstantiateWithParams_ptsz as cuGraphInstantiateWithParams,
         cuGraphInstantiateWithParams_ptsz,
-        cuStreamBatchMemOp_v2_ptsz as cuStreamBatchMemOp, cuStreamBatchMemOp_v2_ptsz,
         cuStreamGetCaptureInfo_v2_ptsz as cuStreamGetCaptureInfo,
         cuStreamGetCaptureInfo_v2_ptsz, cuStreamGetId_ptsz as cuStreamGetId,
         cuStreamGetId_ptsz, cuStreamWaitValue32_v2_ptsz as cuStreamWaitValue32,
@@ -959,6 +1063,9 @@ pub mod per_thread {
         cuStreamWriteValue32_v2_ptsz,
         cuStreamWriteValue64_v2_ptsz as cuStreamWriteValue64,
         cuStreamWriteValue64_v2_ptsz,
+    };
+    pub use crate::revisions::driver::v12_0::functions_of_CUstreamBatchMemOpParams_union::{
+        cuStreamBatchMemOp_v2_ptsz as cuStreamBatchMemOp, cuStreamBatchMemOp_v2_ptsz,
     };
     pub use crate::revisions::driver::v12_2::functions::{
         cuMemPrefetchAsync_v2_ptsz as cuMemPrefetchAsync_v2, cuMemPrefetchAsync_v2_ptsz,
@@ -972,9 +1079,13 @@ pub mod per_thread {
         cuStreamUpdateCaptureDependencies_v2_ptsz,
     };
     pub use crate::revisions::driver::v12_5::functions::{
-        cuLaunchKernelEx_ptsz as cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
-        cuStreamGetAttribute_ptsz as cuStreamGetAttribute, cuStreamGetAttribute_ptsz,
         cuStreamGetCtx_v2_ptsz as cuStreamGetCtx_v2, cuStreamGetCtx_v2_ptsz,
+    };
+    pub use crate::revisions::driver::v12_5::functions_of_CUlaunchAttributeValue_union::{
+        cuStreamGetAttribute_ptsz as cuStreamGetAttribute, cuStreamGetAttribute_ptsz,
         cuStreamSetAttribute_ptsz as cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
+    };
+    pub use crate::revisions::driver::v12_5::functions_of_CUlaunchConfig_st::{
+        cuLaunchKernelEx_ptsz as cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
     };
 }

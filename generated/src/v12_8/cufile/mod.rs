@@ -8,26 +8,30 @@ pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
 pub use crate::revisions::cufile::v12_6::wrappers::{
-    batch_io_cancel, batch_io_destroy, batch_io_setup, batch_io_submit, buf_deregister,
-    buf_register, driver_close, driver_get_properties, driver_open,
-    driver_set_max_cache_size, driver_set_max_direct_io_size,
+    batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
+    driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
-    handle_register, read_async, stream_deregister, stream_register, use_count,
-    write_async,
+    read_async, stream_deregister, stream_register, use_count, write_async,
 };
+pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDescr_t::handle_register;
+pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDrvProps::driver_get_properties;
+pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileIOParams::batch_io_submit;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
+#[inline]
 pub fn loaded_version() -> Result<crate::Version> {
     LIBRARY.version()
 }
 
 /// The file that the library was loaded from. Loads it if need be.
+#[inline]
 pub fn loaded_path() -> Result<std::path::PathBuf> {
     LIBRARY.path()
 }
 
 /// Whether the C function of this name can be called with the library on this machine.
+#[inline]
 pub fn is_available(function: &str) -> bool {
     const RENAMES: &[&str] = &["cuFileDriverClose=cuFileDriverClose_v2"];
     LIBRARY.offers(crate::support::symbol_of(function, RENAMES), "12.8")
@@ -38,11 +42,13 @@ pub fn is_available(function: &str) -> bool {
 /// # Safety
 ///
 /// Every struct of the loaded library has the layout that it has in `like`.
+#[inline]
 pub unsafe fn assume_compatible(like: &str) -> Result<()> {
     unsafe { LIBRARY.assume_compatible(like) }
 }
 
 /// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
+#[inline]
 pub fn has_field(record: &str, field: &str) -> Result<bool> {
     LIBRARY.has_field(record, field)
 }
@@ -81,38 +87,7 @@ pub use request::*;
 #[allow(clippy::duplicate_mod)]
 mod write;
 pub use write::*;
-use crate::revisions::cufile::v12_6::types::CUfileError_t;
-#[allow(dead_code)]
-#[inline]
-fn check(function: &'static str, status: CUfileError_t) -> crate::Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
-    }
-}
-
 #[allow(unused_imports)]
-mod symbols {
-    pub(super) use crate::revisions::cufile::v12_6::functions::symbols::{
-        cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
-        cuFileBatchIOSetUp, cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister,
-        cuFileDriverClose, cuFileDriverGetProperties, cuFileDriverOpen,
-        cuFileDriverSetMaxCacheSize, cuFileDriverSetMaxDirectIOSize,
-        cuFileDriverSetMaxPinnedMemSize, cuFileDriverSetPollMode, cuFileGetVersion,
-        cuFileHandleDeregister, cuFileHandleRegister, cuFileRead, cuFileReadAsync,
-        cuFileStreamDeregister, cuFileStreamRegister, cuFileUseCount, cuFileWrite,
-        cuFileWriteAsync,
-    };
-}
+use crate::revisions::cufile::v12_6::status::check;
+#[allow(unused_imports)]
+use crate::revisions::cufile::v12_6::symbols::symbols as symbols;

@@ -6,15 +6,23 @@
 //! a failure value. Callers of each must keep to what the C function asks.
 
 pub use crate::revisions::cufile::v12_6::types::{
-    CUFILEStatus_enum, CUfileBatchHandle_t, CUfileBatchMode_t, CUfileDescr_t,
-    CUfileDescr_t_handle, CUfileDriverControlFlags, CUfileDriverControlFlags_t,
-    CUfileDriverStatusFlags, CUfileDriverStatusFlags_t, CUfileDrvProps,
-    CUfileDrvProps_nvfs, CUfileDrvProps_t, CUfileError, CUfileError_t, CUfileFSOps,
-    CUfileFSOps_t, CUfileFeatureFlags, CUfileFeatureFlags_t, CUfileFileHandleType,
-    CUfileHandle_t, CUfileIOEvents, CUfileIOEvents_t, CUfileIOParams, CUfileIOParams_t,
-    CUfileIOParams_u, CUfileIOParams_u_batch, CUfileOpError, CUfileOpcode,
-    CUfileOpcode_t, CUfileStatus_t, cufileBatchMode, cufileRDMAInfo, cufileRDMAInfo_t,
-    loff_t, off_t, sa_family_t, sockaddr, sockaddr_t, time_t, timespec,
+    CUFILEStatus_enum, CUfileBatchHandle_t, CUfileBatchMode_t, CUfileDescr_t_handle,
+    CUfileDriverControlFlags, CUfileDriverControlFlags_t, CUfileDriverStatusFlags,
+    CUfileDriverStatusFlags_t, CUfileDrvProps_nvfs, CUfileError, CUfileError_t,
+    CUfileFeatureFlags, CUfileFeatureFlags_t, CUfileFileHandleType, CUfileHandle_t,
+    CUfileIOEvents, CUfileIOEvents_t, CUfileIOParams_u_batch, CUfileOpError,
+    CUfileOpcode, CUfileOpcode_t, CUfileStatus_t, cufileBatchMode, cufileRDMAInfo,
+    cufileRDMAInfo_t, loff_t, off_t, sa_family_t, sockaddr, sockaddr_t, time_t, timespec,
+};
+pub use crate::revisions::cufile::v12_6::types_of_CUfileDescr_t::CUfileDescr_t;
+pub use crate::revisions::cufile::v12_6::types_of_CUfileDrvProps::{
+    CUfileDrvProps, CUfileDrvProps_t,
+};
+pub use crate::revisions::cufile::v12_6::types_of_CUfileFSOps::{
+    CUfileFSOps, CUfileFSOps_t,
+};
+pub use crate::revisions::cufile::v12_6::types_of_CUfileIOParams::{
+    CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u,
 };
 pub use crate::revisions::cufile::v12_6::constants::{
     CUFILEOP_BASE_ERR, CUFILE_BATCH, CUFILE_CANCELED, CUFILE_COMPLETE, CUFILE_FAILED,
@@ -47,14 +55,16 @@ pub use crate::revisions::cufile::v12_6::constants::{
 };
 pub use crate::revisions::cufile::v12_6::functions::{
     cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
-    cuFileBatchIOSetUp, cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister,
-    cuFileDriverClose, cuFileDriverClose as cuFileDriverClose_v2,
-    cuFileDriverGetProperties, cuFileDriverOpen, cuFileDriverSetMaxCacheSize,
-    cuFileDriverSetMaxDirectIOSize, cuFileDriverSetMaxPinnedMemSize,
-    cuFileDriverSetPollMode, cuFileGetVersion, cuFileHandleDeregister,
-    cuFileHandleRegister, cuFileRead, cuFileReadAsync, cuFileStreamDeregister,
+    cuFileBatchIOSetUp, cuFileBufDeregister, cuFileBufRegister, cuFileDriverClose,
+    cuFileDriverClose as cuFileDriverClose_v2, cuFileDriverOpen,
+    cuFileDriverSetMaxCacheSize, cuFileDriverSetMaxDirectIOSize,
+    cuFileDriverSetMaxPinnedMemSize, cuFileDriverSetPollMode, cuFileGetVersion,
+    cuFileHandleDeregister, cuFileRead, cuFileReadAsync, cuFileStreamDeregister,
     cuFileStreamRegister, cuFileUseCount, cuFileWrite, cuFileWriteAsync,
 };
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::cuFileHandleRegister;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::cuFileDriverGetProperties;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::cuFileBatchIOSubmit;
 pub use crate::revisions::cufile::v12_8::constants::CU_FILE_NVME_P2P_SUPPORTED;
 pub use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
@@ -86,8 +96,16 @@ pub use crate::revisions::cufile::v12_9::functions::{
 };
 pub use crate::revisions::cufile::v13_0::types::{
     CUFileArrayConfigParameter_t, CUfileOpCounter, CUfileOpCounter_t, CUfilePerGpuStats,
-    CUfilePerGpuStats_t, CUfileStatsLevel1, CUfileStatsLevel1_t, CUfileStatsLevel2,
-    CUfileStatsLevel2_t, CUfileStatsLevel3, CUfileStatsLevel3_t,
+    CUfilePerGpuStats_t,
+};
+pub use crate::revisions::cufile::v13_0::types_of_CUfileStatsLevel1::{
+    CUfileStatsLevel1, CUfileStatsLevel1_t,
+};
+pub use crate::revisions::cufile::v13_0::types_of_CUfileStatsLevel2::{
+    CUfileStatsLevel2, CUfileStatsLevel2_t,
+};
+pub use crate::revisions::cufile::v13_0::types_of_CUfileStatsLevel3::{
+    CUfileStatsLevel3, CUfileStatsLevel3_t,
 };
 pub use crate::revisions::cufile::v13_0::constants::{
     CUFILE_GPU_UUID_LEN, CUFILE_PARAM_POSIX_POOL_SLAB_COUNT,
@@ -100,10 +118,13 @@ pub use crate::revisions::cufile::v13_0::constants::{
 };
 pub use crate::revisions::cufile::v13_0::functions::{
     cuFileGetBARSizeInKB, cuFileGetParameterMinMaxValue,
-    cuFileGetParameterPosixPoolSlabArray, cuFileGetStatsL1, cuFileGetStatsL2,
-    cuFileGetStatsL3, cuFileGetStatsLevel, cuFileSetParameterPosixPoolSlabArray,
-    cuFileSetStatsLevel, cuFileStatsReset, cuFileStatsStart, cuFileStatsStop,
+    cuFileGetParameterPosixPoolSlabArray, cuFileGetStatsLevel,
+    cuFileSetParameterPosixPoolSlabArray, cuFileSetStatsLevel, cuFileStatsReset,
+    cuFileStatsStart, cuFileStatsStop,
 };
+pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel1::cuFileGetStatsL1;
+pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel2::cuFileGetStatsL2;
+pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel3::cuFileGetStatsL3;
 pub use crate::revisions::driver::v11_8::types::{
     CUresult, CUstream, CUstream_st, cudaError_enum,
 };

@@ -17,20 +17,16 @@ pub use crate::revisions::driver::v12_9::types::CUlogsCallbackEntry_st;
 pub use crate::revisions::runtime::v11_8::types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
-    cudaArraySparseProperties, cudaArraySparseProperties_tileExtent, cudaArray_const_t,
-    cudaArray_t, cudaCGScope, cudaChannelFormatDesc, cudaChannelFormatKind,
-    cudaClusterSchedulingPolicy, cudaComputeMode, cudaDeviceAttr, cudaDeviceP2PAttr,
-    cudaError, cudaError_t, cudaEvent_t, cudaExtent, cudaExternalMemoryHandleDesc_handle,
-    cudaExternalMemoryHandleDesc_handle_win32, cudaExternalMemoryHandleType,
-    cudaExternalMemory_t, cudaExternalSemaphoreHandleDesc_handle,
+    cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
+    cudaChannelFormatDesc, cudaChannelFormatKind, cudaClusterSchedulingPolicy,
+    cudaComputeMode, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError, cudaError_t,
+    cudaEvent_t, cudaExtent, cudaExternalMemoryHandleDesc_handle_win32,
+    cudaExternalMemoryHandleType, cudaExternalMemory_t,
     cudaExternalSemaphoreHandleDesc_handle_win32, cudaExternalSemaphoreHandleType,
-    cudaExternalSemaphoreSignalNodeParams, cudaExternalSemaphoreSignalParams,
-    cudaExternalSemaphoreSignalParams_params,
     cudaExternalSemaphoreSignalParams_params_fence,
     cudaExternalSemaphoreSignalParams_params_keyedMutex,
     cudaExternalSemaphoreSignalParams_params_nvSciSync,
-    cudaExternalSemaphoreWaitNodeParams, cudaExternalSemaphoreWaitParams,
-    cudaExternalSemaphoreWaitParams_params, cudaExternalSemaphoreWaitParams_params_fence,
+    cudaExternalSemaphoreWaitParams_params_fence,
     cudaExternalSemaphoreWaitParams_params_keyedMutex,
     cudaExternalSemaphoreWaitParams_params_nvSciSync, cudaExternalSemaphore_t,
     cudaFlushGPUDirectRDMAWritesOptions, cudaFlushGPUDirectRDMAWritesScope,
@@ -41,28 +37,43 @@ pub use crate::revisions::runtime::v11_8::types::{
     cudaGraphNode_t, cudaGraph_t, cudaGraphicsCubeFace, cudaGraphicsMapFlags,
     cudaGraphicsRegisterFlags, cudaGraphicsResource, cudaGraphicsResource_t,
     cudaHostFn_t, cudaHostNodeParams, cudaIpcEventHandle_st, cudaIpcEventHandle_t,
-    cudaIpcMemHandle_st, cudaIpcMemHandle_t, cudaKernelNodeAttrID, cudaKernelNodeParams,
-    cudaLaunchAttributeID, cudaLaunchAttributeValue_clusterDim,
-    cudaLaunchAttributeValue_programmaticEvent, cudaLimit, cudaMemAccessDesc,
-    cudaMemAccessFlags, cudaMemAllocationHandleType, cudaMemAllocationType,
+    cudaIpcMemHandle_st, cudaIpcMemHandle_t, cudaKernelNodeAttrID, cudaLaunchAttributeID,
+    cudaLaunchAttributeValue_clusterDim, cudaLaunchAttributeValue_programmaticEvent,
+    cudaLimit, cudaMemAccessFlags, cudaMemAllocationHandleType, cudaMemAllocationType,
     cudaMemLocation, cudaMemLocationType, cudaMemPoolAttr, cudaMemPoolPtrExportData,
-    cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpy3DParms, cudaMemcpy3DPeerParms,
-    cudaMemcpyKind, cudaMemoryAdvise, cudaMemoryType, cudaMemsetParams,
-    cudaMipmappedArray, cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaPitchedPtr,
-    cudaPos, cudaResourceDesc_res_array, cudaResourceDesc_res_linear,
-    cudaResourceDesc_res_mipmap, cudaResourceDesc_res_pitch2D, cudaResourceType,
-    cudaResourceViewFormat, cudaRoundMode, cudaSharedCarveout, cudaSharedMemConfig,
-    cudaStreamAttrID, cudaStreamCallback_t, cudaStreamCaptureMode,
-    cudaStreamCaptureStatus, cudaStreamUpdateCaptureDependenciesFlags, cudaStream_t,
-    cudaSurfaceBoundaryMode, cudaSurfaceFormatMode, cudaSurfaceObject_t,
-    cudaSynchronizationPolicy, cudaTextureAddressMode, cudaTextureFilterMode,
-    cudaTextureObject_t, cudaTextureReadMode, cudaUUID_t, cudaUserObjectFlags,
-    cudaUserObjectRetainFlags, cudaUserObject_t, dim3, double1, double2, double3,
-    double4, float1, float2, float3, float4, int1, int2, int3, int4, long1, long2, long3,
-    long4, longlong1, longlong2, longlong3, longlong4, short1, short2, short3, short4,
-    uchar1, uchar2, uchar3, uchar4, uint1, uint2, uint3, uint4, ulong1, ulong2, ulong3,
-    ulong4, ulonglong1, ulonglong2, ulonglong3, ulonglong4, ushort1, ushort2, ushort3,
-    ushort4,
+    cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpyKind, cudaMemoryAdvise,
+    cudaMemoryType, cudaMemsetParams, cudaMipmappedArray, cudaMipmappedArray_const_t,
+    cudaMipmappedArray_t, cudaPitchedPtr, cudaPos, cudaResourceDesc_res_array,
+    cudaResourceDesc_res_mipmap, cudaResourceType, cudaResourceViewFormat, cudaRoundMode,
+    cudaSharedCarveout, cudaSharedMemConfig, cudaStreamAttrID, cudaStreamCallback_t,
+    cudaStreamCaptureMode, cudaStreamCaptureStatus,
+    cudaStreamUpdateCaptureDependenciesFlags, cudaStream_t, cudaSurfaceBoundaryMode,
+    cudaSurfaceFormatMode, cudaSurfaceObject_t, cudaSynchronizationPolicy,
+    cudaTextureAddressMode, cudaTextureFilterMode, cudaTextureObject_t,
+    cudaTextureReadMode, cudaUUID_t, cudaUserObjectFlags, cudaUserObjectRetainFlags,
+    cudaUserObject_t, dim3, double1, double2, double3, double4, float1, float2, float3,
+    float4, int1, int2, int3, int4, long1, long2, long3, long4, longlong1, longlong2,
+    longlong3, longlong4, short1, short2, short3, short4, uchar1, uchar2, uchar3, uchar4,
+    uint1, uint2, uint3, uint4, ulong1, ulong2, ulong3, ulong4, ulonglong1, ulonglong2,
+    ulonglong3, ulonglong4, ushort1, ushort2, ushort3, ushort4,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaArraySparseProperties::cudaArraySparseProperties;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalMemoryHandleDesc::cudaExternalMemoryHandleDesc_handle;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreHandleDesc::cudaExternalSemaphoreHandleDesc_handle;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreSignalNodeParams::cudaExternalSemaphoreSignalNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreSignalParams::{
+    cudaExternalSemaphoreSignalParams, cudaExternalSemaphoreSignalParams_params,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreWaitNodeParams::cudaExternalSemaphoreWaitNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreWaitParams::{
+    cudaExternalSemaphoreWaitParams, cudaExternalSemaphoreWaitParams_params,
+};
+pub use crate::revisions::runtime::v11_8::types_of_cudaKernelNodeParams::cudaKernelNodeParams;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemAccessDesc::cudaMemAccessDesc;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DParms::cudaMemcpy3DParms;
+pub use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DPeerParms::cudaMemcpy3DPeerParms;
+pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
+    cudaResourceDesc_res_linear, cudaResourceDesc_res_pitch2D,
 };
 pub use crate::revisions::runtime::v11_8::constants::{
     CUDA_IPC_HANDLE_SIZE, cudaAccessPropertyNormal, cudaAccessPropertyPersisting,
@@ -342,8 +353,9 @@ pub use crate::revisions::runtime::v12_0::types::{
     cudaDriverEntryPointQueryResult, cudaGraphExecUpdateResultInfo,
     cudaGraphExecUpdateResultInfo_st, cudaGraphInstantiateParams,
     cudaGraphInstantiateParams_st, cudaGraphInstantiateResult, cudaLaunchMemSyncDomain,
-    cudaLaunchMemSyncDomainMap, cudaLaunchMemSyncDomainMap_st, cudaTextureDesc,
+    cudaLaunchMemSyncDomainMap, cudaLaunchMemSyncDomainMap_st,
 };
+pub use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
 pub use crate::revisions::runtime::v12_0::constants::{
     cudaDevAttrIpcEventSupport, cudaDevAttrMemSyncDomainCount, cudaDevAttrReserved122,
     cudaDevAttrReserved123, cudaDevAttrReserved124, cudaDriverEntryPointSuccess,
@@ -367,9 +379,10 @@ pub use crate::revisions::runtime::v12_1::constants::{
 };
 pub use crate::revisions::runtime::v12_2::types::{
     cudaDeviceNumaConfig, cudaEventRecordNodeParams, cudaEventWaitNodeParams,
-    cudaExternalSemaphoreSignalNodeParamsV2, cudaExternalSemaphoreWaitNodeParamsV2,
     cudaMemFreeNodeParams,
 };
+pub use crate::revisions::runtime::v12_2::types_of_cudaExternalSemaphoreSignalNodeParamsV2::cudaExternalSemaphoreSignalNodeParamsV2;
+pub use crate::revisions::runtime::v12_2::types_of_cudaExternalSemaphoreWaitNodeParamsV2::cudaExternalSemaphoreWaitNodeParamsV2;
 pub use crate::revisions::runtime::v12_2::constants::{
     cudaDevAttrHostNumaId, cudaDevAttrNumaConfig, cudaDevAttrNumaId,
     cudaDeviceNumaConfigNone, cudaDeviceNumaConfigNumaNode, cudaMemLocationTypeHost,
@@ -395,13 +408,18 @@ pub use crate::revisions::runtime::v12_3::constants::{
     cudaLaunchAttributeLaunchCompletionEvent,
 };
 pub use crate::revisions::runtime::v12_4::types::{
-    cudaAsyncCallback, cudaAsyncCallbackEntry, cudaAsyncCallbackHandle_t,
-    cudaAsyncNotificationInfo, cudaAsyncNotificationInfo_info,
-    cudaAsyncNotificationInfo_info_overBudget, cudaAsyncNotificationInfo_t,
-    cudaAsyncNotificationType, cudaAsyncNotificationType_enum, cudaGraphDeviceNode_t,
-    cudaGraphKernelNodeField, cudaGraphKernelNodeUpdate,
-    cudaGraphKernelNodeUpdate_updateData, cudaGraphKernelNodeUpdate_updateData_param,
+    cudaAsyncCallbackEntry, cudaAsyncCallbackHandle_t,
+    cudaAsyncNotificationInfo_info_overBudget, cudaAsyncNotificationType,
+    cudaAsyncNotificationType_enum, cudaGraphDeviceNode_t, cudaGraphKernelNodeField,
+    cudaGraphKernelNodeUpdate_updateData_param,
     cudaLaunchAttributeValue_deviceUpdatableKernelNode,
+};
+pub use crate::revisions::runtime::v12_4::types_of_cudaAsyncNotificationInfo::{
+    cudaAsyncCallback, cudaAsyncNotificationInfo, cudaAsyncNotificationInfo_info,
+    cudaAsyncNotificationInfo_t,
+};
+pub use crate::revisions::runtime::v12_4::types_of_cudaGraphKernelNodeUpdate::{
+    cudaGraphKernelNodeUpdate, cudaGraphKernelNodeUpdate_updateData,
 };
 pub use crate::revisions::runtime::v12_4::constants::{
     cudaAsyncNotificationTypeOverBudget, cudaGraphKernelNodeFieldEnabled,
@@ -413,9 +431,9 @@ pub use crate::revisions::runtime::v12_5::constants::{
     cudaDevAttrD3D12CigSupported, cudaKernelNodeAttributePreferredSharedMemoryCarveout,
     cudaLaunchAttributePreferredSharedMemoryCarveout,
 };
-pub use crate::revisions::runtime::v12_6::types::{
-    cudaMemAllocNodeParams, cudaMemAllocNodeParamsV2, cudaMemPoolProps,
-};
+pub use crate::revisions::runtime::v12_6::types_of_cudaMemAllocNodeParams::cudaMemAllocNodeParams;
+pub use crate::revisions::runtime::v12_6::types_of_cudaMemAllocNodeParamsV2::cudaMemAllocNodeParamsV2;
+pub use crate::revisions::runtime::v12_6::types_of_cudaMemPoolProps::cudaMemPoolProps;
 pub use crate::revisions::runtime::v12_6::constants::{
     cudaErrorFunctionNotLoaded, cudaErrorInvalidResourceConfiguration,
     cudaErrorInvalidResourceType,
@@ -423,11 +441,15 @@ pub use crate::revisions::runtime::v12_6::constants::{
 pub use crate::revisions::runtime::v12_8::types::{
     cudaJitOption, cudaJit_CacheMode, cudaJit_Fallback,
     cudaLaunchAttributeValue_preferredClusterDim, cudaLibraryOption, cudaLibrary_t,
-    cudaMemcpy3DBatchOp, cudaMemcpy3DOperand, cudaMemcpy3DOperandType,
-    cudaMemcpy3DOperand_op, cudaMemcpy3DOperand_op_array, cudaMemcpy3DOperand_op_ptr,
-    cudaMemcpyAttributes, cudaMemcpyFlags, cudaMemcpySrcAccessOrder, cudaOffset3D,
+    cudaMemcpy3DOperandType, cudaMemcpyFlags, cudaMemcpySrcAccessOrder, cudaOffset3D,
     cudalibraryHostUniversalFunctionAndDataTable,
 };
+pub use crate::revisions::runtime::v12_8::types_of_cudaMemcpy3DBatchOp::cudaMemcpy3DBatchOp;
+pub use crate::revisions::runtime::v12_8::types_of_cudaMemcpy3DOperand::{
+    cudaMemcpy3DOperand, cudaMemcpy3DOperand_op, cudaMemcpy3DOperand_op_array,
+    cudaMemcpy3DOperand_op_ptr,
+};
+pub use crate::revisions::runtime::v12_8::types_of_cudaMemcpyAttributes::cudaMemcpyAttributes;
 pub use crate::revisions::runtime::v12_8::constants::{
     cudaChannelFormatKindUnsignedNormalized1010102, cudaDevAttrGpuPciDeviceId,
     cudaDevAttrGpuPciSubsystemId, cudaDevAttrHostNumaMultinodeIpcSupported,
@@ -447,9 +469,8 @@ pub use crate::revisions::runtime::v12_8::constants::{
     cudaMemcpySrcAccessOrderInvalid, cudaMemcpySrcAccessOrderMax,
     cudaMemcpySrcAccessOrderStream, cudaPreferBinary, cudaPreferPtx,
 };
-pub use crate::revisions::runtime::v12_9::types::{
-    cudaChildGraphNodeParams, cudaGraphChildGraphNodeOwnership,
-};
+pub use crate::revisions::runtime::v12_9::types::cudaGraphChildGraphNodeOwnership;
+pub use crate::revisions::runtime::v12_9::types_of_cudaChildGraphNodeParams::cudaChildGraphNodeParams;
 pub use crate::revisions::runtime::v12_9::constants::{
     cudaDevAttrHostNumaMemoryPoolsSupported, cudaDevAttrReserved141,
     cudaDevAttrVulkanCigSupported, cudaGraphChildGraphOwnershipClone,
@@ -457,14 +478,20 @@ pub use crate::revisions::runtime::v12_9::constants::{
 };
 pub use crate::revisions::runtime::v13_0::types::{
     CUDAlogLevel_enum, cudaAtomicOperation, cudaAtomicOperationCapability,
-    cudaDeviceProp, cudaExternalMemoryBufferDesc, cudaExternalMemoryHandleDesc,
-    cudaExternalMemoryMipmappedArrayDesc, cudaExternalSemaphoreHandleDesc,
     cudaLogIterator, cudaLogLevel, cudaLogsCallbackHandle, cudaLogsCallback_t,
-    cudaPointerAttributes, cudaResourceDesc, cudaResourceDesc_res,
-    cudaResourceDesc_res_reserved, cudaResourceViewDesc, double4_16a, double4_32a,
-    long4_16a, long4_32a, longlong4_16a, longlong4_32a, ulong4_16a, ulong4_32a,
-    ulonglong4_16a, ulonglong4_32a,
+    cudaResourceDesc_res_reserved, double4_16a, double4_32a, long4_16a, long4_32a,
+    longlong4_16a, longlong4_32a, ulong4_16a, ulong4_32a, ulonglong4_16a, ulonglong4_32a,
 };
+pub use crate::revisions::runtime::v13_0::types_of_cudaDeviceProp::cudaDeviceProp;
+pub use crate::revisions::runtime::v13_0::types_of_cudaExternalMemoryBufferDesc::cudaExternalMemoryBufferDesc;
+pub use crate::revisions::runtime::v13_0::types_of_cudaExternalMemoryHandleDesc::cudaExternalMemoryHandleDesc;
+pub use crate::revisions::runtime::v13_0::types_of_cudaExternalMemoryMipmappedArrayDesc::cudaExternalMemoryMipmappedArrayDesc;
+pub use crate::revisions::runtime::v13_0::types_of_cudaExternalSemaphoreHandleDesc::cudaExternalSemaphoreHandleDesc;
+pub use crate::revisions::runtime::v13_0::types_of_cudaPointerAttributes::cudaPointerAttributes;
+pub use crate::revisions::runtime::v13_0::types_of_cudaResourceDesc::{
+    cudaResourceDesc, cudaResourceDesc_res,
+};
+pub use crate::revisions::runtime::v13_0::types_of_cudaResourceViewDesc::cudaResourceViewDesc;
 pub use crate::revisions::runtime::v13_0::constants::{
     cudaAtomicCapabilityReduction, cudaAtomicCapabilityScalar128,
     cudaAtomicCapabilityScalar32, cudaAtomicCapabilityScalar64,
@@ -484,38 +511,30 @@ pub use crate::revisions::runtime::v13_0::constants::{
 };
 pub use crate::revisions::runtime::v13_0::functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
-    cudaArrayGetSparseProperties, cudaChooseDevice, cudaCreateChannelDesc,
-    cudaCreateSurfaceObject, cudaCreateTextureObject, cudaCtxResetPersistingL2Cache,
-    cudaDestroyExternalMemory, cudaDestroyExternalSemaphore, cudaDestroySurfaceObject,
-    cudaDestroyTextureObject, cudaDeviceCanAccessPeer, cudaDeviceDisablePeerAccess,
-    cudaDeviceEnablePeerAccess, cudaDeviceFlushGPUDirectRDMAWrites,
-    cudaDeviceGetAttribute, cudaDeviceGetByPCIBusId, cudaDeviceGetCacheConfig,
-    cudaDeviceGetDefaultMemPool, cudaDeviceGetGraphMemAttribute,
-    cudaDeviceGetHostAtomicCapabilities, cudaDeviceGetLimit, cudaDeviceGetMemPool,
-    cudaDeviceGetNvSciSyncAttributes, cudaDeviceGetP2PAtomicCapabilities,
-    cudaDeviceGetP2PAttribute, cudaDeviceGetPCIBusId, cudaDeviceGetSharedMemConfig,
-    cudaDeviceGetStreamPriorityRange, cudaDeviceGetTexture1DLinearMaxWidth,
-    cudaDeviceGraphMemTrim, cudaDeviceRegisterAsyncNotification, cudaDeviceReset,
+    cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
+    cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
+    cudaDeviceCanAccessPeer, cudaDeviceDisablePeerAccess, cudaDeviceEnablePeerAccess,
+    cudaDeviceFlushGPUDirectRDMAWrites, cudaDeviceGetAttribute, cudaDeviceGetByPCIBusId,
+    cudaDeviceGetCacheConfig, cudaDeviceGetDefaultMemPool,
+    cudaDeviceGetGraphMemAttribute, cudaDeviceGetHostAtomicCapabilities,
+    cudaDeviceGetLimit, cudaDeviceGetMemPool, cudaDeviceGetNvSciSyncAttributes,
+    cudaDeviceGetP2PAtomicCapabilities, cudaDeviceGetP2PAttribute, cudaDeviceGetPCIBusId,
+    cudaDeviceGetSharedMemConfig, cudaDeviceGetStreamPriorityRange,
+    cudaDeviceGetTexture1DLinearMaxWidth, cudaDeviceGraphMemTrim, cudaDeviceReset,
     cudaDeviceSetCacheConfig, cudaDeviceSetGraphMemAttribute, cudaDeviceSetLimit,
     cudaDeviceSetMemPool, cudaDeviceSetSharedMemConfig, cudaDeviceSynchronize,
     cudaDeviceUnregisterAsyncNotification, cudaDriverGetVersion, cudaEventCreate,
     cudaEventCreateWithFlags, cudaEventDestroy, cudaEventElapsedTime, cudaEventQuery,
-    cudaEventRecord, cudaEventRecordWithFlags, cudaEventSynchronize,
-    cudaExternalMemoryGetMappedBuffer, cudaExternalMemoryGetMappedMipmappedArray,
-    cudaFree, cudaFreeArray, cudaFreeAsync, cudaFreeHost, cudaFreeMipmappedArray,
-    cudaFuncGetName, cudaFuncGetParamInfo, cudaFuncSetAttribute, cudaFuncSetCacheConfig,
+    cudaEventRecord, cudaEventRecordWithFlags, cudaEventSynchronize, cudaFree,
+    cudaFreeArray, cudaFreeAsync, cudaFreeHost, cudaFreeMipmappedArray, cudaFuncGetName,
+    cudaFuncGetParamInfo, cudaFuncSetAttribute, cudaFuncSetCacheConfig,
     cudaFuncSetSharedMemConfig, cudaGetChannelDesc, cudaGetDevice, cudaGetDeviceCount,
-    cudaGetDeviceFlags, cudaGetDeviceProperties, cudaGetDriverEntryPoint,
-    cudaGetDriverEntryPointByVersion, cudaGetErrorName, cudaGetErrorString,
-    cudaGetExportTable, cudaGetFuncBySymbol, cudaGetKernel, cudaGetLastError,
-    cudaGetMipmappedArrayLevel, cudaGetSurfaceObjectResourceDesc, cudaGetSymbolAddress,
-    cudaGetSymbolSize, cudaGetTextureObjectResourceDesc,
-    cudaGetTextureObjectResourceViewDesc, cudaGetTextureObjectTextureDesc,
-    cudaGraphAddChildGraphNode, cudaGraphAddDependencies, cudaGraphAddEmptyNode,
-    cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode,
-    cudaGraphAddExternalSemaphoresSignalNode, cudaGraphAddExternalSemaphoresWaitNode,
-    cudaGraphAddHostNode, cudaGraphAddKernelNode, cudaGraphAddMemAllocNode,
-    cudaGraphAddMemFreeNode, cudaGraphAddMemcpyNode, cudaGraphAddMemcpyNode1D,
+    cudaGetDeviceFlags, cudaGetDriverEntryPoint, cudaGetDriverEntryPointByVersion,
+    cudaGetErrorName, cudaGetErrorString, cudaGetExportTable, cudaGetFuncBySymbol,
+    cudaGetKernel, cudaGetLastError, cudaGetMipmappedArrayLevel, cudaGetSymbolAddress,
+    cudaGetSymbolSize, cudaGraphAddChildGraphNode, cudaGraphAddDependencies,
+    cudaGraphAddEmptyNode, cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode,
+    cudaGraphAddHostNode, cudaGraphAddMemFreeNode, cudaGraphAddMemcpyNode1D,
     cudaGraphAddMemcpyNodeFromSymbol, cudaGraphAddMemcpyNodeToSymbol,
     cudaGraphAddMemsetNode, cudaGraphChildGraphNodeGetGraph, cudaGraphClone,
     cudaGraphConditionalHandleCreate, cudaGraphCreate, cudaGraphDebugDotPrint,
@@ -523,23 +542,14 @@ pub use crate::revisions::runtime::v13_0::functions::{
     cudaGraphEventRecordNodeSetEvent, cudaGraphEventWaitNodeGetEvent,
     cudaGraphEventWaitNodeSetEvent, cudaGraphExecChildGraphNodeSetParams,
     cudaGraphExecDestroy, cudaGraphExecEventRecordNodeSetEvent,
-    cudaGraphExecEventWaitNodeSetEvent,
-    cudaGraphExecExternalSemaphoresSignalNodeSetParams,
-    cudaGraphExecExternalSemaphoresWaitNodeSetParams, cudaGraphExecGetFlags,
-    cudaGraphExecHostNodeSetParams, cudaGraphExecKernelNodeSetParams,
-    cudaGraphExecMemcpyNodeSetParams, cudaGraphExecMemcpyNodeSetParams1D,
+    cudaGraphExecEventWaitNodeSetEvent, cudaGraphExecGetFlags,
+    cudaGraphExecHostNodeSetParams, cudaGraphExecMemcpyNodeSetParams1D,
     cudaGraphExecMemcpyNodeSetParamsFromSymbol, cudaGraphExecMemcpyNodeSetParamsToSymbol,
-    cudaGraphExecMemsetNodeSetParams, cudaGraphExecUpdate,
-    cudaGraphExternalSemaphoresSignalNodeGetParams,
-    cudaGraphExternalSemaphoresSignalNodeSetParams,
-    cudaGraphExternalSemaphoresWaitNodeGetParams,
-    cudaGraphExternalSemaphoresWaitNodeSetParams, cudaGraphGetEdges, cudaGraphGetNodes,
-    cudaGraphGetRootNodes, cudaGraphHostNodeGetParams, cudaGraphHostNodeSetParams,
-    cudaGraphInstantiate, cudaGraphInstantiateWithFlags, cudaGraphInstantiateWithParams,
-    cudaGraphKernelNodeCopyAttributes, cudaGraphKernelNodeGetParams,
-    cudaGraphKernelNodeSetParams, cudaGraphLaunch, cudaGraphMemAllocNodeGetParams,
-    cudaGraphMemFreeNodeGetParams, cudaGraphMemcpyNodeGetParams,
-    cudaGraphMemcpyNodeSetParams, cudaGraphMemcpyNodeSetParams1D,
+    cudaGraphExecMemsetNodeSetParams, cudaGraphExecUpdate, cudaGraphGetEdges,
+    cudaGraphGetNodes, cudaGraphGetRootNodes, cudaGraphHostNodeGetParams,
+    cudaGraphHostNodeSetParams, cudaGraphInstantiate, cudaGraphInstantiateWithFlags,
+    cudaGraphInstantiateWithParams, cudaGraphKernelNodeCopyAttributes, cudaGraphLaunch,
+    cudaGraphMemFreeNodeGetParams, cudaGraphMemcpyNodeSetParams1D,
     cudaGraphMemcpyNodeSetParamsFromSymbol, cudaGraphMemcpyNodeSetParamsToSymbol,
     cudaGraphMemsetNodeGetParams, cudaGraphMemsetNodeSetParams, cudaGraphNodeFindInClone,
     cudaGraphNodeGetDependencies, cudaGraphNodeGetDependentNodes,
@@ -550,8 +560,7 @@ pub use crate::revisions::runtime::v13_0::functions::{
     cudaGraphicsResourceSetMapFlags, cudaGraphicsSubResourceGetMappedArray,
     cudaGraphicsUnmapResources, cudaGraphicsUnregisterResource, cudaHostAlloc,
     cudaHostGetDevicePointer, cudaHostGetFlags, cudaHostRegister, cudaHostUnregister,
-    cudaImportExternalMemory, cudaImportExternalSemaphore, cudaInitDevice,
-    cudaIpcCloseMemHandle, cudaIpcGetEventHandle, cudaIpcGetMemHandle,
+    cudaInitDevice, cudaIpcCloseMemHandle, cudaIpcGetEventHandle, cudaIpcGetMemHandle,
     cudaIpcOpenEventHandle, cudaIpcOpenMemHandle, cudaKernelSetAttributeForDevice,
     cudaLaunchCooperativeKernel, cudaLaunchHostFunc, cudaLaunchKernel,
     cudaLibraryEnumerateKernels, cudaLibraryGetGlobal, cudaLibraryGetKernel,
@@ -562,45 +571,97 @@ pub use crate::revisions::runtime::v13_0::functions::{
     cudaMallocArray, cudaMallocAsync, cudaMallocFromPoolAsync, cudaMallocHost,
     cudaMallocManaged, cudaMallocMipmappedArray, cudaMallocPitch, cudaMemAdvise,
     cudaMemDiscardAndPrefetchBatchAsync, cudaMemDiscardBatchAsync,
-    cudaMemGetDefaultMemPool, cudaMemGetInfo, cudaMemGetMemPool, cudaMemPoolCreate,
-    cudaMemPoolDestroy, cudaMemPoolExportPointer, cudaMemPoolExportToShareableHandle,
-    cudaMemPoolGetAccess, cudaMemPoolGetAttribute, cudaMemPoolImportFromShareableHandle,
-    cudaMemPoolImportPointer, cudaMemPoolSetAccess, cudaMemPoolSetAttribute,
-    cudaMemPoolTrimTo, cudaMemPrefetchAsync, cudaMemPrefetchBatchAsync,
-    cudaMemRangeGetAttribute, cudaMemRangeGetAttributes, cudaMemSetMemPool, cudaMemcpy,
-    cudaMemcpy2D, cudaMemcpy2DArrayToArray, cudaMemcpy2DAsync, cudaMemcpy2DFromArray,
+    cudaMemGetDefaultMemPool, cudaMemGetInfo, cudaMemGetMemPool, cudaMemPoolDestroy,
+    cudaMemPoolExportPointer, cudaMemPoolExportToShareableHandle, cudaMemPoolGetAccess,
+    cudaMemPoolGetAttribute, cudaMemPoolImportFromShareableHandle,
+    cudaMemPoolImportPointer, cudaMemPoolSetAttribute, cudaMemPoolTrimTo,
+    cudaMemPrefetchAsync, cudaMemPrefetchBatchAsync, cudaMemRangeGetAttribute,
+    cudaMemRangeGetAttributes, cudaMemSetMemPool, cudaMemcpy, cudaMemcpy2D,
+    cudaMemcpy2DArrayToArray, cudaMemcpy2DAsync, cudaMemcpy2DFromArray,
     cudaMemcpy2DFromArrayAsync, cudaMemcpy2DToArray, cudaMemcpy2DToArrayAsync,
-    cudaMemcpy3D, cudaMemcpy3DAsync, cudaMemcpy3DBatchAsync, cudaMemcpy3DPeer,
-    cudaMemcpy3DPeerAsync, cudaMemcpyArrayToArray, cudaMemcpyAsync, cudaMemcpyBatchAsync,
-    cudaMemcpyFromArray, cudaMemcpyFromArrayAsync, cudaMemcpyFromSymbol,
-    cudaMemcpyFromSymbolAsync, cudaMemcpyPeer, cudaMemcpyPeerAsync, cudaMemcpyToArray,
-    cudaMemcpyToArrayAsync, cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync, cudaMemset,
-    cudaMemset2D, cudaMemset2DAsync, cudaMemset3D, cudaMemset3DAsync, cudaMemsetAsync,
-    cudaMipmappedArrayGetMemoryRequirements, cudaMipmappedArrayGetSparseProperties,
-    cudaOccupancyAvailableDynamicSMemPerBlock,
+    cudaMemcpyArrayToArray, cudaMemcpyAsync, cudaMemcpyFromArray,
+    cudaMemcpyFromArrayAsync, cudaMemcpyFromSymbol, cudaMemcpyFromSymbolAsync,
+    cudaMemcpyPeer, cudaMemcpyPeerAsync, cudaMemcpyToArray, cudaMemcpyToArrayAsync,
+    cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync, cudaMemset, cudaMemset2D,
+    cudaMemset2DAsync, cudaMemset3D, cudaMemset3DAsync, cudaMemsetAsync,
+    cudaMipmappedArrayGetMemoryRequirements, cudaOccupancyAvailableDynamicSMemPerBlock,
     cudaOccupancyMaxActiveBlocksPerMultiprocessor,
     cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, cudaPeekAtLastError,
-    cudaPointerGetAttributes, cudaProfilerStart, cudaProfilerStop, cudaRuntimeGetVersion,
-    cudaSetDevice, cudaSetDeviceFlags, cudaSetValidDevices,
-    cudaSignalExternalSemaphoresAsync, cudaStreamAddCallback, cudaStreamAttachMemAsync,
-    cudaStreamBeginCapture, cudaStreamBeginCaptureToGraph, cudaStreamCopyAttributes,
-    cudaStreamCreate, cudaStreamCreateWithFlags, cudaStreamCreateWithPriority,
-    cudaStreamDestroy, cudaStreamEndCapture, cudaStreamGetCaptureInfo,
-    cudaStreamGetDevice, cudaStreamGetFlags, cudaStreamGetId, cudaStreamGetPriority,
-    cudaStreamIsCapturing, cudaStreamQuery, cudaStreamSynchronize,
+    cudaProfilerStart, cudaProfilerStop, cudaRuntimeGetVersion, cudaSetDevice,
+    cudaSetDeviceFlags, cudaSetValidDevices, cudaStreamAddCallback,
+    cudaStreamAttachMemAsync, cudaStreamBeginCapture, cudaStreamBeginCaptureToGraph,
+    cudaStreamCopyAttributes, cudaStreamCreate, cudaStreamCreateWithFlags,
+    cudaStreamCreateWithPriority, cudaStreamDestroy, cudaStreamEndCapture,
+    cudaStreamGetCaptureInfo, cudaStreamGetDevice, cudaStreamGetFlags, cudaStreamGetId,
+    cudaStreamGetPriority, cudaStreamIsCapturing, cudaStreamQuery, cudaStreamSynchronize,
     cudaStreamUpdateCaptureDependencies, cudaStreamWaitEvent,
     cudaThreadExchangeStreamCaptureMode, cudaUserObjectCreate, cudaUserObjectRelease,
-    cudaUserObjectRetain, cudaWaitExternalSemaphoresAsync,
+    cudaUserObjectRetain,
 };
+pub use crate::revisions::runtime::v13_0::functions_of_cudaArraySparseProperties::{
+    cudaArrayGetSparseProperties, cudaMipmappedArrayGetSparseProperties,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaAsyncNotificationInfo::cudaDeviceRegisterAsyncNotification;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaDeviceProp::{
+    cudaChooseDevice, cudaGetDeviceProperties,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryBufferDesc::cudaExternalMemoryGetMappedBuffer;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryHandleDesc::cudaImportExternalMemory;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryMipmappedArrayDesc::cudaExternalMemoryGetMappedMipmappedArray;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreHandleDesc::cudaImportExternalSemaphore;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalNodeParams::{
+    cudaGraphAddExternalSemaphoresSignalNode,
+    cudaGraphExecExternalSemaphoresSignalNodeSetParams,
+    cudaGraphExternalSemaphoresSignalNodeGetParams,
+    cudaGraphExternalSemaphoresSignalNodeSetParams,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalParams::cudaSignalExternalSemaphoresAsync;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitNodeParams::{
+    cudaGraphAddExternalSemaphoresWaitNode,
+    cudaGraphExecExternalSemaphoresWaitNodeSetParams,
+    cudaGraphExternalSemaphoresWaitNodeGetParams,
+    cudaGraphExternalSemaphoresWaitNodeSetParams,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitParams::cudaWaitExternalSemaphoresAsync;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaKernelNodeParams::{
+    cudaGraphAddKernelNode, cudaGraphExecKernelNodeSetParams,
+    cudaGraphKernelNodeGetParams, cudaGraphKernelNodeSetParams,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemAccessDesc::cudaMemPoolSetAccess;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemAllocNodeParams::{
+    cudaGraphAddMemAllocNode, cudaGraphMemAllocNodeGetParams,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemPoolProps::cudaMemPoolCreate;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DBatchOp::cudaMemcpy3DBatchAsync;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DParms::{
+    cudaGraphAddMemcpyNode, cudaGraphExecMemcpyNodeSetParams,
+    cudaGraphMemcpyNodeGetParams, cudaGraphMemcpyNodeSetParams, cudaMemcpy3D,
+    cudaMemcpy3DAsync,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DPeerParms::{
+    cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpyAttributes::cudaMemcpyBatchAsync;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaPointerAttributes::cudaPointerGetAttributes;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaResourceDesc::{
+    cudaCreateSurfaceObject, cudaCreateTextureObject, cudaGetSurfaceObjectResourceDesc,
+    cudaGetTextureObjectResourceDesc,
+};
+pub use crate::revisions::runtime::v13_0::functions_of_cudaResourceViewDesc::cudaGetTextureObjectResourceViewDesc;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaTextureDesc::cudaGetTextureObjectTextureDesc;
 pub use crate::revisions::runtime::v13_1::types::{
-    cudaConditionalNodeParams, cudaDevResource, cudaDevResourceDesc_t,
-    cudaDevResourceType, cudaDevResource_st, cudaDevSmResource,
+    cudaDevResourceDesc_t, cudaDevResourceType, cudaDevSmResource,
     cudaDevSmResourceGroupParams, cudaDevSmResourceGroupParams_st,
     cudaDevSmResourceGroup_flags, cudaDevSmResourceSplitByCount_flags,
     cudaDevWorkqueueConfigResource, cudaDevWorkqueueConfigScope,
     cudaDevWorkqueueResource, cudaExecutionContext_st, cudaExecutionContext_t,
-    cudaMemcpyNodeParams, cudaMemsetParamsV2,
 };
+pub use crate::revisions::runtime::v13_1::types_of_cudaConditionalNodeParams::cudaConditionalNodeParams;
+pub use crate::revisions::runtime::v13_1::types_of_cudaDevResource_st::{
+    cudaDevResource, cudaDevResource_st,
+};
+pub use crate::revisions::runtime::v13_1::types_of_cudaMemcpyNodeParams::cudaMemcpyNodeParams;
+pub use crate::revisions::runtime::v13_1::types_of_cudaMemsetParamsV2::cudaMemsetParamsV2;
 pub use crate::revisions::runtime::v13_1::constants::{
     cudaDevResourceTypeInvalid, cudaDevResourceTypeSm, cudaDevResourceTypeWorkqueue,
     cudaDevResourceTypeWorkqueueConfig, cudaDevSmResourceGroupBackfill,
@@ -609,22 +670,34 @@ pub use crate::revisions::runtime::v13_1::constants::{
     cudaDevWorkqueueConfigScopeGreenCtxBalanced, cudaErrorStreamDetached,
 };
 pub use crate::revisions::runtime::v13_1::functions::{
-    cudaDevResourceGenerateDesc, cudaDevSmResourceSplit, cudaDevSmResourceSplitByCount,
-    cudaDeviceGetDevResource, cudaDeviceGetExecutionCtx, cudaExecutionCtxDestroy,
-    cudaExecutionCtxGetDevResource, cudaExecutionCtxGetDevice, cudaExecutionCtxGetId,
-    cudaExecutionCtxRecordEvent, cudaExecutionCtxStreamCreate,
+    cudaDeviceGetExecutionCtx, cudaExecutionCtxDestroy, cudaExecutionCtxGetDevice,
+    cudaExecutionCtxGetId, cudaExecutionCtxRecordEvent, cudaExecutionCtxStreamCreate,
     cudaExecutionCtxSynchronize, cudaExecutionCtxWaitEvent,
     cudaGraphConditionalHandleCreate_v2, cudaGraphExecGetId, cudaGraphGetId,
     cudaGraphNodeGetContainingGraph, cudaGraphNodeGetLocalId, cudaGraphNodeGetToolsId,
-    cudaGreenCtxCreate, cudaStreamGetDevResource,
+    cudaGreenCtxCreate,
+};
+pub use crate::revisions::runtime::v13_1::functions_of_cudaDevResource_st::{
+    cudaDevResourceGenerateDesc, cudaDevSmResourceSplit, cudaDevSmResourceSplitByCount,
+    cudaDeviceGetDevResource, cudaExecutionCtxGetDevResource, cudaStreamGetDevResource,
 };
 pub use crate::revisions::runtime::v13_2::types::{
-    __CLZLL_PARAMETER_TYPE, __CLZ_PARAMETER_TYPE, __CLZ_RETURN_TYPE, cudaFuncAttributes,
-    cudaGraphNodeParams, cudaHostNodeParamsV2, cudaHostTaskSyncMode,
-    cudaKernelFunctionType, cudaKernelNodeAttrValue, cudaKernelNodeParamsV2,
-    cudaLaunchAttribute, cudaLaunchAttributePortableClusterMode,
-    cudaLaunchAttributeValue, cudaLaunchAttribute_st, cudaLaunchConfig_st,
-    cudaLaunchConfig_t, cudaSharedMemoryMode, cudaStreamAttrValue,
+    __CLZLL_PARAMETER_TYPE, __CLZ_PARAMETER_TYPE, __CLZ_RETURN_TYPE,
+    cudaHostTaskSyncMode, cudaKernelFunctionType, cudaLaunchAttributePortableClusterMode,
+    cudaSharedMemoryMode,
+};
+pub use crate::revisions::runtime::v13_2::types_of_cudaFuncAttributes::cudaFuncAttributes;
+pub use crate::revisions::runtime::v13_2::types_of_cudaGraphNodeParams::cudaGraphNodeParams;
+pub use crate::revisions::runtime::v13_2::types_of_cudaHostNodeParamsV2::cudaHostNodeParamsV2;
+pub use crate::revisions::runtime::v13_2::types_of_cudaKernelNodeParamsV2::cudaKernelNodeParamsV2;
+pub use crate::revisions::runtime::v13_2::types_of_cudaLaunchAttributeValue::{
+    cudaKernelNodeAttrValue, cudaLaunchAttributeValue, cudaStreamAttrValue,
+};
+pub use crate::revisions::runtime::v13_2::types_of_cudaLaunchAttribute_st::{
+    cudaLaunchAttribute, cudaLaunchAttribute_st,
+};
+pub use crate::revisions::runtime::v13_2::types_of_cudaLaunchConfig_st::{
+    cudaLaunchConfig_st, cudaLaunchConfig_t,
 };
 pub use crate::revisions::runtime::v13_2::constants::{
     CUDART_VERSION, __CUDART_API_VERSION, cudaErrorVersionTranslation,
@@ -641,13 +714,23 @@ pub use crate::revisions::runtime::v13_2::constants::{
     cudaSharedMemoryModeRequirePortable,
 };
 pub use crate::revisions::runtime::v13_2::functions::{
-    cudaFuncGetAttributes, cudaFuncGetParamCount, cudaGraphAddNode,
-    cudaGraphExecNodeSetParams, cudaGraphKernelNodeGetAttribute,
-    cudaGraphKernelNodeSetAttribute, cudaGraphNodeGetParams, cudaGraphNodeSetParams,
-    cudaLaunchHostFunc_v2, cudaLaunchKernelExC, cudaMemcpy3DWithAttributesAsync,
-    cudaMemcpyWithAttributesAsync, cudaOccupancyMaxActiveClusters,
-    cudaOccupancyMaxPotentialClusterSize, cudaStreamGetAttribute, cudaStreamSetAttribute,
+    cudaFuncGetParamCount, cudaLaunchHostFunc_v2,
 };
+pub use crate::revisions::runtime::v13_2::functions_of_cudaFuncAttributes::cudaFuncGetAttributes;
+pub use crate::revisions::runtime::v13_2::functions_of_cudaGraphNodeParams::{
+    cudaGraphAddNode, cudaGraphExecNodeSetParams, cudaGraphNodeGetParams,
+    cudaGraphNodeSetParams,
+};
+pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchAttributeValue::{
+    cudaGraphKernelNodeGetAttribute, cudaGraphKernelNodeSetAttribute,
+    cudaStreamGetAttribute, cudaStreamSetAttribute,
+};
+pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchConfig_st::{
+    cudaLaunchKernelExC, cudaOccupancyMaxActiveClusters,
+    cudaOccupancyMaxPotentialClusterSize,
+};
+pub use crate::revisions::runtime::v13_2::functions_of_cudaMemcpy3DBatchOp::cudaMemcpy3DWithAttributesAsync;
+pub use crate::revisions::runtime::v13_2::functions_of_cudaMemcpyAttributes::cudaMemcpyWithAttributesAsync;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
@@ -685,15 +768,9 @@ pub mod per_thread {
         cudaMemcpy2DToArray_ptds as cudaMemcpy2DToArray,
         cudaMemcpy2DToArrayAsync_ptsz as cudaMemcpy2DToArrayAsync,
         cudaMemcpy2DToArrayAsync_ptsz, cudaMemcpy2DToArray_ptds, cudaMemcpy2D_ptds,
-        cudaMemcpy3D_ptds as cudaMemcpy3D, cudaMemcpy3DAsync_ptsz as cudaMemcpy3DAsync,
-        cudaMemcpy3DAsync_ptsz, cudaMemcpy3DBatchAsync_ptsz as cudaMemcpy3DBatchAsync,
-        cudaMemcpy3DBatchAsync_ptsz, cudaMemcpy3DPeer_ptds as cudaMemcpy3DPeer,
-        cudaMemcpy3DPeerAsync_ptsz as cudaMemcpy3DPeerAsync, cudaMemcpy3DPeerAsync_ptsz,
-        cudaMemcpy3DPeer_ptds, cudaMemcpy3D_ptds,
         cudaMemcpyArrayToArray_ptds as cudaMemcpyArrayToArray,
         cudaMemcpyArrayToArray_ptds, cudaMemcpyAsync_ptsz as cudaMemcpyAsync,
-        cudaMemcpyAsync_ptsz, cudaMemcpyBatchAsync_ptsz as cudaMemcpyBatchAsync,
-        cudaMemcpyBatchAsync_ptsz, cudaMemcpyFromArray_ptds as cudaMemcpyFromArray,
+        cudaMemcpyAsync_ptsz, cudaMemcpyFromArray_ptds as cudaMemcpyFromArray,
         cudaMemcpyFromArrayAsync_ptsz as cudaMemcpyFromArrayAsync,
         cudaMemcpyFromArrayAsync_ptsz, cudaMemcpyFromArray_ptds,
         cudaMemcpyFromSymbol_ptds as cudaMemcpyFromSymbol,
@@ -710,10 +787,8 @@ pub mod per_thread {
         cudaMemset2D_ptds, cudaMemset3D_ptds as cudaMemset3D,
         cudaMemset3DAsync_ptsz as cudaMemset3DAsync, cudaMemset3DAsync_ptsz,
         cudaMemset3D_ptds, cudaMemsetAsync_ptsz as cudaMemsetAsync, cudaMemsetAsync_ptsz,
-        cudaMemset_ptds,
-        cudaSignalExternalSemaphoresAsync_ptsz as cudaSignalExternalSemaphoresAsync,
-        cudaSignalExternalSemaphoresAsync_ptsz,
-        cudaStreamAddCallback_ptsz as cudaStreamAddCallback, cudaStreamAddCallback_ptsz,
+        cudaMemset_ptds, cudaStreamAddCallback_ptsz as cudaStreamAddCallback,
+        cudaStreamAddCallback_ptsz,
         cudaStreamAttachMemAsync_ptsz as cudaStreamAttachMemAsync,
         cudaStreamAttachMemAsync_ptsz,
         cudaStreamBeginCapture_ptsz as cudaStreamBeginCapture,
@@ -734,23 +809,53 @@ pub mod per_thread {
         cudaStreamUpdateCaptureDependencies_ptsz as cudaStreamUpdateCaptureDependencies,
         cudaStreamUpdateCaptureDependencies_ptsz,
         cudaStreamWaitEvent_ptsz as cudaStreamWaitEvent, cudaStreamWaitEvent_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalParams::{
+        cudaSignalExternalSemaphoresAsync_ptsz as cudaSignalExternalSemaphoresAsync,
+        cudaSignalExternalSemaphoresAsync_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitParams::{
         cudaWaitExternalSemaphoresAsync_ptsz as cudaWaitExternalSemaphoresAsync,
         cudaWaitExternalSemaphoresAsync_ptsz,
     };
-    pub use crate::revisions::runtime::v13_1::functions::{
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DBatchOp::{
+        cudaMemcpy3DBatchAsync_ptsz as cudaMemcpy3DBatchAsync,
+        cudaMemcpy3DBatchAsync_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DParms::{
+        cudaMemcpy3D_ptds as cudaMemcpy3D, cudaMemcpy3DAsync_ptsz as cudaMemcpy3DAsync,
+        cudaMemcpy3DAsync_ptsz, cudaMemcpy3D_ptds,
+    };
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DPeerParms::{
+        cudaMemcpy3DPeer_ptds as cudaMemcpy3DPeer,
+        cudaMemcpy3DPeerAsync_ptsz as cudaMemcpy3DPeerAsync, cudaMemcpy3DPeerAsync_ptsz,
+        cudaMemcpy3DPeer_ptds,
+    };
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpyAttributes::{
+        cudaMemcpyBatchAsync_ptsz as cudaMemcpyBatchAsync, cudaMemcpyBatchAsync_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_1::functions_of_cudaDevResource_st::{
         cudaStreamGetDevResource_ptsz as cudaStreamGetDevResource,
         cudaStreamGetDevResource_ptsz,
     };
     pub use crate::revisions::runtime::v13_2::functions::{
         cudaLaunchHostFunc_v2_ptsz as cudaLaunchHostFunc_v2, cudaLaunchHostFunc_v2_ptsz,
-        cudaLaunchKernelExC_ptsz as cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz,
-        cudaMemcpy3DWithAttributesAsync_ptsz as cudaMemcpy3DWithAttributesAsync,
-        cudaMemcpy3DWithAttributesAsync_ptsz,
-        cudaMemcpyWithAttributesAsync_ptsz as cudaMemcpyWithAttributesAsync,
-        cudaMemcpyWithAttributesAsync_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchAttributeValue::{
         cudaStreamGetAttribute_ptsz as cudaStreamGetAttribute,
         cudaStreamGetAttribute_ptsz,
         cudaStreamSetAttribute_ptsz as cudaStreamSetAttribute,
         cudaStreamSetAttribute_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchConfig_st::{
+        cudaLaunchKernelExC_ptsz as cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_2::functions_of_cudaMemcpy3DBatchOp::{
+        cudaMemcpy3DWithAttributesAsync_ptsz as cudaMemcpy3DWithAttributesAsync,
+        cudaMemcpy3DWithAttributesAsync_ptsz,
+    };
+    pub use crate::revisions::runtime::v13_2::functions_of_cudaMemcpyAttributes::{
+        cudaMemcpyWithAttributesAsync_ptsz as cudaMemcpyWithAttributesAsync,
+        cudaMemcpyWithAttributesAsync_ptsz,
     };
 }

@@ -8,12 +8,10 @@
 pub use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
-    nvmlBrandType_t, nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
-    nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t, nvmlBridgeChipType_enum,
-    nvmlBridgeChipType_t, nvmlBusType_t, nvmlClkMonFaultInfo_struct,
-    nvmlClkMonFaultInfo_t, nvmlClkMonStatus_status, nvmlClkMonStatus_t, nvmlClockId_enum,
-    nvmlClockId_t, nvmlClockLimitId_enum, nvmlClockLimitId_t, nvmlClockType_enum,
-    nvmlClockType_t, nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+    nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
+    nvmlBridgeChipType_enum, nvmlBridgeChipType_t, nvmlBusType_t,
+    nvmlClkMonFaultInfo_struct, nvmlClkMonFaultInfo_t, nvmlClockId_enum, nvmlClockId_t,
+    nvmlClockLimitId_enum, nvmlClockLimitId_t, nvmlClockType_enum, nvmlClockType_t,
     nvmlComputeInstancePlacement_st, nvmlComputeInstancePlacement_t,
     nvmlComputeInstanceProfileInfo_st, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_st, nvmlComputeInstanceProfileInfo_v2_t,
@@ -25,30 +23,26 @@ pub use crate::revisions::nvml::v11_8::types::{
     nvmlEccErrorCounts_st, nvmlEccErrorCounts_t, nvmlEnableState_enum, nvmlEnableState_t,
     nvmlEncoderQueryType_enum, nvmlEncoderSessionInfo_st, nvmlEncoderSessionInfo_t,
     nvmlEncoderType_t, nvmlEventData_st, nvmlEventData_t, nvmlEventSet_st,
-    nvmlEventSet_t, nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
-    nvmlFBCSessionInfo_st, nvmlFBCSessionInfo_t, nvmlFBCSessionType_enum,
+    nvmlEventSet_t, nvmlFBCSessionInfo_st, nvmlFBCSessionInfo_t, nvmlFBCSessionType_enum,
     nvmlFBCSessionType_t, nvmlFBCStats_st, nvmlFBCStats_t, nvmlFanState_enum,
-    nvmlFanState_t, nvmlGom_enum, nvmlGpmMetricId_t, nvmlGpmMetric_t,
-    nvmlGpmMetric_t_metricInfo, nvmlGpmSample_st, nvmlGpmSample_t, nvmlGpmSupport_t,
-    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_st_utilization,
-    nvmlGpuDynamicPstatesInfo_t, nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
-    nvmlGpuInstancePlacement_st, nvmlGpuInstancePlacement_t,
-    nvmlGpuInstanceProfileInfo_st, nvmlGpuInstanceProfileInfo_t,
-    nvmlGpuInstanceProfileInfo_v2_st, nvmlGpuInstanceProfileInfo_v2_t,
-    nvmlGpuInstance_st, nvmlGpuInstance_t, nvmlGpuLevel_enum, nvmlGpuOperationMode_t,
-    nvmlGpuP2PCapsIndex_enum, nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_enum,
-    nvmlGpuP2PStatus_t, nvmlGpuThermalSettings_t, nvmlGpuThermalSettings_t_sensor,
-    nvmlGpuTopologyLevel_t, nvmlGpuUtilizationDomainId_t, nvmlGpuVirtualizationMode,
-    nvmlGpuVirtualizationMode_t, nvmlGridLicensableFeature_st,
-    nvmlGridLicensableFeature_t, nvmlGridLicensableFeatures_st,
-    nvmlGridLicensableFeatures_t, nvmlGridLicenseExpiry_st, nvmlGridLicenseExpiry_t,
-    nvmlGridLicenseFeatureCode_t, nvmlHostVgpuMode_enum, nvmlHostVgpuMode_t,
-    nvmlHwbcEntry_st, nvmlHwbcEntry_t, nvmlInforomObject_enum, nvmlInforomObject_t,
-    nvmlIntNvLinkDeviceType_enum, nvmlIntNvLinkDeviceType_t, nvmlLedColor_enum,
-    nvmlLedColor_t, nvmlLedState_st, nvmlLedState_t, nvmlMemoryErrorType_enum,
-    nvmlMemoryErrorType_t, nvmlMemoryLocation_enum, nvmlMemoryLocation_t, nvmlMemory_st,
-    nvmlMemory_t, nvmlMemory_v2_st, nvmlMemory_v2_t, nvmlNvLinkCapability_enum,
-    nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_enum, nvmlNvLinkErrorCounter_t,
+    nvmlFanState_t, nvmlGom_enum, nvmlGpmMetricId_t, nvmlGpmMetric_t_metricInfo,
+    nvmlGpmSample_st, nvmlGpmSample_t, nvmlGpmSupport_t,
+    nvmlGpuDynamicPstatesInfo_st_utilization, nvmlGpuInstancePlacement_st,
+    nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_st,
+    nvmlGpuInstanceProfileInfo_t, nvmlGpuInstanceProfileInfo_v2_st,
+    nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_st, nvmlGpuInstance_t,
+    nvmlGpuLevel_enum, nvmlGpuOperationMode_t, nvmlGpuP2PCapsIndex_enum,
+    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_enum, nvmlGpuP2PStatus_t,
+    nvmlGpuThermalSettings_t_sensor, nvmlGpuTopologyLevel_t,
+    nvmlGpuUtilizationDomainId_t, nvmlGpuVirtualizationMode, nvmlGpuVirtualizationMode_t,
+    nvmlGridLicenseExpiry_st, nvmlGridLicenseExpiry_t, nvmlGridLicenseFeatureCode_t,
+    nvmlHostVgpuMode_enum, nvmlHostVgpuMode_t, nvmlHwbcEntry_st, nvmlHwbcEntry_t,
+    nvmlInforomObject_enum, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_enum,
+    nvmlIntNvLinkDeviceType_t, nvmlLedColor_enum, nvmlLedColor_t, nvmlLedState_st,
+    nvmlLedState_t, nvmlMemoryErrorType_enum, nvmlMemoryErrorType_t,
+    nvmlMemoryLocation_enum, nvmlMemoryLocation_t, nvmlMemory_st, nvmlMemory_t,
+    nvmlMemory_v2_st, nvmlMemory_v2_t, nvmlNvLinkCapability_enum, nvmlNvLinkCapability_t,
+    nvmlNvLinkErrorCounter_enum, nvmlNvLinkErrorCounter_t,
     nvmlNvLinkUtilizationControl_st, nvmlNvLinkUtilizationControl_t,
     nvmlNvLinkUtilizationCountPktTypes_enum, nvmlNvLinkUtilizationCountPktTypes_t,
     nvmlNvLinkUtilizationCountUnits_enum, nvmlNvLinkUtilizationCountUnits_t,
@@ -64,19 +58,52 @@ pub use crate::revisions::nvml::v11_8::types::{
     nvmlSamplingType_enum, nvmlSamplingType_t, nvmlTemperatureSensors_enum,
     nvmlTemperatureSensors_t, nvmlTemperatureThresholds_enum,
     nvmlTemperatureThresholds_t, nvmlThermalController_t, nvmlThermalTarget_t,
-    nvmlUnitFanInfo_st, nvmlUnitFanInfo_t, nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
-    nvmlUnitInfo_st, nvmlUnitInfo_t, nvmlUnit_st, nvmlUnit_t, nvmlUtilization_st,
-    nvmlUtilization_t, nvmlValueType_enum, nvmlValueType_t, nvmlVgpuCapability_enum,
-    nvmlVgpuCapability_t, nvmlVgpuGuestInfoState_enum, nvmlVgpuGuestInfoState_t,
-    nvmlVgpuInstance_t, nvmlVgpuLicenseExpiry_st, nvmlVgpuLicenseExpiry_t,
-    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t, nvmlVgpuMetadata_st,
+    nvmlUnitFanInfo_st, nvmlUnitFanInfo_t, nvmlUnitInfo_st, nvmlUnitInfo_t, nvmlUnit_st,
+    nvmlUnit_t, nvmlUtilization_st, nvmlUtilization_t, nvmlValueType_enum,
+    nvmlValueType_t, nvmlVgpuCapability_enum, nvmlVgpuCapability_t,
+    nvmlVgpuGuestInfoState_enum, nvmlVgpuGuestInfoState_t, nvmlVgpuInstance_t,
+    nvmlVgpuLicenseExpiry_st, nvmlVgpuLicenseExpiry_t, nvmlVgpuMetadata_st,
     nvmlVgpuMetadata_t, nvmlVgpuPgpuCompatibilityLimitCode_enum,
     nvmlVgpuPgpuCompatibilityLimitCode_t, nvmlVgpuPgpuCompatibility_st,
-    nvmlVgpuPgpuCompatibility_t, nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
-    nvmlVgpuProcessUtilizationSample_st, nvmlVgpuProcessUtilizationSample_t,
-    nvmlVgpuTypeId_t, nvmlVgpuVersion_st, nvmlVgpuVersion_t,
-    nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t, nvmlVgpuVmIdType,
-    nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
+    nvmlVgpuPgpuCompatibility_t, nvmlVgpuProcessUtilizationSample_st,
+    nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_st,
+    nvmlVgpuVersion_t, nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t,
+    nvmlVgpuVmIdType, nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlBridgeChipHierarchy_st::{
+    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlClkMonStatus_status::{
+    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlComputeInstanceInfo_st::{
+    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::{
+    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetric_t::nvmlGpmMetric_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuDynamicPstatesInfo_st::{
+    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuInstanceInfo_st::{
+    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuThermalSettings_t::nvmlGpuThermalSettings_t;
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeature_st::{
+    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeatures_st::{
+    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlUnitFanSpeeds_st::{
+    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
+    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
+};
+pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
+    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
 pub use crate::revisions::nvml::v11_8::constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
@@ -390,41 +417,35 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
 pub use crate::revisions::nvml::v11_8::functions::{
-    nvmlComputeInstanceDestroy, nvmlComputeInstanceGetInfo,
-    nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
-    nvmlDeviceClearAccountingPids, nvmlDeviceClearCpuAffinity,
-    nvmlDeviceClearEccErrorCounts, nvmlDeviceCreateGpuInstance,
-    nvmlDeviceCreateGpuInstanceWithPlacement, nvmlDeviceDiscoverGpus,
-    nvmlDeviceGetAPIRestriction, nvmlDeviceGetAccountingBufferSize,
-    nvmlDeviceGetAccountingMode, nvmlDeviceGetAccountingPids,
-    nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
+    nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
+    nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
+    nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
+    nvmlDeviceDiscoverGpus, nvmlDeviceGetAPIRestriction,
+    nvmlDeviceGetAccountingBufferSize, nvmlDeviceGetAccountingMode,
+    nvmlDeviceGetAccountingPids, nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
     nvmlDeviceGetAdaptiveClockInfoStatus, nvmlDeviceGetArchitecture,
     nvmlDeviceGetAttributes, nvmlDeviceGetAttributes as nvmlDeviceGetAttributes_v2,
     nvmlDeviceGetAutoBoostedClocksEnabled, nvmlDeviceGetBAR1MemoryInfo,
     nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber, nvmlDeviceGetBrand,
-    nvmlDeviceGetBridgeChipInfo, nvmlDeviceGetBusType, nvmlDeviceGetClkMonStatus,
-    nvmlDeviceGetClock, nvmlDeviceGetClockInfo, nvmlDeviceGetComputeInstanceId,
-    nvmlDeviceGetComputeMode, nvmlDeviceGetCount,
+    nvmlDeviceGetBusType, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
+    nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode, nvmlDeviceGetCount,
     nvmlDeviceGetCount as nvmlDeviceGetCount_v2, nvmlDeviceGetCpuAffinity,
     nvmlDeviceGetCpuAffinityWithinScope, nvmlDeviceGetCreatableVgpus,
     nvmlDeviceGetCudaComputeCapability, nvmlDeviceGetCurrPcieLinkGeneration,
     nvmlDeviceGetCurrPcieLinkWidth, nvmlDeviceGetDecoderUtilization,
     nvmlDeviceGetDefaultEccMode, nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
-    nvmlDeviceGetDisplayActive, nvmlDeviceGetDisplayMode,
-    nvmlDeviceGetDynamicPstatesInfo, nvmlDeviceGetEccMode, nvmlDeviceGetEncoderCapacity,
-    nvmlDeviceGetEncoderSessions, nvmlDeviceGetEncoderStats,
-    nvmlDeviceGetEncoderUtilization, nvmlDeviceGetEnforcedPowerLimit,
-    nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats, nvmlDeviceGetFanSpeed,
-    nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetGpcClkMinMaxVfOffset,
+    nvmlDeviceGetDisplayActive, nvmlDeviceGetDisplayMode, nvmlDeviceGetEccMode,
+    nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
+    nvmlDeviceGetEncoderStats, nvmlDeviceGetEncoderUtilization,
+    nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats,
+    nvmlDeviceGetFanSpeed, nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetGpcClkMinMaxVfOffset,
     nvmlDeviceGetGpcClkVfOffset, nvmlDeviceGetGpuInstanceById,
     nvmlDeviceGetGpuInstanceId, nvmlDeviceGetGpuInstancePossiblePlacements,
     nvmlDeviceGetGpuInstancePossiblePlacements as nvmlDeviceGetGpuInstancePossiblePlacements_v2,
     nvmlDeviceGetGpuInstanceProfileInfo, nvmlDeviceGetGpuInstanceProfileInfoV,
     nvmlDeviceGetGpuInstanceRemainingCapacity, nvmlDeviceGetGpuInstances,
-    nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGridLicensableFeatures,
-    nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
-    nvmlDeviceGetGspFirmwareMode, nvmlDeviceGetGspFirmwareVersion,
-    nvmlDeviceGetHandleByIndex,
+    nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGspFirmwareMode,
+    nvmlDeviceGetGspFirmwareVersion, nvmlDeviceGetHandleByIndex,
     nvmlDeviceGetHandleByIndex as nvmlDeviceGetHandleByIndex_v2,
     nvmlDeviceGetHandleByPciBusId,
     nvmlDeviceGetHandleByPciBusId as nvmlDeviceGetHandleByPciBusId_v2,
@@ -456,10 +477,10 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceGetSupportedEventTypes, nvmlDeviceGetSupportedGraphicsClocks,
     nvmlDeviceGetSupportedMemoryClocks, nvmlDeviceGetSupportedPerformanceStates,
     nvmlDeviceGetSupportedVgpus, nvmlDeviceGetTargetFanSpeed,
-    nvmlDeviceGetTemperatureThreshold, nvmlDeviceGetThermalSettings,
-    nvmlDeviceGetTopologyCommonAncestor, nvmlDeviceGetTopologyNearestGpus,
-    nvmlDeviceGetTotalEccErrors, nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
-    nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion, nvmlDeviceGetVgpuMetadata,
+    nvmlDeviceGetTemperatureThreshold, nvmlDeviceGetTopologyCommonAncestor,
+    nvmlDeviceGetTopologyNearestGpus, nvmlDeviceGetTotalEccErrors,
+    nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
+    nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion,
     nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetVirtualizationMode,
     nvmlDeviceIsMigDeviceHandle, nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard,
     nvmlDeviceQueryDrainState, nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
@@ -476,30 +497,26 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlDeviceValidateInforom, nvmlErrorString, nvmlEventSetCreate, nvmlEventSetFree,
     nvmlEventSetWait, nvmlEventSetWait as nvmlEventSetWait_v2,
     nvmlGetExcludedDeviceCount as nvmlGetBlacklistDeviceCount,
-    nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
-    nvmlGetExcludedDeviceCount, nvmlGetExcludedDeviceInfoByIndex,
-    nvmlGetVgpuCompatibility, nvmlGetVgpuVersion, nvmlGpmQueryDeviceSupport,
+    nvmlGetExcludedDeviceCount, nvmlGetVgpuVersion, nvmlGpmQueryDeviceSupport,
     nvmlGpmSampleAlloc, nvmlGpmSampleFree, nvmlGpmSampleGet,
     nvmlGpuInstanceCreateComputeInstance, nvmlGpuInstanceDestroy,
     nvmlGpuInstanceGetComputeInstanceById, nvmlGpuInstanceGetComputeInstanceProfileInfo,
     nvmlGpuInstanceGetComputeInstanceProfileInfoV,
     nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-    nvmlGpuInstanceGetComputeInstances, nvmlGpuInstanceGetInfo, nvmlInit,
-    nvmlInitWithFlags, nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
+    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags,
+    nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
     nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
     nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
     nvmlSystemGetProcessName, nvmlSystemGetTopologyGpuSet, nvmlUnitGetCount,
-    nvmlUnitGetDevices, nvmlUnitGetFanSpeedInfo, nvmlUnitGetHandleByIndex,
-    nvmlUnitGetLedState, nvmlUnitGetPsuInfo, nvmlUnitGetTemperature, nvmlUnitGetUnitInfo,
-    nvmlUnitSetLedState, nvmlVgpuInstanceClearAccountingPids,
-    nvmlVgpuInstanceGetAccountingMode, nvmlVgpuInstanceGetAccountingPids,
-    nvmlVgpuInstanceGetAccountingStats, nvmlVgpuInstanceGetEccMode,
-    nvmlVgpuInstanceGetEncoderCapacity, nvmlVgpuInstanceGetEncoderSessions,
-    nvmlVgpuInstanceGetEncoderStats, nvmlVgpuInstanceGetFBCSessions,
-    nvmlVgpuInstanceGetFBCStats, nvmlVgpuInstanceGetFbUsage,
-    nvmlVgpuInstanceGetFrameRateLimit, nvmlVgpuInstanceGetGpuInstanceId,
-    nvmlVgpuInstanceGetGpuPciId, nvmlVgpuInstanceGetLicenseInfo,
-    nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
+    nvmlUnitGetDevices, nvmlUnitGetHandleByIndex, nvmlUnitGetLedState,
+    nvmlUnitGetPsuInfo, nvmlUnitGetTemperature, nvmlUnitGetUnitInfo, nvmlUnitSetLedState,
+    nvmlVgpuInstanceClearAccountingPids, nvmlVgpuInstanceGetAccountingMode,
+    nvmlVgpuInstanceGetAccountingPids, nvmlVgpuInstanceGetAccountingStats,
+    nvmlVgpuInstanceGetEccMode, nvmlVgpuInstanceGetEncoderCapacity,
+    nvmlVgpuInstanceGetEncoderSessions, nvmlVgpuInstanceGetEncoderStats,
+    nvmlVgpuInstanceGetFBCSessions, nvmlVgpuInstanceGetFBCStats,
+    nvmlVgpuInstanceGetFbUsage, nvmlVgpuInstanceGetFrameRateLimit,
+    nvmlVgpuInstanceGetGpuInstanceId, nvmlVgpuInstanceGetGpuPciId,
     nvmlVgpuInstanceGetMdevUUID, nvmlVgpuInstanceGetMetadata, nvmlVgpuInstanceGetType,
     nvmlVgpuInstanceGetUUID, nvmlVgpuInstanceGetVmDriverVersion, nvmlVgpuInstanceGetVmID,
     nvmlVgpuInstanceSetEncoderCapacity, nvmlVgpuTypeGetCapabilities,
@@ -509,15 +526,41 @@ pub use crate::revisions::nvml::v11_8::functions::{
     nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
     nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
 };
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::nvmlDeviceGetBridgeChipInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::nvmlDeviceGetClkMonStatus;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::{
+    nvmlComputeInstanceGetInfo,
+    nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::{
+    nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
+    nvmlGetExcludedDeviceInfoByIndex,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::nvmlDeviceGetDynamicPstatesInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::nvmlGpuInstanceGetInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::nvmlDeviceGetThermalSettings;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::{
+    nvmlDeviceGetGridLicensableFeatures,
+    nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::nvmlUnitGetFanSpeedInfo;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::{
+    nvmlVgpuInstanceGetLicenseInfo,
+    nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
+};
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuPgpuMetadata_st::{
+    nvmlDeviceGetVgpuMetadata, nvmlGetVgpuCompatibility,
+};
 pub use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_enum, nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t,
     nvmlGpuFabricState_t, nvmlNvLinkPowerThres_st, nvmlNvLinkPowerThres_t,
     nvmlVgpuDriverCapability_enum, nvmlVgpuDriverCapability_t,
     nvmlVgpuSchedulerCapabilities_st, nvmlVgpuSchedulerCapabilities_t,
     nvmlVgpuSchedulerLogEntries_st, nvmlVgpuSchedulerLogEntry_t,
-    nvmlVgpuSchedulerParams_t, nvmlVgpuSchedulerParams_t_vgpuSchedData,
+    nvmlVgpuSchedulerParams_t_vgpuSchedData,
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
+pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
 pub use crate::revisions::nvml::v12_0::constants::{
     NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1,
     NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU,
@@ -555,12 +598,22 @@ pub use crate::revisions::nvml::v12_2::types::{
     nvmlConfComputeMemSizeInfo_st, nvmlConfComputeMemSizeInfo_t,
     nvmlConfComputeSystemCaps_st, nvmlConfComputeSystemCaps_t,
     nvmlConfComputeSystemState_st, nvmlConfComputeSystemState_t, nvmlPowerScopeType_t,
-    nvmlPowerValue_v2_t, nvmlProcessDetailList_t, nvmlProcessDetailList_v1_t,
-    nvmlProcessDetail_v1_t, nvmlProcessInfo_t, nvmlVgpuSchedulerGetState_st,
-    nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
-    nvmlVgpuSchedulerSetParams_t, nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
-    nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, nvmlVgpuSchedulerSetState_st,
-    nvmlVgpuSchedulerSetState_t,
+    nvmlPowerValue_v2_t, nvmlProcessDetail_v1_t, nvmlProcessInfo_t,
+    nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
+    nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlProcessDetailList_v1_t::{
+    nvmlProcessDetailList_t, nvmlProcessDetailList_v1_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerGetState_st::{
+    nvmlVgpuSchedulerGetState_st, nvmlVgpuSchedulerGetState_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerLog_st::{
+    nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
+};
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetParams_t::nvmlVgpuSchedulerSetParams_t;
+pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::{
+    nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
 };
 pub use crate::revisions::nvml::v12_2::constants::{
     NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE, NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE,
@@ -606,18 +659,20 @@ pub use crate::revisions::nvml::v12_2::functions::{
     nvmlDeviceGetJpgUtilization, nvmlDeviceGetMPSComputeRunningProcesses,
     nvmlDeviceGetMPSComputeRunningProcesses as nvmlDeviceGetMPSComputeRunningProcesses_v3,
     nvmlDeviceGetModuleId, nvmlDeviceGetOfaUtilization,
-    nvmlDeviceGetRunningProcessDetailList, nvmlDeviceGetSupportedClocksEventReasons,
-    nvmlDeviceSetConfComputeUnprotectedMemSize, nvmlDeviceSetPowerManagementLimit_v2,
-    nvmlGpmQueryIfStreamingEnabled, nvmlGpmSetStreamingEnabled,
-    nvmlSystemGetConfComputeCapabilities, nvmlSystemGetConfComputeGpusReadyState,
-    nvmlSystemGetConfComputeState, nvmlSystemGetNvlinkBwMode,
-    nvmlSystemSetConfComputeGpusReadyState, nvmlSystemSetNvlinkBwMode,
+    nvmlDeviceGetSupportedClocksEventReasons, nvmlDeviceSetConfComputeUnprotectedMemSize,
+    nvmlDeviceSetPowerManagementLimit_v2, nvmlGpmQueryIfStreamingEnabled,
+    nvmlGpmSetStreamingEnabled, nvmlSystemGetConfComputeCapabilities,
+    nvmlSystemGetConfComputeGpusReadyState, nvmlSystemGetConfComputeState,
+    nvmlSystemGetNvlinkBwMode, nvmlSystemSetConfComputeGpusReadyState,
+    nvmlSystemSetNvlinkBwMode,
 };
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlProcessDetailList_v1_t::nvmlDeviceGetRunningProcessDetailList;
 pub use crate::revisions::nvml::v12_3::types::{
     nvmlC2cModeInfo_v1_t, nvmlComputeInstanceProfileInfo_v3_st,
-    nvmlComputeInstanceProfileInfo_v3_t, nvmlGpuFabricInfo_t,
-    nvmlGpuInstanceProfileInfo_v3_st, nvmlGpuInstanceProfileInfo_v3_t,
+    nvmlComputeInstanceProfileInfo_v3_t, nvmlGpuInstanceProfileInfo_v3_st,
+    nvmlGpuInstanceProfileInfo_v3_t,
 };
+pub use crate::revisions::nvml::v12_3::types_of_nvmlGpuFabricInfo_t::nvmlGpuFabricInfo_t;
 pub use crate::revisions::nvml::v12_3::constants::{
     NVML_ENCODER_QUERY_AV1, NVML_ERROR_GPU_NOT_FOUND,
     NVML_GPU_INTSTANCE_PROFILE_CAPS_P2P, NVML_POWER_SCOPE_MEMORY, nvmlC2cModeInfo_v1,
@@ -634,11 +689,16 @@ pub use crate::revisions::nvml::v12_4::types::{
     nvmlConfComputeSetKeyRotationThresholdInfo_t,
     nvmlConfComputeSetKeyRotationThresholdInfo_v1_t, nvmlEccSramErrorStatus_t,
     nvmlEccSramErrorStatus_v1_t, nvmlGpuFabricInfo_v2_t, nvmlPciInfoExt_t,
-    nvmlPciInfoExt_v1_t, nvmlProcessUtilizationInfo_v1_t, nvmlProcessesUtilizationInfo_t,
-    nvmlProcessesUtilizationInfo_v1_t, nvmlSystemConfComputeSettings_t,
-    nvmlSystemConfComputeSettings_v1_t, nvmlVgpuHeterogeneousMode_t,
-    nvmlVgpuHeterogeneousMode_v1_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementId_v1_t,
-    nvmlVgpuPlacementList_v1_t, nvmlVgpuProcessUtilizationInfo_v1_t,
+    nvmlPciInfoExt_v1_t, nvmlProcessUtilizationInfo_v1_t,
+    nvmlSystemConfComputeSettings_t, nvmlSystemConfComputeSettings_v1_t,
+    nvmlVgpuHeterogeneousMode_t, nvmlVgpuHeterogeneousMode_v1_t, nvmlVgpuPlacementId_t,
+    nvmlVgpuPlacementId_v1_t, nvmlVgpuPlacementList_v1_t,
+    nvmlVgpuProcessUtilizationInfo_v1_t,
+};
+pub use crate::revisions::nvml::v12_4::types_of_nvmlProcessesUtilizationInfo_v1_t::{
+    nvmlProcessesUtilizationInfo_t, nvmlProcessesUtilizationInfo_v1_t,
+};
+pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuProcessesUtilizationInfo_v1_t::{
     nvmlVgpuProcessesUtilizationInfo_t, nvmlVgpuProcessesUtilizationInfo_v1_t,
 };
 pub use crate::revisions::nvml::v12_4::constants::{
@@ -660,14 +720,15 @@ pub use crate::revisions::nvml::v12_4::constants::{
     nvmlVgpuPlacementList_v1, nvmlVgpuProcessesUtilizationInfo_v1,
 };
 pub use crate::revisions::nvml::v12_4::functions::{
-    nvmlDeviceGetNumaNodeId, nvmlDeviceGetPciInfoExt,
-    nvmlDeviceGetProcessesUtilizationInfo, nvmlDeviceGetSramEccErrorStatus,
-    nvmlDeviceGetVgpuHeterogeneousMode, nvmlDeviceGetVgpuProcessesUtilizationInfo,
-    nvmlDeviceSetVgpuCapabilities, nvmlDeviceSetVgpuHeterogeneousMode,
-    nvmlSystemGetConfComputeKeyRotationThresholdInfo, nvmlSystemGetConfComputeSettings,
-    nvmlSystemSetConfComputeKeyRotationThresholdInfo, nvmlVgpuInstanceGetPlacementId,
-    nvmlVgpuTypeGetFbReservation, nvmlVgpuTypeGetGspHeapSize,
+    nvmlDeviceGetNumaNodeId, nvmlDeviceGetPciInfoExt, nvmlDeviceGetSramEccErrorStatus,
+    nvmlDeviceGetVgpuHeterogeneousMode, nvmlDeviceSetVgpuCapabilities,
+    nvmlDeviceSetVgpuHeterogeneousMode, nvmlSystemGetConfComputeKeyRotationThresholdInfo,
+    nvmlSystemGetConfComputeSettings, nvmlSystemSetConfComputeKeyRotationThresholdInfo,
+    nvmlVgpuInstanceGetPlacementId, nvmlVgpuTypeGetFbReservation,
+    nvmlVgpuTypeGetGspHeapSize,
 };
+pub use crate::revisions::nvml::v12_4::functions_of_nvmlProcessesUtilizationInfo_v1_t::nvmlDeviceGetProcessesUtilizationInfo;
+pub use crate::revisions::nvml::v12_4::functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t::nvmlDeviceGetVgpuProcessesUtilizationInfo;
 pub use crate::revisions::nvml::v12_5::types::{
     nvmlClockOffset_t, nvmlClockOffset_v1_t, nvmlDeviceCapabilities_t,
     nvmlDeviceCapabilities_v1_t,
@@ -683,12 +744,24 @@ pub use crate::revisions::nvml::v12_5::functions::{
     nvmlDeviceGetDriverModel as nvmlDeviceGetDriverModel_v2, nvmlDeviceSetClockOffsets,
 };
 pub use crate::revisions::nvml::v12_6::types::{
-    nvmlFieldValue_st, nvmlFieldValue_t, nvmlSample_st, nvmlSample_t,
-    nvmlSystemDriverBranchInfo_t, nvmlSystemDriverBranchInfo_v1_t, nvmlValue_st,
-    nvmlValue_t, nvmlVgpuInstanceUtilizationInfo_v1_t,
-    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
-    nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
+    nvmlSystemDriverBranchInfo_t, nvmlSystemDriverBranchInfo_v1_t,
     nvmlVgpuTypeBar1Info_t, nvmlVgpuTypeBar1Info_v1_t,
+};
+pub use crate::revisions::nvml::v12_6::types_of_nvmlFieldValue_st::{
+    nvmlFieldValue_st, nvmlFieldValue_t,
+};
+pub use crate::revisions::nvml::v12_6::types_of_nvmlSample_st::{
+    nvmlSample_st, nvmlSample_t,
+};
+pub use crate::revisions::nvml::v12_6::types_of_nvmlValue_st::{
+    nvmlValue_st, nvmlValue_t,
+};
+pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstanceUtilizationInfo_v1_t::nvmlVgpuInstanceUtilizationInfo_v1_t;
+pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstanceUtilizationSample_st::{
+    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
+};
+pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstancesUtilizationInfo_v1_t::{
+    nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
 };
 pub use crate::revisions::nvml::v12_6::constants::{
     NVML_DEVICE_ARCH_BLACKWELL, NVML_DEVICE_VGPU_CAP_WARM_UPDATE,
@@ -722,10 +795,14 @@ pub use crate::revisions::nvml::v12_6::constants::{
     nvmlVgpuTypeBar1Info_v1,
 };
 pub use crate::revisions::nvml::v12_6::functions::{
-    nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues, nvmlDeviceGetSamples,
-    nvmlDeviceGetVgpuInstancesUtilizationInfo, nvmlDeviceGetVgpuUtilization,
     nvmlSystemGetDriverBranch, nvmlVgpuTypeGetBAR1Info,
 };
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlFieldValue_st::{
+    nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues,
+};
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::nvmlDeviceGetVgpuInstancesUtilizationInfo;
 pub use crate::revisions::nvml::v12_8::types::{
     nvmlCoolerControl_enum, nvmlCoolerControl_t, nvmlCoolerInfo_t, nvmlCoolerInfo_v1_t,
     nvmlCoolerTarget_enum, nvmlCoolerTarget_t, nvmlDeviceCurrentClockFreqs_t,
@@ -741,10 +818,18 @@ pub use crate::revisions::nvml::v12_8::types::{
     nvmlPowerSmoothingState_t, nvmlPowerSmoothingState_v1_t, nvmlTemperature_t,
     nvmlTemperature_v1_t, nvmlVgpuPlacementList_t, nvmlVgpuPlacementList_v2_t,
     nvmlVgpuRuntimeState_t, nvmlVgpuRuntimeState_v1_t,
+};
+pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t::{
     nvmlWorkloadPowerProfileCurrentProfiles_t,
-    nvmlWorkloadPowerProfileCurrentProfiles_v1_t, nvmlWorkloadPowerProfileInfo_t,
-    nvmlWorkloadPowerProfileInfo_v1_t, nvmlWorkloadPowerProfileProfilesInfo_t,
-    nvmlWorkloadPowerProfileProfilesInfo_v1_t,
+    nvmlWorkloadPowerProfileCurrentProfiles_v1_t,
+};
+pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileInfo_v1_t::{
+    nvmlWorkloadPowerProfileInfo_t, nvmlWorkloadPowerProfileInfo_v1_t,
+};
+pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t::{
+    nvmlWorkloadPowerProfileProfilesInfo_t, nvmlWorkloadPowerProfileProfilesInfo_v1_t,
+};
+pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t::{
     nvmlWorkloadPowerProfileRequestedProfiles_t,
     nvmlWorkloadPowerProfileRequestedProfiles_v1_t,
 };
@@ -841,22 +926,34 @@ pub use crate::revisions::nvml::v12_8::functions::{
     nvmlDeviceGetVgpuTypeCreatablePlacements, nvmlDeviceGetVgpuTypeSupportedPlacements,
     nvmlDevicePowerSmoothingActivatePresetProfile, nvmlDevicePowerSmoothingSetState,
     nvmlDevicePowerSmoothingUpdatePresetProfileParam, nvmlDeviceSetDramEncryptionMode,
-    nvmlDeviceSetNvlinkBwMode, nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
-    nvmlDeviceWorkloadPowerProfileGetProfilesInfo, nvmlVgpuInstanceGetRuntimeStateSize,
+    nvmlDeviceSetNvlinkBwMode, nvmlVgpuInstanceGetRuntimeStateSize,
 };
+pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles;
+pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t::nvmlDeviceWorkloadPowerProfileGetProfilesInfo;
 pub use crate::revisions::nvml::v12_9::types::{
     nvmlActiveVgpuInstanceInfo_t, nvmlActiveVgpuInstanceInfo_v1_t,
     nvmlSystemEventData_v1_t, nvmlSystemEventSetCreateRequest_t,
     nvmlSystemEventSetCreateRequest_v1_t, nvmlSystemEventSetFreeRequest_t,
-    nvmlSystemEventSetFreeRequest_v1_t, nvmlSystemEventSetWaitRequest_t,
-    nvmlSystemEventSetWaitRequest_v1_t, nvmlSystemEventSet_st, nvmlSystemEventSet_t,
+    nvmlSystemEventSetFreeRequest_v1_t, nvmlSystemEventSet_st, nvmlSystemEventSet_t,
     nvmlSystemRegisterEventRequest_t, nvmlSystemRegisterEventRequest_v1_t,
-    nvmlUUIDType_t, nvmlUUIDValue_t, nvmlUUID_t, nvmlUUID_v1_t,
-    nvmlVgpuCreatablePlacementInfo_t, nvmlVgpuCreatablePlacementInfo_v1_t,
+    nvmlUUIDType_t, nvmlUUIDValue_t, nvmlVgpuCreatablePlacementInfo_t,
+    nvmlVgpuCreatablePlacementInfo_v1_t, nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeIdInfo_v1_t,
+    nvmlVgpuTypeMaxInstance_t, nvmlVgpuTypeMaxInstance_v1_t,
+};
+pub use crate::revisions::nvml::v12_9::types_of_nvmlSystemEventSetWaitRequest_v1_t::{
+    nvmlSystemEventSetWaitRequest_t, nvmlSystemEventSetWaitRequest_v1_t,
+};
+pub use crate::revisions::nvml::v12_9::types_of_nvmlUUID_v1_t::{
+    nvmlUUID_t, nvmlUUID_v1_t,
+};
+pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerLogInfo_v1_t::{
     nvmlVgpuSchedulerLogInfo_t, nvmlVgpuSchedulerLogInfo_v1_t,
+};
+pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerStateInfo_v1_t::{
     nvmlVgpuSchedulerStateInfo_t, nvmlVgpuSchedulerStateInfo_v1_t,
-    nvmlVgpuSchedulerState_t, nvmlVgpuSchedulerState_v1_t, nvmlVgpuTypeIdInfo_t,
-    nvmlVgpuTypeIdInfo_v1_t, nvmlVgpuTypeMaxInstance_t, nvmlVgpuTypeMaxInstance_v1_t,
+};
+pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerState_v1_t::{
+    nvmlVgpuSchedulerState_t, nvmlVgpuSchedulerState_v1_t,
 };
 pub use crate::revisions::nvml::v12_9::constants::{
     NVML_C2C_POWER_STATE_FULL_POWER, NVML_C2C_POWER_STATE_LOW_POWER,
@@ -951,23 +1048,32 @@ pub use crate::revisions::nvml::v12_9::constants::{
     nvmlVgpuTypeMaxInstance_v1,
 };
 pub use crate::revisions::nvml::v12_9::functions::{
-    nvmlDeviceGetHandleByUUIDV, nvmlGpuInstanceGetActiveVgpus,
-    nvmlGpuInstanceGetCreatableVgpus, nvmlGpuInstanceGetVgpuHeterogeneousMode,
+    nvmlGpuInstanceGetActiveVgpus, nvmlGpuInstanceGetCreatableVgpus,
+    nvmlGpuInstanceGetVgpuHeterogeneousMode,
     nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
     nvmlGpuInstanceSetVgpuHeterogeneousMode, nvmlSystemEventSetCreate,
-    nvmlSystemEventSetFree, nvmlSystemEventSetWait, nvmlSystemRegisterEvents,
+    nvmlSystemEventSetFree, nvmlSystemRegisterEvents,
     nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
 };
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlSystemEventSetWaitRequest_v1_t::nvmlSystemEventSetWait;
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlUUID_v1_t::nvmlDeviceGetHandleByUUIDV;
 pub use crate::revisions::nvml::v13_0::types::{
     nvmlDeviceAddressingModeType_t, nvmlDeviceAddressingMode_t,
     nvmlDeviceAddressingMode_v1_t, nvmlDevicePowerMizerModes_v1_t,
+    nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, nvmlGpuFabricInfoV_t,
+    nvmlGpuFabricInfo_v3_t, nvmlHostname_v1_t, nvmlNvLinkInfo_v1_t,
+    nvmlNvlinkFirmwareVersion_t, nvmlPdi_t, nvmlPdi_v1_t, nvmlRepairStatus_t,
+    nvmlRepairStatus_v1_t,
+};
+pub use crate::revisions::nvml::v13_0::types_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t::{
     nvmlEccSramUniqueUncorrectedErrorCounts_t,
     nvmlEccSramUniqueUncorrectedErrorCounts_v1_t,
-    nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, nvmlGpuFabricInfoV_t,
-    nvmlGpuFabricInfo_v3_t, nvmlHostname_v1_t, nvmlNvLinkInfo_t, nvmlNvLinkInfo_v1_t,
-    nvmlNvLinkInfo_v2_t, nvmlNvlinkFirmwareInfo_t, nvmlNvlinkFirmwareVersion_t,
-    nvmlPRMTLV_v1_t, nvmlPdi_t, nvmlPdi_v1_t, nvmlRepairStatus_t, nvmlRepairStatus_v1_t,
 };
+pub use crate::revisions::nvml::v13_0::types_of_nvmlNvLinkInfo_v2_t::{
+    nvmlNvLinkInfo_t, nvmlNvLinkInfo_v2_t,
+};
+pub use crate::revisions::nvml::v13_0::types_of_nvmlNvlinkFirmwareInfo_t::nvmlNvlinkFirmwareInfo_t;
+pub use crate::revisions::nvml::v13_0::types_of_nvmlPRMTLV_v1_t::nvmlPRMTLV_v1_t;
 pub use crate::revisions::nvml::v13_0::constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_BRAND_COUNT,
     NVML_CC_SYSTEM_MULTIGPU_NVLE, NVML_DEVICE_ADDRESSING_MODE_ATS,
@@ -1003,17 +1109,21 @@ pub use crate::revisions::nvml::v13_0::constants::{
 };
 pub use crate::revisions::nvml::v13_0::functions::{
     nvmlDeviceGetAddressingMode, nvmlDeviceGetGpuFabricInfoV,
-    nvmlDeviceGetGpuInstanceProfileInfoByIdV, nvmlDeviceGetHostname_v1,
-    nvmlDeviceGetNvLinkInfo, nvmlDeviceGetPdi, nvmlDeviceGetPowerMizerMode_v1,
-    nvmlDeviceGetRepairStatus, nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts,
-    nvmlDeviceReadWritePRM_v1, nvmlDeviceSetHostname_v1, nvmlDeviceSetPowerMizerMode_v1,
+    nvmlDeviceGetGpuInstanceProfileInfoByIdV, nvmlDeviceGetHostname_v1, nvmlDeviceGetPdi,
+    nvmlDeviceGetPowerMizerMode_v1, nvmlDeviceGetRepairStatus, nvmlDeviceSetHostname_v1,
+    nvmlDeviceSetPowerMizerMode_v1,
 };
+pub use crate::revisions::nvml::v13_0::functions_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts;
+pub use crate::revisions::nvml::v13_0::functions_of_nvmlNvLinkInfo_v2_t::nvmlDeviceGetNvLinkInfo;
+pub use crate::revisions::nvml::v13_0::functions_of_nvmlPRMTLV_v1_t::nvmlDeviceReadWritePRM_v1;
 pub use crate::revisions::nvml::v13_1::types::{
-    nvmlPRMCounterId_t, nvmlPRMCounterInput_v1_t, nvmlPRMCounterList_v1_t,
-    nvmlPRMCounterValue_v1_t, nvmlPRMCounter_v1_t, nvmlPowerProfileOperation_t,
+    nvmlPRMCounterId_t, nvmlPRMCounterInput_v1_t, nvmlPowerProfileOperation_t,
     nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
-    nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
 };
+pub use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounterList_v1_t::nvmlPRMCounterList_v1_t;
+pub use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounterValue_v1_t::nvmlPRMCounterValue_v1_t;
+pub use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounter_v1_t::nvmlPRMCounter_v1_t;
+pub use crate::revisions::nvml::v13_1::types_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t::nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
 pub use crate::revisions::nvml::v13_1::constants::{
     NVML_FI_DEV_EDPP_MULTIPLIER,
     NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PRIMARY_FLOOR_ACT_OFFSET,
@@ -1057,24 +1167,29 @@ pub use crate::revisions::nvml::v13_1::constants::{
 pub use crate::revisions::nvml::v13_1::functions::{
     nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetApplicationsClock,
     nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDefaultApplicationsClock,
-    nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetGpuFabricInfo,
-    nvmlDeviceGetHandleBySerial, nvmlDeviceGetNvLinkUtilizationControl,
-    nvmlDeviceGetNvLinkUtilizationCounter, nvmlDeviceGetPowerManagementMode,
-    nvmlDeviceGetPowerState, nvmlDeviceGetSupportedClocksThrottleReasons,
-    nvmlDeviceGetTemperature, nvmlDeviceGetUnrepairableMemoryFlag_v1,
-    nvmlDeviceGetViolationStatus, nvmlDeviceReadPRMCounters_v1,
+    nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetHandleBySerial,
+    nvmlDeviceGetNvLinkUtilizationControl, nvmlDeviceGetNvLinkUtilizationCounter,
+    nvmlDeviceGetPowerManagementMode, nvmlDeviceGetPowerState,
+    nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetTemperature,
+    nvmlDeviceGetUnrepairableMemoryFlag_v1, nvmlDeviceGetViolationStatus,
     nvmlDeviceResetApplicationsClocks, nvmlDeviceResetNvLinkUtilizationCounter,
     nvmlDeviceSetApplicationsClocks, nvmlDeviceSetGpcClkVfOffset,
     nvmlDeviceSetMemClkVfOffset, nvmlDeviceSetNvLinkUtilizationControl,
-    nvmlDeviceSetRusdSettings_v1, nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
+    nvmlDeviceSetRusdSettings_v1, nvmlVgpuInstanceGetLicenseStatus,
+};
+pub use crate::revisions::nvml::v13_1::functions_of_nvmlGpuFabricInfo_t::nvmlDeviceGetGpuFabricInfo;
+pub use crate::revisions::nvml::v13_1::functions_of_nvmlPRMCounterList_v1_t::nvmlDeviceReadPRMCounters_v1;
+pub use crate::revisions::nvml::v13_1::functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t::{
+    nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
     nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-    nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1, nvmlVgpuInstanceGetLicenseStatus,
 };
+pub use crate::revisions::nvml::v13_1::functions_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1;
 pub use crate::revisions::nvml::v13_2::types::{
-    nvmlGpmMetricsGet_t, nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerLogEntry_v2_t,
-    nvmlVgpuSchedulerLogInfo_v2_t, nvmlVgpuSchedulerStateInfo_v2_t,
-    nvmlVgpuSchedulerState_v2_t,
+    nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerLogEntry_v2_t,
+    nvmlVgpuSchedulerStateInfo_v2_t, nvmlVgpuSchedulerState_v2_t,
 };
+pub use crate::revisions::nvml::v13_2::types_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet_t;
+pub use crate::revisions::nvml::v13_2::types_of_nvmlVgpuSchedulerLogInfo_v2_t::nvmlVgpuSchedulerLogInfo_v2_t;
 pub use crate::revisions::nvml::v13_2::constants::{
     NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE0_V2, NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE1_V2,
     NVML_FI_DEV_NVLINK_COUNT_RAW_BER_V2, NVML_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE0,
@@ -1116,19 +1231,25 @@ pub use crate::revisions::nvml::v13_2::constants::{
     NVML_VGPU_SCHEDULER_ENGINE_TYPE_NVENC0, NVML_VGPU_SCHEDULER_ENGINE_TYPE_NVENC1,
 };
 pub use crate::revisions::nvml::v13_2::functions::{
-    nvmlDeviceGetRemappedRows_v2, nvmlDeviceGetVgpuSchedulerLog,
-    nvmlDeviceGetVgpuSchedulerLog_v2, nvmlDeviceGetVgpuSchedulerState,
-    nvmlDeviceGetVgpuSchedulerState_v2, nvmlDeviceSetVgpuSchedulerState,
-    nvmlDeviceSetVgpuSchedulerState_v2, nvmlDeviceVgpuForceGspUnload, nvmlGpmMetricsGet,
-    nvmlGpuInstanceGetVgpuSchedulerLog, nvmlGpuInstanceGetVgpuSchedulerLog_v2,
-    nvmlGpuInstanceGetVgpuSchedulerState, nvmlGpuInstanceGetVgpuSchedulerState_v2,
-    nvmlGpuInstanceSetVgpuSchedulerState, nvmlGpuInstanceSetVgpuSchedulerState_v2,
+    nvmlDeviceGetRemappedRows_v2, nvmlDeviceGetVgpuSchedulerState_v2,
+    nvmlDeviceSetVgpuSchedulerState_v2, nvmlDeviceVgpuForceGspUnload,
+    nvmlGpuInstanceGetVgpuSchedulerState_v2, nvmlGpuInstanceSetVgpuSchedulerState_v2,
 };
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet;
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerGetState_st::nvmlDeviceGetVgpuSchedulerState;
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerLogInfo_v1_t::nvmlGpuInstanceGetVgpuSchedulerLog;
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerLogInfo_v2_t::{
+    nvmlDeviceGetVgpuSchedulerLog_v2, nvmlGpuInstanceGetVgpuSchedulerLog_v2,
+};
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerLog_st::nvmlDeviceGetVgpuSchedulerLog;
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerSetState_st::nvmlDeviceSetVgpuSchedulerState;
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerStateInfo_v1_t::nvmlGpuInstanceGetVgpuSchedulerState;
+pub use crate::revisions::nvml::v13_2::functions_of_nvmlVgpuSchedulerState_v1_t::nvmlGpuInstanceSetVgpuSchedulerState;
 pub use crate::revisions::nvml::v13_3::types::{
     nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t, nvmlCPERCursorHandle_t,
-    nvmlCPERCursor_v1_t, nvmlCPERType_t, nvmlGetCPER_v1_t, nvmlProcessMode_enum,
-    nvmlProcessMode_t,
+    nvmlCPERCursor_v1_t, nvmlCPERType_t, nvmlProcessMode_enum, nvmlProcessMode_t,
 };
+pub use crate::revisions::nvml::v13_3::types_of_nvmlGetCPER_v1_t::nvmlGetCPER_v1_t;
 pub use crate::revisions::nvml::v13_3::constants::{
     NVML_COMPUTE_INSTANCE_PROFILE_7_SLICE_NVL, NVML_COMPUTE_INSTANCE_PROFILE_COUNT,
     NVML_CPER_ACCESS_TYPE_GPU, NVML_CPER_CURSOR_HANDLE_INIT, NVML_DEVICE_ARCH_RUBIN,
@@ -1178,5 +1299,6 @@ pub use crate::revisions::nvml::v13_3::constants::{
     NVML_PROCESS_MODE_MPS,
 };
 pub use crate::revisions::nvml::v13_3::functions::{
-    nvmlDeviceGetAccountingStats_v2, nvmlDeviceGetBBXTimeData_v1, nvmlSystemGetCPER_v1,
+    nvmlDeviceGetAccountingStats_v2, nvmlDeviceGetBBXTimeData_v1,
 };
+pub use crate::revisions::nvml::v13_3::functions_of_nvmlGetCPER_v1_t::nvmlSystemGetCPER_v1;

@@ -8,13 +8,17 @@
 pub use crate::revisions::cufile::v12_6::types::{
     CUFILEStatus_enum, CUfileBatchHandle_t, CUfileBatchMode_t, CUfileDescr_t_handle,
     CUfileDriverControlFlags, CUfileDriverControlFlags_t, CUfileDriverStatusFlags,
-    CUfileDriverStatusFlags_t, CUfileDrvProps, CUfileDrvProps_nvfs, CUfileDrvProps_t,
-    CUfileError, CUfileError_t, CUfileFeatureFlags, CUfileFeatureFlags_t,
-    CUfileFileHandleType, CUfileHandle_t, CUfileIOEvents, CUfileIOEvents_t,
-    CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u, CUfileIOParams_u_batch,
-    CUfileOpError, CUfileOpcode, CUfileOpcode_t, CUfileStatus_t, cufileBatchMode,
-    cufileRDMAInfo, cufileRDMAInfo_t, loff_t, off_t, sa_family_t, sockaddr, sockaddr_t,
-    time_t, timespec,
+    CUfileDriverStatusFlags_t, CUfileDrvProps_nvfs, CUfileError, CUfileError_t,
+    CUfileFeatureFlags, CUfileFeatureFlags_t, CUfileFileHandleType, CUfileHandle_t,
+    CUfileIOEvents, CUfileIOEvents_t, CUfileIOParams_u_batch, CUfileOpError,
+    CUfileOpcode, CUfileOpcode_t, CUfileStatus_t, cufileBatchMode, cufileRDMAInfo,
+    cufileRDMAInfo_t, loff_t, off_t, sa_family_t, sockaddr, sockaddr_t, time_t, timespec,
+};
+pub use crate::revisions::cufile::v12_6::types_of_CUfileDrvProps::{
+    CUfileDrvProps, CUfileDrvProps_t,
+};
+pub use crate::revisions::cufile::v12_6::types_of_CUfileIOParams::{
+    CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u,
 };
 pub use crate::revisions::cufile::v12_6::constants::{
     CUFILEOP_BASE_ERR, CUFILE_BATCH, CUFILE_CANCELED, CUFILE_COMPLETE, CUFILE_FAILED,
@@ -47,14 +51,15 @@ pub use crate::revisions::cufile::v12_6::constants::{
 };
 pub use crate::revisions::cufile::v12_6::functions::{
     cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
-    cuFileBatchIOSetUp, cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister,
-    cuFileDriverClose, cuFileDriverClose as cuFileDriverClose_v2,
-    cuFileDriverGetProperties, cuFileDriverOpen, cuFileDriverSetMaxCacheSize,
-    cuFileDriverSetMaxDirectIOSize, cuFileDriverSetMaxPinnedMemSize,
-    cuFileDriverSetPollMode, cuFileGetVersion, cuFileHandleDeregister, cuFileRead,
-    cuFileReadAsync, cuFileStreamDeregister, cuFileStreamRegister, cuFileUseCount,
-    cuFileWrite, cuFileWriteAsync,
+    cuFileBatchIOSetUp, cuFileBufDeregister, cuFileBufRegister, cuFileDriverClose,
+    cuFileDriverClose as cuFileDriverClose_v2, cuFileDriverOpen,
+    cuFileDriverSetMaxCacheSize, cuFileDriverSetMaxDirectIOSize,
+    cuFileDriverSetMaxPinnedMemSize, cuFileDriverSetPollMode, cuFileGetVersion,
+    cuFileHandleDeregister, cuFileRead, cuFileReadAsync, cuFileStreamDeregister,
+    cuFileStreamRegister, cuFileUseCount, cuFileWrite, cuFileWriteAsync,
 };
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::cuFileDriverGetProperties;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::cuFileBatchIOSubmit;
 pub use crate::revisions::cufile::v12_8::constants::CU_FILE_NVME_P2P_SUPPORTED;
 pub use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
@@ -103,8 +108,10 @@ pub use crate::revisions::cufile::v13_0::functions::{
     cuFileSetParameterPosixPoolSlabArray, cuFileSetStatsLevel, cuFileStatsReset,
     cuFileStatsStart, cuFileStatsStop,
 };
-pub use crate::revisions::cufile::v13_1::types::{
-    CUfileDescr_t, CUfileFSOps, CUfileFSOps_t, CUfileP2PFlags, CUfileP2PFlags_t,
+pub use crate::revisions::cufile::v13_1::types::{CUfileP2PFlags, CUfileP2PFlags_t};
+pub use crate::revisions::cufile::v13_1::types_of_CUfileDescr_t::CUfileDescr_t;
+pub use crate::revisions::cufile::v13_1::types_of_CUfileFSOps::{
+    CUfileFSOps, CUfileFSOps_t,
 };
 pub use crate::revisions::cufile::v13_1::constants::{
     CUFILE_C2C, CUFILE_DMABUF, CUFILE_NVFS, CUFILE_NVIDIA_PEERMEM, CUFILE_P2PDMA,
@@ -112,8 +119,9 @@ pub use crate::revisions::cufile::v13_1::constants::{
     CU_FILE_P2P_FLAG_PCI_P2PDMA, CU_FILE_P2P_SUPPORTED, CU_FILE_VIRTIOFS_SUPPORTED,
 };
 pub use crate::revisions::cufile::v13_1::functions::{
-    cuFileDriverGetP2PFlags, cuFileDriverSetP2PFlags, cuFileHandleRegister,
+    cuFileDriverGetP2PFlags, cuFileDriverSetP2PFlags,
 };
+pub use crate::revisions::cufile::v13_1::functions_of_CUfileDescr_t::cuFileHandleRegister;
 pub use crate::revisions::cufile::v13_2::constants::{
     CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_COUNT,
     CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_SIZE_KB, CU_FILE_FALLBACK_IO_MODE,
@@ -123,9 +131,15 @@ pub use crate::revisions::cufile::v13_2::functions::{
     cuFileExportPCIeTopology, cuFileGetParameterGpuBounceBufferSlabArray,
     cuFileSetParameterGpuBounceBufferSlabArray,
 };
-pub use crate::revisions::cufile::v13_4::types::{
-    CUfileIOVec, CUfileIOVec_t, CUfileStatsLevel1, CUfileStatsLevel1_t,
-    CUfileStatsLevel2, CUfileStatsLevel2_t, CUfileStatsLevel3, CUfileStatsLevel3_t,
+pub use crate::revisions::cufile::v13_4::types::{CUfileIOVec, CUfileIOVec_t};
+pub use crate::revisions::cufile::v13_4::types_of_CUfileStatsLevel1::{
+    CUfileStatsLevel1, CUfileStatsLevel1_t,
+};
+pub use crate::revisions::cufile::v13_4::types_of_CUfileStatsLevel2::{
+    CUfileStatsLevel2, CUfileStatsLevel2_t,
+};
+pub use crate::revisions::cufile::v13_4::types_of_CUfileStatsLevel3::{
+    CUfileStatsLevel3, CUfileStatsLevel3_t,
 };
 pub use crate::revisions::cufile::v13_4::constants::{
     CUFILE_PARAM_GDS_FALLBACK_IO, CUFILE_PARAM_PROPERTIES_POSIX_IO_MODE,
@@ -133,9 +147,10 @@ pub use crate::revisions::cufile::v13_4::constants::{
     CU_FILE_RDMA_ERR_BASE, CU_FILE_RDMA_RESET_TOKEN, CU_FILE_RDMA_RESET_TOKEN_FAILED,
     CU_FILE_RDMA_SUCCESS, CU_FILE_VANILLA_POSIX_IO_MODE,
 };
-pub use crate::revisions::cufile::v13_4::functions::{
-    cuFileGetStatsL1, cuFileGetStatsL2, cuFileGetStatsL3, cuFileReadv, cuFileWritev,
-};
+pub use crate::revisions::cufile::v13_4::functions::{cuFileReadv, cuFileWritev};
+pub use crate::revisions::cufile::v13_4::functions_of_CUfileStatsLevel1::cuFileGetStatsL1;
+pub use crate::revisions::cufile::v13_4::functions_of_CUfileStatsLevel2::cuFileGetStatsL2;
+pub use crate::revisions::cufile::v13_4::functions_of_CUfileStatsLevel3::cuFileGetStatsL3;
 pub use crate::revisions::driver::v11_8::types::{
     CUresult, CUstream, CUstream_st, cudaError_enum,
 };

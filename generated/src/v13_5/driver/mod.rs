@@ -9,10 +9,9 @@ pub mod sys;
 pub use crate::{Error, Result};
 pub use crate::revisions::driver::v11_8::wrappers::{
     array_3d_create, array_3d_get_descriptor, array_create, array_destroy,
-    array_get_descriptor, array_get_memory_requirements, array_get_plane,
-    array_get_sparse_properties, ctx_attach, ctx_destroy, ctx_detach,
-    ctx_disable_peer_access, ctx_enable_peer_access, ctx_get_api_version,
-    ctx_get_cache_config, ctx_get_current, ctx_get_device, ctx_get_exec_affinity,
+    array_get_descriptor, array_get_memory_requirements, array_get_plane, ctx_attach,
+    ctx_destroy, ctx_detach, ctx_disable_peer_access, ctx_enable_peer_access,
+    ctx_get_api_version, ctx_get_cache_config, ctx_get_current, ctx_get_device,
     ctx_get_flags, ctx_get_limit, ctx_get_stream_priority_range, ctx_pop_current,
     ctx_push_current, ctx_reset_persisting_l2_cache, ctx_set_cache_config,
     ctx_set_current, ctx_set_limit, ctx_synchronize, destroy_external_memory,
@@ -27,27 +26,20 @@ pub use crate::revisions::driver::v11_8::wrappers::{
     device_set_graph_mem_attribute, device_set_mem_pool, device_total_mem,
     driver_get_version, event_create, event_destroy, event_query, event_record,
     event_record_with_flags, event_synchronize, external_memory_get_mapped_buffer,
-    external_memory_get_mapped_mipmapped_array, flush_gpu_direct_rdma_writes,
-    func_get_attribute, func_get_module, func_set_attribute, func_set_block_shape,
-    func_set_cache_config, func_set_shared_size, get_error_name, get_error_string,
-    get_export_table, graph_add_child_graph_node, graph_add_empty_node,
-    graph_add_event_record_node, graph_add_event_wait_node,
-    graph_add_external_semaphores_signal_node, graph_add_external_semaphores_wait_node,
-    graph_add_host_node, graph_add_mem_free_node, graph_add_memcpy_node,
-    graph_add_memset_node, graph_child_graph_node_get_graph, graph_clone, graph_create,
-    graph_debug_dot_print, graph_destroy, graph_destroy_node,
+    flush_gpu_direct_rdma_writes, func_get_attribute, func_get_module,
+    func_set_attribute, func_set_block_shape, func_set_cache_config,
+    func_set_shared_size, get_error_name, get_error_string, get_export_table,
+    graph_add_child_graph_node, graph_add_empty_node, graph_add_event_record_node,
+    graph_add_event_wait_node, graph_add_host_node, graph_add_mem_free_node,
+    graph_add_memcpy_node, graph_add_memset_node, graph_child_graph_node_get_graph,
+    graph_clone, graph_create, graph_debug_dot_print, graph_destroy, graph_destroy_node,
     graph_event_record_node_get_event, graph_event_record_node_set_event,
     graph_event_wait_node_get_event, graph_event_wait_node_set_event,
     graph_exec_child_graph_node_set_params, graph_exec_destroy,
     graph_exec_event_record_node_set_event, graph_exec_event_wait_node_set_event,
-    graph_exec_external_semaphores_signal_node_set_params,
-    graph_exec_external_semaphores_wait_node_set_params, graph_exec_host_node_set_params,
-    graph_exec_memcpy_node_set_params, graph_exec_memset_node_set_params,
-    graph_external_semaphores_signal_node_get_params,
-    graph_external_semaphores_signal_node_set_params,
-    graph_external_semaphores_wait_node_get_params,
-    graph_external_semaphores_wait_node_set_params, graph_get_nodes,
-    graph_get_root_nodes, graph_host_node_get_params, graph_host_node_set_params,
+    graph_exec_host_node_set_params, graph_exec_memcpy_node_set_params,
+    graph_exec_memset_node_set_params, graph_get_nodes, graph_get_root_nodes,
+    graph_host_node_get_params, graph_host_node_set_params,
     graph_kernel_node_copy_attributes, graph_launch, graph_mem_free_node_get_params,
     graph_memcpy_node_get_params, graph_memcpy_node_set_params,
     graph_memset_node_get_params, graph_memset_node_set_params, graph_node_find_in_clone,
@@ -56,47 +48,43 @@ pub use crate::revisions::driver::v11_8::wrappers::{
     graphics_map_resources, graphics_resource_get_mapped_mipmapped_array,
     graphics_resource_get_mapped_pointer, graphics_resource_set_map_flags,
     graphics_sub_resource_get_mapped_array, graphics_unmap_resources,
-    graphics_unregister_resource, import_external_memory, import_external_semaphore,
-    init, ipc_close_mem_handle, ipc_get_event_handle, ipc_get_mem_handle,
-    ipc_open_event_handle, ipc_open_mem_handle, launch, launch_cooperative_kernel,
-    launch_cooperative_kernel_multi_device, launch_grid, launch_grid_async,
-    launch_host_func, launch_kernel, link_add_data, link_add_file, link_complete,
-    link_create, link_destroy, mem_address_free, mem_address_reserve, mem_alloc,
-    mem_alloc_async, mem_alloc_from_pool_async, mem_alloc_host, mem_alloc_managed,
-    mem_alloc_pitch, mem_export_to_shareable_handle, mem_free, mem_free_async,
-    mem_free_host, mem_get_address_range, mem_get_handle_for_address_range, mem_get_info,
-    mem_host_alloc, mem_host_get_device_pointer, mem_host_get_flags, mem_host_register,
-    mem_host_unregister, mem_import_from_shareable_handle, mem_map, mem_map_array_async,
-    mem_pool_destroy, mem_pool_export_pointer, mem_pool_export_to_shareable_handle,
-    mem_pool_get_attribute, mem_pool_import_from_shareable_handle,
-    mem_pool_import_pointer, mem_pool_set_attribute, mem_pool_trim_to,
-    mem_range_get_attribute, mem_range_get_attributes, mem_release,
-    mem_retain_allocation_handle, mem_unmap, memcpy, memcpy_2d, memcpy_2d_async,
-    memcpy_2d_unaligned, memcpy_3d, memcpy_3d_async, memcpy_3d_peer,
-    memcpy_3d_peer_async, memcpy_async, memcpy_atoa, memcpy_atod, memcpy_atoh,
-    memcpy_atoh_async, memcpy_dtoa, memcpy_dtod, memcpy_dtod_async, memcpy_dtoh,
-    memcpy_dtoh_async, memcpy_htoa, memcpy_htoa_async, memcpy_htod, memcpy_htod_async,
-    memcpy_peer, memcpy_peer_async, memset_d16, memset_d16_async, memset_d2d16,
-    memset_d2d16_async, memset_d2d32, memset_d2d32_async, memset_d2d8, memset_d2d8_async,
-    memset_d32, memset_d32_async, memset_d8, memset_d8_async, mipmapped_array_create,
-    mipmapped_array_destroy, mipmapped_array_get_level,
-    mipmapped_array_get_memory_requirements, mipmapped_array_get_sparse_properties,
-    module_get_function, module_get_global, module_get_loading_mode, module_load,
-    module_load_data, module_load_data_ex, module_load_fat_binary, module_unload,
-    occupancy_available_dynamic_smem_per_block,
+    graphics_unregister_resource, init, ipc_close_mem_handle, ipc_get_event_handle,
+    ipc_get_mem_handle, ipc_open_event_handle, ipc_open_mem_handle, launch,
+    launch_cooperative_kernel, launch_cooperative_kernel_multi_device, launch_grid,
+    launch_grid_async, launch_host_func, launch_kernel, link_add_data, link_add_file,
+    link_complete, link_create, link_destroy, mem_address_free, mem_address_reserve,
+    mem_alloc, mem_alloc_async, mem_alloc_from_pool_async, mem_alloc_host,
+    mem_alloc_managed, mem_alloc_pitch, mem_export_to_shareable_handle, mem_free,
+    mem_free_async, mem_free_host, mem_get_address_range,
+    mem_get_handle_for_address_range, mem_get_info, mem_host_alloc,
+    mem_host_get_device_pointer, mem_host_get_flags, mem_host_register,
+    mem_host_unregister, mem_import_from_shareable_handle, mem_map, mem_pool_destroy,
+    mem_pool_export_pointer, mem_pool_export_to_shareable_handle, mem_pool_get_attribute,
+    mem_pool_import_from_shareable_handle, mem_pool_import_pointer,
+    mem_pool_set_attribute, mem_pool_trim_to, mem_range_get_attribute,
+    mem_range_get_attributes, mem_release, mem_retain_allocation_handle, mem_unmap,
+    memcpy, memcpy_2d, memcpy_2d_async, memcpy_2d_unaligned, memcpy_3d, memcpy_3d_async,
+    memcpy_3d_peer, memcpy_3d_peer_async, memcpy_async, memcpy_atoa, memcpy_atod,
+    memcpy_atoh, memcpy_atoh_async, memcpy_dtoa, memcpy_dtod, memcpy_dtod_async,
+    memcpy_dtoh, memcpy_dtoh_async, memcpy_htoa, memcpy_htoa_async, memcpy_htod,
+    memcpy_htod_async, memcpy_peer, memcpy_peer_async, memset_d16, memset_d16_async,
+    memset_d2d16, memset_d2d16_async, memset_d2d32, memset_d2d32_async, memset_d2d8,
+    memset_d2d8_async, memset_d32, memset_d32_async, memset_d8, memset_d8_async,
+    mipmapped_array_create, mipmapped_array_destroy, mipmapped_array_get_level,
+    mipmapped_array_get_memory_requirements, module_get_function, module_get_global,
+    module_get_loading_mode, module_load, module_load_data, module_load_data_ex,
+    module_load_fat_binary, module_unload, occupancy_available_dynamic_smem_per_block,
     occupancy_max_active_blocks_per_multiprocessor,
     occupancy_max_active_blocks_per_multiprocessor_with_flags,
     occupancy_max_potential_block_size, occupancy_max_potential_block_size_with_flags,
     param_set_size, param_set_tex_ref, param_setf, param_seti, param_setv,
     pointer_get_attribute, pointer_get_attributes, pointer_set_attribute,
-    profiler_initialize, profiler_start, profiler_stop, signal_external_semaphores_async,
-    stream_add_callback, stream_attach_mem_async, stream_begin_capture,
-    stream_copy_attributes, stream_create, stream_create_with_priority, stream_destroy,
-    stream_end_capture, stream_get_ctx, stream_get_flags, stream_get_priority,
-    stream_is_capturing, stream_query, stream_synchronize, stream_wait_event,
-    surf_object_create, surf_object_destroy, surf_object_get_resource_desc,
-    surf_ref_get_array, surf_ref_set_array, tex_object_create, tex_object_destroy,
-    tex_object_get_resource_desc, tex_object_get_resource_view_desc,
+    profiler_initialize, profiler_start, profiler_stop, stream_add_callback,
+    stream_attach_mem_async, stream_begin_capture, stream_copy_attributes, stream_create,
+    stream_create_with_priority, stream_destroy, stream_end_capture, stream_get_ctx,
+    stream_get_flags, stream_get_priority, stream_is_capturing, stream_query,
+    stream_synchronize, stream_wait_event, surf_object_destroy, surf_ref_get_array,
+    surf_ref_set_array, tex_object_destroy, tex_object_get_resource_view_desc,
     tex_object_get_texture_desc, tex_ref_create, tex_ref_destroy, tex_ref_get_address,
     tex_ref_get_address_mode, tex_ref_get_array, tex_ref_get_border_color,
     tex_ref_get_filter_mode, tex_ref_get_flags, tex_ref_get_format,
@@ -108,8 +96,34 @@ pub use crate::revisions::driver::v11_8::wrappers::{
     tex_ref_set_max_anisotropy, tex_ref_set_mipmap_filter_mode,
     tex_ref_set_mipmap_level_bias, tex_ref_set_mipmap_level_clamp,
     tex_ref_set_mipmapped_array, thread_exchange_stream_capture_mode, user_object_create,
-    user_object_release, user_object_retain, wait_external_semaphores_async,
+    user_object_release, user_object_retain,
 };
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+    array_get_sparse_properties, mipmapped_array_get_sparse_properties,
+};
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::import_external_memory;
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::external_memory_get_mapped_mipmapped_array;
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::import_external_semaphore;
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async;
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async;
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+    graph_add_external_semaphores_signal_node,
+    graph_exec_external_semaphores_signal_node_set_params,
+    graph_external_semaphores_signal_node_get_params,
+    graph_external_semaphores_signal_node_set_params,
+};
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+    graph_add_external_semaphores_wait_node,
+    graph_exec_external_semaphores_wait_node_set_params,
+    graph_external_semaphores_wait_node_get_params,
+    graph_external_semaphores_wait_node_set_params,
+};
+pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_RESOURCE_DESC_st::{
+    surf_object_create, surf_object_get_resource_desc, tex_object_create,
+    tex_object_get_resource_desc,
+};
+pub use crate::revisions::driver::v11_8::wrappers_of_CUarrayMapInfo_st::mem_map_array_async;
+pub use crate::revisions::driver::v11_8::wrappers_of_CUexecAffinityParam_st::ctx_get_exec_affinity;
 pub use crate::revisions::driver::v12_0::wrappers::{
     ctx_get_id, get_proc_address, graph_add_kernel_node, graph_exec_get_flags,
     graph_exec_kernel_node_set_params, graph_exec_update, graph_instantiate,
@@ -133,12 +147,13 @@ pub use crate::revisions::driver::v12_3::wrappers::{
 };
 pub use crate::revisions::driver::v12_4::wrappers::{
     ctx_from_green_ctx, ctx_get_shared_mem_config, ctx_set_shared_mem_config,
-    device_register_async_notification, device_unregister_async_notification,
-    func_get_param_info, func_is_loaded, func_load, func_set_shared_mem_config,
-    green_ctx_create, green_ctx_destroy, green_ctx_record_event, green_ctx_wait_event,
-    kernel_get_param_info, library_enumerate_kernels, library_get_kernel_count,
-    module_enumerate_functions, module_get_function_count, stream_get_green_ctx,
+    device_unregister_async_notification, func_get_param_info, func_is_loaded, func_load,
+    func_set_shared_mem_config, green_ctx_create, green_ctx_destroy,
+    green_ctx_record_event, green_ctx_wait_event, kernel_get_param_info,
+    library_enumerate_kernels, library_get_kernel_count, module_enumerate_functions,
+    module_get_function_count, stream_get_green_ctx,
 };
+pub use crate::revisions::driver::v12_4::wrappers_of_CUasyncNotificationInfo_st::device_register_async_notification;
 pub use crate::revisions::driver::v12_5::wrappers::{
     ctx_record_event, ctx_wait_event, green_ctx_stream_create, kernel_get_library,
     stream_get_ctx_v2,
@@ -153,58 +168,88 @@ pub use crate::revisions::driver::v12_9::wrappers::{
     logs_unregister_callback,
 };
 pub use crate::revisions::driver::v13_0::wrappers::{
-    ctx_create, ctx_get_device_v2, ctx_synchronize_v2,
-    device_get_host_atomic_capabilities, device_get_p2p_atomic_capabilities,
-    device_get_uuid, event_elapsed_time, graph_add_dependencies, graph_get_edges,
-    graph_node_get_dependencies, graph_node_get_dependent_nodes,
-    graph_remove_dependencies, green_ctx_get_id, mem_discard_batch_async,
-    stream_get_capture_info, stream_update_capture_dependencies,
+    ctx_get_device_v2, ctx_synchronize_v2, device_get_host_atomic_capabilities,
+    device_get_p2p_atomic_capabilities, device_get_uuid, event_elapsed_time,
+    graph_add_dependencies, graph_get_edges, graph_node_get_dependencies,
+    graph_node_get_dependent_nodes, graph_remove_dependencies, green_ctx_get_id,
+    mem_discard_batch_async, stream_get_capture_info, stream_update_capture_dependencies,
+};
+pub use crate::revisions::driver::v13_0::wrappers_of_CUctxCreateParams_st::ctx_create;
+pub use crate::revisions::driver::v13_0::wrappers_of_CUtensorMap_st::{
     tensor_map_encode_im2col, tensor_map_encode_im2col_wide, tensor_map_encode_tiled,
     tensor_map_replace_address,
 };
 pub use crate::revisions::driver::v13_1::wrappers::{
-    graph_add_batch_mem_op_node, graph_batch_mem_op_node_get_params,
-    graph_batch_mem_op_node_set_params, graph_exec_batch_mem_op_node_set_params,
     graph_exec_get_id, graph_get_id, graph_node_get_containing_graph,
     graph_node_get_local_id, graph_node_get_tools_id, multicast_bind_addr_v2,
-    multicast_bind_mem_v2, stream_batch_mem_op,
+    multicast_bind_mem_v2,
 };
+pub use crate::revisions::driver::v13_1::wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::{
+    graph_add_batch_mem_op_node, graph_batch_mem_op_node_get_params,
+    graph_batch_mem_op_node_set_params, graph_exec_batch_mem_op_node_set_params,
+};
+pub use crate::revisions::driver::v13_1::wrappers_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op;
 pub use crate::revisions::driver::v13_2::wrappers::{
     coredump_deregister_complete_callback, coredump_deregister_start_callback,
     coredump_register_complete_callback, coredump_register_start_callback,
-    func_get_param_count, graph_kernel_node_get_attribute,
-    graph_kernel_node_set_attribute, kernel_get_param_count, launch_host_func_v2,
-    launch_kernel_ex, occupancy_max_active_clusters,
-    occupancy_max_potential_cluster_size, stream_begin_capture_to_cig,
-    stream_end_capture_to_cig, stream_get_attribute, stream_set_attribute,
+    func_get_param_count, kernel_get_param_count, launch_host_func_v2,
+    stream_end_capture_to_cig,
 };
+pub use crate::revisions::driver::v13_2::wrappers_of_CUlaunchAttributeValue_union::{
+    graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
+    stream_get_attribute, stream_set_attribute,
+};
+pub use crate::revisions::driver::v13_2::wrappers_of_CUlaunchConfig_st::{
+    launch_kernel_ex, occupancy_max_active_clusters, occupancy_max_potential_cluster_size,
+};
+pub use crate::revisions::driver::v13_2::wrappers_of_CUstreamCigCaptureParams_st::stream_begin_capture_to_cig;
 pub use crate::revisions::driver::v13_3::wrappers::{
     logical_endpoint_add_device, logical_endpoint_bind_addr, logical_endpoint_bind_mem,
-    logical_endpoint_create, logical_endpoint_destroy, logical_endpoint_export,
-    logical_endpoint_get_limits, logical_endpoint_id_release,
+    logical_endpoint_destroy, logical_endpoint_export, logical_endpoint_id_release,
     logical_endpoint_id_reserve, logical_endpoint_import, logical_endpoint_query,
     logical_endpoint_unbind,
 };
+pub use crate::revisions::driver::v13_3::wrappers_of_CUlogicalEndpointProp_struct::{
+    logical_endpoint_create, logical_endpoint_get_limits,
+};
 pub use crate::revisions::driver::v13_4::wrappers::{
-    checkpoint_operation_complete, checkpoint_process_checkpoint,
-    checkpoint_process_restore, ctx_get_dev_resource, dev_resource_generate_desc,
-    dev_sm_resource_split, dev_sm_resource_split_by_count, device_get_clique_count,
-    device_get_clique_info, device_get_dev_resource, device_get_fabric_cluster_uuid,
+    checkpoint_operation_complete, device_get_clique_count, device_get_clique_info,
+    device_get_fabric_cluster_uuid,
+};
+pub use crate::revisions::driver::v13_4::wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st::{
+    memcpy_3d_batch_async, memcpy_3d_with_attributes_async,
+};
+pub use crate::revisions::driver::v13_4::wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
-    green_ctx_get_dev_resource, mem_advise, mem_create,
-    mem_discard_and_prefetch_batch_async, mem_get_access, mem_get_allocation_granularity,
-    mem_get_allocation_properties_from_handle, mem_get_default_mem_pool,
-    mem_get_location_info, mem_get_mem_pool, mem_pool_create, mem_pool_get_access,
-    mem_pool_set_access, mem_prefetch_async, mem_prefetch_batch_async, mem_set_access,
-    mem_set_mem_pool, memcpy_3d_batch_async, memcpy_3d_with_attributes_async,
-    memcpy_batch_async, memcpy_with_attributes_async, stream_get_dev_resource,
 };
-pub use crate::revisions::driver::v13_5::wrappers::{
-    fabric_cpy_batch_async, graph_add_node, graph_add_node_v3,
-    graph_exec_node_set_params, graph_node_get_params, graph_node_set_params,
-    graph_node_set_params_v2, stream_begin_recapture_to_graph,
-    tensor_map_set_allocation_class,
+pub use crate::revisions::driver::v13_4::wrappers_of_CUcheckpointCheckpointArgs_st::checkpoint_process_checkpoint;
+pub use crate::revisions::driver::v13_4::wrappers_of_CUcheckpointRestoreArgs_st::checkpoint_process_restore;
+pub use crate::revisions::driver::v13_4::wrappers_of_CUdevResource_st::{
+    ctx_get_dev_resource, dev_resource_generate_desc, dev_sm_resource_split,
+    dev_sm_resource_split_by_count, device_get_dev_resource, green_ctx_get_dev_resource,
+    stream_get_dev_resource,
 };
+pub use crate::revisions::driver::v13_4::wrappers_of_CUmemAccessDesc_st::{
+    mem_pool_set_access, mem_set_access,
+};
+pub use crate::revisions::driver::v13_4::wrappers_of_CUmemAllocationProp_st::{
+    mem_create, mem_get_allocation_granularity, mem_get_allocation_properties_from_handle,
+};
+pub use crate::revisions::driver::v13_4::wrappers_of_CUmemLocation_st::{
+    mem_advise, mem_discard_and_prefetch_batch_async, mem_get_access,
+    mem_get_default_mem_pool, mem_get_location_info, mem_get_mem_pool,
+    mem_pool_get_access, mem_prefetch_async, mem_prefetch_batch_async, mem_set_mem_pool,
+};
+pub use crate::revisions::driver::v13_4::wrappers_of_CUmemPoolProps_st::mem_pool_create;
+pub use crate::revisions::driver::v13_4::wrappers_of_CUmemcpyAttributes_st::{
+    memcpy_batch_async, memcpy_with_attributes_async,
+};
+pub use crate::revisions::driver::v13_5::wrappers_of_CUDA_FABRIC_COPY_BATCH_OP_st::fabric_cpy_batch_async;
+pub use crate::revisions::driver::v13_5::wrappers_of_CUgraphNodeParams_st::{
+    graph_add_node, graph_add_node_v3, graph_exec_node_set_params, graph_node_get_params,
+    graph_node_set_params, graph_node_set_params_v2, stream_begin_recapture_to_graph,
+};
+pub use crate::revisions::driver::v13_5::wrappers_of_CUtensorMap_st::tensor_map_set_allocation_class;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
@@ -220,9 +265,8 @@ pub mod per_thread {
         launch_kernel__per_thread as launch_kernel,
         mem_alloc_async__per_thread as mem_alloc_async,
         mem_alloc_from_pool_async__per_thread as mem_alloc_from_pool_async,
-        mem_free_async__per_thread as mem_free_async,
-        mem_map_array_async__per_thread as mem_map_array_async,
-        memcpy__per_thread as memcpy, memcpy_2d__per_thread as memcpy_2d,
+        mem_free_async__per_thread as mem_free_async, memcpy__per_thread as memcpy,
+        memcpy_2d__per_thread as memcpy_2d,
         memcpy_2d_async__per_thread as memcpy_2d_async,
         memcpy_2d_unaligned__per_thread as memcpy_2d_unaligned,
         memcpy_3d__per_thread as memcpy_3d,
@@ -254,7 +298,6 @@ pub mod per_thread {
         memset_d32_async__per_thread as memset_d32_async,
         memset_d8__per_thread as memset_d8,
         memset_d8_async__per_thread as memset_d8_async,
-        signal_external_semaphores_async__per_thread as signal_external_semaphores_async,
         stream_add_callback__per_thread as stream_add_callback,
         stream_attach_mem_async__per_thread as stream_attach_mem_async,
         stream_begin_capture__per_thread as stream_begin_capture,
@@ -267,8 +310,10 @@ pub mod per_thread {
         stream_query__per_thread as stream_query,
         stream_synchronize__per_thread as stream_synchronize,
         stream_wait_event__per_thread as stream_wait_event,
-        wait_external_semaphores_async__per_thread as wait_external_semaphores_async,
     };
+    pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use crate::revisions::driver::v11_8::wrappers_of_CUarrayMapInfo_st::mem_map_array_async__per_thread as mem_map_array_async;
     pub use crate::revisions::driver::v12_0::wrappers::{
         graph_instantiate_with_params__per_thread as graph_instantiate_with_params,
         stream_get_id__per_thread as stream_get_id,
@@ -288,44 +333,51 @@ pub mod per_thread {
         stream_get_capture_info__per_thread as stream_get_capture_info,
         stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
     };
-    pub use crate::revisions::driver::v13_1::wrappers::stream_batch_mem_op__per_thread as stream_batch_mem_op;
+    pub use crate::revisions::driver::v13_1::wrappers_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op__per_thread as stream_batch_mem_op;
     pub use crate::revisions::driver::v13_2::wrappers::{
         launch_host_func_v2__per_thread as launch_host_func_v2,
-        launch_kernel_ex__per_thread as launch_kernel_ex,
-        stream_begin_capture_to_cig__per_thread as stream_begin_capture_to_cig,
         stream_end_capture_to_cig__per_thread as stream_end_capture_to_cig,
+    };
+    pub use crate::revisions::driver::v13_2::wrappers_of_CUlaunchAttributeValue_union::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::driver::v13_4::wrappers::{
+    pub use crate::revisions::driver::v13_2::wrappers_of_CUlaunchConfig_st::launch_kernel_ex__per_thread as launch_kernel_ex;
+    pub use crate::revisions::driver::v13_2::wrappers_of_CUstreamCigCaptureParams_st::stream_begin_capture_to_cig__per_thread as stream_begin_capture_to_cig;
+    pub use crate::revisions::driver::v13_4::wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st::{
+        memcpy_3d_batch_async__per_thread as memcpy_3d_batch_async,
+        memcpy_3d_with_attributes_async__per_thread as memcpy_3d_with_attributes_async,
+    };
+    pub use crate::revisions::driver::v13_4::wrappers_of_CUdevResource_st::stream_get_dev_resource__per_thread as stream_get_dev_resource;
+    pub use crate::revisions::driver::v13_4::wrappers_of_CUmemLocation_st::{
         mem_discard_and_prefetch_batch_async__per_thread as mem_discard_and_prefetch_batch_async,
         mem_prefetch_async__per_thread as mem_prefetch_async,
         mem_prefetch_batch_async__per_thread as mem_prefetch_batch_async,
-        memcpy_3d_batch_async__per_thread as memcpy_3d_batch_async,
-        memcpy_3d_with_attributes_async__per_thread as memcpy_3d_with_attributes_async,
+    };
+    pub use crate::revisions::driver::v13_4::wrappers_of_CUmemcpyAttributes_st::{
         memcpy_batch_async__per_thread as memcpy_batch_async,
         memcpy_with_attributes_async__per_thread as memcpy_with_attributes_async,
-        stream_get_dev_resource__per_thread as stream_get_dev_resource,
     };
-    pub use crate::revisions::driver::v13_5::wrappers::{
-        fabric_cpy_batch_async__per_thread as fabric_cpy_batch_async,
-        stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph,
-    };
+    pub use crate::revisions::driver::v13_5::wrappers_of_CUDA_FABRIC_COPY_BATCH_OP_st::fabric_cpy_batch_async__per_thread as fabric_cpy_batch_async;
+    pub use crate::revisions::driver::v13_5::wrappers_of_CUgraphNodeParams_st::stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph;
 }
 
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
+#[inline]
 pub fn loaded_version() -> Result<crate::Version> {
     LIBRARY.version()
 }
 
 /// The file that the library was loaded from. Loads it if need be.
+#[inline]
 pub fn loaded_path() -> Result<std::path::PathBuf> {
     LIBRARY.path()
 }
 
 /// Whether the C function of this name can be called with the library on this machine.
+#[inline]
 pub fn is_available(function: &str) -> bool {
     const RENAMES: &[&str] = &[
         "cuDeviceGetUuid=cuDeviceGetUuid_v2",

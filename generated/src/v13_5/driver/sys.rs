@@ -9,55 +9,35 @@ pub use crate::revisions::driver::v11_8::types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR_st, CUDA_ARRAY3D_DESCRIPTOR_v2,
     CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR_st, CUDA_ARRAY_DESCRIPTOR_v2,
     CUDA_ARRAY_MEMORY_REQUIREMENTS, CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
-    CUDA_ARRAY_MEMORY_REQUIREMENTS_v1, CUDA_ARRAY_SPARSE_PROPERTIES,
-    CUDA_ARRAY_SPARSE_PROPERTIES_st, CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent,
-    CUDA_ARRAY_SPARSE_PROPERTIES_v1, CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1,
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st,
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle,
+    CUDA_ARRAY_MEMORY_REQUIREMENTS_v1, CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1,
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32,
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1, CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st,
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st,
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle,
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32,
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1, CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params,
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence,
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex,
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params,
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence,
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync,
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1,
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st,
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1, CUDA_HOST_NODE_PARAMS, CUDA_HOST_NODE_PARAMS_st,
-    CUDA_HOST_NODE_PARAMS_v1, CUDA_KERNEL_NODE_PARAMS_st, CUDA_KERNEL_NODE_PARAMS_v1,
-    CUDA_LAUNCH_PARAMS, CUDA_LAUNCH_PARAMS_st, CUDA_LAUNCH_PARAMS_v1, CUDA_MEMCPY2D,
-    CUDA_MEMCPY2D_st, CUDA_MEMCPY2D_v2, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
-    CUDA_MEMCPY3D_PEER_st, CUDA_MEMCPY3D_PEER_v1, CUDA_MEMCPY3D_st, CUDA_MEMCPY3D_v2,
-    CUDA_MEMSET_NODE_PARAMS, CUDA_MEMSET_NODE_PARAMS_st, CUDA_MEMSET_NODE_PARAMS_v1,
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync, CUDA_HOST_NODE_PARAMS,
+    CUDA_HOST_NODE_PARAMS_st, CUDA_HOST_NODE_PARAMS_v1, CUDA_KERNEL_NODE_PARAMS_st,
+    CUDA_KERNEL_NODE_PARAMS_v1, CUDA_LAUNCH_PARAMS, CUDA_LAUNCH_PARAMS_st,
+    CUDA_LAUNCH_PARAMS_v1, CUDA_MEMCPY2D, CUDA_MEMCPY2D_st, CUDA_MEMCPY2D_v2,
+    CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMCPY3D_PEER_st, CUDA_MEMCPY3D_PEER_v1,
+    CUDA_MEMCPY3D_st, CUDA_MEMCPY3D_v2, CUDA_MEMSET_NODE_PARAMS,
+    CUDA_MEMSET_NODE_PARAMS_st, CUDA_MEMSET_NODE_PARAMS_v1,
     CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS, CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum,
     CUDA_POINTER_ATTRIBUTE_P2P_TOKENS, CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st,
-    CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1, CUDA_RESOURCE_DESC, CUDA_RESOURCE_DESC_st,
-    CUDA_RESOURCE_DESC_st_res, CUDA_RESOURCE_DESC_st_res_array,
+    CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1, CUDA_RESOURCE_DESC_st_res_array,
     CUDA_RESOURCE_DESC_st_res_linear, CUDA_RESOURCE_DESC_st_res_mipmap,
     CUDA_RESOURCE_DESC_st_res_pitch2D, CUDA_RESOURCE_DESC_st_res_reserved,
-    CUDA_RESOURCE_DESC_v1, CUDA_RESOURCE_VIEW_DESC, CUDA_RESOURCE_VIEW_DESC_st,
-    CUDA_RESOURCE_VIEW_DESC_v1, CUDA_TEXTURE_DESC, CUDA_TEXTURE_DESC_st,
-    CUDA_TEXTURE_DESC_v1, CUGPUDirectRDMAWritesOrdering,
-    CUGPUDirectRDMAWritesOrdering_enum, CUaccessPolicyWindow, CUaccessPolicyWindow_st,
-    CUaccessPolicyWindow_v1, CUaccessProperty, CUaccessProperty_enum, CUaddress_mode,
-    CUaddress_mode_enum, CUarray, CUarrayMapInfo, CUarrayMapInfo_st,
-    CUarrayMapInfo_st_memHandle, CUarrayMapInfo_st_resource,
-    CUarrayMapInfo_st_subresource, CUarrayMapInfo_st_subresource_miptail,
-    CUarrayMapInfo_st_subresource_sparseLevel, CUarrayMapInfo_v1,
+    CUDA_RESOURCE_VIEW_DESC, CUDA_RESOURCE_VIEW_DESC_st, CUDA_RESOURCE_VIEW_DESC_v1,
+    CUDA_TEXTURE_DESC, CUDA_TEXTURE_DESC_st, CUDA_TEXTURE_DESC_v1,
+    CUGPUDirectRDMAWritesOrdering, CUGPUDirectRDMAWritesOrdering_enum,
+    CUaccessPolicyWindow, CUaccessPolicyWindow_st, CUaccessPolicyWindow_v1,
+    CUaccessProperty, CUaccessProperty_enum, CUaddress_mode, CUaddress_mode_enum,
+    CUarray, CUarrayMapInfo_st_memHandle, CUarrayMapInfo_st_resource,
+    CUarrayMapInfo_st_subresource_miptail, CUarrayMapInfo_st_subresource_sparseLevel,
     CUarraySparseSubresourceType, CUarraySparseSubresourceType_enum,
     CUarray_cubemap_face, CUarray_cubemap_face_enum, CUarray_format, CUarray_format_enum,
     CUarray_st, CUclusterSchedulingPolicy, CUclusterSchedulingPolicy_enum, CUcomputemode,
@@ -68,11 +48,10 @@ pub use crate::revisions::driver::v11_8::types::{
     CUdriverProcAddress_flags_enum, CUevent, CUevent_flags, CUevent_flags_enum,
     CUevent_record_flags, CUevent_record_flags_enum, CUevent_sched_flags,
     CUevent_sched_flags_enum, CUevent_st, CUevent_wait_flags, CUevent_wait_flags_enum,
-    CUexecAffinityParam, CUexecAffinityParam_st, CUexecAffinityParam_st_param,
-    CUexecAffinityParam_v1, CUexecAffinitySmCount, CUexecAffinitySmCount_st,
-    CUexecAffinitySmCount_v1, CUexecAffinityType, CUexecAffinityType_enum,
-    CUextMemory_st, CUextSemaphore_st, CUexternalMemory, CUexternalMemoryHandleType,
-    CUexternalMemoryHandleType_enum, CUexternalSemaphore, CUexternalSemaphoreHandleType,
+    CUexecAffinitySmCount, CUexecAffinitySmCount_st, CUexecAffinitySmCount_v1,
+    CUexecAffinityType, CUexecAffinityType_enum, CUextMemory_st, CUextSemaphore_st,
+    CUexternalMemory, CUexternalMemoryHandleType, CUexternalMemoryHandleType_enum,
+    CUexternalSemaphore, CUexternalSemaphoreHandleType,
     CUexternalSemaphoreHandleType_enum, CUfilter_mode, CUfilter_mode_enum,
     CUflushGPUDirectRDMAWritesOptions, CUflushGPUDirectRDMAWritesOptions_enum,
     CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesScope_enum,
@@ -114,7 +93,6 @@ pub use crate::revisions::driver::v11_8::types::{
     CUstreamBatchMemOpType_enum, CUstreamCallback, CUstreamCaptureMode,
     CUstreamCaptureMode_enum, CUstreamCaptureStatus, CUstreamCaptureStatus_enum,
     CUstreamMemOpFlushRemoteWritesParams_st, CUstreamMemOpMemoryBarrierParams_st,
-    CUstreamMemOpWaitValueParams_st, CUstreamMemOpWriteValueParams_st,
     CUstreamMemoryBarrier_flags, CUstreamMemoryBarrier_flags_enum,
     CUstreamUpdateCaptureDependencies_flags,
     CUstreamUpdateCaptureDependencies_flags_enum, CUstreamWaitValue_flags,
@@ -127,6 +105,53 @@ pub use crate::revisions::driver::v11_8::types::{
     cl_context_flags, cl_context_flags_enum, cl_event_flags, cl_event_flags_enum,
     cudaError_enum, cuuint32_t, cuuint64_t,
 };
+pub use crate::revisions::driver::v11_8::types_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+    CUDA_ARRAY_SPARSE_PROPERTIES, CUDA_ARRAY_SPARSE_PROPERTIES_st,
+    CUDA_ARRAY_SPARSE_PROPERTIES_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::{
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st,
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::{
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st,
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::{
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st,
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::{
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st,
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params,
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::{
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st,
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st,
+    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+    CUDA_EXT_SEM_WAIT_NODE_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st,
+    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUDA_RESOURCE_DESC_st::{
+    CUDA_RESOURCE_DESC, CUDA_RESOURCE_DESC_st, CUDA_RESOURCE_DESC_st_res,
+    CUDA_RESOURCE_DESC_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUarrayMapInfo_st::{
+    CUarrayMapInfo, CUarrayMapInfo_st, CUarrayMapInfo_st_subresource, CUarrayMapInfo_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUexecAffinityParam_st::{
+    CUexecAffinityParam, CUexecAffinityParam_st, CUexecAffinityParam_st_param,
+    CUexecAffinityParam_v1,
+};
+pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWaitValueParams_st::CUstreamMemOpWaitValueParams_st;
+pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWriteValueParams_st::CUstreamMemOpWriteValueParams_st;
 pub use crate::revisions::driver::v11_8::constants::{
     CUDA_ARRAY3D_2DARRAY, CUDA_ARRAY3D_COLOR_ATTACHMENT, CUDA_ARRAY3D_CUBEMAP,
     CUDA_ARRAY3D_DEFERRED_MAPPING, CUDA_ARRAY3D_DEPTH_TEXTURE, CUDA_ARRAY3D_LAYERED,
@@ -508,10 +533,9 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuArray3DGetDescriptor as cuArray3DGetDescriptor_v2, cuArrayCreate,
     cuArrayCreate as cuArrayCreate_v2, cuArrayDestroy, cuArrayGetDescriptor,
     cuArrayGetDescriptor as cuArrayGetDescriptor_v2, cuArrayGetMemoryRequirements,
-    cuArrayGetPlane, cuArrayGetSparseProperties, cuCtxAttach, cuCtxDestroy,
-    cuCtxDestroy as cuCtxDestroy_v2, cuCtxDetach, cuCtxDisablePeerAccess,
-    cuCtxEnablePeerAccess, cuCtxGetApiVersion, cuCtxGetCacheConfig, cuCtxGetCurrent,
-    cuCtxGetDevice, cuCtxGetExecAffinity, cuCtxGetFlags, cuCtxGetLimit,
+    cuArrayGetPlane, cuCtxAttach, cuCtxDestroy, cuCtxDestroy as cuCtxDestroy_v2,
+    cuCtxDetach, cuCtxDisablePeerAccess, cuCtxEnablePeerAccess, cuCtxGetApiVersion,
+    cuCtxGetCacheConfig, cuCtxGetCurrent, cuCtxGetDevice, cuCtxGetFlags, cuCtxGetLimit,
     cuCtxGetStreamPriorityRange, cuCtxPopCurrent, cuCtxPopCurrent as cuCtxPopCurrent_v2,
     cuCtxPushCurrent, cuCtxPushCurrent as cuCtxPushCurrent_v2,
     cuCtxResetPersistingL2Cache, cuCtxSetCacheConfig, cuCtxSetCurrent, cuCtxSetLimit,
@@ -530,26 +554,18 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuDeviceTotalMem as cuDeviceTotalMem_v2, cuDriverGetVersion, cuEventCreate,
     cuEventDestroy, cuEventDestroy as cuEventDestroy_v2, cuEventQuery, cuEventRecord,
     cuEventRecordWithFlags, cuEventSynchronize, cuExternalMemoryGetMappedBuffer,
-    cuExternalMemoryGetMappedMipmappedArray, cuFlushGPUDirectRDMAWrites,
-    cuFuncGetAttribute, cuFuncGetModule, cuFuncSetAttribute, cuFuncSetBlockShape,
-    cuFuncSetCacheConfig, cuFuncSetSharedSize, cuGetErrorName, cuGetErrorString,
-    cuGetExportTable, cuGraphAddChildGraphNode, cuGraphAddEmptyNode,
-    cuGraphAddEventRecordNode, cuGraphAddEventWaitNode,
-    cuGraphAddExternalSemaphoresSignalNode, cuGraphAddExternalSemaphoresWaitNode,
-    cuGraphAddHostNode, cuGraphAddMemFreeNode, cuGraphAddMemcpyNode,
-    cuGraphAddMemsetNode, cuGraphChildGraphNodeGetGraph, cuGraphClone, cuGraphCreate,
-    cuGraphDebugDotPrint, cuGraphDestroy, cuGraphDestroyNode,
-    cuGraphEventRecordNodeGetEvent, cuGraphEventRecordNodeSetEvent,
-    cuGraphEventWaitNodeGetEvent, cuGraphEventWaitNodeSetEvent,
-    cuGraphExecChildGraphNodeSetParams, cuGraphExecDestroy,
+    cuFlushGPUDirectRDMAWrites, cuFuncGetAttribute, cuFuncGetModule, cuFuncSetAttribute,
+    cuFuncSetBlockShape, cuFuncSetCacheConfig, cuFuncSetSharedSize, cuGetErrorName,
+    cuGetErrorString, cuGetExportTable, cuGraphAddChildGraphNode, cuGraphAddEmptyNode,
+    cuGraphAddEventRecordNode, cuGraphAddEventWaitNode, cuGraphAddHostNode,
+    cuGraphAddMemFreeNode, cuGraphAddMemcpyNode, cuGraphAddMemsetNode,
+    cuGraphChildGraphNodeGetGraph, cuGraphClone, cuGraphCreate, cuGraphDebugDotPrint,
+    cuGraphDestroy, cuGraphDestroyNode, cuGraphEventRecordNodeGetEvent,
+    cuGraphEventRecordNodeSetEvent, cuGraphEventWaitNodeGetEvent,
+    cuGraphEventWaitNodeSetEvent, cuGraphExecChildGraphNodeSetParams, cuGraphExecDestroy,
     cuGraphExecEventRecordNodeSetEvent, cuGraphExecEventWaitNodeSetEvent,
-    cuGraphExecExternalSemaphoresSignalNodeSetParams,
-    cuGraphExecExternalSemaphoresWaitNodeSetParams, cuGraphExecHostNodeSetParams,
-    cuGraphExecMemcpyNodeSetParams, cuGraphExecMemsetNodeSetParams,
-    cuGraphExternalSemaphoresSignalNodeGetParams,
-    cuGraphExternalSemaphoresSignalNodeSetParams,
-    cuGraphExternalSemaphoresWaitNodeGetParams,
-    cuGraphExternalSemaphoresWaitNodeSetParams, cuGraphGetNodes, cuGraphGetRootNodes,
+    cuGraphExecHostNodeSetParams, cuGraphExecMemcpyNodeSetParams,
+    cuGraphExecMemsetNodeSetParams, cuGraphGetNodes, cuGraphGetRootNodes,
     cuGraphHostNodeGetParams, cuGraphHostNodeSetParams, cuGraphKernelNodeCopyAttributes,
     cuGraphLaunch, cuGraphMemFreeNodeGetParams, cuGraphMemcpyNodeGetParams,
     cuGraphMemcpyNodeSetParams, cuGraphMemsetNodeGetParams, cuGraphMemsetNodeSetParams,
@@ -561,9 +577,8 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuGraphicsResourceSetMapFlags,
     cuGraphicsResourceSetMapFlags as cuGraphicsResourceSetMapFlags_v2,
     cuGraphicsSubResourceGetMappedArray, cuGraphicsUnmapResources,
-    cuGraphicsUnregisterResource, cuImportExternalMemory, cuImportExternalSemaphore,
-    cuInit, cuIpcCloseMemHandle, cuIpcGetEventHandle, cuIpcGetMemHandle,
-    cuIpcOpenEventHandle, cuIpcOpenMemHandle,
+    cuGraphicsUnregisterResource, cuInit, cuIpcCloseMemHandle, cuIpcGetEventHandle,
+    cuIpcGetMemHandle, cuIpcOpenEventHandle, cuIpcOpenMemHandle,
     cuIpcOpenMemHandle as cuIpcOpenMemHandle_v2, cuLaunch, cuLaunchCooperativeKernel,
     cuLaunchCooperativeKernelMultiDevice, cuLaunchGrid, cuLaunchGridAsync,
     cuLaunchHostFunc, cuLaunchKernel, cuLinkAddData, cuLinkAddData as cuLinkAddData_v2,
@@ -578,16 +593,15 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuMemGetInfo, cuMemGetInfo as cuMemGetInfo_v2, cuMemHostAlloc,
     cuMemHostGetDevicePointer, cuMemHostGetDevicePointer as cuMemHostGetDevicePointer_v2,
     cuMemHostGetFlags, cuMemHostRegister, cuMemHostRegister as cuMemHostRegister_v2,
-    cuMemHostUnregister, cuMemImportFromShareableHandle, cuMemMap, cuMemMapArrayAsync,
-    cuMemPoolDestroy, cuMemPoolExportPointer, cuMemPoolExportToShareableHandle,
-    cuMemPoolGetAttribute, cuMemPoolImportFromShareableHandle, cuMemPoolImportPointer,
-    cuMemPoolSetAttribute, cuMemPoolTrimTo, cuMemRangeGetAttribute,
-    cuMemRangeGetAttributes, cuMemRelease, cuMemRetainAllocationHandle, cuMemUnmap,
-    cuMemcpy, cuMemcpy2D, cuMemcpy2DAsync, cuMemcpy2DAsync as cuMemcpy2DAsync_v2,
-    cuMemcpy2DUnaligned, cuMemcpy2DUnaligned as cuMemcpy2DUnaligned_v2,
-    cuMemcpy2D as cuMemcpy2D_v2, cuMemcpy3D, cuMemcpy3DAsync,
-    cuMemcpy3DAsync as cuMemcpy3DAsync_v2, cuMemcpy3DPeer, cuMemcpy3DPeerAsync,
-    cuMemcpy3D as cuMemcpy3D_v2, cuMemcpyAsync, cuMemcpyAtoA,
+    cuMemHostUnregister, cuMemImportFromShareableHandle, cuMemMap, cuMemPoolDestroy,
+    cuMemPoolExportPointer, cuMemPoolExportToShareableHandle, cuMemPoolGetAttribute,
+    cuMemPoolImportFromShareableHandle, cuMemPoolImportPointer, cuMemPoolSetAttribute,
+    cuMemPoolTrimTo, cuMemRangeGetAttribute, cuMemRangeGetAttributes, cuMemRelease,
+    cuMemRetainAllocationHandle, cuMemUnmap, cuMemcpy, cuMemcpy2D, cuMemcpy2DAsync,
+    cuMemcpy2DAsync as cuMemcpy2DAsync_v2, cuMemcpy2DUnaligned,
+    cuMemcpy2DUnaligned as cuMemcpy2DUnaligned_v2, cuMemcpy2D as cuMemcpy2D_v2,
+    cuMemcpy3D, cuMemcpy3DAsync, cuMemcpy3DAsync as cuMemcpy3DAsync_v2, cuMemcpy3DPeer,
+    cuMemcpy3DPeerAsync, cuMemcpy3D as cuMemcpy3D_v2, cuMemcpyAsync, cuMemcpyAtoA,
     cuMemcpyAtoA as cuMemcpyAtoA_v2, cuMemcpyAtoD, cuMemcpyAtoD as cuMemcpyAtoD_v2,
     cuMemcpyAtoH, cuMemcpyAtoHAsync, cuMemcpyAtoHAsync as cuMemcpyAtoHAsync_v2,
     cuMemcpyAtoH as cuMemcpyAtoH_v2, cuMemcpyDtoA, cuMemcpyDtoA as cuMemcpyDtoA_v2,
@@ -604,24 +618,23 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuMemsetD2D8 as cuMemsetD2D8_v2, cuMemsetD32, cuMemsetD32Async,
     cuMemsetD32 as cuMemsetD32_v2, cuMemsetD8, cuMemsetD8Async,
     cuMemsetD8 as cuMemsetD8_v2, cuMipmappedArrayCreate, cuMipmappedArrayDestroy,
-    cuMipmappedArrayGetLevel, cuMipmappedArrayGetMemoryRequirements,
-    cuMipmappedArrayGetSparseProperties, cuModuleGetFunction, cuModuleGetGlobal,
-    cuModuleGetGlobal as cuModuleGetGlobal_v2, cuModuleGetLoadingMode, cuModuleLoad,
-    cuModuleLoadData, cuModuleLoadDataEx, cuModuleLoadFatBinary, cuModuleUnload,
-    cuOccupancyAvailableDynamicSMemPerBlock, cuOccupancyMaxActiveBlocksPerMultiprocessor,
+    cuMipmappedArrayGetLevel, cuMipmappedArrayGetMemoryRequirements, cuModuleGetFunction,
+    cuModuleGetGlobal, cuModuleGetGlobal as cuModuleGetGlobal_v2, cuModuleGetLoadingMode,
+    cuModuleLoad, cuModuleLoadData, cuModuleLoadDataEx, cuModuleLoadFatBinary,
+    cuModuleUnload, cuOccupancyAvailableDynamicSMemPerBlock,
+    cuOccupancyMaxActiveBlocksPerMultiprocessor,
     cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
     cuOccupancyMaxPotentialBlockSize, cuOccupancyMaxPotentialBlockSizeWithFlags,
     cuParamSetSize, cuParamSetTexRef, cuParamSetf, cuParamSeti, cuParamSetv,
     cuPointerGetAttribute, cuPointerGetAttributes, cuPointerSetAttribute,
-    cuProfilerInitialize, cuProfilerStart, cuProfilerStop,
-    cuSignalExternalSemaphoresAsync, cuStreamAddCallback, cuStreamAttachMemAsync,
-    cuStreamBeginCapture, cuStreamBeginCapture as cuStreamBeginCapture_v2,
-    cuStreamCopyAttributes, cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy,
+    cuProfilerInitialize, cuProfilerStart, cuProfilerStop, cuStreamAddCallback,
+    cuStreamAttachMemAsync, cuStreamBeginCapture,
+    cuStreamBeginCapture as cuStreamBeginCapture_v2, cuStreamCopyAttributes,
+    cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy,
     cuStreamDestroy as cuStreamDestroy_v2, cuStreamEndCapture, cuStreamGetCtx,
     cuStreamGetFlags, cuStreamGetPriority, cuStreamIsCapturing, cuStreamQuery,
-    cuStreamSynchronize, cuStreamWaitEvent, cuSurfObjectCreate, cuSurfObjectDestroy,
-    cuSurfObjectGetResourceDesc, cuSurfRefGetArray, cuSurfRefSetArray, cuTexObjectCreate,
-    cuTexObjectDestroy, cuTexObjectGetResourceDesc, cuTexObjectGetResourceViewDesc,
+    cuStreamSynchronize, cuStreamWaitEvent, cuSurfObjectDestroy, cuSurfRefGetArray,
+    cuSurfRefSetArray, cuTexObjectDestroy, cuTexObjectGetResourceViewDesc,
     cuTexObjectGetTextureDesc, cuTexRefCreate, cuTexRefDestroy, cuTexRefGetAddress,
     cuTexRefGetAddressMode, cuTexRefGetAddress as cuTexRefGetAddress_v2,
     cuTexRefGetArray, cuTexRefGetBorderColor, cuTexRefGetFilterMode, cuTexRefGetFlags,
@@ -634,8 +647,33 @@ pub use crate::revisions::driver::v11_8::functions::{
     cuTexRefSetMaxAnisotropy, cuTexRefSetMipmapFilterMode, cuTexRefSetMipmapLevelBias,
     cuTexRefSetMipmapLevelClamp, cuTexRefSetMipmappedArray,
     cuThreadExchangeStreamCaptureMode, cuUserObjectCreate, cuUserObjectRelease,
-    cuUserObjectRetain, cuWaitExternalSemaphoresAsync,
+    cuUserObjectRetain,
 };
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+    cuArrayGetSparseProperties, cuMipmappedArrayGetSparseProperties,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::cuImportExternalMemory;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::cuExternalMemoryGetMappedMipmappedArray;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::cuImportExternalSemaphore;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::cuSignalExternalSemaphoresAsync;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::cuWaitExternalSemaphoresAsync;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+    cuGraphAddExternalSemaphoresSignalNode,
+    cuGraphExecExternalSemaphoresSignalNodeSetParams,
+    cuGraphExternalSemaphoresSignalNodeGetParams,
+    cuGraphExternalSemaphoresSignalNodeSetParams,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+    cuGraphAddExternalSemaphoresWaitNode, cuGraphExecExternalSemaphoresWaitNodeSetParams,
+    cuGraphExternalSemaphoresWaitNodeGetParams,
+    cuGraphExternalSemaphoresWaitNodeSetParams,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_RESOURCE_DESC_st::{
+    cuSurfObjectCreate, cuSurfObjectGetResourceDesc, cuTexObjectCreate,
+    cuTexObjectGetResourceDesc,
+};
+pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::cuMemMapArrayAsync;
+pub use crate::revisions::driver::v11_8::functions_of_CUexecAffinityParam_st::cuCtxGetExecAffinity;
 pub use crate::revisions::driver::v12_0::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_GRAPH_INSTANTIATE_PARAMS_st,
     CUDA_KERNEL_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v2_st,
@@ -730,10 +768,12 @@ pub use crate::revisions::driver::v12_1::functions::{
 };
 pub use crate::revisions::driver::v12_2::types::{
     CUDA_EVENT_WAIT_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS_st,
-    CUDA_KERNEL_NODE_PARAMS_v3, CUDA_KERNEL_NODE_PARAMS_v3_st, CUDA_MEMCPY_NODE_PARAMS,
-    CUDA_MEMCPY_NODE_PARAMS_st, CUDA_MEMSET_NODE_PARAMS_v2,
-    CUDA_MEMSET_NODE_PARAMS_v2_st, CUDA_MEM_FREE_NODE_PARAMS,
+    CUDA_KERNEL_NODE_PARAMS_v3, CUDA_KERNEL_NODE_PARAMS_v3_st,
+    CUDA_MEMSET_NODE_PARAMS_v2, CUDA_MEMSET_NODE_PARAMS_v2_st, CUDA_MEM_FREE_NODE_PARAMS,
     CUDA_MEM_FREE_NODE_PARAMS_st, CUdeviceNumaConfig, CUdeviceNumaConfig_enum,
+};
+pub use crate::revisions::driver::v12_2::types_of_CUDA_MEMCPY_NODE_PARAMS_st::{
+    CUDA_MEMCPY_NODE_PARAMS, CUDA_MEMCPY_NODE_PARAMS_st,
 };
 pub use crate::revisions::driver::v12_2::constants::{
     CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, CU_DEVICE_ATTRIBUTE_NUMA_CONFIG,
@@ -767,13 +807,16 @@ pub use crate::revisions::driver::v12_3::functions::{
     cuStreamBeginCaptureToGraph,
 };
 pub use crate::revisions::driver::v12_4::types::{
-    CUasyncCallback, CUasyncCallbackEntry_st, CUasyncCallbackHandle,
-    CUasyncNotificationInfo, CUasyncNotificationInfo_st, CUasyncNotificationInfo_st_info,
+    CUasyncCallbackEntry_st, CUasyncCallbackHandle,
     CUasyncNotificationInfo_st_info_overBudget, CUasyncNotificationType,
     CUasyncNotificationType_enum, CUdevResourceDesc, CUdevResourceDesc_st,
     CUdevResourceType, CUfunctionLoadingState, CUfunctionLoadingState_enum,
     CUgraphDeviceNode, CUgraphDeviceUpdatableNode_st, CUgreenCtx, CUgreenCtxCreate_flags,
     CUgreenCtx_st, CUlaunchAttributeValue_union_deviceUpdatableKernelNode,
+};
+pub use crate::revisions::driver::v12_4::types_of_CUasyncNotificationInfo_st::{
+    CUasyncCallback, CUasyncNotificationInfo, CUasyncNotificationInfo_st,
+    CUasyncNotificationInfo_st_info,
 };
 pub use crate::revisions::driver::v12_4::constants::{
     CUDA_ERROR_FUNCTION_NOT_LOADED, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
@@ -787,15 +830,19 @@ pub use crate::revisions::driver::v12_4::constants::{
 };
 pub use crate::revisions::driver::v12_4::functions::{
     cuCtxFromGreenCtx, cuCtxGetSharedMemConfig, cuCtxSetSharedMemConfig,
-    cuDeviceRegisterAsyncNotification, cuDeviceUnregisterAsyncNotification,
-    cuFuncGetParamInfo, cuFuncIsLoaded, cuFuncLoad, cuFuncSetSharedMemConfig,
-    cuGreenCtxCreate, cuGreenCtxDestroy, cuGreenCtxRecordEvent, cuGreenCtxWaitEvent,
-    cuKernelGetParamInfo, cuLibraryEnumerateKernels, cuLibraryGetKernelCount,
-    cuModuleEnumerateFunctions, cuModuleGetFunctionCount, cuStreamGetGreenCtx,
+    cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded, cuFuncLoad,
+    cuFuncSetSharedMemConfig, cuGreenCtxCreate, cuGreenCtxDestroy, cuGreenCtxRecordEvent,
+    cuGreenCtxWaitEvent, cuKernelGetParamInfo, cuLibraryEnumerateKernels,
+    cuLibraryGetKernelCount, cuModuleEnumerateFunctions, cuModuleGetFunctionCount,
+    cuStreamGetGreenCtx,
 };
+pub use crate::revisions::driver::v12_4::functions_of_CUasyncNotificationInfo_st::cuDeviceRegisterAsyncNotification;
 pub use crate::revisions::driver::v12_5::types::{
     CUCoredumpGenerationFlags, CUcigDataType, CUcigDataType_enum, CUctxCigParam,
-    CUctxCigParam_st, CUctxCreateParams, CUctxCreateParams_st,
+    CUctxCigParam_st,
+};
+pub use crate::revisions::driver::v12_5::types_of_CUctxCreateParams_st::{
+    CUctxCreateParams, CUctxCreateParams_st,
 };
 pub use crate::revisions::driver::v12_5::constants::{
     CIG_DATA_TYPE_D3D12_COMMAND_QUEUE, CUDA_ARRAY3D_VIDEO_ENCODE_DECODE,
@@ -822,11 +869,12 @@ pub use crate::revisions::driver::v12_8::types::{
     CUlaunchAttributeValue_union_preferredClusterDim, CUmemDecompressAlgorithm,
     CUmemDecompressAlgorithm_enum, CUmemDecompressParams, CUmemDecompressParams_st,
     CUmemRangeFlags, CUmemRangeFlags_enum, CUmemcpy3DOperandType,
-    CUmemcpy3DOperandType_enum, CUmemcpy3DOperand_st_op_array, CUmemcpyFlags,
-    CUmemcpyFlags_enum, CUmemcpySrcAccessOrder, CUmemcpySrcAccessOrder_enum, CUoffset3D,
-    CUoffset3D_st, CUoffset3D_v1, CUprocessState, CUprocessState_enum,
-    CUtensorMapIm2ColWideMode, CUtensorMapIm2ColWideMode_enum,
+    CUmemcpy3DOperandType_enum, CUmemcpyFlags, CUmemcpyFlags_enum,
+    CUmemcpySrcAccessOrder, CUmemcpySrcAccessOrder_enum, CUoffset3D, CUoffset3D_st,
+    CUoffset3D_v1, CUprocessState, CUprocessState_enum, CUtensorMapIm2ColWideMode,
+    CUtensorMapIm2ColWideMode_enum,
 };
+pub use crate::revisions::driver::v12_8::types_of_CUmemcpy3DOperand_st::CUmemcpy3DOperand_st_op_array;
 pub use crate::revisions::driver::v12_8::constants::{
     CUDA_ERROR_CONTAINED, CUDA_ERROR_KEY_ROTATION, CUDA_ERROR_TENSOR_MEMORY_LEAK,
     CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, CU_AD_FORMAT_UNORM_INT_101010_2,
@@ -860,10 +908,12 @@ pub use crate::revisions::driver::v12_8::functions::{
     cuStreamGetDevice,
 };
 pub use crate::revisions::driver::v12_9::types::{
-    CUDA_CHILD_GRAPH_NODE_PARAMS, CUDA_CHILD_GRAPH_NODE_PARAMS_st,
     CUgraphChildGraphNodeOwnership, CUgraphChildGraphNodeOwnership_enum, CUlogIterator,
     CUlogLevel, CUlogLevel_enum, CUlogsCallback, CUlogsCallbackEntry_st,
     CUlogsCallbackHandle,
+};
+pub use crate::revisions::driver::v12_9::types_of_CUDA_CHILD_GRAPH_NODE_PARAMS_st::{
+    CUDA_CHILD_GRAPH_NODE_PARAMS, CUDA_CHILD_GRAPH_NODE_PARAMS_st,
 };
 pub use crate::revisions::driver::v12_9::constants::{
     CIG_DATA_TYPE_NV_BLOB, CU_COMPUTE_FAMILY_TARGET_BASE,
@@ -882,8 +932,13 @@ pub use crate::revisions::driver::v12_9::functions::{
 };
 pub use crate::revisions::driver::v13_0::types::{
     CUatomicOperation, CUatomicOperationCapability, CUatomicOperationCapability_enum,
-    CUatomicOperation_enum, CUcheckpointGpuPair, CUcheckpointGpuPair_st, CUtensorMap,
-    CUtensorMap_st,
+    CUatomicOperation_enum,
+};
+pub use crate::revisions::driver::v13_0::types_of_CUcheckpointGpuPair_st::{
+    CUcheckpointGpuPair, CUcheckpointGpuPair_st,
+};
+pub use crate::revisions::driver::v13_0::types_of_CUtensorMap_st::{
+    CUtensorMap, CUtensorMap_st,
 };
 pub use crate::revisions::driver::v13_0::constants::{
     CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, CU_ATOMIC_CAPABILITY_REDUCTION,
@@ -907,8 +962,8 @@ pub use crate::revisions::driver::v13_0::constants::{
     CU_TARGET_COMPUTE_110F,
 };
 pub use crate::revisions::driver::v13_0::functions::{
-    cuCtxCreate, cuCtxCreate as cuCtxCreate_v4, cuCtxGetDevice_v2, cuCtxSynchronize_v2,
-    cuDeviceGetHostAtomicCapabilities, cuDeviceGetP2PAtomicCapabilities, cuDeviceGetUuid,
+    cuCtxGetDevice_v2, cuCtxSynchronize_v2, cuDeviceGetHostAtomicCapabilities,
+    cuDeviceGetP2PAtomicCapabilities, cuDeviceGetUuid,
     cuDeviceGetUuid as cuDeviceGetUuid_v2, cuEventElapsedTime,
     cuEventElapsedTime as cuEventElapsedTime_v2, cuGraphAddDependencies,
     cuGraphAddDependencies as cuGraphAddDependencies_v2, cuGraphGetEdges,
@@ -921,20 +976,31 @@ pub use crate::revisions::driver::v13_0::functions::{
     cuStreamGetCaptureInfo as cuStreamGetCaptureInfo_v3,
     cuStreamUpdateCaptureDependencies,
     cuStreamUpdateCaptureDependencies as cuStreamUpdateCaptureDependencies_v2,
+};
+pub use crate::revisions::driver::v13_0::functions_of_CUctxCreateParams_st::{
+    cuCtxCreate, cuCtxCreate as cuCtxCreate_v4,
+};
+pub use crate::revisions::driver::v13_0::functions_of_CUtensorMap_st::{
     cuTensorMapEncodeIm2col, cuTensorMapEncodeIm2colWide, cuTensorMapEncodeTiled,
     cuTensorMapReplaceAddress,
 };
 pub use crate::revisions::driver::v13_1::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1,
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, CUdevSmResourceGroup_flags,
-    CUdevSmResourceSplitByCount_flags, CUdevWorkqueueConfigResource,
-    CUdevWorkqueueConfigResource_st, CUdevWorkqueueConfigScope, CUdevWorkqueueResource,
-    CUdevWorkqueueResource_st, CUstreamAtomicReductionDataType,
-    CUstreamAtomicReductionDataType_enum, CUstreamAtomicReductionOpType,
-    CUstreamAtomicReductionOpType_enum, CUstreamBatchMemOpParams,
-    CUstreamBatchMemOpParams_union, CUstreamBatchMemOpParams_v1,
+    CUdevSmResourceGroup_flags, CUdevSmResourceSplitByCount_flags,
+    CUdevWorkqueueConfigResource, CUdevWorkqueueConfigResource_st,
+    CUdevWorkqueueConfigScope, CUdevWorkqueueResource, CUdevWorkqueueResource_st,
+    CUstreamAtomicReductionDataType, CUstreamAtomicReductionDataType_enum,
+    CUstreamAtomicReductionOpType, CUstreamAtomicReductionOpType_enum,
     CUstreamMemOpAtomicReductionParams_st,
+};
+pub use crate::revisions::driver::v13_1::types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::{
+    CUDA_BATCH_MEM_OP_NODE_PARAMS, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1,
+    CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st,
+};
+pub use crate::revisions::driver::v13_1::types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st::{
+    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2, CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v13_1::types_of_CUstreamBatchMemOpParams_union::{
+    CUstreamBatchMemOpParams, CUstreamBatchMemOpParams_union, CUstreamBatchMemOpParams_v1,
 };
 pub use crate::revisions::driver::v13_1::constants::{
     CUDA_ERROR_STREAM_DETACHED, CU_AD_FORMAT_UINT16_PLANAR_420,
@@ -956,21 +1022,35 @@ pub use crate::revisions::driver::v13_1::constants::{
     CU_WORKQUEUE_SCOPE_DEVICE_CTX, CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED,
 };
 pub use crate::revisions::driver::v13_1::functions::{
-    cuGraphAddBatchMemOpNode, cuGraphBatchMemOpNodeGetParams,
-    cuGraphBatchMemOpNodeSetParams, cuGraphExecBatchMemOpNodeSetParams, cuGraphExecGetId,
-    cuGraphGetId, cuGraphNodeGetContainingGraph, cuGraphNodeGetLocalId,
+    cuGraphExecGetId, cuGraphGetId, cuGraphNodeGetContainingGraph, cuGraphNodeGetLocalId,
     cuGraphNodeGetToolsId, cuMulticastBindAddr_v2, cuMulticastBindMem_v2,
+};
+pub use crate::revisions::driver::v13_1::functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::{
+    cuGraphAddBatchMemOpNode, cuGraphBatchMemOpNodeGetParams,
+    cuGraphBatchMemOpNodeSetParams, cuGraphExecBatchMemOpNodeSetParams,
+};
+pub use crate::revisions::driver::v13_1::functions_of_CUstreamBatchMemOpParams_union::{
     cuStreamBatchMemOp, cuStreamBatchMemOp as cuStreamBatchMemOp_v2,
 };
 pub use crate::revisions::driver::v13_2::types::{
     CUcoredumpCallbackEntry_st, CUcoredumpCallbackHandle, CUcoredumpStatusCallback,
-    CUhostTaskSyncMode, CUhostTaskSyncMode_enum, CUkernelNodeAttrValue,
-    CUkernelNodeAttrValue_v1, CUlaunchAttribute, CUlaunchAttributePortableClusterMode,
-    CUlaunchAttributePortableClusterMode_enum, CUlaunchAttributeValue,
-    CUlaunchAttributeValue_union, CUlaunchAttribute_st, CUlaunchConfig,
-    CUlaunchConfig_st, CUsharedMemoryMode, CUsharedMemoryMode_enum, CUstreamAttrValue,
-    CUstreamAttrValue_v1, CUstreamCigCaptureParams, CUstreamCigCaptureParams_st,
-    CUstreamCigDataType, CUstreamCigDataType_enum, CUstreamCigParam, CUstreamCigParam_st,
+    CUhostTaskSyncMode, CUhostTaskSyncMode_enum, CUlaunchAttributePortableClusterMode,
+    CUlaunchAttributePortableClusterMode_enum, CUsharedMemoryMode,
+    CUsharedMemoryMode_enum, CUstreamCigDataType, CUstreamCigDataType_enum,
+    CUstreamCigParam, CUstreamCigParam_st,
+};
+pub use crate::revisions::driver::v13_2::types_of_CUlaunchAttributeValue_union::{
+    CUkernelNodeAttrValue, CUkernelNodeAttrValue_v1, CUlaunchAttributeValue,
+    CUlaunchAttributeValue_union, CUstreamAttrValue, CUstreamAttrValue_v1,
+};
+pub use crate::revisions::driver::v13_2::types_of_CUlaunchAttribute_st::{
+    CUlaunchAttribute, CUlaunchAttribute_st,
+};
+pub use crate::revisions::driver::v13_2::types_of_CUlaunchConfig_st::{
+    CUlaunchConfig, CUlaunchConfig_st,
+};
+pub use crate::revisions::driver::v13_2::types_of_CUstreamCigCaptureParams_st::{
+    CUstreamCigCaptureParams, CUstreamCigCaptureParams_st,
 };
 pub use crate::revisions::driver::v13_2::constants::{
     CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID, CU_HOST_TASK_BLOCKING, CU_HOST_TASK_SPINWAIT,
@@ -988,20 +1068,28 @@ pub use crate::revisions::driver::v13_2::constants::{
 pub use crate::revisions::driver::v13_2::functions::{
     cuCoredumpDeregisterCompleteCallback, cuCoredumpDeregisterStartCallback,
     cuCoredumpRegisterCompleteCallback, cuCoredumpRegisterStartCallback,
-    cuFuncGetParamCount, cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute,
-    cuKernelGetParamCount, cuLaunchHostFunc_v2, cuLaunchKernelEx,
-    cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialClusterSize,
-    cuStreamBeginCaptureToCig, cuStreamEndCaptureToCig, cuStreamGetAttribute,
+    cuFuncGetParamCount, cuKernelGetParamCount, cuLaunchHostFunc_v2,
+    cuStreamEndCaptureToCig,
+};
+pub use crate::revisions::driver::v13_2::functions_of_CUlaunchAttributeValue_union::{
+    cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute, cuStreamGetAttribute,
     cuStreamSetAttribute,
 };
+pub use crate::revisions::driver::v13_2::functions_of_CUlaunchConfig_st::{
+    cuLaunchKernelEx, cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialClusterSize,
+};
+pub use crate::revisions::driver::v13_2::functions_of_CUstreamCigCaptureParams_st::cuStreamBeginCaptureToCig;
 pub use crate::revisions::driver::v13_3::types::{
     CUgraphRecaptureStatus, CUgraphRecaptureStatus_enum, CUlogicalEndpointFabricHandle,
     CUlogicalEndpointFabricHandle_st, CUlogicalEndpointFlag, CUlogicalEndpointFlag_enum,
     CUlogicalEndpointId, CUlogicalEndpointIpcHandleType,
-    CUlogicalEndpointIpcHandleType_enum, CUlogicalEndpointProp,
-    CUlogicalEndpointProp_struct, CUlogicalEndpointProp_struct_unicast_union_multicast,
+    CUlogicalEndpointIpcHandleType_enum,
+    CUlogicalEndpointProp_struct_unicast_union_multicast,
     CUlogicalEndpointProp_struct_unicast_union_unicast, CUlogicalEndpointType,
     CUlogicalEndpointType_enum,
+};
+pub use crate::revisions::driver::v13_3::types_of_CUlogicalEndpointProp_struct::{
+    CUlogicalEndpointProp, CUlogicalEndpointProp_struct,
 };
 pub use crate::revisions::driver::v13_3::constants::{
     CUDA_ERROR_GRAPH_RECAPTURE_FAILURE, CU_COREDUMP_FAULTED_CONTEXTS_ONLY,
@@ -1022,31 +1110,75 @@ pub use crate::revisions::driver::v13_3::constants::{
 };
 pub use crate::revisions::driver::v13_3::functions::{
     cuLogicalEndpointAddDevice, cuLogicalEndpointBindAddr, cuLogicalEndpointBindMem,
-    cuLogicalEndpointCreate, cuLogicalEndpointDestroy, cuLogicalEndpointExport,
-    cuLogicalEndpointGetLimits, cuLogicalEndpointIdRelease, cuLogicalEndpointIdReserve,
-    cuLogicalEndpointImport, cuLogicalEndpointQuery, cuLogicalEndpointUnbind,
+    cuLogicalEndpointDestroy, cuLogicalEndpointExport, cuLogicalEndpointIdRelease,
+    cuLogicalEndpointIdReserve, cuLogicalEndpointImport, cuLogicalEndpointQuery,
+    cuLogicalEndpointUnbind,
+};
+pub use crate::revisions::driver::v13_3::functions_of_CUlogicalEndpointProp_struct::{
+    cuLogicalEndpointCreate, cuLogicalEndpointGetLimits,
 };
 pub use crate::revisions::driver::v13_4::types::{
+    CUIcheckpointOperation_st, CUcheckpointCustomStoragePerDeviceData,
+    CUcheckpointCustomStoragePerDeviceData_st, CUcheckpointOperationHandle, CUcliqueInfo,
+    CUcliqueInfo_st, CUcliqueType, CUcliqueType_enum, CUmemLocation_st_id_union_localized,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_EVENT_RECORD_NODE_PARAMS_st::{
     CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_RECORD_NODE_PARAMS_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st::{
     CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st::{
     CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2, CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st,
-    CUDA_HOST_NODE_PARAMS_v2, CUDA_HOST_NODE_PARAMS_v2_st, CUDA_MEMCPY3D_BATCH_OP,
-    CUDA_MEMCPY3D_BATCH_OP_st, CUDA_MEMCPY3D_BATCH_OP_v1, CUDA_MEM_ALLOC_NODE_PARAMS,
-    CUDA_MEM_ALLOC_NODE_PARAMS_v1, CUDA_MEM_ALLOC_NODE_PARAMS_v1_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_HOST_NODE_PARAMS_v2_st::{
+    CUDA_HOST_NODE_PARAMS_v2, CUDA_HOST_NODE_PARAMS_v2_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_MEMCPY3D_BATCH_OP_st::{
+    CUDA_MEMCPY3D_BATCH_OP, CUDA_MEMCPY3D_BATCH_OP_st, CUDA_MEMCPY3D_BATCH_OP_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::{
+    CUDA_MEM_ALLOC_NODE_PARAMS, CUDA_MEM_ALLOC_NODE_PARAMS_v1,
+    CUDA_MEM_ALLOC_NODE_PARAMS_v1_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st::{
     CUDA_MEM_ALLOC_NODE_PARAMS_v2, CUDA_MEM_ALLOC_NODE_PARAMS_v2_st,
-    CUIcheckpointOperation_st, CU_DEV_SM_RESOURCE_GROUP_PARAMS,
-    CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, CUcheckpointCheckpointArgs,
-    CUcheckpointCheckpointArgs_st, CUcheckpointCustomStorageInfo,
-    CUcheckpointCustomStorageInfo_st, CUcheckpointCustomStoragePerDeviceData,
-    CUcheckpointCustomStoragePerDeviceData_st, CUcheckpointOperationHandle,
-    CUcheckpointRestoreArgs, CUcheckpointRestoreArgs_st, CUcliqueInfo, CUcliqueInfo_st,
-    CUcliqueType, CUcliqueType_enum, CUdevResource, CUdevResource_st, CUdevResource_v1,
-    CUdevSmResource, CUdevSmResource_st, CUmemAccessDesc, CUmemAccessDesc_st,
-    CUmemAccessDesc_v1, CUmemAllocationProp, CUmemAllocationProp_st,
-    CUmemAllocationProp_v1, CUmemLocation, CUmemLocation_st,
-    CUmemLocation_st_id_union_localized, CUmemLocation_v1, CUmemPoolProps,
-    CUmemPoolProps_st, CUmemPoolProps_v1, CUmemcpy3DOperand, CUmemcpy3DOperand_st,
-    CUmemcpy3DOperand_st_op, CUmemcpy3DOperand_st_op_ptr, CUmemcpy3DOperand_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st::{
+    CU_DEV_SM_RESOURCE_GROUP_PARAMS, CU_DEV_SM_RESOURCE_GROUP_PARAMS_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUcheckpointCheckpointArgs_st::{
+    CUcheckpointCheckpointArgs, CUcheckpointCheckpointArgs_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUcheckpointCustomStorageInfo_st::{
+    CUcheckpointCustomStorageInfo, CUcheckpointCustomStorageInfo_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUcheckpointRestoreArgs_st::{
+    CUcheckpointRestoreArgs, CUcheckpointRestoreArgs_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUdevResource_st::{
+    CUdevResource, CUdevResource_st, CUdevResource_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUdevSmResource_st::{
+    CUdevSmResource, CUdevSmResource_st,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUmemAccessDesc_st::{
+    CUmemAccessDesc, CUmemAccessDesc_st, CUmemAccessDesc_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUmemAllocationProp_st::{
+    CUmemAllocationProp, CUmemAllocationProp_st, CUmemAllocationProp_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUmemLocation_st::{
+    CUmemLocation, CUmemLocation_st, CUmemLocation_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUmemPoolProps_st::{
+    CUmemPoolProps, CUmemPoolProps_st, CUmemPoolProps_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUmemcpy3DOperand_st::{
+    CUmemcpy3DOperand, CUmemcpy3DOperand_st, CUmemcpy3DOperand_st_op,
+    CUmemcpy3DOperand_st_op_ptr, CUmemcpy3DOperand_v1,
+};
+pub use crate::revisions::driver::v13_4::types_of_CUmemcpyAttributes_st::{
     CUmemcpyAttributes, CUmemcpyAttributes_st, CUmemcpyAttributes_v1,
 };
 pub use crate::revisions::driver::v13_4::constants::{
@@ -1069,31 +1201,61 @@ pub use crate::revisions::driver::v13_4::constants::{
     CU_TARGET_COMPUTE_107A, CU_TARGET_COMPUTE_107F,
 };
 pub use crate::revisions::driver::v13_4::functions::{
-    cuCheckpointOperationComplete, cuCheckpointProcessCheckpoint,
-    cuCheckpointProcessRestore, cuCtxGetDevResource, cuDevResourceGenerateDesc,
-    cuDevSmResourceSplit, cuDevSmResourceSplitByCount, cuDeviceGetCliqueCount,
-    cuDeviceGetCliqueInfo, cuDeviceGetDevResource, cuDeviceGetFabricClusterUuid,
-    cuGraphAddMemAllocNode, cuGraphMemAllocNodeGetParams, cuGreenCtxGetDevResource,
-    cuMemAdvise, cuMemAdvise as cuMemAdvise_v2, cuMemCreate,
-    cuMemDiscardAndPrefetchBatchAsync, cuMemGetAccess, cuMemGetAllocationGranularity,
-    cuMemGetAllocationPropertiesFromHandle, cuMemGetDefaultMemPool, cuMemGetLocationInfo,
-    cuMemGetMemPool, cuMemPoolCreate, cuMemPoolGetAccess, cuMemPoolSetAccess,
-    cuMemPrefetchAsync, cuMemPrefetchAsync as cuMemPrefetchAsync_v2,
-    cuMemPrefetchBatchAsync, cuMemSetAccess, cuMemSetMemPool, cuMemcpy3DBatchAsync,
-    cuMemcpy3DBatchAsync as cuMemcpy3DBatchAsync_v2, cuMemcpy3DWithAttributesAsync,
+    cuCheckpointOperationComplete, cuDeviceGetCliqueCount, cuDeviceGetCliqueInfo,
+    cuDeviceGetFabricClusterUuid,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUDA_MEMCPY3D_BATCH_OP_st::{
+    cuMemcpy3DBatchAsync, cuMemcpy3DBatchAsync as cuMemcpy3DBatchAsync_v2,
+    cuMemcpy3DWithAttributesAsync,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::{
+    cuGraphAddMemAllocNode, cuGraphMemAllocNodeGetParams,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUcheckpointCheckpointArgs_st::cuCheckpointProcessCheckpoint;
+pub use crate::revisions::driver::v13_4::functions_of_CUcheckpointRestoreArgs_st::cuCheckpointProcessRestore;
+pub use crate::revisions::driver::v13_4::functions_of_CUdevResource_st::{
+    cuCtxGetDevResource, cuDevResourceGenerateDesc, cuDevSmResourceSplit,
+    cuDevSmResourceSplitByCount, cuDeviceGetDevResource, cuGreenCtxGetDevResource,
+    cuStreamGetDevResource,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUmemAccessDesc_st::{
+    cuMemPoolSetAccess, cuMemSetAccess,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUmemAllocationProp_st::{
+    cuMemCreate, cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUmemLocation_st::{
+    cuMemAdvise, cuMemAdvise as cuMemAdvise_v2, cuMemDiscardAndPrefetchBatchAsync,
+    cuMemGetAccess, cuMemGetDefaultMemPool, cuMemGetLocationInfo, cuMemGetMemPool,
+    cuMemPoolGetAccess, cuMemPrefetchAsync, cuMemPrefetchAsync as cuMemPrefetchAsync_v2,
+    cuMemPrefetchBatchAsync, cuMemSetMemPool,
+};
+pub use crate::revisions::driver::v13_4::functions_of_CUmemPoolProps_st::cuMemPoolCreate;
+pub use crate::revisions::driver::v13_4::functions_of_CUmemcpyAttributes_st::{
     cuMemcpyBatchAsync, cuMemcpyBatchAsync as cuMemcpyBatchAsync_v2,
-    cuMemcpyWithAttributesAsync, cuStreamGetDevResource,
+    cuMemcpyWithAttributesAsync,
 };
 pub use crate::revisions::driver::v13_5::types::{
-    CUDA_FABRIC_COPY_BATCH_OP, CUDA_FABRIC_COPY_BATCH_OP_st,
-    CUDA_FABRIC_COPY_BATCH_OP_v1, CUDA_FABRIC_CPY_BATCH_NODE_PARAMS,
-    CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1, CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st,
+    CUfabricCpyOperandType, CUfabricCpyOperandType_enum, CUfabricCpyOperand_st_op_le,
+    CUtensorMapAllocClass, CUtensorMapAllocClass_enum,
+};
+pub use crate::revisions::driver::v13_5::types_of_CUDA_FABRIC_COPY_BATCH_OP_st::{
+    CUDA_FABRIC_COPY_BATCH_OP, CUDA_FABRIC_COPY_BATCH_OP_st, CUDA_FABRIC_COPY_BATCH_OP_v1,
+};
+pub use crate::revisions::driver::v13_5::types_of_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st::{
+    CUDA_FABRIC_CPY_BATCH_NODE_PARAMS, CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1,
+    CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st,
+};
+pub use crate::revisions::driver::v13_5::types_of_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st::{
     CUDA_MEMCPY_BATCH_NODE_PARAMS, CUDA_MEMCPY_BATCH_NODE_PARAMS_V1,
-    CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, CUfabricCpyOperand, CUfabricCpyOperandType,
-    CUfabricCpyOperandType_enum, CUfabricCpyOperand_st, CUfabricCpyOperand_st_op,
-    CUfabricCpyOperand_st_op_le, CUfabricCpyOperand_st_op_ptr, CUgraphNodeParams,
-    CUgraphNodeParams_st, CUgraphRecaptureCallback, CUtensorMapAllocClass,
-    CUtensorMapAllocClass_enum,
+    CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st,
+};
+pub use crate::revisions::driver::v13_5::types_of_CUfabricCpyOperand_st::{
+    CUfabricCpyOperand, CUfabricCpyOperand_st, CUfabricCpyOperand_st_op,
+    CUfabricCpyOperand_st_op_ptr,
+};
+pub use crate::revisions::driver::v13_5::types_of_CUgraphNodeParams_st::{
+    CUgraphNodeParams, CUgraphNodeParams_st, CUgraphRecaptureCallback,
 };
 pub use crate::revisions::driver::v13_5::constants::{
     CUDA_VERSION, CU_COREDUMP_LIGHTWEIGHT_FLAGS, CU_COREDUMP_SKIP_TENSOR_MEMORY,
@@ -1110,12 +1272,13 @@ pub use crate::revisions::driver::v13_5::constants::{
     CU_TENSOR_MAP_ALLOC_CLASS_LARGE, CU_TENSOR_MAP_ALLOC_CLASS_SMALL,
     STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV,
 };
-pub use crate::revisions::driver::v13_5::functions::{
-    cuFabricCpyBatchAsync, cuGraphAddNode, cuGraphAddNode as cuGraphAddNode_v2,
-    cuGraphAddNode_v3, cuGraphExecNodeSetParams, cuGraphNodeGetParams,
-    cuGraphNodeSetParams, cuGraphNodeSetParams_v2, cuStreamBeginRecaptureToGraph,
-    cuTensorMapSetAllocationClass,
+pub use crate::revisions::driver::v13_5::functions_of_CUDA_FABRIC_COPY_BATCH_OP_st::cuFabricCpyBatchAsync;
+pub use crate::revisions::driver::v13_5::functions_of_CUgraphNodeParams_st::{
+    cuGraphAddNode, cuGraphAddNode as cuGraphAddNode_v2, cuGraphAddNode_v3,
+    cuGraphExecNodeSetParams, cuGraphNodeGetParams, cuGraphNodeSetParams,
+    cuGraphNodeSetParams_v2, cuStreamBeginRecaptureToGraph,
 };
+pub use crate::revisions::driver::v13_5::functions_of_CUtensorMap_st::cuTensorMapSetAllocationClass;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
@@ -1135,13 +1298,12 @@ pub mod per_thread {
         cuLaunchKernel_ptsz, cuMemAllocAsync_ptsz as cuMemAllocAsync,
         cuMemAllocAsync_ptsz, cuMemAllocFromPoolAsync_ptsz as cuMemAllocFromPoolAsync,
         cuMemAllocFromPoolAsync_ptsz, cuMemFreeAsync_ptsz as cuMemFreeAsync,
-        cuMemFreeAsync_ptsz, cuMemMapArrayAsync_ptsz as cuMemMapArrayAsync,
-        cuMemMapArrayAsync_ptsz, cuMemcpy_ptds as cuMemcpy,
-        cuMemcpy2D_v2_ptds as cuMemcpy2D, cuMemcpy2DAsync_v2_ptsz as cuMemcpy2DAsync,
-        cuMemcpy2DAsync_v2_ptsz, cuMemcpy2DUnaligned_v2_ptds as cuMemcpy2DUnaligned,
-        cuMemcpy2DUnaligned_v2_ptds, cuMemcpy2D_v2_ptds,
-        cuMemcpy3D_v2_ptds as cuMemcpy3D, cuMemcpy3DAsync_v2_ptsz as cuMemcpy3DAsync,
-        cuMemcpy3DAsync_v2_ptsz, cuMemcpy3DPeer_ptds as cuMemcpy3DPeer,
+        cuMemFreeAsync_ptsz, cuMemcpy_ptds as cuMemcpy, cuMemcpy2D_v2_ptds as cuMemcpy2D,
+        cuMemcpy2DAsync_v2_ptsz as cuMemcpy2DAsync, cuMemcpy2DAsync_v2_ptsz,
+        cuMemcpy2DUnaligned_v2_ptds as cuMemcpy2DUnaligned, cuMemcpy2DUnaligned_v2_ptds,
+        cuMemcpy2D_v2_ptds, cuMemcpy3D_v2_ptds as cuMemcpy3D,
+        cuMemcpy3DAsync_v2_ptsz as cuMemcpy3DAsync, cuMemcpy3DAsync_v2_ptsz,
+        cuMemcpy3DPeer_ptds as cuMemcpy3DPeer,
         cuMemcpy3DPeerAsync_ptsz as cuMemcpy3DPeerAsync, cuMemcpy3DPeerAsync_ptsz,
         cuMemcpy3DPeer_ptds, cuMemcpy3D_v2_ptds, cuMemcpyAsync_ptsz as cuMemcpyAsync,
         cuMemcpyAsync_ptsz, cuMemcpyAtoA_v2_ptds as cuMemcpyAtoA, cuMemcpyAtoA_v2_ptds,
@@ -1171,11 +1333,8 @@ pub mod per_thread {
         cuMemsetD32Async_ptsz as cuMemsetD32Async, cuMemsetD32Async_ptsz,
         cuMemsetD32_v2_ptds, cuMemsetD8_v2_ptds as cuMemsetD8,
         cuMemsetD8Async_ptsz as cuMemsetD8Async, cuMemsetD8Async_ptsz,
-        cuMemsetD8_v2_ptds,
-        cuSignalExternalSemaphoresAsync_ptsz as cuSignalExternalSemaphoresAsync,
-        cuSignalExternalSemaphoresAsync_ptsz,
-        cuStreamAddCallback_ptsz as cuStreamAddCallback, cuStreamAddCallback_ptsz,
-        cuStreamAttachMemAsync_ptsz as cuStreamAttachMemAsync,
+        cuMemsetD8_v2_ptds, cuStreamAddCallback_ptsz as cuStreamAddCallback,
+        cuStreamAddCallback_ptsz, cuStreamAttachMemAsync_ptsz as cuStreamAttachMemAsync,
         cuStreamAttachMemAsync_ptsz,
         cuStreamBeginCapture_v2_ptsz as cuStreamBeginCapture,
         cuStreamBeginCapture_v2_ptsz,
@@ -1189,8 +1348,17 @@ pub mod per_thread {
         cuStreamQuery_ptsz, cuStreamSynchronize_ptsz as cuStreamSynchronize,
         cuStreamSynchronize_ptsz, cuStreamWaitEvent_ptsz as cuStreamWaitEvent,
         cuStreamWaitEvent_ptsz,
+    };
+    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::{
+        cuSignalExternalSemaphoresAsync_ptsz as cuSignalExternalSemaphoresAsync,
+        cuSignalExternalSemaphoresAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::{
         cuWaitExternalSemaphoresAsync_ptsz as cuWaitExternalSemaphoresAsync,
         cuWaitExternalSemaphoresAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::{
+        cuMemMapArrayAsync_ptsz as cuMemMapArrayAsync, cuMemMapArrayAsync_ptsz,
     };
     pub use crate::revisions::driver::v12_0::functions::{
         cuGraphInstantiateWithParams_ptsz as cuGraphInstantiateWithParams,
@@ -1223,37 +1391,51 @@ pub mod per_thread {
         cuStreamUpdateCaptureDependencies_v2_ptsz as cuStreamUpdateCaptureDependencies,
         cuStreamUpdateCaptureDependencies_v2_ptsz,
     };
-    pub use crate::revisions::driver::v13_1::functions::{
+    pub use crate::revisions::driver::v13_1::functions_of_CUstreamBatchMemOpParams_union::{
         cuStreamBatchMemOp_v2_ptsz as cuStreamBatchMemOp, cuStreamBatchMemOp_v2_ptsz,
     };
     pub use crate::revisions::driver::v13_2::functions::{
         cuLaunchHostFunc_v2_ptsz as cuLaunchHostFunc_v2, cuLaunchHostFunc_v2_ptsz,
+        cuStreamEndCaptureToCig_ptsz as cuStreamEndCaptureToCig,
+        cuStreamEndCaptureToCig_ptsz,
+    };
+    pub use crate::revisions::driver::v13_2::functions_of_CUlaunchAttributeValue_union::{
+        cuStreamGetAttribute_ptsz as cuStreamGetAttribute, cuStreamGetAttribute_ptsz,
+        cuStreamSetAttribute_ptsz as cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
+    };
+    pub use crate::revisions::driver::v13_2::functions_of_CUlaunchConfig_st::{
         cuLaunchKernelEx_ptsz as cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
+    };
+    pub use crate::revisions::driver::v13_2::functions_of_CUstreamCigCaptureParams_st::{
         cuStreamBeginCaptureToCig_ptsz as cuStreamBeginCaptureToCig,
         cuStreamBeginCaptureToCig_ptsz,
-        cuStreamEndCaptureToCig_ptsz as cuStreamEndCaptureToCig,
-        cuStreamEndCaptureToCig_ptsz, cuStreamGetAttribute_ptsz as cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamSetAttribute_ptsz as cuStreamSetAttribute,
-        cuStreamSetAttribute_ptsz,
     };
-    pub use crate::revisions::driver::v13_4::functions::{
+    pub use crate::revisions::driver::v13_4::functions_of_CUDA_MEMCPY3D_BATCH_OP_st::{
+        cuMemcpy3DBatchAsync_v2_ptsz as cuMemcpy3DBatchAsync,
+        cuMemcpy3DBatchAsync_v2_ptsz,
+        cuMemcpy3DWithAttributesAsync_ptsz as cuMemcpy3DWithAttributesAsync,
+        cuMemcpy3DWithAttributesAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v13_4::functions_of_CUdevResource_st::{
+        cuStreamGetDevResource_ptsz as cuStreamGetDevResource,
+        cuStreamGetDevResource_ptsz,
+    };
+    pub use crate::revisions::driver::v13_4::functions_of_CUmemLocation_st::{
         cuMemDiscardAndPrefetchBatchAsync_ptsz as cuMemDiscardAndPrefetchBatchAsync,
         cuMemDiscardAndPrefetchBatchAsync_ptsz,
         cuMemPrefetchAsync_v2_ptsz as cuMemPrefetchAsync, cuMemPrefetchAsync_v2_ptsz,
         cuMemPrefetchBatchAsync_ptsz as cuMemPrefetchBatchAsync,
         cuMemPrefetchBatchAsync_ptsz,
-        cuMemcpy3DBatchAsync_v2_ptsz as cuMemcpy3DBatchAsync,
-        cuMemcpy3DBatchAsync_v2_ptsz,
-        cuMemcpy3DWithAttributesAsync_ptsz as cuMemcpy3DWithAttributesAsync,
-        cuMemcpy3DWithAttributesAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v13_4::functions_of_CUmemcpyAttributes_st::{
         cuMemcpyBatchAsync_v2_ptsz as cuMemcpyBatchAsync, cuMemcpyBatchAsync_v2_ptsz,
         cuMemcpyWithAttributesAsync_ptsz as cuMemcpyWithAttributesAsync,
         cuMemcpyWithAttributesAsync_ptsz,
-        cuStreamGetDevResource_ptsz as cuStreamGetDevResource,
-        cuStreamGetDevResource_ptsz,
     };
-    pub use crate::revisions::driver::v13_5::functions::{
+    pub use crate::revisions::driver::v13_5::functions_of_CUDA_FABRIC_COPY_BATCH_OP_st::{
         cuFabricCpyBatchAsync_ptsz as cuFabricCpyBatchAsync, cuFabricCpyBatchAsync_ptsz,
+    };
+    pub use crate::revisions::driver::v13_5::functions_of_CUgraphNodeParams_st::{
         cuStreamBeginRecaptureToGraph_ptsz as cuStreamBeginRecaptureToGraph,
         cuStreamBeginRecaptureToGraph_ptsz,
     };

@@ -4,39 +4,18 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{
-    CUfileBatchHandle_t, CUfileDescr_t, CUfileDrvProps_t, CUfileError_t, CUfileHandle_t,
-    CUfileIOEvents_t, CUfileIOParams_t, CUfileOpError, off_t, timespec,
+    CUfileBatchHandle_t, CUfileError_t, CUfileHandle_t, CUfileIOEvents_t, off_t, timespec,
 };
+use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::symbols::symbols;
 use crate::revisions::driver::v11_8::types::CUstream;
-
-#[cold]
-fn unavailable(missing: Missing) -> CUfileError_t {
-    CUfileError_t {
-        err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
-        },
-        ..Default::default()
-    }
-}
-
-/// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileHandleRegister(
-    fh: *mut CUfileHandle_t,
-    descr: *mut CUfileDescr_t,
-) -> CUfileError_t {
-    unsafe { symbols::cuFileHandleRegister.call_2(fh, descr, unavailable) }
-}
 
 /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileHandleDeregister(fh: CUfileHandle_t) {
-    unsafe { symbols::cuFileHandleDeregister.call_1(fh, |_| ()) }
+    support::call_1(symbols::cuFileHandleDeregister, fh, |_| ())
 }
 
 /// `CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)`
@@ -48,7 +27,7 @@ pub unsafe fn cuFileBufRegister(
     length: usize,
     flags: c_int,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileBufRegister.call_3(bufPtr_base, length, flags, unavailable) }
+    support::call_3(symbols::cuFileBufRegister, bufPtr_base, length, flags, unavailable)
 }
 
 /// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
@@ -56,7 +35,7 @@ pub unsafe fn cuFileBufRegister(
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBufDeregister(bufPtr_base: *const c_void) -> CUfileError_t {
-    unsafe { symbols::cuFileBufDeregister.call_1(bufPtr_base, unavailable) }
+    support::call_1(symbols::cuFileBufDeregister, bufPtr_base, unavailable)
 }
 
 /// `ssize_t cuFileRead(CUfileHandle_t fh, void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
@@ -70,10 +49,15 @@ pub unsafe fn cuFileRead(
     file_offset: off_t,
     bufPtr_offset: off_t,
 ) -> isize {
-    unsafe {
-        symbols::cuFileRead
-            .call_5(fh, bufPtr_base, size, file_offset, bufPtr_offset, |_| -5001)
-    }
+    support::call_5(
+        symbols::cuFileRead,
+        fh,
+        bufPtr_base,
+        size,
+        file_offset,
+        bufPtr_offset,
+        |_| -5001,
+    )
 }
 
 /// `ssize_t cuFileWrite(CUfileHandle_t fh, const void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
@@ -87,10 +71,15 @@ pub unsafe fn cuFileWrite(
     file_offset: off_t,
     bufPtr_offset: off_t,
 ) -> isize {
-    unsafe {
-        symbols::cuFileWrite
-            .call_5(fh, bufPtr_base, size, file_offset, bufPtr_offset, |_| -5001)
-    }
+    support::call_5(
+        symbols::cuFileWrite,
+        fh,
+        bufPtr_base,
+        size,
+        file_offset,
+        bufPtr_offset,
+        |_| -5001,
+    )
 }
 
 /// `CUfileError_t cuFileDriverOpen(void)`
@@ -98,7 +87,7 @@ pub unsafe fn cuFileWrite(
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverOpen() -> CUfileError_t {
-    unsafe { symbols::cuFileDriverOpen.call_0(unavailable) }
+    support::call_0(symbols::cuFileDriverOpen, unavailable)
 }
 
 /// `CUfileError_t cuFileDriverClose(void)`
@@ -106,7 +95,7 @@ pub unsafe fn cuFileDriverOpen() -> CUfileError_t {
 /// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverClose() -> CUfileError_t {
-    unsafe { symbols::cuFileDriverClose.call_0(unavailable) }
+    support::call_0(symbols::cuFileDriverClose, unavailable)
 }
 
 /// `long cuFileUseCount(void)`
@@ -114,15 +103,7 @@ pub unsafe fn cuFileDriverClose() -> CUfileError_t {
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileUseCount() -> c_long {
-    unsafe { symbols::cuFileUseCount.call_0(|_| -1) }
-}
-
-/// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileDriverGetProperties(props: *mut CUfileDrvProps_t) -> CUfileError_t {
-    unsafe { symbols::cuFileDriverGetProperties.call_1(props, unavailable) }
+    support::call_0(symbols::cuFileUseCount, |_| -1)
 }
 
 /// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
@@ -133,9 +114,12 @@ pub unsafe fn cuFileDriverSetPollMode(
     poll: bool,
     poll_threshold_size: usize,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileDriverSetPollMode.call_2(poll, poll_threshold_size, unavailable)
-    }
+    support::call_2(
+        symbols::cuFileDriverSetPollMode,
+        poll,
+        poll_threshold_size,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
@@ -145,9 +129,11 @@ pub unsafe fn cuFileDriverSetPollMode(
 pub unsafe fn cuFileDriverSetMaxDirectIOSize(
     max_direct_io_size: usize,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileDriverSetMaxDirectIOSize.call_1(max_direct_io_size, unavailable)
-    }
+    support::call_1(
+        symbols::cuFileDriverSetMaxDirectIOSize,
+        max_direct_io_size,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
@@ -155,7 +141,7 @@ pub unsafe fn cuFileDriverSetMaxDirectIOSize(
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetMaxCacheSize(max_cache_size: usize) -> CUfileError_t {
-    unsafe { symbols::cuFileDriverSetMaxCacheSize.call_1(max_cache_size, unavailable) }
+    support::call_1(symbols::cuFileDriverSetMaxCacheSize, max_cache_size, unavailable)
 }
 
 /// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
@@ -163,9 +149,11 @@ pub unsafe fn cuFileDriverSetMaxCacheSize(max_cache_size: usize) -> CUfileError_
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetMaxPinnedMemSize(max_pinned_size: usize) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileDriverSetMaxPinnedMemSize.call_1(max_pinned_size, unavailable)
-    }
+    support::call_1(
+        symbols::cuFileDriverSetMaxPinnedMemSize,
+        max_pinned_size,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
@@ -176,22 +164,7 @@ pub unsafe fn cuFileBatchIOSetUp(
     batch_idp: *mut CUfileBatchHandle_t,
     nr: c_uint,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileBatchIOSetUp.call_2(batch_idp, nr, unavailable) }
-}
-
-/// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileBatchIOSubmit(
-    batch_idp: CUfileBatchHandle_t,
-    nr: c_uint,
-    iocbp: *mut CUfileIOParams_t,
-    flags: c_uint,
-) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileBatchIOSubmit.call_4(batch_idp, nr, iocbp, flags, unavailable)
-    }
+    support::call_2(symbols::cuFileBatchIOSetUp, batch_idp, nr, unavailable)
 }
 
 /// `CUfileError_t cuFileBatchIOGetStatus(CUfileBatchHandle_t batch_idp, unsigned int min_nr, unsigned int *nr, CUfileIOEvents_t *iocbp, timespec *timeout)`
@@ -205,10 +178,15 @@ pub unsafe fn cuFileBatchIOGetStatus(
     iocbp: *mut CUfileIOEvents_t,
     timeout: *mut timespec,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileBatchIOGetStatus
-            .call_5(batch_idp, min_nr, nr, iocbp, timeout, unavailable)
-    }
+    support::call_5(
+        symbols::cuFileBatchIOGetStatus,
+        batch_idp,
+        min_nr,
+        nr,
+        iocbp,
+        timeout,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`
@@ -216,7 +194,7 @@ pub unsafe fn cuFileBatchIOGetStatus(
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIOCancel(batch_idp: CUfileBatchHandle_t) -> CUfileError_t {
-    unsafe { symbols::cuFileBatchIOCancel.call_1(batch_idp, unavailable) }
+    support::call_1(symbols::cuFileBatchIOCancel, batch_idp, unavailable)
 }
 
 /// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
@@ -224,7 +202,7 @@ pub unsafe fn cuFileBatchIOCancel(batch_idp: CUfileBatchHandle_t) -> CUfileError
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIODestroy(batch_idp: CUfileBatchHandle_t) {
-    unsafe { symbols::cuFileBatchIODestroy.call_1(batch_idp, |_| ()) }
+    support::call_1(symbols::cuFileBatchIODestroy, batch_idp, |_| ())
 }
 
 /// `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)`
@@ -240,19 +218,17 @@ pub unsafe fn cuFileReadAsync(
     bytes_read_p: *mut isize,
     stream: CUstream,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileReadAsync
-            .call_7(
-                fh,
-                bufPtr_base,
-                size_p,
-                file_offset_p,
-                bufPtr_offset_p,
-                bytes_read_p,
-                stream,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuFileReadAsync,
+        fh,
+        bufPtr_base,
+        size_p,
+        file_offset_p,
+        bufPtr_offset_p,
+        bytes_read_p,
+        stream,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)`
@@ -268,19 +244,17 @@ pub unsafe fn cuFileWriteAsync(
     bytes_written_p: *mut isize,
     stream: CUstream,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileWriteAsync
-            .call_7(
-                fh,
-                bufPtr_base,
-                size_p,
-                file_offset_p,
-                bufPtr_offset_p,
-                bytes_written_p,
-                stream,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuFileWriteAsync,
+        fh,
+        bufPtr_base,
+        size_p,
+        file_offset_p,
+        bufPtr_offset_p,
+        bytes_written_p,
+        stream,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
@@ -288,7 +262,7 @@ pub unsafe fn cuFileWriteAsync(
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStreamRegister(stream: CUstream, flags: c_uint) -> CUfileError_t {
-    unsafe { symbols::cuFileStreamRegister.call_2(stream, flags, unavailable) }
+    support::call_2(symbols::cuFileStreamRegister, stream, flags, unavailable)
 }
 
 /// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
@@ -296,7 +270,7 @@ pub unsafe fn cuFileStreamRegister(stream: CUstream, flags: c_uint) -> CUfileErr
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStreamDeregister(stream: CUstream) -> CUfileError_t {
-    unsafe { symbols::cuFileStreamDeregister.call_1(stream, unavailable) }
+    support::call_1(symbols::cuFileStreamDeregister, stream, unavailable)
 }
 
 /// `CUfileError_t cuFileGetVersion(int *version)`
@@ -304,134 +278,5 @@ pub unsafe fn cuFileStreamDeregister(stream: CUstream) -> CUfileError_t {
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetVersion(version: *mut c_int) -> CUfileError_t {
-    unsafe { symbols::cuFileGetVersion.call_1(version, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
-            function,
-            name,
-            "12.6",
-            since,
-        )
-    }
-    pub static cuFileHandleRegister: Symbol = symbol(
-        "cuFileHandleRegister",
-        "cuFileHandleRegister",
-        "12.6",
-    );
-    pub static cuFileHandleDeregister: Symbol = symbol(
-        "cuFileHandleDeregister",
-        "cuFileHandleDeregister",
-        "12.6",
-    );
-    pub static cuFileBufRegister: Symbol = symbol(
-        "cuFileBufRegister",
-        "cuFileBufRegister",
-        "12.6",
-    );
-    pub static cuFileBufDeregister: Symbol = symbol(
-        "cuFileBufDeregister",
-        "cuFileBufDeregister",
-        "12.6",
-    );
-    pub static cuFileRead: Symbol = symbol("cuFileRead", "cuFileRead", "12.6");
-    pub static cuFileWrite: Symbol = symbol("cuFileWrite", "cuFileWrite", "12.6");
-    pub static cuFileDriverOpen: Symbol = symbol(
-        "cuFileDriverOpen",
-        "cuFileDriverOpen",
-        "12.6",
-    );
-    pub static cuFileDriverClose: Symbol = symbol(
-        "cuFileDriverClose",
-        "cuFileDriverClose_v2",
-        "12.6",
-    );
-    pub static cuFileUseCount: Symbol = symbol(
-        "cuFileUseCount",
-        "cuFileUseCount",
-        "12.6",
-    );
-    pub static cuFileDriverGetProperties: Symbol = symbol(
-        "cuFileDriverGetProperties",
-        "cuFileDriverGetProperties",
-        "12.6",
-    );
-    pub static cuFileDriverSetPollMode: Symbol = symbol(
-        "cuFileDriverSetPollMode",
-        "cuFileDriverSetPollMode",
-        "12.6",
-    );
-    pub static cuFileDriverSetMaxDirectIOSize: Symbol = symbol(
-        "cuFileDriverSetMaxDirectIOSize",
-        "cuFileDriverSetMaxDirectIOSize",
-        "12.6",
-    );
-    pub static cuFileDriverSetMaxCacheSize: Symbol = symbol(
-        "cuFileDriverSetMaxCacheSize",
-        "cuFileDriverSetMaxCacheSize",
-        "12.6",
-    );
-    pub static cuFileDriverSetMaxPinnedMemSize: Symbol = symbol(
-        "cuFileDriverSetMaxPinnedMemSize",
-        "cuFileDriverSetMaxPinnedMemSize",
-        "12.6",
-    );
-    pub static cuFileBatchIOSetUp: Symbol = symbol(
-        "cuFileBatchIOSetUp",
-        "cuFileBatchIOSetUp",
-        "12.6",
-    );
-    pub static cuFileBatchIOSubmit: Symbol = symbol(
-        "cuFileBatchIOSubmit",
-        "cuFileBatchIOSubmit",
-        "12.6",
-    );
-    pub static cuFileBatchIOGetStatus: Symbol = symbol(
-        "cuFileBatchIOGetStatus",
-        "cuFileBatchIOGetStatus",
-        "12.6",
-    );
-    pub static cuFileBatchIOCancel: Symbol = symbol(
-        "cuFileBatchIOCancel",
-        "cuFileBatchIOCancel",
-        "12.6",
-    );
-    pub static cuFileBatchIODestroy: Symbol = symbol(
-        "cuFileBatchIODestroy",
-        "cuFileBatchIODestroy",
-        "12.6",
-    );
-    pub static cuFileReadAsync: Symbol = symbol(
-        "cuFileReadAsync",
-        "cuFileReadAsync",
-        "12.6",
-    );
-    pub static cuFileWriteAsync: Symbol = symbol(
-        "cuFileWriteAsync",
-        "cuFileWriteAsync",
-        "12.6",
-    );
-    pub static cuFileStreamRegister: Symbol = symbol(
-        "cuFileStreamRegister",
-        "cuFileStreamRegister",
-        "12.6",
-    );
-    pub static cuFileStreamDeregister: Symbol = symbol(
-        "cuFileStreamDeregister",
-        "cuFileStreamDeregister",
-        "12.6",
-    );
-    pub static cuFileGetVersion: Symbol = symbol(
-        "cuFileGetVersion",
-        "cuFileGetVersion",
-        "12.6",
-    );
+    support::call_1(symbols::cuFileGetVersion, version, unavailable)
 }

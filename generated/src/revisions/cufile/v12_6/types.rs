@@ -16,41 +16,41 @@ pub type time_t = i64;
 
 /// `struct timespec`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct timespec {
     pub tv_sec: time_t,
     pub tv_nsec: c_long,
 }
 
+field_debug!(timespec, tv_sec, tv_nsec);
 layout!(timespec, size 16, align 8, tv_sec at 0, tv_nsec at 8);
-zeroed!(timespec);
+plain_data!(timespec);
 
 /// `typedef unsigned short sa_family_t`
 pub type sa_family_t = u16;
 
 /// `struct sockaddr`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct sockaddr {
     pub sa_family: sa_family_t,
     pub sa_data: [c_char; 14],
 }
 
+field_debug!(sockaddr, sa_family, sa_data);
 layout!(sockaddr, size 16, align 2, sa_family at 0, sa_data at 2);
-zeroed!(sockaddr);
+plain_data!(sockaddr);
 
 c_enum!(CUfileOpError : i32, cufile);
 
 /// `struct CUfileError`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUfileError {
     pub err: CUfileOpError,
     pub cu_err: CUresult,
 }
 
+field_debug!(CUfileError, err, cu_err);
 layout!(CUfileError, size 8, align 4, err at 0, cu_err at 4);
-zeroed!(CUfileError);
+plain_data!(CUfileError);
 
 /// `typedef CUfileError CUfileError_t`
 pub type CUfileError_t = CUfileError;
@@ -64,29 +64,8 @@ pub use self::CUfileDriverControlFlags as CUfileDriverControlFlags_t;
 c_enum!(CUfileFeatureFlags : i32, cufile);
 pub use self::CUfileFeatureFlags as CUfileFeatureFlags_t;
 
-/// `struct CUfileDrvProps`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileDrvProps {
-    pub nvfs: CUfileDrvProps_nvfs,
-    pub fflags: c_uint,
-    pub max_device_cache_size: c_uint,
-    pub per_buffer_cache_size: c_uint,
-    pub max_device_pinned_mem_size: c_uint,
-    pub max_batch_io_size: c_uint,
-    pub max_batch_io_timeout_msecs: c_uint,
-}
-
-layout!(
-    CUfileDrvProps, size 56, align 8, nvfs at 0, fflags at 32, max_device_cache_size at
-    36, per_buffer_cache_size at 40, max_device_pinned_mem_size at 44, max_batch_io_size
-    at 48, max_batch_io_timeout_msecs at 52
-);
-zeroed!(CUfileDrvProps);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUfileDrvProps_nvfs {
     pub major_version: c_uint,
     pub minor_version: c_uint,
@@ -96,105 +75,47 @@ pub struct CUfileDrvProps_nvfs {
     pub dcontrolflags: c_uint,
 }
 
+field_debug!(
+    CUfileDrvProps_nvfs, major_version, minor_version, poll_thresh_size,
+    max_direct_io_size, dstatusflags, dcontrolflags
+);
 layout!(
     CUfileDrvProps_nvfs, size 32, align 8, major_version at 0, minor_version at 4,
     poll_thresh_size at 8, max_direct_io_size at 16, dstatusflags at 24, dcontrolflags at
     28
 );
-zeroed!(CUfileDrvProps_nvfs);
-
-/// `typedef CUfileDrvProps CUfileDrvProps_t`
-pub type CUfileDrvProps_t = CUfileDrvProps;
+plain_data!(CUfileDrvProps_nvfs);
 
 /// `typedef sockaddr sockaddr_t`
 pub type sockaddr_t = sockaddr;
 
 /// `struct cufileRDMAInfo`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cufileRDMAInfo {
     pub version: c_int,
     pub desc_len: c_int,
     pub desc_str: *const c_char,
 }
 
+field_debug!(cufileRDMAInfo, version, desc_len, desc_str);
 layout!(cufileRDMAInfo, size 16, align 8, version at 0, desc_len at 4, desc_str at 8);
-zeroed!(cufileRDMAInfo);
+plain_data!(cufileRDMAInfo);
 
 /// `typedef cufileRDMAInfo cufileRDMAInfo_t`
 pub type cufileRDMAInfo_t = cufileRDMAInfo;
 
-/// `struct CUfileFSOps`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileFSOps {
-    pub fs_type: Option<unsafe extern "C" fn(*mut c_void) -> *const c_char>,
-    pub getRDMADeviceList: Option<
-        unsafe extern "C" fn(*mut c_void, *mut *mut sockaddr_t) -> c_int,
-    >,
-    pub getRDMADevicePriority: Option<
-        unsafe extern "C" fn(
-            *mut c_void,
-            *mut c_char,
-            usize,
-            loff_t,
-            *mut sockaddr_t,
-        ) -> c_int,
-    >,
-    pub read: Option<
-        unsafe extern "C" fn(
-            *mut c_void,
-            *mut c_char,
-            usize,
-            loff_t,
-            *mut cufileRDMAInfo_t,
-        ) -> isize,
-    >,
-    pub write: Option<
-        unsafe extern "C" fn(
-            *mut c_void,
-            *const c_char,
-            usize,
-            loff_t,
-            *mut cufileRDMAInfo_t,
-        ) -> isize,
-    >,
-}
-
-layout!(
-    CUfileFSOps, size 40, align 8, fs_type at 0, getRDMADeviceList at 8,
-    getRDMADevicePriority at 16, read at 24, write at 32
-);
-zeroed!(CUfileFSOps);
-
-/// `typedef CUfileFSOps CUfileFSOps_t`
-pub type CUfileFSOps_t = CUfileFSOps;
-
 c_enum!(CUfileFileHandleType : i32, cufile);
-
-/// `struct CUfileDescr_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileDescr_t {
-    pub type_: CUfileFileHandleType,
-    pub handle: CUfileDescr_t_handle,
-    pub fs_ops: *const CUfileFSOps_t,
-}
-
-layout!(CUfileDescr_t, size 24, align 8, type_ at 0, handle at 8, fs_ops at 16);
-zeroed!(CUfileDescr_t);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUfileDescr_t_handle {
     pub fd: c_int,
     pub handle: *mut c_void,
 }
 
-layout!(CUfileDescr_t_handle, size 8, align 8);
-zeroed!(CUfileDescr_t_handle);
 unread_debug!(CUfileDescr_t_handle);
+layout!(CUfileDescr_t_handle, size 8, align 8);
+plain_data!(CUfileDescr_t_handle);
 
 /// `typedef void *CUfileHandle_t`
 pub type CUfileHandle_t = *mut c_void;
@@ -208,37 +129,8 @@ pub use self::CUFILEStatus_enum as CUfileStatus_t;
 c_enum!(cufileBatchMode : i32, cufile);
 pub use self::cufileBatchMode as CUfileBatchMode_t;
 
-/// `struct CUfileIOParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileIOParams {
-    pub mode: CUfileBatchMode_t,
-    pub u: CUfileIOParams_u,
-    pub fh: CUfileHandle_t,
-    pub opcode: CUfileOpcode_t,
-    pub cookie: *mut c_void,
-}
-
-layout!(
-    CUfileIOParams, size 64, align 8, mode at 0, u at 8, fh at 40, opcode at 48, cookie
-    at 56
-);
-zeroed!(CUfileIOParams);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUfileIOParams_u {
-    pub batch: CUfileIOParams_u_batch,
-}
-
-layout!(CUfileIOParams_u, size 32, align 8);
-zeroed!(CUfileIOParams_u);
-unread_debug!(CUfileIOParams_u);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUfileIOParams_u_batch {
     pub devPtr_base: *mut c_void,
     pub file_offset: off_t,
@@ -246,26 +138,24 @@ pub struct CUfileIOParams_u_batch {
     pub size: usize,
 }
 
+field_debug!(CUfileIOParams_u_batch, devPtr_base, file_offset, devPtr_offset, size);
 layout!(
     CUfileIOParams_u_batch, size 32, align 8, devPtr_base at 0, file_offset at 8,
     devPtr_offset at 16, size at 24
 );
-zeroed!(CUfileIOParams_u_batch);
-
-/// `typedef CUfileIOParams CUfileIOParams_t`
-pub type CUfileIOParams_t = CUfileIOParams;
+plain_data!(CUfileIOParams_u_batch);
 
 /// `struct CUfileIOEvents`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUfileIOEvents {
     pub cookie: *mut c_void,
     pub status: CUfileStatus_t,
     pub ret: usize,
 }
 
+field_debug!(CUfileIOEvents, cookie, status, ret);
 layout!(CUfileIOEvents, size 24, align 8, cookie at 0, status at 8, ret at 16);
-zeroed!(CUfileIOEvents);
+plain_data!(CUfileIOEvents);
 
 /// `typedef CUfileIOEvents CUfileIOEvents_t`
 pub type CUfileIOEvents_t = CUfileIOEvents;

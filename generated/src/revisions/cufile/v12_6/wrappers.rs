@@ -3,57 +3,11 @@
 //! The wrappers of `cufile` that are new or changed in 12.6.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{
-    CUfileBatchHandle_t, CUfileDescr_t, CUfileDrvProps_t, CUfileError_t, CUfileHandle_t,
-    CUfileIOParams_t, off_t,
-};
+use crate::revisions::cufile::v12_6::types::{CUfileBatchHandle_t, CUfileHandle_t, off_t};
+use crate::revisions::cufile::v12_6::status::checked;
 use crate::revisions::driver::v11_8::types::CUstream;
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUfileError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.err.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(
-        crate::libraries::cufile::STATUS
-            .error(
-                function,
-                code,
-                (code == 5011)
-                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
-            ),
-    )
-}
-
-/// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `fh`.
-///
-/// # Safety
-///
-/// - `descr`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The file descriptor stays open, and any `fs_ops` table valid, until the handle is deregistered.
-#[inline]
-pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
-    symbols::cuFileHandleRegister.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileHandleRegister)?;
-    let mut fh: CUfileHandle_t = Default::default();
-    let status = unsafe {
-        sys::cuFileHandleRegister(&mut fh, support::ptr(Some(descr)))
-    };
-    checked(&symbols::cuFileHandleRegister, status, fh)
-}
+use crate::revisions::cufile::v12_6::functions as sys;
+use crate::revisions::cufile::v12_6::symbols::symbols as symbols;
 
 /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
 ///
@@ -67,7 +21,7 @@ pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
 #[inline]
 pub unsafe fn handle_deregister(fh: CUfileHandle_t) -> Result<()> {
     symbols::cuFileHandleDeregister.resolve()?;
-    unsafe { sys::cuFileHandleDeregister(fh) };
+    sys::cuFileHandleDeregister(fh);
     Ok(())
 }
 
@@ -87,9 +41,12 @@ pub unsafe fn buf_register(
     flags: c_int,
 ) -> Result<()> {
     symbols::cuFileBufRegister.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileBufRegister)?;
-    let status = unsafe { sys::cuFileBufRegister(buf_ptr_base, length, flags) };
-    checked(&symbols::cuFileBufRegister, status, ())
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileBufRegister)?;
+    checked(
+        symbols::cuFileBufRegister,
+        sys::cuFileBufRegister(buf_ptr_base, length, flags),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
@@ -103,8 +60,7 @@ pub unsafe fn buf_register(
 /// - No transfer on the buffer is in flight.
 #[inline]
 pub unsafe fn buf_deregister(buf_ptr_base: *const c_void) -> Result<()> {
-    let status = unsafe { sys::cuFileBufDeregister(buf_ptr_base) };
-    checked(&symbols::cuFileBufDeregister, status, ())
+    checked(symbols::cuFileBufDeregister, sys::cuFileBufDeregister(buf_ptr_base), ())
 }
 
 /// `CUfileError_t cuFileDriverOpen(void)`
@@ -115,9 +71,8 @@ pub unsafe fn buf_deregister(buf_ptr_base: *const c_void) -> Result<()> {
 #[inline]
 pub fn driver_open() -> Result<()> {
     symbols::cuFileDriverOpen.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileDriverOpen)?;
-    let status = unsafe { sys::cuFileDriverOpen() };
-    checked(&symbols::cuFileDriverOpen, status, ())
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileDriverOpen)?;
+    checked(symbols::cuFileDriverOpen, unsafe { sys::cuFileDriverOpen() }, ())
 }
 
 /// `CUfileError_t cuFileDriverClose(void)`
@@ -130,8 +85,7 @@ pub fn driver_open() -> Result<()> {
 ///   registered buffer is used afterwards. Do not call it from an exit handler.
 #[inline]
 pub unsafe fn driver_close() -> Result<()> {
-    let status = unsafe { sys::cuFileDriverClose() };
-    checked(&symbols::cuFileDriverClose, status, ())
+    checked(symbols::cuFileDriverClose, sys::cuFileDriverClose(), ())
 }
 
 /// `long cuFileUseCount(void)`
@@ -148,20 +102,6 @@ pub fn use_count() -> Result<c_long> {
     Ok(returned)
 }
 
-/// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `props`.
-///
-/// Safe: Writes only to storage that the wrapper owns.
-#[inline]
-pub fn driver_get_properties() -> Result<CUfileDrvProps_t> {
-    let mut props: CUfileDrvProps_t = Default::default();
-    let status = unsafe { sys::cuFileDriverGetProperties(&mut props) };
-    checked(&symbols::cuFileDriverGetProperties, status, props)
-}
-
 /// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -174,8 +114,11 @@ pub unsafe fn driver_set_poll_mode(
     poll: bool,
     poll_threshold_size: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFileDriverSetPollMode(poll, poll_threshold_size) };
-    checked(&symbols::cuFileDriverSetPollMode, status, ())
+    checked(
+        symbols::cuFileDriverSetPollMode,
+        sys::cuFileDriverSetPollMode(poll, poll_threshold_size),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
@@ -187,8 +130,11 @@ pub unsafe fn driver_set_poll_mode(
 /// - No transfer is in flight: older libraries apply the setting at once.
 #[inline]
 pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result<()> {
-    let status = unsafe { sys::cuFileDriverSetMaxDirectIOSize(max_direct_io_size) };
-    checked(&symbols::cuFileDriverSetMaxDirectIOSize, status, ())
+    checked(
+        symbols::cuFileDriverSetMaxDirectIOSize,
+        sys::cuFileDriverSetMaxDirectIOSize(max_direct_io_size),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
@@ -202,10 +148,13 @@ pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result
 pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
     symbols::cuFileDriverSetMaxCacheSize.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(
-        &symbols::cuFileDriverSetMaxCacheSize,
+        symbols::cuFileDriverSetMaxCacheSize,
     )?;
-    let status = unsafe { sys::cuFileDriverSetMaxCacheSize(max_cache_size) };
-    checked(&symbols::cuFileDriverSetMaxCacheSize, status, ())
+    checked(
+        symbols::cuFileDriverSetMaxCacheSize,
+        sys::cuFileDriverSetMaxCacheSize(max_cache_size),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
@@ -219,10 +168,13 @@ pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
 pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<()> {
     symbols::cuFileDriverSetMaxPinnedMemSize.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(
-        &symbols::cuFileDriverSetMaxPinnedMemSize,
+        symbols::cuFileDriverSetMaxPinnedMemSize,
     )?;
-    let status = unsafe { sys::cuFileDriverSetMaxPinnedMemSize(max_pinned_size) };
-    checked(&symbols::cuFileDriverSetMaxPinnedMemSize, status, ())
+    checked(
+        symbols::cuFileDriverSetMaxPinnedMemSize,
+        sys::cuFileDriverSetMaxPinnedMemSize(max_pinned_size),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
@@ -235,38 +187,11 @@ pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<(
 #[inline]
 pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
     let mut batch_idp: CUfileBatchHandle_t = Default::default();
-    let status = unsafe { sys::cuFileBatchIOSetUp(&mut batch_idp, nr) };
-    checked(&symbols::cuFileBatchIOSetUp, status, batch_idp)
-}
-
-/// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// # Safety
-///
-/// - `batch_idp`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `iocbp`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each entry's file stays registered, and its buffer allocated and untouched, until its event has
-///   arrived. The entries stay in place as long. An entry of size 0 never gets an event.
-#[inline]
-pub unsafe fn batch_io_submit(
-    batch_idp: CUfileBatchHandle_t,
-    iocbp: &mut [CUfileIOParams_t],
-    flags: c_uint,
-) -> Result<()> {
-    let nr: c_uint = support::shared_length(
-        "cuFileBatchIOSubmit",
-        &[Some(iocbp.len())],
-    )?;
-    let status = unsafe {
-        sys::cuFileBatchIOSubmit(batch_idp, nr, support::slice_mut_ptr(iocbp), flags)
-    };
-    checked(&symbols::cuFileBatchIOSubmit, status, ())
+    checked(
+        symbols::cuFileBatchIOSetUp,
+        unsafe { sys::cuFileBatchIOSetUp(&raw mut batch_idp, nr) },
+        batch_idp,
+    )
 }
 
 /// `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`
@@ -281,8 +206,7 @@ pub unsafe fn batch_io_submit(
 /// - No other thread uses the batch. Entries that had started may still use their buffers afterwards.
 #[inline]
 pub unsafe fn batch_io_cancel(batch_idp: CUfileBatchHandle_t) -> Result<()> {
-    let status = unsafe { sys::cuFileBatchIOCancel(batch_idp) };
-    checked(&symbols::cuFileBatchIOCancel, status, ())
+    checked(symbols::cuFileBatchIOCancel, sys::cuFileBatchIOCancel(batch_idp), ())
 }
 
 /// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
@@ -298,7 +222,7 @@ pub unsafe fn batch_io_cancel(batch_idp: CUfileBatchHandle_t) -> Result<()> {
 #[inline]
 pub unsafe fn batch_io_destroy(batch_idp: CUfileBatchHandle_t) -> Result<()> {
     symbols::cuFileBatchIODestroy.resolve()?;
-    unsafe { sys::cuFileBatchIODestroy(batch_idp) };
+    sys::cuFileBatchIODestroy(batch_idp);
     Ok(())
 }
 
@@ -327,8 +251,9 @@ pub unsafe fn read_async(
     stream: CUstream,
 ) -> Result<()> {
     symbols::cuFileReadAsync.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileReadAsync)?;
-    let status = unsafe {
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileReadAsync)?;
+    checked(
+        symbols::cuFileReadAsync,
         sys::cuFileReadAsync(
             fh,
             buf_ptr_base,
@@ -337,9 +262,9 @@ pub unsafe fn read_async(
             buf_ptr_offset_p,
             bytes_read_p,
             stream,
-        )
-    };
-    checked(&symbols::cuFileReadAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)`
@@ -367,8 +292,9 @@ pub unsafe fn write_async(
     stream: CUstream,
 ) -> Result<()> {
     symbols::cuFileWriteAsync.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileWriteAsync)?;
-    let status = unsafe {
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileWriteAsync)?;
+    checked(
+        symbols::cuFileWriteAsync,
         sys::cuFileWriteAsync(
             fh,
             buf_ptr_base,
@@ -377,9 +303,9 @@ pub unsafe fn write_async(
             buf_ptr_offset_p,
             bytes_written_p,
             stream,
-        )
-    };
-    checked(&symbols::cuFileWriteAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
@@ -394,8 +320,7 @@ pub unsafe fn write_async(
 ///   destroyed.
 #[inline]
 pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuFileStreamRegister(stream, flags) };
-    checked(&symbols::cuFileStreamRegister, status, ())
+    checked(symbols::cuFileStreamRegister, sys::cuFileStreamRegister(stream, flags), ())
 }
 
 /// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
@@ -409,8 +334,7 @@ pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
 /// - No transfer is pending on the stream.
 #[inline]
 pub unsafe fn stream_deregister(stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuFileStreamDeregister(stream) };
-    checked(&symbols::cuFileStreamDeregister, status, ())
+    checked(symbols::cuFileStreamDeregister, sys::cuFileStreamDeregister(stream), ())
 }
 
 /// `CUfileError_t cuFileGetVersion(int *version)`
@@ -422,31 +346,10 @@ pub unsafe fn stream_deregister(stream: CUstream) -> Result<()> {
 /// Safe: Only reports a number.
 #[inline]
 pub fn get_version() -> Result<c_int> {
-    let mut version: c_int = Default::default();
-    let status = unsafe { sys::cuFileGetVersion(&mut version) };
-    checked(&symbols::cuFileGetVersion, status, version)
-}
-
-mod sys {
-    pub(super) use crate::revisions::cufile::v12_6::functions::{
-        cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOSetUp,
-        cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister, cuFileDriverClose,
-        cuFileDriverGetProperties, cuFileDriverOpen, cuFileDriverSetMaxCacheSize,
-        cuFileDriverSetMaxDirectIOSize, cuFileDriverSetMaxPinnedMemSize,
-        cuFileDriverSetPollMode, cuFileGetVersion, cuFileHandleDeregister,
-        cuFileHandleRegister, cuFileReadAsync, cuFileStreamDeregister,
-        cuFileStreamRegister, cuFileUseCount, cuFileWriteAsync,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::cufile::v12_6::functions::symbols::{
-        cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOSetUp,
-        cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister, cuFileDriverClose,
-        cuFileDriverGetProperties, cuFileDriverOpen, cuFileDriverSetMaxCacheSize,
-        cuFileDriverSetMaxDirectIOSize, cuFileDriverSetMaxPinnedMemSize,
-        cuFileDriverSetPollMode, cuFileGetVersion, cuFileHandleDeregister,
-        cuFileHandleRegister, cuFileReadAsync, cuFileStreamDeregister,
-        cuFileStreamRegister, cuFileUseCount, cuFileWriteAsync,
-    };
+    let mut version: c_int = 0;
+    checked(
+        symbols::cuFileGetVersion,
+        unsafe { sys::cuFileGetVersion(&raw mut version) },
+        version,
+    )
 }

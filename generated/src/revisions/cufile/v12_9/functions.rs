@@ -3,22 +3,13 @@
 //! The functions of `cufile` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{CUfileError_t, CUfileOpError};
+use crate::revisions::cufile::v12_6::types::CUfileError_t;
+use crate::revisions::cufile::v12_6::status::unavailable;
 use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUfileError_t {
-    CUfileError_t {
-        err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
-        },
-        ..Default::default()
-    }
-}
+use crate::revisions::cufile::v12_9::symbols::symbols;
 
 /// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
 ///
@@ -28,7 +19,7 @@ pub unsafe fn cuFileGetParameterSizeT(
     param: CUFileSizeTConfigParameter_t,
     value: *mut usize,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileGetParameterSizeT.call_2(param, value, unavailable) }
+    support::call_2(symbols::cuFileGetParameterSizeT, param, value, unavailable)
 }
 
 /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
@@ -39,7 +30,7 @@ pub unsafe fn cuFileGetParameterBool(
     param: CUFileBoolConfigParameter_t,
     value: *mut bool,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileGetParameterBool.call_2(param, value, unavailable) }
+    support::call_2(symbols::cuFileGetParameterBool, param, value, unavailable)
 }
 
 /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
@@ -51,9 +42,7 @@ pub unsafe fn cuFileGetParameterString(
     desc_str: *mut c_char,
     len: c_int,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileGetParameterString.call_3(param, desc_str, len, unavailable)
-    }
+    support::call_3(symbols::cuFileGetParameterString, param, desc_str, len, unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
@@ -64,7 +53,7 @@ pub unsafe fn cuFileSetParameterSizeT(
     param: CUFileSizeTConfigParameter_t,
     value: usize,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileSetParameterSizeT.call_2(param, value, unavailable) }
+    support::call_2(symbols::cuFileSetParameterSizeT, param, value, unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
@@ -75,7 +64,7 @@ pub unsafe fn cuFileSetParameterBool(
     param: CUFileBoolConfigParameter_t,
     value: bool,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileSetParameterBool.call_2(param, value, unavailable) }
+    support::call_2(symbols::cuFileSetParameterBool, param, value, unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
@@ -86,52 +75,5 @@ pub unsafe fn cuFileSetParameterString(
     param: CUFileStringConfigParameter_t,
     desc_str: *const c_char,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileSetParameterString.call_2(param, desc_str, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
-            function,
-            name,
-            "12.9",
-            since,
-        )
-    }
-    pub static cuFileGetParameterSizeT: Symbol = symbol(
-        "cuFileGetParameterSizeT",
-        "cuFileGetParameterSizeT",
-        "12.9",
-    );
-    pub static cuFileGetParameterBool: Symbol = symbol(
-        "cuFileGetParameterBool",
-        "cuFileGetParameterBool",
-        "12.9",
-    );
-    pub static cuFileGetParameterString: Symbol = symbol(
-        "cuFileGetParameterString",
-        "cuFileGetParameterString",
-        "12.9",
-    );
-    pub static cuFileSetParameterSizeT: Symbol = symbol(
-        "cuFileSetParameterSizeT",
-        "cuFileSetParameterSizeT",
-        "12.9",
-    );
-    pub static cuFileSetParameterBool: Symbol = symbol(
-        "cuFileSetParameterBool",
-        "cuFileSetParameterBool",
-        "12.9",
-    );
-    pub static cuFileSetParameterString: Symbol = symbol(
-        "cuFileSetParameterString",
-        "cuFileSetParameterString",
-        "12.9",
-    );
+    support::call_2(symbols::cuFileSetParameterString, param, desc_str, unavailable)
 }

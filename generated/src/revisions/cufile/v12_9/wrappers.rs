@@ -3,34 +3,13 @@
 //! The wrappers of `cufile` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::CUfileError_t;
+use crate::revisions::cufile::v12_6::status::checked;
 use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUfileError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.err.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(
-        crate::libraries::cufile::STATUS
-            .error(
-                function,
-                code,
-                (code == 5011)
-                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
-            ),
-    )
-}
+use crate::revisions::cufile::v12_9::functions as sys;
+use crate::revisions::cufile::v12_9::symbols::symbols as symbols;
 
 /// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
 ///
@@ -41,9 +20,12 @@ fn checked<T>(
 /// Safe: Only queries. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize> {
-    let mut value: usize = Default::default();
-    let status = unsafe { sys::cuFileGetParameterSizeT(param, &mut value) };
-    checked(&symbols::cuFileGetParameterSizeT, status, value)
+    let mut value: usize = 0;
+    checked(
+        symbols::cuFileGetParameterSizeT,
+        unsafe { sys::cuFileGetParameterSizeT(param, &raw mut value) },
+        value,
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
@@ -55,9 +37,12 @@ pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize
 /// Safe: Only queries. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
-    let mut value: bool = Default::default();
-    let status = unsafe { sys::cuFileGetParameterBool(param, &mut value) };
-    checked(&symbols::cuFileGetParameterBool, status, value)
+    let mut value: bool = false;
+    checked(
+        symbols::cuFileGetParameterBool,
+        unsafe { sys::cuFileGetParameterBool(param, &raw mut value) },
+        value,
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
@@ -70,10 +55,13 @@ pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
 #[inline]
 pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CString> {
     let mut desc_str: Vec<u8> = vec![0; 4097];
-    let status = unsafe {
-        sys::cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096)
-    };
-    checked(&symbols::cuFileGetParameterString, status, ())?;
+    checked(
+        symbols::cuFileGetParameterString,
+        unsafe {
+            sys::cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096)
+        },
+        (),
+    )?;
     Ok(support::c_string(&desc_str))
 }
 
@@ -87,8 +75,11 @@ pub fn set_parameter_size_t(
     param: CUFileSizeTConfigParameter_t,
     value: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFileSetParameterSizeT(param, value) };
-    checked(&symbols::cuFileSetParameterSizeT, status, ())
+    checked(
+        symbols::cuFileSetParameterSizeT,
+        unsafe { sys::cuFileSetParameterSizeT(param, value) },
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
@@ -101,8 +92,11 @@ pub fn set_parameter_bool(
     param: CUFileBoolConfigParameter_t,
     value: bool,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFileSetParameterBool(param, value) };
-    checked(&symbols::cuFileSetParameterBool, status, ())
+    checked(
+        symbols::cuFileSetParameterBool,
+        unsafe { sys::cuFileSetParameterBool(param, value) },
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
@@ -115,22 +109,11 @@ pub fn set_parameter_string(
     param: CUFileStringConfigParameter_t,
     desc_str: &CStr,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuFileSetParameterString(param, support::string_ptr(Some(desc_str)))
-    };
-    checked(&symbols::cuFileSetParameterString, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::cufile::v12_9::functions::{
-        cuFileGetParameterBool, cuFileGetParameterSizeT, cuFileGetParameterString,
-        cuFileSetParameterBool, cuFileSetParameterSizeT, cuFileSetParameterString,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::cufile::v12_9::functions::symbols::{
-        cuFileGetParameterBool, cuFileGetParameterSizeT, cuFileGetParameterString,
-        cuFileSetParameterBool, cuFileSetParameterSizeT, cuFileSetParameterString,
-    };
+    checked(
+        symbols::cuFileSetParameterString,
+        unsafe {
+            sys::cuFileSetParameterString(param, support::string_ptr(Some(desc_str)))
+        },
+        (),
+    )
 }

@@ -3,22 +3,10 @@
 //! The functions of `cufile` that are new or changed in 13.0.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{CUfileError_t, CUfileOpError};
+use crate::revisions::cufile::v12_6::types::CUfileError_t;
+use crate::revisions::cufile::v12_6::status::unavailable;
 use crate::revisions::cufile::v12_9::types::CUFileSizeTConfigParameter_t;
-use crate::revisions::cufile::v13_0::types::{
-    CUfileStatsLevel1_t, CUfileStatsLevel2_t, CUfileStatsLevel3_t,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUfileError_t {
-    CUfileError_t {
-        err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
-        },
-        ..Default::default()
-    }
-}
+use crate::revisions::cufile::v13_0::symbols::symbols;
 
 /// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
 ///
@@ -29,10 +17,13 @@ pub unsafe fn cuFileGetParameterMinMaxValue(
     min_value: *mut usize,
     max_value: *mut usize,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileGetParameterMinMaxValue
-            .call_3(param, min_value, max_value, unavailable)
-    }
+    support::call_3(
+        symbols::cuFileGetParameterMinMaxValue,
+        param,
+        min_value,
+        max_value,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileSetStatsLevel(int level)`
@@ -40,7 +31,7 @@ pub unsafe fn cuFileGetParameterMinMaxValue(
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t {
-    unsafe { symbols::cuFileSetStatsLevel.call_1(level, unavailable) }
+    support::call_1(symbols::cuFileSetStatsLevel, level, unavailable)
 }
 
 /// `CUfileError_t cuFileGetStatsLevel(int *level)`
@@ -48,7 +39,7 @@ pub unsafe fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t {
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsLevel.call_1(level, unavailable) }
+    support::call_1(symbols::cuFileGetStatsLevel, level, unavailable)
 }
 
 /// `CUfileError_t cuFileStatsStart(void)`
@@ -56,7 +47,7 @@ pub unsafe fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t {
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStatsStart() -> CUfileError_t {
-    unsafe { symbols::cuFileStatsStart.call_0(unavailable) }
+    support::call_0(symbols::cuFileStatsStart, unavailable)
 }
 
 /// `CUfileError_t cuFileStatsStop(void)`
@@ -64,7 +55,7 @@ pub unsafe fn cuFileStatsStart() -> CUfileError_t {
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStatsStop() -> CUfileError_t {
-    unsafe { symbols::cuFileStatsStop.call_0(unavailable) }
+    support::call_0(symbols::cuFileStatsStop, unavailable)
 }
 
 /// `CUfileError_t cuFileStatsReset(void)`
@@ -72,31 +63,7 @@ pub unsafe fn cuFileStatsStop() -> CUfileError_t {
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStatsReset() -> CUfileError_t {
-    unsafe { symbols::cuFileStatsReset.call_0(unavailable) }
-}
-
-/// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsL1.call_1(stats, unavailable) }
-}
-
-/// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsL2.call_1(stats, unavailable) }
-}
-
-/// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsL3.call_1(stats, unavailable) }
+    support::call_0(symbols::cuFileStatsReset, unavailable)
 }
 
 /// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
@@ -107,7 +74,7 @@ pub unsafe fn cuFileGetBARSizeInKB(
     gpuIndex: c_int,
     barSize: *mut usize,
 ) -> CUfileError_t {
-    unsafe { symbols::cuFileGetBARSizeInKB.call_2(gpuIndex, barSize, unavailable) }
+    support::call_2(symbols::cuFileGetBARSizeInKB, gpuIndex, barSize, unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
@@ -119,10 +86,13 @@ pub unsafe fn cuFileSetParameterPosixPoolSlabArray(
     count_values: *const usize,
     len: c_int,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileSetParameterPosixPoolSlabArray
-            .call_3(size_values, count_values, len, unavailable)
-    }
+    support::call_3(
+        symbols::cuFileSetParameterPosixPoolSlabArray,
+        size_values,
+        count_values,
+        len,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
@@ -134,85 +104,11 @@ pub unsafe fn cuFileGetParameterPosixPoolSlabArray(
     count_values: *mut usize,
     len: c_int,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileGetParameterPosixPoolSlabArray
-            .call_3(size_values, count_values, len, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
-            function,
-            name,
-            "13.0",
-            since,
-        )
-    }
-    pub static cuFileGetParameterMinMaxValue: Symbol = symbol(
-        "cuFileGetParameterMinMaxValue",
-        "cuFileGetParameterMinMaxValue",
-        "13.0",
-    );
-    pub static cuFileSetStatsLevel: Symbol = symbol(
-        "cuFileSetStatsLevel",
-        "cuFileSetStatsLevel",
-        "13.0",
-    );
-    pub static cuFileGetStatsLevel: Symbol = symbol(
-        "cuFileGetStatsLevel",
-        "cuFileGetStatsLevel",
-        "13.0",
-    );
-    pub static cuFileStatsStart: Symbol = symbol(
-        "cuFileStatsStart",
-        "cuFileStatsStart",
-        "13.0",
-    );
-    pub static cuFileStatsStop: Symbol = symbol(
-        "cuFileStatsStop",
-        "cuFileStatsStop",
-        "13.0",
-    );
-    pub static cuFileStatsReset: Symbol = symbol(
-        "cuFileStatsReset",
-        "cuFileStatsReset",
-        "13.0",
-    );
-    pub static cuFileGetStatsL1: Symbol = symbol(
-        "cuFileGetStatsL1",
-        "cuFileGetStatsL1",
-        "13.0",
-    );
-    pub static cuFileGetStatsL2: Symbol = symbol(
-        "cuFileGetStatsL2",
-        "cuFileGetStatsL2",
-        "13.0",
-    );
-    pub static cuFileGetStatsL3: Symbol = symbol(
-        "cuFileGetStatsL3",
-        "cuFileGetStatsL3",
-        "13.0",
-    );
-    pub static cuFileGetBARSizeInKB: Symbol = symbol(
-        "cuFileGetBARSizeInKB",
-        "cuFileGetBARSizeInKB",
-        "13.0",
-    );
-    pub static cuFileSetParameterPosixPoolSlabArray: Symbol = symbol(
-        "cuFileSetParameterPosixPoolSlabArray",
-        "cuFileSetParameterPosixPoolSlabArray",
-        "13.0",
-    );
-    pub static cuFileGetParameterPosixPoolSlabArray: Symbol = symbol(
-        "cuFileGetParameterPosixPoolSlabArray",
-        "cuFileGetParameterPosixPoolSlabArray",
-        "13.0",
-    );
+    support::call_3(
+        symbols::cuFileGetParameterPosixPoolSlabArray,
+        size_values,
+        count_values,
+        len,
+        unavailable,
+    )
 }

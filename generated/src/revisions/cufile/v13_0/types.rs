@@ -8,112 +8,20 @@ c_enum!(CUFileArrayConfigParameter_t : i32, cufile);
 
 /// `struct CUfileOpCounter`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUfileOpCounter {
     pub ok: u64,
     pub err: u64,
 }
 
+field_debug!(CUfileOpCounter, ok, err);
 layout!(CUfileOpCounter, size 16, align 8, ok at 0, err at 8);
-zeroed!(CUfileOpCounter);
+plain_data!(CUfileOpCounter);
 
 /// `typedef CUfileOpCounter CUfileOpCounter_t`
 pub type CUfileOpCounter_t = CUfileOpCounter;
 
-/// `struct CUfileStatsLevel1`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileStatsLevel1 {
-    pub read_ops: CUfileOpCounter_t,
-    pub write_ops: CUfileOpCounter_t,
-    pub hdl_register_ops: CUfileOpCounter_t,
-    pub hdl_deregister_ops: CUfileOpCounter_t,
-    pub buf_register_ops: CUfileOpCounter_t,
-    pub buf_deregister_ops: CUfileOpCounter_t,
-    pub read_bytes: u64,
-    pub write_bytes: u64,
-    pub read_bw_bytes_per_sec: u64,
-    pub write_bw_bytes_per_sec: u64,
-    pub read_lat_avg_us: u64,
-    pub write_lat_avg_us: u64,
-    pub read_ops_per_sec: u64,
-    pub write_ops_per_sec: u64,
-    pub read_lat_sum_us: u64,
-    pub write_lat_sum_us: u64,
-    pub batch_submit_ops: CUfileOpCounter_t,
-    pub batch_complete_ops: CUfileOpCounter_t,
-    pub batch_setup_ops: CUfileOpCounter_t,
-    pub batch_cancel_ops: CUfileOpCounter_t,
-    pub batch_destroy_ops: CUfileOpCounter_t,
-    pub batch_enqueued_ops: CUfileOpCounter_t,
-    pub batch_posix_enqueued_ops: CUfileOpCounter_t,
-    pub batch_processed_ops: CUfileOpCounter_t,
-    pub batch_posix_processed_ops: CUfileOpCounter_t,
-    pub batch_nvfs_submit_ops: CUfileOpCounter_t,
-    pub batch_p2p_submit_ops: CUfileOpCounter_t,
-    pub batch_aio_submit_ops: CUfileOpCounter_t,
-    pub batch_iouring_submit_ops: CUfileOpCounter_t,
-    pub batch_mixed_io_submit_ops: CUfileOpCounter_t,
-    pub batch_total_submit_ops: CUfileOpCounter_t,
-    pub batch_read_bytes: u64,
-    pub batch_write_bytes: u64,
-    pub batch_read_bw_bytes: u64,
-    pub batch_write_bw_bytes: u64,
-    pub batch_submit_lat_avg_us: u64,
-    pub batch_completion_lat_avg_us: u64,
-    pub batch_submit_ops_per_sec: u64,
-    pub batch_complete_ops_per_sec: u64,
-    pub batch_submit_lat_sum_us: u64,
-    pub batch_completion_lat_sum_us: u64,
-    pub last_batch_read_bytes: u64,
-    pub last_batch_write_bytes: u64,
-}
-
-layout!(
-    CUfileStatsLevel1, size 512, align 8, read_ops at 0, write_ops at 16,
-    hdl_register_ops at 32, hdl_deregister_ops at 48, buf_register_ops at 64,
-    buf_deregister_ops at 80, read_bytes at 96, write_bytes at 104, read_bw_bytes_per_sec
-    at 112, write_bw_bytes_per_sec at 120, read_lat_avg_us at 128, write_lat_avg_us at
-    136, read_ops_per_sec at 144, write_ops_per_sec at 152, read_lat_sum_us at 160,
-    write_lat_sum_us at 168, batch_submit_ops at 176, batch_complete_ops at 192,
-    batch_setup_ops at 208, batch_cancel_ops at 224, batch_destroy_ops at 240,
-    batch_enqueued_ops at 256, batch_posix_enqueued_ops at 272, batch_processed_ops at
-    288, batch_posix_processed_ops at 304, batch_nvfs_submit_ops at 320,
-    batch_p2p_submit_ops at 336, batch_aio_submit_ops at 352, batch_iouring_submit_ops at
-    368, batch_mixed_io_submit_ops at 384, batch_total_submit_ops at 400,
-    batch_read_bytes at 416, batch_write_bytes at 424, batch_read_bw_bytes at 432,
-    batch_write_bw_bytes at 440, batch_submit_lat_avg_us at 448,
-    batch_completion_lat_avg_us at 456, batch_submit_ops_per_sec at 464,
-    batch_complete_ops_per_sec at 472, batch_submit_lat_sum_us at 480,
-    batch_completion_lat_sum_us at 488, last_batch_read_bytes at 496,
-    last_batch_write_bytes at 504
-);
-zeroed!(CUfileStatsLevel1);
-
-/// `typedef CUfileStatsLevel1 CUfileStatsLevel1_t`
-pub type CUfileStatsLevel1_t = CUfileStatsLevel1;
-
-/// `struct CUfileStatsLevel2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileStatsLevel2 {
-    pub basic: CUfileStatsLevel1_t,
-    pub read_size_kb_hist: [u64; 32],
-    pub write_size_kb_hist: [u64; 32],
-}
-
-layout!(
-    CUfileStatsLevel2, size 1024, align 8, basic at 0, read_size_kb_hist at 512,
-    write_size_kb_hist at 768
-);
-zeroed!(CUfileStatsLevel2);
-
-/// `typedef CUfileStatsLevel2 CUfileStatsLevel2_t`
-pub type CUfileStatsLevel2_t = CUfileStatsLevel2;
-
 /// `struct CUfilePerGpuStats`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUfilePerGpuStats {
     pub uuid: [c_char; 16],
     pub read_bytes: u64,
@@ -147,6 +55,14 @@ pub struct CUfilePerGpuStats {
     pub reg_bytes: u64,
 }
 
+field_debug!(
+    CUfilePerGpuStats, uuid, read_bytes, read_bw_bytes_per_sec, read_utilization,
+    read_duration_us, n_total_reads, n_p2p_reads, n_nvfs_reads, n_posix_reads,
+    n_unaligned_reads, n_dr_reads, n_sparse_regions, n_inline_regions, n_reads_err,
+    writes_bytes, write_bw_bytes_per_sec, write_utilization, write_duration_us,
+    n_total_writes, n_p2p_writes, n_nvfs_writes, n_posix_writes, n_unaligned_writes,
+    n_dr_writes, n_writes_err, n_mmap, n_mmap_ok, n_mmap_err, n_mmap_free, reg_bytes
+);
 layout!(
     CUfilePerGpuStats, size 248, align 8, uuid at 0, read_bytes at 16,
     read_bw_bytes_per_sec at 24, read_utilization at 32, read_duration_us at 40,
@@ -158,7 +74,7 @@ layout!(
     at 184, n_dr_writes at 192, n_writes_err at 200, n_mmap at 208, n_mmap_ok at 216,
     n_mmap_err at 224, n_mmap_free at 232, reg_bytes at 240
 );
-zeroed!(CUfilePerGpuStats);
+plain_data!(CUfilePerGpuStats);
 
 impl CUfilePerGpuStats {
     /// All the bytes of `uuid`, zeros included.
@@ -170,40 +86,3 @@ impl CUfilePerGpuStats {
 
 /// `typedef CUfilePerGpuStats CUfilePerGpuStats_t`
 pub type CUfilePerGpuStats_t = CUfilePerGpuStats;
-
-/// `struct CUfileStatsLevel3`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileStatsLevel3 {
-    pub detailed: CUfileStatsLevel2_t,
-    pub num_gpus: u32,
-    pub per_gpu_stats: [CUfilePerGpuStats_t; 16],
-}
-
-layout!(
-    CUfileStatsLevel3, size 5000, align 8, detailed at 0, num_gpus at 1024, per_gpu_stats
-    at 1032
-);
-zeroed!(CUfileStatsLevel3);
-
-impl CUfileStatsLevel3 {
-    /// The first `num_gpus` entries of `per_gpu_stats`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn per_gpu_stats(&self) -> &[CUfilePerGpuStats_t] {
-        support::valid_entries(&self.per_gpu_stats, self.num_gpus)
-    }
-
-    /// Copies `values` into `per_gpu_stats` and sets `num_gpus`. Fails if they do not fit.
-    #[inline]
-    pub fn set_per_gpu_stats(&mut self, values: &[CUfilePerGpuStats_t]) -> Result<()> {
-        self.num_gpus = support::store_entries(
-            "CUfileStatsLevel3.per_gpu_stats",
-            &mut self.per_gpu_stats,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef CUfileStatsLevel3 CUfileStatsLevel3_t`
-pub type CUfileStatsLevel3_t = CUfileStatsLevel3;

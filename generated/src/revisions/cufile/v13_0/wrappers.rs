@@ -3,34 +3,10 @@
 //! The wrappers of `cufile` that are new or changed in 13.0.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::CUfileError_t;
+use crate::revisions::cufile::v12_6::status::checked;
 use crate::revisions::cufile::v12_9::types::CUFileSizeTConfigParameter_t;
-use crate::revisions::cufile::v13_0::types::{
-    CUfileStatsLevel1_t, CUfileStatsLevel2_t, CUfileStatsLevel3_t,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUfileError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.err.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(
-        crate::libraries::cufile::STATUS
-            .error(
-                function,
-                code,
-                (code == 5011)
-                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
-            ),
-    )
-}
+use crate::revisions::cufile::v13_0::functions as sys;
+use crate::revisions::cufile::v13_0::symbols::symbols as symbols;
 
 /// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
 ///
@@ -43,12 +19,19 @@ fn checked<T>(
 pub fn get_parameter_min_max_value(
     param: CUFileSizeTConfigParameter_t,
 ) -> Result<(usize, usize)> {
-    let mut min_value: usize = Default::default();
-    let mut max_value: usize = Default::default();
-    let status = unsafe {
-        sys::cuFileGetParameterMinMaxValue(param, &mut min_value, &mut max_value)
-    };
-    checked(&symbols::cuFileGetParameterMinMaxValue, status, (min_value, max_value))
+    let mut min_value: usize = 0;
+    let mut max_value: usize = 0;
+    checked(
+        symbols::cuFileGetParameterMinMaxValue,
+        unsafe {
+            sys::cuFileGetParameterMinMaxValue(
+                param,
+                &raw mut min_value,
+                &raw mut max_value,
+            )
+        },
+        (min_value, max_value),
+    )
 }
 
 /// `CUfileError_t cuFileSetStatsLevel(int level)`
@@ -58,8 +41,7 @@ pub fn get_parameter_min_max_value(
 /// Safe: Only chooses what is counted. An unknown level is an error.
 #[inline]
 pub fn set_stats_level(level: c_int) -> Result<()> {
-    let status = unsafe { sys::cuFileSetStatsLevel(level) };
-    checked(&symbols::cuFileSetStatsLevel, status, ())
+    checked(symbols::cuFileSetStatsLevel, unsafe { sys::cuFileSetStatsLevel(level) }, ())
 }
 
 /// `CUfileError_t cuFileGetStatsLevel(int *level)`
@@ -71,9 +53,12 @@ pub fn set_stats_level(level: c_int) -> Result<()> {
 /// Safe: Only reports a number.
 #[inline]
 pub fn get_stats_level() -> Result<c_int> {
-    let mut level: c_int = Default::default();
-    let status = unsafe { sys::cuFileGetStatsLevel(&mut level) };
-    checked(&symbols::cuFileGetStatsLevel, status, level)
+    let mut level: c_int = 0;
+    checked(
+        symbols::cuFileGetStatsLevel,
+        unsafe { sys::cuFileGetStatsLevel(&raw mut level) },
+        level,
+    )
 }
 
 /// `CUfileError_t cuFileStatsStart(void)`
@@ -83,8 +68,7 @@ pub fn get_stats_level() -> Result<c_int> {
 /// Safe: Touches only the library's own counters.
 #[inline]
 pub fn stats_start() -> Result<()> {
-    let status = unsafe { sys::cuFileStatsStart() };
-    checked(&symbols::cuFileStatsStart, status, ())
+    checked(symbols::cuFileStatsStart, unsafe { sys::cuFileStatsStart() }, ())
 }
 
 /// `CUfileError_t cuFileStatsStop(void)`
@@ -94,8 +78,7 @@ pub fn stats_start() -> Result<()> {
 /// Safe: Touches only the library's own counters.
 #[inline]
 pub fn stats_stop() -> Result<()> {
-    let status = unsafe { sys::cuFileStatsStop() };
-    checked(&symbols::cuFileStatsStop, status, ())
+    checked(symbols::cuFileStatsStop, unsafe { sys::cuFileStatsStop() }, ())
 }
 
 /// `CUfileError_t cuFileStatsReset(void)`
@@ -105,50 +88,7 @@ pub fn stats_stop() -> Result<()> {
 /// Safe: Touches only the library's own counters.
 #[inline]
 pub fn stats_reset() -> Result<()> {
-    let status = unsafe { sys::cuFileStatsReset() };
-    checked(&symbols::cuFileStatsReset, status, ())
-}
-
-/// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `stats`.
-///
-/// Safe: Writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_stats_l1() -> Result<CUfileStatsLevel1_t> {
-    let mut stats: CUfileStatsLevel1_t = Default::default();
-    let status = unsafe { sys::cuFileGetStatsL1(&mut stats) };
-    checked(&symbols::cuFileGetStatsL1, status, stats)
-}
-
-/// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `stats`.
-///
-/// Safe: Writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_stats_l2() -> Result<CUfileStatsLevel2_t> {
-    let mut stats: CUfileStatsLevel2_t = Default::default();
-    let status = unsafe { sys::cuFileGetStatsL2(&mut stats) };
-    checked(&symbols::cuFileGetStatsL2, status, stats)
-}
-
-/// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `stats`.
-///
-/// Safe: Writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_stats_l3() -> Result<CUfileStatsLevel3_t> {
-    let mut stats: CUfileStatsLevel3_t = Default::default();
-    let status = unsafe { sys::cuFileGetStatsL3(&mut stats) };
-    checked(&symbols::cuFileGetStatsL3, status, stats)
+    checked(symbols::cuFileStatsReset, unsafe { sys::cuFileStatsReset() }, ())
 }
 
 /// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
@@ -161,10 +101,13 @@ pub fn get_stats_l3() -> Result<CUfileStatsLevel3_t> {
 #[inline]
 pub fn get_bar_size_in_kb(gpu_index: c_int) -> Result<usize> {
     symbols::cuFileGetBARSizeInKB.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileGetBARSizeInKB)?;
-    let mut bar_size: usize = Default::default();
-    let status = unsafe { sys::cuFileGetBARSizeInKB(gpu_index, &mut bar_size) };
-    checked(&symbols::cuFileGetBARSizeInKB, status, bar_size)
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileGetBARSizeInKB)?;
+    let mut bar_size: usize = 0;
+    checked(
+        symbols::cuFileGetBARSizeInKB,
+        unsafe { sys::cuFileGetBARSizeInKB(gpu_index, &raw mut bar_size) },
+        bar_size,
+    )
 }
 
 /// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
@@ -181,14 +124,17 @@ pub fn set_parameter_posix_pool_slab_array(
         "cuFileSetParameterPosixPoolSlabArray",
         &[Some(size_values.len()), Some(count_values.len())],
     )?;
-    let status = unsafe {
-        sys::cuFileSetParameterPosixPoolSlabArray(
-            support::slice_ptr(size_values),
-            support::slice_ptr(count_values),
-            len,
-        )
-    };
-    checked(&symbols::cuFileSetParameterPosixPoolSlabArray, status, ())
+    checked(
+        symbols::cuFileSetParameterPosixPoolSlabArray,
+        unsafe {
+            sys::cuFileSetParameterPosixPoolSlabArray(
+                support::slice_ptr(size_values),
+                support::slice_ptr(count_values),
+                len,
+            )
+        },
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
@@ -205,41 +151,22 @@ pub fn get_parameter_posix_pool_slab_array(
     let mut size_values: Vec<usize> = support::filled(
         "cuFileGetParameterPosixPoolSlabArray",
         len,
-        Default::default(),
+        0,
     )?;
     let mut count_values: Vec<usize> = support::filled(
         "cuFileGetParameterPosixPoolSlabArray",
         len,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
-        sys::cuFileGetParameterPosixPoolSlabArray(
-            support::slice_mut_ptr(&mut size_values),
-            support::slice_mut_ptr(&mut count_values),
-            len,
-        )
-    };
     checked(
-        &symbols::cuFileGetParameterPosixPoolSlabArray,
-        status,
+        symbols::cuFileGetParameterPosixPoolSlabArray,
+        unsafe {
+            sys::cuFileGetParameterPosixPoolSlabArray(
+                support::slice_mut_ptr(&mut size_values),
+                support::slice_mut_ptr(&mut count_values),
+                len,
+            )
+        },
         (size_values, count_values),
     )
-}
-
-mod sys {
-    pub(super) use crate::revisions::cufile::v13_0::functions::{
-        cuFileGetBARSizeInKB, cuFileGetParameterMinMaxValue,
-        cuFileGetParameterPosixPoolSlabArray, cuFileGetStatsL1, cuFileGetStatsL2,
-        cuFileGetStatsL3, cuFileGetStatsLevel, cuFileSetParameterPosixPoolSlabArray,
-        cuFileSetStatsLevel, cuFileStatsReset, cuFileStatsStart, cuFileStatsStop,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::cufile::v13_0::functions::symbols::{
-        cuFileGetBARSizeInKB, cuFileGetParameterMinMaxValue,
-        cuFileGetParameterPosixPoolSlabArray, cuFileGetStatsL1, cuFileGetStatsL2,
-        cuFileGetStatsL3, cuFileGetStatsLevel, cuFileSetParameterPosixPoolSlabArray,
-        cuFileSetStatsLevel, cuFileStatsReset, cuFileStatsStart, cuFileStatsStop,
-    };
 }

@@ -3,32 +3,10 @@
 //! The functions of `cufile` that are new or changed in 13.1.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{
-    CUfileDriverStatusFlags_t, CUfileError_t, CUfileHandle_t, CUfileOpError,
-};
-use crate::revisions::cufile::v13_1::types::{CUfileDescr_t, CUfileP2PFlags_t};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUfileError_t {
-    CUfileError_t {
-        err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
-        },
-        ..Default::default()
-    }
-}
-
-/// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileHandleRegister(
-    fh: *mut CUfileHandle_t,
-    descr: *mut CUfileDescr_t,
-) -> CUfileError_t {
-    unsafe { symbols::cuFileHandleRegister.call_2(fh, descr, unavailable) }
-}
+use crate::revisions::cufile::v12_6::types::{CUfileDriverStatusFlags_t, CUfileError_t};
+use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v13_1::types::CUfileP2PFlags_t;
+use crate::revisions::cufile::v13_1::symbols::symbols;
 
 /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
 ///
@@ -38,9 +16,12 @@ pub unsafe fn cuFileDriverGetP2PFlags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: *mut CUfileP2PFlags_t,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileDriverGetP2PFlags.call_2(status_flag, p2p_flags, unavailable)
-    }
+    support::call_2(
+        symbols::cuFileDriverGetP2PFlags,
+        status_flag,
+        p2p_flags,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
@@ -51,39 +32,10 @@ pub unsafe fn cuFileDriverSetP2PFlags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: CUfileP2PFlags_t,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileDriverSetP2PFlags.call_2(status_flag, p2p_flags, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
-            function,
-            name,
-            "13.1",
-            since,
-        )
-    }
-    pub static cuFileHandleRegister: Symbol = symbol(
-        "cuFileHandleRegister",
-        "cuFileHandleRegister",
-        "12.6",
-    );
-    pub static cuFileDriverGetP2PFlags: Symbol = symbol(
-        "cuFileDriverGetP2PFlags",
-        "cuFileDriverGetP2PFlags",
-        "13.1",
-    );
-    pub static cuFileDriverSetP2PFlags: Symbol = symbol(
-        "cuFileDriverSetP2PFlags",
-        "cuFileDriverSetP2PFlags",
-        "13.1",
-    );
+    support::call_2(
+        symbols::cuFileDriverSetP2PFlags,
+        status_flag,
+        p2p_flags,
+        unavailable,
+    )
 }

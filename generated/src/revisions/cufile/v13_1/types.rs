@@ -3,67 +3,6 @@
 //! The types of `cufile` that are new or changed in 13.1.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{
-    CUfileDescr_t_handle, CUfileFileHandleType, cufileRDMAInfo_t, loff_t, sockaddr_t,
-};
 
 c_enum!(CUfileP2PFlags : i32, cufile);
 pub use self::CUfileP2PFlags as CUfileP2PFlags_t;
-
-/// `struct CUfileFSOps`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileFSOps {
-    pub fs_type: Option<unsafe extern "C" fn(*const c_void) -> *const c_char>,
-    pub getRDMADeviceList: Option<
-        unsafe extern "C" fn(*const c_void, *mut *mut sockaddr_t) -> c_int,
-    >,
-    pub getRDMADevicePriority: Option<
-        unsafe extern "C" fn(
-            *const c_void,
-            *mut c_char,
-            usize,
-            loff_t,
-            *const sockaddr_t,
-        ) -> c_int,
-    >,
-    pub read: Option<
-        unsafe extern "C" fn(
-            *const c_void,
-            *mut c_char,
-            usize,
-            loff_t,
-            *const cufileRDMAInfo_t,
-        ) -> isize,
-    >,
-    pub write: Option<
-        unsafe extern "C" fn(
-            *const c_void,
-            *const c_char,
-            usize,
-            loff_t,
-            *const cufileRDMAInfo_t,
-        ) -> isize,
-    >,
-}
-
-layout!(
-    CUfileFSOps, size 40, align 8, fs_type at 0, getRDMADeviceList at 8,
-    getRDMADevicePriority at 16, read at 24, write at 32
-);
-zeroed!(CUfileFSOps);
-
-/// `typedef CUfileFSOps CUfileFSOps_t`
-pub type CUfileFSOps_t = CUfileFSOps;
-
-/// `struct CUfileDescr_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUfileDescr_t {
-    pub type_: CUfileFileHandleType,
-    pub handle: CUfileDescr_t_handle,
-    pub fs_ops: *const CUfileFSOps_t,
-}
-
-layout!(CUfileDescr_t, size 24, align 8, type_ at 0, handle at 8, fs_ops at 16);
-zeroed!(CUfileDescr_t);

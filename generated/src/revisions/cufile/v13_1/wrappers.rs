@@ -3,56 +3,11 @@
 //! The wrappers of `cufile` that are new or changed in 13.1.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{
-    CUfileDriverStatusFlags_t, CUfileError_t, CUfileHandle_t,
-};
-use crate::revisions::cufile::v13_1::types::{CUfileDescr_t, CUfileP2PFlags_t};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUfileError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.err.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(
-        crate::libraries::cufile::STATUS
-            .error(
-                function,
-                code,
-                (code == 5011)
-                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
-            ),
-    )
-}
-
-/// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `fh`.
-///
-/// # Safety
-///
-/// - `descr`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The file descriptor stays open, and any `fs_ops` table valid, until the handle is deregistered.
-#[inline]
-pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
-    symbols::cuFileHandleRegister.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileHandleRegister)?;
-    let mut fh: CUfileHandle_t = Default::default();
-    let status = unsafe {
-        sys::cuFileHandleRegister(&mut fh, support::ptr(Some(descr)))
-    };
-    checked(&symbols::cuFileHandleRegister, status, fh)
-}
+use crate::revisions::cufile::v12_6::types::CUfileDriverStatusFlags_t;
+use crate::revisions::cufile::v12_6::status::checked;
+use crate::revisions::cufile::v13_1::types::CUfileP2PFlags_t;
+use crate::revisions::cufile::v13_1::functions as sys;
+use crate::revisions::cufile::v13_1::symbols::symbols as symbols;
 
 /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
 ///
@@ -65,9 +20,12 @@ pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
 pub fn driver_get_p2p_flags(
     status_flag: CUfileDriverStatusFlags_t,
 ) -> Result<CUfileP2PFlags_t> {
-    let mut p2p_flags: CUfileP2PFlags_t = Default::default();
-    let status = unsafe { sys::cuFileDriverGetP2PFlags(status_flag, &mut p2p_flags) };
-    checked(&symbols::cuFileDriverGetP2PFlags, status, p2p_flags)
+    let mut p2p_flags: CUfileP2PFlags_t = CUfileP2PFlags_t(0);
+    checked(
+        symbols::cuFileDriverGetP2PFlags,
+        unsafe { sys::cuFileDriverGetP2PFlags(status_flag, &raw mut p2p_flags) },
+        p2p_flags,
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
@@ -82,18 +40,9 @@ pub unsafe fn driver_set_p2p_flags(
     status_flag: CUfileDriverStatusFlags_t,
     p2p_flags: CUfileP2PFlags_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFileDriverSetP2PFlags(status_flag, p2p_flags) };
-    checked(&symbols::cuFileDriverSetP2PFlags, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::cufile::v13_1::functions::{
-        cuFileDriverGetP2PFlags, cuFileDriverSetP2PFlags, cuFileHandleRegister,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::cufile::v13_1::functions::symbols::{
-        cuFileDriverGetP2PFlags, cuFileDriverSetP2PFlags, cuFileHandleRegister,
-    };
+    checked(
+        symbols::cuFileDriverSetP2PFlags,
+        sys::cuFileDriverSetP2PFlags(status_flag, p2p_flags),
+        (),
+    )
 }

@@ -3,25 +3,16 @@
 //! The functions of `cufile` that are new or changed in 13.2.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{CUfileError_t, CUfileOpError};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUfileError_t {
-    CUfileError_t {
-        err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
-        },
-        ..Default::default()
-    }
-}
+use crate::revisions::cufile::v12_6::types::CUfileError_t;
+use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v13_2::symbols::symbols;
 
 /// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
 ///
 /// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileExportPCIeTopology(filename: *const c_char) -> CUfileError_t {
-    unsafe { symbols::cuFileExportPCIeTopology.call_1(filename, unavailable) }
+    support::call_1(symbols::cuFileExportPCIeTopology, filename, unavailable)
 }
 
 /// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
@@ -33,10 +24,13 @@ pub unsafe fn cuFileSetParameterGpuBounceBufferSlabArray(
     count_values: *const usize,
     len: c_int,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileSetParameterGpuBounceBufferSlabArray
-            .call_3(size_values, count_values, len, unavailable)
-    }
+    support::call_3(
+        symbols::cuFileSetParameterGpuBounceBufferSlabArray,
+        size_values,
+        count_values,
+        len,
+        unavailable,
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
@@ -48,40 +42,11 @@ pub unsafe fn cuFileGetParameterGpuBounceBufferSlabArray(
     count_values: *mut usize,
     len: c_int,
 ) -> CUfileError_t {
-    unsafe {
-        symbols::cuFileGetParameterGpuBounceBufferSlabArray
-            .call_3(size_values, count_values, len, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
-            function,
-            name,
-            "13.2",
-            since,
-        )
-    }
-    pub static cuFileExportPCIeTopology: Symbol = symbol(
-        "cuFileExportPCIeTopology",
-        "cuFileExportPCIeTopology",
-        "13.2",
-    );
-    pub static cuFileSetParameterGpuBounceBufferSlabArray: Symbol = symbol(
-        "cuFileSetParameterGpuBounceBufferSlabArray",
-        "cuFileSetParameterGpuBounceBufferSlabArray",
-        "13.2",
-    );
-    pub static cuFileGetParameterGpuBounceBufferSlabArray: Symbol = symbol(
-        "cuFileGetParameterGpuBounceBufferSlabArray",
-        "cuFileGetParameterGpuBounceBufferSlabArray",
-        "13.2",
-    );
+    support::call_3(
+        symbols::cuFileGetParameterGpuBounceBufferSlabArray,
+        size_values,
+        count_values,
+        len,
+        unavailable,
+    )
 }

@@ -3,30 +3,9 @@
 //! The wrappers of `cufile` that are new or changed in 13.2.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::CUfileError_t;
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUfileError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.err.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(
-        crate::libraries::cufile::STATUS
-            .error(
-                function,
-                code,
-                (code == 5011)
-                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
-            ),
-    )
-}
+use crate::revisions::cufile::v12_6::status::checked;
+use crate::revisions::cufile::v13_2::functions as sys;
+use crate::revisions::cufile::v13_2::symbols::symbols as symbols;
 
 /// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
 ///
@@ -39,12 +18,13 @@ fn checked<T>(
 pub unsafe fn export_pcie_topology(filename: &CStr) -> Result<()> {
     symbols::cuFileExportPCIeTopology.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(
-        &symbols::cuFileExportPCIeTopology,
+        symbols::cuFileExportPCIeTopology,
     )?;
-    let status = unsafe {
-        sys::cuFileExportPCIeTopology(support::string_ptr(Some(filename)))
-    };
-    checked(&symbols::cuFileExportPCIeTopology, status, ())
+    checked(
+        symbols::cuFileExportPCIeTopology,
+        sys::cuFileExportPCIeTopology(support::string_ptr(Some(filename))),
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
@@ -61,14 +41,17 @@ pub fn set_parameter_gpu_bounce_buffer_slab_array(
         "cuFileSetParameterGpuBounceBufferSlabArray",
         &[Some(size_values.len()), Some(count_values.len())],
     )?;
-    let status = unsafe {
-        sys::cuFileSetParameterGpuBounceBufferSlabArray(
-            support::slice_ptr(size_values),
-            support::slice_ptr(count_values),
-            len,
-        )
-    };
-    checked(&symbols::cuFileSetParameterGpuBounceBufferSlabArray, status, ())
+    checked(
+        symbols::cuFileSetParameterGpuBounceBufferSlabArray,
+        unsafe {
+            sys::cuFileSetParameterGpuBounceBufferSlabArray(
+                support::slice_ptr(size_values),
+                support::slice_ptr(count_values),
+                len,
+            )
+        },
+        (),
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
@@ -85,37 +68,22 @@ pub fn get_parameter_gpu_bounce_buffer_slab_array(
     let mut size_values: Vec<usize> = support::filled(
         "cuFileGetParameterGpuBounceBufferSlabArray",
         len,
-        Default::default(),
+        0,
     )?;
     let mut count_values: Vec<usize> = support::filled(
         "cuFileGetParameterGpuBounceBufferSlabArray",
         len,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
-        sys::cuFileGetParameterGpuBounceBufferSlabArray(
-            support::slice_mut_ptr(&mut size_values),
-            support::slice_mut_ptr(&mut count_values),
-            len,
-        )
-    };
     checked(
-        &symbols::cuFileGetParameterGpuBounceBufferSlabArray,
-        status,
+        symbols::cuFileGetParameterGpuBounceBufferSlabArray,
+        unsafe {
+            sys::cuFileGetParameterGpuBounceBufferSlabArray(
+                support::slice_mut_ptr(&mut size_values),
+                support::slice_mut_ptr(&mut count_values),
+                len,
+            )
+        },
         (size_values, count_values),
     )
-}
-
-mod sys {
-    pub(super) use crate::revisions::cufile::v13_2::functions::{
-        cuFileExportPCIeTopology, cuFileGetParameterGpuBounceBufferSlabArray,
-        cuFileSetParameterGpuBounceBufferSlabArray,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::cufile::v13_2::functions::symbols::{
-        cuFileExportPCIeTopology, cuFileGetParameterGpuBounceBufferSlabArray,
-        cuFileSetParameterGpuBounceBufferSlabArray,
-    };
 }

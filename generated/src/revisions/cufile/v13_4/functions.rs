@@ -3,23 +3,9 @@
 //! The functions of `cufile` that are new or changed in 13.4.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{
-    CUfileError_t, CUfileHandle_t, CUfileOpError, off_t,
-};
-use crate::revisions::cufile::v13_4::types::{
-    CUfileIOVec_t, CUfileStatsLevel1_t, CUfileStatsLevel2_t, CUfileStatsLevel3_t,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUfileError_t {
-    CUfileError_t {
-        err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
-        },
-        ..Default::default()
-    }
-}
+use crate::revisions::cufile::v12_6::types::{CUfileHandle_t, off_t};
+use crate::revisions::cufile::v13_4::types::CUfileIOVec_t;
+use crate::revisions::cufile::v13_4::symbols::symbols;
 
 /// `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
 ///
@@ -32,9 +18,7 @@ pub unsafe fn cuFileReadv(
     file_offset: off_t,
     flags: c_uint,
 ) -> isize {
-    unsafe {
-        symbols::cuFileReadv.call_5(fh, iov, iovcnt, file_offset, flags, |_| -5001)
-    }
+    support::call_5(symbols::cuFileReadv, fh, iov, iovcnt, file_offset, flags, |_| -5001)
 }
 
 /// `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
@@ -48,65 +32,13 @@ pub unsafe fn cuFileWritev(
     file_offset: off_t,
     flags: c_uint,
 ) -> isize {
-    unsafe {
-        symbols::cuFileWritev.call_5(fh, iov, iovcnt, file_offset, flags, |_| -5001)
-    }
-}
-
-/// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsL1.call_1(stats, unavailable) }
-}
-
-/// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsL2.call_1(stats, unavailable) }
-}
-
-/// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
-    unsafe { symbols::cuFileGetStatsL3.call_1(stats, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::cufile::loading::LIBCUFILE_SO_0,
-            function,
-            name,
-            "13.4",
-            since,
-        )
-    }
-    pub static cuFileReadv: Symbol = symbol("cuFileReadv", "cuFileReadv", "13.4");
-    pub static cuFileWritev: Symbol = symbol("cuFileWritev", "cuFileWritev", "13.4");
-    pub static cuFileGetStatsL1: Symbol = symbol(
-        "cuFileGetStatsL1",
-        "cuFileGetStatsL1",
-        "13.0",
-    );
-    pub static cuFileGetStatsL2: Symbol = symbol(
-        "cuFileGetStatsL2",
-        "cuFileGetStatsL2",
-        "13.0",
-    );
-    pub static cuFileGetStatsL3: Symbol = symbol(
-        "cuFileGetStatsL3",
-        "cuFileGetStatsL3",
-        "13.0",
-    );
+    support::call_5(
+        symbols::cuFileWritev,
+        fh,
+        iov,
+        iovcnt,
+        file_offset,
+        flags,
+        |_| -5001,
+    )
 }

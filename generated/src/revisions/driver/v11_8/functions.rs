@@ -5,47 +5,33 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_MEMORY_REQUIREMENTS,
-    CUDA_ARRAY_SPARSE_PROPERTIES, CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS, CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D,
-    CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMSET_NODE_PARAMS,
-    CUDA_MEM_ALLOC_NODE_PARAMS, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC,
-    CUDA_TEXTURE_DESC, CUaddress_mode, CUarray, CUarrayMapInfo, CUarray_format,
-    CUcontext, CUdevice, CUdevice_P2PAttribute, CUdevice_attribute, CUdeviceptr,
-    CUdevprop, CUevent, CUexecAffinityParam, CUexecAffinityType, CUexternalMemory,
-    CUexternalSemaphore, CUfilter_mode, CUflushGPUDirectRDMAWritesScope,
-    CUflushGPUDirectRDMAWritesTarget, CUfunc_cache, CUfunction, CUfunction_attribute,
-    CUgraph, CUgraphExec, CUgraphExecUpdateResult, CUgraphMem_attribute, CUgraphNode,
-    CUgraphNodeType, CUgraphicsResource, CUhostFn, CUipcEventHandle, CUipcMemHandle,
-    CUjitInputType, CUjit_option, CUkernelNodeAttrID, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUlimit, CUlinkState, CUmemAccessDesc, CUmemAccess_flags,
-    CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
-    CUmemGenericAllocationHandle, CUmemLocation, CUmemPoolProps, CUmemPoolPtrExportData,
-    CUmemPool_attribute, CUmemRangeHandleType, CUmem_advise, CUmem_range_attribute,
-    CUmemoryPool, CUmipmappedArray, CUmodule, CUmoduleLoadingMode, CUoccupancyB2DSize,
-    CUoutput_mode, CUpointer_attribute, CUresult, CUsharedconfig, CUstream,
-    CUstreamAttrID, CUstreamAttrValue, CUstreamBatchMemOpParams, CUstreamCallback,
-    CUstreamCaptureMode, CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject,
-    CUtexref, CUuserObject, CUuuid, cuuint32_t, cuuint64_t,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
+    CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
+    CUDA_MEMSET_NODE_PARAMS, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode,
+    CUarray, CUarray_format, CUcontext, CUdevice, CUdevice_P2PAttribute,
+    CUdevice_attribute, CUdeviceptr, CUdevprop, CUevent, CUexecAffinityType,
+    CUexternalMemory, CUexternalSemaphore, CUfilter_mode,
+    CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesTarget, CUfunc_cache,
+    CUfunction, CUfunction_attribute, CUgraph, CUgraphExec, CUgraphExecUpdateResult,
+    CUgraphMem_attribute, CUgraphNode, CUgraphNodeType, CUgraphicsResource, CUhostFn,
+    CUipcEventHandle, CUipcMemHandle, CUjitInputType, CUjit_option, CUlimit, CUlinkState,
+    CUmemAccess_flags, CUmemAllocationHandleType, CUmemGenericAllocationHandle,
+    CUmemLocation, CUmemPoolPtrExportData, CUmemPool_attribute, CUmemRangeHandleType,
+    CUmem_advise, CUmem_range_attribute, CUmemoryPool, CUmipmappedArray, CUmodule,
+    CUmoduleLoadingMode, CUoccupancyB2DSize, CUoutput_mode, CUpointer_attribute,
+    CUresult, CUsharedconfig, CUstream, CUstreamCallback, CUstreamCaptureMode,
+    CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject, CUtexref, CUuserObject,
+    CUuuid, cuuint32_t, cuuint64_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUresult {
-    unsafe { symbols::cuGetErrorString.call_2(error, pStr, unavailable) }
+    support::call_2(symbols::cuGetErrorString, error, pStr, unavailable)
 }
 
 /// `CUresult cuGetErrorName(CUresult error, const char **pStr)`
@@ -53,7 +39,7 @@ pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUr
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUresult {
-    unsafe { symbols::cuGetErrorName.call_2(error, pStr, unavailable) }
+    support::call_2(symbols::cuGetErrorName, error, pStr, unavailable)
 }
 
 /// `CUresult cuInit(unsigned int Flags)`
@@ -61,7 +47,7 @@ pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUres
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuInit(Flags: c_uint) -> CUresult {
-    unsafe { symbols::cuInit.call_1(Flags, unavailable) }
+    support::call_1(symbols::cuInit, Flags, unavailable)
 }
 
 /// `CUresult cuDriverGetVersion(int *driverVersion)`
@@ -69,7 +55,7 @@ pub unsafe fn cuInit(Flags: c_uint) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> CUresult {
-    unsafe { symbols::cuDriverGetVersion.call_1(driverVersion, unavailable) }
+    support::call_1(symbols::cuDriverGetVersion, driverVersion, unavailable)
 }
 
 /// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
@@ -77,7 +63,7 @@ pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult {
-    unsafe { symbols::cuDeviceGet.call_2(device, ordinal, unavailable) }
+    support::call_2(symbols::cuDeviceGet, device, ordinal, unavailable)
 }
 
 /// `CUresult cuDeviceGetCount(int *count)`
@@ -85,7 +71,7 @@ pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
-    unsafe { symbols::cuDeviceGetCount.call_1(count, unavailable) }
+    support::call_1(symbols::cuDeviceGetCount, count, unavailable)
 }
 
 /// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
@@ -93,7 +79,7 @@ pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGetName.call_3(name, len, dev, unavailable) }
+    support::call_3(symbols::cuDeviceGetName, name, len, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
@@ -101,7 +87,7 @@ pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> C
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGetUuid.call_2(uuid, dev, unavailable) }
+    support::call_2(symbols::cuDeviceGetUuid, uuid, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
@@ -109,7 +95,7 @@ pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGetUuid_v2.call_2(uuid, dev, unavailable) }
+    support::call_2(symbols::cuDeviceGetUuid_v2, uuid, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
@@ -121,7 +107,7 @@ pub unsafe fn cuDeviceGetLuid(
     deviceNodeMask: *mut c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuDeviceGetLuid.call_3(luid, deviceNodeMask, dev, unavailable) }
+    support::call_3(symbols::cuDeviceGetLuid, luid, deviceNodeMask, dev, unavailable)
 }
 
 /// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
@@ -129,7 +115,7 @@ pub unsafe fn cuDeviceGetLuid(
 /// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceTotalMem(bytes: *mut usize, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceTotalMem.call_2(bytes, dev, unavailable) }
+    support::call_2(symbols::cuDeviceTotalMem, bytes, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
@@ -142,10 +128,14 @@ pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     numChannels: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetTexture1DLinearMaxWidth
-            .call_4(maxWidthInElements, format, numChannels, dev, unavailable)
-    }
+    support::call_4(
+        symbols::cuDeviceGetTexture1DLinearMaxWidth,
+        maxWidthInElements,
+        format,
+        numChannels,
+        dev,
+        unavailable,
+    )
 }
 
 /// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
@@ -157,7 +147,7 @@ pub unsafe fn cuDeviceGetAttribute(
     attrib: CUdevice_attribute,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuDeviceGetAttribute.call_3(pi, attrib, dev, unavailable) }
+    support::call_3(symbols::cuDeviceGetAttribute, pi, attrib, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
@@ -169,10 +159,13 @@ pub unsafe fn cuDeviceGetNvSciSyncAttributes(
     dev: CUdevice,
     flags: c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetNvSciSyncAttributes
-            .call_3(nvSciSyncAttrList, dev, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cuDeviceGetNvSciSyncAttributes,
+        nvSciSyncAttrList,
+        dev,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
@@ -180,7 +173,7 @@ pub unsafe fn cuDeviceGetNvSciSyncAttributes(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> CUresult {
-    unsafe { symbols::cuDeviceSetMemPool.call_2(dev, pool, unavailable) }
+    support::call_2(symbols::cuDeviceSetMemPool, dev, pool, unavailable)
 }
 
 /// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
@@ -188,7 +181,7 @@ pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> CUresult 
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGetMemPool.call_2(pool, dev, unavailable) }
+    support::call_2(symbols::cuDeviceGetMemPool, pool, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
@@ -199,7 +192,7 @@ pub unsafe fn cuDeviceGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuDeviceGetDefaultMemPool.call_2(pool_out, dev, unavailable) }
+    support::call_2(symbols::cuDeviceGetDefaultMemPool, pool_out, dev, unavailable)
 }
 
 /// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
@@ -210,7 +203,7 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
     target: CUflushGPUDirectRDMAWritesTarget,
     scope: CUflushGPUDirectRDMAWritesScope,
 ) -> CUresult {
-    unsafe { symbols::cuFlushGPUDirectRDMAWrites.call_2(target, scope, unavailable) }
+    support::call_2(symbols::cuFlushGPUDirectRDMAWrites, target, scope, unavailable)
 }
 
 /// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
@@ -219,7 +212,7 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
 #[deprecated]
 #[inline]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGetProperties.call_2(prop, dev, unavailable) }
+    support::call_2(symbols::cuDeviceGetProperties, prop, dev, unavailable)
 }
 
 /// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
@@ -232,7 +225,7 @@ pub unsafe fn cuDeviceComputeCapability(
     minor: *mut c_int,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuDeviceComputeCapability.call_3(major, minor, dev, unavailable) }
+    support::call_3(symbols::cuDeviceComputeCapability, major, minor, dev, unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
@@ -240,7 +233,7 @@ pub unsafe fn cuDeviceComputeCapability(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDevicePrimaryCtxRetain.call_2(pctx, dev, unavailable) }
+    support::call_2(symbols::cuDevicePrimaryCtxRetain, pctx, dev, unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
@@ -248,7 +241,7 @@ pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> C
 /// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRelease(dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDevicePrimaryCtxRelease.call_1(dev, unavailable) }
+    support::call_1(symbols::cuDevicePrimaryCtxRelease, dev, unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
@@ -256,7 +249,7 @@ pub unsafe fn cuDevicePrimaryCtxRelease(dev: CUdevice) -> CUresult {
 /// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxSetFlags(dev: CUdevice, flags: c_uint) -> CUresult {
-    unsafe { symbols::cuDevicePrimaryCtxSetFlags.call_2(dev, flags, unavailable) }
+    support::call_2(symbols::cuDevicePrimaryCtxSetFlags, dev, flags, unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
@@ -268,9 +261,7 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
     flags: *mut c_uint,
     active: *mut c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDevicePrimaryCtxGetState.call_3(dev, flags, active, unavailable)
-    }
+    support::call_3(symbols::cuDevicePrimaryCtxGetState, dev, flags, active, unavailable)
 }
 
 /// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
@@ -278,7 +269,7 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
 /// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxReset(dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDevicePrimaryCtxReset.call_1(dev, unavailable) }
+    support::call_1(symbols::cuDevicePrimaryCtxReset, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
@@ -290,9 +281,7 @@ pub unsafe fn cuDeviceGetExecAffinitySupport(
     type_: CUexecAffinityType,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetExecAffinitySupport.call_3(pi, type_, dev, unavailable)
-    }
+    support::call_3(symbols::cuDeviceGetExecAffinitySupport, pi, type_, dev, unavailable)
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
@@ -304,24 +293,7 @@ pub unsafe fn cuCtxCreate(
     flags: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuCtxCreate.call_3(pctx, flags, dev, unavailable) }
-}
-
-/// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxCreate_v3(
-    pctx: *mut CUcontext,
-    paramsArray: *mut CUexecAffinityParam,
-    numParams: c_int,
-    flags: c_uint,
-    dev: CUdevice,
-) -> CUresult {
-    unsafe {
-        symbols::cuCtxCreate_v3
-            .call_5(pctx, paramsArray, numParams, flags, dev, unavailable)
-    }
+    support::call_3(symbols::cuCtxCreate, pctx, flags, dev, unavailable)
 }
 
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
@@ -329,7 +301,7 @@ pub unsafe fn cuCtxCreate_v3(
 /// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxDestroy(ctx: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxDestroy.call_1(ctx, unavailable) }
+    support::call_1(symbols::cuCtxDestroy, ctx, unavailable)
 }
 
 /// `CUresult cuCtxPushCurrent(CUcontext ctx)`
@@ -337,7 +309,7 @@ pub unsafe fn cuCtxDestroy(ctx: CUcontext) -> CUresult {
 /// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxPushCurrent.call_1(ctx, unavailable) }
+    support::call_1(symbols::cuCtxPushCurrent, ctx, unavailable)
 }
 
 /// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
@@ -345,7 +317,7 @@ pub unsafe fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult {
 /// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxPopCurrent.call_1(pctx, unavailable) }
+    support::call_1(symbols::cuCtxPopCurrent, pctx, unavailable)
 }
 
 /// `CUresult cuCtxSetCurrent(CUcontext ctx)`
@@ -353,7 +325,7 @@ pub unsafe fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxSetCurrent.call_1(ctx, unavailable) }
+    support::call_1(symbols::cuCtxSetCurrent, ctx, unavailable)
 }
 
 /// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
@@ -361,7 +333,7 @@ pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxGetCurrent.call_1(pctx, unavailable) }
+    support::call_1(symbols::cuCtxGetCurrent, pctx, unavailable)
 }
 
 /// `CUresult cuCtxGetDevice(CUdevice *device)`
@@ -369,7 +341,7 @@ pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult {
-    unsafe { symbols::cuCtxGetDevice.call_1(device, unavailable) }
+    support::call_1(symbols::cuCtxGetDevice, device, unavailable)
 }
 
 /// `CUresult cuCtxGetFlags(unsigned int *flags)`
@@ -377,7 +349,7 @@ pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> CUresult {
-    unsafe { symbols::cuCtxGetFlags.call_1(flags, unavailable) }
+    support::call_1(symbols::cuCtxGetFlags, flags, unavailable)
 }
 
 /// `CUresult cuCtxSynchronize(void)`
@@ -385,7 +357,7 @@ pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSynchronize() -> CUresult {
-    unsafe { symbols::cuCtxSynchronize.call_0(unavailable) }
+    support::call_0(symbols::cuCtxSynchronize, unavailable)
 }
 
 /// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
@@ -393,7 +365,7 @@ pub unsafe fn cuCtxSynchronize() -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult {
-    unsafe { symbols::cuCtxSetLimit.call_2(limit, value, unavailable) }
+    support::call_2(symbols::cuCtxSetLimit, limit, value, unavailable)
 }
 
 /// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
@@ -401,7 +373,7 @@ pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult {
-    unsafe { symbols::cuCtxGetLimit.call_2(pvalue, limit, unavailable) }
+    support::call_2(symbols::cuCtxGetLimit, pvalue, limit, unavailable)
 }
 
 /// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
@@ -409,7 +381,7 @@ pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> CUresult {
-    unsafe { symbols::cuCtxGetCacheConfig.call_1(pconfig, unavailable) }
+    support::call_1(symbols::cuCtxGetCacheConfig, pconfig, unavailable)
 }
 
 /// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
@@ -417,7 +389,7 @@ pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult {
-    unsafe { symbols::cuCtxSetCacheConfig.call_1(config, unavailable) }
+    support::call_1(symbols::cuCtxSetCacheConfig, config, unavailable)
 }
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
@@ -425,7 +397,7 @@ pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    unsafe { symbols::cuCtxGetSharedMemConfig.call_1(pConfig, unavailable) }
+    support::call_1(symbols::cuCtxGetSharedMemConfig, pConfig, unavailable)
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -433,7 +405,7 @@ pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult 
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    unsafe { symbols::cuCtxSetSharedMemConfig.call_1(config, unavailable) }
+    support::call_1(symbols::cuCtxSetSharedMemConfig, config, unavailable)
 }
 
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
@@ -441,7 +413,7 @@ pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> CUresult {
-    unsafe { symbols::cuCtxGetApiVersion.call_2(ctx, version, unavailable) }
+    support::call_2(symbols::cuCtxGetApiVersion, ctx, version, unavailable)
 }
 
 /// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -452,10 +424,12 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCtxGetStreamPriorityRange
-            .call_2(leastPriority, greatestPriority, unavailable)
-    }
+    support::call_2(
+        symbols::cuCtxGetStreamPriorityRange,
+        leastPriority,
+        greatestPriority,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCtxResetPersistingL2Cache(void)`
@@ -463,18 +437,7 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> CUresult {
-    unsafe { symbols::cuCtxResetPersistingL2Cache.call_0(unavailable) }
-}
-
-/// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxGetExecAffinity(
-    pExecAffinity: *mut CUexecAffinityParam,
-    type_: CUexecAffinityType,
-) -> CUresult {
-    unsafe { symbols::cuCtxGetExecAffinity.call_2(pExecAffinity, type_, unavailable) }
+    support::call_0(symbols::cuCtxResetPersistingL2Cache, unavailable)
 }
 
 /// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
@@ -483,7 +446,7 @@ pub unsafe fn cuCtxGetExecAffinity(
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
-    unsafe { symbols::cuCtxAttach.call_2(pctx, flags, unavailable) }
+    support::call_2(symbols::cuCtxAttach, pctx, flags, unavailable)
 }
 
 /// `CUresult cuCtxDetach(CUcontext ctx)`
@@ -492,7 +455,7 @@ pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxDetach.call_1(ctx, unavailable) }
+    support::call_1(symbols::cuCtxDetach, ctx, unavailable)
 }
 
 /// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
@@ -500,7 +463,7 @@ pub unsafe fn cuCtxDetach(ctx: CUcontext) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> CUresult {
-    unsafe { symbols::cuModuleLoad.call_2(module, fname, unavailable) }
+    support::call_2(symbols::cuModuleLoad, module, fname, unavailable)
 }
 
 /// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
@@ -508,7 +471,7 @@ pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> CUres
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> CUresult {
-    unsafe { symbols::cuModuleLoadData.call_2(module, image, unavailable) }
+    support::call_2(symbols::cuModuleLoadData, module, image, unavailable)
 }
 
 /// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -522,10 +485,15 @@ pub unsafe fn cuModuleLoadDataEx(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuModuleLoadDataEx
-            .call_5(module, image, numOptions, options, optionValues, unavailable)
-    }
+    support::call_5(
+        symbols::cuModuleLoadDataEx,
+        module,
+        image,
+        numOptions,
+        options,
+        optionValues,
+        unavailable,
+    )
 }
 
 /// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
@@ -536,7 +504,7 @@ pub unsafe fn cuModuleLoadFatBinary(
     module: *mut CUmodule,
     fatCubin: *const c_void,
 ) -> CUresult {
-    unsafe { symbols::cuModuleLoadFatBinary.call_2(module, fatCubin, unavailable) }
+    support::call_2(symbols::cuModuleLoadFatBinary, module, fatCubin, unavailable)
 }
 
 /// `CUresult cuModuleUnload(CUmodule hmod)`
@@ -544,7 +512,7 @@ pub unsafe fn cuModuleLoadFatBinary(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleUnload(hmod: CUmodule) -> CUresult {
-    unsafe { symbols::cuModuleUnload.call_1(hmod, unavailable) }
+    support::call_1(symbols::cuModuleUnload, hmod, unavailable)
 }
 
 /// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
@@ -552,7 +520,7 @@ pub unsafe fn cuModuleUnload(hmod: CUmodule) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> CUresult {
-    unsafe { symbols::cuModuleGetLoadingMode.call_1(mode, unavailable) }
+    support::call_1(symbols::cuModuleGetLoadingMode, mode, unavailable)
 }
 
 /// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
@@ -564,7 +532,7 @@ pub unsafe fn cuModuleGetFunction(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuModuleGetFunction.call_3(hfunc, hmod, name, unavailable) }
+    support::call_3(symbols::cuModuleGetFunction, hfunc, hmod, name, unavailable)
 }
 
 /// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
@@ -577,7 +545,7 @@ pub unsafe fn cuModuleGetGlobal(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuModuleGetGlobal.call_4(dptr, bytes, hmod, name, unavailable) }
+    support::call_4(symbols::cuModuleGetGlobal, dptr, bytes, hmod, name, unavailable)
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
@@ -589,7 +557,7 @@ pub unsafe fn cuModuleGetTexRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuModuleGetTexRef.call_3(pTexRef, hmod, name, unavailable) }
+    support::call_3(symbols::cuModuleGetTexRef, pTexRef, hmod, name, unavailable)
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
@@ -601,7 +569,7 @@ pub unsafe fn cuModuleGetSurfRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuModuleGetSurfRef.call_3(pSurfRef, hmod, name, unavailable) }
+    support::call_3(symbols::cuModuleGetSurfRef, pSurfRef, hmod, name, unavailable)
 }
 
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
@@ -614,10 +582,14 @@ pub unsafe fn cuLinkCreate(
     optionValues: *mut *mut c_void,
     stateOut: *mut CUlinkState,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLinkCreate
-            .call_4(numOptions, options, optionValues, stateOut, unavailable)
-    }
+    support::call_4(
+        symbols::cuLinkCreate,
+        numOptions,
+        options,
+        optionValues,
+        stateOut,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -634,20 +606,18 @@ pub unsafe fn cuLinkAddData(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLinkAddData
-            .call_8(
-                state,
-                type_,
-                data,
-                size,
-                name,
-                numOptions,
-                options,
-                optionValues,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuLinkAddData,
+        state,
+        type_,
+        data,
+        size,
+        name,
+        numOptions,
+        options,
+        optionValues,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -662,10 +632,16 @@ pub unsafe fn cuLinkAddFile(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLinkAddFile
-            .call_6(state, type_, path, numOptions, options, optionValues, unavailable)
-    }
+    support::call_6(
+        symbols::cuLinkAddFile,
+        state,
+        type_,
+        path,
+        numOptions,
+        options,
+        optionValues,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
@@ -677,7 +653,7 @@ pub unsafe fn cuLinkComplete(
     cubinOut: *mut *mut c_void,
     sizeOut: *mut usize,
 ) -> CUresult {
-    unsafe { symbols::cuLinkComplete.call_3(state, cubinOut, sizeOut, unavailable) }
+    support::call_3(symbols::cuLinkComplete, state, cubinOut, sizeOut, unavailable)
 }
 
 /// `CUresult cuLinkDestroy(CUlinkState state)`
@@ -685,7 +661,7 @@ pub unsafe fn cuLinkComplete(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> CUresult {
-    unsafe { symbols::cuLinkDestroy.call_1(state, unavailable) }
+    support::call_1(symbols::cuLinkDestroy, state, unavailable)
 }
 
 /// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
@@ -693,7 +669,7 @@ pub unsafe fn cuLinkDestroy(state: CUlinkState) -> CUresult {
 /// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemGetInfo(free: *mut usize, total: *mut usize) -> CUresult {
-    unsafe { symbols::cuMemGetInfo.call_2(free, total, unavailable) }
+    support::call_2(symbols::cuMemGetInfo, free, total, unavailable)
 }
 
 /// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
@@ -701,7 +677,7 @@ pub unsafe fn cuMemGetInfo(free: *mut usize, total: *mut usize) -> CUresult {
 /// Binds `cuMemAlloc_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAlloc(dptr: *mut CUdeviceptr, bytesize: usize) -> CUresult {
-    unsafe { symbols::cuMemAlloc.call_2(dptr, bytesize, unavailable) }
+    support::call_2(symbols::cuMemAlloc, dptr, bytesize, unavailable)
 }
 
 /// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
@@ -715,10 +691,15 @@ pub unsafe fn cuMemAllocPitch(
     Height: usize,
     ElementSizeBytes: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemAllocPitch
-            .call_5(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemAllocPitch,
+        dptr,
+        pPitch,
+        WidthInBytes,
+        Height,
+        ElementSizeBytes,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemFree(CUdeviceptr dptr)`
@@ -726,7 +707,7 @@ pub unsafe fn cuMemAllocPitch(
 /// Binds `cuMemFree_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFree(dptr: CUdeviceptr) -> CUresult {
-    unsafe { symbols::cuMemFree.call_1(dptr, unavailable) }
+    support::call_1(symbols::cuMemFree, dptr, unavailable)
 }
 
 /// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
@@ -738,7 +719,7 @@ pub unsafe fn cuMemGetAddressRange(
     psize: *mut usize,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuMemGetAddressRange.call_3(pbase, psize, dptr, unavailable) }
+    support::call_3(symbols::cuMemGetAddressRange, pbase, psize, dptr, unavailable)
 }
 
 /// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
@@ -746,7 +727,7 @@ pub unsafe fn cuMemGetAddressRange(
 /// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: usize) -> CUresult {
-    unsafe { symbols::cuMemAllocHost.call_2(pp, bytesize, unavailable) }
+    support::call_2(symbols::cuMemAllocHost, pp, bytesize, unavailable)
 }
 
 /// `CUresult cuMemFreeHost(void *p)`
@@ -754,7 +735,7 @@ pub unsafe fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: usize) -> CUresult 
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> CUresult {
-    unsafe { symbols::cuMemFreeHost.call_1(p, unavailable) }
+    support::call_1(symbols::cuMemFreeHost, p, unavailable)
 }
 
 /// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
@@ -766,7 +747,7 @@ pub unsafe fn cuMemHostAlloc(
     bytesize: usize,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuMemHostAlloc.call_3(pp, bytesize, Flags, unavailable) }
+    support::call_3(symbols::cuMemHostAlloc, pp, bytesize, Flags, unavailable)
 }
 
 /// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
@@ -778,7 +759,7 @@ pub unsafe fn cuMemHostGetDevicePointer(
     p: *mut c_void,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuMemHostGetDevicePointer.call_3(pdptr, p, Flags, unavailable) }
+    support::call_3(symbols::cuMemHostGetDevicePointer, pdptr, p, Flags, unavailable)
 }
 
 /// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
@@ -786,7 +767,7 @@ pub unsafe fn cuMemHostGetDevicePointer(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> CUresult {
-    unsafe { symbols::cuMemHostGetFlags.call_2(pFlags, p, unavailable) }
+    support::call_2(symbols::cuMemHostGetFlags, pFlags, p, unavailable)
 }
 
 /// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
@@ -798,7 +779,7 @@ pub unsafe fn cuMemAllocManaged(
     bytesize: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuMemAllocManaged.call_3(dptr, bytesize, flags, unavailable) }
+    support::call_3(symbols::cuMemAllocManaged, dptr, bytesize, flags, unavailable)
 }
 
 /// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
@@ -809,7 +790,7 @@ pub unsafe fn cuDeviceGetByPCIBusId(
     dev: *mut CUdevice,
     pciBusId: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuDeviceGetByPCIBusId.call_2(dev, pciBusId, unavailable) }
+    support::call_2(symbols::cuDeviceGetByPCIBusId, dev, pciBusId, unavailable)
 }
 
 /// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
@@ -821,7 +802,7 @@ pub unsafe fn cuDeviceGetPCIBusId(
     len: c_int,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuDeviceGetPCIBusId.call_3(pciBusId, len, dev, unavailable) }
+    support::call_3(symbols::cuDeviceGetPCIBusId, pciBusId, len, dev, unavailable)
 }
 
 /// `CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)`
@@ -832,7 +813,7 @@ pub unsafe fn cuIpcGetEventHandle(
     pHandle: *mut CUipcEventHandle,
     event: CUevent,
 ) -> CUresult {
-    unsafe { symbols::cuIpcGetEventHandle.call_2(pHandle, event, unavailable) }
+    support::call_2(symbols::cuIpcGetEventHandle, pHandle, event, unavailable)
 }
 
 /// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
@@ -843,7 +824,7 @@ pub unsafe fn cuIpcOpenEventHandle(
     phEvent: *mut CUevent,
     handle: CUipcEventHandle,
 ) -> CUresult {
-    unsafe { symbols::cuIpcOpenEventHandle.call_2(phEvent, handle, unavailable) }
+    support::call_2(symbols::cuIpcOpenEventHandle, phEvent, handle, unavailable)
 }
 
 /// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
@@ -854,7 +835,7 @@ pub unsafe fn cuIpcGetMemHandle(
     pHandle: *mut CUipcMemHandle,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuIpcGetMemHandle.call_2(pHandle, dptr, unavailable) }
+    support::call_2(symbols::cuIpcGetMemHandle, pHandle, dptr, unavailable)
 }
 
 /// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
@@ -866,7 +847,7 @@ pub unsafe fn cuIpcOpenMemHandle(
     handle: CUipcMemHandle,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuIpcOpenMemHandle.call_3(pdptr, handle, Flags, unavailable) }
+    support::call_3(symbols::cuIpcOpenMemHandle, pdptr, handle, Flags, unavailable)
 }
 
 /// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
@@ -874,7 +855,7 @@ pub unsafe fn cuIpcOpenMemHandle(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> CUresult {
-    unsafe { symbols::cuIpcCloseMemHandle.call_1(dptr, unavailable) }
+    support::call_1(symbols::cuIpcCloseMemHandle, dptr, unavailable)
 }
 
 /// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
@@ -886,7 +867,7 @@ pub unsafe fn cuMemHostRegister(
     bytesize: usize,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuMemHostRegister.call_3(p, bytesize, Flags, unavailable) }
+    support::call_3(symbols::cuMemHostRegister, p, bytesize, Flags, unavailable)
 }
 
 /// `CUresult cuMemHostUnregister(void *p)`
@@ -894,7 +875,7 @@ pub unsafe fn cuMemHostRegister(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> CUresult {
-    unsafe { symbols::cuMemHostUnregister.call_1(p, unavailable) }
+    support::call_1(symbols::cuMemHostUnregister, p, unavailable)
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -906,7 +887,7 @@ pub unsafe fn cuMemcpy(
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy.call_3(dst, src, ByteCount, unavailable) }
+    support::call_3(symbols::cuMemcpy, dst, src, ByteCount, unavailable)
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -918,7 +899,7 @@ pub unsafe fn cuMemcpy_ptds(
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy_ptds.call_3(dst, src, ByteCount, unavailable) }
+    support::call_3(symbols::cuMemcpy_ptds, dst, src, ByteCount, unavailable)
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -932,10 +913,15 @@ pub unsafe fn cuMemcpyPeer(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyPeer
-            .call_5(dstDevice, dstContext, srcDevice, srcContext, ByteCount, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyPeer,
+        dstDevice,
+        dstContext,
+        srcDevice,
+        srcContext,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -949,10 +935,15 @@ pub unsafe fn cuMemcpyPeer_ptds(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyPeer_ptds
-            .call_5(dstDevice, dstContext, srcDevice, srcContext, ByteCount, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyPeer_ptds,
+        dstDevice,
+        dstContext,
+        srcDevice,
+        srcContext,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -964,7 +955,7 @@ pub unsafe fn cuMemcpyHtoD(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpyHtoD.call_3(dstDevice, srcHost, ByteCount, unavailable) }
+    support::call_3(symbols::cuMemcpyHtoD, dstDevice, srcHost, ByteCount, unavailable)
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -976,9 +967,13 @@ pub unsafe fn cuMemcpyHtoD_v2_ptds(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoD_v2_ptds.call_3(dstDevice, srcHost, ByteCount, unavailable)
-    }
+    support::call_3(
+        symbols::cuMemcpyHtoD_v2_ptds,
+        dstDevice,
+        srcHost,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -990,7 +985,7 @@ pub unsafe fn cuMemcpyDtoH(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpyDtoH.call_3(dstHost, srcDevice, ByteCount, unavailable) }
+    support::call_3(symbols::cuMemcpyDtoH, dstHost, srcDevice, ByteCount, unavailable)
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1002,9 +997,13 @@ pub unsafe fn cuMemcpyDtoH_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoH_v2_ptds.call_3(dstHost, srcDevice, ByteCount, unavailable)
-    }
+    support::call_3(
+        symbols::cuMemcpyDtoH_v2_ptds,
+        dstHost,
+        srcDevice,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1016,7 +1015,7 @@ pub unsafe fn cuMemcpyDtoD(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpyDtoD.call_3(dstDevice, srcDevice, ByteCount, unavailable) }
+    support::call_3(symbols::cuMemcpyDtoD, dstDevice, srcDevice, ByteCount, unavailable)
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1028,10 +1027,13 @@ pub unsafe fn cuMemcpyDtoD_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoD_v2_ptds
-            .call_3(dstDevice, srcDevice, ByteCount, unavailable)
-    }
+    support::call_3(
+        symbols::cuMemcpyDtoD_v2_ptds,
+        dstDevice,
+        srcDevice,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1044,10 +1046,14 @@ pub unsafe fn cuMemcpyDtoA(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoA
-            .call_4(dstArray, dstOffset, srcDevice, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyDtoA,
+        dstArray,
+        dstOffset,
+        srcDevice,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1060,10 +1066,14 @@ pub unsafe fn cuMemcpyDtoA_v2_ptds(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoA_v2_ptds
-            .call_4(dstArray, dstOffset, srcDevice, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyDtoA_v2_ptds,
+        dstArray,
+        dstOffset,
+        srcDevice,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1076,10 +1086,14 @@ pub unsafe fn cuMemcpyAtoD(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoD
-            .call_4(dstDevice, srcArray, srcOffset, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyAtoD,
+        dstDevice,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1092,10 +1106,14 @@ pub unsafe fn cuMemcpyAtoD_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoD_v2_ptds
-            .call_4(dstDevice, srcArray, srcOffset, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyAtoD_v2_ptds,
+        dstDevice,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
@@ -1108,10 +1126,14 @@ pub unsafe fn cuMemcpyHtoA(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoA
-            .call_4(dstArray, dstOffset, srcHost, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyHtoA,
+        dstArray,
+        dstOffset,
+        srcHost,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
@@ -1124,10 +1146,14 @@ pub unsafe fn cuMemcpyHtoA_v2_ptds(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoA_v2_ptds
-            .call_4(dstArray, dstOffset, srcHost, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyHtoA_v2_ptds,
+        dstArray,
+        dstOffset,
+        srcHost,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1140,10 +1166,14 @@ pub unsafe fn cuMemcpyAtoH(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoH
-            .call_4(dstHost, srcArray, srcOffset, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyAtoH,
+        dstHost,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1156,10 +1186,14 @@ pub unsafe fn cuMemcpyAtoH_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoH_v2_ptds
-            .call_4(dstHost, srcArray, srcOffset, ByteCount, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyAtoH_v2_ptds,
+        dstHost,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1173,10 +1207,15 @@ pub unsafe fn cuMemcpyAtoA(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoA
-            .call_5(dstArray, dstOffset, srcArray, srcOffset, ByteCount, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyAtoA,
+        dstArray,
+        dstOffset,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1190,10 +1229,15 @@ pub unsafe fn cuMemcpyAtoA_v2_ptds(
     srcOffset: usize,
     ByteCount: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoA_v2_ptds
-            .call_5(dstArray, dstOffset, srcArray, srcOffset, ByteCount, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyAtoA_v2_ptds,
+        dstArray,
+        dstOffset,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
@@ -1201,7 +1245,7 @@ pub unsafe fn cuMemcpyAtoA_v2_ptds(
 /// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    unsafe { symbols::cuMemcpy2D.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy2D, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
@@ -1209,7 +1253,7 @@ pub unsafe fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 /// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    unsafe { symbols::cuMemcpy2D_v2_ptds.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy2D_v2_ptds, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -1217,7 +1261,7 @@ pub unsafe fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 /// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    unsafe { symbols::cuMemcpy2DUnaligned.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy2DUnaligned, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -1225,7 +1269,7 @@ pub unsafe fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 /// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
-    unsafe { symbols::cuMemcpy2DUnaligned_v2_ptds.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy2DUnaligned_v2_ptds, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -1233,7 +1277,7 @@ pub unsafe fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresu
 /// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
-    unsafe { symbols::cuMemcpy3D.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy3D, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -1241,7 +1285,7 @@ pub unsafe fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
 /// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
-    unsafe { symbols::cuMemcpy3D_v2_ptds.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy3D_v2_ptds, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -1249,7 +1293,7 @@ pub unsafe fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
-    unsafe { symbols::cuMemcpy3DPeer.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy3DPeer, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -1257,7 +1301,7 @@ pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
 /// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeer_ptds(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
-    unsafe { symbols::cuMemcpy3DPeer_ptds.call_1(pCopy, unavailable) }
+    support::call_1(symbols::cuMemcpy3DPeer_ptds, pCopy, unavailable)
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -1270,7 +1314,7 @@ pub unsafe fn cuMemcpyAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpyAsync.call_4(dst, src, ByteCount, hStream, unavailable) }
+    support::call_4(symbols::cuMemcpyAsync, dst, src, ByteCount, hStream, unavailable)
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -1283,9 +1327,14 @@ pub unsafe fn cuMemcpyAsync_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAsync_ptsz.call_4(dst, src, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyAsync_ptsz,
+        dst,
+        src,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
@@ -1300,18 +1349,16 @@ pub unsafe fn cuMemcpyPeerAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyPeerAsync
-            .call_6(
-                dstDevice,
-                dstContext,
-                srcDevice,
-                srcContext,
-                ByteCount,
-                hStream,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuMemcpyPeerAsync,
+        dstDevice,
+        dstContext,
+        srcDevice,
+        srcContext,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
@@ -1326,18 +1373,16 @@ pub unsafe fn cuMemcpyPeerAsync_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyPeerAsync_ptsz
-            .call_6(
-                dstDevice,
-                dstContext,
-                srcDevice,
-                srcContext,
-                ByteCount,
-                hStream,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuMemcpyPeerAsync_ptsz,
+        dstDevice,
+        dstContext,
+        srcDevice,
+        srcContext,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1350,10 +1395,14 @@ pub unsafe fn cuMemcpyHtoDAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoDAsync
-            .call_4(dstDevice, srcHost, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyHtoDAsync,
+        dstDevice,
+        srcHost,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1366,10 +1415,14 @@ pub unsafe fn cuMemcpyHtoDAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoDAsync_v2_ptsz
-            .call_4(dstDevice, srcHost, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyHtoDAsync_v2_ptsz,
+        dstDevice,
+        srcHost,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1382,10 +1435,14 @@ pub unsafe fn cuMemcpyDtoHAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoHAsync
-            .call_4(dstHost, srcDevice, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyDtoHAsync,
+        dstHost,
+        srcDevice,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1398,10 +1455,14 @@ pub unsafe fn cuMemcpyDtoHAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoHAsync_v2_ptsz
-            .call_4(dstHost, srcDevice, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyDtoHAsync_v2_ptsz,
+        dstHost,
+        srcDevice,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1414,10 +1475,14 @@ pub unsafe fn cuMemcpyDtoDAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoDAsync
-            .call_4(dstDevice, srcDevice, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyDtoDAsync,
+        dstDevice,
+        srcDevice,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -1430,10 +1495,14 @@ pub unsafe fn cuMemcpyDtoDAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyDtoDAsync_v2_ptsz
-            .call_4(dstDevice, srcDevice, ByteCount, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemcpyDtoDAsync_v2_ptsz,
+        dstDevice,
+        srcDevice,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1447,10 +1516,15 @@ pub unsafe fn cuMemcpyHtoAAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoAAsync
-            .call_5(dstArray, dstOffset, srcHost, ByteCount, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyHtoAAsync,
+        dstArray,
+        dstOffset,
+        srcHost,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -1464,10 +1538,15 @@ pub unsafe fn cuMemcpyHtoAAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyHtoAAsync_v2_ptsz
-            .call_5(dstArray, dstOffset, srcHost, ByteCount, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyHtoAAsync_v2_ptsz,
+        dstArray,
+        dstOffset,
+        srcHost,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
@@ -1481,10 +1560,15 @@ pub unsafe fn cuMemcpyAtoHAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoHAsync
-            .call_5(dstHost, srcArray, srcOffset, ByteCount, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyAtoHAsync,
+        dstHost,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
@@ -1498,10 +1582,15 @@ pub unsafe fn cuMemcpyAtoHAsync_v2_ptsz(
     ByteCount: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyAtoHAsync_v2_ptsz
-            .call_5(dstHost, srcArray, srcOffset, ByteCount, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemcpyAtoHAsync_v2_ptsz,
+        dstHost,
+        srcArray,
+        srcOffset,
+        ByteCount,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
@@ -1512,7 +1601,7 @@ pub unsafe fn cuMemcpy2DAsync(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy2DAsync.call_2(pCopy, hStream, unavailable) }
+    support::call_2(symbols::cuMemcpy2DAsync, pCopy, hStream, unavailable)
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
@@ -1523,7 +1612,7 @@ pub unsafe fn cuMemcpy2DAsync_v2_ptsz(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy2DAsync_v2_ptsz.call_2(pCopy, hStream, unavailable) }
+    support::call_2(symbols::cuMemcpy2DAsync_v2_ptsz, pCopy, hStream, unavailable)
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -1534,7 +1623,7 @@ pub unsafe fn cuMemcpy3DAsync(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy3DAsync.call_2(pCopy, hStream, unavailable) }
+    support::call_2(symbols::cuMemcpy3DAsync, pCopy, hStream, unavailable)
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -1545,7 +1634,7 @@ pub unsafe fn cuMemcpy3DAsync_v2_ptsz(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy3DAsync_v2_ptsz.call_2(pCopy, hStream, unavailable) }
+    support::call_2(symbols::cuMemcpy3DAsync_v2_ptsz, pCopy, hStream, unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -1556,7 +1645,7 @@ pub unsafe fn cuMemcpy3DPeerAsync(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy3DPeerAsync.call_2(pCopy, hStream, unavailable) }
+    support::call_2(symbols::cuMemcpy3DPeerAsync, pCopy, hStream, unavailable)
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -1567,7 +1656,7 @@ pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemcpy3DPeerAsync_ptsz.call_2(pCopy, hStream, unavailable) }
+    support::call_2(symbols::cuMemcpy3DPeerAsync_ptsz, pCopy, hStream, unavailable)
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -1575,7 +1664,7 @@ pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
 /// Binds `cuMemsetD8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
-    unsafe { symbols::cuMemsetD8.call_3(dstDevice, uc, N, unavailable) }
+    support::call_3(symbols::cuMemsetD8, dstDevice, uc, N, unavailable)
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -1583,7 +1672,7 @@ pub unsafe fn cuMemsetD8(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
 /// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
-    unsafe { symbols::cuMemsetD8_v2_ptds.call_3(dstDevice, uc, N, unavailable) }
+    support::call_3(symbols::cuMemsetD8_v2_ptds, dstDevice, uc, N, unavailable)
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -1591,7 +1680,7 @@ pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CU
 /// Binds `cuMemsetD16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD16(dstDevice: CUdeviceptr, us: u16, N: usize) -> CUresult {
-    unsafe { symbols::cuMemsetD16.call_3(dstDevice, us, N, unavailable) }
+    support::call_3(symbols::cuMemsetD16, dstDevice, us, N, unavailable)
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -1603,7 +1692,7 @@ pub unsafe fn cuMemsetD16_v2_ptds(
     us: u16,
     N: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemsetD16_v2_ptds.call_3(dstDevice, us, N, unavailable) }
+    support::call_3(symbols::cuMemsetD16_v2_ptds, dstDevice, us, N, unavailable)
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -1611,7 +1700,7 @@ pub unsafe fn cuMemsetD16_v2_ptds(
 /// Binds `cuMemsetD32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD32(dstDevice: CUdeviceptr, ui: c_uint, N: usize) -> CUresult {
-    unsafe { symbols::cuMemsetD32.call_3(dstDevice, ui, N, unavailable) }
+    support::call_3(symbols::cuMemsetD32, dstDevice, ui, N, unavailable)
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -1623,7 +1712,7 @@ pub unsafe fn cuMemsetD32_v2_ptds(
     ui: c_uint,
     N: usize,
 ) -> CUresult {
-    unsafe { symbols::cuMemsetD32_v2_ptds.call_3(dstDevice, ui, N, unavailable) }
+    support::call_3(symbols::cuMemsetD32_v2_ptds, dstDevice, ui, N, unavailable)
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -1637,9 +1726,15 @@ pub unsafe fn cuMemsetD2D8(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D8.call_5(dstDevice, dstPitch, uc, Width, Height, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemsetD2D8,
+        dstDevice,
+        dstPitch,
+        uc,
+        Width,
+        Height,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -1653,10 +1748,15 @@ pub unsafe fn cuMemsetD2D8_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D8_v2_ptds
-            .call_5(dstDevice, dstPitch, uc, Width, Height, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemsetD2D8_v2_ptds,
+        dstDevice,
+        dstPitch,
+        uc,
+        Width,
+        Height,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
@@ -1670,10 +1770,15 @@ pub unsafe fn cuMemsetD2D16(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D16
-            .call_5(dstDevice, dstPitch, us, Width, Height, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemsetD2D16,
+        dstDevice,
+        dstPitch,
+        us,
+        Width,
+        Height,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
@@ -1687,10 +1792,15 @@ pub unsafe fn cuMemsetD2D16_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D16_v2_ptds
-            .call_5(dstDevice, dstPitch, us, Width, Height, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemsetD2D16_v2_ptds,
+        dstDevice,
+        dstPitch,
+        us,
+        Width,
+        Height,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
@@ -1704,10 +1814,15 @@ pub unsafe fn cuMemsetD2D32(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D32
-            .call_5(dstDevice, dstPitch, ui, Width, Height, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemsetD2D32,
+        dstDevice,
+        dstPitch,
+        ui,
+        Width,
+        Height,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
@@ -1721,10 +1836,15 @@ pub unsafe fn cuMemsetD2D32_v2_ptds(
     Width: usize,
     Height: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D32_v2_ptds
-            .call_5(dstDevice, dstPitch, ui, Width, Height, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemsetD2D32_v2_ptds,
+        dstDevice,
+        dstPitch,
+        ui,
+        Width,
+        Height,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -1737,7 +1857,7 @@ pub unsafe fn cuMemsetD8Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemsetD8Async.call_4(dstDevice, uc, N, hStream, unavailable) }
+    support::call_4(symbols::cuMemsetD8Async, dstDevice, uc, N, hStream, unavailable)
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -1750,9 +1870,14 @@ pub unsafe fn cuMemsetD8Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD8Async_ptsz.call_4(dstDevice, uc, N, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemsetD8Async_ptsz,
+        dstDevice,
+        uc,
+        N,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -1765,7 +1890,7 @@ pub unsafe fn cuMemsetD16Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemsetD16Async.call_4(dstDevice, us, N, hStream, unavailable) }
+    support::call_4(symbols::cuMemsetD16Async, dstDevice, us, N, hStream, unavailable)
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -1778,9 +1903,14 @@ pub unsafe fn cuMemsetD16Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD16Async_ptsz.call_4(dstDevice, us, N, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemsetD16Async_ptsz,
+        dstDevice,
+        us,
+        N,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -1793,7 +1923,7 @@ pub unsafe fn cuMemsetD32Async(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemsetD32Async.call_4(dstDevice, ui, N, hStream, unavailable) }
+    support::call_4(symbols::cuMemsetD32Async, dstDevice, ui, N, hStream, unavailable)
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -1806,9 +1936,14 @@ pub unsafe fn cuMemsetD32Async_ptsz(
     N: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD32Async_ptsz.call_4(dstDevice, ui, N, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemsetD32Async_ptsz,
+        dstDevice,
+        ui,
+        N,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
@@ -1823,10 +1958,16 @@ pub unsafe fn cuMemsetD2D8Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D8Async
-            .call_6(dstDevice, dstPitch, uc, Width, Height, hStream, unavailable)
-    }
+    support::call_6(
+        symbols::cuMemsetD2D8Async,
+        dstDevice,
+        dstPitch,
+        uc,
+        Width,
+        Height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
@@ -1841,10 +1982,16 @@ pub unsafe fn cuMemsetD2D8Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D8Async_ptsz
-            .call_6(dstDevice, dstPitch, uc, Width, Height, hStream, unavailable)
-    }
+    support::call_6(
+        symbols::cuMemsetD2D8Async_ptsz,
+        dstDevice,
+        dstPitch,
+        uc,
+        Width,
+        Height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
@@ -1859,10 +2006,16 @@ pub unsafe fn cuMemsetD2D16Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D16Async
-            .call_6(dstDevice, dstPitch, us, Width, Height, hStream, unavailable)
-    }
+    support::call_6(
+        symbols::cuMemsetD2D16Async,
+        dstDevice,
+        dstPitch,
+        us,
+        Width,
+        Height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
@@ -1877,10 +2030,16 @@ pub unsafe fn cuMemsetD2D16Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D16Async_ptsz
-            .call_6(dstDevice, dstPitch, us, Width, Height, hStream, unavailable)
-    }
+    support::call_6(
+        symbols::cuMemsetD2D16Async_ptsz,
+        dstDevice,
+        dstPitch,
+        us,
+        Width,
+        Height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
@@ -1895,10 +2054,16 @@ pub unsafe fn cuMemsetD2D32Async(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D32Async
-            .call_6(dstDevice, dstPitch, ui, Width, Height, hStream, unavailable)
-    }
+    support::call_6(
+        symbols::cuMemsetD2D32Async,
+        dstDevice,
+        dstPitch,
+        ui,
+        Width,
+        Height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
@@ -1913,10 +2078,16 @@ pub unsafe fn cuMemsetD2D32Async_ptsz(
     Height: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemsetD2D32Async_ptsz
-            .call_6(dstDevice, dstPitch, ui, Width, Height, hStream, unavailable)
-    }
+    support::call_6(
+        symbols::cuMemsetD2D32Async_ptsz,
+        dstDevice,
+        dstPitch,
+        ui,
+        Width,
+        Height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
@@ -1927,7 +2098,7 @@ pub unsafe fn cuArrayCreate(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR,
 ) -> CUresult {
-    unsafe { symbols::cuArrayCreate.call_2(pHandle, pAllocateArray, unavailable) }
+    support::call_2(symbols::cuArrayCreate, pHandle, pAllocateArray, unavailable)
 }
 
 /// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -1938,36 +2109,7 @@ pub unsafe fn cuArrayGetDescriptor(
     pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR,
     hArray: CUarray,
 ) -> CUresult {
-    unsafe {
-        symbols::cuArrayGetDescriptor.call_2(pArrayDescriptor, hArray, unavailable)
-    }
-}
-
-/// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuArrayGetSparseProperties(
-    sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
-    array: CUarray,
-) -> CUresult {
-    unsafe {
-        symbols::cuArrayGetSparseProperties.call_2(sparseProperties, array, unavailable)
-    }
-}
-
-/// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMipmappedArrayGetSparseProperties(
-    sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
-    mipmap: CUmipmappedArray,
-) -> CUresult {
-    unsafe {
-        symbols::cuMipmappedArrayGetSparseProperties
-            .call_2(sparseProperties, mipmap, unavailable)
-    }
+    support::call_2(symbols::cuArrayGetDescriptor, pArrayDescriptor, hArray, unavailable)
 }
 
 /// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
@@ -1979,10 +2121,13 @@ pub unsafe fn cuArrayGetMemoryRequirements(
     array: CUarray,
     device: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuArrayGetMemoryRequirements
-            .call_3(memoryRequirements, array, device, unavailable)
-    }
+    support::call_3(
+        symbols::cuArrayGetMemoryRequirements,
+        memoryRequirements,
+        array,
+        device,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`
@@ -1994,10 +2139,13 @@ pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
     mipmap: CUmipmappedArray,
     device: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMipmappedArrayGetMemoryRequirements
-            .call_3(memoryRequirements, mipmap, device, unavailable)
-    }
+    support::call_3(
+        symbols::cuMipmappedArrayGetMemoryRequirements,
+        memoryRequirements,
+        mipmap,
+        device,
+        unavailable,
+    )
 }
 
 /// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
@@ -2009,9 +2157,7 @@ pub unsafe fn cuArrayGetPlane(
     hArray: CUarray,
     planeIdx: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuArrayGetPlane.call_3(pPlaneArray, hArray, planeIdx, unavailable)
-    }
+    support::call_3(symbols::cuArrayGetPlane, pPlaneArray, hArray, planeIdx, unavailable)
 }
 
 /// `CUresult cuArrayDestroy(CUarray hArray)`
@@ -2019,7 +2165,7 @@ pub unsafe fn cuArrayGetPlane(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayDestroy(hArray: CUarray) -> CUresult {
-    unsafe { symbols::cuArrayDestroy.call_1(hArray, unavailable) }
+    support::call_1(symbols::cuArrayDestroy, hArray, unavailable)
 }
 
 /// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
@@ -2030,7 +2176,7 @@ pub unsafe fn cuArray3DCreate(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR,
 ) -> CUresult {
-    unsafe { symbols::cuArray3DCreate.call_2(pHandle, pAllocateArray, unavailable) }
+    support::call_2(symbols::cuArray3DCreate, pHandle, pAllocateArray, unavailable)
 }
 
 /// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -2041,9 +2187,12 @@ pub unsafe fn cuArray3DGetDescriptor(
     pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR,
     hArray: CUarray,
 ) -> CUresult {
-    unsafe {
-        symbols::cuArray3DGetDescriptor.call_2(pArrayDescriptor, hArray, unavailable)
-    }
+    support::call_2(
+        symbols::cuArray3DGetDescriptor,
+        pArrayDescriptor,
+        hArray,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)`
@@ -2055,10 +2204,13 @@ pub unsafe fn cuMipmappedArrayCreate(
     pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR,
     numMipmapLevels: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMipmappedArrayCreate
-            .call_3(pHandle, pMipmappedArrayDesc, numMipmapLevels, unavailable)
-    }
+    support::call_3(
+        symbols::cuMipmappedArrayCreate,
+        pHandle,
+        pMipmappedArrayDesc,
+        numMipmapLevels,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
@@ -2070,10 +2222,13 @@ pub unsafe fn cuMipmappedArrayGetLevel(
     hMipmappedArray: CUmipmappedArray,
     level: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMipmappedArrayGetLevel
-            .call_3(pLevelArray, hMipmappedArray, level, unavailable)
-    }
+    support::call_3(
+        symbols::cuMipmappedArrayGetLevel,
+        pLevelArray,
+        hMipmappedArray,
+        level,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
@@ -2081,7 +2236,7 @@ pub unsafe fn cuMipmappedArrayGetLevel(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> CUresult {
-    unsafe { symbols::cuMipmappedArrayDestroy.call_1(hMipmappedArray, unavailable) }
+    support::call_1(symbols::cuMipmappedArrayDestroy, hMipmappedArray, unavailable)
 }
 
 /// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
@@ -2095,10 +2250,15 @@ pub unsafe fn cuMemGetHandleForAddressRange(
     handleType: CUmemRangeHandleType,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemGetHandleForAddressRange
-            .call_5(handle, dptr, size, handleType, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemGetHandleForAddressRange,
+        handle,
+        dptr,
+        size,
+        handleType,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`
@@ -2112,10 +2272,15 @@ pub unsafe fn cuMemAddressReserve(
     addr: CUdeviceptr,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemAddressReserve
-            .call_5(ptr, size, alignment, addr, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemAddressReserve,
+        ptr,
+        size,
+        alignment,
+        addr,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
@@ -2123,20 +2288,7 @@ pub unsafe fn cuMemAddressReserve(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> CUresult {
-    unsafe { symbols::cuMemAddressFree.call_2(ptr, size, unavailable) }
-}
-
-/// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemCreate(
-    handle: *mut CUmemGenericAllocationHandle,
-    size: usize,
-    prop: *const CUmemAllocationProp,
-    flags: u64,
-) -> CUresult {
-    unsafe { symbols::cuMemCreate.call_4(handle, size, prop, flags, unavailable) }
+    support::call_2(symbols::cuMemAddressFree, ptr, size, unavailable)
 }
 
 /// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
@@ -2144,7 +2296,7 @@ pub unsafe fn cuMemCreate(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> CUresult {
-    unsafe { symbols::cuMemRelease.call_1(handle, unavailable) }
+    support::call_1(symbols::cuMemRelease, handle, unavailable)
 }
 
 /// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
@@ -2158,35 +2310,7 @@ pub unsafe fn cuMemMap(
     handle: CUmemGenericAllocationHandle,
     flags: u64,
 ) -> CUresult {
-    unsafe { symbols::cuMemMap.call_5(ptr, size, offset, handle, flags, unavailable) }
-}
-
-/// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemMapArrayAsync(
-    mapInfoList: *mut CUarrayMapInfo,
-    count: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemMapArrayAsync.call_3(mapInfoList, count, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
-///
-/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemMapArrayAsync_ptsz(
-    mapInfoList: *mut CUarrayMapInfo,
-    count: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemMapArrayAsync_ptsz.call_3(mapInfoList, count, hStream, unavailable)
-    }
+    support::call_5(symbols::cuMemMap, ptr, size, offset, handle, flags, unavailable)
 }
 
 /// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
@@ -2194,20 +2318,7 @@ pub unsafe fn cuMemMapArrayAsync_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> CUresult {
-    unsafe { symbols::cuMemUnmap.call_2(ptr, size, unavailable) }
-}
-
-/// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemSetAccess(
-    ptr: CUdeviceptr,
-    size: usize,
-    desc: *const CUmemAccessDesc,
-    count: usize,
-) -> CUresult {
-    unsafe { symbols::cuMemSetAccess.call_4(ptr, size, desc, count, unavailable) }
+    support::call_2(symbols::cuMemUnmap, ptr, size, unavailable)
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
@@ -2219,7 +2330,7 @@ pub unsafe fn cuMemGetAccess(
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuMemGetAccess.call_3(flags, location, ptr, unavailable) }
+    support::call_3(symbols::cuMemGetAccess, flags, location, ptr, unavailable)
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2232,10 +2343,14 @@ pub unsafe fn cuMemExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemExportToShareableHandle
-            .call_4(shareableHandle, handle, handleType, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemExportToShareableHandle,
+        shareableHandle,
+        handle,
+        handleType,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
@@ -2247,38 +2362,13 @@ pub unsafe fn cuMemImportFromShareableHandle(
     osHandle: *mut c_void,
     shHandleType: CUmemAllocationHandleType,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemImportFromShareableHandle
-            .call_3(handle, osHandle, shHandleType, unavailable)
-    }
-}
-
-/// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetAllocationGranularity(
-    granularity: *mut usize,
-    prop: *const CUmemAllocationProp,
-    option: CUmemAllocationGranularity_flags,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemGetAllocationGranularity
-            .call_3(granularity, prop, option, unavailable)
-    }
-}
-
-/// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
-    prop: *mut CUmemAllocationProp,
-    handle: CUmemGenericAllocationHandle,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemGetAllocationPropertiesFromHandle.call_2(prop, handle, unavailable)
-    }
+    support::call_3(
+        symbols::cuMemImportFromShareableHandle,
+        handle,
+        osHandle,
+        shHandleType,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
@@ -2289,7 +2379,7 @@ pub unsafe fn cuMemRetainAllocationHandle(
     handle: *mut CUmemGenericAllocationHandle,
     addr: *mut c_void,
 ) -> CUresult {
-    unsafe { symbols::cuMemRetainAllocationHandle.call_2(handle, addr, unavailable) }
+    support::call_2(symbols::cuMemRetainAllocationHandle, handle, addr, unavailable)
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -2297,7 +2387,7 @@ pub unsafe fn cuMemRetainAllocationHandle(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuMemFreeAsync.call_2(dptr, hStream, unavailable) }
+    support::call_2(symbols::cuMemFreeAsync, dptr, hStream, unavailable)
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -2305,7 +2395,7 @@ pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
 /// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeAsync_ptsz(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuMemFreeAsync_ptsz.call_2(dptr, hStream, unavailable) }
+    support::call_2(symbols::cuMemFreeAsync_ptsz, dptr, hStream, unavailable)
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -2317,7 +2407,7 @@ pub unsafe fn cuMemAllocAsync(
     bytesize: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemAllocAsync.call_3(dptr, bytesize, hStream, unavailable) }
+    support::call_3(symbols::cuMemAllocAsync, dptr, bytesize, hStream, unavailable)
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -2329,7 +2419,7 @@ pub unsafe fn cuMemAllocAsync_ptsz(
     bytesize: usize,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuMemAllocAsync_ptsz.call_3(dptr, bytesize, hStream, unavailable) }
+    support::call_3(symbols::cuMemAllocAsync_ptsz, dptr, bytesize, hStream, unavailable)
 }
 
 /// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
@@ -2337,7 +2427,7 @@ pub unsafe fn cuMemAllocAsync_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult {
-    unsafe { symbols::cuMemPoolTrimTo.call_2(pool, minBytesToKeep, unavailable) }
+    support::call_2(symbols::cuMemPoolTrimTo, pool, minBytesToKeep, unavailable)
 }
 
 /// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -2349,7 +2439,7 @@ pub unsafe fn cuMemPoolSetAttribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    unsafe { symbols::cuMemPoolSetAttribute.call_3(pool, attr, value, unavailable) }
+    support::call_3(symbols::cuMemPoolSetAttribute, pool, attr, value, unavailable)
 }
 
 /// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -2361,19 +2451,7 @@ pub unsafe fn cuMemPoolGetAttribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    unsafe { symbols::cuMemPoolGetAttribute.call_3(pool, attr, value, unavailable) }
-}
-
-/// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPoolSetAccess(
-    pool: CUmemoryPool,
-    map: *const CUmemAccessDesc,
-    count: usize,
-) -> CUresult {
-    unsafe { symbols::cuMemPoolSetAccess.call_3(pool, map, count, unavailable) }
+    support::call_3(symbols::cuMemPoolGetAttribute, pool, attr, value, unavailable)
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
@@ -2385,18 +2463,7 @@ pub unsafe fn cuMemPoolGetAccess(
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> CUresult {
-    unsafe { symbols::cuMemPoolGetAccess.call_3(flags, memPool, location, unavailable) }
-}
-
-/// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPoolCreate(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps,
-) -> CUresult {
-    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
+    support::call_3(symbols::cuMemPoolGetAccess, flags, memPool, location, unavailable)
 }
 
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
@@ -2404,7 +2471,7 @@ pub unsafe fn cuMemPoolCreate(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> CUresult {
-    unsafe { symbols::cuMemPoolDestroy.call_1(pool, unavailable) }
+    support::call_1(symbols::cuMemPoolDestroy, pool, unavailable)
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -2417,10 +2484,14 @@ pub unsafe fn cuMemAllocFromPoolAsync(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemAllocFromPoolAsync
-            .call_4(dptr, bytesize, pool, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemAllocFromPoolAsync,
+        dptr,
+        bytesize,
+        pool,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -2433,10 +2504,14 @@ pub unsafe fn cuMemAllocFromPoolAsync_ptsz(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemAllocFromPoolAsync_ptsz
-            .call_4(dptr, bytesize, pool, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemAllocFromPoolAsync_ptsz,
+        dptr,
+        bytesize,
+        pool,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2449,10 +2524,14 @@ pub unsafe fn cuMemPoolExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPoolExportToShareableHandle
-            .call_4(handle_out, pool, handleType, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemPoolExportToShareableHandle,
+        handle_out,
+        pool,
+        handleType,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2465,10 +2544,14 @@ pub unsafe fn cuMemPoolImportFromShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPoolImportFromShareableHandle
-            .call_4(pool_out, handle, handleType, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemPoolImportFromShareableHandle,
+        pool_out,
+        handle,
+        handleType,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
@@ -2479,7 +2562,7 @@ pub unsafe fn cuMemPoolExportPointer(
     shareData_out: *mut CUmemPoolPtrExportData,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuMemPoolExportPointer.call_2(shareData_out, ptr, unavailable) }
+    support::call_2(symbols::cuMemPoolExportPointer, shareData_out, ptr, unavailable)
 }
 
 /// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
@@ -2491,9 +2574,13 @@ pub unsafe fn cuMemPoolImportPointer(
     pool: CUmemoryPool,
     shareData: *mut CUmemPoolPtrExportData,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPoolImportPointer.call_3(ptr_out, pool, shareData, unavailable)
-    }
+    support::call_3(
+        symbols::cuMemPoolImportPointer,
+        ptr_out,
+        pool,
+        shareData,
+        unavailable,
+    )
 }
 
 /// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
@@ -2505,7 +2592,7 @@ pub unsafe fn cuPointerGetAttribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuPointerGetAttribute.call_3(data, attribute, ptr, unavailable) }
+    support::call_3(symbols::cuPointerGetAttribute, data, attribute, ptr, unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -2518,10 +2605,14 @@ pub unsafe fn cuMemPrefetchAsync(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync
-            .call_4(devPtr, count, dstDevice, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemPrefetchAsync,
+        devPtr,
+        count,
+        dstDevice,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -2534,10 +2625,14 @@ pub unsafe fn cuMemPrefetchAsync_ptsz(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync_ptsz
-            .call_4(devPtr, count, dstDevice, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuMemPrefetchAsync_ptsz,
+        devPtr,
+        count,
+        dstDevice,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
@@ -2550,7 +2645,7 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     device: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, device, unavailable) }
+    support::call_4(symbols::cuMemAdvise, devPtr, count, advice, device, unavailable)
 }
 
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
@@ -2564,10 +2659,15 @@ pub unsafe fn cuMemRangeGetAttribute(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemRangeGetAttribute
-            .call_5(data, dataSize, attribute, devPtr, count, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemRangeGetAttribute,
+        data,
+        dataSize,
+        attribute,
+        devPtr,
+        count,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`
@@ -2582,18 +2682,16 @@ pub unsafe fn cuMemRangeGetAttributes(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemRangeGetAttributes
-            .call_6(
-                data,
-                dataSizes,
-                attributes,
-                numAttributes,
-                devPtr,
-                count,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuMemRangeGetAttributes,
+        data,
+        dataSizes,
+        attributes,
+        numAttributes,
+        devPtr,
+        count,
+        unavailable,
+    )
 }
 
 /// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
@@ -2605,7 +2703,7 @@ pub unsafe fn cuPointerSetAttribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuPointerSetAttribute.call_3(value, attribute, ptr, unavailable) }
+    support::call_3(symbols::cuPointerSetAttribute, value, attribute, ptr, unavailable)
 }
 
 /// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
@@ -2618,10 +2716,14 @@ pub unsafe fn cuPointerGetAttributes(
     data: *mut *mut c_void,
     ptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe {
-        symbols::cuPointerGetAttributes
-            .call_4(numAttributes, attributes, data, ptr, unavailable)
-    }
+    support::call_4(
+        symbols::cuPointerGetAttributes,
+        numAttributes,
+        attributes,
+        data,
+        ptr,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
@@ -2629,7 +2731,7 @@ pub unsafe fn cuPointerGetAttributes(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> CUresult {
-    unsafe { symbols::cuStreamCreate.call_2(phStream, Flags, unavailable) }
+    support::call_2(symbols::cuStreamCreate, phStream, Flags, unavailable)
 }
 
 /// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
@@ -2641,10 +2743,13 @@ pub unsafe fn cuStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamCreateWithPriority
-            .call_3(phStream, flags, priority, unavailable)
-    }
+    support::call_3(
+        symbols::cuStreamCreateWithPriority,
+        phStream,
+        flags,
+        priority,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -2652,7 +2757,7 @@ pub unsafe fn cuStreamCreateWithPriority(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> CUresult {
-    unsafe { symbols::cuStreamGetPriority.call_2(hStream, priority, unavailable) }
+    support::call_2(symbols::cuStreamGetPriority, hStream, priority, unavailable)
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -2663,7 +2768,7 @@ pub unsafe fn cuStreamGetPriority_ptsz(
     hStream: CUstream,
     priority: *mut c_int,
 ) -> CUresult {
-    unsafe { symbols::cuStreamGetPriority_ptsz.call_2(hStream, priority, unavailable) }
+    support::call_2(symbols::cuStreamGetPriority_ptsz, hStream, priority, unavailable)
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
@@ -2671,7 +2776,7 @@ pub unsafe fn cuStreamGetPriority_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresult {
-    unsafe { symbols::cuStreamGetFlags.call_2(hStream, flags, unavailable) }
+    support::call_2(symbols::cuStreamGetFlags, hStream, flags, unavailable)
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
@@ -2679,7 +2784,7 @@ pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresul
 /// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint) -> CUresult {
-    unsafe { symbols::cuStreamGetFlags_ptsz.call_2(hStream, flags, unavailable) }
+    support::call_2(symbols::cuStreamGetFlags_ptsz, hStream, flags, unavailable)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -2687,7 +2792,7 @@ pub unsafe fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint) -> CU
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
-    unsafe { symbols::cuStreamGetCtx.call_2(hStream, pctx, unavailable) }
+    support::call_2(symbols::cuStreamGetCtx, hStream, pctx, unavailable)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -2695,7 +2800,7 @@ pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresul
 /// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCtx_ptsz(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
-    unsafe { symbols::cuStreamGetCtx_ptsz.call_2(hStream, pctx, unavailable) }
+    support::call_2(symbols::cuStreamGetCtx_ptsz, hStream, pctx, unavailable)
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -2707,7 +2812,7 @@ pub unsafe fn cuStreamWaitEvent(
     hEvent: CUevent,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuStreamWaitEvent.call_3(hStream, hEvent, Flags, unavailable) }
+    support::call_3(symbols::cuStreamWaitEvent, hStream, hEvent, Flags, unavailable)
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -2719,9 +2824,7 @@ pub unsafe fn cuStreamWaitEvent_ptsz(
     hEvent: CUevent,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitEvent_ptsz.call_3(hStream, hEvent, Flags, unavailable)
-    }
+    support::call_3(symbols::cuStreamWaitEvent_ptsz, hStream, hEvent, Flags, unavailable)
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -2734,10 +2837,14 @@ pub unsafe fn cuStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamAddCallback
-            .call_4(hStream, callback, userData, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamAddCallback,
+        hStream,
+        callback,
+        userData,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -2750,10 +2857,14 @@ pub unsafe fn cuStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamAddCallback_ptsz
-            .call_4(hStream, callback, userData, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamAddCallback_ptsz,
+        hStream,
+        callback,
+        userData,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
@@ -2764,7 +2875,7 @@ pub unsafe fn cuStreamBeginCapture(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    unsafe { symbols::cuStreamBeginCapture.call_2(hStream, mode, unavailable) }
+    support::call_2(symbols::cuStreamBeginCapture, hStream, mode, unavailable)
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
@@ -2775,7 +2886,7 @@ pub unsafe fn cuStreamBeginCapture_v2_ptsz(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    unsafe { symbols::cuStreamBeginCapture_v2_ptsz.call_2(hStream, mode, unavailable) }
+    support::call_2(symbols::cuStreamBeginCapture_v2_ptsz, hStream, mode, unavailable)
 }
 
 /// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
@@ -2785,7 +2896,7 @@ pub unsafe fn cuStreamBeginCapture_v2_ptsz(
 pub unsafe fn cuThreadExchangeStreamCaptureMode(
     mode: *mut CUstreamCaptureMode,
 ) -> CUresult {
-    unsafe { symbols::cuThreadExchangeStreamCaptureMode.call_1(mode, unavailable) }
+    support::call_1(symbols::cuThreadExchangeStreamCaptureMode, mode, unavailable)
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -2793,7 +2904,7 @@ pub unsafe fn cuThreadExchangeStreamCaptureMode(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> CUresult {
-    unsafe { symbols::cuStreamEndCapture.call_2(hStream, phGraph, unavailable) }
+    support::call_2(symbols::cuStreamEndCapture, hStream, phGraph, unavailable)
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -2804,7 +2915,7 @@ pub unsafe fn cuStreamEndCapture_ptsz(
     hStream: CUstream,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    unsafe { symbols::cuStreamEndCapture_ptsz.call_2(hStream, phGraph, unavailable) }
+    support::call_2(symbols::cuStreamEndCapture_ptsz, hStream, phGraph, unavailable)
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -2815,7 +2926,7 @@ pub unsafe fn cuStreamIsCapturing(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> CUresult {
-    unsafe { symbols::cuStreamIsCapturing.call_2(hStream, captureStatus, unavailable) }
+    support::call_2(symbols::cuStreamIsCapturing, hStream, captureStatus, unavailable)
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -2826,9 +2937,12 @@ pub unsafe fn cuStreamIsCapturing_ptsz(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamIsCapturing_ptsz.call_2(hStream, captureStatus, unavailable)
-    }
+    support::call_2(
+        symbols::cuStreamIsCapturing_ptsz,
+        hStream,
+        captureStatus,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
@@ -2840,10 +2954,13 @@ pub unsafe fn cuStreamGetCaptureInfo(
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo
-            .call_3(hStream, captureStatus_out, id_out, unavailable)
-    }
+    support::call_3(
+        symbols::cuStreamGetCaptureInfo,
+        hStream,
+        captureStatus_out,
+        id_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
@@ -2855,10 +2972,13 @@ pub unsafe fn cuStreamGetCaptureInfo_ptsz(
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_ptsz
-            .call_3(hStream, captureStatus_out, id_out, unavailable)
-    }
+    support::call_3(
+        symbols::cuStreamGetCaptureInfo_ptsz,
+        hStream,
+        captureStatus_out,
+        id_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -2873,18 +2993,16 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_v2
-            .call_6(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuStreamGetCaptureInfo_v2,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -2899,18 +3017,16 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_v2_ptsz
-            .call_6(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuStreamGetCaptureInfo_v2_ptsz,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
@@ -2923,10 +3039,14 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamUpdateCaptureDependencies
-            .call_4(hStream, dependencies, numDependencies, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamUpdateCaptureDependencies,
+        hStream,
+        dependencies,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
@@ -2939,10 +3059,14 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamUpdateCaptureDependencies_ptsz
-            .call_4(hStream, dependencies, numDependencies, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamUpdateCaptureDependencies_ptsz,
+        hStream,
+        dependencies,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
@@ -2955,9 +3079,14 @@ pub unsafe fn cuStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamAttachMemAsync.call_4(hStream, dptr, length, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamAttachMemAsync,
+        hStream,
+        dptr,
+        length,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
@@ -2970,10 +3099,14 @@ pub unsafe fn cuStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamAttachMemAsync_ptsz
-            .call_4(hStream, dptr, length, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamAttachMemAsync_ptsz,
+        hStream,
+        dptr,
+        length,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
@@ -2981,7 +3114,7 @@ pub unsafe fn cuStreamAttachMemAsync_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamQuery(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamQuery.call_1(hStream, unavailable) }
+    support::call_1(symbols::cuStreamQuery, hStream, unavailable)
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
@@ -2989,7 +3122,7 @@ pub unsafe fn cuStreamQuery(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamQuery_ptsz(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamQuery_ptsz.call_1(hStream, unavailable) }
+    support::call_1(symbols::cuStreamQuery_ptsz, hStream, unavailable)
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
@@ -2997,7 +3130,7 @@ pub unsafe fn cuStreamQuery_ptsz(hStream: CUstream) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamSynchronize.call_1(hStream, unavailable) }
+    support::call_1(symbols::cuStreamSynchronize, hStream, unavailable)
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
@@ -3005,7 +3138,7 @@ pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamSynchronize_ptsz.call_1(hStream, unavailable) }
+    support::call_1(symbols::cuStreamSynchronize_ptsz, hStream, unavailable)
 }
 
 /// `CUresult cuStreamDestroy(CUstream hStream)`
@@ -3013,7 +3146,7 @@ pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamDestroy(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamDestroy.call_1(hStream, unavailable) }
+    support::call_1(symbols::cuStreamDestroy, hStream, unavailable)
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -3021,7 +3154,7 @@ pub unsafe fn cuStreamDestroy(hStream: CUstream) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamCopyAttributes.call_2(dst, src, unavailable) }
+    support::call_2(symbols::cuStreamCopyAttributes, dst, src, unavailable)
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -3029,61 +3162,7 @@ pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> CUresult {
 /// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCopyAttributes_ptsz(dst: CUstream, src: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamCopyAttributes_ptsz.call_2(dst, src, unavailable) }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_2(symbols::cuStreamCopyAttributes_ptsz, dst, src, unavailable)
 }
 
 /// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
@@ -3091,7 +3170,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> CUresult {
-    unsafe { symbols::cuEventCreate.call_2(phEvent, Flags, unavailable) }
+    support::call_2(symbols::cuEventCreate, phEvent, Flags, unavailable)
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -3099,7 +3178,7 @@ pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuEventRecord.call_2(hEvent, hStream, unavailable) }
+    support::call_2(symbols::cuEventRecord, hEvent, hStream, unavailable)
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -3107,7 +3186,7 @@ pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> CUresult {
 /// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecord_ptsz(hEvent: CUevent, hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuEventRecord_ptsz.call_2(hEvent, hStream, unavailable) }
+    support::call_2(symbols::cuEventRecord_ptsz, hEvent, hStream, unavailable)
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -3119,9 +3198,7 @@ pub unsafe fn cuEventRecordWithFlags(
     hStream: CUstream,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuEventRecordWithFlags.call_3(hEvent, hStream, flags, unavailable)
-    }
+    support::call_3(symbols::cuEventRecordWithFlags, hEvent, hStream, flags, unavailable)
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -3133,9 +3210,13 @@ pub unsafe fn cuEventRecordWithFlags_ptsz(
     hStream: CUstream,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuEventRecordWithFlags_ptsz.call_3(hEvent, hStream, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cuEventRecordWithFlags_ptsz,
+        hEvent,
+        hStream,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuEventQuery(CUevent hEvent)`
@@ -3143,7 +3224,7 @@ pub unsafe fn cuEventRecordWithFlags_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuEventQuery.call_1(hEvent, unavailable) }
+    support::call_1(symbols::cuEventQuery, hEvent, unavailable)
 }
 
 /// `CUresult cuEventSynchronize(CUevent hEvent)`
@@ -3151,7 +3232,7 @@ pub unsafe fn cuEventQuery(hEvent: CUevent) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuEventSynchronize.call_1(hEvent, unavailable) }
+    support::call_1(symbols::cuEventSynchronize, hEvent, unavailable)
 }
 
 /// `CUresult cuEventDestroy(CUevent hEvent)`
@@ -3159,7 +3240,7 @@ pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> CUresult {
 /// Binds `cuEventDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventDestroy(hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuEventDestroy.call_1(hEvent, unavailable) }
+    support::call_1(symbols::cuEventDestroy, hEvent, unavailable)
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -3171,22 +3252,13 @@ pub unsafe fn cuEventElapsedTime(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuEventElapsedTime.call_3(pMilliseconds, hStart, hEnd, unavailable)
-    }
-}
-
-/// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuImportExternalMemory(
-    extMem_out: *mut CUexternalMemory,
-    memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
-) -> CUresult {
-    unsafe {
-        symbols::cuImportExternalMemory.call_2(extMem_out, memHandleDesc, unavailable)
-    }
+    support::call_3(
+        symbols::cuEventElapsedTime,
+        pMilliseconds,
+        hStart,
+        hEnd,
+        unavailable,
+    )
 }
 
 /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
@@ -3198,25 +3270,13 @@ pub unsafe fn cuExternalMemoryGetMappedBuffer(
     extMem: CUexternalMemory,
     bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> CUresult {
-    unsafe {
-        symbols::cuExternalMemoryGetMappedBuffer
-            .call_3(devPtr, extMem, bufferDesc, unavailable)
-    }
-}
-
-/// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
-    mipmap: *mut CUmipmappedArray,
-    extMem: CUexternalMemory,
-    mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
-) -> CUresult {
-    unsafe {
-        symbols::cuExternalMemoryGetMappedMipmappedArray
-            .call_3(mipmap, extMem, mipmapDesc, unavailable)
-    }
+    support::call_3(
+        symbols::cuExternalMemoryGetMappedBuffer,
+        devPtr,
+        extMem,
+        bufferDesc,
+        unavailable,
+    )
 }
 
 /// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
@@ -3224,84 +3284,7 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> CUresult {
-    unsafe { symbols::cuDestroyExternalMemory.call_1(extMem, unavailable) }
-}
-
-/// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuImportExternalSemaphore(
-    extSem_out: *mut CUexternalSemaphore,
-    semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-) -> CUresult {
-    unsafe {
-        symbols::cuImportExternalSemaphore.call_2(extSem_out, semHandleDesc, unavailable)
-    }
-}
-
-/// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuSignalExternalSemaphoresAsync(
-    extSemArray: *const CUexternalSemaphore,
-    paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    numExtSems: c_uint,
-    stream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuSignalExternalSemaphoresAsync
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
-}
-
-/// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuSignalExternalSemaphoresAsync_ptsz(
-    extSemArray: *const CUexternalSemaphore,
-    paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    numExtSems: c_uint,
-    stream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuSignalExternalSemaphoresAsync_ptsz
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
-}
-
-/// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuWaitExternalSemaphoresAsync(
-    extSemArray: *const CUexternalSemaphore,
-    paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    numExtSems: c_uint,
-    stream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuWaitExternalSemaphoresAsync
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
-}
-
-/// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Binds `cuWaitExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuWaitExternalSemaphoresAsync_ptsz(
-    extSemArray: *const CUexternalSemaphore,
-    paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    numExtSems: c_uint,
-    stream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuWaitExternalSemaphoresAsync_ptsz
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
+    support::call_1(symbols::cuDestroyExternalMemory, extMem, unavailable)
 }
 
 /// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
@@ -3309,7 +3292,7 @@ pub unsafe fn cuWaitExternalSemaphoresAsync_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> CUresult {
-    unsafe { symbols::cuDestroyExternalSemaphore.call_1(extSem, unavailable) }
+    support::call_1(symbols::cuDestroyExternalSemaphore, extSem, unavailable)
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3322,9 +3305,14 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue32.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue32,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3337,9 +3325,14 @@ pub unsafe fn cuStreamWaitValue32_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue32_ptsz.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue32_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3352,9 +3345,14 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue64.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue64,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3367,9 +3365,14 @@ pub unsafe fn cuStreamWaitValue64_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue64_ptsz.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue64_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3382,9 +3385,14 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue32.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue32,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3397,10 +3405,14 @@ pub unsafe fn cuStreamWriteValue32_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue32_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue32_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3413,9 +3425,14 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue64.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue64,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3428,41 +3445,14 @@ pub unsafe fn cuStreamWriteValue64_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue64_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp.call_4(stream, count, paramArray, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp_ptsz(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp_ptsz
-            .call_4(stream, count, paramArray, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue64_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3475,9 +3465,14 @@ pub unsafe fn cuStreamWaitValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue32_v2.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue32_v2,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3490,10 +3485,14 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue32_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue32_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3506,9 +3505,14 @@ pub unsafe fn cuStreamWaitValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue64_v2.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue64_v2,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3521,10 +3525,14 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue64_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue64_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3537,9 +3545,14 @@ pub unsafe fn cuStreamWriteValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue32_v2.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue32_v2,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3552,10 +3565,14 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue32_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue32_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3568,9 +3585,14 @@ pub unsafe fn cuStreamWriteValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue64_v2.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue64_v2,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -3583,42 +3605,14 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue64_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp_v2(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp_v2
-            .call_4(stream, count, paramArray, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp_v2_ptsz
-            .call_4(stream, count, paramArray, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue64_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
@@ -3630,7 +3624,7 @@ pub unsafe fn cuFuncGetAttribute(
     attrib: CUfunction_attribute,
     hfunc: CUfunction,
 ) -> CUresult {
-    unsafe { symbols::cuFuncGetAttribute.call_3(pi, attrib, hfunc, unavailable) }
+    support::call_3(symbols::cuFuncGetAttribute, pi, attrib, hfunc, unavailable)
 }
 
 /// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
@@ -3642,7 +3636,7 @@ pub unsafe fn cuFuncSetAttribute(
     attrib: CUfunction_attribute,
     value: c_int,
 ) -> CUresult {
-    unsafe { symbols::cuFuncSetAttribute.call_3(hfunc, attrib, value, unavailable) }
+    support::call_3(symbols::cuFuncSetAttribute, hfunc, attrib, value, unavailable)
 }
 
 /// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
@@ -3650,7 +3644,7 @@ pub unsafe fn cuFuncSetAttribute(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> CUresult {
-    unsafe { symbols::cuFuncSetCacheConfig.call_2(hfunc, config, unavailable) }
+    support::call_2(symbols::cuFuncSetCacheConfig, hfunc, config, unavailable)
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -3661,7 +3655,7 @@ pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> CUresult {
-    unsafe { symbols::cuFuncSetSharedMemConfig.call_2(hfunc, config, unavailable) }
+    support::call_2(symbols::cuFuncSetSharedMemConfig, hfunc, config, unavailable)
 }
 
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
@@ -3669,7 +3663,7 @@ pub unsafe fn cuFuncSetSharedMemConfig(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> CUresult {
-    unsafe { symbols::cuFuncGetModule.call_2(hmod, hfunc, unavailable) }
+    support::call_2(symbols::cuFuncGetModule, hmod, hfunc, unavailable)
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -3689,23 +3683,21 @@ pub unsafe fn cuLaunchKernel(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernel
-            .call_11(
-                f,
-                gridDimX,
-                gridDimY,
-                gridDimZ,
-                blockDimX,
-                blockDimY,
-                blockDimZ,
-                sharedMemBytes,
-                hStream,
-                kernelParams,
-                extra,
-                unavailable,
-            )
-    }
+    support::call_11(
+        symbols::cuLaunchKernel,
+        f,
+        gridDimX,
+        gridDimY,
+        gridDimZ,
+        blockDimX,
+        blockDimY,
+        blockDimZ,
+        sharedMemBytes,
+        hStream,
+        kernelParams,
+        extra,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -3725,54 +3717,21 @@ pub unsafe fn cuLaunchKernel_ptsz(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernel_ptsz
-            .call_11(
-                f,
-                gridDimX,
-                gridDimY,
-                gridDimZ,
-                blockDimX,
-                blockDimY,
-                blockDimZ,
-                sharedMemBytes,
-                hStream,
-                kernelParams,
-                extra,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
+    support::call_11(
+        symbols::cuLaunchKernel_ptsz,
+        f,
+        gridDimX,
+        gridDimY,
+        gridDimZ,
+        blockDimX,
+        blockDimY,
+        blockDimZ,
+        sharedMemBytes,
+        hStream,
+        kernelParams,
+        extra,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
@@ -3791,22 +3750,20 @@ pub unsafe fn cuLaunchCooperativeKernel(
     hStream: CUstream,
     kernelParams: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchCooperativeKernel
-            .call_10(
-                f,
-                gridDimX,
-                gridDimY,
-                gridDimZ,
-                blockDimX,
-                blockDimY,
-                blockDimZ,
-                sharedMemBytes,
-                hStream,
-                kernelParams,
-                unavailable,
-            )
-    }
+    support::call_10(
+        symbols::cuLaunchCooperativeKernel,
+        f,
+        gridDimX,
+        gridDimY,
+        gridDimZ,
+        blockDimX,
+        blockDimY,
+        blockDimZ,
+        sharedMemBytes,
+        hStream,
+        kernelParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
@@ -3825,22 +3782,20 @@ pub unsafe fn cuLaunchCooperativeKernel_ptsz(
     hStream: CUstream,
     kernelParams: *mut *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchCooperativeKernel_ptsz
-            .call_10(
-                f,
-                gridDimX,
-                gridDimY,
-                gridDimZ,
-                blockDimX,
-                blockDimY,
-                blockDimZ,
-                sharedMemBytes,
-                hStream,
-                kernelParams,
-                unavailable,
-            )
-    }
+    support::call_10(
+        symbols::cuLaunchCooperativeKernel_ptsz,
+        f,
+        gridDimX,
+        gridDimY,
+        gridDimZ,
+        blockDimX,
+        blockDimY,
+        blockDimZ,
+        sharedMemBytes,
+        hStream,
+        kernelParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
@@ -3853,10 +3808,13 @@ pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchCooperativeKernelMultiDevice
-            .call_3(launchParamsList, numDevices, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cuLaunchCooperativeKernelMultiDevice,
+        launchParamsList,
+        numDevices,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
@@ -3868,7 +3826,7 @@ pub unsafe fn cuLaunchHostFunc(
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> CUresult {
-    unsafe { symbols::cuLaunchHostFunc.call_3(hStream, fn_, userData, unavailable) }
+    support::call_3(symbols::cuLaunchHostFunc, hStream, fn_, userData, unavailable)
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
@@ -3880,7 +3838,7 @@ pub unsafe fn cuLaunchHostFunc_ptsz(
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> CUresult {
-    unsafe { symbols::cuLaunchHostFunc_ptsz.call_3(hStream, fn_, userData, unavailable) }
+    support::call_3(symbols::cuLaunchHostFunc_ptsz, hStream, fn_, userData, unavailable)
 }
 
 /// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
@@ -3894,7 +3852,7 @@ pub unsafe fn cuFuncSetBlockShape(
     y: c_int,
     z: c_int,
 ) -> CUresult {
-    unsafe { symbols::cuFuncSetBlockShape.call_4(hfunc, x, y, z, unavailable) }
+    support::call_4(symbols::cuFuncSetBlockShape, hfunc, x, y, z, unavailable)
 }
 
 /// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
@@ -3903,7 +3861,7 @@ pub unsafe fn cuFuncSetBlockShape(
 #[deprecated]
 #[inline]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> CUresult {
-    unsafe { symbols::cuFuncSetSharedSize.call_2(hfunc, bytes, unavailable) }
+    support::call_2(symbols::cuFuncSetSharedSize, hfunc, bytes, unavailable)
 }
 
 /// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
@@ -3912,7 +3870,7 @@ pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> CUresult 
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> CUresult {
-    unsafe { symbols::cuParamSetSize.call_2(hfunc, numbytes, unavailable) }
+    support::call_2(symbols::cuParamSetSize, hfunc, numbytes, unavailable)
 }
 
 /// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
@@ -3921,7 +3879,7 @@ pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CUresult {
-    unsafe { symbols::cuParamSeti.call_3(hfunc, offset, value, unavailable) }
+    support::call_3(symbols::cuParamSeti, hfunc, offset, value, unavailable)
 }
 
 /// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
@@ -3930,7 +3888,7 @@ pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CU
 #[deprecated]
 #[inline]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> CUresult {
-    unsafe { symbols::cuParamSetf.call_3(hfunc, offset, value, unavailable) }
+    support::call_3(symbols::cuParamSetf, hfunc, offset, value, unavailable)
 }
 
 /// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
@@ -3944,7 +3902,7 @@ pub unsafe fn cuParamSetv(
     ptr: *mut c_void,
     numbytes: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuParamSetv.call_4(hfunc, offset, ptr, numbytes, unavailable) }
+    support::call_4(symbols::cuParamSetv, hfunc, offset, ptr, numbytes, unavailable)
 }
 
 /// `CUresult cuLaunch(CUfunction f)`
@@ -3953,7 +3911,7 @@ pub unsafe fn cuParamSetv(
 #[deprecated]
 #[inline]
 pub unsafe fn cuLaunch(f: CUfunction) -> CUresult {
-    unsafe { symbols::cuLaunch.call_1(f, unavailable) }
+    support::call_1(symbols::cuLaunch, f, unavailable)
 }
 
 /// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
@@ -3966,7 +3924,7 @@ pub unsafe fn cuLaunchGrid(
     grid_width: c_int,
     grid_height: c_int,
 ) -> CUresult {
-    unsafe { symbols::cuLaunchGrid.call_3(f, grid_width, grid_height, unavailable) }
+    support::call_3(symbols::cuLaunchGrid, f, grid_width, grid_height, unavailable)
 }
 
 /// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
@@ -3980,10 +3938,14 @@ pub unsafe fn cuLaunchGridAsync(
     grid_height: c_int,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchGridAsync
-            .call_4(f, grid_width, grid_height, hStream, unavailable)
-    }
+    support::call_4(
+        symbols::cuLaunchGridAsync,
+        f,
+        grid_width,
+        grid_height,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
@@ -3996,7 +3958,7 @@ pub unsafe fn cuParamSetTexRef(
     texunit: c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuParamSetTexRef.call_3(hfunc, texunit, hTexRef, unavailable) }
+    support::call_3(symbols::cuParamSetTexRef, hfunc, texunit, hTexRef, unavailable)
 }
 
 /// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
@@ -4004,7 +3966,7 @@ pub unsafe fn cuParamSetTexRef(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> CUresult {
-    unsafe { symbols::cuGraphCreate.call_2(phGraph, flags, unavailable) }
+    support::call_2(symbols::cuGraphCreate, phGraph, flags, unavailable)
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -4018,17 +3980,15 @@ pub unsafe fn cuGraphAddKernelNode(
     numDependencies: usize,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddKernelNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddKernelNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        nodeParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -4039,7 +3999,7 @@ pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphKernelNodeGetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphKernelNodeGetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -4050,7 +4010,7 @@ pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphKernelNodeSetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphKernelNodeSetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -4065,18 +4025,16 @@ pub unsafe fn cuGraphAddMemcpyNode(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddMemcpyNode
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                copyParams,
-                ctx,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuGraphAddMemcpyNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        copyParams,
+        ctx,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
@@ -4087,7 +4045,7 @@ pub unsafe fn cuGraphMemcpyNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMCPY3D,
 ) -> CUresult {
-    unsafe { symbols::cuGraphMemcpyNodeGetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphMemcpyNodeGetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
@@ -4098,7 +4056,7 @@ pub unsafe fn cuGraphMemcpyNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMCPY3D,
 ) -> CUresult {
-    unsafe { symbols::cuGraphMemcpyNodeSetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphMemcpyNodeSetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -4113,18 +4071,16 @@ pub unsafe fn cuGraphAddMemsetNode(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddMemsetNode
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                memsetParams,
-                ctx,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuGraphAddMemsetNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        memsetParams,
+        ctx,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
@@ -4135,7 +4091,7 @@ pub unsafe fn cuGraphMemsetNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphMemsetNodeGetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphMemsetNodeGetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
@@ -4146,7 +4102,7 @@ pub unsafe fn cuGraphMemsetNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphMemsetNodeSetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphMemsetNodeSetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -4160,17 +4116,15 @@ pub unsafe fn cuGraphAddHostNode(
     numDependencies: usize,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddHostNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddHostNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        nodeParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -4181,7 +4135,7 @@ pub unsafe fn cuGraphHostNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphHostNodeGetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphHostNodeGetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -4192,7 +4146,7 @@ pub unsafe fn cuGraphHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphHostNodeSetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphHostNodeSetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
@@ -4206,17 +4160,15 @@ pub unsafe fn cuGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: CUgraph,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddChildGraphNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                childGraph,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddChildGraphNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        childGraph,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
@@ -4227,7 +4179,7 @@ pub unsafe fn cuGraphChildGraphNodeGetGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    unsafe { symbols::cuGraphChildGraphNodeGetGraph.call_2(hNode, phGraph, unavailable) }
+    support::call_2(symbols::cuGraphChildGraphNodeGetGraph, hNode, phGraph, unavailable)
 }
 
 /// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
@@ -4240,10 +4192,14 @@ pub unsafe fn cuGraphAddEmptyNode(
     dependencies: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddEmptyNode
-            .call_4(phGraphNode, hGraph, dependencies, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphAddEmptyNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -4257,17 +4213,15 @@ pub unsafe fn cuGraphAddEventRecordNode(
     numDependencies: usize,
     event: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddEventRecordNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                event,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddEventRecordNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        event,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
@@ -4278,9 +4232,12 @@ pub unsafe fn cuGraphEventRecordNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphEventRecordNodeGetEvent.call_2(hNode, event_out, unavailable)
-    }
+    support::call_2(
+        symbols::cuGraphEventRecordNodeGetEvent,
+        hNode,
+        event_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
@@ -4291,7 +4248,7 @@ pub unsafe fn cuGraphEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    unsafe { symbols::cuGraphEventRecordNodeSetEvent.call_2(hNode, event, unavailable) }
+    support::call_2(symbols::cuGraphEventRecordNodeSetEvent, hNode, event, unavailable)
 }
 
 /// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -4305,17 +4262,15 @@ pub unsafe fn cuGraphAddEventWaitNode(
     numDependencies: usize,
     event: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddEventWaitNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                event,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddEventWaitNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        event,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
@@ -4326,9 +4281,7 @@ pub unsafe fn cuGraphEventWaitNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphEventWaitNodeGetEvent.call_2(hNode, event_out, unavailable)
-    }
+    support::call_2(symbols::cuGraphEventWaitNodeGetEvent, hNode, event_out, unavailable)
 }
 
 /// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
@@ -4339,214 +4292,7 @@ pub unsafe fn cuGraphEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    unsafe { symbols::cuGraphEventWaitNodeSetEvent.call_2(hNode, event, unavailable) }
-}
-
-/// `CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddExternalSemaphoresSignalNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExternalSemaphoresSignalNodeGetParams
-            .call_2(hNode, params_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExternalSemaphoresSignalNodeSetParams
-            .call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddExternalSemaphoresWaitNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExternalSemaphoresWaitNodeGetParams
-            .call_2(hNode, params_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExternalSemaphoresWaitNodeSetParams
-            .call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddBatchMemOpNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddBatchMemOpNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphBatchMemOpNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphBatchMemOpNodeGetParams
-            .call_2(hNode, nodeParams_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphBatchMemOpNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphBatchMemOpNodeSetParams.call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecBatchMemOpNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddMemAllocNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddMemAllocNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphMemAllocNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
-    }
+    support::call_2(symbols::cuGraphEventWaitNodeSetEvent, hNode, event, unavailable)
 }
 
 /// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
@@ -4560,17 +4306,15 @@ pub unsafe fn cuGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: CUdeviceptr,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddMemFreeNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                dptr,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddMemFreeNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        dptr,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
@@ -4581,7 +4325,7 @@ pub unsafe fn cuGraphMemFreeNodeGetParams(
     hNode: CUgraphNode,
     dptr_out: *mut CUdeviceptr,
 ) -> CUresult {
-    unsafe { symbols::cuGraphMemFreeNodeGetParams.call_2(hNode, dptr_out, unavailable) }
+    support::call_2(symbols::cuGraphMemFreeNodeGetParams, hNode, dptr_out, unavailable)
 }
 
 /// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
@@ -4589,7 +4333,7 @@ pub unsafe fn cuGraphMemFreeNodeGetParams(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGraphMemTrim.call_1(device, unavailable) }
+    support::call_1(symbols::cuDeviceGraphMemTrim, device, unavailable)
 }
 
 /// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -4601,9 +4345,13 @@ pub unsafe fn cuDeviceGetGraphMemAttribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetGraphMemAttribute.call_3(device, attr, value, unavailable)
-    }
+    support::call_3(
+        symbols::cuDeviceGetGraphMemAttribute,
+        device,
+        attr,
+        value,
+        unavailable,
+    )
 }
 
 /// `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -4615,9 +4363,13 @@ pub unsafe fn cuDeviceSetGraphMemAttribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceSetGraphMemAttribute.call_3(device, attr, value, unavailable)
-    }
+    support::call_3(
+        symbols::cuDeviceSetGraphMemAttribute,
+        device,
+        attr,
+        value,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
@@ -4628,7 +4380,7 @@ pub unsafe fn cuGraphClone(
     phGraphClone: *mut CUgraph,
     originalGraph: CUgraph,
 ) -> CUresult {
-    unsafe { symbols::cuGraphClone.call_2(phGraphClone, originalGraph, unavailable) }
+    support::call_2(symbols::cuGraphClone, phGraphClone, originalGraph, unavailable)
 }
 
 /// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
@@ -4640,10 +4392,13 @@ pub unsafe fn cuGraphNodeFindInClone(
     hOriginalNode: CUgraphNode,
     hClonedGraph: CUgraph,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeFindInClone
-            .call_3(phNode, hOriginalNode, hClonedGraph, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphNodeFindInClone,
+        phNode,
+        hOriginalNode,
+        hClonedGraph,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
@@ -4654,7 +4409,7 @@ pub unsafe fn cuGraphNodeGetType(
     hNode: CUgraphNode,
     type_: *mut CUgraphNodeType,
 ) -> CUresult {
-    unsafe { symbols::cuGraphNodeGetType.call_2(hNode, type_, unavailable) }
+    support::call_2(symbols::cuGraphNodeGetType, hNode, type_, unavailable)
 }
 
 /// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
@@ -4666,7 +4421,7 @@ pub unsafe fn cuGraphGetNodes(
     nodes: *mut CUgraphNode,
     numNodes: *mut usize,
 ) -> CUresult {
-    unsafe { symbols::cuGraphGetNodes.call_3(hGraph, nodes, numNodes, unavailable) }
+    support::call_3(symbols::cuGraphGetNodes, hGraph, nodes, numNodes, unavailable)
 }
 
 /// `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)`
@@ -4678,9 +4433,13 @@ pub unsafe fn cuGraphGetRootNodes(
     rootNodes: *mut CUgraphNode,
     numRootNodes: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphGetRootNodes.call_3(hGraph, rootNodes, numRootNodes, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphGetRootNodes,
+        hGraph,
+        rootNodes,
+        numRootNodes,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
@@ -4693,7 +4452,7 @@ pub unsafe fn cuGraphGetEdges(
     to: *mut CUgraphNode,
     numEdges: *mut usize,
 ) -> CUresult {
-    unsafe { symbols::cuGraphGetEdges.call_4(hGraph, from, to, numEdges, unavailable) }
+    support::call_4(symbols::cuGraphGetEdges, hGraph, from, to, numEdges, unavailable)
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
@@ -4705,10 +4464,13 @@ pub unsafe fn cuGraphNodeGetDependencies(
     dependencies: *mut CUgraphNode,
     numDependencies: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetDependencies
-            .call_3(hNode, dependencies, numDependencies, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphNodeGetDependencies,
+        hNode,
+        dependencies,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
@@ -4720,10 +4482,13 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
     dependentNodes: *mut CUgraphNode,
     numDependentNodes: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetDependentNodes
-            .call_3(hNode, dependentNodes, numDependentNodes, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphNodeGetDependentNodes,
+        hNode,
+        dependentNodes,
+        numDependentNodes,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
@@ -4736,10 +4501,14 @@ pub unsafe fn cuGraphAddDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddDependencies
-            .call_4(hGraph, from, to, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphAddDependencies,
+        hGraph,
+        from,
+        to,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
@@ -4752,10 +4521,14 @@ pub unsafe fn cuGraphRemoveDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphRemoveDependencies
-            .call_4(hGraph, from, to, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphRemoveDependencies,
+        hGraph,
+        from,
+        to,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
@@ -4763,7 +4536,7 @@ pub unsafe fn cuGraphRemoveDependencies(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> CUresult {
-    unsafe { symbols::cuGraphDestroyNode.call_1(hNode, unavailable) }
+    support::call_1(symbols::cuGraphDestroyNode, hNode, unavailable)
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
@@ -4777,10 +4550,15 @@ pub unsafe fn cuGraphInstantiate(
     logBuffer: *mut c_char,
     bufferSize: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphInstantiate
-            .call_5(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphInstantiate,
+        phGraphExec,
+        hGraph,
+        phErrorNode,
+        logBuffer,
+        bufferSize,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
@@ -4792,10 +4570,13 @@ pub unsafe fn cuGraphInstantiateWithFlags(
     hGraph: CUgraph,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphInstantiateWithFlags
-            .call_3(phGraphExec, hGraph, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphInstantiateWithFlags,
+        phGraphExec,
+        hGraph,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -4807,10 +4588,13 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecKernelNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecKernelNodeSetParams,
+        hGraphExec,
+        hNode,
+        nodeParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -4823,10 +4607,14 @@ pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecMemcpyNodeSetParams
-            .call_4(hGraphExec, hNode, copyParams, ctx, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphExecMemcpyNodeSetParams,
+        hGraphExec,
+        hNode,
+        copyParams,
+        ctx,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -4839,10 +4627,14 @@ pub unsafe fn cuGraphExecMemsetNodeSetParams(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecMemsetNodeSetParams
-            .call_4(hGraphExec, hNode, memsetParams, ctx, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphExecMemsetNodeSetParams,
+        hGraphExec,
+        hNode,
+        memsetParams,
+        ctx,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -4854,10 +4646,13 @@ pub unsafe fn cuGraphExecHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecHostNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecHostNodeSetParams,
+        hGraphExec,
+        hNode,
+        nodeParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
@@ -4869,10 +4664,13 @@ pub unsafe fn cuGraphExecChildGraphNodeSetParams(
     hNode: CUgraphNode,
     childGraph: CUgraph,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecChildGraphNodeSetParams
-            .call_3(hGraphExec, hNode, childGraph, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecChildGraphNodeSetParams,
+        hGraphExec,
+        hNode,
+        childGraph,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
@@ -4884,10 +4682,13 @@ pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecEventRecordNodeSetEvent
-            .call_3(hGraphExec, hNode, event, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecEventRecordNodeSetEvent,
+        hGraphExec,
+        hNode,
+        event,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
@@ -4899,40 +4700,13 @@ pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecEventWaitNodeSetEvent
-            .call_3(hGraphExec, hNode, event, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecExternalSemaphoresSignalNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecExternalSemaphoresWaitNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecExternalSemaphoresWaitNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecEventWaitNodeSetEvent,
+        hGraphExec,
+        hNode,
+        event,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`
@@ -4944,9 +4718,13 @@ pub unsafe fn cuGraphNodeSetEnabled(
     hNode: CUgraphNode,
     isEnabled: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeSetEnabled.call_3(hGraphExec, hNode, isEnabled, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphNodeSetEnabled,
+        hGraphExec,
+        hNode,
+        isEnabled,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
@@ -4958,9 +4736,13 @@ pub unsafe fn cuGraphNodeGetEnabled(
     hNode: CUgraphNode,
     isEnabled: *mut c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetEnabled.call_3(hGraphExec, hNode, isEnabled, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphNodeGetEnabled,
+        hGraphExec,
+        hNode,
+        isEnabled,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4968,7 +4750,7 @@ pub unsafe fn cuGraphNodeGetEnabled(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuGraphUpload.call_2(hGraphExec, hStream, unavailable) }
+    support::call_2(symbols::cuGraphUpload, hGraphExec, hStream, unavailable)
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4979,7 +4761,7 @@ pub unsafe fn cuGraphUpload_ptsz(
     hGraphExec: CUgraphExec,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuGraphUpload_ptsz.call_2(hGraphExec, hStream, unavailable) }
+    support::call_2(symbols::cuGraphUpload_ptsz, hGraphExec, hStream, unavailable)
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4987,7 +4769,7 @@ pub unsafe fn cuGraphUpload_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuGraphLaunch.call_2(hGraphExec, hStream, unavailable) }
+    support::call_2(symbols::cuGraphLaunch, hGraphExec, hStream, unavailable)
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4998,7 +4780,7 @@ pub unsafe fn cuGraphLaunch_ptsz(
     hGraphExec: CUgraphExec,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe { symbols::cuGraphLaunch_ptsz.call_2(hGraphExec, hStream, unavailable) }
+    support::call_2(symbols::cuGraphLaunch_ptsz, hGraphExec, hStream, unavailable)
 }
 
 /// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
@@ -5006,7 +4788,7 @@ pub unsafe fn cuGraphLaunch_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> CUresult {
-    unsafe { symbols::cuGraphExecDestroy.call_1(hGraphExec, unavailable) }
+    support::call_1(symbols::cuGraphExecDestroy, hGraphExec, unavailable)
 }
 
 /// `CUresult cuGraphDestroy(CUgraph hGraph)`
@@ -5014,7 +4796,7 @@ pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> CUresult {
-    unsafe { symbols::cuGraphDestroy.call_1(hGraph, unavailable) }
+    support::call_1(symbols::cuGraphDestroy, hGraph, unavailable)
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
@@ -5027,10 +4809,14 @@ pub unsafe fn cuGraphExecUpdate(
     hErrorNode_out: *mut CUgraphNode,
     updateResult_out: *mut CUgraphExecUpdateResult,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecUpdate
-            .call_4(hGraphExec, hGraph, hErrorNode_out, updateResult_out, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphExecUpdate,
+        hGraphExec,
+        hGraph,
+        hErrorNode_out,
+        updateResult_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
@@ -5041,36 +4827,7 @@ pub unsafe fn cuGraphKernelNodeCopyAttributes(
     dst: CUgraphNode,
     src: CUgraphNode,
 ) -> CUresult {
-    unsafe { symbols::cuGraphKernelNodeCopyAttributes.call_2(dst, src, unavailable) }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
+    support::call_2(symbols::cuGraphKernelNodeCopyAttributes, dst, src, unavailable)
 }
 
 /// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
@@ -5082,7 +4839,7 @@ pub unsafe fn cuGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuGraphDebugDotPrint.call_3(hGraph, path, flags, unavailable) }
+    support::call_3(symbols::cuGraphDebugDotPrint, hGraph, path, flags, unavailable)
 }
 
 /// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -5096,10 +4853,15 @@ pub unsafe fn cuUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuUserObjectCreate
-            .call_5(object_out, ptr, destroy, initialRefcount, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cuUserObjectCreate,
+        object_out,
+        ptr,
+        destroy,
+        initialRefcount,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
@@ -5107,7 +4869,7 @@ pub unsafe fn cuUserObjectCreate(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> CUresult {
-    unsafe { symbols::cuUserObjectRetain.call_2(object, count, unavailable) }
+    support::call_2(symbols::cuUserObjectRetain, object, count, unavailable)
 }
 
 /// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
@@ -5115,7 +4877,7 @@ pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> CUresul
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> CUresult {
-    unsafe { symbols::cuUserObjectRelease.call_2(object, count, unavailable) }
+    support::call_2(symbols::cuUserObjectRelease, object, count, unavailable)
 }
 
 /// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
@@ -5128,9 +4890,14 @@ pub unsafe fn cuGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphRetainUserObject.call_4(graph, object, count, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphRetainUserObject,
+        graph,
+        object,
+        count,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
@@ -5142,9 +4909,7 @@ pub unsafe fn cuGraphReleaseUserObject(
     object: CUuserObject,
     count: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphReleaseUserObject.call_3(graph, object, count, unavailable)
-    }
+    support::call_3(symbols::cuGraphReleaseUserObject, graph, object, count, unavailable)
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
@@ -5157,10 +4922,14 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynamicSMemSize: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor
-            .call_4(numBlocks, func, blockSize, dynamicSMemSize, unavailable)
-    }
+    support::call_4(
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor,
+        numBlocks,
+        func,
+        blockSize,
+        dynamicSMemSize,
+        unavailable,
+    )
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -5174,10 +4943,15 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynamicSMemSize: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
-            .call_5(numBlocks, func, blockSize, dynamicSMemSize, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+        numBlocks,
+        func,
+        blockSize,
+        dynamicSMemSize,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`
@@ -5192,18 +4966,16 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
     dynamicSMemSize: usize,
     blockSizeLimit: c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialBlockSize
-            .call_6(
-                minGridSize,
-                blockSize,
-                func,
-                blockSizeToDynamicSMemSize,
-                dynamicSMemSize,
-                blockSizeLimit,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuOccupancyMaxPotentialBlockSize,
+        minGridSize,
+        blockSize,
+        func,
+        blockSizeToDynamicSMemSize,
+        dynamicSMemSize,
+        blockSizeLimit,
+        unavailable,
+    )
 }
 
 /// `CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)`
@@ -5219,19 +4991,17 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     blockSizeLimit: c_int,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialBlockSizeWithFlags
-            .call_7(
-                minGridSize,
-                blockSize,
-                func,
-                blockSizeToDynamicSMemSize,
-                dynamicSMemSize,
-                blockSizeLimit,
-                flags,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuOccupancyMaxPotentialBlockSizeWithFlags,
+        minGridSize,
+        blockSize,
+        func,
+        blockSizeToDynamicSMemSize,
+        dynamicSMemSize,
+        blockSizeLimit,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`
@@ -5244,40 +5014,14 @@ pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyAvailableDynamicSMemPerBlock
-            .call_4(dynamicSmemSize, func, numBlocks, blockSize, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
+    support::call_4(
+        symbols::cuOccupancyAvailableDynamicSMemPerBlock,
+        dynamicSmemSize,
+        func,
+        numBlocks,
+        blockSize,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
@@ -5290,7 +5034,7 @@ pub unsafe fn cuTexRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefSetArray.call_3(hTexRef, hArray, Flags, unavailable) }
+    support::call_3(symbols::cuTexRefSetArray, hTexRef, hArray, Flags, unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
@@ -5303,10 +5047,13 @@ pub unsafe fn cuTexRefSetMipmappedArray(
     hMipmappedArray: CUmipmappedArray,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefSetMipmappedArray
-            .call_3(hTexRef, hMipmappedArray, Flags, unavailable)
-    }
+    support::call_3(
+        symbols::cuTexRefSetMipmappedArray,
+        hTexRef,
+        hMipmappedArray,
+        Flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefSetAddress(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`
@@ -5320,9 +5067,14 @@ pub unsafe fn cuTexRefSetAddress(
     dptr: CUdeviceptr,
     bytes: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefSetAddress.call_4(ByteOffset, hTexRef, dptr, bytes, unavailable)
-    }
+    support::call_4(
+        symbols::cuTexRefSetAddress,
+        ByteOffset,
+        hTexRef,
+        dptr,
+        bytes,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
@@ -5336,9 +5088,14 @@ pub unsafe fn cuTexRefSetAddress2D(
     dptr: CUdeviceptr,
     Pitch: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefSetAddress2D.call_4(hTexRef, desc, dptr, Pitch, unavailable)
-    }
+    support::call_4(
+        symbols::cuTexRefSetAddress2D,
+        hTexRef,
+        desc,
+        dptr,
+        Pitch,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`
@@ -5351,9 +5108,13 @@ pub unsafe fn cuTexRefSetFormat(
     fmt: CUarray_format,
     NumPackedComponents: c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefSetFormat.call_3(hTexRef, fmt, NumPackedComponents, unavailable)
-    }
+    support::call_3(
+        symbols::cuTexRefSetFormat,
+        hTexRef,
+        fmt,
+        NumPackedComponents,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
@@ -5366,7 +5127,7 @@ pub unsafe fn cuTexRefSetAddressMode(
     dim: c_int,
     am: CUaddress_mode,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefSetAddressMode.call_3(hTexRef, dim, am, unavailable) }
+    support::call_3(symbols::cuTexRefSetAddressMode, hTexRef, dim, am, unavailable)
 }
 
 /// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -5375,7 +5136,7 @@ pub unsafe fn cuTexRefSetAddressMode(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> CUresult {
-    unsafe { symbols::cuTexRefSetFilterMode.call_2(hTexRef, fm, unavailable) }
+    support::call_2(symbols::cuTexRefSetFilterMode, hTexRef, fm, unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -5387,7 +5148,7 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
     hTexRef: CUtexref,
     fm: CUfilter_mode,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefSetMipmapFilterMode.call_2(hTexRef, fm, unavailable) }
+    support::call_2(symbols::cuTexRefSetMipmapFilterMode, hTexRef, fm, unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
@@ -5396,7 +5157,7 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> CUresult {
-    unsafe { symbols::cuTexRefSetMipmapLevelBias.call_2(hTexRef, bias, unavailable) }
+    support::call_2(symbols::cuTexRefSetMipmapLevelBias, hTexRef, bias, unavailable)
 }
 
 /// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
@@ -5409,10 +5170,13 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
     minMipmapLevelClamp: f32,
     maxMipmapLevelClamp: f32,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefSetMipmapLevelClamp
-            .call_3(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp, unavailable)
-    }
+    support::call_3(
+        symbols::cuTexRefSetMipmapLevelClamp,
+        hTexRef,
+        minMipmapLevelClamp,
+        maxMipmapLevelClamp,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
@@ -5421,7 +5185,7 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint) -> CUresult {
-    unsafe { symbols::cuTexRefSetMaxAnisotropy.call_2(hTexRef, maxAniso, unavailable) }
+    support::call_2(symbols::cuTexRefSetMaxAnisotropy, hTexRef, maxAniso, unavailable)
 }
 
 /// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
@@ -5433,7 +5197,7 @@ pub unsafe fn cuTexRefSetBorderColor(
     hTexRef: CUtexref,
     pBorderColor: *mut f32,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefSetBorderColor.call_2(hTexRef, pBorderColor, unavailable) }
+    support::call_2(symbols::cuTexRefSetBorderColor, hTexRef, pBorderColor, unavailable)
 }
 
 /// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
@@ -5442,7 +5206,7 @@ pub unsafe fn cuTexRefSetBorderColor(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> CUresult {
-    unsafe { symbols::cuTexRefSetFlags.call_2(hTexRef, Flags, unavailable) }
+    support::call_2(symbols::cuTexRefSetFlags, hTexRef, Flags, unavailable)
 }
 
 /// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
@@ -5454,7 +5218,7 @@ pub unsafe fn cuTexRefGetAddress(
     pdptr: *mut CUdeviceptr,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetAddress.call_2(pdptr, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetAddress, pdptr, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
@@ -5463,7 +5227,7 @@ pub unsafe fn cuTexRefGetAddress(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> CUresult {
-    unsafe { symbols::cuTexRefGetArray.call_2(phArray, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetArray, phArray, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
@@ -5475,9 +5239,12 @@ pub unsafe fn cuTexRefGetMipmappedArray(
     phMipmappedArray: *mut CUmipmappedArray,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefGetMipmappedArray.call_2(phMipmappedArray, hTexRef, unavailable)
-    }
+    support::call_2(
+        symbols::cuTexRefGetMipmappedArray,
+        phMipmappedArray,
+        hTexRef,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
@@ -5490,7 +5257,7 @@ pub unsafe fn cuTexRefGetAddressMode(
     hTexRef: CUtexref,
     dim: c_int,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetAddressMode.call_3(pam, hTexRef, dim, unavailable) }
+    support::call_3(symbols::cuTexRefGetAddressMode, pam, hTexRef, dim, unavailable)
 }
 
 /// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
@@ -5502,7 +5269,7 @@ pub unsafe fn cuTexRefGetFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetFilterMode.call_2(pfm, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetFilterMode, pfm, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
@@ -5515,9 +5282,13 @@ pub unsafe fn cuTexRefGetFormat(
     pNumChannels: *mut c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefGetFormat.call_3(pFormat, pNumChannels, hTexRef, unavailable)
-    }
+    support::call_3(
+        symbols::cuTexRefGetFormat,
+        pFormat,
+        pNumChannels,
+        hTexRef,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
@@ -5529,7 +5300,7 @@ pub unsafe fn cuTexRefGetMipmapFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetMipmapFilterMode.call_2(pfm, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetMipmapFilterMode, pfm, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
@@ -5541,7 +5312,7 @@ pub unsafe fn cuTexRefGetMipmapLevelBias(
     pbias: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetMipmapLevelBias.call_2(pbias, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetMipmapLevelBias, pbias, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
@@ -5554,10 +5325,13 @@ pub unsafe fn cuTexRefGetMipmapLevelClamp(
     pmaxMipmapLevelClamp: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexRefGetMipmapLevelClamp
-            .call_3(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef, unavailable)
-    }
+    support::call_3(
+        symbols::cuTexRefGetMipmapLevelClamp,
+        pminMipmapLevelClamp,
+        pmaxMipmapLevelClamp,
+        hTexRef,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)`
@@ -5569,7 +5343,7 @@ pub unsafe fn cuTexRefGetMaxAnisotropy(
     pmaxAniso: *mut c_int,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetMaxAnisotropy.call_2(pmaxAniso, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetMaxAnisotropy, pmaxAniso, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
@@ -5581,7 +5355,7 @@ pub unsafe fn cuTexRefGetBorderColor(
     pBorderColor: *mut f32,
     hTexRef: CUtexref,
 ) -> CUresult {
-    unsafe { symbols::cuTexRefGetBorderColor.call_2(pBorderColor, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetBorderColor, pBorderColor, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
@@ -5590,7 +5364,7 @@ pub unsafe fn cuTexRefGetBorderColor(
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> CUresult {
-    unsafe { symbols::cuTexRefGetFlags.call_2(pFlags, hTexRef, unavailable) }
+    support::call_2(symbols::cuTexRefGetFlags, pFlags, hTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
@@ -5599,7 +5373,7 @@ pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> CUresu
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
-    unsafe { symbols::cuTexRefCreate.call_1(pTexRef, unavailable) }
+    support::call_1(symbols::cuTexRefCreate, pTexRef, unavailable)
 }
 
 /// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
@@ -5608,7 +5382,7 @@ pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> CUresult {
-    unsafe { symbols::cuTexRefDestroy.call_1(hTexRef, unavailable) }
+    support::call_1(symbols::cuTexRefDestroy, hTexRef, unavailable)
 }
 
 /// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
@@ -5621,7 +5395,7 @@ pub unsafe fn cuSurfRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuSurfRefSetArray.call_3(hSurfRef, hArray, Flags, unavailable) }
+    support::call_3(symbols::cuSurfRefSetArray, hSurfRef, hArray, Flags, unavailable)
 }
 
 /// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
@@ -5630,23 +5404,7 @@ pub unsafe fn cuSurfRefSetArray(
 #[deprecated]
 #[inline]
 pub unsafe fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref) -> CUresult {
-    unsafe { symbols::cuSurfRefGetArray.call_2(phArray, hSurfRef, unavailable) }
-}
-
-/// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTexObjectCreate(
-    pTexObject: *mut CUtexObject,
-    pResDesc: *const CUDA_RESOURCE_DESC,
-    pTexDesc: *const CUDA_TEXTURE_DESC,
-    pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
-) -> CUresult {
-    unsafe {
-        symbols::cuTexObjectCreate
-            .call_4(pTexObject, pResDesc, pTexDesc, pResViewDesc, unavailable)
-    }
+    support::call_2(symbols::cuSurfRefGetArray, phArray, hSurfRef, unavailable)
 }
 
 /// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
@@ -5654,20 +5412,7 @@ pub unsafe fn cuTexObjectCreate(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> CUresult {
-    unsafe { symbols::cuTexObjectDestroy.call_1(texObject, unavailable) }
-}
-
-/// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTexObjectGetResourceDesc(
-    pResDesc: *mut CUDA_RESOURCE_DESC,
-    texObject: CUtexObject,
-) -> CUresult {
-    unsafe {
-        symbols::cuTexObjectGetResourceDesc.call_2(pResDesc, texObject, unavailable)
-    }
+    support::call_1(symbols::cuTexObjectDestroy, texObject, unavailable)
 }
 
 /// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
@@ -5678,9 +5423,7 @@ pub unsafe fn cuTexObjectGetTextureDesc(
     pTexDesc: *mut CUDA_TEXTURE_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexObjectGetTextureDesc.call_2(pTexDesc, texObject, unavailable)
-    }
+    support::call_2(symbols::cuTexObjectGetTextureDesc, pTexDesc, texObject, unavailable)
 }
 
 /// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
@@ -5691,21 +5434,12 @@ pub unsafe fn cuTexObjectGetResourceViewDesc(
     pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC,
     texObject: CUtexObject,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTexObjectGetResourceViewDesc
-            .call_2(pResViewDesc, texObject, unavailable)
-    }
-}
-
-/// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuSurfObjectCreate(
-    pSurfObject: *mut CUsurfObject,
-    pResDesc: *const CUDA_RESOURCE_DESC,
-) -> CUresult {
-    unsafe { symbols::cuSurfObjectCreate.call_2(pSurfObject, pResDesc, unavailable) }
+    support::call_2(
+        symbols::cuTexObjectGetResourceViewDesc,
+        pResViewDesc,
+        texObject,
+        unavailable,
+    )
 }
 
 /// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
@@ -5713,20 +5447,7 @@ pub unsafe fn cuSurfObjectCreate(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> CUresult {
-    unsafe { symbols::cuSurfObjectDestroy.call_1(surfObject, unavailable) }
-}
-
-/// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuSurfObjectGetResourceDesc(
-    pResDesc: *mut CUDA_RESOURCE_DESC,
-    surfObject: CUsurfObject,
-) -> CUresult {
-    unsafe {
-        symbols::cuSurfObjectGetResourceDesc.call_2(pResDesc, surfObject, unavailable)
-    }
+    support::call_1(symbols::cuSurfObjectDestroy, surfObject, unavailable)
 }
 
 /// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
@@ -5738,9 +5459,13 @@ pub unsafe fn cuDeviceCanAccessPeer(
     dev: CUdevice,
     peerDev: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceCanAccessPeer.call_3(canAccessPeer, dev, peerDev, unavailable)
-    }
+    support::call_3(
+        symbols::cuDeviceCanAccessPeer,
+        canAccessPeer,
+        dev,
+        peerDev,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
@@ -5748,7 +5473,7 @@ pub unsafe fn cuDeviceCanAccessPeer(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> CUresult {
-    unsafe { symbols::cuCtxEnablePeerAccess.call_2(peerContext, Flags, unavailable) }
+    support::call_2(symbols::cuCtxEnablePeerAccess, peerContext, Flags, unavailable)
 }
 
 /// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
@@ -5756,7 +5481,7 @@ pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> CU
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxDisablePeerAccess.call_1(peerContext, unavailable) }
+    support::call_1(symbols::cuCtxDisablePeerAccess, peerContext, unavailable)
 }
 
 /// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
@@ -5769,10 +5494,14 @@ pub unsafe fn cuDeviceGetP2PAttribute(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetP2PAttribute
-            .call_4(value, attrib, srcDevice, dstDevice, unavailable)
-    }
+    support::call_4(
+        symbols::cuDeviceGetP2PAttribute,
+        value,
+        attrib,
+        srcDevice,
+        dstDevice,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
@@ -5780,7 +5509,7 @@ pub unsafe fn cuDeviceGetP2PAttribute(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> CUresult {
-    unsafe { symbols::cuGraphicsUnregisterResource.call_1(resource, unavailable) }
+    support::call_1(symbols::cuGraphicsUnregisterResource, resource, unavailable)
 }
 
 /// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -5793,10 +5522,14 @@ pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsSubResourceGetMappedArray
-            .call_4(pArray, resource, arrayIndex, mipLevel, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphicsSubResourceGetMappedArray,
+        pArray,
+        resource,
+        arrayIndex,
+        mipLevel,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
@@ -5807,10 +5540,12 @@ pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
     pMipmappedArray: *mut CUmipmappedArray,
     resource: CUgraphicsResource,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsResourceGetMappedMipmappedArray
-            .call_2(pMipmappedArray, resource, unavailable)
-    }
+    support::call_2(
+        symbols::cuGraphicsResourceGetMappedMipmappedArray,
+        pMipmappedArray,
+        resource,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)`
@@ -5822,10 +5557,13 @@ pub unsafe fn cuGraphicsResourceGetMappedPointer(
     pSize: *mut usize,
     resource: CUgraphicsResource,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsResourceGetMappedPointer
-            .call_3(pDevPtr, pSize, resource, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphicsResourceGetMappedPointer,
+        pDevPtr,
+        pSize,
+        resource,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
@@ -5836,9 +5574,7 @@ pub unsafe fn cuGraphicsResourceSetMapFlags(
     resource: CUgraphicsResource,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsResourceSetMapFlags.call_2(resource, flags, unavailable)
-    }
+    support::call_2(symbols::cuGraphicsResourceSetMapFlags, resource, flags, unavailable)
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5850,9 +5586,13 @@ pub unsafe fn cuGraphicsMapResources(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsMapResources.call_3(count, resources, hStream, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphicsMapResources,
+        count,
+        resources,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5864,10 +5604,13 @@ pub unsafe fn cuGraphicsMapResources_ptsz(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsMapResources_ptsz
-            .call_3(count, resources, hStream, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphicsMapResources_ptsz,
+        count,
+        resources,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5879,9 +5622,13 @@ pub unsafe fn cuGraphicsUnmapResources(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsUnmapResources.call_3(count, resources, hStream, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphicsUnmapResources,
+        count,
+        resources,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5893,10 +5640,13 @@ pub unsafe fn cuGraphicsUnmapResources_ptsz(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphicsUnmapResources_ptsz
-            .call_3(count, resources, hStream, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphicsUnmapResources_ptsz,
+        count,
+        resources,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
@@ -5909,9 +5659,14 @@ pub unsafe fn cuGetProcAddress(
     cudaVersion: c_int,
     flags: cuuint64_t,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGetProcAddress.call_4(symbol, pfn, cudaVersion, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuGetProcAddress,
+        symbol,
+        pfn,
+        cudaVersion,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
@@ -5922,9 +5677,12 @@ pub unsafe fn cuGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const CUuuid,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGetExportTable.call_2(ppExportTable, pExportTableId, unavailable)
-    }
+    support::call_2(
+        symbols::cuGetExportTable,
+        ppExportTable,
+        pExportTableId,
+        unavailable,
+    )
 }
 
 /// `CUresult cuProfilerInitialize(const char *configFile, const char *outputFile, CUoutput_mode outputMode)`
@@ -5937,10 +5695,13 @@ pub unsafe fn cuProfilerInitialize(
     outputFile: *const c_char,
     outputMode: CUoutput_mode,
 ) -> CUresult {
-    unsafe {
-        symbols::cuProfilerInitialize
-            .call_3(configFile, outputFile, outputMode, unavailable)
-    }
+    support::call_3(
+        symbols::cuProfilerInitialize,
+        configFile,
+        outputFile,
+        outputMode,
+        unavailable,
+    )
 }
 
 /// `CUresult cuProfilerStart(void)`
@@ -5948,7 +5709,7 @@ pub unsafe fn cuProfilerInitialize(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuProfilerStart() -> CUresult {
-    unsafe { symbols::cuProfilerStart.call_0(unavailable) }
+    support::call_0(symbols::cuProfilerStart, unavailable)
 }
 
 /// `CUresult cuProfilerStop(void)`
@@ -5956,2069 +5717,5 @@ pub unsafe fn cuProfilerStart() -> CUresult {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuProfilerStop() -> CUresult {
-    unsafe { symbols::cuProfilerStop.call_0(unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "11.8",
-            since,
-        )
-    }
-    pub static cuGetErrorString: Symbol = symbol(
-        "cuGetErrorString",
-        "cuGetErrorString",
-        "11.8",
-    );
-    pub static cuGetErrorName: Symbol = symbol(
-        "cuGetErrorName",
-        "cuGetErrorName",
-        "11.8",
-    );
-    pub static cuInit: Symbol = symbol("cuInit", "cuInit", "11.8");
-    pub static cuDriverGetVersion: Symbol = symbol(
-        "cuDriverGetVersion",
-        "cuDriverGetVersion",
-        "11.8",
-    );
-    pub static cuDeviceGet: Symbol = symbol("cuDeviceGet", "cuDeviceGet", "11.8");
-    pub static cuDeviceGetCount: Symbol = symbol(
-        "cuDeviceGetCount",
-        "cuDeviceGetCount",
-        "11.8",
-    );
-    pub static cuDeviceGetName: Symbol = symbol(
-        "cuDeviceGetName",
-        "cuDeviceGetName",
-        "11.8",
-    );
-    pub static cuDeviceGetUuid: Symbol = symbol(
-        "cuDeviceGetUuid",
-        "cuDeviceGetUuid",
-        "11.8",
-    );
-    pub static cuDeviceGetUuid_v2: Symbol = symbol(
-        "cuDeviceGetUuid_v2",
-        "cuDeviceGetUuid_v2",
-        "11.8",
-    );
-    pub static cuDeviceGetLuid: Symbol = symbol(
-        "cuDeviceGetLuid",
-        "cuDeviceGetLuid",
-        "11.8",
-    );
-    pub static cuDeviceTotalMem: Symbol = symbol(
-        "cuDeviceTotalMem",
-        "cuDeviceTotalMem_v2",
-        "11.8",
-    );
-    pub static cuDeviceGetTexture1DLinearMaxWidth: Symbol = symbol(
-        "cuDeviceGetTexture1DLinearMaxWidth",
-        "cuDeviceGetTexture1DLinearMaxWidth",
-        "11.8",
-    );
-    pub static cuDeviceGetAttribute: Symbol = symbol(
-        "cuDeviceGetAttribute",
-        "cuDeviceGetAttribute",
-        "11.8",
-    );
-    pub static cuDeviceGetNvSciSyncAttributes: Symbol = symbol(
-        "cuDeviceGetNvSciSyncAttributes",
-        "cuDeviceGetNvSciSyncAttributes",
-        "11.8",
-    );
-    pub static cuDeviceSetMemPool: Symbol = symbol(
-        "cuDeviceSetMemPool",
-        "cuDeviceSetMemPool",
-        "11.8",
-    );
-    pub static cuDeviceGetMemPool: Symbol = symbol(
-        "cuDeviceGetMemPool",
-        "cuDeviceGetMemPool",
-        "11.8",
-    );
-    pub static cuDeviceGetDefaultMemPool: Symbol = symbol(
-        "cuDeviceGetDefaultMemPool",
-        "cuDeviceGetDefaultMemPool",
-        "11.8",
-    );
-    pub static cuFlushGPUDirectRDMAWrites: Symbol = symbol(
-        "cuFlushGPUDirectRDMAWrites",
-        "cuFlushGPUDirectRDMAWrites",
-        "11.8",
-    );
-    pub static cuDeviceGetProperties: Symbol = symbol(
-        "cuDeviceGetProperties",
-        "cuDeviceGetProperties",
-        "11.8",
-    );
-    pub static cuDeviceComputeCapability: Symbol = symbol(
-        "cuDeviceComputeCapability",
-        "cuDeviceComputeCapability",
-        "11.8",
-    );
-    pub static cuDevicePrimaryCtxRetain: Symbol = symbol(
-        "cuDevicePrimaryCtxRetain",
-        "cuDevicePrimaryCtxRetain",
-        "11.8",
-    );
-    pub static cuDevicePrimaryCtxRelease: Symbol = symbol(
-        "cuDevicePrimaryCtxRelease",
-        "cuDevicePrimaryCtxRelease_v2",
-        "11.8",
-    );
-    pub static cuDevicePrimaryCtxSetFlags: Symbol = symbol(
-        "cuDevicePrimaryCtxSetFlags",
-        "cuDevicePrimaryCtxSetFlags_v2",
-        "11.8",
-    );
-    pub static cuDevicePrimaryCtxGetState: Symbol = symbol(
-        "cuDevicePrimaryCtxGetState",
-        "cuDevicePrimaryCtxGetState",
-        "11.8",
-    );
-    pub static cuDevicePrimaryCtxReset: Symbol = symbol(
-        "cuDevicePrimaryCtxReset",
-        "cuDevicePrimaryCtxReset_v2",
-        "11.8",
-    );
-    pub static cuDeviceGetExecAffinitySupport: Symbol = symbol(
-        "cuDeviceGetExecAffinitySupport",
-        "cuDeviceGetExecAffinitySupport",
-        "11.8",
-    );
-    pub static cuCtxCreate: Symbol = symbol("cuCtxCreate", "cuCtxCreate_v2", "11.8");
-    pub static cuCtxCreate_v3: Symbol = symbol(
-        "cuCtxCreate_v3",
-        "cuCtxCreate_v3",
-        "11.8",
-    );
-    pub static cuCtxDestroy: Symbol = symbol("cuCtxDestroy", "cuCtxDestroy_v2", "11.8");
-    pub static cuCtxPushCurrent: Symbol = symbol(
-        "cuCtxPushCurrent",
-        "cuCtxPushCurrent_v2",
-        "11.8",
-    );
-    pub static cuCtxPopCurrent: Symbol = symbol(
-        "cuCtxPopCurrent",
-        "cuCtxPopCurrent_v2",
-        "11.8",
-    );
-    pub static cuCtxSetCurrent: Symbol = symbol(
-        "cuCtxSetCurrent",
-        "cuCtxSetCurrent",
-        "11.8",
-    );
-    pub static cuCtxGetCurrent: Symbol = symbol(
-        "cuCtxGetCurrent",
-        "cuCtxGetCurrent",
-        "11.8",
-    );
-    pub static cuCtxGetDevice: Symbol = symbol(
-        "cuCtxGetDevice",
-        "cuCtxGetDevice",
-        "11.8",
-    );
-    pub static cuCtxGetFlags: Symbol = symbol("cuCtxGetFlags", "cuCtxGetFlags", "11.8");
-    pub static cuCtxSynchronize: Symbol = symbol(
-        "cuCtxSynchronize",
-        "cuCtxSynchronize",
-        "11.8",
-    );
-    pub static cuCtxSetLimit: Symbol = symbol("cuCtxSetLimit", "cuCtxSetLimit", "11.8");
-    pub static cuCtxGetLimit: Symbol = symbol("cuCtxGetLimit", "cuCtxGetLimit", "11.8");
-    pub static cuCtxGetCacheConfig: Symbol = symbol(
-        "cuCtxGetCacheConfig",
-        "cuCtxGetCacheConfig",
-        "11.8",
-    );
-    pub static cuCtxSetCacheConfig: Symbol = symbol(
-        "cuCtxSetCacheConfig",
-        "cuCtxSetCacheConfig",
-        "11.8",
-    );
-    pub static cuCtxGetSharedMemConfig: Symbol = symbol(
-        "cuCtxGetSharedMemConfig",
-        "cuCtxGetSharedMemConfig",
-        "11.8",
-    );
-    pub static cuCtxSetSharedMemConfig: Symbol = symbol(
-        "cuCtxSetSharedMemConfig",
-        "cuCtxSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cuCtxGetApiVersion: Symbol = symbol(
-        "cuCtxGetApiVersion",
-        "cuCtxGetApiVersion",
-        "11.8",
-    );
-    pub static cuCtxGetStreamPriorityRange: Symbol = symbol(
-        "cuCtxGetStreamPriorityRange",
-        "cuCtxGetStreamPriorityRange",
-        "11.8",
-    );
-    pub static cuCtxResetPersistingL2Cache: Symbol = symbol(
-        "cuCtxResetPersistingL2Cache",
-        "cuCtxResetPersistingL2Cache",
-        "11.8",
-    );
-    pub static cuCtxGetExecAffinity: Symbol = symbol(
-        "cuCtxGetExecAffinity",
-        "cuCtxGetExecAffinity",
-        "11.8",
-    );
-    pub static cuCtxAttach: Symbol = symbol("cuCtxAttach", "cuCtxAttach", "11.8");
-    pub static cuCtxDetach: Symbol = symbol("cuCtxDetach", "cuCtxDetach", "11.8");
-    pub static cuModuleLoad: Symbol = symbol("cuModuleLoad", "cuModuleLoad", "11.8");
-    pub static cuModuleLoadData: Symbol = symbol(
-        "cuModuleLoadData",
-        "cuModuleLoadData",
-        "11.8",
-    );
-    pub static cuModuleLoadDataEx: Symbol = symbol(
-        "cuModuleLoadDataEx",
-        "cuModuleLoadDataEx",
-        "11.8",
-    );
-    pub static cuModuleLoadFatBinary: Symbol = symbol(
-        "cuModuleLoadFatBinary",
-        "cuModuleLoadFatBinary",
-        "11.8",
-    );
-    pub static cuModuleUnload: Symbol = symbol(
-        "cuModuleUnload",
-        "cuModuleUnload",
-        "11.8",
-    );
-    pub static cuModuleGetLoadingMode: Symbol = symbol(
-        "cuModuleGetLoadingMode",
-        "cuModuleGetLoadingMode",
-        "11.8",
-    );
-    pub static cuModuleGetFunction: Symbol = symbol(
-        "cuModuleGetFunction",
-        "cuModuleGetFunction",
-        "11.8",
-    );
-    pub static cuModuleGetGlobal: Symbol = symbol(
-        "cuModuleGetGlobal",
-        "cuModuleGetGlobal_v2",
-        "11.8",
-    );
-    pub static cuModuleGetTexRef: Symbol = symbol(
-        "cuModuleGetTexRef",
-        "cuModuleGetTexRef",
-        "11.8",
-    );
-    pub static cuModuleGetSurfRef: Symbol = symbol(
-        "cuModuleGetSurfRef",
-        "cuModuleGetSurfRef",
-        "11.8",
-    );
-    pub static cuLinkCreate: Symbol = symbol("cuLinkCreate", "cuLinkCreate_v2", "11.8");
-    pub static cuLinkAddData: Symbol = symbol(
-        "cuLinkAddData",
-        "cuLinkAddData_v2",
-        "11.8",
-    );
-    pub static cuLinkAddFile: Symbol = symbol(
-        "cuLinkAddFile",
-        "cuLinkAddFile_v2",
-        "11.8",
-    );
-    pub static cuLinkComplete: Symbol = symbol(
-        "cuLinkComplete",
-        "cuLinkComplete",
-        "11.8",
-    );
-    pub static cuLinkDestroy: Symbol = symbol("cuLinkDestroy", "cuLinkDestroy", "11.8");
-    pub static cuMemGetInfo: Symbol = symbol("cuMemGetInfo", "cuMemGetInfo_v2", "11.8");
-    pub static cuMemAlloc: Symbol = symbol("cuMemAlloc", "cuMemAlloc_v2", "11.8");
-    pub static cuMemAllocPitch: Symbol = symbol(
-        "cuMemAllocPitch",
-        "cuMemAllocPitch_v2",
-        "11.8",
-    );
-    pub static cuMemFree: Symbol = symbol("cuMemFree", "cuMemFree_v2", "11.8");
-    pub static cuMemGetAddressRange: Symbol = symbol(
-        "cuMemGetAddressRange",
-        "cuMemGetAddressRange_v2",
-        "11.8",
-    );
-    pub static cuMemAllocHost: Symbol = symbol(
-        "cuMemAllocHost",
-        "cuMemAllocHost_v2",
-        "11.8",
-    );
-    pub static cuMemFreeHost: Symbol = symbol("cuMemFreeHost", "cuMemFreeHost", "11.8");
-    pub static cuMemHostAlloc: Symbol = symbol(
-        "cuMemHostAlloc",
-        "cuMemHostAlloc",
-        "11.8",
-    );
-    pub static cuMemHostGetDevicePointer: Symbol = symbol(
-        "cuMemHostGetDevicePointer",
-        "cuMemHostGetDevicePointer_v2",
-        "11.8",
-    );
-    pub static cuMemHostGetFlags: Symbol = symbol(
-        "cuMemHostGetFlags",
-        "cuMemHostGetFlags",
-        "11.8",
-    );
-    pub static cuMemAllocManaged: Symbol = symbol(
-        "cuMemAllocManaged",
-        "cuMemAllocManaged",
-        "11.8",
-    );
-    pub static cuDeviceGetByPCIBusId: Symbol = symbol(
-        "cuDeviceGetByPCIBusId",
-        "cuDeviceGetByPCIBusId",
-        "11.8",
-    );
-    pub static cuDeviceGetPCIBusId: Symbol = symbol(
-        "cuDeviceGetPCIBusId",
-        "cuDeviceGetPCIBusId",
-        "11.8",
-    );
-    pub static cuIpcGetEventHandle: Symbol = symbol(
-        "cuIpcGetEventHandle",
-        "cuIpcGetEventHandle",
-        "11.8",
-    );
-    pub static cuIpcOpenEventHandle: Symbol = symbol(
-        "cuIpcOpenEventHandle",
-        "cuIpcOpenEventHandle",
-        "11.8",
-    );
-    pub static cuIpcGetMemHandle: Symbol = symbol(
-        "cuIpcGetMemHandle",
-        "cuIpcGetMemHandle",
-        "11.8",
-    );
-    pub static cuIpcOpenMemHandle: Symbol = symbol(
-        "cuIpcOpenMemHandle",
-        "cuIpcOpenMemHandle_v2",
-        "11.8",
-    );
-    pub static cuIpcCloseMemHandle: Symbol = symbol(
-        "cuIpcCloseMemHandle",
-        "cuIpcCloseMemHandle",
-        "11.8",
-    );
-    pub static cuMemHostRegister: Symbol = symbol(
-        "cuMemHostRegister",
-        "cuMemHostRegister_v2",
-        "11.8",
-    );
-    pub static cuMemHostUnregister: Symbol = symbol(
-        "cuMemHostUnregister",
-        "cuMemHostUnregister",
-        "11.8",
-    );
-    pub static cuMemcpy: Symbol = symbol("cuMemcpy", "cuMemcpy", "11.8");
-    pub static cuMemcpy_ptds: Symbol = symbol("cuMemcpy", "cuMemcpy_ptds", "11.8");
-    pub static cuMemcpyPeer: Symbol = symbol("cuMemcpyPeer", "cuMemcpyPeer", "11.8");
-    pub static cuMemcpyPeer_ptds: Symbol = symbol(
-        "cuMemcpyPeer",
-        "cuMemcpyPeer_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyHtoD: Symbol = symbol("cuMemcpyHtoD", "cuMemcpyHtoD_v2", "11.8");
-    pub static cuMemcpyHtoD_v2_ptds: Symbol = symbol(
-        "cuMemcpyHtoD",
-        "cuMemcpyHtoD_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyDtoH: Symbol = symbol("cuMemcpyDtoH", "cuMemcpyDtoH_v2", "11.8");
-    pub static cuMemcpyDtoH_v2_ptds: Symbol = symbol(
-        "cuMemcpyDtoH",
-        "cuMemcpyDtoH_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyDtoD: Symbol = symbol("cuMemcpyDtoD", "cuMemcpyDtoD_v2", "11.8");
-    pub static cuMemcpyDtoD_v2_ptds: Symbol = symbol(
-        "cuMemcpyDtoD",
-        "cuMemcpyDtoD_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyDtoA: Symbol = symbol("cuMemcpyDtoA", "cuMemcpyDtoA_v2", "11.8");
-    pub static cuMemcpyDtoA_v2_ptds: Symbol = symbol(
-        "cuMemcpyDtoA",
-        "cuMemcpyDtoA_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyAtoD: Symbol = symbol("cuMemcpyAtoD", "cuMemcpyAtoD_v2", "11.8");
-    pub static cuMemcpyAtoD_v2_ptds: Symbol = symbol(
-        "cuMemcpyAtoD",
-        "cuMemcpyAtoD_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyHtoA: Symbol = symbol("cuMemcpyHtoA", "cuMemcpyHtoA_v2", "11.8");
-    pub static cuMemcpyHtoA_v2_ptds: Symbol = symbol(
-        "cuMemcpyHtoA",
-        "cuMemcpyHtoA_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyAtoH: Symbol = symbol("cuMemcpyAtoH", "cuMemcpyAtoH_v2", "11.8");
-    pub static cuMemcpyAtoH_v2_ptds: Symbol = symbol(
-        "cuMemcpyAtoH",
-        "cuMemcpyAtoH_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyAtoA: Symbol = symbol("cuMemcpyAtoA", "cuMemcpyAtoA_v2", "11.8");
-    pub static cuMemcpyAtoA_v2_ptds: Symbol = symbol(
-        "cuMemcpyAtoA",
-        "cuMemcpyAtoA_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpy2D: Symbol = symbol("cuMemcpy2D", "cuMemcpy2D_v2", "11.8");
-    pub static cuMemcpy2D_v2_ptds: Symbol = symbol(
-        "cuMemcpy2D",
-        "cuMemcpy2D_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpy2DUnaligned: Symbol = symbol(
-        "cuMemcpy2DUnaligned",
-        "cuMemcpy2DUnaligned_v2",
-        "11.8",
-    );
-    pub static cuMemcpy2DUnaligned_v2_ptds: Symbol = symbol(
-        "cuMemcpy2DUnaligned",
-        "cuMemcpy2DUnaligned_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpy3D: Symbol = symbol("cuMemcpy3D", "cuMemcpy3D_v2", "11.8");
-    pub static cuMemcpy3D_v2_ptds: Symbol = symbol(
-        "cuMemcpy3D",
-        "cuMemcpy3D_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemcpy3DPeer: Symbol = symbol(
-        "cuMemcpy3DPeer",
-        "cuMemcpy3DPeer",
-        "11.8",
-    );
-    pub static cuMemcpy3DPeer_ptds: Symbol = symbol(
-        "cuMemcpy3DPeer",
-        "cuMemcpy3DPeer_ptds",
-        "11.8",
-    );
-    pub static cuMemcpyAsync: Symbol = symbol("cuMemcpyAsync", "cuMemcpyAsync", "11.8");
-    pub static cuMemcpyAsync_ptsz: Symbol = symbol(
-        "cuMemcpyAsync",
-        "cuMemcpyAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpyPeerAsync: Symbol = symbol(
-        "cuMemcpyPeerAsync",
-        "cuMemcpyPeerAsync",
-        "11.8",
-    );
-    pub static cuMemcpyPeerAsync_ptsz: Symbol = symbol(
-        "cuMemcpyPeerAsync",
-        "cuMemcpyPeerAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpyHtoDAsync: Symbol = symbol(
-        "cuMemcpyHtoDAsync",
-        "cuMemcpyHtoDAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpyHtoDAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyHtoDAsync",
-        "cuMemcpyHtoDAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpyDtoHAsync: Symbol = symbol(
-        "cuMemcpyDtoHAsync",
-        "cuMemcpyDtoHAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpyDtoHAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyDtoHAsync",
-        "cuMemcpyDtoHAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpyDtoDAsync: Symbol = symbol(
-        "cuMemcpyDtoDAsync",
-        "cuMemcpyDtoDAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpyDtoDAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyDtoDAsync",
-        "cuMemcpyDtoDAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpyHtoAAsync: Symbol = symbol(
-        "cuMemcpyHtoAAsync",
-        "cuMemcpyHtoAAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpyHtoAAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyHtoAAsync",
-        "cuMemcpyHtoAAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpyAtoHAsync: Symbol = symbol(
-        "cuMemcpyAtoHAsync",
-        "cuMemcpyAtoHAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpyAtoHAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyAtoHAsync",
-        "cuMemcpyAtoHAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpy2DAsync: Symbol = symbol(
-        "cuMemcpy2DAsync",
-        "cuMemcpy2DAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpy2DAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpy2DAsync",
-        "cuMemcpy2DAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpy3DAsync: Symbol = symbol(
-        "cuMemcpy3DAsync",
-        "cuMemcpy3DAsync_v2",
-        "11.8",
-    );
-    pub static cuMemcpy3DAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpy3DAsync",
-        "cuMemcpy3DAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cuMemcpy3DPeerAsync: Symbol = symbol(
-        "cuMemcpy3DPeerAsync",
-        "cuMemcpy3DPeerAsync",
-        "11.8",
-    );
-    pub static cuMemcpy3DPeerAsync_ptsz: Symbol = symbol(
-        "cuMemcpy3DPeerAsync",
-        "cuMemcpy3DPeerAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemsetD8: Symbol = symbol("cuMemsetD8", "cuMemsetD8_v2", "11.8");
-    pub static cuMemsetD8_v2_ptds: Symbol = symbol(
-        "cuMemsetD8",
-        "cuMemsetD8_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemsetD16: Symbol = symbol("cuMemsetD16", "cuMemsetD16_v2", "11.8");
-    pub static cuMemsetD16_v2_ptds: Symbol = symbol(
-        "cuMemsetD16",
-        "cuMemsetD16_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemsetD32: Symbol = symbol("cuMemsetD32", "cuMemsetD32_v2", "11.8");
-    pub static cuMemsetD32_v2_ptds: Symbol = symbol(
-        "cuMemsetD32",
-        "cuMemsetD32_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemsetD2D8: Symbol = symbol("cuMemsetD2D8", "cuMemsetD2D8_v2", "11.8");
-    pub static cuMemsetD2D8_v2_ptds: Symbol = symbol(
-        "cuMemsetD2D8",
-        "cuMemsetD2D8_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemsetD2D16: Symbol = symbol(
-        "cuMemsetD2D16",
-        "cuMemsetD2D16_v2",
-        "11.8",
-    );
-    pub static cuMemsetD2D16_v2_ptds: Symbol = symbol(
-        "cuMemsetD2D16",
-        "cuMemsetD2D16_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemsetD2D32: Symbol = symbol(
-        "cuMemsetD2D32",
-        "cuMemsetD2D32_v2",
-        "11.8",
-    );
-    pub static cuMemsetD2D32_v2_ptds: Symbol = symbol(
-        "cuMemsetD2D32",
-        "cuMemsetD2D32_v2_ptds",
-        "11.8",
-    );
-    pub static cuMemsetD8Async: Symbol = symbol(
-        "cuMemsetD8Async",
-        "cuMemsetD8Async",
-        "11.8",
-    );
-    pub static cuMemsetD8Async_ptsz: Symbol = symbol(
-        "cuMemsetD8Async",
-        "cuMemsetD8Async_ptsz",
-        "11.8",
-    );
-    pub static cuMemsetD16Async: Symbol = symbol(
-        "cuMemsetD16Async",
-        "cuMemsetD16Async",
-        "11.8",
-    );
-    pub static cuMemsetD16Async_ptsz: Symbol = symbol(
-        "cuMemsetD16Async",
-        "cuMemsetD16Async_ptsz",
-        "11.8",
-    );
-    pub static cuMemsetD32Async: Symbol = symbol(
-        "cuMemsetD32Async",
-        "cuMemsetD32Async",
-        "11.8",
-    );
-    pub static cuMemsetD32Async_ptsz: Symbol = symbol(
-        "cuMemsetD32Async",
-        "cuMemsetD32Async_ptsz",
-        "11.8",
-    );
-    pub static cuMemsetD2D8Async: Symbol = symbol(
-        "cuMemsetD2D8Async",
-        "cuMemsetD2D8Async",
-        "11.8",
-    );
-    pub static cuMemsetD2D8Async_ptsz: Symbol = symbol(
-        "cuMemsetD2D8Async",
-        "cuMemsetD2D8Async_ptsz",
-        "11.8",
-    );
-    pub static cuMemsetD2D16Async: Symbol = symbol(
-        "cuMemsetD2D16Async",
-        "cuMemsetD2D16Async",
-        "11.8",
-    );
-    pub static cuMemsetD2D16Async_ptsz: Symbol = symbol(
-        "cuMemsetD2D16Async",
-        "cuMemsetD2D16Async_ptsz",
-        "11.8",
-    );
-    pub static cuMemsetD2D32Async: Symbol = symbol(
-        "cuMemsetD2D32Async",
-        "cuMemsetD2D32Async",
-        "11.8",
-    );
-    pub static cuMemsetD2D32Async_ptsz: Symbol = symbol(
-        "cuMemsetD2D32Async",
-        "cuMemsetD2D32Async_ptsz",
-        "11.8",
-    );
-    pub static cuArrayCreate: Symbol = symbol(
-        "cuArrayCreate",
-        "cuArrayCreate_v2",
-        "11.8",
-    );
-    pub static cuArrayGetDescriptor: Symbol = symbol(
-        "cuArrayGetDescriptor",
-        "cuArrayGetDescriptor_v2",
-        "11.8",
-    );
-    pub static cuArrayGetSparseProperties: Symbol = symbol(
-        "cuArrayGetSparseProperties",
-        "cuArrayGetSparseProperties",
-        "11.8",
-    );
-    pub static cuMipmappedArrayGetSparseProperties: Symbol = symbol(
-        "cuMipmappedArrayGetSparseProperties",
-        "cuMipmappedArrayGetSparseProperties",
-        "11.8",
-    );
-    pub static cuArrayGetMemoryRequirements: Symbol = symbol(
-        "cuArrayGetMemoryRequirements",
-        "cuArrayGetMemoryRequirements",
-        "11.8",
-    );
-    pub static cuMipmappedArrayGetMemoryRequirements: Symbol = symbol(
-        "cuMipmappedArrayGetMemoryRequirements",
-        "cuMipmappedArrayGetMemoryRequirements",
-        "11.8",
-    );
-    pub static cuArrayGetPlane: Symbol = symbol(
-        "cuArrayGetPlane",
-        "cuArrayGetPlane",
-        "11.8",
-    );
-    pub static cuArrayDestroy: Symbol = symbol(
-        "cuArrayDestroy",
-        "cuArrayDestroy",
-        "11.8",
-    );
-    pub static cuArray3DCreate: Symbol = symbol(
-        "cuArray3DCreate",
-        "cuArray3DCreate_v2",
-        "11.8",
-    );
-    pub static cuArray3DGetDescriptor: Symbol = symbol(
-        "cuArray3DGetDescriptor",
-        "cuArray3DGetDescriptor_v2",
-        "11.8",
-    );
-    pub static cuMipmappedArrayCreate: Symbol = symbol(
-        "cuMipmappedArrayCreate",
-        "cuMipmappedArrayCreate",
-        "11.8",
-    );
-    pub static cuMipmappedArrayGetLevel: Symbol = symbol(
-        "cuMipmappedArrayGetLevel",
-        "cuMipmappedArrayGetLevel",
-        "11.8",
-    );
-    pub static cuMipmappedArrayDestroy: Symbol = symbol(
-        "cuMipmappedArrayDestroy",
-        "cuMipmappedArrayDestroy",
-        "11.8",
-    );
-    pub static cuMemGetHandleForAddressRange: Symbol = symbol(
-        "cuMemGetHandleForAddressRange",
-        "cuMemGetHandleForAddressRange",
-        "11.8",
-    );
-    pub static cuMemAddressReserve: Symbol = symbol(
-        "cuMemAddressReserve",
-        "cuMemAddressReserve",
-        "11.8",
-    );
-    pub static cuMemAddressFree: Symbol = symbol(
-        "cuMemAddressFree",
-        "cuMemAddressFree",
-        "11.8",
-    );
-    pub static cuMemCreate: Symbol = symbol("cuMemCreate", "cuMemCreate", "11.8");
-    pub static cuMemRelease: Symbol = symbol("cuMemRelease", "cuMemRelease", "11.8");
-    pub static cuMemMap: Symbol = symbol("cuMemMap", "cuMemMap", "11.8");
-    pub static cuMemMapArrayAsync: Symbol = symbol(
-        "cuMemMapArrayAsync",
-        "cuMemMapArrayAsync",
-        "11.8",
-    );
-    pub static cuMemMapArrayAsync_ptsz: Symbol = symbol(
-        "cuMemMapArrayAsync",
-        "cuMemMapArrayAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemUnmap: Symbol = symbol("cuMemUnmap", "cuMemUnmap", "11.8");
-    pub static cuMemSetAccess: Symbol = symbol(
-        "cuMemSetAccess",
-        "cuMemSetAccess",
-        "11.8",
-    );
-    pub static cuMemGetAccess: Symbol = symbol(
-        "cuMemGetAccess",
-        "cuMemGetAccess",
-        "11.8",
-    );
-    pub static cuMemExportToShareableHandle: Symbol = symbol(
-        "cuMemExportToShareableHandle",
-        "cuMemExportToShareableHandle",
-        "11.8",
-    );
-    pub static cuMemImportFromShareableHandle: Symbol = symbol(
-        "cuMemImportFromShareableHandle",
-        "cuMemImportFromShareableHandle",
-        "11.8",
-    );
-    pub static cuMemGetAllocationGranularity: Symbol = symbol(
-        "cuMemGetAllocationGranularity",
-        "cuMemGetAllocationGranularity",
-        "11.8",
-    );
-    pub static cuMemGetAllocationPropertiesFromHandle: Symbol = symbol(
-        "cuMemGetAllocationPropertiesFromHandle",
-        "cuMemGetAllocationPropertiesFromHandle",
-        "11.8",
-    );
-    pub static cuMemRetainAllocationHandle: Symbol = symbol(
-        "cuMemRetainAllocationHandle",
-        "cuMemRetainAllocationHandle",
-        "11.8",
-    );
-    pub static cuMemFreeAsync: Symbol = symbol(
-        "cuMemFreeAsync",
-        "cuMemFreeAsync",
-        "11.8",
-    );
-    pub static cuMemFreeAsync_ptsz: Symbol = symbol(
-        "cuMemFreeAsync",
-        "cuMemFreeAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemAllocAsync: Symbol = symbol(
-        "cuMemAllocAsync",
-        "cuMemAllocAsync",
-        "11.8",
-    );
-    pub static cuMemAllocAsync_ptsz: Symbol = symbol(
-        "cuMemAllocAsync",
-        "cuMemAllocAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemPoolTrimTo: Symbol = symbol(
-        "cuMemPoolTrimTo",
-        "cuMemPoolTrimTo",
-        "11.8",
-    );
-    pub static cuMemPoolSetAttribute: Symbol = symbol(
-        "cuMemPoolSetAttribute",
-        "cuMemPoolSetAttribute",
-        "11.8",
-    );
-    pub static cuMemPoolGetAttribute: Symbol = symbol(
-        "cuMemPoolGetAttribute",
-        "cuMemPoolGetAttribute",
-        "11.8",
-    );
-    pub static cuMemPoolSetAccess: Symbol = symbol(
-        "cuMemPoolSetAccess",
-        "cuMemPoolSetAccess",
-        "11.8",
-    );
-    pub static cuMemPoolGetAccess: Symbol = symbol(
-        "cuMemPoolGetAccess",
-        "cuMemPoolGetAccess",
-        "11.8",
-    );
-    pub static cuMemPoolCreate: Symbol = symbol(
-        "cuMemPoolCreate",
-        "cuMemPoolCreate",
-        "11.8",
-    );
-    pub static cuMemPoolDestroy: Symbol = symbol(
-        "cuMemPoolDestroy",
-        "cuMemPoolDestroy",
-        "11.8",
-    );
-    pub static cuMemAllocFromPoolAsync: Symbol = symbol(
-        "cuMemAllocFromPoolAsync",
-        "cuMemAllocFromPoolAsync",
-        "11.8",
-    );
-    pub static cuMemAllocFromPoolAsync_ptsz: Symbol = symbol(
-        "cuMemAllocFromPoolAsync",
-        "cuMemAllocFromPoolAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemPoolExportToShareableHandle: Symbol = symbol(
-        "cuMemPoolExportToShareableHandle",
-        "cuMemPoolExportToShareableHandle",
-        "11.8",
-    );
-    pub static cuMemPoolImportFromShareableHandle: Symbol = symbol(
-        "cuMemPoolImportFromShareableHandle",
-        "cuMemPoolImportFromShareableHandle",
-        "11.8",
-    );
-    pub static cuMemPoolExportPointer: Symbol = symbol(
-        "cuMemPoolExportPointer",
-        "cuMemPoolExportPointer",
-        "11.8",
-    );
-    pub static cuMemPoolImportPointer: Symbol = symbol(
-        "cuMemPoolImportPointer",
-        "cuMemPoolImportPointer",
-        "11.8",
-    );
-    pub static cuPointerGetAttribute: Symbol = symbol(
-        "cuPointerGetAttribute",
-        "cuPointerGetAttribute",
-        "11.8",
-    );
-    pub static cuMemPrefetchAsync: Symbol = symbol(
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync",
-        "11.8",
-    );
-    pub static cuMemPrefetchAsync_ptsz: Symbol = symbol(
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_ptsz",
-        "11.8",
-    );
-    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise", "11.8");
-    pub static cuMemRangeGetAttribute: Symbol = symbol(
-        "cuMemRangeGetAttribute",
-        "cuMemRangeGetAttribute",
-        "11.8",
-    );
-    pub static cuMemRangeGetAttributes: Symbol = symbol(
-        "cuMemRangeGetAttributes",
-        "cuMemRangeGetAttributes",
-        "11.8",
-    );
-    pub static cuPointerSetAttribute: Symbol = symbol(
-        "cuPointerSetAttribute",
-        "cuPointerSetAttribute",
-        "11.8",
-    );
-    pub static cuPointerGetAttributes: Symbol = symbol(
-        "cuPointerGetAttributes",
-        "cuPointerGetAttributes",
-        "11.8",
-    );
-    pub static cuStreamCreate: Symbol = symbol(
-        "cuStreamCreate",
-        "cuStreamCreate",
-        "11.8",
-    );
-    pub static cuStreamCreateWithPriority: Symbol = symbol(
-        "cuStreamCreateWithPriority",
-        "cuStreamCreateWithPriority",
-        "11.8",
-    );
-    pub static cuStreamGetPriority: Symbol = symbol(
-        "cuStreamGetPriority",
-        "cuStreamGetPriority",
-        "11.8",
-    );
-    pub static cuStreamGetPriority_ptsz: Symbol = symbol(
-        "cuStreamGetPriority",
-        "cuStreamGetPriority_ptsz",
-        "11.8",
-    );
-    pub static cuStreamGetFlags: Symbol = symbol(
-        "cuStreamGetFlags",
-        "cuStreamGetFlags",
-        "11.8",
-    );
-    pub static cuStreamGetFlags_ptsz: Symbol = symbol(
-        "cuStreamGetFlags",
-        "cuStreamGetFlags_ptsz",
-        "11.8",
-    );
-    pub static cuStreamGetCtx: Symbol = symbol(
-        "cuStreamGetCtx",
-        "cuStreamGetCtx",
-        "11.8",
-    );
-    pub static cuStreamGetCtx_ptsz: Symbol = symbol(
-        "cuStreamGetCtx",
-        "cuStreamGetCtx_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWaitEvent: Symbol = symbol(
-        "cuStreamWaitEvent",
-        "cuStreamWaitEvent",
-        "11.8",
-    );
-    pub static cuStreamWaitEvent_ptsz: Symbol = symbol(
-        "cuStreamWaitEvent",
-        "cuStreamWaitEvent_ptsz",
-        "11.8",
-    );
-    pub static cuStreamAddCallback: Symbol = symbol(
-        "cuStreamAddCallback",
-        "cuStreamAddCallback",
-        "11.8",
-    );
-    pub static cuStreamAddCallback_ptsz: Symbol = symbol(
-        "cuStreamAddCallback",
-        "cuStreamAddCallback_ptsz",
-        "11.8",
-    );
-    pub static cuStreamBeginCapture: Symbol = symbol(
-        "cuStreamBeginCapture",
-        "cuStreamBeginCapture_v2",
-        "11.8",
-    );
-    pub static cuStreamBeginCapture_v2_ptsz: Symbol = symbol(
-        "cuStreamBeginCapture",
-        "cuStreamBeginCapture_v2_ptsz",
-        "11.8",
-    );
-    pub static cuThreadExchangeStreamCaptureMode: Symbol = symbol(
-        "cuThreadExchangeStreamCaptureMode",
-        "cuThreadExchangeStreamCaptureMode",
-        "11.8",
-    );
-    pub static cuStreamEndCapture: Symbol = symbol(
-        "cuStreamEndCapture",
-        "cuStreamEndCapture",
-        "11.8",
-    );
-    pub static cuStreamEndCapture_ptsz: Symbol = symbol(
-        "cuStreamEndCapture",
-        "cuStreamEndCapture_ptsz",
-        "11.8",
-    );
-    pub static cuStreamIsCapturing: Symbol = symbol(
-        "cuStreamIsCapturing",
-        "cuStreamIsCapturing",
-        "11.8",
-    );
-    pub static cuStreamIsCapturing_ptsz: Symbol = symbol(
-        "cuStreamIsCapturing",
-        "cuStreamIsCapturing_ptsz",
-        "11.8",
-    );
-    pub static cuStreamGetCaptureInfo: Symbol = symbol(
-        "cuStreamGetCaptureInfo",
-        "cuStreamGetCaptureInfo",
-        "11.8",
-    );
-    pub static cuStreamGetCaptureInfo_ptsz: Symbol = symbol(
-        "cuStreamGetCaptureInfo",
-        "cuStreamGetCaptureInfo_ptsz",
-        "11.8",
-    );
-    pub static cuStreamGetCaptureInfo_v2: Symbol = symbol(
-        "cuStreamGetCaptureInfo_v2",
-        "cuStreamGetCaptureInfo_v2",
-        "11.8",
-    );
-    pub static cuStreamGetCaptureInfo_v2_ptsz: Symbol = symbol(
-        "cuStreamGetCaptureInfo_v2",
-        "cuStreamGetCaptureInfo_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamUpdateCaptureDependencies: Symbol = symbol(
-        "cuStreamUpdateCaptureDependencies",
-        "cuStreamUpdateCaptureDependencies",
-        "11.8",
-    );
-    pub static cuStreamUpdateCaptureDependencies_ptsz: Symbol = symbol(
-        "cuStreamUpdateCaptureDependencies",
-        "cuStreamUpdateCaptureDependencies_ptsz",
-        "11.8",
-    );
-    pub static cuStreamAttachMemAsync: Symbol = symbol(
-        "cuStreamAttachMemAsync",
-        "cuStreamAttachMemAsync",
-        "11.8",
-    );
-    pub static cuStreamAttachMemAsync_ptsz: Symbol = symbol(
-        "cuStreamAttachMemAsync",
-        "cuStreamAttachMemAsync_ptsz",
-        "11.8",
-    );
-    pub static cuStreamQuery: Symbol = symbol("cuStreamQuery", "cuStreamQuery", "11.8");
-    pub static cuStreamQuery_ptsz: Symbol = symbol(
-        "cuStreamQuery",
-        "cuStreamQuery_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSynchronize: Symbol = symbol(
-        "cuStreamSynchronize",
-        "cuStreamSynchronize",
-        "11.8",
-    );
-    pub static cuStreamSynchronize_ptsz: Symbol = symbol(
-        "cuStreamSynchronize",
-        "cuStreamSynchronize_ptsz",
-        "11.8",
-    );
-    pub static cuStreamDestroy: Symbol = symbol(
-        "cuStreamDestroy",
-        "cuStreamDestroy_v2",
-        "11.8",
-    );
-    pub static cuStreamCopyAttributes: Symbol = symbol(
-        "cuStreamCopyAttributes",
-        "cuStreamCopyAttributes",
-        "11.8",
-    );
-    pub static cuStreamCopyAttributes_ptsz: Symbol = symbol(
-        "cuStreamCopyAttributes",
-        "cuStreamCopyAttributes_ptsz",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuEventCreate: Symbol = symbol("cuEventCreate", "cuEventCreate", "11.8");
-    pub static cuEventRecord: Symbol = symbol("cuEventRecord", "cuEventRecord", "11.8");
-    pub static cuEventRecord_ptsz: Symbol = symbol(
-        "cuEventRecord",
-        "cuEventRecord_ptsz",
-        "11.8",
-    );
-    pub static cuEventRecordWithFlags: Symbol = symbol(
-        "cuEventRecordWithFlags",
-        "cuEventRecordWithFlags",
-        "11.8",
-    );
-    pub static cuEventRecordWithFlags_ptsz: Symbol = symbol(
-        "cuEventRecordWithFlags",
-        "cuEventRecordWithFlags_ptsz",
-        "11.8",
-    );
-    pub static cuEventQuery: Symbol = symbol("cuEventQuery", "cuEventQuery", "11.8");
-    pub static cuEventSynchronize: Symbol = symbol(
-        "cuEventSynchronize",
-        "cuEventSynchronize",
-        "11.8",
-    );
-    pub static cuEventDestroy: Symbol = symbol(
-        "cuEventDestroy",
-        "cuEventDestroy_v2",
-        "11.8",
-    );
-    pub static cuEventElapsedTime: Symbol = symbol(
-        "cuEventElapsedTime",
-        "cuEventElapsedTime",
-        "11.8",
-    );
-    pub static cuImportExternalMemory: Symbol = symbol(
-        "cuImportExternalMemory",
-        "cuImportExternalMemory",
-        "11.8",
-    );
-    pub static cuExternalMemoryGetMappedBuffer: Symbol = symbol(
-        "cuExternalMemoryGetMappedBuffer",
-        "cuExternalMemoryGetMappedBuffer",
-        "11.8",
-    );
-    pub static cuExternalMemoryGetMappedMipmappedArray: Symbol = symbol(
-        "cuExternalMemoryGetMappedMipmappedArray",
-        "cuExternalMemoryGetMappedMipmappedArray",
-        "11.8",
-    );
-    pub static cuDestroyExternalMemory: Symbol = symbol(
-        "cuDestroyExternalMemory",
-        "cuDestroyExternalMemory",
-        "11.8",
-    );
-    pub static cuImportExternalSemaphore: Symbol = symbol(
-        "cuImportExternalSemaphore",
-        "cuImportExternalSemaphore",
-        "11.8",
-    );
-    pub static cuSignalExternalSemaphoresAsync: Symbol = symbol(
-        "cuSignalExternalSemaphoresAsync",
-        "cuSignalExternalSemaphoresAsync",
-        "11.8",
-    );
-    pub static cuSignalExternalSemaphoresAsync_ptsz: Symbol = symbol(
-        "cuSignalExternalSemaphoresAsync",
-        "cuSignalExternalSemaphoresAsync_ptsz",
-        "11.8",
-    );
-    pub static cuWaitExternalSemaphoresAsync: Symbol = symbol(
-        "cuWaitExternalSemaphoresAsync",
-        "cuWaitExternalSemaphoresAsync",
-        "11.8",
-    );
-    pub static cuWaitExternalSemaphoresAsync_ptsz: Symbol = symbol(
-        "cuWaitExternalSemaphoresAsync",
-        "cuWaitExternalSemaphoresAsync_ptsz",
-        "11.8",
-    );
-    pub static cuDestroyExternalSemaphore: Symbol = symbol(
-        "cuDestroyExternalSemaphore",
-        "cuDestroyExternalSemaphore",
-        "11.8",
-    );
-    pub static cuStreamWaitValue32: Symbol = symbol(
-        "cuStreamWaitValue32",
-        "cuStreamWaitValue32",
-        "11.8",
-    );
-    pub static cuStreamWaitValue32_ptsz: Symbol = symbol(
-        "cuStreamWaitValue32",
-        "cuStreamWaitValue32_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWaitValue64: Symbol = symbol(
-        "cuStreamWaitValue64",
-        "cuStreamWaitValue64",
-        "11.8",
-    );
-    pub static cuStreamWaitValue64_ptsz: Symbol = symbol(
-        "cuStreamWaitValue64",
-        "cuStreamWaitValue64_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWriteValue32: Symbol = symbol(
-        "cuStreamWriteValue32",
-        "cuStreamWriteValue32",
-        "11.8",
-    );
-    pub static cuStreamWriteValue32_ptsz: Symbol = symbol(
-        "cuStreamWriteValue32",
-        "cuStreamWriteValue32_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWriteValue64: Symbol = symbol(
-        "cuStreamWriteValue64",
-        "cuStreamWriteValue64",
-        "11.8",
-    );
-    pub static cuStreamWriteValue64_ptsz: Symbol = symbol(
-        "cuStreamWriteValue64",
-        "cuStreamWriteValue64_ptsz",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp: Symbol = symbol(
-        "cuStreamBatchMemOp",
-        "cuStreamBatchMemOp",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp_ptsz: Symbol = symbol(
-        "cuStreamBatchMemOp",
-        "cuStreamBatchMemOp_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWaitValue32_v2: Symbol = symbol(
-        "cuStreamWaitValue32_v2",
-        "cuStreamWaitValue32_v2",
-        "11.8",
-    );
-    pub static cuStreamWaitValue32_v2_ptsz: Symbol = symbol(
-        "cuStreamWaitValue32_v2",
-        "cuStreamWaitValue32_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWaitValue64_v2: Symbol = symbol(
-        "cuStreamWaitValue64_v2",
-        "cuStreamWaitValue64_v2",
-        "11.8",
-    );
-    pub static cuStreamWaitValue64_v2_ptsz: Symbol = symbol(
-        "cuStreamWaitValue64_v2",
-        "cuStreamWaitValue64_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWriteValue32_v2: Symbol = symbol(
-        "cuStreamWriteValue32_v2",
-        "cuStreamWriteValue32_v2",
-        "11.8",
-    );
-    pub static cuStreamWriteValue32_v2_ptsz: Symbol = symbol(
-        "cuStreamWriteValue32_v2",
-        "cuStreamWriteValue32_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWriteValue64_v2: Symbol = symbol(
-        "cuStreamWriteValue64_v2",
-        "cuStreamWriteValue64_v2",
-        "11.8",
-    );
-    pub static cuStreamWriteValue64_v2_ptsz: Symbol = symbol(
-        "cuStreamWriteValue64_v2",
-        "cuStreamWriteValue64_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp_v2: Symbol = symbol(
-        "cuStreamBatchMemOp_v2",
-        "cuStreamBatchMemOp_v2",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp_v2_ptsz: Symbol = symbol(
-        "cuStreamBatchMemOp_v2",
-        "cuStreamBatchMemOp_v2_ptsz",
-        "11.8",
-    );
-    pub static cuFuncGetAttribute: Symbol = symbol(
-        "cuFuncGetAttribute",
-        "cuFuncGetAttribute",
-        "11.8",
-    );
-    pub static cuFuncSetAttribute: Symbol = symbol(
-        "cuFuncSetAttribute",
-        "cuFuncSetAttribute",
-        "11.8",
-    );
-    pub static cuFuncSetCacheConfig: Symbol = symbol(
-        "cuFuncSetCacheConfig",
-        "cuFuncSetCacheConfig",
-        "11.8",
-    );
-    pub static cuFuncSetSharedMemConfig: Symbol = symbol(
-        "cuFuncSetSharedMemConfig",
-        "cuFuncSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cuFuncGetModule: Symbol = symbol(
-        "cuFuncGetModule",
-        "cuFuncGetModule",
-        "11.8",
-    );
-    pub static cuLaunchKernel: Symbol = symbol(
-        "cuLaunchKernel",
-        "cuLaunchKernel",
-        "11.8",
-    );
-    pub static cuLaunchKernel_ptsz: Symbol = symbol(
-        "cuLaunchKernel",
-        "cuLaunchKernel_ptsz",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuLaunchCooperativeKernel: Symbol = symbol(
-        "cuLaunchCooperativeKernel",
-        "cuLaunchCooperativeKernel",
-        "11.8",
-    );
-    pub static cuLaunchCooperativeKernel_ptsz: Symbol = symbol(
-        "cuLaunchCooperativeKernel",
-        "cuLaunchCooperativeKernel_ptsz",
-        "11.8",
-    );
-    pub static cuLaunchCooperativeKernelMultiDevice: Symbol = symbol(
-        "cuLaunchCooperativeKernelMultiDevice",
-        "cuLaunchCooperativeKernelMultiDevice",
-        "11.8",
-    );
-    pub static cuLaunchHostFunc: Symbol = symbol(
-        "cuLaunchHostFunc",
-        "cuLaunchHostFunc",
-        "11.8",
-    );
-    pub static cuLaunchHostFunc_ptsz: Symbol = symbol(
-        "cuLaunchHostFunc",
-        "cuLaunchHostFunc_ptsz",
-        "11.8",
-    );
-    pub static cuFuncSetBlockShape: Symbol = symbol(
-        "cuFuncSetBlockShape",
-        "cuFuncSetBlockShape",
-        "11.8",
-    );
-    pub static cuFuncSetSharedSize: Symbol = symbol(
-        "cuFuncSetSharedSize",
-        "cuFuncSetSharedSize",
-        "11.8",
-    );
-    pub static cuParamSetSize: Symbol = symbol(
-        "cuParamSetSize",
-        "cuParamSetSize",
-        "11.8",
-    );
-    pub static cuParamSeti: Symbol = symbol("cuParamSeti", "cuParamSeti", "11.8");
-    pub static cuParamSetf: Symbol = symbol("cuParamSetf", "cuParamSetf", "11.8");
-    pub static cuParamSetv: Symbol = symbol("cuParamSetv", "cuParamSetv", "11.8");
-    pub static cuLaunch: Symbol = symbol("cuLaunch", "cuLaunch", "11.8");
-    pub static cuLaunchGrid: Symbol = symbol("cuLaunchGrid", "cuLaunchGrid", "11.8");
-    pub static cuLaunchGridAsync: Symbol = symbol(
-        "cuLaunchGridAsync",
-        "cuLaunchGridAsync",
-        "11.8",
-    );
-    pub static cuParamSetTexRef: Symbol = symbol(
-        "cuParamSetTexRef",
-        "cuParamSetTexRef",
-        "11.8",
-    );
-    pub static cuGraphCreate: Symbol = symbol("cuGraphCreate", "cuGraphCreate", "11.8");
-    pub static cuGraphAddKernelNode: Symbol = symbol(
-        "cuGraphAddKernelNode",
-        "cuGraphAddKernelNode",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeGetParams: Symbol = symbol(
-        "cuGraphKernelNodeGetParams",
-        "cuGraphKernelNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetParams: Symbol = symbol(
-        "cuGraphKernelNodeSetParams",
-        "cuGraphKernelNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddMemcpyNode: Symbol = symbol(
-        "cuGraphAddMemcpyNode",
-        "cuGraphAddMemcpyNode",
-        "11.8",
-    );
-    pub static cuGraphMemcpyNodeGetParams: Symbol = symbol(
-        "cuGraphMemcpyNodeGetParams",
-        "cuGraphMemcpyNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphMemcpyNodeSetParams: Symbol = symbol(
-        "cuGraphMemcpyNodeSetParams",
-        "cuGraphMemcpyNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddMemsetNode: Symbol = symbol(
-        "cuGraphAddMemsetNode",
-        "cuGraphAddMemsetNode",
-        "11.8",
-    );
-    pub static cuGraphMemsetNodeGetParams: Symbol = symbol(
-        "cuGraphMemsetNodeGetParams",
-        "cuGraphMemsetNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphMemsetNodeSetParams: Symbol = symbol(
-        "cuGraphMemsetNodeSetParams",
-        "cuGraphMemsetNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddHostNode: Symbol = symbol(
-        "cuGraphAddHostNode",
-        "cuGraphAddHostNode",
-        "11.8",
-    );
-    pub static cuGraphHostNodeGetParams: Symbol = symbol(
-        "cuGraphHostNodeGetParams",
-        "cuGraphHostNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphHostNodeSetParams: Symbol = symbol(
-        "cuGraphHostNodeSetParams",
-        "cuGraphHostNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddChildGraphNode: Symbol = symbol(
-        "cuGraphAddChildGraphNode",
-        "cuGraphAddChildGraphNode",
-        "11.8",
-    );
-    pub static cuGraphChildGraphNodeGetGraph: Symbol = symbol(
-        "cuGraphChildGraphNodeGetGraph",
-        "cuGraphChildGraphNodeGetGraph",
-        "11.8",
-    );
-    pub static cuGraphAddEmptyNode: Symbol = symbol(
-        "cuGraphAddEmptyNode",
-        "cuGraphAddEmptyNode",
-        "11.8",
-    );
-    pub static cuGraphAddEventRecordNode: Symbol = symbol(
-        "cuGraphAddEventRecordNode",
-        "cuGraphAddEventRecordNode",
-        "11.8",
-    );
-    pub static cuGraphEventRecordNodeGetEvent: Symbol = symbol(
-        "cuGraphEventRecordNodeGetEvent",
-        "cuGraphEventRecordNodeGetEvent",
-        "11.8",
-    );
-    pub static cuGraphEventRecordNodeSetEvent: Symbol = symbol(
-        "cuGraphEventRecordNodeSetEvent",
-        "cuGraphEventRecordNodeSetEvent",
-        "11.8",
-    );
-    pub static cuGraphAddEventWaitNode: Symbol = symbol(
-        "cuGraphAddEventWaitNode",
-        "cuGraphAddEventWaitNode",
-        "11.8",
-    );
-    pub static cuGraphEventWaitNodeGetEvent: Symbol = symbol(
-        "cuGraphEventWaitNodeGetEvent",
-        "cuGraphEventWaitNodeGetEvent",
-        "11.8",
-    );
-    pub static cuGraphEventWaitNodeSetEvent: Symbol = symbol(
-        "cuGraphEventWaitNodeSetEvent",
-        "cuGraphEventWaitNodeSetEvent",
-        "11.8",
-    );
-    pub static cuGraphAddExternalSemaphoresSignalNode: Symbol = symbol(
-        "cuGraphAddExternalSemaphoresSignalNode",
-        "cuGraphAddExternalSemaphoresSignalNode",
-        "11.8",
-    );
-    pub static cuGraphExternalSemaphoresSignalNodeGetParams: Symbol = symbol(
-        "cuGraphExternalSemaphoresSignalNodeGetParams",
-        "cuGraphExternalSemaphoresSignalNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
-        "cuGraphExternalSemaphoresSignalNodeSetParams",
-        "cuGraphExternalSemaphoresSignalNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddExternalSemaphoresWaitNode: Symbol = symbol(
-        "cuGraphAddExternalSemaphoresWaitNode",
-        "cuGraphAddExternalSemaphoresWaitNode",
-        "11.8",
-    );
-    pub static cuGraphExternalSemaphoresWaitNodeGetParams: Symbol = symbol(
-        "cuGraphExternalSemaphoresWaitNodeGetParams",
-        "cuGraphExternalSemaphoresWaitNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
-        "cuGraphExternalSemaphoresWaitNodeSetParams",
-        "cuGraphExternalSemaphoresWaitNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddBatchMemOpNode: Symbol = symbol(
-        "cuGraphAddBatchMemOpNode",
-        "cuGraphAddBatchMemOpNode",
-        "11.8",
-    );
-    pub static cuGraphBatchMemOpNodeGetParams: Symbol = symbol(
-        "cuGraphBatchMemOpNodeGetParams",
-        "cuGraphBatchMemOpNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphBatchMemOpNodeSetParams: Symbol = symbol(
-        "cuGraphBatchMemOpNodeSetParams",
-        "cuGraphBatchMemOpNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecBatchMemOpNodeSetParams: Symbol = symbol(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        "cuGraphExecBatchMemOpNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddMemAllocNode: Symbol = symbol(
-        "cuGraphAddMemAllocNode",
-        "cuGraphAddMemAllocNode",
-        "11.8",
-    );
-    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
-        "cuGraphMemAllocNodeGetParams",
-        "cuGraphMemAllocNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphAddMemFreeNode: Symbol = symbol(
-        "cuGraphAddMemFreeNode",
-        "cuGraphAddMemFreeNode",
-        "11.8",
-    );
-    pub static cuGraphMemFreeNodeGetParams: Symbol = symbol(
-        "cuGraphMemFreeNodeGetParams",
-        "cuGraphMemFreeNodeGetParams",
-        "11.8",
-    );
-    pub static cuDeviceGraphMemTrim: Symbol = symbol(
-        "cuDeviceGraphMemTrim",
-        "cuDeviceGraphMemTrim",
-        "11.8",
-    );
-    pub static cuDeviceGetGraphMemAttribute: Symbol = symbol(
-        "cuDeviceGetGraphMemAttribute",
-        "cuDeviceGetGraphMemAttribute",
-        "11.8",
-    );
-    pub static cuDeviceSetGraphMemAttribute: Symbol = symbol(
-        "cuDeviceSetGraphMemAttribute",
-        "cuDeviceSetGraphMemAttribute",
-        "11.8",
-    );
-    pub static cuGraphClone: Symbol = symbol("cuGraphClone", "cuGraphClone", "11.8");
-    pub static cuGraphNodeFindInClone: Symbol = symbol(
-        "cuGraphNodeFindInClone",
-        "cuGraphNodeFindInClone",
-        "11.8",
-    );
-    pub static cuGraphNodeGetType: Symbol = symbol(
-        "cuGraphNodeGetType",
-        "cuGraphNodeGetType",
-        "11.8",
-    );
-    pub static cuGraphGetNodes: Symbol = symbol(
-        "cuGraphGetNodes",
-        "cuGraphGetNodes",
-        "11.8",
-    );
-    pub static cuGraphGetRootNodes: Symbol = symbol(
-        "cuGraphGetRootNodes",
-        "cuGraphGetRootNodes",
-        "11.8",
-    );
-    pub static cuGraphGetEdges: Symbol = symbol(
-        "cuGraphGetEdges",
-        "cuGraphGetEdges",
-        "11.8",
-    );
-    pub static cuGraphNodeGetDependencies: Symbol = symbol(
-        "cuGraphNodeGetDependencies",
-        "cuGraphNodeGetDependencies",
-        "11.8",
-    );
-    pub static cuGraphNodeGetDependentNodes: Symbol = symbol(
-        "cuGraphNodeGetDependentNodes",
-        "cuGraphNodeGetDependentNodes",
-        "11.8",
-    );
-    pub static cuGraphAddDependencies: Symbol = symbol(
-        "cuGraphAddDependencies",
-        "cuGraphAddDependencies",
-        "11.8",
-    );
-    pub static cuGraphRemoveDependencies: Symbol = symbol(
-        "cuGraphRemoveDependencies",
-        "cuGraphRemoveDependencies",
-        "11.8",
-    );
-    pub static cuGraphDestroyNode: Symbol = symbol(
-        "cuGraphDestroyNode",
-        "cuGraphDestroyNode",
-        "11.8",
-    );
-    pub static cuGraphInstantiate: Symbol = symbol(
-        "cuGraphInstantiate",
-        "cuGraphInstantiate_v2",
-        "11.8",
-    );
-    pub static cuGraphInstantiateWithFlags: Symbol = symbol(
-        "cuGraphInstantiateWithFlags",
-        "cuGraphInstantiateWithFlags",
-        "11.8",
-    );
-    pub static cuGraphExecKernelNodeSetParams: Symbol = symbol(
-        "cuGraphExecKernelNodeSetParams",
-        "cuGraphExecKernelNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecMemcpyNodeSetParams: Symbol = symbol(
-        "cuGraphExecMemcpyNodeSetParams",
-        "cuGraphExecMemcpyNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecMemsetNodeSetParams: Symbol = symbol(
-        "cuGraphExecMemsetNodeSetParams",
-        "cuGraphExecMemsetNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecHostNodeSetParams: Symbol = symbol(
-        "cuGraphExecHostNodeSetParams",
-        "cuGraphExecHostNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecChildGraphNodeSetParams: Symbol = symbol(
-        "cuGraphExecChildGraphNodeSetParams",
-        "cuGraphExecChildGraphNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecEventRecordNodeSetEvent: Symbol = symbol(
-        "cuGraphExecEventRecordNodeSetEvent",
-        "cuGraphExecEventRecordNodeSetEvent",
-        "11.8",
-    );
-    pub static cuGraphExecEventWaitNodeSetEvent: Symbol = symbol(
-        "cuGraphExecEventWaitNodeSetEvent",
-        "cuGraphExecEventWaitNodeSetEvent",
-        "11.8",
-    );
-    pub static cuGraphExecExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
-        "cuGraphExecExternalSemaphoresSignalNodeSetParams",
-        "cuGraphExecExternalSemaphoresSignalNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
-        "cuGraphExecExternalSemaphoresWaitNodeSetParams",
-        "cuGraphExecExternalSemaphoresWaitNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphNodeSetEnabled: Symbol = symbol(
-        "cuGraphNodeSetEnabled",
-        "cuGraphNodeSetEnabled",
-        "11.8",
-    );
-    pub static cuGraphNodeGetEnabled: Symbol = symbol(
-        "cuGraphNodeGetEnabled",
-        "cuGraphNodeGetEnabled",
-        "11.8",
-    );
-    pub static cuGraphUpload: Symbol = symbol("cuGraphUpload", "cuGraphUpload", "11.8");
-    pub static cuGraphUpload_ptsz: Symbol = symbol(
-        "cuGraphUpload",
-        "cuGraphUpload_ptsz",
-        "11.8",
-    );
-    pub static cuGraphLaunch: Symbol = symbol("cuGraphLaunch", "cuGraphLaunch", "11.8");
-    pub static cuGraphLaunch_ptsz: Symbol = symbol(
-        "cuGraphLaunch",
-        "cuGraphLaunch_ptsz",
-        "11.8",
-    );
-    pub static cuGraphExecDestroy: Symbol = symbol(
-        "cuGraphExecDestroy",
-        "cuGraphExecDestroy",
-        "11.8",
-    );
-    pub static cuGraphDestroy: Symbol = symbol(
-        "cuGraphDestroy",
-        "cuGraphDestroy",
-        "11.8",
-    );
-    pub static cuGraphExecUpdate: Symbol = symbol(
-        "cuGraphExecUpdate",
-        "cuGraphExecUpdate",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeCopyAttributes: Symbol = symbol(
-        "cuGraphKernelNodeCopyAttributes",
-        "cuGraphKernelNodeCopyAttributes",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuGraphDebugDotPrint: Symbol = symbol(
-        "cuGraphDebugDotPrint",
-        "cuGraphDebugDotPrint",
-        "11.8",
-    );
-    pub static cuUserObjectCreate: Symbol = symbol(
-        "cuUserObjectCreate",
-        "cuUserObjectCreate",
-        "11.8",
-    );
-    pub static cuUserObjectRetain: Symbol = symbol(
-        "cuUserObjectRetain",
-        "cuUserObjectRetain",
-        "11.8",
-    );
-    pub static cuUserObjectRelease: Symbol = symbol(
-        "cuUserObjectRelease",
-        "cuUserObjectRelease",
-        "11.8",
-    );
-    pub static cuGraphRetainUserObject: Symbol = symbol(
-        "cuGraphRetainUserObject",
-        "cuGraphRetainUserObject",
-        "11.8",
-    );
-    pub static cuGraphReleaseUserObject: Symbol = symbol(
-        "cuGraphReleaseUserObject",
-        "cuGraphReleaseUserObject",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveBlocksPerMultiprocessor: Symbol = symbol(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags: Symbol = symbol(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialBlockSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialBlockSize",
-        "cuOccupancyMaxPotentialBlockSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialBlockSizeWithFlags: Symbol = symbol(
-        "cuOccupancyMaxPotentialBlockSizeWithFlags",
-        "cuOccupancyMaxPotentialBlockSizeWithFlags",
-        "11.8",
-    );
-    pub static cuOccupancyAvailableDynamicSMemPerBlock: Symbol = symbol(
-        "cuOccupancyAvailableDynamicSMemPerBlock",
-        "cuOccupancyAvailableDynamicSMemPerBlock",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuTexRefSetArray: Symbol = symbol(
-        "cuTexRefSetArray",
-        "cuTexRefSetArray",
-        "11.8",
-    );
-    pub static cuTexRefSetMipmappedArray: Symbol = symbol(
-        "cuTexRefSetMipmappedArray",
-        "cuTexRefSetMipmappedArray",
-        "11.8",
-    );
-    pub static cuTexRefSetAddress: Symbol = symbol(
-        "cuTexRefSetAddress",
-        "cuTexRefSetAddress_v2",
-        "11.8",
-    );
-    pub static cuTexRefSetAddress2D: Symbol = symbol(
-        "cuTexRefSetAddress2D",
-        "cuTexRefSetAddress2D_v3",
-        "11.8",
-    );
-    pub static cuTexRefSetFormat: Symbol = symbol(
-        "cuTexRefSetFormat",
-        "cuTexRefSetFormat",
-        "11.8",
-    );
-    pub static cuTexRefSetAddressMode: Symbol = symbol(
-        "cuTexRefSetAddressMode",
-        "cuTexRefSetAddressMode",
-        "11.8",
-    );
-    pub static cuTexRefSetFilterMode: Symbol = symbol(
-        "cuTexRefSetFilterMode",
-        "cuTexRefSetFilterMode",
-        "11.8",
-    );
-    pub static cuTexRefSetMipmapFilterMode: Symbol = symbol(
-        "cuTexRefSetMipmapFilterMode",
-        "cuTexRefSetMipmapFilterMode",
-        "11.8",
-    );
-    pub static cuTexRefSetMipmapLevelBias: Symbol = symbol(
-        "cuTexRefSetMipmapLevelBias",
-        "cuTexRefSetMipmapLevelBias",
-        "11.8",
-    );
-    pub static cuTexRefSetMipmapLevelClamp: Symbol = symbol(
-        "cuTexRefSetMipmapLevelClamp",
-        "cuTexRefSetMipmapLevelClamp",
-        "11.8",
-    );
-    pub static cuTexRefSetMaxAnisotropy: Symbol = symbol(
-        "cuTexRefSetMaxAnisotropy",
-        "cuTexRefSetMaxAnisotropy",
-        "11.8",
-    );
-    pub static cuTexRefSetBorderColor: Symbol = symbol(
-        "cuTexRefSetBorderColor",
-        "cuTexRefSetBorderColor",
-        "11.8",
-    );
-    pub static cuTexRefSetFlags: Symbol = symbol(
-        "cuTexRefSetFlags",
-        "cuTexRefSetFlags",
-        "11.8",
-    );
-    pub static cuTexRefGetAddress: Symbol = symbol(
-        "cuTexRefGetAddress",
-        "cuTexRefGetAddress_v2",
-        "11.8",
-    );
-    pub static cuTexRefGetArray: Symbol = symbol(
-        "cuTexRefGetArray",
-        "cuTexRefGetArray",
-        "11.8",
-    );
-    pub static cuTexRefGetMipmappedArray: Symbol = symbol(
-        "cuTexRefGetMipmappedArray",
-        "cuTexRefGetMipmappedArray",
-        "11.8",
-    );
-    pub static cuTexRefGetAddressMode: Symbol = symbol(
-        "cuTexRefGetAddressMode",
-        "cuTexRefGetAddressMode",
-        "11.8",
-    );
-    pub static cuTexRefGetFilterMode: Symbol = symbol(
-        "cuTexRefGetFilterMode",
-        "cuTexRefGetFilterMode",
-        "11.8",
-    );
-    pub static cuTexRefGetFormat: Symbol = symbol(
-        "cuTexRefGetFormat",
-        "cuTexRefGetFormat",
-        "11.8",
-    );
-    pub static cuTexRefGetMipmapFilterMode: Symbol = symbol(
-        "cuTexRefGetMipmapFilterMode",
-        "cuTexRefGetMipmapFilterMode",
-        "11.8",
-    );
-    pub static cuTexRefGetMipmapLevelBias: Symbol = symbol(
-        "cuTexRefGetMipmapLevelBias",
-        "cuTexRefGetMipmapLevelBias",
-        "11.8",
-    );
-    pub static cuTexRefGetMipmapLevelClamp: Symbol = symbol(
-        "cuTexRefGetMipmapLevelClamp",
-        "cuTexRefGetMipmapLevelClamp",
-        "11.8",
-    );
-    pub static cuTexRefGetMaxAnisotropy: Symbol = symbol(
-        "cuTexRefGetMaxAnisotropy",
-        "cuTexRefGetMaxAnisotropy",
-        "11.8",
-    );
-    pub static cuTexRefGetBorderColor: Symbol = symbol(
-        "cuTexRefGetBorderColor",
-        "cuTexRefGetBorderColor",
-        "11.8",
-    );
-    pub static cuTexRefGetFlags: Symbol = symbol(
-        "cuTexRefGetFlags",
-        "cuTexRefGetFlags",
-        "11.8",
-    );
-    pub static cuTexRefCreate: Symbol = symbol(
-        "cuTexRefCreate",
-        "cuTexRefCreate",
-        "11.8",
-    );
-    pub static cuTexRefDestroy: Symbol = symbol(
-        "cuTexRefDestroy",
-        "cuTexRefDestroy",
-        "11.8",
-    );
-    pub static cuSurfRefSetArray: Symbol = symbol(
-        "cuSurfRefSetArray",
-        "cuSurfRefSetArray",
-        "11.8",
-    );
-    pub static cuSurfRefGetArray: Symbol = symbol(
-        "cuSurfRefGetArray",
-        "cuSurfRefGetArray",
-        "11.8",
-    );
-    pub static cuTexObjectCreate: Symbol = symbol(
-        "cuTexObjectCreate",
-        "cuTexObjectCreate",
-        "11.8",
-    );
-    pub static cuTexObjectDestroy: Symbol = symbol(
-        "cuTexObjectDestroy",
-        "cuTexObjectDestroy",
-        "11.8",
-    );
-    pub static cuTexObjectGetResourceDesc: Symbol = symbol(
-        "cuTexObjectGetResourceDesc",
-        "cuTexObjectGetResourceDesc",
-        "11.8",
-    );
-    pub static cuTexObjectGetTextureDesc: Symbol = symbol(
-        "cuTexObjectGetTextureDesc",
-        "cuTexObjectGetTextureDesc",
-        "11.8",
-    );
-    pub static cuTexObjectGetResourceViewDesc: Symbol = symbol(
-        "cuTexObjectGetResourceViewDesc",
-        "cuTexObjectGetResourceViewDesc",
-        "11.8",
-    );
-    pub static cuSurfObjectCreate: Symbol = symbol(
-        "cuSurfObjectCreate",
-        "cuSurfObjectCreate",
-        "11.8",
-    );
-    pub static cuSurfObjectDestroy: Symbol = symbol(
-        "cuSurfObjectDestroy",
-        "cuSurfObjectDestroy",
-        "11.8",
-    );
-    pub static cuSurfObjectGetResourceDesc: Symbol = symbol(
-        "cuSurfObjectGetResourceDesc",
-        "cuSurfObjectGetResourceDesc",
-        "11.8",
-    );
-    pub static cuDeviceCanAccessPeer: Symbol = symbol(
-        "cuDeviceCanAccessPeer",
-        "cuDeviceCanAccessPeer",
-        "11.8",
-    );
-    pub static cuCtxEnablePeerAccess: Symbol = symbol(
-        "cuCtxEnablePeerAccess",
-        "cuCtxEnablePeerAccess",
-        "11.8",
-    );
-    pub static cuCtxDisablePeerAccess: Symbol = symbol(
-        "cuCtxDisablePeerAccess",
-        "cuCtxDisablePeerAccess",
-        "11.8",
-    );
-    pub static cuDeviceGetP2PAttribute: Symbol = symbol(
-        "cuDeviceGetP2PAttribute",
-        "cuDeviceGetP2PAttribute",
-        "11.8",
-    );
-    pub static cuGraphicsUnregisterResource: Symbol = symbol(
-        "cuGraphicsUnregisterResource",
-        "cuGraphicsUnregisterResource",
-        "11.8",
-    );
-    pub static cuGraphicsSubResourceGetMappedArray: Symbol = symbol(
-        "cuGraphicsSubResourceGetMappedArray",
-        "cuGraphicsSubResourceGetMappedArray",
-        "11.8",
-    );
-    pub static cuGraphicsResourceGetMappedMipmappedArray: Symbol = symbol(
-        "cuGraphicsResourceGetMappedMipmappedArray",
-        "cuGraphicsResourceGetMappedMipmappedArray",
-        "11.8",
-    );
-    pub static cuGraphicsResourceGetMappedPointer: Symbol = symbol(
-        "cuGraphicsResourceGetMappedPointer",
-        "cuGraphicsResourceGetMappedPointer_v2",
-        "11.8",
-    );
-    pub static cuGraphicsResourceSetMapFlags: Symbol = symbol(
-        "cuGraphicsResourceSetMapFlags",
-        "cuGraphicsResourceSetMapFlags_v2",
-        "11.8",
-    );
-    pub static cuGraphicsMapResources: Symbol = symbol(
-        "cuGraphicsMapResources",
-        "cuGraphicsMapResources",
-        "11.8",
-    );
-    pub static cuGraphicsMapResources_ptsz: Symbol = symbol(
-        "cuGraphicsMapResources",
-        "cuGraphicsMapResources_ptsz",
-        "11.8",
-    );
-    pub static cuGraphicsUnmapResources: Symbol = symbol(
-        "cuGraphicsUnmapResources",
-        "cuGraphicsUnmapResources",
-        "11.8",
-    );
-    pub static cuGraphicsUnmapResources_ptsz: Symbol = symbol(
-        "cuGraphicsUnmapResources",
-        "cuGraphicsUnmapResources_ptsz",
-        "11.8",
-    );
-    pub static cuGetProcAddress: Symbol = symbol(
-        "cuGetProcAddress",
-        "cuGetProcAddress",
-        "11.8",
-    );
-    pub static cuGetExportTable: Symbol = symbol(
-        "cuGetExportTable",
-        "cuGetExportTable",
-        "11.8",
-    );
-    pub static cuProfilerInitialize: Symbol = symbol(
-        "cuProfilerInitialize",
-        "cuProfilerInitialize",
-        "11.8",
-    );
-    pub static cuProfilerStart: Symbol = symbol(
-        "cuProfilerStart",
-        "cuProfilerStart",
-        "11.8",
-    );
-    pub static cuProfilerStop: Symbol = symbol(
-        "cuProfilerStop",
-        "cuProfilerStop",
-        "11.8",
-    );
+    support::call_0(symbols::cuProfilerStop, unavailable)
 }

@@ -121,13 +121,13 @@ pub type CUuserObject = *mut CUuserObject_st;
 
 /// `struct CUuuid_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUuuid_st {
     pub bytes: [c_char; 16],
 }
 
+field_debug!(CUuuid_st, bytes);
 layout!(CUuuid_st, size 16, align 1, bytes at 0);
-zeroed!(CUuuid_st);
+plain_data!(CUuuid_st);
 
 impl CUuuid_st {
     /// All the bytes of `bytes`, zeros included.
@@ -142,13 +142,13 @@ pub type CUuuid = CUuuid_st;
 
 /// `struct CUipcEventHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUipcEventHandle_st {
     pub reserved: [c_char; 64],
 }
 
+field_debug!(CUipcEventHandle_st, reserved);
 layout!(CUipcEventHandle_st, size 64, align 1, reserved at 0);
-zeroed!(CUipcEventHandle_st);
+plain_data!(CUipcEventHandle_st);
 
 impl CUipcEventHandle_st {
     /// All the bytes of `reserved`, zeros included.
@@ -166,13 +166,13 @@ pub type CUipcEventHandle = CUipcEventHandle_v1;
 
 /// `struct CUipcMemHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUipcMemHandle_st {
     pub reserved: [c_char; 64],
 }
 
+field_debug!(CUipcMemHandle_st, reserved);
 layout!(CUipcMemHandle_st, size 64, align 1, reserved at 0);
-zeroed!(CUipcMemHandle_st);
+plain_data!(CUipcMemHandle_st);
 
 impl CUipcMemHandle_st {
     /// All the bytes of `reserved`, zeros included.
@@ -230,214 +230,53 @@ pub use self::CUstreamBatchMemOpType_enum as CUstreamBatchMemOpType;
 c_enum!(CUstreamMemoryBarrier_flags_enum : i32, driver);
 pub use self::CUstreamMemoryBarrier_flags_enum as CUstreamMemoryBarrier_flags;
 
-/// `union CUstreamBatchMemOpParams_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUstreamBatchMemOpParams_union {
-    pub operation: CUstreamBatchMemOpType,
-    pub waitValue: CUstreamMemOpWaitValueParams_st,
-    pub writeValue: CUstreamMemOpWriteValueParams_st,
-    pub flushRemoteWrites: CUstreamMemOpFlushRemoteWritesParams_st,
-    pub memoryBarrier: CUstreamMemOpMemoryBarrierParams_st,
-    pub pad: [cuuint64_t; 6],
-}
-
-layout!(CUstreamBatchMemOpParams_union, size 48, align 8);
-zeroed!(CUstreamBatchMemOpParams_union);
-unread_debug!(CUstreamBatchMemOpParams_union);
-
-/// `struct CUstreamMemOpWaitValueParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUstreamMemOpWaitValueParams_st {
-    pub operation: CUstreamBatchMemOpType,
-    pub address: CUdeviceptr,
-    value_union: CUstreamMemOpWaitValueParams_st_value_union,
-    pub flags: c_uint,
-    pub alias: CUdeviceptr,
-}
-
-layout!(
-    CUstreamMemOpWaitValueParams_st, size 40, align 8, operation at 0, address at 8,
-    value_union at 16, flags at 24, alias at 32
-);
-zeroed!(CUstreamMemOpWaitValueParams_st);
-
-impl CUstreamMemOpWaitValueParams_st {
-    /// Reads `value`.
-    #[inline]
-    pub fn value(&self) -> cuuint32_t {
-        unsafe { self.value_union.value }
-    }
-
-    /// Sets `value`.
-    #[inline]
-    pub fn set_value(&mut self, value: cuuint32_t) {
-        self.value_union.value = value;
-    }
-
-    /// Reads `value64`.
-    #[inline]
-    pub fn value64(&self) -> cuuint64_t {
-        unsafe { self.value_union.value64 }
-    }
-
-    /// Sets `value64`.
-    #[inline]
-    pub fn set_value64(&mut self, value: cuuint64_t) {
-        self.value_union.value64 = value;
-    }
-}
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUstreamMemOpWaitValueParams_st_value_union {
     pub value: cuuint32_t,
     pub value64: cuuint64_t,
 }
 
-layout!(CUstreamMemOpWaitValueParams_st_value_union, size 8, align 8);
-zeroed!(CUstreamMemOpWaitValueParams_st_value_union);
 unread_debug!(CUstreamMemOpWaitValueParams_st_value_union);
-
-/// `struct CUstreamMemOpWriteValueParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUstreamMemOpWriteValueParams_st {
-    pub operation: CUstreamBatchMemOpType,
-    pub address: CUdeviceptr,
-    value_union: CUstreamMemOpWriteValueParams_st_value_union,
-    pub flags: c_uint,
-    pub alias: CUdeviceptr,
-}
-
-layout!(
-    CUstreamMemOpWriteValueParams_st, size 40, align 8, operation at 0, address at 8,
-    value_union at 16, flags at 24, alias at 32
-);
-zeroed!(CUstreamMemOpWriteValueParams_st);
-
-impl CUstreamMemOpWriteValueParams_st {
-    /// Reads `value`.
-    #[inline]
-    pub fn value(&self) -> cuuint32_t {
-        unsafe { self.value_union.value }
-    }
-
-    /// Sets `value`.
-    #[inline]
-    pub fn set_value(&mut self, value: cuuint32_t) {
-        self.value_union.value = value;
-    }
-
-    /// Reads `value64`.
-    #[inline]
-    pub fn value64(&self) -> cuuint64_t {
-        unsafe { self.value_union.value64 }
-    }
-
-    /// Sets `value64`.
-    #[inline]
-    pub fn set_value64(&mut self, value: cuuint64_t) {
-        self.value_union.value64 = value;
-    }
-}
+layout!(CUstreamMemOpWaitValueParams_st_value_union, size 8, align 8);
+plain_data!(CUstreamMemOpWaitValueParams_st_value_union);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUstreamMemOpWriteValueParams_st_value_union {
     pub value: cuuint32_t,
     pub value64: cuuint64_t,
 }
 
-layout!(CUstreamMemOpWriteValueParams_st_value_union, size 8, align 8);
-zeroed!(CUstreamMemOpWriteValueParams_st_value_union);
 unread_debug!(CUstreamMemOpWriteValueParams_st_value_union);
+layout!(CUstreamMemOpWriteValueParams_st_value_union, size 8, align 8);
+plain_data!(CUstreamMemOpWriteValueParams_st_value_union);
 
 /// `struct CUstreamMemOpFlushRemoteWritesParams_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUstreamMemOpFlushRemoteWritesParams_st {
     pub operation: CUstreamBatchMemOpType,
     pub flags: c_uint,
 }
 
+field_debug!(CUstreamMemOpFlushRemoteWritesParams_st, operation, flags);
 layout!(
     CUstreamMemOpFlushRemoteWritesParams_st, size 8, align 4, operation at 0, flags at 4
 );
-zeroed!(CUstreamMemOpFlushRemoteWritesParams_st);
+plain_data!(CUstreamMemOpFlushRemoteWritesParams_st);
 
 /// `struct CUstreamMemOpMemoryBarrierParams_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUstreamMemOpMemoryBarrierParams_st {
     pub operation: CUstreamBatchMemOpType,
     pub flags: c_uint,
 }
 
+field_debug!(CUstreamMemOpMemoryBarrierParams_st, operation, flags);
 layout!(
     CUstreamMemOpMemoryBarrierParams_st, size 8, align 4, operation at 0, flags at 4
 );
-zeroed!(CUstreamMemOpMemoryBarrierParams_st);
-
-/// `typedef CUstreamBatchMemOpParams_union CUstreamBatchMemOpParams_v1`
-pub type CUstreamBatchMemOpParams_v1 = CUstreamBatchMemOpParams_union;
-
-/// `typedef CUstreamBatchMemOpParams_v1 CUstreamBatchMemOpParams`
-pub type CUstreamBatchMemOpParams = CUstreamBatchMemOpParams_v1;
-
-/// `struct CUDA_BATCH_MEM_OP_NODE_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_st {
-    pub ctx: CUcontext,
-    pub count: c_uint,
-    pub paramArray: *mut CUstreamBatchMemOpParams,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_st, size 32, align 8, ctx at 0, count at 8, paramArray
-    at 16, flags at 24
-);
-zeroed!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st);
-
-impl CUDA_BATCH_MEM_OP_NODE_PARAMS_st {
-    /// Copies the `count` elements at `paramArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramArray` is null, or points to `count` elements.
-    #[inline]
-    pub unsafe fn param_array(&self) -> Vec<CUstreamBatchMemOpParams> {
-        unsafe {
-            support::copied(
-                self.paramArray as *const CUstreamBatchMemOpParams,
-                self.count,
-            )
-        }
-    }
-
-    /// Points `paramArray` at `values` and sets `count`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_param_array(
-        &mut self,
-        values: &mut [CUstreamBatchMemOpParams],
-    ) -> Result<()> {
-        self.count = support::to_count(
-            "CUDA_BATCH_MEM_OP_NODE_PARAMS_st.paramArray",
-            values.len(),
-        )?;
-        self.paramArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_st CUDA_BATCH_MEM_OP_NODE_PARAMS`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
+plain_data!(CUstreamMemOpMemoryBarrierParams_st);
 
 c_enum!(CUoccupancy_flags_enum : i32, driver);
 pub use self::CUoccupancy_flags_enum as CUoccupancy_flags;
@@ -459,7 +298,6 @@ pub use self::CUdevice_attribute_enum as CUdevice_attribute;
 
 /// `struct CUdevprop_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUdevprop_st {
     pub maxThreadsPerBlock: c_int,
     pub maxThreadsDim: [c_int; 3],
@@ -473,12 +311,16 @@ pub struct CUdevprop_st {
     pub textureAlign: c_int,
 }
 
+field_debug!(
+    CUdevprop_st, maxThreadsPerBlock, maxThreadsDim, maxGridSize, sharedMemPerBlock,
+    totalConstantMemory, SIMDWidth, memPitch, regsPerBlock, clockRate, textureAlign
+);
 layout!(
     CUdevprop_st, size 56, align 4, maxThreadsPerBlock at 0, maxThreadsDim at 4,
     maxGridSize at 16, sharedMemPerBlock at 28, totalConstantMemory at 32, SIMDWidth at
     36, memPitch at 40, regsPerBlock at 44, clockRate at 48, textureAlign at 52
 );
-zeroed!(CUdevprop_st);
+plain_data!(CUdevprop_st);
 
 /// `typedef CUdevprop_st CUdevprop_v1`
 pub type CUdevprop_v1 = CUdevprop_st;
@@ -556,7 +398,6 @@ pub use self::CUaccessProperty_enum as CUaccessProperty;
 
 /// `struct CUaccessPolicyWindow_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUaccessPolicyWindow_st {
     pub base_ptr: *mut c_void,
     pub num_bytes: usize,
@@ -565,11 +406,12 @@ pub struct CUaccessPolicyWindow_st {
     pub missProp: CUaccessProperty,
 }
 
+field_debug!(CUaccessPolicyWindow_st, base_ptr, num_bytes, hitRatio, hitProp, missProp);
 layout!(
     CUaccessPolicyWindow_st, size 32, align 8, base_ptr at 0, num_bytes at 8, hitRatio at
     16, hitProp at 20, missProp at 24
 );
-zeroed!(CUaccessPolicyWindow_st);
+plain_data!(CUaccessPolicyWindow_st);
 
 /// `typedef CUaccessPolicyWindow_st CUaccessPolicyWindow_v1`
 pub type CUaccessPolicyWindow_v1 = CUaccessPolicyWindow_st;
@@ -579,7 +421,6 @@ pub type CUaccessPolicyWindow = CUaccessPolicyWindow_v1;
 
 /// `struct CUDA_KERNEL_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_KERNEL_NODE_PARAMS_st {
     pub func: CUfunction,
     pub gridDimX: c_uint,
@@ -593,12 +434,16 @@ pub struct CUDA_KERNEL_NODE_PARAMS_st {
     pub extra: *mut *mut c_void,
 }
 
+field_debug!(
+    CUDA_KERNEL_NODE_PARAMS_st, func, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
+    blockDimZ, sharedMemBytes, kernelParams, extra
+);
 layout!(
     CUDA_KERNEL_NODE_PARAMS_st, size 56, align 8, func at 0, gridDimX at 8, gridDimY at
     12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28, sharedMemBytes
     at 32, kernelParams at 40, extra at 48
 );
-zeroed!(CUDA_KERNEL_NODE_PARAMS_st);
+plain_data!(CUDA_KERNEL_NODE_PARAMS_st);
 
 /// `typedef CUDA_KERNEL_NODE_PARAMS_st CUDA_KERNEL_NODE_PARAMS_v1`
 pub type CUDA_KERNEL_NODE_PARAMS_v1 = CUDA_KERNEL_NODE_PARAMS_st;
@@ -608,7 +453,6 @@ pub type CUDA_KERNEL_NODE_PARAMS = CUDA_KERNEL_NODE_PARAMS_v1;
 
 /// `struct CUDA_MEMSET_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_MEMSET_NODE_PARAMS_st {
     pub dst: CUdeviceptr,
     pub pitch: usize,
@@ -618,11 +462,12 @@ pub struct CUDA_MEMSET_NODE_PARAMS_st {
     pub height: usize,
 }
 
+field_debug!(CUDA_MEMSET_NODE_PARAMS_st, dst, pitch, value, elementSize, width, height);
 layout!(
     CUDA_MEMSET_NODE_PARAMS_st, size 40, align 8, dst at 0, pitch at 8, value at 16,
     elementSize at 20, width at 24, height at 32
 );
-zeroed!(CUDA_MEMSET_NODE_PARAMS_st);
+plain_data!(CUDA_MEMSET_NODE_PARAMS_st);
 
 /// `typedef CUDA_MEMSET_NODE_PARAMS_st CUDA_MEMSET_NODE_PARAMS_v1`
 pub type CUDA_MEMSET_NODE_PARAMS_v1 = CUDA_MEMSET_NODE_PARAMS_st;
@@ -632,14 +477,14 @@ pub type CUDA_MEMSET_NODE_PARAMS = CUDA_MEMSET_NODE_PARAMS_v1;
 
 /// `struct CUDA_HOST_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_HOST_NODE_PARAMS_st {
     pub fn_: CUhostFn,
     pub userData: *mut c_void,
 }
 
+field_debug!(CUDA_HOST_NODE_PARAMS_st, fn_, userData);
 layout!(CUDA_HOST_NODE_PARAMS_st, size 16, align 8, fn_ at 0, userData at 8);
-zeroed!(CUDA_HOST_NODE_PARAMS_st);
+plain_data!(CUDA_HOST_NODE_PARAMS_st);
 
 /// `typedef CUDA_HOST_NODE_PARAMS_st CUDA_HOST_NODE_PARAMS_v1`
 pub type CUDA_HOST_NODE_PARAMS_v1 = CUDA_HOST_NODE_PARAMS_st;
@@ -659,125 +504,37 @@ pub use self::CUclusterSchedulingPolicy_enum as CUclusterSchedulingPolicy;
 c_enum!(CUlaunchAttributeID_enum : i32, driver);
 pub use self::CUlaunchAttributeID_enum as CUlaunchAttributeID;
 
-/// `union CUlaunchAttributeValue_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlaunchAttributeValue_union {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: CUaccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: CUsynchronizationPolicy,
-    pub clusterDim: CUlaunchAttributeValue_union_clusterDim,
-    pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: CUlaunchAttributeValue_union_programmaticEvent,
-    pub priority: c_int,
-}
-
-layout!(CUlaunchAttributeValue_union, size 64, align 8);
-zeroed!(CUlaunchAttributeValue_union);
-unread_debug!(CUlaunchAttributeValue_union);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlaunchAttributeValue_union_clusterDim {
     pub x: c_uint,
     pub y: c_uint,
     pub z: c_uint,
 }
 
+field_debug!(CUlaunchAttributeValue_union_clusterDim, x, y, z);
 layout!(
     CUlaunchAttributeValue_union_clusterDim, size 12, align 4, x at 0, y at 4, z at 8
 );
-zeroed!(CUlaunchAttributeValue_union_clusterDim);
+plain_data!(CUlaunchAttributeValue_union_clusterDim);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlaunchAttributeValue_union_programmaticEvent {
     pub event: CUevent,
     pub flags: c_int,
     pub triggerAtBlockStart: c_int,
 }
 
+field_debug!(
+    CUlaunchAttributeValue_union_programmaticEvent, event, flags, triggerAtBlockStart
+);
 layout!(
     CUlaunchAttributeValue_union_programmaticEvent, size 16, align 8, event at 0, flags
     at 8, triggerAtBlockStart at 12
 );
-zeroed!(CUlaunchAttributeValue_union_programmaticEvent);
-
-/// `typedef CUlaunchAttributeValue_union CUlaunchAttributeValue`
-pub type CUlaunchAttributeValue = CUlaunchAttributeValue_union;
-
-/// `struct CUlaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchAttribute_st {
-    pub id: CUlaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub value: CUlaunchAttributeValue,
-}
-
-layout!(CUlaunchAttribute_st, size 72, align 8, id at 0, pad at 4, value at 8);
-zeroed!(CUlaunchAttribute_st);
-
-/// `typedef CUlaunchAttribute_st CUlaunchAttribute`
-pub type CUlaunchAttribute = CUlaunchAttribute_st;
-
-/// `struct CUlaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchConfig_st {
-    pub gridDimX: c_uint,
-    pub gridDimY: c_uint,
-    pub gridDimZ: c_uint,
-    pub blockDimX: c_uint,
-    pub blockDimY: c_uint,
-    pub blockDimZ: c_uint,
-    pub sharedMemBytes: c_uint,
-    pub hStream: CUstream,
-    pub attrs: *mut CUlaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
-);
-zeroed!(CUlaunchConfig_st);
-
-impl CUlaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<CUlaunchAttribute> {
-        unsafe { support::copied(self.attrs as *const CUlaunchAttribute, self.numAttrs) }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [CUlaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("CUlaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUlaunchConfig_st CUlaunchConfig`
-pub type CUlaunchConfig = CUlaunchConfig_st;
+plain_data!(CUlaunchAttributeValue_union_programmaticEvent);
 pub use self::CUlaunchAttributeID_enum as CUkernelNodeAttrID;
-
-/// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
-pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
-pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
 
 c_enum!(CUstreamCaptureStatus_enum : i32, driver);
 pub use self::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
@@ -785,12 +542,6 @@ pub use self::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
 c_enum!(CUstreamCaptureMode_enum : i32, driver);
 pub use self::CUstreamCaptureMode_enum as CUstreamCaptureMode;
 pub use self::CUlaunchAttributeID_enum as CUstreamAttrID;
-
-/// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
-pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
-pub type CUstreamAttrValue = CUstreamAttrValue_v1;
 
 c_enum!(CUdriverProcAddress_flags_enum : i32, driver);
 pub use self::CUdriverProcAddress_flags_enum as CUdriverProcAddress_flags;
@@ -800,47 +551,19 @@ pub use self::CUexecAffinityType_enum as CUexecAffinityType;
 
 /// `struct CUexecAffinitySmCount_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUexecAffinitySmCount_st {
     pub val: c_uint,
 }
 
+field_debug!(CUexecAffinitySmCount_st, val);
 layout!(CUexecAffinitySmCount_st, size 4, align 4, val at 0);
-zeroed!(CUexecAffinitySmCount_st);
+plain_data!(CUexecAffinitySmCount_st);
 
 /// `typedef CUexecAffinitySmCount_st CUexecAffinitySmCount_v1`
 pub type CUexecAffinitySmCount_v1 = CUexecAffinitySmCount_st;
 
 /// `typedef CUexecAffinitySmCount_v1 CUexecAffinitySmCount`
 pub type CUexecAffinitySmCount = CUexecAffinitySmCount_v1;
-
-/// `struct CUexecAffinityParam_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUexecAffinityParam_st {
-    pub type_: CUexecAffinityType,
-    pub param: CUexecAffinityParam_st_param,
-}
-
-layout!(CUexecAffinityParam_st, size 8, align 4, type_ at 0, param at 4);
-zeroed!(CUexecAffinityParam_st);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUexecAffinityParam_st_param {
-    pub smCount: CUexecAffinitySmCount,
-}
-
-layout!(CUexecAffinityParam_st_param, size 4, align 4);
-zeroed!(CUexecAffinityParam_st_param);
-unread_debug!(CUexecAffinityParam_st_param);
-
-/// `typedef CUexecAffinityParam_st CUexecAffinityParam_v1`
-pub type CUexecAffinityParam_v1 = CUexecAffinityParam_st;
-
-/// `typedef CUexecAffinityParam_v1 CUexecAffinityParam`
-pub type CUexecAffinityParam = CUexecAffinityParam_v1;
 
 c_enum!(cudaError_enum : i32, driver);
 pub use self::cudaError_enum as CUresult;
@@ -858,7 +581,6 @@ pub type CUoccupancyB2DSize = Option<unsafe extern "C" fn(c_int) -> usize>;
 
 /// `struct CUDA_MEMCPY2D_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_MEMCPY2D_st {
     pub srcXInBytes: usize,
     pub srcY: usize,
@@ -878,13 +600,18 @@ pub struct CUDA_MEMCPY2D_st {
     pub Height: usize,
 }
 
+field_debug!(
+    CUDA_MEMCPY2D_st, srcXInBytes, srcY, srcMemoryType, srcHost, srcDevice, srcArray,
+    srcPitch, dstXInBytes, dstY, dstMemoryType, dstHost, dstDevice, dstArray, dstPitch,
+    WidthInBytes, Height
+);
 layout!(
     CUDA_MEMCPY2D_st, size 128, align 8, srcXInBytes at 0, srcY at 8, srcMemoryType at
     16, srcHost at 24, srcDevice at 32, srcArray at 40, srcPitch at 48, dstXInBytes at
     56, dstY at 64, dstMemoryType at 72, dstHost at 80, dstDevice at 88, dstArray at 96,
     dstPitch at 104, WidthInBytes at 112, Height at 120
 );
-zeroed!(CUDA_MEMCPY2D_st);
+plain_data!(CUDA_MEMCPY2D_st);
 
 /// `typedef CUDA_MEMCPY2D_st CUDA_MEMCPY2D_v2`
 pub type CUDA_MEMCPY2D_v2 = CUDA_MEMCPY2D_st;
@@ -894,7 +621,6 @@ pub type CUDA_MEMCPY2D = CUDA_MEMCPY2D_v2;
 
 /// `struct CUDA_MEMCPY3D_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_MEMCPY3D_st {
     pub srcXInBytes: usize,
     pub srcY: usize,
@@ -923,6 +649,12 @@ pub struct CUDA_MEMCPY3D_st {
     pub Depth: usize,
 }
 
+field_debug!(
+    CUDA_MEMCPY3D_st, srcXInBytes, srcY, srcZ, srcLOD, srcMemoryType, srcHost, srcDevice,
+    srcArray, reserved0, srcPitch, srcHeight, dstXInBytes, dstY, dstZ, dstLOD,
+    dstMemoryType, dstHost, dstDevice, dstArray, reserved1, dstPitch, dstHeight,
+    WidthInBytes, Height, Depth
+);
 layout!(
     CUDA_MEMCPY3D_st, size 200, align 8, srcXInBytes at 0, srcY at 8, srcZ at 16, srcLOD
     at 24, srcMemoryType at 32, srcHost at 40, srcDevice at 48, srcArray at 56, reserved0
@@ -931,7 +663,7 @@ layout!(
     144, reserved1 at 152, dstPitch at 160, dstHeight at 168, WidthInBytes at 176, Height
     at 184, Depth at 192
 );
-zeroed!(CUDA_MEMCPY3D_st);
+plain_data!(CUDA_MEMCPY3D_st);
 
 /// `typedef CUDA_MEMCPY3D_st CUDA_MEMCPY3D_v2`
 pub type CUDA_MEMCPY3D_v2 = CUDA_MEMCPY3D_st;
@@ -941,7 +673,6 @@ pub type CUDA_MEMCPY3D = CUDA_MEMCPY3D_v2;
 
 /// `struct CUDA_MEMCPY3D_PEER_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_MEMCPY3D_PEER_st {
     pub srcXInBytes: usize,
     pub srcY: usize,
@@ -970,6 +701,12 @@ pub struct CUDA_MEMCPY3D_PEER_st {
     pub Depth: usize,
 }
 
+field_debug!(
+    CUDA_MEMCPY3D_PEER_st, srcXInBytes, srcY, srcZ, srcLOD, srcMemoryType, srcHost,
+    srcDevice, srcArray, srcContext, srcPitch, srcHeight, dstXInBytes, dstY, dstZ,
+    dstLOD, dstMemoryType, dstHost, dstDevice, dstArray, dstContext, dstPitch, dstHeight,
+    WidthInBytes, Height, Depth
+);
 layout!(
     CUDA_MEMCPY3D_PEER_st, size 200, align 8, srcXInBytes at 0, srcY at 8, srcZ at 16,
     srcLOD at 24, srcMemoryType at 32, srcHost at 40, srcDevice at 48, srcArray at 56,
@@ -978,7 +715,7 @@ layout!(
     dstArray at 144, dstContext at 152, dstPitch at 160, dstHeight at 168, WidthInBytes
     at 176, Height at 184, Depth at 192
 );
-zeroed!(CUDA_MEMCPY3D_PEER_st);
+plain_data!(CUDA_MEMCPY3D_PEER_st);
 
 /// `typedef CUDA_MEMCPY3D_PEER_st CUDA_MEMCPY3D_PEER_v1`
 pub type CUDA_MEMCPY3D_PEER_v1 = CUDA_MEMCPY3D_PEER_st;
@@ -988,7 +725,6 @@ pub type CUDA_MEMCPY3D_PEER = CUDA_MEMCPY3D_PEER_v1;
 
 /// `struct CUDA_ARRAY_DESCRIPTOR_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_ARRAY_DESCRIPTOR_st {
     pub Width: usize,
     pub Height: usize,
@@ -996,11 +732,12 @@ pub struct CUDA_ARRAY_DESCRIPTOR_st {
     pub NumChannels: c_uint,
 }
 
+field_debug!(CUDA_ARRAY_DESCRIPTOR_st, Width, Height, Format, NumChannels);
 layout!(
     CUDA_ARRAY_DESCRIPTOR_st, size 24, align 8, Width at 0, Height at 8, Format at 16,
     NumChannels at 20
 );
-zeroed!(CUDA_ARRAY_DESCRIPTOR_st);
+plain_data!(CUDA_ARRAY_DESCRIPTOR_st);
 
 /// `typedef CUDA_ARRAY_DESCRIPTOR_st CUDA_ARRAY_DESCRIPTOR_v2`
 pub type CUDA_ARRAY_DESCRIPTOR_v2 = CUDA_ARRAY_DESCRIPTOR_st;
@@ -1010,7 +747,6 @@ pub type CUDA_ARRAY_DESCRIPTOR = CUDA_ARRAY_DESCRIPTOR_v2;
 
 /// `struct CUDA_ARRAY3D_DESCRIPTOR_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_ARRAY3D_DESCRIPTOR_st {
     pub Width: usize,
     pub Height: usize,
@@ -1020,11 +756,14 @@ pub struct CUDA_ARRAY3D_DESCRIPTOR_st {
     pub Flags: c_uint,
 }
 
+field_debug!(
+    CUDA_ARRAY3D_DESCRIPTOR_st, Width, Height, Depth, Format, NumChannels, Flags
+);
 layout!(
     CUDA_ARRAY3D_DESCRIPTOR_st, size 40, align 8, Width at 0, Height at 8, Depth at 16,
     Format at 24, NumChannels at 28, Flags at 32
 );
-zeroed!(CUDA_ARRAY3D_DESCRIPTOR_st);
+plain_data!(CUDA_ARRAY3D_DESCRIPTOR_st);
 
 /// `typedef CUDA_ARRAY3D_DESCRIPTOR_st CUDA_ARRAY3D_DESCRIPTOR_v2`
 pub type CUDA_ARRAY3D_DESCRIPTOR_v2 = CUDA_ARRAY3D_DESCRIPTOR_st;
@@ -1032,58 +771,35 @@ pub type CUDA_ARRAY3D_DESCRIPTOR_v2 = CUDA_ARRAY3D_DESCRIPTOR_st;
 /// `typedef CUDA_ARRAY3D_DESCRIPTOR_v2 CUDA_ARRAY3D_DESCRIPTOR`
 pub type CUDA_ARRAY3D_DESCRIPTOR = CUDA_ARRAY3D_DESCRIPTOR_v2;
 
-/// `struct CUDA_ARRAY_SPARSE_PROPERTIES_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_ARRAY_SPARSE_PROPERTIES_st {
-    pub tileExtent: CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent,
-    pub miptailFirstLevel: c_uint,
-    pub miptailSize: u64,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 4],
-}
-
-layout!(
-    CUDA_ARRAY_SPARSE_PROPERTIES_st, size 48, align 8, tileExtent at 0, miptailFirstLevel
-    at 12, miptailSize at 16, flags at 24, reserved at 28
-);
-zeroed!(CUDA_ARRAY_SPARSE_PROPERTIES_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent {
     pub width: c_uint,
     pub height: c_uint,
     pub depth: c_uint,
 }
 
+field_debug!(CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, width, height, depth);
 layout!(
     CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, size 12, align 4, width at 0, height at
     4, depth at 8
 );
-zeroed!(CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent);
-
-/// `typedef CUDA_ARRAY_SPARSE_PROPERTIES_st CUDA_ARRAY_SPARSE_PROPERTIES_v1`
-pub type CUDA_ARRAY_SPARSE_PROPERTIES_v1 = CUDA_ARRAY_SPARSE_PROPERTIES_st;
-
-/// `typedef CUDA_ARRAY_SPARSE_PROPERTIES_v1 CUDA_ARRAY_SPARSE_PROPERTIES`
-pub type CUDA_ARRAY_SPARSE_PROPERTIES = CUDA_ARRAY_SPARSE_PROPERTIES_v1;
+plain_data!(CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent);
 
 /// `struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st {
     pub size: usize,
     pub alignment: usize,
     pub reserved: [c_uint; 4],
 }
 
+field_debug!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, size, alignment, reserved);
 layout!(
     CUDA_ARRAY_MEMORY_REQUIREMENTS_st, size 32, align 8, size at 0, alignment at 8,
     reserved at 16
 );
-zeroed!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st);
+plain_data!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st);
 
 /// `typedef CUDA_ARRAY_MEMORY_REQUIREMENTS_st CUDA_ARRAY_MEMORY_REQUIREMENTS_v1`
 pub type CUDA_ARRAY_MEMORY_REQUIREMENTS_v1 = CUDA_ARRAY_MEMORY_REQUIREMENTS_st;
@@ -1091,56 +807,28 @@ pub type CUDA_ARRAY_MEMORY_REQUIREMENTS_v1 = CUDA_ARRAY_MEMORY_REQUIREMENTS_st;
 /// `typedef CUDA_ARRAY_MEMORY_REQUIREMENTS_v1 CUDA_ARRAY_MEMORY_REQUIREMENTS`
 pub type CUDA_ARRAY_MEMORY_REQUIREMENTS = CUDA_ARRAY_MEMORY_REQUIREMENTS_v1;
 
-/// `struct CUDA_RESOURCE_DESC_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_RESOURCE_DESC_st {
-    pub resType: CUresourcetype,
-    pub res: CUDA_RESOURCE_DESC_st_res,
-    pub flags: c_uint,
-}
-
-layout!(CUDA_RESOURCE_DESC_st, size 144, align 8, resType at 0, res at 8, flags at 136);
-zeroed!(CUDA_RESOURCE_DESC_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUDA_RESOURCE_DESC_st_res {
-    pub array: CUDA_RESOURCE_DESC_st_res_array,
-    pub mipmap: CUDA_RESOURCE_DESC_st_res_mipmap,
-    pub linear: CUDA_RESOURCE_DESC_st_res_linear,
-    pub pitch2D: CUDA_RESOURCE_DESC_st_res_pitch2D,
-    pub reserved: CUDA_RESOURCE_DESC_st_res_reserved,
-}
-
-layout!(CUDA_RESOURCE_DESC_st_res, size 128, align 8);
-zeroed!(CUDA_RESOURCE_DESC_st_res);
-unread_debug!(CUDA_RESOURCE_DESC_st_res);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_DESC_st_res_array {
     pub hArray: CUarray,
 }
 
+field_debug!(CUDA_RESOURCE_DESC_st_res_array, hArray);
 layout!(CUDA_RESOURCE_DESC_st_res_array, size 8, align 8, hArray at 0);
-zeroed!(CUDA_RESOURCE_DESC_st_res_array);
+plain_data!(CUDA_RESOURCE_DESC_st_res_array);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_DESC_st_res_mipmap {
     pub hMipmappedArray: CUmipmappedArray,
 }
 
+field_debug!(CUDA_RESOURCE_DESC_st_res_mipmap, hMipmappedArray);
 layout!(CUDA_RESOURCE_DESC_st_res_mipmap, size 8, align 8, hMipmappedArray at 0);
-zeroed!(CUDA_RESOURCE_DESC_st_res_mipmap);
+plain_data!(CUDA_RESOURCE_DESC_st_res_mipmap);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_DESC_st_res_linear {
     pub devPtr: CUdeviceptr,
     pub format: CUarray_format,
@@ -1148,15 +836,15 @@ pub struct CUDA_RESOURCE_DESC_st_res_linear {
     pub sizeInBytes: usize,
 }
 
+field_debug!(CUDA_RESOURCE_DESC_st_res_linear, devPtr, format, numChannels, sizeInBytes);
 layout!(
     CUDA_RESOURCE_DESC_st_res_linear, size 24, align 8, devPtr at 0, format at 8,
     numChannels at 12, sizeInBytes at 16
 );
-zeroed!(CUDA_RESOURCE_DESC_st_res_linear);
+plain_data!(CUDA_RESOURCE_DESC_st_res_linear);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_DESC_st_res_pitch2D {
     pub devPtr: CUdeviceptr,
     pub format: CUarray_format,
@@ -1166,31 +854,28 @@ pub struct CUDA_RESOURCE_DESC_st_res_pitch2D {
     pub pitchInBytes: usize,
 }
 
+field_debug!(
+    CUDA_RESOURCE_DESC_st_res_pitch2D, devPtr, format, numChannels, width, height,
+    pitchInBytes
+);
 layout!(
     CUDA_RESOURCE_DESC_st_res_pitch2D, size 40, align 8, devPtr at 0, format at 8,
     numChannels at 12, width at 16, height at 24, pitchInBytes at 32
 );
-zeroed!(CUDA_RESOURCE_DESC_st_res_pitch2D);
+plain_data!(CUDA_RESOURCE_DESC_st_res_pitch2D);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_DESC_st_res_reserved {
     pub reserved: [c_int; 32],
 }
 
+field_debug!(CUDA_RESOURCE_DESC_st_res_reserved, reserved);
 layout!(CUDA_RESOURCE_DESC_st_res_reserved, size 128, align 4, reserved at 0);
-zeroed!(CUDA_RESOURCE_DESC_st_res_reserved);
-
-/// `typedef CUDA_RESOURCE_DESC_st CUDA_RESOURCE_DESC_v1`
-pub type CUDA_RESOURCE_DESC_v1 = CUDA_RESOURCE_DESC_st;
-
-/// `typedef CUDA_RESOURCE_DESC_v1 CUDA_RESOURCE_DESC`
-pub type CUDA_RESOURCE_DESC = CUDA_RESOURCE_DESC_v1;
+plain_data!(CUDA_RESOURCE_DESC_st_res_reserved);
 
 /// `struct CUDA_TEXTURE_DESC_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_TEXTURE_DESC_st {
     pub addressMode: [CUaddress_mode; 3],
     pub filterMode: CUfilter_mode,
@@ -1204,13 +889,18 @@ pub struct CUDA_TEXTURE_DESC_st {
     pub reserved: [c_int; 12],
 }
 
+field_debug!(
+    CUDA_TEXTURE_DESC_st, addressMode, filterMode, flags, maxAnisotropy,
+    mipmapFilterMode, mipmapLevelBias, minMipmapLevelClamp, maxMipmapLevelClamp,
+    borderColor, reserved
+);
 layout!(
     CUDA_TEXTURE_DESC_st, size 104, align 4, addressMode at 0, filterMode at 12, flags at
     16, maxAnisotropy at 20, mipmapFilterMode at 24, mipmapLevelBias at 28,
     minMipmapLevelClamp at 32, maxMipmapLevelClamp at 36, borderColor at 40, reserved at
     56
 );
-zeroed!(CUDA_TEXTURE_DESC_st);
+plain_data!(CUDA_TEXTURE_DESC_st);
 
 /// `typedef CUDA_TEXTURE_DESC_st CUDA_TEXTURE_DESC_v1`
 pub type CUDA_TEXTURE_DESC_v1 = CUDA_TEXTURE_DESC_st;
@@ -1223,7 +913,6 @@ pub use self::CUresourceViewFormat_enum as CUresourceViewFormat;
 
 /// `struct CUDA_RESOURCE_VIEW_DESC_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_VIEW_DESC_st {
     pub format: CUresourceViewFormat,
     pub width: usize,
@@ -1236,12 +925,16 @@ pub struct CUDA_RESOURCE_VIEW_DESC_st {
     pub reserved: [c_uint; 16],
 }
 
+field_debug!(
+    CUDA_RESOURCE_VIEW_DESC_st, format, width, height, depth, firstMipmapLevel,
+    lastMipmapLevel, firstLayer, lastLayer, reserved
+);
 layout!(
     CUDA_RESOURCE_VIEW_DESC_st, size 112, align 8, format at 0, width at 8, height at 16,
     depth at 24, firstMipmapLevel at 32, lastMipmapLevel at 36, firstLayer at 40,
     lastLayer at 44, reserved at 48
 );
-zeroed!(CUDA_RESOURCE_VIEW_DESC_st);
+plain_data!(CUDA_RESOURCE_VIEW_DESC_st);
 
 /// `typedef CUDA_RESOURCE_VIEW_DESC_st CUDA_RESOURCE_VIEW_DESC_v1`
 pub type CUDA_RESOURCE_VIEW_DESC_v1 = CUDA_RESOURCE_VIEW_DESC_st;
@@ -1251,17 +944,17 @@ pub type CUDA_RESOURCE_VIEW_DESC = CUDA_RESOURCE_VIEW_DESC_v1;
 
 /// `struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st {
     pub p2pToken: u64,
     pub vaSpaceToken: c_uint,
 }
 
+field_debug!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, p2pToken, vaSpaceToken);
 layout!(
     CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, size 16, align 8, p2pToken at 0, vaSpaceToken
     at 8
 );
-zeroed!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st);
+plain_data!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st);
 
 /// `typedef CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1`
 pub type CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1 = CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st;
@@ -1274,7 +967,6 @@ pub use self::CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum as CUDA_POINTER_ATTRIBUTE
 
 /// `struct CUDA_LAUNCH_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_LAUNCH_PARAMS_st {
     pub function: CUfunction,
     pub gridDimX: c_uint,
@@ -1288,12 +980,16 @@ pub struct CUDA_LAUNCH_PARAMS_st {
     pub kernelParams: *mut *mut c_void,
 }
 
+field_debug!(
+    CUDA_LAUNCH_PARAMS_st, function, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
+    blockDimZ, sharedMemBytes, hStream, kernelParams
+);
 layout!(
     CUDA_LAUNCH_PARAMS_st, size 56, align 8, function at 0, gridDimX at 8, gridDimY at
     12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28, sharedMemBytes
     at 32, hStream at 40, kernelParams at 48
 );
-zeroed!(CUDA_LAUNCH_PARAMS_st);
+plain_data!(CUDA_LAUNCH_PARAMS_st);
 
 /// `typedef CUDA_LAUNCH_PARAMS_st CUDA_LAUNCH_PARAMS_v1`
 pub type CUDA_LAUNCH_PARAMS_v1 = CUDA_LAUNCH_PARAMS_st;
@@ -1304,59 +1000,22 @@ pub type CUDA_LAUNCH_PARAMS = CUDA_LAUNCH_PARAMS_v1;
 c_enum!(CUexternalMemoryHandleType_enum : i32, driver);
 pub use self::CUexternalMemoryHandleType_enum as CUexternalMemoryHandleType;
 
-/// `struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st {
-    pub type_: CUexternalMemoryHandleType,
-    pub handle: CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle,
-    pub size: u64,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, size 104, align 8, type_ at 0, handle at 8, size
-    at 24, flags at 32, reserved at 36
-);
-zeroed!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle {
-    pub fd: c_int,
-    pub win32: CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32,
-    pub nvSciBufObject: *const c_void,
-}
-
-layout!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle, size 16, align 8);
-zeroed!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle);
-unread_debug!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 {
     pub handle: *mut c_void,
     pub name: *const c_void,
 }
 
+field_debug!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32, handle, name);
 layout!(
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32, size 16, align 8, handle at 0, name
     at 8
 );
-zeroed!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32);
-
-/// `typedef CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1`
-pub type CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1 = CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
-
-/// `typedef CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1 CUDA_EXTERNAL_MEMORY_HANDLE_DESC`
-pub type CUDA_EXTERNAL_MEMORY_HANDLE_DESC = CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1;
+plain_data!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32);
 
 /// `struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st {
     pub offset: u64,
     pub size: u64,
@@ -1364,11 +1023,12 @@ pub struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st {
     pub reserved: [c_uint; 16],
 }
 
+field_debug!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, offset, size, flags, reserved);
 layout!(
     CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, size 88, align 8, offset at 0, size at 8, flags
     at 16, reserved at 20
 );
-zeroed!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st);
+plain_data!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st);
 
 /// `typedef CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1`
 pub type CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1 = CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st;
@@ -1376,393 +1036,94 @@ pub type CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1 = CUDA_EXTERNAL_MEMORY_BUFFER_DESC_
 /// `typedef CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1 CUDA_EXTERNAL_MEMORY_BUFFER_DESC`
 pub type CUDA_EXTERNAL_MEMORY_BUFFER_DESC = CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1;
 
-/// `struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st {
-    pub offset: u64,
-    pub arrayDesc: CUDA_ARRAY3D_DESCRIPTOR,
-    pub numLevels: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, size 120, align 8, offset at 0,
-    arrayDesc at 8, numLevels at 48, reserved at 52
-);
-zeroed!(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st);
-
-/// `typedef CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1`
-pub type CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1 = CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
-
-/// `typedef CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1 CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC`
-pub type CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC = CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1;
-
 c_enum!(CUexternalSemaphoreHandleType_enum : i32, driver);
 pub use self::CUexternalSemaphoreHandleType_enum as CUexternalSemaphoreHandleType;
 
-/// `struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st {
-    pub type_: CUexternalSemaphoreHandleType,
-    pub handle: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, size 96, align 8, type_ at 0, handle at 8,
-    flags at 24, reserved at 28
-);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle {
-    pub fd: c_int,
-    pub win32: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32,
-    pub nvSciSyncObj: *const c_void,
-}
-
-layout!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle, size 16, align 8);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle);
-unread_debug!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 {
     pub handle: *mut c_void,
     pub name: *const c_void,
 }
 
+field_debug!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32, handle, name);
 layout!(
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32, size 16, align 8, handle at 0,
     name at 8
 );
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32);
-
-/// `typedef CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1`
-pub type CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1 = CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
-
-/// `typedef CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1 CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC`
-pub type CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC = CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1;
-
-/// `struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st {
-    pub params: CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, size 144, align 8, params at 0, flags at
-    72, reserved at 76
-);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st);
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params {
-    pub fence: CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence,
-    pub nvSciSync: CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync,
-    pub keyedMutex: CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex,
-    pub reserved: [c_uint; 12],
-}
-
-layout!(
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params, size 72, align 8, fence at 0,
-    nvSciSync at 8, keyedMutex at 16, reserved at 24
-);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence {
     pub value: u64,
 }
 
+field_debug!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence, value);
 layout!(
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence, size 8, align 8, value at 0
 );
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence);
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: u64,
 }
 
-layout!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync, size 8, align 8);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync);
 unread_debug!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync);
+layout!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync, size 8, align 8);
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex {
     pub key: u64,
 }
 
+field_debug!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex, key);
 layout!(
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex, size 8, align 8, key at 0
 );
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex);
-
-/// `typedef CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1`
-pub type CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1 = CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
-
-/// `typedef CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1 CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS`
-pub type CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS = CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1;
-
-/// `struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st {
-    pub params: CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, size 144, align 8, params at 0, flags at 72,
-    reserved at 76
-);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st);
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params {
-    pub fence: CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence,
-    pub nvSciSync: CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync,
-    pub keyedMutex: CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex,
-    pub reserved: [c_uint; 10],
-}
-
-layout!(
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params, size 72, align 8, fence at 0,
-    nvSciSync at 8, keyedMutex at 16, reserved at 32
-);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence {
     pub value: u64,
 }
 
+field_debug!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence, value);
 layout!(
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence, size 8, align 8, value at 0
 );
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence);
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: u64,
 }
 
-layout!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync, size 8, align 8);
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync);
 unread_debug!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync);
+layout!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync, size 8, align 8);
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex {
     pub key: u64,
     pub timeoutMs: c_uint,
 }
 
+field_debug!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex, key, timeoutMs);
 layout!(
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex, size 16, align 8, key at 0,
     timeoutMs at 8
 );
-zeroed!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex);
-
-/// `typedef CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1`
-pub type CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1 = CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
-
-/// `typedef CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1 CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS`
-pub type CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS = CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1;
-
-/// `struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st {
-    pub extSemArray: *mut CUexternalSemaphore,
-    pub paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, size 24, align 8, extSemArray at 0, paramsArray
-    at 8, numExtSems at 16
-);
-zeroed!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st);
-
-impl CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<CUexternalSemaphore> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const CUexternalSemaphore,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [CUexternalSemaphore],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1`
-pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
-
-/// `typedef CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 CUDA_EXT_SEM_SIGNAL_NODE_PARAMS`
-pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1;
-
-/// `struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st {
-    pub extSemArray: *mut CUexternalSemaphore,
-    pub paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, size 24, align 8, extSemArray at 0, paramsArray at
-    8, numExtSems at 16
-);
-zeroed!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st);
-
-impl CUDA_EXT_SEM_WAIT_NODE_PARAMS_st {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<CUexternalSemaphore> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const CUexternalSemaphore,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [CUexternalSemaphore],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_EXT_SEM_WAIT_NODE_PARAMS_st CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1`
-pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
-
-/// `typedef CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 CUDA_EXT_SEM_WAIT_NODE_PARAMS`
-pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS = CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1;
+plain_data!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex);
 
 /// `typedef unsigned long long CUmemGenericAllocationHandle_v1`
 pub type CUmemGenericAllocationHandle_v1 = u64;
@@ -1797,57 +1158,19 @@ pub use self::CUmemOperationType_enum as CUmemOperationType;
 c_enum!(CUmemHandleType_enum : i32, driver);
 pub use self::CUmemHandleType_enum as CUmemHandleType;
 
-/// `struct CUarrayMapInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUarrayMapInfo_st {
-    pub resourceType: CUresourcetype,
-    pub resource: CUarrayMapInfo_st_resource,
-    pub subresourceType: CUarraySparseSubresourceType,
-    pub subresource: CUarrayMapInfo_st_subresource,
-    pub memOperationType: CUmemOperationType,
-    pub memHandleType: CUmemHandleType,
-    pub memHandle: CUarrayMapInfo_st_memHandle,
-    pub offset: u64,
-    pub deviceBitMask: c_uint,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 2],
-}
-
-layout!(
-    CUarrayMapInfo_st, size 96, align 8, resourceType at 0, resource at 8,
-    subresourceType at 16, subresource at 24, memOperationType at 56, memHandleType at
-    60, memHandle at 64, offset at 72, deviceBitMask at 80, flags at 84, reserved at 88
-);
-zeroed!(CUarrayMapInfo_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUarrayMapInfo_st_resource {
     pub mipmap: CUmipmappedArray,
     pub array: CUarray,
 }
 
-layout!(CUarrayMapInfo_st_resource, size 8, align 8);
-zeroed!(CUarrayMapInfo_st_resource);
 unread_debug!(CUarrayMapInfo_st_resource);
+layout!(CUarrayMapInfo_st_resource, size 8, align 8);
+plain_data!(CUarrayMapInfo_st_resource);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUarrayMapInfo_st_subresource {
-    pub sparseLevel: CUarrayMapInfo_st_subresource_sparseLevel,
-    pub miptail: CUarrayMapInfo_st_subresource_miptail,
-}
-
-layout!(CUarrayMapInfo_st_subresource, size 32, align 8);
-zeroed!(CUarrayMapInfo_st_subresource);
-unread_debug!(CUarrayMapInfo_st_subresource);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUarrayMapInfo_st_subresource_sparseLevel {
     pub level: c_uint,
     pub layer: c_uint,
@@ -1859,55 +1182,52 @@ pub struct CUarrayMapInfo_st_subresource_sparseLevel {
     pub extentDepth: c_uint,
 }
 
+field_debug!(
+    CUarrayMapInfo_st_subresource_sparseLevel, level, layer, offsetX, offsetY, offsetZ,
+    extentWidth, extentHeight, extentDepth
+);
 layout!(
     CUarrayMapInfo_st_subresource_sparseLevel, size 32, align 4, level at 0, layer at 4,
     offsetX at 8, offsetY at 12, offsetZ at 16, extentWidth at 20, extentHeight at 24,
     extentDepth at 28
 );
-zeroed!(CUarrayMapInfo_st_subresource_sparseLevel);
+plain_data!(CUarrayMapInfo_st_subresource_sparseLevel);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUarrayMapInfo_st_subresource_miptail {
     pub layer: c_uint,
     pub offset: u64,
     pub size: u64,
 }
 
+field_debug!(CUarrayMapInfo_st_subresource_miptail, layer, offset, size);
 layout!(
     CUarrayMapInfo_st_subresource_miptail, size 24, align 8, layer at 0, offset at 8,
     size at 16
 );
-zeroed!(CUarrayMapInfo_st_subresource_miptail);
+plain_data!(CUarrayMapInfo_st_subresource_miptail);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union CUarrayMapInfo_st_memHandle {
     pub memHandle: CUmemGenericAllocationHandle,
 }
 
-layout!(CUarrayMapInfo_st_memHandle, size 8, align 8);
-zeroed!(CUarrayMapInfo_st_memHandle);
 unread_debug!(CUarrayMapInfo_st_memHandle);
-
-/// `typedef CUarrayMapInfo_st CUarrayMapInfo_v1`
-pub type CUarrayMapInfo_v1 = CUarrayMapInfo_st;
-
-/// `typedef CUarrayMapInfo_v1 CUarrayMapInfo`
-pub type CUarrayMapInfo = CUarrayMapInfo_v1;
+layout!(CUarrayMapInfo_st_memHandle, size 8, align 8);
+plain_data!(CUarrayMapInfo_st_memHandle);
 
 /// `struct CUmemLocation_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUmemLocation_st {
     pub type_: CUmemLocationType,
     pub id: c_int,
 }
 
+field_debug!(CUmemLocation_st, type_, id);
 layout!(CUmemLocation_st, size 8, align 4, type_ at 0, id at 4);
-zeroed!(CUmemLocation_st);
+plain_data!(CUmemLocation_st);
 
 impl CUmemLocation_st {
     /// Reads `id`.
@@ -1932,26 +1252,8 @@ pub type CUmemLocation = CUmemLocation_v1;
 c_enum!(CUmemAllocationCompType_enum : i32, driver);
 pub use self::CUmemAllocationCompType_enum as CUmemAllocationCompType;
 
-/// `struct CUmemAllocationProp_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemAllocationProp_st {
-    pub type_: CUmemAllocationType,
-    pub requestedHandleTypes: CUmemAllocationHandleType,
-    pub location: CUmemLocation,
-    pub win32HandleMetaData: *mut c_void,
-    pub allocFlags: CUmemAllocationProp_st_allocFlags,
-}
-
-layout!(
-    CUmemAllocationProp_st, size 32, align 8, type_ at 0, requestedHandleTypes at 4,
-    location at 8, win32HandleMetaData at 16, allocFlags at 24
-);
-zeroed!(CUmemAllocationProp_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUmemAllocationProp_st_allocFlags {
     pub compressionType: u8,
     pub gpuDirectRDMACapable: u8,
@@ -1959,34 +1261,15 @@ pub struct CUmemAllocationProp_st_allocFlags {
     pub reserved: [u8; 4],
 }
 
+field_debug!(
+    CUmemAllocationProp_st_allocFlags, compressionType, gpuDirectRDMACapable, usage,
+    reserved
+);
 layout!(
     CUmemAllocationProp_st_allocFlags, size 8, align 2, compressionType at 0,
     gpuDirectRDMACapable at 1, usage at 2, reserved at 4
 );
-zeroed!(CUmemAllocationProp_st_allocFlags);
-
-/// `typedef CUmemAllocationProp_st CUmemAllocationProp_v1`
-pub type CUmemAllocationProp_v1 = CUmemAllocationProp_st;
-
-/// `typedef CUmemAllocationProp_v1 CUmemAllocationProp`
-pub type CUmemAllocationProp = CUmemAllocationProp_v1;
-
-/// `struct CUmemAccessDesc_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemAccessDesc_st {
-    pub location: CUmemLocation,
-    pub flags: CUmemAccess_flags,
-}
-
-layout!(CUmemAccessDesc_st, size 12, align 4, location at 0, flags at 8);
-zeroed!(CUmemAccessDesc_st);
-
-/// `typedef CUmemAccessDesc_st CUmemAccessDesc_v1`
-pub type CUmemAccessDesc_v1 = CUmemAccessDesc_st;
-
-/// `typedef CUmemAccessDesc_v1 CUmemAccessDesc`
-pub type CUmemAccessDesc = CUmemAccessDesc_v1;
+plain_data!(CUmemAllocationProp_st_allocFlags);
 
 c_enum!(CUgraphExecUpdateResult_enum : i32, driver);
 pub use self::CUgraphExecUpdateResult_enum as CUgraphExecUpdateResult;
@@ -1994,93 +1277,21 @@ pub use self::CUgraphExecUpdateResult_enum as CUgraphExecUpdateResult;
 c_enum!(CUmemPool_attribute_enum : i32, driver);
 pub use self::CUmemPool_attribute_enum as CUmemPool_attribute;
 
-/// `struct CUmemPoolProps_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemPoolProps_st {
-    pub allocType: CUmemAllocationType,
-    pub handleTypes: CUmemAllocationHandleType,
-    pub location: CUmemLocation,
-    pub win32SecurityAttributes: *mut c_void,
-    pub reserved: [u8; 64],
-}
-
-layout!(
-    CUmemPoolProps_st, size 88, align 8, allocType at 0, handleTypes at 4, location at 8,
-    win32SecurityAttributes at 16, reserved at 24
-);
-zeroed!(CUmemPoolProps_st);
-
-/// `typedef CUmemPoolProps_st CUmemPoolProps_v1`
-pub type CUmemPoolProps_v1 = CUmemPoolProps_st;
-
-/// `typedef CUmemPoolProps_v1 CUmemPoolProps`
-pub type CUmemPoolProps = CUmemPoolProps_v1;
-
 /// `struct CUmemPoolPtrExportData_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUmemPoolPtrExportData_st {
     pub reserved: [u8; 64],
 }
 
+field_debug!(CUmemPoolPtrExportData_st, reserved);
 layout!(CUmemPoolPtrExportData_st, size 64, align 1, reserved at 0);
-zeroed!(CUmemPoolPtrExportData_st);
+plain_data!(CUmemPoolPtrExportData_st);
 
 /// `typedef CUmemPoolPtrExportData_st CUmemPoolPtrExportData_v1`
 pub type CUmemPoolPtrExportData_v1 = CUmemPoolPtrExportData_st;
 
 /// `typedef CUmemPoolPtrExportData_v1 CUmemPoolPtrExportData`
 pub type CUmemPoolPtrExportData = CUmemPoolPtrExportData_v1;
-
-/// `struct CUDA_MEM_ALLOC_NODE_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_MEM_ALLOC_NODE_PARAMS_st {
-    pub poolProps: CUmemPoolProps,
-    pub accessDescs: *const CUmemAccessDesc,
-    pub accessDescCount: usize,
-    pub bytesize: usize,
-    pub dptr: CUdeviceptr,
-}
-
-layout!(
-    CUDA_MEM_ALLOC_NODE_PARAMS_st, size 120, align 8, poolProps at 0, accessDescs at 88,
-    accessDescCount at 96, bytesize at 104, dptr at 112
-);
-zeroed!(CUDA_MEM_ALLOC_NODE_PARAMS_st);
-
-impl CUDA_MEM_ALLOC_NODE_PARAMS_st {
-    /// Copies the `accessDescCount` elements at `accessDescs`.
-    ///
-    /// # Safety
-    ///
-    /// `accessDescs` is null, or points to `accessDescCount` elements.
-    #[inline]
-    pub unsafe fn access_descs(&self) -> Vec<CUmemAccessDesc> {
-        unsafe {
-            support::copied(
-                self.accessDescs as *const CUmemAccessDesc,
-                self.accessDescCount,
-            )
-        }
-    }
-
-    /// Points `accessDescs` at `values` and sets `accessDescCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_access_descs(&mut self, values: &[CUmemAccessDesc]) -> Result<()> {
-        self.accessDescCount = support::to_count(
-            "CUDA_MEM_ALLOC_NODE_PARAMS_st.accessDescs",
-            values.len(),
-        )?;
-        self.accessDescs = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_MEM_ALLOC_NODE_PARAMS_st CUDA_MEM_ALLOC_NODE_PARAMS`
-pub type CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_st;
 
 c_enum!(CUgraphMem_attribute_enum : i32, driver);
 pub use self::CUgraphMem_attribute_enum as CUgraphMem_attribute;

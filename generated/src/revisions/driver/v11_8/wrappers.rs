@@ -5,47 +5,27 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_MEMORY_REQUIREMENTS,
-    CUDA_ARRAY_SPARSE_PROPERTIES, CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS, CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D,
-    CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMSET_NODE_PARAMS,
-    CUDA_MEM_ALLOC_NODE_PARAMS, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC,
-    CUDA_TEXTURE_DESC, CUaddress_mode, CUarray, CUarrayMapInfo, CUarray_format,
-    CUcontext, CUdevice, CUdevice_P2PAttribute, CUdevice_attribute, CUdeviceptr,
-    CUdevprop, CUevent, CUexecAffinityParam, CUexecAffinityType, CUexternalMemory,
-    CUexternalSemaphore, CUfilter_mode, CUflushGPUDirectRDMAWritesScope,
-    CUflushGPUDirectRDMAWritesTarget, CUfunc_cache, CUfunction, CUfunction_attribute,
-    CUgraph, CUgraphExec, CUgraphExecUpdateResult, CUgraphMem_attribute, CUgraphNode,
-    CUgraphNodeType, CUgraphicsResource, CUhostFn, CUipcEventHandle, CUipcMemHandle,
-    CUjitInputType, CUjit_option, CUkernelNodeAttrID, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUlimit, CUlinkState, CUmemAccessDesc, CUmemAccess_flags,
-    CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
-    CUmemGenericAllocationHandle, CUmemLocation, CUmemPoolProps, CUmemPoolPtrExportData,
-    CUmemPool_attribute, CUmemRangeHandleType, CUmem_advise, CUmem_range_attribute,
-    CUmemoryPool, CUmipmappedArray, CUmodule, CUmoduleLoadingMode, CUoccupancyB2DSize,
-    CUoutput_mode, CUpointer_attribute, CUresult, CUsharedconfig, CUstream,
-    CUstreamAttrID, CUstreamAttrValue, CUstreamBatchMemOpParams, CUstreamCallback,
-    CUstreamCaptureMode, CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject,
-    CUtexref, CUuserObject, CUuuid, cuuint32_t, cuuint64_t,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
+    CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
+    CUDA_MEMSET_NODE_PARAMS, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode,
+    CUarray, CUarray_format, CUcontext, CUdevice, CUdevice_P2PAttribute,
+    CUdevice_attribute, CUdeviceptr, CUdevprop, CUevent, CUexecAffinityType,
+    CUexternalMemory, CUexternalSemaphore, CUfilter_mode,
+    CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesTarget, CUfunc_cache,
+    CUfunction, CUfunction_attribute, CUgraph, CUgraphExec, CUgraphExecUpdateResult,
+    CUgraphMem_attribute, CUgraphNode, CUgraphNodeType, CUgraphicsResource, CUhostFn,
+    CUipcEventHandle, CUipcMemHandle, CUjitInputType, CUjit_option, CUlimit, CUlinkState,
+    CUmemAccess_flags, CUmemAllocationHandleType, CUmemGenericAllocationHandle,
+    CUmemLocation, CUmemPoolPtrExportData, CUmemPool_attribute, CUmemRangeHandleType,
+    CUmem_advise, CUmem_range_attribute, CUmemoryPool, CUmipmappedArray, CUmodule,
+    CUmoduleLoadingMode, CUoccupancyB2DSize, CUoutput_mode, CUpointer_attribute,
+    CUresult, CUsharedconfig, CUstream, CUstreamCallback, CUstreamCaptureMode,
+    CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject, CUtexref, CUuserObject,
+    CUuuid, cuuint32_t, cuuint64_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v11_8::status::checked;
+use crate::revisions::driver::v11_8::functions as sys;
+use crate::revisions::driver::v11_8::symbols::symbols as symbols;
 
 /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
 ///
@@ -57,8 +37,11 @@ fn checked<T>(
 #[inline]
 pub fn get_error_string(error: CUresult) -> Result<CString> {
     let mut p_str: *const c_char = Default::default();
-    let status = unsafe { sys::cuGetErrorString(error, (&raw mut p_str).cast()) };
-    checked(&symbols::cuGetErrorString, status, ())?;
+    checked(
+        symbols::cuGetErrorString,
+        unsafe { sys::cuGetErrorString(error, (&raw mut p_str).cast()) },
+        (),
+    )?;
     Ok(unsafe { support::owned_string(p_str) })
 }
 
@@ -72,8 +55,11 @@ pub fn get_error_string(error: CUresult) -> Result<CString> {
 #[inline]
 pub fn get_error_name(error: CUresult) -> Result<CString> {
     let mut p_str: *const c_char = Default::default();
-    let status = unsafe { sys::cuGetErrorName(error, (&raw mut p_str).cast()) };
-    checked(&symbols::cuGetErrorName, status, ())?;
+    checked(
+        symbols::cuGetErrorName,
+        unsafe { sys::cuGetErrorName(error, (&raw mut p_str).cast()) },
+        (),
+    )?;
     Ok(unsafe { support::owned_string(p_str) })
 }
 
@@ -84,8 +70,7 @@ pub fn get_error_name(error: CUresult) -> Result<CString> {
 /// Safe: Starts the driver. A second call changes nothing.
 #[inline]
 pub fn init(flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuInit(flags) };
-    checked(&symbols::cuInit, status, ())
+    checked(symbols::cuInit, unsafe { sys::cuInit(flags) }, ())
 }
 
 /// `CUresult cuDriverGetVersion(int *driverVersion)`
@@ -97,9 +82,12 @@ pub fn init(flags: c_uint) -> Result<()> {
 /// Safe: Only reports a number.
 #[inline]
 pub fn driver_get_version() -> Result<c_int> {
-    let mut driver_version: c_int = Default::default();
-    let status = unsafe { sys::cuDriverGetVersion(&mut driver_version) };
-    checked(&symbols::cuDriverGetVersion, status, driver_version)
+    let mut driver_version: c_int = 0;
+    checked(
+        symbols::cuDriverGetVersion,
+        unsafe { sys::cuDriverGetVersion(&raw mut driver_version) },
+        driver_version,
+    )
 }
 
 /// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
@@ -111,9 +99,12 @@ pub fn driver_get_version() -> Result<c_int> {
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get(ordinal: c_int) -> Result<CUdevice> {
-    let mut device: CUdevice = Default::default();
-    let status = unsafe { sys::cuDeviceGet(&mut device, ordinal) };
-    checked(&symbols::cuDeviceGet, status, device)
+    let mut device: CUdevice = 0;
+    checked(
+        symbols::cuDeviceGet,
+        unsafe { sys::cuDeviceGet(&raw mut device, ordinal) },
+        device,
+    )
 }
 
 /// `CUresult cuDeviceGetCount(int *count)`
@@ -125,9 +116,12 @@ pub fn device_get(ordinal: c_int) -> Result<CUdevice> {
 /// Safe: Only reports a number.
 #[inline]
 pub fn device_get_count() -> Result<c_int> {
-    let mut count: c_int = Default::default();
-    let status = unsafe { sys::cuDeviceGetCount(&mut count) };
-    checked(&symbols::cuDeviceGetCount, status, count)
+    let mut count: c_int = 0;
+    checked(
+        symbols::cuDeviceGetCount,
+        unsafe { sys::cuDeviceGetCount(&raw mut count) },
+        count,
+    )
 }
 
 /// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
@@ -140,8 +134,11 @@ pub fn device_get_count() -> Result<c_int> {
 #[inline]
 pub fn device_get_name(dev: CUdevice) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 257];
-    let status = unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 256, dev) };
-    checked(&symbols::cuDeviceGetName, status, ())?;
+    checked(
+        symbols::cuDeviceGetName,
+        unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 256, dev) },
+        (),
+    )?;
     Ok(support::c_string(&name))
 }
 
@@ -155,8 +152,11 @@ pub fn device_get_name(dev: CUdevice) -> Result<CString> {
 #[inline]
 pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
     let mut uuid: CUuuid = Default::default();
-    let status = unsafe { sys::cuDeviceGetUuid(&mut uuid, dev) };
-    checked(&symbols::cuDeviceGetUuid, status, uuid)
+    checked(
+        symbols::cuDeviceGetUuid,
+        unsafe { sys::cuDeviceGetUuid(&raw mut uuid, dev) },
+        uuid,
+    )
 }
 
 /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
@@ -169,8 +169,11 @@ pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
 #[inline]
 pub fn device_get_uuid_v2(dev: CUdevice) -> Result<CUuuid> {
     let mut uuid: CUuuid = Default::default();
-    let status = unsafe { sys::cuDeviceGetUuid_v2(&mut uuid, dev) };
-    checked(&symbols::cuDeviceGetUuid_v2, status, uuid)
+    checked(
+        symbols::cuDeviceGetUuid_v2,
+        unsafe { sys::cuDeviceGetUuid_v2(&raw mut uuid, dev) },
+        uuid,
+    )
 }
 
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
@@ -182,16 +185,19 @@ pub fn device_get_uuid_v2(dev: CUdevice) -> Result<CUuuid> {
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_luid(dev: CUdevice) -> Result<([c_char; 8], c_uint)> {
-    let mut luid: [c_char; 8] = [Default::default(); 8];
-    let mut device_node_mask: c_uint = Default::default();
-    let status = unsafe {
-        sys::cuDeviceGetLuid(
-            support::slice_mut_ptr(&mut luid),
-            &mut device_node_mask,
-            dev,
-        )
-    };
-    checked(&symbols::cuDeviceGetLuid, status, (luid, device_node_mask))
+    let mut luid: [c_char; 8] = [0; 8];
+    let mut device_node_mask: c_uint = 0;
+    checked(
+        symbols::cuDeviceGetLuid,
+        unsafe {
+            sys::cuDeviceGetLuid(
+                support::slice_mut_ptr(&mut luid),
+                &raw mut device_node_mask,
+                dev,
+            )
+        },
+        (luid, device_node_mask),
+    )
 }
 
 /// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
@@ -203,9 +209,12 @@ pub fn device_get_luid(dev: CUdevice) -> Result<([c_char; 8], c_uint)> {
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_total_mem(dev: CUdevice) -> Result<usize> {
-    let mut bytes: usize = Default::default();
-    let status = unsafe { sys::cuDeviceTotalMem(&mut bytes, dev) };
-    checked(&symbols::cuDeviceTotalMem, status, bytes)
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cuDeviceTotalMem,
+        unsafe { sys::cuDeviceTotalMem(&raw mut bytes, dev) },
+        bytes,
+    )
 }
 
 /// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
@@ -221,16 +230,19 @@ pub fn device_get_texture_1d_linear_max_width(
     num_channels: c_uint,
     dev: CUdevice,
 ) -> Result<usize> {
-    let mut max_width_in_elements: usize = Default::default();
-    let status = unsafe {
-        sys::cuDeviceGetTexture1DLinearMaxWidth(
-            &mut max_width_in_elements,
-            format,
-            num_channels,
-            dev,
-        )
-    };
-    checked(&symbols::cuDeviceGetTexture1DLinearMaxWidth, status, max_width_in_elements)
+    let mut max_width_in_elements: usize = 0;
+    checked(
+        symbols::cuDeviceGetTexture1DLinearMaxWidth,
+        unsafe {
+            sys::cuDeviceGetTexture1DLinearMaxWidth(
+                &raw mut max_width_in_elements,
+                format,
+                num_channels,
+                dev,
+            )
+        },
+        max_width_in_elements,
+    )
 }
 
 /// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
@@ -242,9 +254,12 @@ pub fn device_get_texture_1d_linear_max_width(
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_attribute(attrib: CUdevice_attribute, dev: CUdevice) -> Result<c_int> {
-    let mut pi: c_int = Default::default();
-    let status = unsafe { sys::cuDeviceGetAttribute(&mut pi, attrib, dev) };
-    checked(&symbols::cuDeviceGetAttribute, status, pi)
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuDeviceGetAttribute,
+        unsafe { sys::cuDeviceGetAttribute(&raw mut pi, attrib, dev) },
+        pi,
+    )
 }
 
 /// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
@@ -262,10 +277,11 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
     dev: CUdevice,
     flags: c_int,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, dev, flags)
-    };
-    checked(&symbols::cuDeviceGetNvSciSyncAttributes, status, ())
+    checked(
+        symbols::cuDeviceGetNvSciSyncAttributes,
+        sys::cuDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, dev, flags),
+        (),
+    )
 }
 
 /// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
@@ -278,8 +294,7 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
-    let status = unsafe { sys::cuDeviceSetMemPool(dev, pool) };
-    checked(&symbols::cuDeviceSetMemPool, status, ())
+    checked(symbols::cuDeviceSetMemPool, sys::cuDeviceSetMemPool(dev, pool), ())
 }
 
 /// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
@@ -292,8 +307,11 @@ pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<(
 #[inline]
 pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
     let mut pool: CUmemoryPool = Default::default();
-    let status = unsafe { sys::cuDeviceGetMemPool(&mut pool, dev) };
-    checked(&symbols::cuDeviceGetMemPool, status, pool)
+    checked(
+        symbols::cuDeviceGetMemPool,
+        unsafe { sys::cuDeviceGetMemPool(&raw mut pool, dev) },
+        pool,
+    )
 }
 
 /// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
@@ -306,8 +324,11 @@ pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
 #[inline]
 pub fn device_get_default_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
     let mut pool_out: CUmemoryPool = Default::default();
-    let status = unsafe { sys::cuDeviceGetDefaultMemPool(&mut pool_out, dev) };
-    checked(&symbols::cuDeviceGetDefaultMemPool, status, pool_out)
+    checked(
+        symbols::cuDeviceGetDefaultMemPool,
+        unsafe { sys::cuDeviceGetDefaultMemPool(&raw mut pool_out, dev) },
+        pool_out,
+    )
 }
 
 /// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
@@ -320,8 +341,11 @@ pub fn flush_gpu_direct_rdma_writes(
     target: CUflushGPUDirectRDMAWritesTarget,
     scope: CUflushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFlushGPUDirectRDMAWrites(target, scope) };
-    checked(&symbols::cuFlushGPUDirectRDMAWrites, status, ())
+    checked(
+        symbols::cuFlushGPUDirectRDMAWrites,
+        unsafe { sys::cuFlushGPUDirectRDMAWrites(target, scope) },
+        (),
+    )
 }
 
 /// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
@@ -335,8 +359,11 @@ pub fn flush_gpu_direct_rdma_writes(
 #[inline]
 pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
     let mut prop: CUdevprop = Default::default();
-    let status = unsafe { sys::cuDeviceGetProperties(&mut prop, dev) };
-    checked(&symbols::cuDeviceGetProperties, status, prop)
+    checked(
+        symbols::cuDeviceGetProperties,
+        unsafe { sys::cuDeviceGetProperties(&raw mut prop, dev) },
+        prop,
+    )
 }
 
 /// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
@@ -349,10 +376,13 @@ pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
 #[deprecated]
 #[inline]
 pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
-    let mut major: c_int = Default::default();
-    let mut minor: c_int = Default::default();
-    let status = unsafe { sys::cuDeviceComputeCapability(&mut major, &mut minor, dev) };
-    checked(&symbols::cuDeviceComputeCapability, status, (major, minor))
+    let mut major: c_int = 0;
+    let mut minor: c_int = 0;
+    checked(
+        symbols::cuDeviceComputeCapability,
+        unsafe { sys::cuDeviceComputeCapability(&raw mut major, &raw mut minor, dev) },
+        (major, minor),
+    )
 }
 
 /// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
@@ -365,8 +395,11 @@ pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
 #[inline]
 pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuDevicePrimaryCtxRetain(&mut pctx, dev) };
-    checked(&symbols::cuDevicePrimaryCtxRetain, status, pctx)
+    checked(
+        symbols::cuDevicePrimaryCtxRetain,
+        unsafe { sys::cuDevicePrimaryCtxRetain(&raw mut pctx, dev) },
+        pctx,
+    )
 }
 
 /// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
@@ -379,8 +412,7 @@ pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
 ///   memory and objects in it, again.
 #[inline]
 pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
-    let status = unsafe { sys::cuDevicePrimaryCtxRelease(dev) };
-    checked(&symbols::cuDevicePrimaryCtxRelease, status, ())
+    checked(symbols::cuDevicePrimaryCtxRelease, sys::cuDevicePrimaryCtxRelease(dev), ())
 }
 
 /// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
@@ -393,8 +425,11 @@ pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
 ///   operations synchronous.
 #[inline]
 pub unsafe fn device_primary_ctx_set_flags(dev: CUdevice, flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuDevicePrimaryCtxSetFlags(dev, flags) };
-    checked(&symbols::cuDevicePrimaryCtxSetFlags, status, ())
+    checked(
+        symbols::cuDevicePrimaryCtxSetFlags,
+        sys::cuDevicePrimaryCtxSetFlags(dev, flags),
+        (),
+    )
 }
 
 /// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
@@ -406,12 +441,13 @@ pub unsafe fn device_primary_ctx_set_flags(dev: CUdevice, flags: c_uint) -> Resu
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
-    let mut flags: c_uint = Default::default();
-    let mut active: c_int = Default::default();
-    let status = unsafe {
-        sys::cuDevicePrimaryCtxGetState(dev, &mut flags, &mut active)
-    };
-    checked(&symbols::cuDevicePrimaryCtxGetState, status, (flags, active))
+    let mut flags: c_uint = 0;
+    let mut active: c_int = 0;
+    checked(
+        symbols::cuDevicePrimaryCtxGetState,
+        unsafe { sys::cuDevicePrimaryCtxGetState(dev, &raw mut flags, &raw mut active) },
+        (flags, active),
+    )
 }
 
 /// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
@@ -424,8 +460,7 @@ pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
 ///   memory or objects during or after the call. That covers pinned host memory.
 #[inline]
 pub unsafe fn device_primary_ctx_reset(dev: CUdevice) -> Result<()> {
-    let status = unsafe { sys::cuDevicePrimaryCtxReset(dev) };
-    checked(&symbols::cuDevicePrimaryCtxReset, status, ())
+    checked(symbols::cuDevicePrimaryCtxReset, sys::cuDevicePrimaryCtxReset(dev), ())
 }
 
 /// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
@@ -440,9 +475,12 @@ pub fn device_get_exec_affinity_support(
     type_: CUexecAffinityType,
     dev: CUdevice,
 ) -> Result<c_int> {
-    let mut pi: c_int = Default::default();
-    let status = unsafe { sys::cuDeviceGetExecAffinitySupport(&mut pi, type_, dev) };
-    checked(&symbols::cuDeviceGetExecAffinitySupport, status, pi)
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuDeviceGetExecAffinitySupport,
+        unsafe { sys::cuDeviceGetExecAffinitySupport(&raw mut pi, type_, dev) },
+        pi,
+    )
 }
 
 /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
@@ -459,41 +497,7 @@ pub fn device_get_exec_affinity_support(
 #[inline]
 pub unsafe fn ctx_create(flags: c_uint, dev: CUdevice) -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuCtxCreate(&mut pctx, flags, dev) };
-    checked(&symbols::cuCtxCreate, status, pctx)
-}
-
-/// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pctx`.
-///
-/// # Safety
-///
-/// - `params_array`: in each union, the member that the library reads is the one that was set.
-/// - The new context becomes current: no code on this thread may go on assuming the previous one.
-#[inline]
-pub unsafe fn ctx_create_v3(
-    params_array: Option<&[CUexecAffinityParam]>,
-    flags: c_uint,
-    dev: CUdevice,
-) -> Result<CUcontext> {
-    let num_params: c_int = support::shared_length(
-        "cuCtxCreate_v3",
-        &[params_array.as_deref().map(<[_]>::len)],
-    )?;
-    let mut pctx: CUcontext = Default::default();
-    let status = unsafe {
-        sys::cuCtxCreate_v3(
-            &mut pctx,
-            support::slice_ptr(params_array.unwrap_or_default()),
-            num_params,
-            flags,
-            dev,
-        )
-    };
-    checked(&symbols::cuCtxCreate_v3, status, pctx)
+    checked(symbols::cuCtxCreate, sys::cuCtxCreate(&raw mut pctx, flags, dev), pctx)
 }
 
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
@@ -508,8 +512,7 @@ pub unsafe fn ctx_create_v3(
 ///   after the call.
 #[inline]
 pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
-    let status = unsafe { sys::cuCtxDestroy(ctx) };
-    checked(&symbols::cuCtxDestroy, status, ())
+    checked(symbols::cuCtxDestroy, sys::cuCtxDestroy(ctx), ())
 }
 
 /// `CUresult cuCtxPushCurrent(CUcontext ctx)`
@@ -523,8 +526,7 @@ pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
 /// - No code on this thread goes on assuming the previous context.
 #[inline]
 pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
-    let status = unsafe { sys::cuCtxPushCurrent(ctx) };
-    checked(&symbols::cuCtxPushCurrent, status, ())
+    checked(symbols::cuCtxPushCurrent, sys::cuCtxPushCurrent(ctx), ())
 }
 
 /// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
@@ -539,8 +541,7 @@ pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
 #[inline]
 pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuCtxPopCurrent(&mut pctx) };
-    checked(&symbols::cuCtxPopCurrent, status, pctx)
+    checked(symbols::cuCtxPopCurrent, sys::cuCtxPopCurrent(&raw mut pctx), pctx)
 }
 
 /// `CUresult cuCtxSetCurrent(CUcontext ctx)`
@@ -555,8 +556,7 @@ pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
 ///   it.
 #[inline]
 pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetCurrent(ctx) };
-    checked(&symbols::cuCtxSetCurrent, status, ())
+    checked(symbols::cuCtxSetCurrent, sys::cuCtxSetCurrent(ctx), ())
 }
 
 /// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
@@ -569,8 +569,11 @@ pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
 #[inline]
 pub fn ctx_get_current() -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuCtxGetCurrent(&mut pctx) };
-    checked(&symbols::cuCtxGetCurrent, status, pctx)
+    checked(
+        symbols::cuCtxGetCurrent,
+        unsafe { sys::cuCtxGetCurrent(&raw mut pctx) },
+        pctx,
+    )
 }
 
 /// `CUresult cuCtxGetDevice(CUdevice *device)`
@@ -582,9 +585,12 @@ pub fn ctx_get_current() -> Result<CUcontext> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_device() -> Result<CUdevice> {
-    let mut device: CUdevice = Default::default();
-    let status = unsafe { sys::cuCtxGetDevice(&mut device) };
-    checked(&symbols::cuCtxGetDevice, status, device)
+    let mut device: CUdevice = 0;
+    checked(
+        symbols::cuCtxGetDevice,
+        unsafe { sys::cuCtxGetDevice(&raw mut device) },
+        device,
+    )
 }
 
 /// `CUresult cuCtxGetFlags(unsigned int *flags)`
@@ -596,9 +602,8 @@ pub fn ctx_get_device() -> Result<CUdevice> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_flags() -> Result<c_uint> {
-    let mut flags: c_uint = Default::default();
-    let status = unsafe { sys::cuCtxGetFlags(&mut flags) };
-    checked(&symbols::cuCtxGetFlags, status, flags)
+    let mut flags: c_uint = 0;
+    checked(symbols::cuCtxGetFlags, unsafe { sys::cuCtxGetFlags(&raw mut flags) }, flags)
 }
 
 /// `CUresult cuCtxSynchronize(void)`
@@ -608,8 +613,7 @@ pub fn ctx_get_flags() -> Result<c_uint> {
 /// Safe: Only waits for the current context. Having none is an error.
 #[inline]
 pub fn ctx_synchronize() -> Result<()> {
-    let status = unsafe { sys::cuCtxSynchronize() };
-    checked(&symbols::cuCtxSynchronize, status, ())
+    checked(symbols::cuCtxSynchronize, unsafe { sys::cuCtxSynchronize() }, ())
 }
 
 /// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
@@ -622,8 +626,7 @@ pub fn ctx_synchronize() -> Result<()> {
 ///   queue size.
 #[inline]
 pub unsafe fn ctx_set_limit(limit: CUlimit, value: usize) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetLimit(limit, value) };
-    checked(&symbols::cuCtxSetLimit, status, ())
+    checked(symbols::cuCtxSetLimit, sys::cuCtxSetLimit(limit, value), ())
 }
 
 /// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
@@ -635,9 +638,12 @@ pub unsafe fn ctx_set_limit(limit: CUlimit, value: usize) -> Result<()> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_limit(limit: CUlimit) -> Result<usize> {
-    let mut pvalue: usize = Default::default();
-    let status = unsafe { sys::cuCtxGetLimit(&mut pvalue, limit) };
-    checked(&symbols::cuCtxGetLimit, status, pvalue)
+    let mut pvalue: usize = 0;
+    checked(
+        symbols::cuCtxGetLimit,
+        unsafe { sys::cuCtxGetLimit(&raw mut pvalue, limit) },
+        pvalue,
+    )
 }
 
 /// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
@@ -649,9 +655,12 @@ pub fn ctx_get_limit(limit: CUlimit) -> Result<usize> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_cache_config() -> Result<CUfunc_cache> {
-    let mut pconfig: CUfunc_cache = Default::default();
-    let status = unsafe { sys::cuCtxGetCacheConfig(&mut pconfig) };
-    checked(&symbols::cuCtxGetCacheConfig, status, pconfig)
+    let mut pconfig: CUfunc_cache = CUfunc_cache(0);
+    checked(
+        symbols::cuCtxGetCacheConfig,
+        unsafe { sys::cuCtxGetCacheConfig(&raw mut pconfig) },
+        pconfig,
+    )
 }
 
 /// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
@@ -661,8 +670,11 @@ pub fn ctx_get_cache_config() -> Result<CUfunc_cache> {
 /// Safe: Affects speed only.
 #[inline]
 pub fn ctx_set_cache_config(config: CUfunc_cache) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetCacheConfig(config) };
-    checked(&symbols::cuCtxSetCacheConfig, status, ())
+    checked(
+        symbols::cuCtxSetCacheConfig,
+        unsafe { sys::cuCtxSetCacheConfig(config) },
+        (),
+    )
 }
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
@@ -674,9 +686,12 @@ pub fn ctx_set_cache_config(config: CUfunc_cache) -> Result<()> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
-    let mut p_config: CUsharedconfig = Default::default();
-    let status = unsafe { sys::cuCtxGetSharedMemConfig(&mut p_config) };
-    checked(&symbols::cuCtxGetSharedMemConfig, status, p_config)
+    let mut p_config: CUsharedconfig = CUsharedconfig(0);
+    checked(
+        symbols::cuCtxGetSharedMemConfig,
+        unsafe { sys::cuCtxGetSharedMemConfig(&raw mut p_config) },
+        p_config,
+    )
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -686,8 +701,11 @@ pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
 /// Safe: Affects speed only.
 #[inline]
 pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetSharedMemConfig(config) };
-    checked(&symbols::cuCtxSetSharedMemConfig, status, ())
+    checked(
+        symbols::cuCtxSetSharedMemConfig,
+        unsafe { sys::cuCtxSetSharedMemConfig(config) },
+        (),
+    )
 }
 
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
@@ -702,9 +720,12 @@ pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_get_api_version(ctx: CUcontext) -> Result<c_uint> {
-    let mut version: c_uint = Default::default();
-    let status = unsafe { sys::cuCtxGetApiVersion(ctx, &mut version) };
-    checked(&symbols::cuCtxGetApiVersion, status, version)
+    let mut version: c_uint = 0;
+    checked(
+        symbols::cuCtxGetApiVersion,
+        sys::cuCtxGetApiVersion(ctx, &raw mut version),
+        version,
+    )
 }
 
 /// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -716,14 +737,16 @@ pub unsafe fn ctx_get_api_version(ctx: CUcontext) -> Result<c_uint> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn ctx_get_stream_priority_range() -> Result<(c_int, c_int)> {
-    let mut least_priority: c_int = Default::default();
-    let mut greatest_priority: c_int = Default::default();
-    let status = unsafe {
-        sys::cuCtxGetStreamPriorityRange(&mut least_priority, &mut greatest_priority)
-    };
+    let mut least_priority: c_int = 0;
+    let mut greatest_priority: c_int = 0;
     checked(
-        &symbols::cuCtxGetStreamPriorityRange,
-        status,
+        symbols::cuCtxGetStreamPriorityRange,
+        unsafe {
+            sys::cuCtxGetStreamPriorityRange(
+                &raw mut least_priority,
+                &raw mut greatest_priority,
+            )
+        },
         (least_priority, greatest_priority),
     )
 }
@@ -735,22 +758,11 @@ pub fn ctx_get_stream_priority_range() -> Result<(c_int, c_int)> {
 /// Safe: Affects speed only.
 #[inline]
 pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
-    let status = unsafe { sys::cuCtxResetPersistingL2Cache() };
-    checked(&symbols::cuCtxResetPersistingL2Cache, status, ())
-}
-
-/// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pExecAffinity`.
-///
-/// Safe: Only queries the current context. Having none is an error.
-#[inline]
-pub fn ctx_get_exec_affinity(type_: CUexecAffinityType) -> Result<CUexecAffinityParam> {
-    let mut p_exec_affinity: CUexecAffinityParam = Default::default();
-    let status = unsafe { sys::cuCtxGetExecAffinity(&mut p_exec_affinity, type_) };
-    checked(&symbols::cuCtxGetExecAffinity, status, p_exec_affinity)
+    checked(
+        symbols::cuCtxResetPersistingL2Cache,
+        unsafe { sys::cuCtxResetPersistingL2Cache() },
+        (),
+    )
 }
 
 /// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
@@ -766,8 +778,7 @@ pub fn ctx_get_exec_affinity(type_: CUexecAffinityType) -> Result<CUexecAffinity
 #[inline]
 pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuCtxAttach(&mut pctx, flags) };
-    checked(&symbols::cuCtxAttach, status, pctx)
+    checked(symbols::cuCtxAttach, sys::cuCtxAttach(&raw mut pctx, flags), pctx)
 }
 
 /// `CUresult cuCtxDetach(CUcontext ctx)`
@@ -783,8 +794,7 @@ pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
 #[deprecated]
 #[inline]
 pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
-    let status = unsafe { sys::cuCtxDetach(ctx) };
-    checked(&symbols::cuCtxDetach, status, ())
+    checked(symbols::cuCtxDetach, sys::cuCtxDetach(ctx), ())
 }
 
 /// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
@@ -799,10 +809,11 @@ pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
 #[inline]
 pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
     let mut module: CUmodule = Default::default();
-    let status = unsafe {
-        sys::cuModuleLoad(&mut module, support::string_ptr(Some(fname)))
-    };
-    checked(&symbols::cuModuleLoad, status, module)
+    checked(
+        symbols::cuModuleLoad,
+        sys::cuModuleLoad(&raw mut module, support::string_ptr(Some(fname))),
+        module,
+    )
 }
 
 /// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
@@ -819,8 +830,11 @@ pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
 #[inline]
 pub unsafe fn module_load_data(image: *const c_void) -> Result<CUmodule> {
     let mut module: CUmodule = Default::default();
-    let status = unsafe { sys::cuModuleLoadData(&mut module, image) };
-    checked(&symbols::cuModuleLoadData, status, module)
+    checked(
+        symbols::cuModuleLoadData,
+        sys::cuModuleLoadData(&raw mut module, image),
+        module,
+    )
 }
 
 /// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -849,16 +863,17 @@ pub unsafe fn module_load_data_ex(
         &[Some(options.len()), Some(option_values.len())],
     )?;
     let mut module: CUmodule = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuModuleLoadDataEx,
         sys::cuModuleLoadDataEx(
-            &mut module,
+            &raw mut module,
             image,
             num_options,
             support::slice_ptr(options),
             support::slice_mut_ptr(option_values),
-        )
-    };
-    checked(&symbols::cuModuleLoadDataEx, status, module)
+        ),
+        module,
+    )
 }
 
 /// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
@@ -875,8 +890,11 @@ pub unsafe fn module_load_data_ex(
 #[inline]
 pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodule> {
     let mut module: CUmodule = Default::default();
-    let status = unsafe { sys::cuModuleLoadFatBinary(&mut module, fat_cubin) };
-    checked(&symbols::cuModuleLoadFatBinary, status, module)
+    checked(
+        symbols::cuModuleLoadFatBinary,
+        sys::cuModuleLoadFatBinary(&raw mut module, fat_cubin),
+        module,
+    )
 }
 
 /// `CUresult cuModuleUnload(CUmodule hmod)`
@@ -891,8 +909,7 @@ pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodul
 ///   globals are not used again.
 #[inline]
 pub unsafe fn module_unload(hmod: CUmodule) -> Result<()> {
-    let status = unsafe { sys::cuModuleUnload(hmod) };
-    checked(&symbols::cuModuleUnload, status, ())
+    checked(symbols::cuModuleUnload, sys::cuModuleUnload(hmod), ())
 }
 
 /// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
@@ -904,9 +921,12 @@ pub unsafe fn module_unload(hmod: CUmodule) -> Result<()> {
 /// Safe: Only queries.
 #[inline]
 pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
-    let mut mode: CUmoduleLoadingMode = Default::default();
-    let status = unsafe { sys::cuModuleGetLoadingMode(&mut mode) };
-    checked(&symbols::cuModuleGetLoadingMode, status, mode)
+    let mut mode: CUmoduleLoadingMode = CUmoduleLoadingMode(0);
+    checked(
+        symbols::cuModuleGetLoadingMode,
+        unsafe { sys::cuModuleGetLoadingMode(&raw mut mode) },
+        mode,
+    )
 }
 
 /// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
@@ -922,10 +942,11 @@ pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
 #[inline]
 pub unsafe fn module_get_function(hmod: CUmodule, name: &CStr) -> Result<CUfunction> {
     let mut hfunc: CUfunction = Default::default();
-    let status = unsafe {
-        sys::cuModuleGetFunction(&mut hfunc, hmod, support::string_ptr(Some(name)))
-    };
-    checked(&symbols::cuModuleGetFunction, status, hfunc)
+    checked(
+        symbols::cuModuleGetFunction,
+        sys::cuModuleGetFunction(&raw mut hfunc, hmod, support::string_ptr(Some(name))),
+        hfunc,
+    )
 }
 
 /// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
@@ -943,17 +964,18 @@ pub unsafe fn module_get_global(
     hmod: CUmodule,
     name: &CStr,
 ) -> Result<(CUdeviceptr, usize)> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let mut bytes: usize = Default::default();
-    let status = unsafe {
+    let mut dptr: CUdeviceptr = 0;
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cuModuleGetGlobal,
         sys::cuModuleGetGlobal(
-            &mut dptr,
-            &mut bytes,
+            &raw mut dptr,
+            &raw mut bytes,
             hmod,
             support::string_ptr(Some(name)),
-        )
-    };
-    checked(&symbols::cuModuleGetGlobal, status, (dptr, bytes))
+        ),
+        (dptr, bytes),
+    )
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
@@ -969,10 +991,15 @@ pub unsafe fn module_get_global(
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
     let mut p_tex_ref: CUtexref = Default::default();
-    let status = unsafe {
-        sys::cuModuleGetTexRef(&mut p_tex_ref, hmod, support::string_ptr(Some(name)))
-    };
-    checked(&symbols::cuModuleGetTexRef, status, p_tex_ref)
+    checked(
+        symbols::cuModuleGetTexRef,
+        sys::cuModuleGetTexRef(
+            &raw mut p_tex_ref,
+            hmod,
+            support::string_ptr(Some(name)),
+        ),
+        p_tex_ref,
+    )
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
@@ -988,10 +1015,15 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
     let mut p_surf_ref: CUsurfref = Default::default();
-    let status = unsafe {
-        sys::cuModuleGetSurfRef(&mut p_surf_ref, hmod, support::string_ptr(Some(name)))
-    };
-    checked(&symbols::cuModuleGetSurfRef, status, p_surf_ref)
+    checked(
+        symbols::cuModuleGetSurfRef,
+        sys::cuModuleGetSurfRef(
+            &raw mut p_surf_ref,
+            hmod,
+            support::string_ptr(Some(name)),
+        ),
+        p_surf_ref,
+    )
 }
 
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
@@ -1017,15 +1049,16 @@ pub unsafe fn link_create(
         &[Some(options.len())],
     )?;
     let mut state_out: CUlinkState = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuLinkCreate,
         sys::cuLinkCreate(
             num_options,
             support::slice_ptr(options),
             option_values,
-            &mut state_out,
-        )
-    };
-    checked(&symbols::cuLinkCreate, status, state_out)
+            &raw mut state_out,
+        ),
+        state_out,
+    )
 }
 
 /// `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -1054,7 +1087,8 @@ pub unsafe fn link_add_data(
         "cuLinkAddData",
         &[Some(options.len()), Some(option_values.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuLinkAddData,
         sys::cuLinkAddData(
             state,
             type_,
@@ -1064,9 +1098,9 @@ pub unsafe fn link_add_data(
             num_options,
             support::slice_ptr(options),
             support::slice_mut_ptr(option_values),
-        )
-    };
-    checked(&symbols::cuLinkAddData, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -1093,7 +1127,8 @@ pub unsafe fn link_add_file(
         "cuLinkAddFile",
         &[Some(options.len()), Some(option_values.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuLinkAddFile,
         sys::cuLinkAddFile(
             state,
             type_,
@@ -1101,9 +1136,9 @@ pub unsafe fn link_add_file(
             num_options,
             support::slice_ptr(options),
             support::slice_mut_ptr(option_values),
-        )
-    };
-    checked(&symbols::cuLinkAddFile, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
@@ -1120,10 +1155,11 @@ pub unsafe fn link_add_file(
 pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
     let mut cubin_out: *const u8 = Default::default();
     let mut size_out: usize = 0;
-    let status = unsafe {
-        sys::cuLinkComplete(state, (&raw mut cubin_out).cast(), &mut size_out)
-    };
-    checked(&symbols::cuLinkComplete, status, ())?;
+    checked(
+        symbols::cuLinkComplete,
+        sys::cuLinkComplete(state, (&raw mut cubin_out).cast(), &raw mut size_out),
+        (),
+    )?;
     Ok(unsafe { support::copied(cubin_out, size_out) })
 }
 
@@ -1138,8 +1174,7 @@ pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
 /// - The link state is not used again.
 #[inline]
 pub unsafe fn link_destroy(state: CUlinkState) -> Result<()> {
-    let status = unsafe { sys::cuLinkDestroy(state) };
-    checked(&symbols::cuLinkDestroy, status, ())
+    checked(symbols::cuLinkDestroy, sys::cuLinkDestroy(state), ())
 }
 
 /// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
@@ -1151,10 +1186,13 @@ pub unsafe fn link_destroy(state: CUlinkState) -> Result<()> {
 /// Safe: Only queries the current context. Having none is an error.
 #[inline]
 pub fn mem_get_info() -> Result<(usize, usize)> {
-    let mut free: usize = Default::default();
-    let mut total: usize = Default::default();
-    let status = unsafe { sys::cuMemGetInfo(&mut free, &mut total) };
-    checked(&symbols::cuMemGetInfo, status, (free, total))
+    let mut free: usize = 0;
+    let mut total: usize = 0;
+    checked(
+        symbols::cuMemGetInfo,
+        unsafe { sys::cuMemGetInfo(&raw mut free, &raw mut total) },
+        (free, total),
+    )
 }
 
 /// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
@@ -1166,9 +1204,12 @@ pub fn mem_get_info() -> Result<(usize, usize)> {
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_alloc(bytesize: usize) -> Result<CUdeviceptr> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuMemAlloc(&mut dptr, bytesize) };
-    checked(&symbols::cuMemAlloc, status, dptr)
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAlloc,
+        unsafe { sys::cuMemAlloc(&raw mut dptr, bytesize) },
+        dptr,
+    )
 }
 
 /// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
@@ -1184,18 +1225,21 @@ pub fn mem_alloc_pitch(
     height: usize,
     element_size_bytes: c_uint,
 ) -> Result<(CUdeviceptr, usize)> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let mut p_pitch: usize = Default::default();
-    let status = unsafe {
-        sys::cuMemAllocPitch(
-            &mut dptr,
-            &mut p_pitch,
-            width_in_bytes,
-            height,
-            element_size_bytes,
-        )
-    };
-    checked(&symbols::cuMemAllocPitch, status, (dptr, p_pitch))
+    let mut dptr: CUdeviceptr = 0;
+    let mut p_pitch: usize = 0;
+    checked(
+        symbols::cuMemAllocPitch,
+        unsafe {
+            sys::cuMemAllocPitch(
+                &raw mut dptr,
+                &raw mut p_pitch,
+                width_in_bytes,
+                height,
+                element_size_bytes,
+            )
+        },
+        (dptr, p_pitch),
+    )
 }
 
 /// `CUresult cuMemFree(CUdeviceptr dptr)`
@@ -1210,8 +1254,7 @@ pub fn mem_alloc_pitch(
 ///   process has it open, and it is not used again.
 #[inline]
 pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
-    let status = unsafe { sys::cuMemFree(dptr) };
-    checked(&symbols::cuMemFree, status, ())
+    checked(symbols::cuMemFree, sys::cuMemFree(dptr), ())
 }
 
 /// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
@@ -1226,10 +1269,13 @@ pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
 ///   it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, usize)> {
-    let mut pbase: CUdeviceptr = Default::default();
-    let mut psize: usize = Default::default();
-    let status = unsafe { sys::cuMemGetAddressRange(&mut pbase, &mut psize, dptr) };
-    checked(&symbols::cuMemGetAddressRange, status, (pbase, psize))
+    let mut pbase: CUdeviceptr = 0;
+    let mut psize: usize = 0;
+    checked(
+        symbols::cuMemGetAddressRange,
+        sys::cuMemGetAddressRange(&raw mut pbase, &raw mut psize, dptr),
+        (pbase, psize),
+    )
 }
 
 /// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
@@ -1242,8 +1288,11 @@ pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, u
 #[inline]
 pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
     let mut pp: *mut c_void = Default::default();
-    let status = unsafe { sys::cuMemAllocHost(&mut pp, bytesize) };
-    checked(&symbols::cuMemAllocHost, status, pp)
+    checked(
+        symbols::cuMemAllocHost,
+        unsafe { sys::cuMemAllocHost(&raw mut pp, bytesize) },
+        pp,
+    )
 }
 
 /// `CUresult cuMemFreeHost(void *p)`
@@ -1258,8 +1307,7 @@ pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
 ///   it or queued work remains, and it is not used again.
 #[inline]
 pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
-    let status = unsafe { sys::cuMemFreeHost(p) };
-    checked(&symbols::cuMemFreeHost, status, ())
+    checked(symbols::cuMemFreeHost, sys::cuMemFreeHost(p), ())
 }
 
 /// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
@@ -1272,8 +1320,11 @@ pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
 #[inline]
 pub fn mem_host_alloc(bytesize: usize, flags: c_uint) -> Result<*mut c_void> {
     let mut pp: *mut c_void = Default::default();
-    let status = unsafe { sys::cuMemHostAlloc(&mut pp, bytesize, flags) };
-    checked(&symbols::cuMemHostAlloc, status, pp)
+    checked(
+        symbols::cuMemHostAlloc,
+        unsafe { sys::cuMemHostAlloc(&raw mut pp, bytesize, flags) },
+        pp,
+    )
 }
 
 /// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
@@ -1291,9 +1342,12 @@ pub unsafe fn mem_host_get_device_pointer(
     p: *mut c_void,
     flags: c_uint,
 ) -> Result<CUdeviceptr> {
-    let mut pdptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuMemHostGetDevicePointer(&mut pdptr, p, flags) };
-    checked(&symbols::cuMemHostGetDevicePointer, status, pdptr)
+    let mut pdptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemHostGetDevicePointer,
+        sys::cuMemHostGetDevicePointer(&raw mut pdptr, p, flags),
+        pdptr,
+    )
 }
 
 /// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
@@ -1308,9 +1362,12 @@ pub unsafe fn mem_host_get_device_pointer(
 ///   it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn mem_host_get_flags(p: *mut c_void) -> Result<c_uint> {
-    let mut p_flags: c_uint = Default::default();
-    let status = unsafe { sys::cuMemHostGetFlags(&mut p_flags, p) };
-    checked(&symbols::cuMemHostGetFlags, status, p_flags)
+    let mut p_flags: c_uint = 0;
+    checked(
+        symbols::cuMemHostGetFlags,
+        sys::cuMemHostGetFlags(&raw mut p_flags, p),
+        p_flags,
+    )
 }
 
 /// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
@@ -1322,9 +1379,12 @@ pub unsafe fn mem_host_get_flags(p: *mut c_void) -> Result<c_uint> {
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_alloc_managed(bytesize: usize, flags: c_uint) -> Result<CUdeviceptr> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuMemAllocManaged(&mut dptr, bytesize, flags) };
-    checked(&symbols::cuMemAllocManaged, status, dptr)
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocManaged,
+        unsafe { sys::cuMemAllocManaged(&raw mut dptr, bytesize, flags) },
+        dptr,
+    )
 }
 
 /// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
@@ -1336,11 +1396,17 @@ pub fn mem_alloc_managed(bytesize: usize, flags: c_uint) -> Result<CUdeviceptr> 
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
-    let mut dev: CUdevice = Default::default();
-    let status = unsafe {
-        sys::cuDeviceGetByPCIBusId(&mut dev, support::string_ptr(Some(pci_bus_id)))
-    };
-    checked(&symbols::cuDeviceGetByPCIBusId, status, dev)
+    let mut dev: CUdevice = 0;
+    checked(
+        symbols::cuDeviceGetByPCIBusId,
+        unsafe {
+            sys::cuDeviceGetByPCIBusId(
+                &raw mut dev,
+                support::string_ptr(Some(pci_bus_id)),
+            )
+        },
+        dev,
+    )
 }
 
 /// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
@@ -1353,10 +1419,11 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
 #[inline]
 pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    let status = unsafe {
-        sys::cuDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, dev)
-    };
-    checked(&symbols::cuDeviceGetPCIBusId, status, ())?;
+    checked(
+        symbols::cuDeviceGetPCIBusId,
+        unsafe { sys::cuDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, dev) },
+        (),
+    )?;
     Ok(support::c_string(&pci_bus_id))
 }
 
@@ -1373,8 +1440,11 @@ pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
 #[inline]
 pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
     let mut p_handle: CUipcEventHandle = Default::default();
-    let status = unsafe { sys::cuIpcGetEventHandle(&mut p_handle, event) };
-    checked(&symbols::cuIpcGetEventHandle, status, p_handle)
+    checked(
+        symbols::cuIpcGetEventHandle,
+        sys::cuIpcGetEventHandle(&raw mut p_handle, event),
+        p_handle,
+    )
 }
 
 /// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
@@ -1390,8 +1460,11 @@ pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
 #[inline]
 pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent> {
     let mut ph_event: CUevent = Default::default();
-    let status = unsafe { sys::cuIpcOpenEventHandle(&mut ph_event, handle) };
-    checked(&symbols::cuIpcOpenEventHandle, status, ph_event)
+    checked(
+        symbols::cuIpcOpenEventHandle,
+        sys::cuIpcOpenEventHandle(&raw mut ph_event, handle),
+        ph_event,
+    )
 }
 
 /// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
@@ -1409,8 +1482,11 @@ pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent>
 #[inline]
 pub unsafe fn ipc_get_mem_handle(dptr: CUdeviceptr) -> Result<CUipcMemHandle> {
     let mut p_handle: CUipcMemHandle = Default::default();
-    let status = unsafe { sys::cuIpcGetMemHandle(&mut p_handle, dptr) };
-    checked(&symbols::cuIpcGetMemHandle, status, p_handle)
+    checked(
+        symbols::cuIpcGetMemHandle,
+        sys::cuIpcGetMemHandle(&raw mut p_handle, dptr),
+        p_handle,
+    )
 }
 
 /// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
@@ -1428,9 +1504,12 @@ pub unsafe fn ipc_open_mem_handle(
     handle: CUipcMemHandle,
     flags: c_uint,
 ) -> Result<CUdeviceptr> {
-    let mut pdptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuIpcOpenMemHandle(&mut pdptr, handle, flags) };
-    checked(&symbols::cuIpcOpenMemHandle, status, pdptr)
+    let mut pdptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuIpcOpenMemHandle,
+        sys::cuIpcOpenMemHandle(&raw mut pdptr, handle, flags),
+        pdptr,
+    )
 }
 
 /// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
@@ -1445,8 +1524,7 @@ pub unsafe fn ipc_open_mem_handle(
 ///   the mapping.
 #[inline]
 pub unsafe fn ipc_close_mem_handle(dptr: CUdeviceptr) -> Result<()> {
-    let status = unsafe { sys::cuIpcCloseMemHandle(dptr) };
-    checked(&symbols::cuIpcCloseMemHandle, status, ())
+    checked(symbols::cuIpcCloseMemHandle, sys::cuIpcCloseMemHandle(dptr), ())
 }
 
 /// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
@@ -1464,8 +1542,7 @@ pub unsafe fn mem_host_register(
     bytesize: usize,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemHostRegister(p, bytesize, flags) };
-    checked(&symbols::cuMemHostRegister, status, ())
+    checked(symbols::cuMemHostRegister, sys::cuMemHostRegister(p, bytesize, flags), ())
 }
 
 /// `CUresult cuMemHostUnregister(void *p)`
@@ -1480,8 +1557,7 @@ pub unsafe fn mem_host_register(
 ///   device address is not used again.
 #[inline]
 pub unsafe fn mem_host_unregister(p: *mut c_void) -> Result<()> {
-    let status = unsafe { sys::cuMemHostUnregister(p) };
-    checked(&symbols::cuMemHostUnregister, status, ())
+    checked(symbols::cuMemHostUnregister, sys::cuMemHostUnregister(p), ())
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -1501,8 +1577,7 @@ pub unsafe fn memcpy(
     src: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy(dst, src, byte_count) };
-    checked(&symbols::cuMemcpy, status, ())
+    checked(symbols::cuMemcpy, sys::cuMemcpy(dst, src, byte_count), ())
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -1522,8 +1597,7 @@ pub unsafe fn memcpy__per_thread(
     src: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy_ptds(dst, src, byte_count) };
-    checked(&symbols::cuMemcpy_ptds, status, ())
+    checked(symbols::cuMemcpy_ptds, sys::cuMemcpy_ptds(dst, src, byte_count), ())
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -1548,10 +1622,11 @@ pub unsafe fn memcpy_peer(
     src_context: CUcontext,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyPeer(dst_device, dst_context, src_device, src_context, byte_count)
-    };
-    checked(&symbols::cuMemcpyPeer, status, ())
+    checked(
+        symbols::cuMemcpyPeer,
+        sys::cuMemcpyPeer(dst_device, dst_context, src_device, src_context, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -1576,16 +1651,17 @@ pub unsafe fn memcpy_peer__per_thread(
     src_context: CUcontext,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyPeer_ptds,
         sys::cuMemcpyPeer_ptds(
             dst_device,
             dst_context,
             src_device,
             src_context,
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyPeer_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -1603,10 +1679,11 @@ pub unsafe fn memcpy_htod(dst_device: CUdeviceptr, src_host: &[u8]) -> Result<()
         "cuMemcpyHtoD",
         &[Some(src_host.len())],
     )?;
-    let status = unsafe {
-        sys::cuMemcpyHtoD(dst_device, support::slice_ptr(src_host).cast(), byte_count)
-    };
-    checked(&symbols::cuMemcpyHtoD, status, ())
+    checked(
+        symbols::cuMemcpyHtoD,
+        sys::cuMemcpyHtoD(dst_device, support::slice_ptr(src_host).cast(), byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -1627,14 +1704,15 @@ pub unsafe fn memcpy_htod__per_thread(
         "cuMemcpyHtoD",
         &[Some(src_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyHtoD_v2_ptds,
         sys::cuMemcpyHtoD_v2_ptds(
             dst_device,
             support::slice_ptr(src_host).cast(),
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyHtoD_v2_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1652,14 +1730,15 @@ pub unsafe fn memcpy_dtoh(dst_host: &mut [u8], src_device: CUdeviceptr) -> Resul
         "cuMemcpyDtoH",
         &[Some(dst_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyDtoH,
         sys::cuMemcpyDtoH(
             support::slice_mut_ptr(dst_host).cast(),
             src_device,
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyDtoH, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1680,14 +1759,15 @@ pub unsafe fn memcpy_dtoh__per_thread(
         "cuMemcpyDtoH",
         &[Some(dst_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyDtoH_v2_ptds,
         sys::cuMemcpyDtoH_v2_ptds(
             support::slice_mut_ptr(dst_host).cast(),
             src_device,
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyDtoH_v2_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1707,8 +1787,11 @@ pub unsafe fn memcpy_dtod(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpyDtoD(dst_device, src_device, byte_count) };
-    checked(&symbols::cuMemcpyDtoD, status, ())
+    checked(
+        symbols::cuMemcpyDtoD,
+        sys::cuMemcpyDtoD(dst_device, src_device, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1728,10 +1811,11 @@ pub unsafe fn memcpy_dtod__per_thread(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoD_v2_ptds(dst_device, src_device, byte_count)
-    };
-    checked(&symbols::cuMemcpyDtoD_v2_ptds, status, ())
+    checked(
+        symbols::cuMemcpyDtoD_v2_ptds,
+        sys::cuMemcpyDtoD_v2_ptds(dst_device, src_device, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1755,10 +1839,11 @@ pub unsafe fn memcpy_dtoa(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoA(dst_array, dst_offset, src_device, byte_count)
-    };
-    checked(&symbols::cuMemcpyDtoA, status, ())
+    checked(
+        symbols::cuMemcpyDtoA,
+        sys::cuMemcpyDtoA(dst_array, dst_offset, src_device, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1782,10 +1867,11 @@ pub unsafe fn memcpy_dtoa__per_thread(
     src_device: CUdeviceptr,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoA_v2_ptds(dst_array, dst_offset, src_device, byte_count)
-    };
-    checked(&symbols::cuMemcpyDtoA_v2_ptds, status, ())
+    checked(
+        symbols::cuMemcpyDtoA_v2_ptds,
+        sys::cuMemcpyDtoA_v2_ptds(dst_array, dst_offset, src_device, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1809,10 +1895,11 @@ pub unsafe fn memcpy_atod(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyAtoD(dst_device, src_array, src_offset, byte_count)
-    };
-    checked(&symbols::cuMemcpyAtoD, status, ())
+    checked(
+        symbols::cuMemcpyAtoD,
+        sys::cuMemcpyAtoD(dst_device, src_array, src_offset, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1836,10 +1923,11 @@ pub unsafe fn memcpy_atod__per_thread(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyAtoD_v2_ptds(dst_device, src_array, src_offset, byte_count)
-    };
-    checked(&symbols::cuMemcpyAtoD_v2_ptds, status, ())
+    checked(
+        symbols::cuMemcpyAtoD_v2_ptds,
+        sys::cuMemcpyAtoD_v2_ptds(dst_device, src_array, src_offset, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
@@ -1862,15 +1950,16 @@ pub unsafe fn memcpy_htoa(
         "cuMemcpyHtoA",
         &[Some(src_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyHtoA,
         sys::cuMemcpyHtoA(
             dst_array,
             dst_offset,
             support::slice_ptr(src_host).cast(),
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyHtoA, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
@@ -1893,15 +1982,16 @@ pub unsafe fn memcpy_htoa__per_thread(
         "cuMemcpyHtoA",
         &[Some(src_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyHtoA_v2_ptds,
         sys::cuMemcpyHtoA_v2_ptds(
             dst_array,
             dst_offset,
             support::slice_ptr(src_host).cast(),
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyHtoA_v2_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1924,15 +2014,16 @@ pub unsafe fn memcpy_atoh(
         "cuMemcpyAtoH",
         &[Some(dst_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyAtoH,
         sys::cuMemcpyAtoH(
             support::slice_mut_ptr(dst_host).cast(),
             src_array,
             src_offset,
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyAtoH, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1955,15 +2046,16 @@ pub unsafe fn memcpy_atoh__per_thread(
         "cuMemcpyAtoH",
         &[Some(dst_host.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyAtoH_v2_ptds,
         sys::cuMemcpyAtoH_v2_ptds(
             support::slice_mut_ptr(dst_host).cast(),
             src_array,
             src_offset,
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyAtoH_v2_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -1986,10 +2078,11 @@ pub unsafe fn memcpy_atoa(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyAtoA(dst_array, dst_offset, src_array, src_offset, byte_count)
-    };
-    checked(&symbols::cuMemcpyAtoA, status, ())
+    checked(
+        symbols::cuMemcpyAtoA,
+        sys::cuMemcpyAtoA(dst_array, dst_offset, src_array, src_offset, byte_count),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
@@ -2012,16 +2105,17 @@ pub unsafe fn memcpy_atoa__per_thread(
     src_offset: usize,
     byte_count: usize,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyAtoA_v2_ptds,
         sys::cuMemcpyAtoA_v2_ptds(
             dst_array,
             dst_offset,
             src_array,
             src_offset,
             byte_count,
-        )
-    };
-    checked(&symbols::cuMemcpyAtoA_v2_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
@@ -2039,8 +2133,7 @@ pub unsafe fn memcpy_atoa__per_thread(
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy2D(p_copy) };
-    checked(&symbols::cuMemcpy2D, status, ())
+    checked(symbols::cuMemcpy2D, sys::cuMemcpy2D(p_copy), ())
 }
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
@@ -2058,8 +2151,7 @@ pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy2D_v2_ptds(p_copy) };
-    checked(&symbols::cuMemcpy2D_v2_ptds, status, ())
+    checked(symbols::cuMemcpy2D_v2_ptds, sys::cuMemcpy2D_v2_ptds(p_copy), ())
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -2077,8 +2169,7 @@ pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy2DUnaligned(p_copy) };
-    checked(&symbols::cuMemcpy2DUnaligned, status, ())
+    checked(symbols::cuMemcpy2DUnaligned, sys::cuMemcpy2DUnaligned(p_copy), ())
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -2096,8 +2187,11 @@ pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy2DUnaligned_v2_ptds(p_copy) };
-    checked(&symbols::cuMemcpy2DUnaligned_v2_ptds, status, ())
+    checked(
+        symbols::cuMemcpy2DUnaligned_v2_ptds,
+        sys::cuMemcpy2DUnaligned_v2_ptds(p_copy),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -2115,8 +2209,7 @@ pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3D(p_copy) };
-    checked(&symbols::cuMemcpy3D, status, ())
+    checked(symbols::cuMemcpy3D, sys::cuMemcpy3D(p_copy), ())
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -2134,8 +2227,7 @@ pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3D_v2_ptds(p_copy) };
-    checked(&symbols::cuMemcpy3D_v2_ptds, status, ())
+    checked(symbols::cuMemcpy3D_v2_ptds, sys::cuMemcpy3D_v2_ptds(p_copy), ())
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -2153,8 +2245,7 @@ pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3DPeer(p_copy) };
-    checked(&symbols::cuMemcpy3DPeer, status, ())
+    checked(symbols::cuMemcpy3DPeer, sys::cuMemcpy3DPeer(p_copy), ())
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -2172,8 +2263,7 @@ pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
 ///   returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer__per_thread(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3DPeer_ptds(p_copy) };
-    checked(&symbols::cuMemcpy3DPeer_ptds, status, ())
+    checked(symbols::cuMemcpy3DPeer_ptds, sys::cuMemcpy3DPeer_ptds(p_copy), ())
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -2196,8 +2286,11 @@ pub unsafe fn memcpy_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpyAsync(dst, src, byte_count, h_stream) };
-    checked(&symbols::cuMemcpyAsync, status, ())
+    checked(
+        symbols::cuMemcpyAsync,
+        sys::cuMemcpyAsync(dst, src, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -2220,8 +2313,11 @@ pub unsafe fn memcpy_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpyAsync_ptsz(dst, src, byte_count, h_stream) };
-    checked(&symbols::cuMemcpyAsync_ptsz, status, ())
+    checked(
+        symbols::cuMemcpyAsync_ptsz,
+        sys::cuMemcpyAsync_ptsz(dst, src, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
@@ -2247,7 +2343,8 @@ pub unsafe fn memcpy_peer_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyPeerAsync,
         sys::cuMemcpyPeerAsync(
             dst_device,
             dst_context,
@@ -2255,9 +2352,9 @@ pub unsafe fn memcpy_peer_async(
             src_context,
             byte_count,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyPeerAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
@@ -2283,7 +2380,8 @@ pub unsafe fn memcpy_peer_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyPeerAsync_ptsz,
         sys::cuMemcpyPeerAsync_ptsz(
             dst_device,
             dst_context,
@@ -2291,9 +2389,9 @@ pub unsafe fn memcpy_peer_async__per_thread(
             src_context,
             byte_count,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyPeerAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -2318,10 +2416,11 @@ pub unsafe fn memcpy_htod_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyHtoDAsync(dst_device, src_host, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyHtoDAsync, status, ())
+    checked(
+        symbols::cuMemcpyHtoDAsync,
+        sys::cuMemcpyHtoDAsync(dst_device, src_host, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -2346,10 +2445,11 @@ pub unsafe fn memcpy_htod_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyHtoDAsync_v2_ptsz(dst_device, src_host, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyHtoDAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemcpyHtoDAsync_v2_ptsz,
+        sys::cuMemcpyHtoDAsync_v2_ptsz(dst_device, src_host, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -2374,10 +2474,11 @@ pub unsafe fn memcpy_dtoh_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoHAsync(dst_host, src_device, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyDtoHAsync, status, ())
+    checked(
+        symbols::cuMemcpyDtoHAsync,
+        sys::cuMemcpyDtoHAsync(dst_host, src_device, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -2402,10 +2503,11 @@ pub unsafe fn memcpy_dtoh_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoHAsync_v2_ptsz(dst_host, src_device, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyDtoHAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemcpyDtoHAsync_v2_ptsz,
+        sys::cuMemcpyDtoHAsync_v2_ptsz(dst_host, src_device, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -2428,10 +2530,11 @@ pub unsafe fn memcpy_dtod_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoDAsync(dst_device, src_device, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyDtoDAsync, status, ())
+    checked(
+        symbols::cuMemcpyDtoDAsync,
+        sys::cuMemcpyDtoDAsync(dst_device, src_device, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
@@ -2454,10 +2557,11 @@ pub unsafe fn memcpy_dtod_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyDtoDAsync_v2_ptsz(dst_device, src_device, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyDtoDAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemcpyDtoDAsync_v2_ptsz,
+        sys::cuMemcpyDtoDAsync_v2_ptsz(dst_device, src_device, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -2482,10 +2586,11 @@ pub unsafe fn memcpy_htoa_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyHtoAAsync(dst_array, dst_offset, src_host, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyHtoAAsync, status, ())
+    checked(
+        symbols::cuMemcpyHtoAAsync,
+        sys::cuMemcpyHtoAAsync(dst_array, dst_offset, src_host, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
@@ -2510,16 +2615,17 @@ pub unsafe fn memcpy_htoa_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyHtoAAsync_v2_ptsz,
         sys::cuMemcpyHtoAAsync_v2_ptsz(
             dst_array,
             dst_offset,
             src_host,
             byte_count,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyHtoAAsync_v2_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
@@ -2544,10 +2650,11 @@ pub unsafe fn memcpy_atoh_async(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemcpyAtoHAsync(dst_host, src_array, src_offset, byte_count, h_stream)
-    };
-    checked(&symbols::cuMemcpyAtoHAsync, status, ())
+    checked(
+        symbols::cuMemcpyAtoHAsync,
+        sys::cuMemcpyAtoHAsync(dst_host, src_array, src_offset, byte_count, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
@@ -2572,16 +2679,17 @@ pub unsafe fn memcpy_atoh_async__per_thread(
     byte_count: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMemcpyAtoHAsync_v2_ptsz,
         sys::cuMemcpyAtoHAsync_v2_ptsz(
             dst_host,
             src_array,
             src_offset,
             byte_count,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyAtoHAsync_v2_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
@@ -2600,8 +2708,7 @@ pub unsafe fn memcpy_atoh_async__per_thread(
 ///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_2d_async(p_copy: &CUDA_MEMCPY2D, h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy2DAsync(p_copy, h_stream) };
-    checked(&symbols::cuMemcpy2DAsync, status, ())
+    checked(symbols::cuMemcpy2DAsync, sys::cuMemcpy2DAsync(p_copy, h_stream), ())
 }
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
@@ -2623,8 +2730,11 @@ pub unsafe fn memcpy_2d_async__per_thread(
     p_copy: &CUDA_MEMCPY2D,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy2DAsync_v2_ptsz(p_copy, h_stream) };
-    checked(&symbols::cuMemcpy2DAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemcpy2DAsync_v2_ptsz,
+        sys::cuMemcpy2DAsync_v2_ptsz(p_copy, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -2643,8 +2753,7 @@ pub unsafe fn memcpy_2d_async__per_thread(
 ///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_3d_async(p_copy: &CUDA_MEMCPY3D, h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3DAsync(p_copy, h_stream) };
-    checked(&symbols::cuMemcpy3DAsync, status, ())
+    checked(symbols::cuMemcpy3DAsync, sys::cuMemcpy3DAsync(p_copy, h_stream), ())
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -2666,8 +2775,11 @@ pub unsafe fn memcpy_3d_async__per_thread(
     p_copy: &CUDA_MEMCPY3D,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3DAsync_v2_ptsz(p_copy, h_stream) };
-    checked(&symbols::cuMemcpy3DAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemcpy3DAsync_v2_ptsz,
+        sys::cuMemcpy3DAsync_v2_ptsz(p_copy, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -2689,8 +2801,7 @@ pub unsafe fn memcpy_3d_peer_async(
     p_copy: &CUDA_MEMCPY3D_PEER,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3DPeerAsync(p_copy, h_stream) };
-    checked(&symbols::cuMemcpy3DPeerAsync, status, ())
+    checked(symbols::cuMemcpy3DPeerAsync, sys::cuMemcpy3DPeerAsync(p_copy, h_stream), ())
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -2712,8 +2823,11 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
     p_copy: &CUDA_MEMCPY3D_PEER,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemcpy3DPeerAsync_ptsz(p_copy, h_stream) };
-    checked(&symbols::cuMemcpy3DPeerAsync_ptsz, status, ())
+    checked(
+        symbols::cuMemcpy3DPeerAsync_ptsz,
+        sys::cuMemcpy3DPeerAsync_ptsz(p_copy, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -2728,8 +2842,7 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
 ///   nothing else touches it, until the fill ends, which may be after the call returns.
 #[inline]
 pub unsafe fn memset_d8(dst_device: CUdeviceptr, uc: u8, n: usize) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD8(dst_device, uc, n) };
-    checked(&symbols::cuMemsetD8, status, ())
+    checked(symbols::cuMemsetD8, sys::cuMemsetD8(dst_device, uc, n), ())
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -2748,8 +2861,7 @@ pub unsafe fn memset_d8__per_thread(
     uc: u8,
     n: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD8_v2_ptds(dst_device, uc, n) };
-    checked(&symbols::cuMemsetD8_v2_ptds, status, ())
+    checked(symbols::cuMemsetD8_v2_ptds, sys::cuMemsetD8_v2_ptds(dst_device, uc, n), ())
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -2764,8 +2876,7 @@ pub unsafe fn memset_d8__per_thread(
 ///   nothing else touches it, until the fill ends, which may be after the call returns.
 #[inline]
 pub unsafe fn memset_d16(dst_device: CUdeviceptr, us: u16, n: usize) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD16(dst_device, us, n) };
-    checked(&symbols::cuMemsetD16, status, ())
+    checked(symbols::cuMemsetD16, sys::cuMemsetD16(dst_device, us, n), ())
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -2784,8 +2895,11 @@ pub unsafe fn memset_d16__per_thread(
     us: u16,
     n: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD16_v2_ptds(dst_device, us, n) };
-    checked(&symbols::cuMemsetD16_v2_ptds, status, ())
+    checked(
+        symbols::cuMemsetD16_v2_ptds,
+        sys::cuMemsetD16_v2_ptds(dst_device, us, n),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -2800,8 +2914,7 @@ pub unsafe fn memset_d16__per_thread(
 ///   nothing else touches it, until the fill ends, which may be after the call returns.
 #[inline]
 pub unsafe fn memset_d32(dst_device: CUdeviceptr, ui: c_uint, n: usize) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD32(dst_device, ui, n) };
-    checked(&symbols::cuMemsetD32, status, ())
+    checked(symbols::cuMemsetD32, sys::cuMemsetD32(dst_device, ui, n), ())
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -2820,8 +2933,11 @@ pub unsafe fn memset_d32__per_thread(
     ui: c_uint,
     n: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD32_v2_ptds(dst_device, ui, n) };
-    checked(&symbols::cuMemsetD32_v2_ptds, status, ())
+    checked(
+        symbols::cuMemsetD32_v2_ptds,
+        sys::cuMemsetD32_v2_ptds(dst_device, ui, n),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -2843,8 +2959,11 @@ pub unsafe fn memset_d2d8(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD2D8(dst_device, dst_pitch, uc, width, height) };
-    checked(&symbols::cuMemsetD2D8, status, ())
+    checked(
+        symbols::cuMemsetD2D8,
+        sys::cuMemsetD2D8(dst_device, dst_pitch, uc, width, height),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -2866,10 +2985,11 @@ pub unsafe fn memset_d2d8__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D8_v2_ptds(dst_device, dst_pitch, uc, width, height)
-    };
-    checked(&symbols::cuMemsetD2D8_v2_ptds, status, ())
+    checked(
+        symbols::cuMemsetD2D8_v2_ptds,
+        sys::cuMemsetD2D8_v2_ptds(dst_device, dst_pitch, uc, width, height),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
@@ -2891,8 +3011,11 @@ pub unsafe fn memset_d2d16(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD2D16(dst_device, dst_pitch, us, width, height) };
-    checked(&symbols::cuMemsetD2D16, status, ())
+    checked(
+        symbols::cuMemsetD2D16,
+        sys::cuMemsetD2D16(dst_device, dst_pitch, us, width, height),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
@@ -2914,10 +3037,11 @@ pub unsafe fn memset_d2d16__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D16_v2_ptds(dst_device, dst_pitch, us, width, height)
-    };
-    checked(&symbols::cuMemsetD2D16_v2_ptds, status, ())
+    checked(
+        symbols::cuMemsetD2D16_v2_ptds,
+        sys::cuMemsetD2D16_v2_ptds(dst_device, dst_pitch, us, width, height),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
@@ -2939,8 +3063,11 @@ pub unsafe fn memset_d2d32(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD2D32(dst_device, dst_pitch, ui, width, height) };
-    checked(&symbols::cuMemsetD2D32, status, ())
+    checked(
+        symbols::cuMemsetD2D32,
+        sys::cuMemsetD2D32(dst_device, dst_pitch, ui, width, height),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
@@ -2962,10 +3089,11 @@ pub unsafe fn memset_d2d32__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D32_v2_ptds(dst_device, dst_pitch, ui, width, height)
-    };
-    checked(&symbols::cuMemsetD2D32_v2_ptds, status, ())
+    checked(
+        symbols::cuMemsetD2D32_v2_ptds,
+        sys::cuMemsetD2D32_v2_ptds(dst_device, dst_pitch, ui, width, height),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -2987,8 +3115,11 @@ pub unsafe fn memset_d8_async(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD8Async(dst_device, uc, n, h_stream) };
-    checked(&symbols::cuMemsetD8Async, status, ())
+    checked(
+        symbols::cuMemsetD8Async,
+        sys::cuMemsetD8Async(dst_device, uc, n, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -3010,8 +3141,11 @@ pub unsafe fn memset_d8_async__per_thread(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD8Async_ptsz(dst_device, uc, n, h_stream) };
-    checked(&symbols::cuMemsetD8Async_ptsz, status, ())
+    checked(
+        symbols::cuMemsetD8Async_ptsz,
+        sys::cuMemsetD8Async_ptsz(dst_device, uc, n, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -3033,8 +3167,11 @@ pub unsafe fn memset_d16_async(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD16Async(dst_device, us, n, h_stream) };
-    checked(&symbols::cuMemsetD16Async, status, ())
+    checked(
+        symbols::cuMemsetD16Async,
+        sys::cuMemsetD16Async(dst_device, us, n, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -3056,8 +3193,11 @@ pub unsafe fn memset_d16_async__per_thread(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD16Async_ptsz(dst_device, us, n, h_stream) };
-    checked(&symbols::cuMemsetD16Async_ptsz, status, ())
+    checked(
+        symbols::cuMemsetD16Async_ptsz,
+        sys::cuMemsetD16Async_ptsz(dst_device, us, n, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -3079,8 +3219,11 @@ pub unsafe fn memset_d32_async(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD32Async(dst_device, ui, n, h_stream) };
-    checked(&symbols::cuMemsetD32Async, status, ())
+    checked(
+        symbols::cuMemsetD32Async,
+        sys::cuMemsetD32Async(dst_device, ui, n, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -3102,8 +3245,11 @@ pub unsafe fn memset_d32_async__per_thread(
     n: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemsetD32Async_ptsz(dst_device, ui, n, h_stream) };
-    checked(&symbols::cuMemsetD32Async_ptsz, status, ())
+    checked(
+        symbols::cuMemsetD32Async_ptsz,
+        sys::cuMemsetD32Async_ptsz(dst_device, ui, n, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
@@ -3128,10 +3274,11 @@ pub unsafe fn memset_d2d8_async(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D8Async(dst_device, dst_pitch, uc, width, height, h_stream)
-    };
-    checked(&symbols::cuMemsetD2D8Async, status, ())
+    checked(
+        symbols::cuMemsetD2D8Async,
+        sys::cuMemsetD2D8Async(dst_device, dst_pitch, uc, width, height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
@@ -3156,10 +3303,11 @@ pub unsafe fn memset_d2d8_async__per_thread(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D8Async_ptsz(dst_device, dst_pitch, uc, width, height, h_stream)
-    };
-    checked(&symbols::cuMemsetD2D8Async_ptsz, status, ())
+    checked(
+        symbols::cuMemsetD2D8Async_ptsz,
+        sys::cuMemsetD2D8Async_ptsz(dst_device, dst_pitch, uc, width, height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
@@ -3184,10 +3332,11 @@ pub unsafe fn memset_d2d16_async(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D16Async(dst_device, dst_pitch, us, width, height, h_stream)
-    };
-    checked(&symbols::cuMemsetD2D16Async, status, ())
+    checked(
+        symbols::cuMemsetD2D16Async,
+        sys::cuMemsetD2D16Async(dst_device, dst_pitch, us, width, height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
@@ -3212,10 +3361,11 @@ pub unsafe fn memset_d2d16_async__per_thread(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D16Async_ptsz(dst_device, dst_pitch, us, width, height, h_stream)
-    };
-    checked(&symbols::cuMemsetD2D16Async_ptsz, status, ())
+    checked(
+        symbols::cuMemsetD2D16Async_ptsz,
+        sys::cuMemsetD2D16Async_ptsz(dst_device, dst_pitch, us, width, height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
@@ -3240,10 +3390,11 @@ pub unsafe fn memset_d2d32_async(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D32Async(dst_device, dst_pitch, ui, width, height, h_stream)
-    };
-    checked(&symbols::cuMemsetD2D32Async, status, ())
+    checked(
+        symbols::cuMemsetD2D32Async,
+        sys::cuMemsetD2D32Async(dst_device, dst_pitch, ui, width, height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
@@ -3268,10 +3419,11 @@ pub unsafe fn memset_d2d32_async__per_thread(
     height: usize,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemsetD2D32Async_ptsz(dst_device, dst_pitch, ui, width, height, h_stream)
-    };
-    checked(&symbols::cuMemsetD2D32Async_ptsz, status, ())
+    checked(
+        symbols::cuMemsetD2D32Async_ptsz,
+        sys::cuMemsetD2D32Async_ptsz(dst_device, dst_pitch, ui, width, height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
@@ -3284,8 +3436,11 @@ pub unsafe fn memset_d2d32_async__per_thread(
 #[inline]
 pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray> {
     let mut p_handle: CUarray = Default::default();
-    let status = unsafe { sys::cuArrayCreate(&mut p_handle, p_allocate_array) };
-    checked(&symbols::cuArrayCreate, status, p_handle)
+    checked(
+        symbols::cuArrayCreate,
+        unsafe { sys::cuArrayCreate(&raw mut p_handle, p_allocate_array) },
+        p_handle,
+    )
 }
 
 /// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -3301,50 +3456,11 @@ pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray>
 #[inline]
 pub unsafe fn array_get_descriptor(h_array: CUarray) -> Result<CUDA_ARRAY_DESCRIPTOR> {
     let mut p_array_descriptor: CUDA_ARRAY_DESCRIPTOR = Default::default();
-    let status = unsafe { sys::cuArrayGetDescriptor(&mut p_array_descriptor, h_array) };
-    checked(&symbols::cuArrayGetDescriptor, status, p_array_descriptor)
-}
-
-/// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `sparseProperties`.
-///
-/// # Safety
-///
-/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn array_get_sparse_properties(
-    array: CUarray,
-) -> Result<CUDA_ARRAY_SPARSE_PROPERTIES> {
-    let mut sparse_properties: CUDA_ARRAY_SPARSE_PROPERTIES = Default::default();
-    let status = unsafe {
-        sys::cuArrayGetSparseProperties(&mut sparse_properties, array)
-    };
-    checked(&symbols::cuArrayGetSparseProperties, status, sparse_properties)
-}
-
-/// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `sparseProperties`.
-///
-/// # Safety
-///
-/// - `mipmap`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn mipmapped_array_get_sparse_properties(
-    mipmap: CUmipmappedArray,
-) -> Result<CUDA_ARRAY_SPARSE_PROPERTIES> {
-    let mut sparse_properties: CUDA_ARRAY_SPARSE_PROPERTIES = Default::default();
-    let status = unsafe {
-        sys::cuMipmappedArrayGetSparseProperties(&mut sparse_properties, mipmap)
-    };
-    checked(&symbols::cuMipmappedArrayGetSparseProperties, status, sparse_properties)
+    checked(
+        symbols::cuArrayGetDescriptor,
+        sys::cuArrayGetDescriptor(&raw mut p_array_descriptor, h_array),
+        p_array_descriptor,
+    )
 }
 
 /// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
@@ -3363,10 +3479,11 @@ pub unsafe fn array_get_memory_requirements(
     device: CUdevice,
 ) -> Result<CUDA_ARRAY_MEMORY_REQUIREMENTS> {
     let mut memory_requirements: CUDA_ARRAY_MEMORY_REQUIREMENTS = Default::default();
-    let status = unsafe {
-        sys::cuArrayGetMemoryRequirements(&mut memory_requirements, array, device)
-    };
-    checked(&symbols::cuArrayGetMemoryRequirements, status, memory_requirements)
+    checked(
+        symbols::cuArrayGetMemoryRequirements,
+        sys::cuArrayGetMemoryRequirements(&raw mut memory_requirements, array, device),
+        memory_requirements,
+    )
 }
 
 /// `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`
@@ -3385,14 +3502,15 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
     device: CUdevice,
 ) -> Result<CUDA_ARRAY_MEMORY_REQUIREMENTS> {
     let mut memory_requirements: CUDA_ARRAY_MEMORY_REQUIREMENTS = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuMipmappedArrayGetMemoryRequirements,
         sys::cuMipmappedArrayGetMemoryRequirements(
-            &mut memory_requirements,
+            &raw mut memory_requirements,
             mipmap,
             device,
-        )
-    };
-    checked(&symbols::cuMipmappedArrayGetMemoryRequirements, status, memory_requirements)
+        ),
+        memory_requirements,
+    )
 }
 
 /// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
@@ -3408,8 +3526,11 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
 #[inline]
 pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUarray> {
     let mut p_plane_array: CUarray = Default::default();
-    let status = unsafe { sys::cuArrayGetPlane(&mut p_plane_array, h_array, plane_idx) };
-    checked(&symbols::cuArrayGetPlane, status, p_plane_array)
+    checked(
+        symbols::cuArrayGetPlane,
+        sys::cuArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
+        p_plane_array,
+    )
 }
 
 /// `CUresult cuArrayDestroy(CUarray hArray)`
@@ -3424,8 +3545,7 @@ pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUa
 ///   its planes or levels are used again.
 #[inline]
 pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
-    let status = unsafe { sys::cuArrayDestroy(h_array) };
-    checked(&symbols::cuArrayDestroy, status, ())
+    checked(symbols::cuArrayDestroy, sys::cuArrayDestroy(h_array), ())
 }
 
 /// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
@@ -3438,8 +3558,11 @@ pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
 #[inline]
 pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUarray> {
     let mut p_handle: CUarray = Default::default();
-    let status = unsafe { sys::cuArray3DCreate(&mut p_handle, p_allocate_array) };
-    checked(&symbols::cuArray3DCreate, status, p_handle)
+    checked(
+        symbols::cuArray3DCreate,
+        unsafe { sys::cuArray3DCreate(&raw mut p_handle, p_allocate_array) },
+        p_handle,
+    )
 }
 
 /// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -3457,10 +3580,11 @@ pub unsafe fn array_3d_get_descriptor(
     h_array: CUarray,
 ) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
     let mut p_array_descriptor: CUDA_ARRAY3D_DESCRIPTOR = Default::default();
-    let status = unsafe {
-        sys::cuArray3DGetDescriptor(&mut p_array_descriptor, h_array)
-    };
-    checked(&symbols::cuArray3DGetDescriptor, status, p_array_descriptor)
+    checked(
+        symbols::cuArray3DGetDescriptor,
+        sys::cuArray3DGetDescriptor(&raw mut p_array_descriptor, h_array),
+        p_array_descriptor,
+    )
 }
 
 /// `CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)`
@@ -3476,14 +3600,17 @@ pub fn mipmapped_array_create(
     num_mipmap_levels: c_uint,
 ) -> Result<CUmipmappedArray> {
     let mut p_handle: CUmipmappedArray = Default::default();
-    let status = unsafe {
-        sys::cuMipmappedArrayCreate(
-            &mut p_handle,
-            p_mipmapped_array_desc,
-            num_mipmap_levels,
-        )
-    };
-    checked(&symbols::cuMipmappedArrayCreate, status, p_handle)
+    checked(
+        symbols::cuMipmappedArrayCreate,
+        unsafe {
+            sys::cuMipmappedArrayCreate(
+                &raw mut p_handle,
+                p_mipmapped_array_desc,
+                num_mipmap_levels,
+            )
+        },
+        p_handle,
+    )
 }
 
 /// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
@@ -3503,10 +3630,11 @@ pub unsafe fn mipmapped_array_get_level(
     level: c_uint,
 ) -> Result<CUarray> {
     let mut p_level_array: CUarray = Default::default();
-    let status = unsafe {
-        sys::cuMipmappedArrayGetLevel(&mut p_level_array, h_mipmapped_array, level)
-    };
-    checked(&symbols::cuMipmappedArrayGetLevel, status, p_level_array)
+    checked(
+        symbols::cuMipmappedArrayGetLevel,
+        sys::cuMipmappedArrayGetLevel(&raw mut p_level_array, h_mipmapped_array, level),
+        p_level_array,
+    )
 }
 
 /// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
@@ -3524,8 +3652,11 @@ pub unsafe fn mipmapped_array_get_level(
 pub unsafe fn mipmapped_array_destroy(
     h_mipmapped_array: CUmipmappedArray,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMipmappedArrayDestroy(h_mipmapped_array) };
-    checked(&symbols::cuMipmappedArrayDestroy, status, ())
+    checked(
+        symbols::cuMipmappedArrayDestroy,
+        sys::cuMipmappedArrayDestroy(h_mipmapped_array),
+        (),
+    )
 }
 
 /// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
@@ -3547,10 +3678,11 @@ pub unsafe fn mem_get_handle_for_address_range(
     handle_type: CUmemRangeHandleType,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemGetHandleForAddressRange(handle, dptr, size, handle_type, flags)
-    };
-    checked(&symbols::cuMemGetHandleForAddressRange, status, ())
+    checked(
+        symbols::cuMemGetHandleForAddressRange,
+        sys::cuMemGetHandleForAddressRange(handle, dptr, size, handle_type, flags),
+        (),
+    )
 }
 
 /// `CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`
@@ -3572,11 +3704,12 @@ pub unsafe fn mem_address_reserve(
     addr: CUdeviceptr,
     flags: u64,
 ) -> Result<CUdeviceptr> {
-    let mut ptr: CUdeviceptr = Default::default();
-    let status = unsafe {
-        sys::cuMemAddressReserve(&mut ptr, size, alignment, addr, flags)
-    };
-    checked(&symbols::cuMemAddressReserve, status, ptr)
+    let mut ptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAddressReserve,
+        sys::cuMemAddressReserve(&raw mut ptr, size, alignment, addr, flags),
+        ptr,
+    )
 }
 
 /// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
@@ -3591,31 +3724,7 @@ pub unsafe fn mem_address_reserve(
 ///   and it is not used again.
 #[inline]
 pub unsafe fn mem_address_free(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    let status = unsafe { sys::cuMemAddressFree(ptr, size) };
-    checked(&symbols::cuMemAddressFree, status, ())
-}
-
-/// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `handle`.
-///
-/// # Safety
-///
-/// - `prop`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
-#[inline]
-pub unsafe fn mem_create(
-    size: usize,
-    prop: &CUmemAllocationProp,
-    flags: u64,
-) -> Result<CUmemGenericAllocationHandle> {
-    let mut handle: CUmemGenericAllocationHandle = Default::default();
-    let status = unsafe { sys::cuMemCreate(&mut handle, size, prop, flags) };
-    checked(&symbols::cuMemCreate, status, handle)
+    checked(symbols::cuMemAddressFree, sys::cuMemAddressFree(ptr, size), ())
 }
 
 /// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
@@ -3630,8 +3739,7 @@ pub unsafe fn mem_create(
 ///   another.
 #[inline]
 pub unsafe fn mem_release(handle: CUmemGenericAllocationHandle) -> Result<()> {
-    let status = unsafe { sys::cuMemRelease(handle) };
-    checked(&symbols::cuMemRelease, status, ())
+    checked(symbols::cuMemRelease, sys::cuMemRelease(handle), ())
 }
 
 /// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
@@ -3651,64 +3759,7 @@ pub unsafe fn mem_map(
     handle: CUmemGenericAllocationHandle,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemMap(ptr, size, offset, handle, flags) };
-    checked(&symbols::cuMemMap, status, ())
-}
-
-/// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `map_info_list`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - In each entry, the type fields name the union members that are set. No later work uses a region
-///   that is unmapped.
-#[inline]
-pub unsafe fn mem_map_array_async(
-    map_info_list: &[CUarrayMapInfo],
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuMemMapArrayAsync",
-        &[Some(map_info_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemMapArrayAsync(support::slice_ptr(map_info_list), count, h_stream)
-    };
-    checked(&symbols::cuMemMapArrayAsync, status, ())
-}
-
-/// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
-///
-/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `map_info_list`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - In each entry, the type fields name the union members that are set. No later work uses a region
-///   that is unmapped.
-#[inline]
-pub unsafe fn mem_map_array_async__per_thread(
-    map_info_list: &[CUarrayMapInfo],
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuMemMapArrayAsync",
-        &[Some(map_info_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemMapArrayAsync_ptsz(support::slice_ptr(map_info_list), count, h_stream)
-    };
-    checked(&symbols::cuMemMapArrayAsync_ptsz, status, ())
+    checked(symbols::cuMemMap, sys::cuMemMap(ptr, size, offset, handle, flags), ())
 }
 
 /// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
@@ -3723,30 +3774,7 @@ pub unsafe fn mem_map_array_async__per_thread(
 ///   not accessed again.
 #[inline]
 pub unsafe fn mem_unmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    let status = unsafe { sys::cuMemUnmap(ptr, size) };
-    checked(&symbols::cuMemUnmap, status, ())
-}
-
-/// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - No queued work or reference depends on access that this takes away.
-#[inline]
-pub unsafe fn mem_set_access(
-    ptr: CUdeviceptr,
-    size: usize,
-    desc: &[CUmemAccessDesc],
-) -> Result<()> {
-    let count: usize = support::shared_length("cuMemSetAccess", &[Some(desc.len())])?;
-    let status = unsafe {
-        sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count)
-    };
-    checked(&symbols::cuMemSetAccess, status, ())
+    checked(symbols::cuMemUnmap, sys::cuMemUnmap(ptr, size), ())
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
@@ -3761,9 +3789,12 @@ pub unsafe fn mem_set_access(
 ///   it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
-    let mut flags: u64 = Default::default();
-    let status = unsafe { sys::cuMemGetAccess(&mut flags, location, ptr) };
-    checked(&symbols::cuMemGetAccess, status, flags)
+    let mut flags: u64 = 0;
+    checked(
+        symbols::cuMemGetAccess,
+        sys::cuMemGetAccess(&raw mut flags, location, ptr),
+        flags,
+    )
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -3784,10 +3815,11 @@ pub unsafe fn mem_export_to_shareable_handle(
     handle_type: CUmemAllocationHandleType,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemExportToShareableHandle(shareable_handle, handle, handle_type, flags)
-    };
-    checked(&symbols::cuMemExportToShareableHandle, status, ())
+    checked(
+        symbols::cuMemExportToShareableHandle,
+        sys::cuMemExportToShareableHandle(shareable_handle, handle, handle_type, flags),
+        (),
+    )
 }
 
 /// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
@@ -3806,56 +3838,12 @@ pub unsafe fn mem_import_from_shareable_handle(
     os_handle: *mut c_void,
     sh_handle_type: CUmemAllocationHandleType,
 ) -> Result<CUmemGenericAllocationHandle> {
-    let mut handle: CUmemGenericAllocationHandle = Default::default();
-    let status = unsafe {
-        sys::cuMemImportFromShareableHandle(&mut handle, os_handle, sh_handle_type)
-    };
-    checked(&symbols::cuMemImportFromShareableHandle, status, handle)
-}
-
-/// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `granularity`.
-///
-/// # Safety
-///
-/// - `prop`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
-#[inline]
-pub unsafe fn mem_get_allocation_granularity(
-    prop: &CUmemAllocationProp,
-    option: CUmemAllocationGranularity_flags,
-) -> Result<usize> {
-    let mut granularity: usize = Default::default();
-    let status = unsafe {
-        sys::cuMemGetAllocationGranularity(&mut granularity, prop, option)
-    };
-    checked(&symbols::cuMemGetAllocationGranularity, status, granularity)
-}
-
-/// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `prop`.
-///
-/// # Safety
-///
-/// - `handle`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn mem_get_allocation_properties_from_handle(
-    handle: CUmemGenericAllocationHandle,
-) -> Result<CUmemAllocationProp> {
-    let mut prop: CUmemAllocationProp = Default::default();
-    let status = unsafe {
-        sys::cuMemGetAllocationPropertiesFromHandle(&mut prop, handle)
-    };
-    checked(&symbols::cuMemGetAllocationPropertiesFromHandle, status, prop)
+    let mut handle: CUmemGenericAllocationHandle = 0;
+    checked(
+        symbols::cuMemImportFromShareableHandle,
+        sys::cuMemImportFromShareableHandle(&raw mut handle, os_handle, sh_handle_type),
+        handle,
+    )
 }
 
 /// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
@@ -3872,9 +3860,12 @@ pub unsafe fn mem_get_allocation_properties_from_handle(
 pub unsafe fn mem_retain_allocation_handle(
     addr: *mut c_void,
 ) -> Result<CUmemGenericAllocationHandle> {
-    let mut handle: CUmemGenericAllocationHandle = Default::default();
-    let status = unsafe { sys::cuMemRetainAllocationHandle(&mut handle, addr) };
-    checked(&symbols::cuMemRetainAllocationHandle, status, handle)
+    let mut handle: CUmemGenericAllocationHandle = 0;
+    checked(
+        symbols::cuMemRetainAllocationHandle,
+        sys::cuMemRetainAllocationHandle(&raw mut handle, addr),
+        handle,
+    )
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -3891,8 +3882,7 @@ pub unsafe fn mem_retain_allocation_handle(
 ///   point in the stream.
 #[inline]
 pub unsafe fn mem_free_async(dptr: CUdeviceptr, h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuMemFreeAsync(dptr, h_stream) };
-    checked(&symbols::cuMemFreeAsync, status, ())
+    checked(symbols::cuMemFreeAsync, sys::cuMemFreeAsync(dptr, h_stream), ())
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -3912,8 +3902,7 @@ pub unsafe fn mem_free_async__per_thread(
     dptr: CUdeviceptr,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemFreeAsync_ptsz(dptr, h_stream) };
-    checked(&symbols::cuMemFreeAsync_ptsz, status, ())
+    checked(symbols::cuMemFreeAsync_ptsz, sys::cuMemFreeAsync_ptsz(dptr, h_stream), ())
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -3932,9 +3921,12 @@ pub unsafe fn mem_alloc_async(
     bytesize: usize,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuMemAllocAsync(&mut dptr, bytesize, h_stream) };
-    checked(&symbols::cuMemAllocAsync, status, dptr)
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocAsync,
+        sys::cuMemAllocAsync(&raw mut dptr, bytesize, h_stream),
+        dptr,
+    )
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -3953,9 +3945,12 @@ pub unsafe fn mem_alloc_async__per_thread(
     bytesize: usize,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuMemAllocAsync_ptsz(&mut dptr, bytesize, h_stream) };
-    checked(&symbols::cuMemAllocAsync_ptsz, status, dptr)
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocAsync_ptsz,
+        sys::cuMemAllocAsync_ptsz(&raw mut dptr, bytesize, h_stream),
+        dptr,
+    )
 }
 
 /// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
@@ -3971,8 +3966,7 @@ pub unsafe fn mem_pool_trim_to(
     pool: CUmemoryPool,
     min_bytes_to_keep: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemPoolTrimTo(pool, min_bytes_to_keep) };
-    checked(&symbols::cuMemPoolTrimTo, status, ())
+    checked(symbols::cuMemPoolTrimTo, sys::cuMemPoolTrimTo(pool, min_bytes_to_keep), ())
 }
 
 /// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -3991,8 +3985,11 @@ pub unsafe fn mem_pool_set_attribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemPoolSetAttribute(pool, attr, value) };
-    checked(&symbols::cuMemPoolSetAttribute, status, ())
+    checked(
+        symbols::cuMemPoolSetAttribute,
+        sys::cuMemPoolSetAttribute(pool, attr, value),
+        (),
+    )
 }
 
 /// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -4011,29 +4008,11 @@ pub unsafe fn mem_pool_get_attribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemPoolGetAttribute(pool, attr, value) };
-    checked(&symbols::cuMemPoolGetAttribute, status, ())
-}
-
-/// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No queued work or reference depends on access that this takes away.
-#[inline]
-pub unsafe fn mem_pool_set_access(
-    pool: CUmemoryPool,
-    map: &[CUmemAccessDesc],
-) -> Result<()> {
-    let count: usize = support::shared_length("cuMemPoolSetAccess", &[Some(map.len())])?;
-    let status = unsafe {
-        sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count)
-    };
-    checked(&symbols::cuMemPoolSetAccess, status, ())
+    checked(
+        symbols::cuMemPoolGetAttribute,
+        sys::cuMemPoolGetAttribute(pool, attr, value),
+        (),
+    )
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
@@ -4051,30 +4030,12 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: CUmemoryPool,
     location: &CUmemLocation,
 ) -> Result<CUmemAccess_flags> {
-    let mut flags: CUmemAccess_flags = Default::default();
-    let status = unsafe {
-        sys::cuMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-    };
-    checked(&symbols::cuMemPoolGetAccess, status, flags)
-}
-
-/// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pool`.
-///
-/// # Safety
-///
-/// - `pool_props`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
-#[inline]
-pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = Default::default();
-    let status = unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) };
-    checked(&symbols::cuMemPoolCreate, status, pool)
+    let mut flags: CUmemAccess_flags = CUmemAccess_flags(0);
+    checked(
+        symbols::cuMemPoolGetAccess,
+        sys::cuMemPoolGetAccess(&raw mut flags, mem_pool, support::ptr(Some(location))),
+        flags,
+    )
 }
 
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
@@ -4088,8 +4049,7 @@ pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPoo
 /// - The caller owns the pool, and its handle is not used again.
 #[inline]
 pub unsafe fn mem_pool_destroy(pool: CUmemoryPool) -> Result<()> {
-    let status = unsafe { sys::cuMemPoolDestroy(pool) };
-    checked(&symbols::cuMemPoolDestroy, status, ())
+    checked(symbols::cuMemPoolDestroy, sys::cuMemPoolDestroy(pool), ())
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -4110,11 +4070,12 @@ pub unsafe fn mem_alloc_from_pool_async(
     pool: CUmemoryPool,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let status = unsafe {
-        sys::cuMemAllocFromPoolAsync(&mut dptr, bytesize, pool, h_stream)
-    };
-    checked(&symbols::cuMemAllocFromPoolAsync, status, dptr)
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocFromPoolAsync,
+        sys::cuMemAllocFromPoolAsync(&raw mut dptr, bytesize, pool, h_stream),
+        dptr,
+    )
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -4135,11 +4096,12 @@ pub unsafe fn mem_alloc_from_pool_async__per_thread(
     pool: CUmemoryPool,
     h_stream: CUstream,
 ) -> Result<CUdeviceptr> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let status = unsafe {
-        sys::cuMemAllocFromPoolAsync_ptsz(&mut dptr, bytesize, pool, h_stream)
-    };
-    checked(&symbols::cuMemAllocFromPoolAsync_ptsz, status, dptr)
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocFromPoolAsync_ptsz,
+        sys::cuMemAllocFromPoolAsync_ptsz(&raw mut dptr, bytesize, pool, h_stream),
+        dptr,
+    )
 }
 
 /// `CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -4160,10 +4122,11 @@ pub unsafe fn mem_pool_export_to_shareable_handle(
     handle_type: CUmemAllocationHandleType,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPoolExportToShareableHandle(handle_out, pool, handle_type, flags)
-    };
-    checked(&symbols::cuMemPoolExportToShareableHandle, status, ())
+    checked(
+        symbols::cuMemPoolExportToShareableHandle,
+        sys::cuMemPoolExportToShareableHandle(handle_out, pool, handle_type, flags),
+        (),
+    )
 }
 
 /// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -4184,15 +4147,16 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     flags: u64,
 ) -> Result<CUmemoryPool> {
     let mut pool_out: CUmemoryPool = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuMemPoolImportFromShareableHandle,
         sys::cuMemPoolImportFromShareableHandle(
-            &mut pool_out,
+            &raw mut pool_out,
             handle,
             handle_type,
             flags,
-        )
-    };
-    checked(&symbols::cuMemPoolImportFromShareableHandle, status, pool_out)
+        ),
+        pool_out,
+    )
 }
 
 /// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
@@ -4210,8 +4174,11 @@ pub unsafe fn mem_pool_export_pointer(
     ptr: CUdeviceptr,
 ) -> Result<CUmemPoolPtrExportData> {
     let mut share_data_out: CUmemPoolPtrExportData = Default::default();
-    let status = unsafe { sys::cuMemPoolExportPointer(&mut share_data_out, ptr) };
-    checked(&symbols::cuMemPoolExportPointer, status, share_data_out)
+    checked(
+        symbols::cuMemPoolExportPointer,
+        sys::cuMemPoolExportPointer(&raw mut share_data_out, ptr),
+        share_data_out,
+    )
 }
 
 /// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
@@ -4231,11 +4198,16 @@ pub unsafe fn mem_pool_import_pointer(
     pool: CUmemoryPool,
     share_data: &CUmemPoolPtrExportData,
 ) -> Result<CUdeviceptr> {
-    let mut ptr_out: CUdeviceptr = Default::default();
-    let status = unsafe {
-        sys::cuMemPoolImportPointer(&mut ptr_out, pool, support::ptr(Some(share_data)))
-    };
-    checked(&symbols::cuMemPoolImportPointer, status, ptr_out)
+    let mut ptr_out: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemPoolImportPointer,
+        sys::cuMemPoolImportPointer(
+            &raw mut ptr_out,
+            pool,
+            support::ptr(Some(share_data)),
+        ),
+        ptr_out,
+    )
 }
 
 /// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
@@ -4254,8 +4226,11 @@ pub unsafe fn pointer_get_attribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> Result<()> {
-    let status = unsafe { sys::cuPointerGetAttribute(data, attribute, ptr) };
-    checked(&symbols::cuPointerGetAttribute, status, ())
+    checked(
+        symbols::cuPointerGetAttribute,
+        sys::cuPointerGetAttribute(data, attribute, ptr),
+        (),
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -4276,10 +4251,11 @@ pub unsafe fn mem_prefetch_async(
     dst_device: CUdevice,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPrefetchAsync(dev_ptr, count, dst_device, h_stream)
-    };
-    checked(&symbols::cuMemPrefetchAsync, status, ())
+    checked(
+        symbols::cuMemPrefetchAsync,
+        sys::cuMemPrefetchAsync(dev_ptr, count, dst_device, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -4300,10 +4276,11 @@ pub unsafe fn mem_prefetch_async__per_thread(
     dst_device: CUdevice,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, h_stream)
-    };
-    checked(&symbols::cuMemPrefetchAsync_ptsz, status, ())
+    checked(
+        symbols::cuMemPrefetchAsync_ptsz,
+        sys::cuMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
@@ -4322,8 +4299,7 @@ pub unsafe fn mem_advise(
     advice: CUmem_advise,
     device: CUdevice,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemAdvise(dev_ptr, count, advice, device) };
-    checked(&symbols::cuMemAdvise, status, ())
+    checked(symbols::cuMemAdvise, sys::cuMemAdvise(dev_ptr, count, advice, device), ())
 }
 
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
@@ -4346,16 +4322,17 @@ pub unsafe fn mem_range_get_attribute(
         "cuMemRangeGetAttribute",
         &[Some(data.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemRangeGetAttribute,
         sys::cuMemRangeGetAttribute(
             support::slice_mut_ptr(data).cast(),
             data_size,
             attribute,
             dev_ptr,
             count,
-        )
-    };
-    checked(&symbols::cuMemRangeGetAttribute, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`
@@ -4382,7 +4359,8 @@ pub unsafe fn mem_range_get_attributes(
         "cuMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemRangeGetAttributes,
         sys::cuMemRangeGetAttributes(
             support::slice_ptr(data),
             support::slice_ptr(data_sizes),
@@ -4390,9 +4368,9 @@ pub unsafe fn mem_range_get_attributes(
             num_attributes,
             dev_ptr,
             count,
-        )
-    };
-    checked(&symbols::cuMemRangeGetAttributes, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
@@ -4411,8 +4389,11 @@ pub unsafe fn pointer_set_attribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> Result<()> {
-    let status = unsafe { sys::cuPointerSetAttribute(value, attribute, ptr) };
-    checked(&symbols::cuPointerSetAttribute, status, ())
+    checked(
+        symbols::cuPointerSetAttribute,
+        sys::cuPointerSetAttribute(value, attribute, ptr),
+        (),
+    )
 }
 
 /// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
@@ -4437,15 +4418,16 @@ pub unsafe fn pointer_get_attributes(
         "cuPointerGetAttributes",
         &[Some(attributes.len()), Some(data.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuPointerGetAttributes,
         sys::cuPointerGetAttributes(
             num_attributes,
             support::slice_ptr(attributes),
             support::slice_ptr(data),
             ptr,
-        )
-    };
-    checked(&symbols::cuPointerGetAttributes, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
@@ -4458,8 +4440,11 @@ pub unsafe fn pointer_get_attributes(
 #[inline]
 pub fn stream_create(flags: c_uint) -> Result<CUstream> {
     let mut ph_stream: CUstream = Default::default();
-    let status = unsafe { sys::cuStreamCreate(&mut ph_stream, flags) };
-    checked(&symbols::cuStreamCreate, status, ph_stream)
+    checked(
+        symbols::cuStreamCreate,
+        unsafe { sys::cuStreamCreate(&raw mut ph_stream, flags) },
+        ph_stream,
+    )
 }
 
 /// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
@@ -4472,10 +4457,11 @@ pub fn stream_create(flags: c_uint) -> Result<CUstream> {
 #[inline]
 pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUstream> {
     let mut ph_stream: CUstream = Default::default();
-    let status = unsafe {
-        sys::cuStreamCreateWithPriority(&mut ph_stream, flags, priority)
-    };
-    checked(&symbols::cuStreamCreateWithPriority, status, ph_stream)
+    checked(
+        symbols::cuStreamCreateWithPriority,
+        unsafe { sys::cuStreamCreateWithPriority(&raw mut ph_stream, flags, priority) },
+        ph_stream,
+    )
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -4490,9 +4476,12 @@ pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUs
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
-    let mut priority: c_int = Default::default();
-    let status = unsafe { sys::cuStreamGetPriority(h_stream, &mut priority) };
-    checked(&symbols::cuStreamGetPriority, status, priority)
+    let mut priority: c_int = 0;
+    checked(
+        symbols::cuStreamGetPriority,
+        sys::cuStreamGetPriority(h_stream, &raw mut priority),
+        priority,
+    )
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -4507,9 +4496,12 @@ pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_int> {
-    let mut priority: c_int = Default::default();
-    let status = unsafe { sys::cuStreamGetPriority_ptsz(h_stream, &mut priority) };
-    checked(&symbols::cuStreamGetPriority_ptsz, status, priority)
+    let mut priority: c_int = 0;
+    checked(
+        symbols::cuStreamGetPriority_ptsz,
+        sys::cuStreamGetPriority_ptsz(h_stream, &raw mut priority),
+        priority,
+    )
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
@@ -4524,9 +4516,12 @@ pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_in
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
-    let mut flags: c_uint = Default::default();
-    let status = unsafe { sys::cuStreamGetFlags(h_stream, &mut flags) };
-    checked(&symbols::cuStreamGetFlags, status, flags)
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cuStreamGetFlags,
+        sys::cuStreamGetFlags(h_stream, &raw mut flags),
+        flags,
+    )
 }
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
@@ -4541,9 +4536,12 @@ pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint> {
-    let mut flags: c_uint = Default::default();
-    let status = unsafe { sys::cuStreamGetFlags_ptsz(h_stream, &mut flags) };
-    checked(&symbols::cuStreamGetFlags_ptsz, status, flags)
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cuStreamGetFlags_ptsz,
+        sys::cuStreamGetFlags_ptsz(h_stream, &raw mut flags),
+        flags,
+    )
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -4559,8 +4557,7 @@ pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint>
 #[inline]
 pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuStreamGetCtx(h_stream, &mut pctx) };
-    checked(&symbols::cuStreamGetCtx, status, pctx)
+    checked(symbols::cuStreamGetCtx, sys::cuStreamGetCtx(h_stream, &raw mut pctx), pctx)
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -4576,8 +4573,11 @@ pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
 #[inline]
 pub unsafe fn stream_get_ctx__per_thread(h_stream: CUstream) -> Result<CUcontext> {
     let mut pctx: CUcontext = Default::default();
-    let status = unsafe { sys::cuStreamGetCtx_ptsz(h_stream, &mut pctx) };
-    checked(&symbols::cuStreamGetCtx_ptsz, status, pctx)
+    checked(
+        symbols::cuStreamGetCtx_ptsz,
+        sys::cuStreamGetCtx_ptsz(h_stream, &raw mut pctx),
+        pctx,
+    )
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -4595,8 +4595,11 @@ pub unsafe fn stream_wait_event(
     h_event: CUevent,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitEvent(h_stream, h_event, flags) };
-    checked(&symbols::cuStreamWaitEvent, status, ())
+    checked(
+        symbols::cuStreamWaitEvent,
+        sys::cuStreamWaitEvent(h_stream, h_event, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -4614,8 +4617,11 @@ pub unsafe fn stream_wait_event__per_thread(
     h_event: CUevent,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitEvent_ptsz(h_stream, h_event, flags) };
-    checked(&symbols::cuStreamWaitEvent_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitEvent_ptsz,
+        sys::cuStreamWaitEvent_ptsz(h_stream, h_event, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -4639,10 +4645,11 @@ pub unsafe fn stream_add_callback(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamAddCallback(h_stream, callback, user_data, flags)
-    };
-    checked(&symbols::cuStreamAddCallback, status, ())
+    checked(
+        symbols::cuStreamAddCallback,
+        sys::cuStreamAddCallback(h_stream, callback, user_data, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -4666,10 +4673,11 @@ pub unsafe fn stream_add_callback__per_thread(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamAddCallback_ptsz(h_stream, callback, user_data, flags)
-    };
-    checked(&symbols::cuStreamAddCallback_ptsz, status, ())
+    checked(
+        symbols::cuStreamAddCallback_ptsz,
+        sys::cuStreamAddCallback_ptsz(h_stream, callback, user_data, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
@@ -4687,8 +4695,7 @@ pub unsafe fn stream_begin_capture(
     h_stream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamBeginCapture(h_stream, mode) };
-    checked(&symbols::cuStreamBeginCapture, status, ())
+    checked(symbols::cuStreamBeginCapture, sys::cuStreamBeginCapture(h_stream, mode), ())
 }
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
@@ -4706,8 +4713,11 @@ pub unsafe fn stream_begin_capture__per_thread(
     h_stream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamBeginCapture_v2_ptsz(h_stream, mode) };
-    checked(&symbols::cuStreamBeginCapture_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamBeginCapture_v2_ptsz,
+        sys::cuStreamBeginCapture_v2_ptsz(h_stream, mode),
+        (),
+    )
 }
 
 /// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
@@ -4722,8 +4732,11 @@ pub unsafe fn stream_begin_capture__per_thread(
 pub unsafe fn thread_exchange_stream_capture_mode(
     mode: &mut CUstreamCaptureMode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuThreadExchangeStreamCaptureMode(mode) };
-    checked(&symbols::cuThreadExchangeStreamCaptureMode, status, ())
+    checked(
+        symbols::cuThreadExchangeStreamCaptureMode,
+        sys::cuThreadExchangeStreamCaptureMode(mode),
+        (),
+    )
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -4739,8 +4752,11 @@ pub unsafe fn thread_exchange_stream_capture_mode(
 #[inline]
 pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = Default::default();
-    let status = unsafe { sys::cuStreamEndCapture(h_stream, &mut ph_graph) };
-    checked(&symbols::cuStreamEndCapture, status, ph_graph)
+    checked(
+        symbols::cuStreamEndCapture,
+        sys::cuStreamEndCapture(h_stream, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -4756,8 +4772,11 @@ pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
 #[inline]
 pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = Default::default();
-    let status = unsafe { sys::cuStreamEndCapture_ptsz(h_stream, &mut ph_graph) };
-    checked(&symbols::cuStreamEndCapture_ptsz, status, ph_graph)
+    checked(
+        symbols::cuStreamEndCapture_ptsz,
+        sys::cuStreamEndCapture_ptsz(h_stream, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -4772,9 +4791,12 @@ pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgra
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureStatus> {
-    let mut capture_status: CUstreamCaptureStatus = Default::default();
-    let status = unsafe { sys::cuStreamIsCapturing(h_stream, &mut capture_status) };
-    checked(&symbols::cuStreamIsCapturing, status, capture_status)
+    let mut capture_status: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    checked(
+        symbols::cuStreamIsCapturing,
+        sys::cuStreamIsCapturing(h_stream, &raw mut capture_status),
+        capture_status,
+    )
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -4791,9 +4813,12 @@ pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureS
 pub unsafe fn stream_is_capturing__per_thread(
     h_stream: CUstream,
 ) -> Result<CUstreamCaptureStatus> {
-    let mut capture_status: CUstreamCaptureStatus = Default::default();
-    let status = unsafe { sys::cuStreamIsCapturing_ptsz(h_stream, &mut capture_status) };
-    checked(&symbols::cuStreamIsCapturing_ptsz, status, capture_status)
+    let mut capture_status: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    checked(
+        symbols::cuStreamIsCapturing_ptsz,
+        sys::cuStreamIsCapturing_ptsz(h_stream, &raw mut capture_status),
+        capture_status,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
@@ -4810,12 +4835,17 @@ pub unsafe fn stream_is_capturing__per_thread(
 pub unsafe fn stream_get_capture_info(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetCaptureInfo(h_stream, &mut capture_status_out, &mut id_out)
-    };
-    checked(&symbols::cuStreamGetCaptureInfo, status, (capture_status_out, id_out))
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
+    checked(
+        symbols::cuStreamGetCaptureInfo,
+        sys::cuStreamGetCaptureInfo(
+            h_stream,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+        ),
+        (capture_status_out, id_out),
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
@@ -4832,12 +4862,17 @@ pub unsafe fn stream_get_capture_info(
 pub unsafe fn stream_get_capture_info__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetCaptureInfo_ptsz(h_stream, &mut capture_status_out, &mut id_out)
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_ptsz, status, (capture_status_out, id_out))
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
+    checked(
+        symbols::cuStreamGetCaptureInfo_ptsz,
+        sys::cuStreamGetCaptureInfo_ptsz(
+            h_stream,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+        ),
+        (capture_status_out, id_out),
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -4854,22 +4889,23 @@ pub unsafe fn stream_get_capture_info__per_thread(
 pub unsafe fn stream_get_capture_info_v2(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo_v2,
         sys::cuStreamGetCaptureInfo_v2(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_v2, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -4892,22 +4928,23 @@ pub unsafe fn stream_get_capture_info_v2(
 pub unsafe fn stream_get_capture_info_v2__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo_v2_ptsz,
         sys::cuStreamGetCaptureInfo_v2_ptsz(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_v2_ptsz, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -4936,15 +4973,16 @@ pub unsafe fn stream_update_capture_dependencies(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamUpdateCaptureDependencies,
         sys::cuStreamUpdateCaptureDependencies(
             h_stream,
             support::slice_ptr(dependencies),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cuStreamUpdateCaptureDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
@@ -4967,15 +5005,16 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamUpdateCaptureDependencies_ptsz,
         sys::cuStreamUpdateCaptureDependencies_ptsz(
             h_stream,
             support::slice_ptr(dependencies),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cuStreamUpdateCaptureDependencies_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
@@ -4996,8 +5035,11 @@ pub unsafe fn stream_attach_mem_async(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamAttachMemAsync(h_stream, dptr, length, flags) };
-    checked(&symbols::cuStreamAttachMemAsync, status, ())
+    checked(
+        symbols::cuStreamAttachMemAsync,
+        sys::cuStreamAttachMemAsync(h_stream, dptr, length, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
@@ -5018,10 +5060,11 @@ pub unsafe fn stream_attach_mem_async__per_thread(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamAttachMemAsync_ptsz(h_stream, dptr, length, flags)
-    };
-    checked(&symbols::cuStreamAttachMemAsync_ptsz, status, ())
+    checked(
+        symbols::cuStreamAttachMemAsync_ptsz,
+        sys::cuStreamAttachMemAsync_ptsz(h_stream, dptr, length, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
@@ -5036,11 +5079,11 @@ pub unsafe fn stream_attach_mem_async__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
-    let status = unsafe { sys::cuStreamQuery(h_stream) };
+    let status = sys::cuStreamQuery(h_stream);
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(&symbols::cuStreamQuery, status, ())?;
+    checked(symbols::cuStreamQuery, status, ())?;
     Ok(true)
 }
 
@@ -5056,11 +5099,11 @@ pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
-    let status = unsafe { sys::cuStreamQuery_ptsz(h_stream) };
+    let status = sys::cuStreamQuery_ptsz(h_stream);
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(&symbols::cuStreamQuery_ptsz, status, ())?;
+    checked(symbols::cuStreamQuery_ptsz, status, ())?;
     Ok(true)
 }
 
@@ -5074,8 +5117,7 @@ pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuStreamSynchronize(h_stream) };
-    checked(&symbols::cuStreamSynchronize, status, ())
+    checked(symbols::cuStreamSynchronize, sys::cuStreamSynchronize(h_stream), ())
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
@@ -5088,8 +5130,11 @@ pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuStreamSynchronize_ptsz(h_stream) };
-    checked(&symbols::cuStreamSynchronize_ptsz, status, ())
+    checked(
+        symbols::cuStreamSynchronize_ptsz,
+        sys::cuStreamSynchronize_ptsz(h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuStreamDestroy(CUstream hStream)`
@@ -5104,8 +5149,7 @@ pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
 ///   uses stays valid.
 #[inline]
 pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuStreamDestroy(h_stream) };
-    checked(&symbols::cuStreamDestroy, status, ())
+    checked(symbols::cuStreamDestroy, sys::cuStreamDestroy(h_stream), ())
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -5119,8 +5163,7 @@ pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
 ///   them.
 #[inline]
 pub unsafe fn stream_copy_attributes(dst: CUstream, src: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuStreamCopyAttributes(dst, src) };
-    checked(&symbols::cuStreamCopyAttributes, status, ())
+    checked(symbols::cuStreamCopyAttributes, sys::cuStreamCopyAttributes(dst, src), ())
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -5137,94 +5180,11 @@ pub unsafe fn stream_copy_attributes__per_thread(
     dst: CUstream,
     src: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamCopyAttributes_ptsz(dst, src) };
-    checked(&symbols::cuStreamCopyAttributes_ptsz, status, ())
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
+    checked(
+        symbols::cuStreamCopyAttributes_ptsz,
+        sys::cuStreamCopyAttributes_ptsz(dst, src),
+        (),
+    )
 }
 
 /// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
@@ -5237,8 +5197,11 @@ pub unsafe fn stream_set_attribute__per_thread(
 #[inline]
 pub fn event_create(flags: c_uint) -> Result<CUevent> {
     let mut ph_event: CUevent = Default::default();
-    let status = unsafe { sys::cuEventCreate(&mut ph_event, flags) };
-    checked(&symbols::cuEventCreate, status, ph_event)
+    checked(
+        symbols::cuEventCreate,
+        unsafe { sys::cuEventCreate(&raw mut ph_event, flags) },
+        ph_event,
+    )
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -5252,8 +5215,7 @@ pub fn event_create(flags: c_uint) -> Result<CUevent> {
 ///   function allows them.
 #[inline]
 pub unsafe fn event_record(h_event: CUevent, h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuEventRecord(h_event, h_stream) };
-    checked(&symbols::cuEventRecord, status, ())
+    checked(symbols::cuEventRecord, sys::cuEventRecord(h_event, h_stream), ())
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -5270,8 +5232,7 @@ pub unsafe fn event_record__per_thread(
     h_event: CUevent,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuEventRecord_ptsz(h_event, h_stream) };
-    checked(&symbols::cuEventRecord_ptsz, status, ())
+    checked(symbols::cuEventRecord_ptsz, sys::cuEventRecord_ptsz(h_event, h_stream), ())
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -5289,8 +5250,11 @@ pub unsafe fn event_record_with_flags(
     h_stream: CUstream,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuEventRecordWithFlags(h_event, h_stream, flags) };
-    checked(&symbols::cuEventRecordWithFlags, status, ())
+    checked(
+        symbols::cuEventRecordWithFlags,
+        sys::cuEventRecordWithFlags(h_event, h_stream, flags),
+        (),
+    )
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -5308,8 +5272,11 @@ pub unsafe fn event_record_with_flags__per_thread(
     h_stream: CUstream,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuEventRecordWithFlags_ptsz(h_event, h_stream, flags) };
-    checked(&symbols::cuEventRecordWithFlags_ptsz, status, ())
+    checked(
+        symbols::cuEventRecordWithFlags_ptsz,
+        sys::cuEventRecordWithFlags_ptsz(h_event, h_stream, flags),
+        (),
+    )
 }
 
 /// `CUresult cuEventQuery(CUevent hEvent)`
@@ -5324,11 +5291,11 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
-    let status = unsafe { sys::cuEventQuery(h_event) };
+    let status = sys::cuEventQuery(h_event);
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(&symbols::cuEventQuery, status, ())?;
+    checked(symbols::cuEventQuery, status, ())?;
     Ok(true)
 }
 
@@ -5342,8 +5309,7 @@ pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
-    let status = unsafe { sys::cuEventSynchronize(h_event) };
-    checked(&symbols::cuEventSynchronize, status, ())
+    checked(symbols::cuEventSynchronize, sys::cuEventSynchronize(h_event), ())
 }
 
 /// `CUresult cuEventDestroy(CUevent hEvent)`
@@ -5358,8 +5324,7 @@ pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
 ///   again.
 #[inline]
 pub unsafe fn event_destroy(h_event: CUevent) -> Result<()> {
-    let status = unsafe { sys::cuEventDestroy(h_event) };
-    checked(&symbols::cuEventDestroy, status, ())
+    checked(symbols::cuEventDestroy, sys::cuEventDestroy(h_event), ())
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -5375,34 +5340,12 @@ pub unsafe fn event_destroy(h_event: CUevent) -> Result<()> {
 ///   allows them.
 #[inline]
 pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = Default::default();
-    let status = unsafe { sys::cuEventElapsedTime(&mut p_milliseconds, h_start, h_end) };
-    checked(&symbols::cuEventElapsedTime, status, p_milliseconds)
-}
-
-/// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `extMem_out`.
-///
-/// # Safety
-///
-/// - `mem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The type in the descriptor names the union member that is set, which is a live object of that
-///   type. On success an opaque file descriptor belongs to the driver, and the caller does not use or
-///   close it. The stated size is the object's.
-#[inline]
-pub unsafe fn import_external_memory(
-    mem_handle_desc: &CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
-) -> Result<CUexternalMemory> {
-    let mut ext_mem_out: CUexternalMemory = Default::default();
-    let status = unsafe {
-        sys::cuImportExternalMemory(&mut ext_mem_out, mem_handle_desc)
-    };
-    checked(&symbols::cuImportExternalMemory, status, ext_mem_out)
+    let mut p_milliseconds: f32 = 0.0;
+    checked(
+        symbols::cuEventElapsedTime,
+        sys::cuEventElapsedTime(&raw mut p_milliseconds, h_start, h_end),
+        p_milliseconds,
+    )
 }
 
 /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
@@ -5421,34 +5364,12 @@ pub unsafe fn external_memory_get_mapped_buffer(
     ext_mem: CUexternalMemory,
     buffer_desc: &CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> Result<CUdeviceptr> {
-    let mut dev_ptr: CUdeviceptr = Default::default();
-    let status = unsafe {
-        sys::cuExternalMemoryGetMappedBuffer(&mut dev_ptr, ext_mem, buffer_desc)
-    };
-    checked(&symbols::cuExternalMemoryGetMappedBuffer, status, dev_ptr)
-}
-
-/// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `mipmap`.
-///
-/// # Safety
-///
-/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The offset, size and format agree with what the exporting API allocated.
-#[inline]
-pub unsafe fn external_memory_get_mapped_mipmapped_array(
-    ext_mem: CUexternalMemory,
-    mipmap_desc: &CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
-) -> Result<CUmipmappedArray> {
-    let mut mipmap: CUmipmappedArray = Default::default();
-    let status = unsafe {
-        sys::cuExternalMemoryGetMappedMipmappedArray(&mut mipmap, ext_mem, mipmap_desc)
-    };
-    checked(&symbols::cuExternalMemoryGetMappedMipmappedArray, status, mipmap)
+    let mut dev_ptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuExternalMemoryGetMappedBuffer,
+        sys::cuExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),
+        dev_ptr,
+    )
 }
 
 /// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
@@ -5462,173 +5383,7 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
 /// - The handle is not used again. Buffers and arrays mapped from it are freed separately.
 #[inline]
 pub unsafe fn destroy_external_memory(ext_mem: CUexternalMemory) -> Result<()> {
-    let status = unsafe { sys::cuDestroyExternalMemory(ext_mem) };
-    checked(&symbols::cuDestroyExternalMemory, status, ())
-}
-
-/// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `extSem_out`.
-///
-/// # Safety
-///
-/// - `sem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The type in the descriptor names the union member that is set, which is a live object of that
-///   type. On success an opaque file descriptor belongs to the driver, and the caller does not use or
-///   close it.
-#[inline]
-pub unsafe fn import_external_semaphore(
-    sem_handle_desc: &CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-) -> Result<CUexternalSemaphore> {
-    let mut ext_sem_out: CUexternalSemaphore = Default::default();
-    let status = unsafe {
-        sys::cuImportExternalSemaphore(&mut ext_sem_out, sem_handle_desc)
-    };
-    checked(&symbols::cuImportExternalSemaphore, status, ext_sem_out)
-}
-
-/// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry sets the members that its semaphore's type calls for. Semaphores and fences stay valid
-///   until the stream has reached the operation.
-#[inline]
-pub unsafe fn signal_external_semaphores_async(
-    ext_sem_array: &[CUexternalSemaphore],
-    params_array: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
-    stream: CUstream,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cuSignalExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuSignalExternalSemaphoresAsync(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cuSignalExternalSemaphoresAsync, status, ())
-}
-
-/// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry sets the members that its semaphore's type calls for. Semaphores and fences stay valid
-///   until the stream has reached the operation.
-#[inline]
-pub unsafe fn signal_external_semaphores_async__per_thread(
-    ext_sem_array: &[CUexternalSemaphore],
-    params_array: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
-    stream: CUstream,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cuSignalExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuSignalExternalSemaphoresAsync_ptsz(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cuSignalExternalSemaphoresAsync_ptsz, status, ())
-}
-
-/// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry sets the members that its semaphore's type calls for. Semaphores and fences stay valid
-///   until the stream has reached the operation.
-#[inline]
-pub unsafe fn wait_external_semaphores_async(
-    ext_sem_array: &[CUexternalSemaphore],
-    params_array: &[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS],
-    stream: CUstream,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cuWaitExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuWaitExternalSemaphoresAsync(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cuWaitExternalSemaphoresAsync, status, ())
-}
-
-/// `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
-///
-/// Binds `cuWaitExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry sets the members that its semaphore's type calls for. Semaphores and fences stay valid
-///   until the stream has reached the operation.
-#[inline]
-pub unsafe fn wait_external_semaphores_async__per_thread(
-    ext_sem_array: &[CUexternalSemaphore],
-    params_array: &[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS],
-    stream: CUstream,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cuWaitExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuWaitExternalSemaphoresAsync_ptsz(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cuWaitExternalSemaphoresAsync_ptsz, status, ())
+    checked(symbols::cuDestroyExternalMemory, sys::cuDestroyExternalMemory(ext_mem), ())
 }
 
 /// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
@@ -5642,8 +5397,11 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
 /// - No signal or wait on the semaphore is pending, and its handle is not used again.
 #[inline]
 pub unsafe fn destroy_external_semaphore(ext_sem: CUexternalSemaphore) -> Result<()> {
-    let status = unsafe { sys::cuDestroyExternalSemaphore(ext_sem) };
-    checked(&symbols::cuDestroyExternalSemaphore, status, ())
+    checked(
+        symbols::cuDestroyExternalSemaphore,
+        sys::cuDestroyExternalSemaphore(ext_sem),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -5664,8 +5422,11 @@ pub unsafe fn stream_wait_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue32(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue32, status, ())
+    checked(
+        symbols::cuStreamWaitValue32,
+        sys::cuStreamWaitValue32(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -5686,8 +5447,11 @@ pub unsafe fn stream_wait_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue32_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue32_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitValue32_ptsz,
+        sys::cuStreamWaitValue32_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -5708,8 +5472,11 @@ pub unsafe fn stream_wait_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue64(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue64, status, ())
+    checked(
+        symbols::cuStreamWaitValue64,
+        sys::cuStreamWaitValue64(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -5730,8 +5497,11 @@ pub unsafe fn stream_wait_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue64_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue64_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitValue64_ptsz,
+        sys::cuStreamWaitValue64_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -5753,8 +5523,11 @@ pub unsafe fn stream_write_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue32(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue32, status, ())
+    checked(
+        symbols::cuStreamWriteValue32,
+        sys::cuStreamWriteValue32(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -5776,8 +5549,11 @@ pub unsafe fn stream_write_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue32_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue32_ptsz, status, ())
+    checked(
+        symbols::cuStreamWriteValue32_ptsz,
+        sys::cuStreamWriteValue32_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -5799,8 +5575,11 @@ pub unsafe fn stream_write_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue64(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue64, status, ())
+    checked(
+        symbols::cuStreamWriteValue64,
+        sys::cuStreamWriteValue64(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -5822,76 +5601,11 @@ pub unsafe fn stream_write_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue64_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue64_ptsz, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op__per_thread(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp_ptsz(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp_ptsz, status, ())
+    checked(
+        symbols::cuStreamWriteValue64_ptsz,
+        sys::cuStreamWriteValue64_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -5912,8 +5626,11 @@ pub unsafe fn stream_wait_value32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue32_v2(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue32_v2, status, ())
+    checked(
+        symbols::cuStreamWaitValue32_v2,
+        sys::cuStreamWaitValue32_v2(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -5934,8 +5651,11 @@ pub unsafe fn stream_wait_value32_v2__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue32_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitValue32_v2_ptsz,
+        sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -5956,8 +5676,11 @@ pub unsafe fn stream_wait_value64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue64_v2(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue64_v2, status, ())
+    checked(
+        symbols::cuStreamWaitValue64_v2,
+        sys::cuStreamWaitValue64_v2(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -5978,8 +5701,11 @@ pub unsafe fn stream_wait_value64_v2__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue64_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitValue64_v2_ptsz,
+        sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -6001,8 +5727,11 @@ pub unsafe fn stream_write_value32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue32_v2(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue32_v2, status, ())
+    checked(
+        symbols::cuStreamWriteValue32_v2,
+        sys::cuStreamWriteValue32_v2(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -6024,10 +5753,11 @@ pub unsafe fn stream_write_value32_v2__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags)
-    };
-    checked(&symbols::cuStreamWriteValue32_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWriteValue32_v2_ptsz,
+        sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -6049,8 +5779,11 @@ pub unsafe fn stream_write_value64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue64_v2(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue64_v2, status, ())
+    checked(
+        symbols::cuStreamWriteValue64_v2,
+        sys::cuStreamWriteValue64_v2(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -6072,78 +5805,11 @@ pub unsafe fn stream_write_value64_v2__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags)
-    };
-    checked(&symbols::cuStreamWriteValue64_v2_ptsz, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op_v2(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp_v2",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp_v2(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp_v2, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op_v2__per_thread(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp_v2",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp_v2_ptsz(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWriteValue64_v2_ptsz,
+        sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
@@ -6161,9 +5827,12 @@ pub unsafe fn func_get_attribute(
     attrib: CUfunction_attribute,
     hfunc: CUfunction,
 ) -> Result<c_int> {
-    let mut pi: c_int = Default::default();
-    let status = unsafe { sys::cuFuncGetAttribute(&mut pi, attrib, hfunc) };
-    checked(&symbols::cuFuncGetAttribute, status, pi)
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuFuncGetAttribute,
+        sys::cuFuncGetAttribute(&raw mut pi, attrib, hfunc),
+        pi,
+    )
 }
 
 /// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
@@ -6180,8 +5849,11 @@ pub unsafe fn func_set_attribute(
     attrib: CUfunction_attribute,
     value: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFuncSetAttribute(hfunc, attrib, value) };
-    checked(&symbols::cuFuncSetAttribute, status, ())
+    checked(
+        symbols::cuFuncSetAttribute,
+        sys::cuFuncSetAttribute(hfunc, attrib, value),
+        (),
+    )
 }
 
 /// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
@@ -6197,8 +5869,7 @@ pub unsafe fn func_set_cache_config(
     hfunc: CUfunction,
     config: CUfunc_cache,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFuncSetCacheConfig(hfunc, config) };
-    checked(&symbols::cuFuncSetCacheConfig, status, ())
+    checked(symbols::cuFuncSetCacheConfig, sys::cuFuncSetCacheConfig(hfunc, config), ())
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -6214,8 +5885,11 @@ pub unsafe fn func_set_shared_mem_config(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFuncSetSharedMemConfig(hfunc, config) };
-    checked(&symbols::cuFuncSetSharedMemConfig, status, ())
+    checked(
+        symbols::cuFuncSetSharedMemConfig,
+        sys::cuFuncSetSharedMemConfig(hfunc, config),
+        (),
+    )
 }
 
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
@@ -6231,8 +5905,7 @@ pub unsafe fn func_set_shared_mem_config(
 #[inline]
 pub unsafe fn func_get_module(hfunc: CUfunction) -> Result<CUmodule> {
     let mut hmod: CUmodule = Default::default();
-    let status = unsafe { sys::cuFuncGetModule(&mut hmod, hfunc) };
-    checked(&symbols::cuFuncGetModule, status, hmod)
+    checked(symbols::cuFuncGetModule, sys::cuFuncGetModule(&raw mut hmod, hfunc), hmod)
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -6265,7 +5938,8 @@ pub unsafe fn launch_kernel(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuLaunchKernel,
         sys::cuLaunchKernel(
             f,
             grid_dim_x,
@@ -6278,9 +5952,9 @@ pub unsafe fn launch_kernel(
             h_stream,
             kernel_params,
             extra,
-        )
-    };
-    checked(&symbols::cuLaunchKernel, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -6313,7 +5987,8 @@ pub unsafe fn launch_kernel__per_thread(
     kernel_params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuLaunchKernel_ptsz,
         sys::cuLaunchKernel_ptsz(
             f,
             grid_dim_x,
@@ -6326,69 +6001,9 @@ pub unsafe fn launch_kernel__per_thread(
             h_stream,
             kernel_params,
             extra,
-        )
-    };
-    checked(&symbols::cuLaunchKernel_ptsz, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
@@ -6417,7 +6032,8 @@ pub unsafe fn launch_cooperative_kernel(
     h_stream: CUstream,
     kernel_params: *mut *mut c_void,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuLaunchCooperativeKernel,
         sys::cuLaunchCooperativeKernel(
             f,
             grid_dim_x,
@@ -6429,9 +6045,9 @@ pub unsafe fn launch_cooperative_kernel(
             shared_mem_bytes,
             h_stream,
             kernel_params,
-        )
-    };
-    checked(&symbols::cuLaunchCooperativeKernel, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
@@ -6460,7 +6076,8 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
     h_stream: CUstream,
     kernel_params: *mut *mut c_void,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuLaunchCooperativeKernel_ptsz,
         sys::cuLaunchCooperativeKernel_ptsz(
             f,
             grid_dim_x,
@@ -6472,9 +6089,9 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
             shared_mem_bytes,
             h_stream,
             kernel_params,
-        )
-    };
-    checked(&symbols::cuLaunchCooperativeKernel_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
@@ -6499,14 +6116,15 @@ pub unsafe fn launch_cooperative_kernel_multi_device(
         "cuLaunchCooperativeKernelMultiDevice",
         &[Some(launch_params_list.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuLaunchCooperativeKernelMultiDevice,
         sys::cuLaunchCooperativeKernelMultiDevice(
             support::slice_ptr(launch_params_list),
             num_devices,
             flags,
-        )
-    };
-    checked(&symbols::cuLaunchCooperativeKernelMultiDevice, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
@@ -6529,8 +6147,11 @@ pub unsafe fn launch_host_func(
     fn_: CUhostFn,
     user_data: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLaunchHostFunc(h_stream, fn_, user_data) };
-    checked(&symbols::cuLaunchHostFunc, status, ())
+    checked(
+        symbols::cuLaunchHostFunc,
+        sys::cuLaunchHostFunc(h_stream, fn_, user_data),
+        (),
+    )
 }
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
@@ -6553,8 +6174,11 @@ pub unsafe fn launch_host_func__per_thread(
     fn_: CUhostFn,
     user_data: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLaunchHostFunc_ptsz(h_stream, fn_, user_data) };
-    checked(&symbols::cuLaunchHostFunc_ptsz, status, ())
+    checked(
+        symbols::cuLaunchHostFunc_ptsz,
+        sys::cuLaunchHostFunc_ptsz(h_stream, fn_, user_data),
+        (),
+    )
 }
 
 /// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
@@ -6573,8 +6197,7 @@ pub unsafe fn func_set_block_shape(
     y: c_int,
     z: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFuncSetBlockShape(hfunc, x, y, z) };
-    checked(&symbols::cuFuncSetBlockShape, status, ())
+    checked(symbols::cuFuncSetBlockShape, sys::cuFuncSetBlockShape(hfunc, x, y, z), ())
 }
 
 /// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
@@ -6588,8 +6211,7 @@ pub unsafe fn func_set_block_shape(
 #[deprecated]
 #[inline]
 pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuFuncSetSharedSize(hfunc, bytes) };
-    checked(&symbols::cuFuncSetSharedSize, status, ())
+    checked(symbols::cuFuncSetSharedSize, sys::cuFuncSetSharedSize(hfunc, bytes), ())
 }
 
 /// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
@@ -6603,8 +6225,7 @@ pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<(
 #[deprecated]
 #[inline]
 pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuParamSetSize(hfunc, numbytes) };
-    checked(&symbols::cuParamSetSize, status, ())
+    checked(symbols::cuParamSetSize, sys::cuParamSetSize(hfunc, numbytes), ())
 }
 
 /// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
@@ -6619,8 +6240,7 @@ pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> 
 #[deprecated]
 #[inline]
 pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuParamSeti(hfunc, offset, value) };
-    checked(&symbols::cuParamSeti, status, ())
+    checked(symbols::cuParamSeti, sys::cuParamSeti(hfunc, offset, value), ())
 }
 
 /// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
@@ -6635,8 +6255,7 @@ pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Res
 #[deprecated]
 #[inline]
 pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
-    let status = unsafe { sys::cuParamSetf(hfunc, offset, value) };
-    checked(&symbols::cuParamSetf, status, ())
+    checked(symbols::cuParamSetf, sys::cuParamSetf(hfunc, offset, value), ())
 }
 
 /// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
@@ -6652,10 +6271,11 @@ pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result
 #[inline]
 pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result<()> {
     let numbytes: c_uint = support::shared_length("cuParamSetv", &[Some(ptr.len())])?;
-    let status = unsafe {
-        sys::cuParamSetv(hfunc, offset, support::slice_ptr(ptr).cast(), numbytes)
-    };
-    checked(&symbols::cuParamSetv, status, ())
+    checked(
+        symbols::cuParamSetv,
+        sys::cuParamSetv(hfunc, offset, support::slice_ptr(ptr).cast(), numbytes),
+        (),
+    )
 }
 
 /// `CUresult cuLaunch(CUfunction f)`
@@ -6672,8 +6292,7 @@ pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result
 #[deprecated]
 #[inline]
 pub unsafe fn launch(f: CUfunction) -> Result<()> {
-    let status = unsafe { sys::cuLaunch(f) };
-    checked(&symbols::cuLaunch, status, ())
+    checked(symbols::cuLaunch, sys::cuLaunch(f), ())
 }
 
 /// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
@@ -6694,8 +6313,7 @@ pub unsafe fn launch_grid(
     grid_width: c_int,
     grid_height: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLaunchGrid(f, grid_width, grid_height) };
-    checked(&symbols::cuLaunchGrid, status, ())
+    checked(symbols::cuLaunchGrid, sys::cuLaunchGrid(f, grid_width, grid_height), ())
 }
 
 /// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
@@ -6718,8 +6336,11 @@ pub unsafe fn launch_grid_async(
     grid_height: c_int,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLaunchGridAsync(f, grid_width, grid_height, h_stream) };
-    checked(&symbols::cuLaunchGridAsync, status, ())
+    checked(
+        symbols::cuLaunchGridAsync,
+        sys::cuLaunchGridAsync(f, grid_width, grid_height, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
@@ -6738,8 +6359,11 @@ pub unsafe fn param_set_tex_ref(
     texunit: c_int,
     h_tex_ref: CUtexref,
 ) -> Result<()> {
-    let status = unsafe { sys::cuParamSetTexRef(hfunc, texunit, h_tex_ref) };
-    checked(&symbols::cuParamSetTexRef, status, ())
+    checked(
+        symbols::cuParamSetTexRef,
+        sys::cuParamSetTexRef(hfunc, texunit, h_tex_ref),
+        (),
+    )
 }
 
 /// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
@@ -6752,8 +6376,11 @@ pub unsafe fn param_set_tex_ref(
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = Default::default();
-    let status = unsafe { sys::cuGraphCreate(&mut ph_graph, flags) };
-    checked(&symbols::cuGraphCreate, status, ph_graph)
+    checked(
+        symbols::cuGraphCreate,
+        unsafe { sys::cuGraphCreate(&raw mut ph_graph, flags) },
+        ph_graph,
+    )
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -6784,16 +6411,17 @@ pub unsafe fn graph_add_kernel_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddKernelNode,
         sys::cuGraphAddKernelNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddKernelNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -6813,8 +6441,11 @@ pub unsafe fn graph_kernel_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_KERNEL_NODE_PARAMS> {
     let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
-    let status = unsafe { sys::cuGraphKernelNodeGetParams(h_node, &mut node_params) };
-    checked(&symbols::cuGraphKernelNodeGetParams, status, node_params)
+    checked(
+        symbols::cuGraphKernelNodeGetParams,
+        sys::cuGraphKernelNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -6836,8 +6467,11 @@ pub unsafe fn graph_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphKernelNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphKernelNodeSetParams,
+        sys::cuGraphKernelNodeSetParams(h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -6868,17 +6502,18 @@ pub unsafe fn graph_add_memcpy_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddMemcpyNode,
         sys::cuGraphAddMemcpyNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             copy_params,
             ctx,
-        )
-    };
-    checked(&symbols::cuGraphAddMemcpyNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
@@ -6897,8 +6532,11 @@ pub unsafe fn graph_memcpy_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEMCPY3D> {
     let mut node_params: CUDA_MEMCPY3D = Default::default();
-    let status = unsafe { sys::cuGraphMemcpyNodeGetParams(h_node, &mut node_params) };
-    checked(&symbols::cuGraphMemcpyNodeGetParams, status, node_params)
+    checked(
+        symbols::cuGraphMemcpyNodeGetParams,
+        sys::cuGraphMemcpyNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
 }
 
 /// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
@@ -6919,8 +6557,11 @@ pub unsafe fn graph_memcpy_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_MEMCPY3D,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphMemcpyNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphMemcpyNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphMemcpyNodeSetParams,
+        sys::cuGraphMemcpyNodeSetParams(h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -6951,17 +6592,18 @@ pub unsafe fn graph_add_memset_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddMemsetNode,
         sys::cuGraphAddMemsetNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             memset_params,
             ctx,
-        )
-    };
-    checked(&symbols::cuGraphAddMemsetNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
@@ -6980,8 +6622,11 @@ pub unsafe fn graph_memset_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_MEMSET_NODE_PARAMS> {
     let mut node_params: CUDA_MEMSET_NODE_PARAMS = Default::default();
-    let status = unsafe { sys::cuGraphMemsetNodeGetParams(h_node, &mut node_params) };
-    checked(&symbols::cuGraphMemsetNodeGetParams, status, node_params)
+    checked(
+        symbols::cuGraphMemsetNodeGetParams,
+        sys::cuGraphMemsetNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
 }
 
 /// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
@@ -7002,8 +6647,11 @@ pub unsafe fn graph_memset_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_MEMSET_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphMemsetNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphMemsetNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphMemsetNodeSetParams,
+        sys::cuGraphMemsetNodeSetParams(h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -7033,16 +6681,17 @@ pub unsafe fn graph_add_host_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddHostNode,
         sys::cuGraphAddHostNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddHostNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -7061,8 +6710,11 @@ pub unsafe fn graph_host_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_HOST_NODE_PARAMS> {
     let mut node_params: CUDA_HOST_NODE_PARAMS = Default::default();
-    let status = unsafe { sys::cuGraphHostNodeGetParams(h_node, &mut node_params) };
-    checked(&symbols::cuGraphHostNodeGetParams, status, node_params)
+    checked(
+        symbols::cuGraphHostNodeGetParams,
+        sys::cuGraphHostNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
 }
 
 /// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -7083,8 +6735,11 @@ pub unsafe fn graph_host_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphHostNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphHostNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphHostNodeSetParams,
+        sys::cuGraphHostNodeSetParams(h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
@@ -7110,16 +6765,17 @@ pub unsafe fn graph_add_child_graph_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddChildGraphNode,
         sys::cuGraphAddChildGraphNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             child_graph,
-        )
-    };
-    checked(&symbols::cuGraphAddChildGraphNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
@@ -7137,8 +6793,11 @@ pub unsafe fn graph_add_child_graph_node(
 #[inline]
 pub unsafe fn graph_child_graph_node_get_graph(h_node: CUgraphNode) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = Default::default();
-    let status = unsafe { sys::cuGraphChildGraphNodeGetGraph(h_node, &mut ph_graph) };
-    checked(&symbols::cuGraphChildGraphNodeGetGraph, status, ph_graph)
+    checked(
+        symbols::cuGraphChildGraphNodeGetGraph,
+        sys::cuGraphChildGraphNodeGetGraph(h_node, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
@@ -7163,15 +6822,16 @@ pub unsafe fn graph_add_empty_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddEmptyNode,
         sys::cuGraphAddEmptyNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphAddEmptyNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -7197,16 +6857,17 @@ pub unsafe fn graph_add_event_record_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddEventRecordNode,
         sys::cuGraphAddEventRecordNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             event,
-        )
-    };
-    checked(&symbols::cuGraphAddEventRecordNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
@@ -7223,8 +6884,11 @@ pub unsafe fn graph_add_event_record_node(
 #[inline]
 pub unsafe fn graph_event_record_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
     let mut event_out: CUevent = Default::default();
-    let status = unsafe { sys::cuGraphEventRecordNodeGetEvent(h_node, &mut event_out) };
-    checked(&symbols::cuGraphEventRecordNodeGetEvent, status, event_out)
+    checked(
+        symbols::cuGraphEventRecordNodeGetEvent,
+        sys::cuGraphEventRecordNodeGetEvent(h_node, &raw mut event_out),
+        event_out,
+    )
 }
 
 /// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
@@ -7242,8 +6906,11 @@ pub unsafe fn graph_event_record_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphEventRecordNodeSetEvent(h_node, event) };
-    checked(&symbols::cuGraphEventRecordNodeSetEvent, status, ())
+    checked(
+        symbols::cuGraphEventRecordNodeSetEvent,
+        sys::cuGraphEventRecordNodeSetEvent(h_node, event),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -7269,16 +6936,17 @@ pub unsafe fn graph_add_event_wait_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddEventWaitNode,
         sys::cuGraphAddEventWaitNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             event,
-        )
-    };
-    checked(&symbols::cuGraphAddEventWaitNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
@@ -7295,8 +6963,11 @@ pub unsafe fn graph_add_event_wait_node(
 #[inline]
 pub unsafe fn graph_event_wait_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
     let mut event_out: CUevent = Default::default();
-    let status = unsafe { sys::cuGraphEventWaitNodeGetEvent(h_node, &mut event_out) };
-    checked(&symbols::cuGraphEventWaitNodeGetEvent, status, event_out)
+    checked(
+        symbols::cuGraphEventWaitNodeGetEvent,
+        sys::cuGraphEventWaitNodeGetEvent(h_node, &raw mut event_out),
+        event_out,
+    )
 }
 
 /// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
@@ -7314,350 +6985,11 @@ pub unsafe fn graph_event_wait_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphEventWaitNodeSetEvent(h_node, event) };
-    checked(&symbols::cuGraphEventWaitNodeSetEvent, status, ())
-}
-
-/// `CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays have `numExtSems` entries, and the semaphores outlive every launch of the graph. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_external_semaphores_signal_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddExternalSemaphoresSignalNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddExternalSemaphoresSignalNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddExternalSemaphoresSignalNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_signal_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS> {
-    let mut params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = Default::default();
-    let status = unsafe {
-        sys::cuGraphExternalSemaphoresSignalNodeGetParams(h_node, &mut params_out)
-    };
-    checked(&symbols::cuGraphExternalSemaphoresSignalNodeGetParams, status, params_out)
-}
-
-/// `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays have `numExtSems` entries, and the semaphores outlive every launch of the graph. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_signal_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExternalSemaphoresSignalNodeSetParams(h_node, node_params)
-    };
-    checked(&symbols::cuGraphExternalSemaphoresSignalNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays have `numExtSems` entries, and the semaphores outlive every launch of the graph. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_external_semaphores_wait_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddExternalSemaphoresWaitNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddExternalSemaphoresWaitNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddExternalSemaphoresWaitNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_wait_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_EXT_SEM_WAIT_NODE_PARAMS> {
-    let mut params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS = Default::default();
-    let status = unsafe {
-        sys::cuGraphExternalSemaphoresWaitNodeGetParams(h_node, &mut params_out)
-    };
-    checked(&symbols::cuGraphExternalSemaphoresWaitNodeGetParams, status, params_out)
-}
-
-/// `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays have `numExtSems` entries, and the semaphores outlive every launch of the graph. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_wait_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params)
-    };
-    checked(&symbols::cuGraphExternalSemaphoresWaitNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_batch_mem_op_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddBatchMemOpNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddBatchMemOpNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddBatchMemOpNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `nodeParams_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_batch_mem_op_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
-    let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
-    let status = unsafe {
-        sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out)
-    };
-    checked(&symbols::cuGraphBatchMemOpNodeGetParams, status, node_params_out)
-}
-
-/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_batch_mem_op_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphBatchMemOpNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_batch_mem_op_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
-    };
-    checked(&symbols::cuGraphExecBatchMemOpNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `accessDescs` has `accessDescCount` entries. The address stored in `dptr` is used only by work
-///   ordered after the node and before the free. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_mem_alloc_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddMemAllocNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddMemAllocNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddMemAllocNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_mem_alloc_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
-    let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
-    let status = unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) };
-    checked(&symbols::cuGraphMemAllocNodeGetParams, status, params_out)
+    checked(
+        symbols::cuGraphEventWaitNodeSetEvent,
+        sys::cuGraphEventWaitNodeSetEvent(h_node, event),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
@@ -7686,16 +7018,17 @@ pub unsafe fn graph_add_mem_free_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddMemFreeNode,
         sys::cuGraphAddMemFreeNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             dptr,
-        )
-    };
-    checked(&symbols::cuGraphAddMemFreeNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
@@ -7713,9 +7046,12 @@ pub unsafe fn graph_add_mem_free_node(
 pub unsafe fn graph_mem_free_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUdeviceptr> {
-    let mut dptr_out: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuGraphMemFreeNodeGetParams(h_node, &mut dptr_out) };
-    checked(&symbols::cuGraphMemFreeNodeGetParams, status, dptr_out)
+    let mut dptr_out: CUdeviceptr = 0;
+    checked(
+        symbols::cuGraphMemFreeNodeGetParams,
+        sys::cuGraphMemFreeNodeGetParams(h_node, &raw mut dptr_out),
+        dptr_out,
+    )
 }
 
 /// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
@@ -7725,8 +7061,11 @@ pub unsafe fn graph_mem_free_node_get_params(
 /// Safe: Gives back only cached memory that no graph is using.
 #[inline]
 pub fn device_graph_mem_trim(device: CUdevice) -> Result<()> {
-    let status = unsafe { sys::cuDeviceGraphMemTrim(device) };
-    checked(&symbols::cuDeviceGraphMemTrim, status, ())
+    checked(
+        symbols::cuDeviceGraphMemTrim,
+        unsafe { sys::cuDeviceGraphMemTrim(device) },
+        (),
+    )
 }
 
 /// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -7743,8 +7082,11 @@ pub unsafe fn device_get_graph_mem_attribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuDeviceGetGraphMemAttribute(device, attr, value) };
-    checked(&symbols::cuDeviceGetGraphMemAttribute, status, ())
+    checked(
+        symbols::cuDeviceGetGraphMemAttribute,
+        sys::cuDeviceGetGraphMemAttribute(device, attr, value),
+        (),
+    )
 }
 
 /// `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -7761,8 +7103,11 @@ pub unsafe fn device_set_graph_mem_attribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuDeviceSetGraphMemAttribute(device, attr, value) };
-    checked(&symbols::cuDeviceSetGraphMemAttribute, status, ())
+    checked(
+        symbols::cuDeviceSetGraphMemAttribute,
+        sys::cuDeviceSetGraphMemAttribute(device, attr, value),
+        (),
+    )
 }
 
 /// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
@@ -7780,8 +7125,11 @@ pub unsafe fn device_set_graph_mem_attribute(
 #[inline]
 pub unsafe fn graph_clone(original_graph: CUgraph) -> Result<CUgraph> {
     let mut ph_graph_clone: CUgraph = Default::default();
-    let status = unsafe { sys::cuGraphClone(&mut ph_graph_clone, original_graph) };
-    checked(&symbols::cuGraphClone, status, ph_graph_clone)
+    checked(
+        symbols::cuGraphClone,
+        sys::cuGraphClone(&raw mut ph_graph_clone, original_graph),
+        ph_graph_clone,
+    )
 }
 
 /// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
@@ -7802,10 +7150,11 @@ pub unsafe fn graph_node_find_in_clone(
     h_cloned_graph: CUgraph,
 ) -> Result<CUgraphNode> {
     let mut ph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphNodeFindInClone(&mut ph_node, h_original_node, h_cloned_graph)
-    };
-    checked(&symbols::cuGraphNodeFindInClone, status, ph_node)
+    checked(
+        symbols::cuGraphNodeFindInClone,
+        sys::cuGraphNodeFindInClone(&raw mut ph_node, h_original_node, h_cloned_graph),
+        ph_node,
+    )
 }
 
 /// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
@@ -7821,9 +7170,12 @@ pub unsafe fn graph_node_find_in_clone(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType> {
-    let mut type_: CUgraphNodeType = Default::default();
-    let status = unsafe { sys::cuGraphNodeGetType(h_node, &mut type_) };
-    checked(&symbols::cuGraphNodeGetType, status, type_)
+    let mut type_: CUgraphNodeType = CUgraphNodeType(0);
+    checked(
+        symbols::cuGraphNodeGetType,
+        sys::cuGraphNodeGetType(h_node, &raw mut type_),
+        type_,
+    )
 }
 
 /// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
@@ -7843,14 +7195,15 @@ pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
     loop {
         let mut nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphGetNodes,
             sys::cuGraphGetNodes(
                 h_graph,
                 support::slice_mut_ptr(&mut nodes),
-                &mut num_nodes,
-            )
-        };
-        checked(&symbols::cuGraphGetNodes, status, ())?;
+                &raw mut num_nodes,
+            ),
+            (),
+        )?;
         if room.held(num_nodes)? {
             return Ok(support::truncated(nodes, num_nodes));
         }
@@ -7874,14 +7227,15 @@ pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>>
     loop {
         let mut root_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_root_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphGetRootNodes,
             sys::cuGraphGetRootNodes(
                 h_graph,
                 support::slice_mut_ptr(&mut root_nodes),
-                &mut num_root_nodes,
-            )
-        };
-        checked(&symbols::cuGraphGetRootNodes, status, ())?;
+                &raw mut num_root_nodes,
+            ),
+            (),
+        )?;
         if room.held(num_root_nodes)? {
             return Ok(support::truncated(root_nodes, num_root_nodes));
         }
@@ -7908,15 +7262,16 @@ pub unsafe fn graph_get_edges(
         let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphGetEdges,
             sys::cuGraphGetEdges(
                 h_graph,
                 support::slice_mut_ptr(&mut from),
                 support::slice_mut_ptr(&mut to),
-                &mut num_edges,
-            )
-        };
-        checked(&symbols::cuGraphGetEdges, status, ())?;
+                &raw mut num_edges,
+            ),
+            (),
+        )?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -7945,14 +7300,15 @@ pub unsafe fn graph_node_get_dependencies(
     loop {
         let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_dependencies: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphNodeGetDependencies,
             sys::cuGraphNodeGetDependencies(
                 h_node,
                 support::slice_mut_ptr(&mut dependencies),
-                &mut num_dependencies,
-            )
-        };
-        checked(&symbols::cuGraphNodeGetDependencies, status, ())?;
+                &raw mut num_dependencies,
+            ),
+            (),
+        )?;
         if room.held(num_dependencies)? {
             return Ok(support::truncated(dependencies, num_dependencies));
         }
@@ -7978,14 +7334,15 @@ pub unsafe fn graph_node_get_dependent_nodes(
     loop {
         let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut num_dependent_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphNodeGetDependentNodes,
             sys::cuGraphNodeGetDependentNodes(
                 h_node,
                 support::slice_mut_ptr(&mut dependent_nodes),
-                &mut num_dependent_nodes,
-            )
-        };
-        checked(&symbols::cuGraphNodeGetDependentNodes, status, ())?;
+                &raw mut num_dependent_nodes,
+            ),
+            (),
+        )?;
         if room.held(num_dependent_nodes)? {
             return Ok(support::truncated(dependent_nodes, num_dependent_nodes));
         }
@@ -8012,15 +7369,16 @@ pub unsafe fn graph_add_dependencies(
         "cuGraphAddDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddDependencies,
         sys::cuGraphAddDependencies(
             h_graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphAddDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
@@ -8044,15 +7402,16 @@ pub unsafe fn graph_remove_dependencies(
         "cuGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphRemoveDependencies,
         sys::cuGraphRemoveDependencies(
             h_graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphRemoveDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
@@ -8067,8 +7426,7 @@ pub unsafe fn graph_remove_dependencies(
 ///   other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_destroy_node(h_node: CUgraphNode) -> Result<()> {
-    let status = unsafe { sys::cuGraphDestroyNode(h_node) };
-    checked(&symbols::cuGraphDestroyNode, status, ())
+    checked(symbols::cuGraphDestroyNode, sys::cuGraphDestroyNode(h_node), ())
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
@@ -8094,16 +7452,17 @@ pub unsafe fn graph_instantiate(
         &[log_buffer.as_deref().map(<[_]>::len)],
     )?;
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphInstantiate,
         sys::cuGraphInstantiate(
-            &mut ph_graph_exec,
+            &raw mut ph_graph_exec,
             h_graph,
             support::mut_ptr(ph_error_node),
             support::slice_mut_ptr(log_buffer.unwrap_or_default()),
             buffer_size,
-        )
-    };
-    checked(&symbols::cuGraphInstantiate, status, ph_graph_exec)
+        ),
+        ph_graph_exec,
+    )
 }
 
 /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
@@ -8123,10 +7482,11 @@ pub unsafe fn graph_instantiate_with_flags(
     flags: u64,
 ) -> Result<CUgraphExec> {
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    let status = unsafe {
-        sys::cuGraphInstantiateWithFlags(&mut ph_graph_exec, h_graph, flags)
-    };
-    checked(&symbols::cuGraphInstantiateWithFlags, status, ph_graph_exec)
+    checked(
+        symbols::cuGraphInstantiateWithFlags,
+        sys::cuGraphInstantiateWithFlags(&raw mut ph_graph_exec, h_graph, flags),
+        ph_graph_exec,
+    )
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -8150,10 +7510,11 @@ pub unsafe fn graph_exec_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params)
-    };
-    checked(&symbols::cuGraphExecKernelNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecKernelNodeSetParams,
+        sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -8177,10 +7538,11 @@ pub unsafe fn graph_exec_memcpy_node_set_params(
     copy_params: &CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecMemcpyNodeSetParams(h_graph_exec, h_node, copy_params, ctx)
-    };
-    checked(&symbols::cuGraphExecMemcpyNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecMemcpyNodeSetParams,
+        sys::cuGraphExecMemcpyNodeSetParams(h_graph_exec, h_node, copy_params, ctx),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -8204,10 +7566,11 @@ pub unsafe fn graph_exec_memset_node_set_params(
     memset_params: &CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecMemsetNodeSetParams(h_graph_exec, h_node, memset_params, ctx)
-    };
-    checked(&symbols::cuGraphExecMemsetNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecMemsetNodeSetParams,
+        sys::cuGraphExecMemsetNodeSetParams(h_graph_exec, h_node, memset_params, ctx),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -8230,10 +7593,11 @@ pub unsafe fn graph_exec_host_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecHostNodeSetParams(h_graph_exec, h_node, node_params)
-    };
-    checked(&symbols::cuGraphExecHostNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecHostNodeSetParams,
+        sys::cuGraphExecHostNodeSetParams(h_graph_exec, h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
@@ -8253,10 +7617,11 @@ pub unsafe fn graph_exec_child_graph_node_set_params(
     h_node: CUgraphNode,
     child_graph: CUgraph,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecChildGraphNodeSetParams(h_graph_exec, h_node, child_graph)
-    };
-    checked(&symbols::cuGraphExecChildGraphNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecChildGraphNodeSetParams,
+        sys::cuGraphExecChildGraphNodeSetParams(h_graph_exec, h_node, child_graph),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
@@ -8275,10 +7640,11 @@ pub unsafe fn graph_exec_event_record_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event)
-    };
-    checked(&symbols::cuGraphExecEventRecordNodeSetEvent, status, ())
+    checked(
+        symbols::cuGraphExecEventRecordNodeSetEvent,
+        sys::cuGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
@@ -8297,70 +7663,11 @@ pub unsafe fn graph_exec_event_wait_node_set_event(
     h_node: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event)
-    };
-    checked(&symbols::cuGraphExecEventWaitNodeSetEvent, status, ())
-}
-
-/// `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays have `numExtSems` entries, and the semaphores outlive every launch of the graph. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_external_semaphores_signal_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecExternalSemaphoresSignalNodeSetParams(
-            h_graph_exec,
-            h_node,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphExecExternalSemaphoresSignalNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays have `numExtSems` entries, and the semaphores outlive every launch of the graph. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_external_semaphores_wait_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecExternalSemaphoresWaitNodeSetParams(
-            h_graph_exec,
-            h_node,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphExecExternalSemaphoresWaitNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecEventWaitNodeSetEvent,
+        sys::cuGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event),
+        (),
+    )
 }
 
 /// `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`
@@ -8380,8 +7687,11 @@ pub unsafe fn graph_node_set_enabled(
     h_node: CUgraphNode,
     is_enabled: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled) };
-    checked(&symbols::cuGraphNodeSetEnabled, status, ())
+    checked(
+        symbols::cuGraphNodeSetEnabled,
+        sys::cuGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled),
+        (),
+    )
 }
 
 /// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
@@ -8401,11 +7711,12 @@ pub unsafe fn graph_node_get_enabled(
     h_graph_exec: CUgraphExec,
     h_node: CUgraphNode,
 ) -> Result<c_uint> {
-    let mut is_enabled: c_uint = Default::default();
-    let status = unsafe {
-        sys::cuGraphNodeGetEnabled(h_graph_exec, h_node, &mut is_enabled)
-    };
-    checked(&symbols::cuGraphNodeGetEnabled, status, is_enabled)
+    let mut is_enabled: c_uint = 0;
+    checked(
+        symbols::cuGraphNodeGetEnabled,
+        sys::cuGraphNodeGetEnabled(h_graph_exec, h_node, &raw mut is_enabled),
+        is_enabled,
+    )
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -8420,8 +7731,7 @@ pub unsafe fn graph_node_get_enabled(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_upload(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuGraphUpload(h_graph_exec, h_stream) };
-    checked(&symbols::cuGraphUpload, status, ())
+    checked(symbols::cuGraphUpload, sys::cuGraphUpload(h_graph_exec, h_stream), ())
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -8439,8 +7749,11 @@ pub unsafe fn graph_upload__per_thread(
     h_graph_exec: CUgraphExec,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphUpload_ptsz(h_graph_exec, h_stream) };
-    checked(&symbols::cuGraphUpload_ptsz, status, ())
+    checked(
+        symbols::cuGraphUpload_ptsz,
+        sys::cuGraphUpload_ptsz(h_graph_exec, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -8456,8 +7769,7 @@ pub unsafe fn graph_upload__per_thread(
 ///   races, until the launch ends. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_launch(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
-    let status = unsafe { sys::cuGraphLaunch(h_graph_exec, h_stream) };
-    checked(&symbols::cuGraphLaunch, status, ())
+    checked(symbols::cuGraphLaunch, sys::cuGraphLaunch(h_graph_exec, h_stream), ())
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -8476,8 +7788,11 @@ pub unsafe fn graph_launch__per_thread(
     h_graph_exec: CUgraphExec,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphLaunch_ptsz(h_graph_exec, h_stream) };
-    checked(&symbols::cuGraphLaunch_ptsz, status, ())
+    checked(
+        symbols::cuGraphLaunch_ptsz,
+        sys::cuGraphLaunch_ptsz(h_graph_exec, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
@@ -8493,8 +7808,7 @@ pub unsafe fn graph_launch__per_thread(
 ///   runs, so what it uses stays valid.
 #[inline]
 pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
-    let status = unsafe { sys::cuGraphExecDestroy(h_graph_exec) };
-    checked(&symbols::cuGraphExecDestroy, status, ())
+    checked(symbols::cuGraphExecDestroy, sys::cuGraphExecDestroy(h_graph_exec), ())
 }
 
 /// `CUresult cuGraphDestroy(CUgraph hGraph)`
@@ -8508,8 +7822,7 @@ pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
 /// - The caller owns the graph, and neither it nor its nodes are used again.
 #[inline]
 pub unsafe fn graph_destroy(h_graph: CUgraph) -> Result<()> {
-    let status = unsafe { sys::cuGraphDestroy(h_graph) };
-    checked(&symbols::cuGraphDestroy, status, ())
+    checked(symbols::cuGraphDestroy, sys::cuGraphDestroy(h_graph), ())
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
@@ -8530,15 +7843,16 @@ pub unsafe fn graph_exec_update(
     h_error_node_out: &mut CUgraphNode,
     update_result_out: &mut CUgraphExecUpdateResult,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuGraphExecUpdate,
         sys::cuGraphExecUpdate(
             h_graph_exec,
             h_graph,
             h_error_node_out,
             update_result_out,
-        )
-    };
-    checked(&symbols::cuGraphExecUpdate, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
@@ -8556,54 +7870,11 @@ pub unsafe fn graph_kernel_node_copy_attributes(
     dst: CUgraphNode,
     src: CUgraphNode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeCopyAttributes(dst, src) };
-    checked(&symbols::cuGraphKernelNodeCopyAttributes, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
+    checked(
+        symbols::cuGraphKernelNodeCopyAttributes,
+        sys::cuGraphKernelNodeCopyAttributes(dst, src),
+        (),
+    )
 }
 
 /// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
@@ -8621,10 +7892,11 @@ pub unsafe fn graph_debug_dot_print(
     path: &CStr,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphDebugDotPrint(h_graph, support::string_ptr(Some(path)), flags)
-    };
-    checked(&symbols::cuGraphDebugDotPrint, status, ())
+    checked(
+        symbols::cuGraphDebugDotPrint,
+        sys::cuGraphDebugDotPrint(h_graph, support::string_ptr(Some(path)), flags),
+        (),
+    )
 }
 
 /// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -8649,10 +7921,17 @@ pub unsafe fn user_object_create(
     flags: c_uint,
 ) -> Result<CUuserObject> {
     let mut object_out: CUuserObject = Default::default();
-    let status = unsafe {
-        sys::cuUserObjectCreate(&mut object_out, ptr, destroy, initial_refcount, flags)
-    };
-    checked(&symbols::cuUserObjectCreate, status, object_out)
+    checked(
+        symbols::cuUserObjectCreate,
+        sys::cuUserObjectCreate(
+            &raw mut object_out,
+            ptr,
+            destroy,
+            initial_refcount,
+            flags,
+        ),
+        object_out,
+    )
 }
 
 /// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
@@ -8665,8 +7944,7 @@ pub unsafe fn user_object_create(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuUserObjectRetain(object, count) };
-    checked(&symbols::cuUserObjectRetain, status, ())
+    checked(symbols::cuUserObjectRetain, sys::cuUserObjectRetain(object, count), ())
 }
 
 /// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
@@ -8680,8 +7958,7 @@ pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<
 /// - The caller owns `count` references, and does not use the object again unless it holds more.
 #[inline]
 pub unsafe fn user_object_release(object: CUuserObject, count: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuUserObjectRelease(object, count) };
-    checked(&symbols::cuUserObjectRelease, status, ())
+    checked(symbols::cuUserObjectRelease, sys::cuUserObjectRelease(object, count), ())
 }
 
 /// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
@@ -8702,8 +7979,11 @@ pub unsafe fn graph_retain_user_object(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphRetainUserObject(graph, object, count, flags) };
-    checked(&symbols::cuGraphRetainUserObject, status, ())
+    checked(
+        symbols::cuGraphRetainUserObject,
+        sys::cuGraphRetainUserObject(graph, object, count, flags),
+        (),
+    )
 }
 
 /// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
@@ -8723,8 +8003,11 @@ pub unsafe fn graph_release_user_object(
     object: CUuserObject,
     count: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphReleaseUserObject(graph, object, count) };
-    checked(&symbols::cuGraphReleaseUserObject, status, ())
+    checked(
+        symbols::cuGraphReleaseUserObject,
+        sys::cuGraphReleaseUserObject(graph, object, count),
+        (),
+    )
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
@@ -8743,16 +8026,17 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
     block_size: c_int,
     dynamic_smem_size: usize,
 ) -> Result<c_int> {
-    let mut num_blocks: c_int = Default::default();
-    let status = unsafe {
+    let mut num_blocks: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor,
         sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
-            &mut num_blocks,
+            &raw mut num_blocks,
             func,
             block_size,
             dynamic_smem_size,
-        )
-    };
-    checked(&symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor, status, num_blocks)
+        ),
+        num_blocks,
+    )
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -8772,19 +8056,16 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
     dynamic_smem_size: usize,
     flags: c_uint,
 ) -> Result<c_int> {
-    let mut num_blocks: c_int = Default::default();
-    let status = unsafe {
+    let mut num_blocks: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         sys::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-            &mut num_blocks,
+            &raw mut num_blocks,
             func,
             block_size,
             dynamic_smem_size,
             flags,
-        )
-    };
-    checked(
-        &symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        status,
+        ),
         num_blocks,
     )
 }
@@ -8809,21 +8090,18 @@ pub unsafe fn occupancy_max_potential_block_size(
     dynamic_smem_size: usize,
     block_size_limit: c_int,
 ) -> Result<(c_int, c_int)> {
-    let mut min_grid_size: c_int = Default::default();
-    let mut block_size: c_int = Default::default();
-    let status = unsafe {
+    let mut min_grid_size: c_int = 0;
+    let mut block_size: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxPotentialBlockSize,
         sys::cuOccupancyMaxPotentialBlockSize(
-            &mut min_grid_size,
-            &mut block_size,
+            &raw mut min_grid_size,
+            &raw mut block_size,
             func,
             block_size_to_dynamic_smem_size,
             dynamic_smem_size,
             block_size_limit,
-        )
-    };
-    checked(
-        &symbols::cuOccupancyMaxPotentialBlockSize,
-        status,
+        ),
         (min_grid_size, block_size),
     )
 }
@@ -8849,22 +8127,19 @@ pub unsafe fn occupancy_max_potential_block_size_with_flags(
     block_size_limit: c_int,
     flags: c_uint,
 ) -> Result<(c_int, c_int)> {
-    let mut min_grid_size: c_int = Default::default();
-    let mut block_size: c_int = Default::default();
-    let status = unsafe {
+    let mut min_grid_size: c_int = 0;
+    let mut block_size: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxPotentialBlockSizeWithFlags,
         sys::cuOccupancyMaxPotentialBlockSizeWithFlags(
-            &mut min_grid_size,
-            &mut block_size,
+            &raw mut min_grid_size,
+            &raw mut block_size,
             func,
             block_size_to_dynamic_smem_size,
             dynamic_smem_size,
             block_size_limit,
             flags,
-        )
-    };
-    checked(
-        &symbols::cuOccupancyMaxPotentialBlockSizeWithFlags,
-        status,
+        ),
         (min_grid_size, block_size),
     )
 }
@@ -8885,68 +8160,17 @@ pub unsafe fn occupancy_available_dynamic_smem_per_block(
     num_blocks: c_int,
     block_size: c_int,
 ) -> Result<usize> {
-    let mut dynamic_smem_size: usize = Default::default();
-    let status = unsafe {
+    let mut dynamic_smem_size: usize = 0;
+    checked(
+        symbols::cuOccupancyAvailableDynamicSMemPerBlock,
         sys::cuOccupancyAvailableDynamicSMemPerBlock(
-            &mut dynamic_smem_size,
+            &raw mut dynamic_smem_size,
             func,
             num_blocks,
             block_size,
-        )
-    };
-    checked(&symbols::cuOccupancyAvailableDynamicSMemPerBlock, status, dynamic_smem_size)
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
+        ),
+        dynamic_smem_size,
+    )
 }
 
 /// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
@@ -8966,8 +8190,11 @@ pub unsafe fn tex_ref_set_array(
     h_array: CUarray,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetArray(h_tex_ref, h_array, flags) };
-    checked(&symbols::cuTexRefSetArray, status, ())
+    checked(
+        symbols::cuTexRefSetArray,
+        sys::cuTexRefSetArray(h_tex_ref, h_array, flags),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
@@ -8987,10 +8214,11 @@ pub unsafe fn tex_ref_set_mipmapped_array(
     h_mipmapped_array: CUmipmappedArray,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuTexRefSetMipmappedArray(h_tex_ref, h_mipmapped_array, flags)
-    };
-    checked(&symbols::cuTexRefSetMipmappedArray, status, ())
+    checked(
+        symbols::cuTexRefSetMipmappedArray,
+        sys::cuTexRefSetMipmappedArray(h_tex_ref, h_mipmapped_array, flags),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetAddress(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`
@@ -9014,11 +8242,12 @@ pub unsafe fn tex_ref_set_address(
     dptr: CUdeviceptr,
     bytes: usize,
 ) -> Result<usize> {
-    let mut byte_offset: usize = Default::default();
-    let status = unsafe {
-        sys::cuTexRefSetAddress(&mut byte_offset, h_tex_ref, dptr, bytes)
-    };
-    checked(&symbols::cuTexRefSetAddress, status, byte_offset)
+    let mut byte_offset: usize = 0;
+    checked(
+        symbols::cuTexRefSetAddress,
+        sys::cuTexRefSetAddress(&raw mut byte_offset, h_tex_ref, dptr, bytes),
+        byte_offset,
+    )
 }
 
 /// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
@@ -9041,8 +8270,11 @@ pub unsafe fn tex_ref_set_address_2d(
     dptr: CUdeviceptr,
     pitch: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetAddress2D(h_tex_ref, desc, dptr, pitch) };
-    checked(&symbols::cuTexRefSetAddress2D, status, ())
+    checked(
+        symbols::cuTexRefSetAddress2D,
+        sys::cuTexRefSetAddress2D(h_tex_ref, desc, dptr, pitch),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`
@@ -9061,10 +8293,11 @@ pub unsafe fn tex_ref_set_format(
     fmt: CUarray_format,
     num_packed_components: c_int,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuTexRefSetFormat(h_tex_ref, fmt, num_packed_components)
-    };
-    checked(&symbols::cuTexRefSetFormat, status, ())
+    checked(
+        symbols::cuTexRefSetFormat,
+        sys::cuTexRefSetFormat(h_tex_ref, fmt, num_packed_components),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
@@ -9083,8 +8316,11 @@ pub unsafe fn tex_ref_set_address_mode(
     dim: c_int,
     am: CUaddress_mode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetAddressMode(h_tex_ref, dim, am) };
-    checked(&symbols::cuTexRefSetAddressMode, status, ())
+    checked(
+        symbols::cuTexRefSetAddressMode,
+        sys::cuTexRefSetAddressMode(h_tex_ref, dim, am),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -9102,8 +8338,11 @@ pub unsafe fn tex_ref_set_filter_mode(
     h_tex_ref: CUtexref,
     fm: CUfilter_mode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetFilterMode(h_tex_ref, fm) };
-    checked(&symbols::cuTexRefSetFilterMode, status, ())
+    checked(
+        symbols::cuTexRefSetFilterMode,
+        sys::cuTexRefSetFilterMode(h_tex_ref, fm),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -9121,8 +8360,11 @@ pub unsafe fn tex_ref_set_mipmap_filter_mode(
     h_tex_ref: CUtexref,
     fm: CUfilter_mode,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetMipmapFilterMode(h_tex_ref, fm) };
-    checked(&symbols::cuTexRefSetMipmapFilterMode, status, ())
+    checked(
+        symbols::cuTexRefSetMipmapFilterMode,
+        sys::cuTexRefSetMipmapFilterMode(h_tex_ref, fm),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
@@ -9140,8 +8382,11 @@ pub unsafe fn tex_ref_set_mipmap_level_bias(
     h_tex_ref: CUtexref,
     bias: f32,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetMipmapLevelBias(h_tex_ref, bias) };
-    checked(&symbols::cuTexRefSetMipmapLevelBias, status, ())
+    checked(
+        symbols::cuTexRefSetMipmapLevelBias,
+        sys::cuTexRefSetMipmapLevelBias(h_tex_ref, bias),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
@@ -9160,14 +8405,15 @@ pub unsafe fn tex_ref_set_mipmap_level_clamp(
     min_mipmap_level_clamp: f32,
     max_mipmap_level_clamp: f32,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuTexRefSetMipmapLevelClamp,
         sys::cuTexRefSetMipmapLevelClamp(
             h_tex_ref,
             min_mipmap_level_clamp,
             max_mipmap_level_clamp,
-        )
-    };
-    checked(&symbols::cuTexRefSetMipmapLevelClamp, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
@@ -9185,8 +8431,11 @@ pub unsafe fn tex_ref_set_max_anisotropy(
     h_tex_ref: CUtexref,
     max_aniso: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetMaxAnisotropy(h_tex_ref, max_aniso) };
-    checked(&symbols::cuTexRefSetMaxAnisotropy, status, ())
+    checked(
+        symbols::cuTexRefSetMaxAnisotropy,
+        sys::cuTexRefSetMaxAnisotropy(h_tex_ref, max_aniso),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
@@ -9204,10 +8453,14 @@ pub unsafe fn tex_ref_set_border_color(
     h_tex_ref: CUtexref,
     p_border_color: &[f32; 4],
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuTexRefSetBorderColor(h_tex_ref, support::ptr(Some(p_border_color)).cast())
-    };
-    checked(&symbols::cuTexRefSetBorderColor, status, ())
+    checked(
+        symbols::cuTexRefSetBorderColor,
+        sys::cuTexRefSetBorderColor(
+            h_tex_ref,
+            support::ptr(Some(p_border_color)).cast(),
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
@@ -9222,8 +8475,7 @@ pub unsafe fn tex_ref_set_border_color(
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuTexRefSetFlags(h_tex_ref, flags) };
-    checked(&symbols::cuTexRefSetFlags, status, ())
+    checked(symbols::cuTexRefSetFlags, sys::cuTexRefSetFlags(h_tex_ref, flags), ())
 }
 
 /// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
@@ -9240,9 +8492,12 @@ pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
-    let mut pdptr: CUdeviceptr = Default::default();
-    let status = unsafe { sys::cuTexRefGetAddress(&mut pdptr, h_tex_ref) };
-    checked(&symbols::cuTexRefGetAddress, status, pdptr)
+    let mut pdptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuTexRefGetAddress,
+        sys::cuTexRefGetAddress(&raw mut pdptr, h_tex_ref),
+        pdptr,
+    )
 }
 
 /// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
@@ -9260,8 +8515,11 @@ pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
 #[inline]
 pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
     let mut ph_array: CUarray = Default::default();
-    let status = unsafe { sys::cuTexRefGetArray(&mut ph_array, h_tex_ref) };
-    checked(&symbols::cuTexRefGetArray, status, ph_array)
+    checked(
+        symbols::cuTexRefGetArray,
+        sys::cuTexRefGetArray(&raw mut ph_array, h_tex_ref),
+        ph_array,
+    )
 }
 
 /// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
@@ -9281,10 +8539,11 @@ pub unsafe fn tex_ref_get_mipmapped_array(
     h_tex_ref: CUtexref,
 ) -> Result<CUmipmappedArray> {
     let mut ph_mipmapped_array: CUmipmappedArray = Default::default();
-    let status = unsafe {
-        sys::cuTexRefGetMipmappedArray(&mut ph_mipmapped_array, h_tex_ref)
-    };
-    checked(&symbols::cuTexRefGetMipmappedArray, status, ph_mipmapped_array)
+    checked(
+        symbols::cuTexRefGetMipmappedArray,
+        sys::cuTexRefGetMipmappedArray(&raw mut ph_mipmapped_array, h_tex_ref),
+        ph_mipmapped_array,
+    )
 }
 
 /// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
@@ -9304,9 +8563,12 @@ pub unsafe fn tex_ref_get_address_mode(
     h_tex_ref: CUtexref,
     dim: c_int,
 ) -> Result<CUaddress_mode> {
-    let mut pam: CUaddress_mode = Default::default();
-    let status = unsafe { sys::cuTexRefGetAddressMode(&mut pam, h_tex_ref, dim) };
-    checked(&symbols::cuTexRefGetAddressMode, status, pam)
+    let mut pam: CUaddress_mode = CUaddress_mode(0);
+    checked(
+        symbols::cuTexRefGetAddressMode,
+        sys::cuTexRefGetAddressMode(&raw mut pam, h_tex_ref, dim),
+        pam,
+    )
 }
 
 /// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
@@ -9323,9 +8585,12 @@ pub unsafe fn tex_ref_get_address_mode(
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mode> {
-    let mut pfm: CUfilter_mode = Default::default();
-    let status = unsafe { sys::cuTexRefGetFilterMode(&mut pfm, h_tex_ref) };
-    checked(&symbols::cuTexRefGetFilterMode, status, pfm)
+    let mut pfm: CUfilter_mode = CUfilter_mode(0);
+    checked(
+        symbols::cuTexRefGetFilterMode,
+        sys::cuTexRefGetFilterMode(&raw mut pfm, h_tex_ref),
+        pfm,
+    )
 }
 
 /// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
@@ -9344,12 +8609,13 @@ pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mo
 pub unsafe fn tex_ref_get_format(
     h_tex_ref: CUtexref,
 ) -> Result<(CUarray_format, c_int)> {
-    let mut p_format: CUarray_format = Default::default();
-    let mut p_num_channels: c_int = Default::default();
-    let status = unsafe {
-        sys::cuTexRefGetFormat(&mut p_format, &mut p_num_channels, h_tex_ref)
-    };
-    checked(&symbols::cuTexRefGetFormat, status, (p_format, p_num_channels))
+    let mut p_format: CUarray_format = CUarray_format(0);
+    let mut p_num_channels: c_int = 0;
+    checked(
+        symbols::cuTexRefGetFormat,
+        sys::cuTexRefGetFormat(&raw mut p_format, &raw mut p_num_channels, h_tex_ref),
+        (p_format, p_num_channels),
+    )
 }
 
 /// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
@@ -9368,9 +8634,12 @@ pub unsafe fn tex_ref_get_format(
 pub unsafe fn tex_ref_get_mipmap_filter_mode(
     h_tex_ref: CUtexref,
 ) -> Result<CUfilter_mode> {
-    let mut pfm: CUfilter_mode = Default::default();
-    let status = unsafe { sys::cuTexRefGetMipmapFilterMode(&mut pfm, h_tex_ref) };
-    checked(&symbols::cuTexRefGetMipmapFilterMode, status, pfm)
+    let mut pfm: CUfilter_mode = CUfilter_mode(0);
+    checked(
+        symbols::cuTexRefGetMipmapFilterMode,
+        sys::cuTexRefGetMipmapFilterMode(&raw mut pfm, h_tex_ref),
+        pfm,
+    )
 }
 
 /// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
@@ -9387,9 +8656,12 @@ pub unsafe fn tex_ref_get_mipmap_filter_mode(
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> {
-    let mut pbias: f32 = Default::default();
-    let status = unsafe { sys::cuTexRefGetMipmapLevelBias(&mut pbias, h_tex_ref) };
-    checked(&symbols::cuTexRefGetMipmapLevelBias, status, pbias)
+    let mut pbias: f32 = 0.0;
+    checked(
+        symbols::cuTexRefGetMipmapLevelBias,
+        sys::cuTexRefGetMipmapLevelBias(&raw mut pbias, h_tex_ref),
+        pbias,
+    )
 }
 
 /// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
@@ -9406,18 +8678,15 @@ pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> 
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32, f32)> {
-    let mut pmin_mipmap_level_clamp: f32 = Default::default();
-    let mut pmax_mipmap_level_clamp: f32 = Default::default();
-    let status = unsafe {
-        sys::cuTexRefGetMipmapLevelClamp(
-            &mut pmin_mipmap_level_clamp,
-            &mut pmax_mipmap_level_clamp,
-            h_tex_ref,
-        )
-    };
+    let mut pmin_mipmap_level_clamp: f32 = 0.0;
+    let mut pmax_mipmap_level_clamp: f32 = 0.0;
     checked(
-        &symbols::cuTexRefGetMipmapLevelClamp,
-        status,
+        symbols::cuTexRefGetMipmapLevelClamp,
+        sys::cuTexRefGetMipmapLevelClamp(
+            &raw mut pmin_mipmap_level_clamp,
+            &raw mut pmax_mipmap_level_clamp,
+            h_tex_ref,
+        ),
         (pmin_mipmap_level_clamp, pmax_mipmap_level_clamp),
     )
 }
@@ -9436,9 +8705,12 @@ pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
-    let mut pmax_aniso: c_int = Default::default();
-    let status = unsafe { sys::cuTexRefGetMaxAnisotropy(&mut pmax_aniso, h_tex_ref) };
-    checked(&symbols::cuTexRefGetMaxAnisotropy, status, pmax_aniso)
+    let mut pmax_aniso: c_int = 0;
+    checked(
+        symbols::cuTexRefGetMaxAnisotropy,
+        sys::cuTexRefGetMaxAnisotropy(&raw mut pmax_aniso, h_tex_ref),
+        pmax_aniso,
+    )
 }
 
 /// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
@@ -9455,14 +8727,15 @@ pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> {
-    let mut p_border_color: [f32; 4] = [Default::default(); 4];
-    let status = unsafe {
+    let mut p_border_color: [f32; 4] = [0.0; 4];
+    checked(
+        symbols::cuTexRefGetBorderColor,
         sys::cuTexRefGetBorderColor(
             support::slice_mut_ptr(&mut p_border_color),
             h_tex_ref,
-        )
-    };
-    checked(&symbols::cuTexRefGetBorderColor, status, p_border_color)
+        ),
+        p_border_color,
+    )
 }
 
 /// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
@@ -9479,9 +8752,12 @@ pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> 
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
-    let mut p_flags: c_uint = Default::default();
-    let status = unsafe { sys::cuTexRefGetFlags(&mut p_flags, h_tex_ref) };
-    checked(&symbols::cuTexRefGetFlags, status, p_flags)
+    let mut p_flags: c_uint = 0;
+    checked(
+        symbols::cuTexRefGetFlags,
+        sys::cuTexRefGetFlags(&raw mut p_flags, h_tex_ref),
+        p_flags,
+    )
 }
 
 /// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
@@ -9497,8 +8773,7 @@ pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
 #[inline]
 pub unsafe fn tex_ref_create() -> Result<CUtexref> {
     let mut p_tex_ref: CUtexref = Default::default();
-    let status = unsafe { sys::cuTexRefCreate(&mut p_tex_ref) };
-    checked(&symbols::cuTexRefCreate, status, p_tex_ref)
+    checked(symbols::cuTexRefCreate, sys::cuTexRefCreate(&raw mut p_tex_ref), p_tex_ref)
 }
 
 /// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
@@ -9514,8 +8789,7 @@ pub unsafe fn tex_ref_create() -> Result<CUtexref> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_destroy(h_tex_ref: CUtexref) -> Result<()> {
-    let status = unsafe { sys::cuTexRefDestroy(h_tex_ref) };
-    checked(&symbols::cuTexRefDestroy, status, ())
+    checked(symbols::cuTexRefDestroy, sys::cuTexRefDestroy(h_tex_ref), ())
 }
 
 /// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
@@ -9535,8 +8809,11 @@ pub unsafe fn surf_ref_set_array(
     h_array: CUarray,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuSurfRefSetArray(h_surf_ref, h_array, flags) };
-    checked(&symbols::cuSurfRefSetArray, status, ())
+    checked(
+        symbols::cuSurfRefSetArray,
+        sys::cuSurfRefSetArray(h_surf_ref, h_array, flags),
+        (),
+    )
 }
 
 /// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
@@ -9554,39 +8831,11 @@ pub unsafe fn surf_ref_set_array(
 #[inline]
 pub unsafe fn surf_ref_get_array(h_surf_ref: CUsurfref) -> Result<CUarray> {
     let mut ph_array: CUarray = Default::default();
-    let status = unsafe { sys::cuSurfRefGetArray(&mut ph_array, h_surf_ref) };
-    checked(&symbols::cuSurfRefGetArray, status, ph_array)
-}
-
-/// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pTexObject`.
-///
-/// # Safety
-///
-/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `resType` names the union member that is set. That resource covers the size described, and
-///   outlives every use of the object.
-#[inline]
-pub unsafe fn tex_object_create(
-    p_res_desc: &CUDA_RESOURCE_DESC,
-    p_tex_desc: &CUDA_TEXTURE_DESC,
-    p_res_view_desc: Option<&CUDA_RESOURCE_VIEW_DESC>,
-) -> Result<CUtexObject> {
-    let mut p_tex_object: CUtexObject = Default::default();
-    let status = unsafe {
-        sys::cuTexObjectCreate(
-            &mut p_tex_object,
-            p_res_desc,
-            p_tex_desc,
-            support::ptr(p_res_view_desc),
-        )
-    };
-    checked(&symbols::cuTexObjectCreate, status, p_tex_object)
+    checked(
+        symbols::cuSurfRefGetArray,
+        sys::cuSurfRefGetArray(&raw mut ph_array, h_surf_ref),
+        ph_array,
+    )
 }
 
 /// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
@@ -9600,27 +8849,7 @@ pub unsafe fn tex_object_create(
 /// - No queued or later work uses the object.
 #[inline]
 pub unsafe fn tex_object_destroy(tex_object: CUtexObject) -> Result<()> {
-    let status = unsafe { sys::cuTexObjectDestroy(tex_object) };
-    checked(&symbols::cuTexObjectDestroy, status, ())
-}
-
-/// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pResDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn tex_object_get_resource_desc(
-    tex_object: CUtexObject,
-) -> Result<CUDA_RESOURCE_DESC> {
-    let mut p_res_desc: CUDA_RESOURCE_DESC = Default::default();
-    let status = unsafe { sys::cuTexObjectGetResourceDesc(&mut p_res_desc, tex_object) };
-    checked(&symbols::cuTexObjectGetResourceDesc, status, p_res_desc)
+    checked(symbols::cuTexObjectDestroy, sys::cuTexObjectDestroy(tex_object), ())
 }
 
 /// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
@@ -9638,8 +8867,11 @@ pub unsafe fn tex_object_get_texture_desc(
     tex_object: CUtexObject,
 ) -> Result<CUDA_TEXTURE_DESC> {
     let mut p_tex_desc: CUDA_TEXTURE_DESC = Default::default();
-    let status = unsafe { sys::cuTexObjectGetTextureDesc(&mut p_tex_desc, tex_object) };
-    checked(&symbols::cuTexObjectGetTextureDesc, status, p_tex_desc)
+    checked(
+        symbols::cuTexObjectGetTextureDesc,
+        sys::cuTexObjectGetTextureDesc(&raw mut p_tex_desc, tex_object),
+        p_tex_desc,
+    )
 }
 
 /// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
@@ -9657,32 +8889,11 @@ pub unsafe fn tex_object_get_resource_view_desc(
     tex_object: CUtexObject,
 ) -> Result<CUDA_RESOURCE_VIEW_DESC> {
     let mut p_res_view_desc: CUDA_RESOURCE_VIEW_DESC = Default::default();
-    let status = unsafe {
-        sys::cuTexObjectGetResourceViewDesc(&mut p_res_view_desc, tex_object)
-    };
-    checked(&symbols::cuTexObjectGetResourceViewDesc, status, p_res_view_desc)
-}
-
-/// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pSurfObject`.
-///
-/// # Safety
-///
-/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `resType` names the union member that is set. That resource covers the size described, and
-///   outlives every use of the object.
-#[inline]
-pub unsafe fn surf_object_create(
-    p_res_desc: &CUDA_RESOURCE_DESC,
-) -> Result<CUsurfObject> {
-    let mut p_surf_object: CUsurfObject = Default::default();
-    let status = unsafe { sys::cuSurfObjectCreate(&mut p_surf_object, p_res_desc) };
-    checked(&symbols::cuSurfObjectCreate, status, p_surf_object)
+    checked(
+        symbols::cuTexObjectGetResourceViewDesc,
+        sys::cuTexObjectGetResourceViewDesc(&raw mut p_res_view_desc, tex_object),
+        p_res_view_desc,
+    )
 }
 
 /// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
@@ -9696,29 +8907,7 @@ pub unsafe fn surf_object_create(
 /// - No queued or later work uses the object.
 #[inline]
 pub unsafe fn surf_object_destroy(surf_object: CUsurfObject) -> Result<()> {
-    let status = unsafe { sys::cuSurfObjectDestroy(surf_object) };
-    checked(&symbols::cuSurfObjectDestroy, status, ())
-}
-
-/// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pResDesc`.
-///
-/// # Safety
-///
-/// - `surf_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn surf_object_get_resource_desc(
-    surf_object: CUsurfObject,
-) -> Result<CUDA_RESOURCE_DESC> {
-    let mut p_res_desc: CUDA_RESOURCE_DESC = Default::default();
-    let status = unsafe {
-        sys::cuSurfObjectGetResourceDesc(&mut p_res_desc, surf_object)
-    };
-    checked(&symbols::cuSurfObjectGetResourceDesc, status, p_res_desc)
+    checked(symbols::cuSurfObjectDestroy, sys::cuSurfObjectDestroy(surf_object), ())
 }
 
 /// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
@@ -9730,11 +8919,12 @@ pub unsafe fn surf_object_get_resource_desc(
 /// Safe: Only queries. An unknown device is an error.
 #[inline]
 pub fn device_can_access_peer(dev: CUdevice, peer_dev: CUdevice) -> Result<c_int> {
-    let mut can_access_peer: c_int = Default::default();
-    let status = unsafe {
-        sys::cuDeviceCanAccessPeer(&mut can_access_peer, dev, peer_dev)
-    };
-    checked(&symbols::cuDeviceCanAccessPeer, status, can_access_peer)
+    let mut can_access_peer: c_int = 0;
+    checked(
+        symbols::cuDeviceCanAccessPeer,
+        unsafe { sys::cuDeviceCanAccessPeer(&raw mut can_access_peer, dev, peer_dev) },
+        can_access_peer,
+    )
 }
 
 /// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
@@ -9751,8 +8941,11 @@ pub unsafe fn ctx_enable_peer_access(
     peer_context: CUcontext,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCtxEnablePeerAccess(peer_context, flags) };
-    checked(&symbols::cuCtxEnablePeerAccess, status, ())
+    checked(
+        symbols::cuCtxEnablePeerAccess,
+        sys::cuCtxEnablePeerAccess(peer_context, flags),
+        (),
+    )
 }
 
 /// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
@@ -9767,8 +8960,11 @@ pub unsafe fn ctx_enable_peer_access(
 /// - No queued or later work in the current context accesses the peer's memory.
 #[inline]
 pub unsafe fn ctx_disable_peer_access(peer_context: CUcontext) -> Result<()> {
-    let status = unsafe { sys::cuCtxDisablePeerAccess(peer_context) };
-    checked(&symbols::cuCtxDisablePeerAccess, status, ())
+    checked(
+        symbols::cuCtxDisablePeerAccess,
+        sys::cuCtxDisablePeerAccess(peer_context),
+        (),
+    )
 }
 
 /// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
@@ -9784,11 +8980,14 @@ pub fn device_get_p2p_attribute(
     src_device: CUdevice,
     dst_device: CUdevice,
 ) -> Result<c_int> {
-    let mut value: c_int = Default::default();
-    let status = unsafe {
-        sys::cuDeviceGetP2PAttribute(&mut value, attrib, src_device, dst_device)
-    };
-    checked(&symbols::cuDeviceGetP2PAttribute, status, value)
+    let mut value: c_int = 0;
+    checked(
+        symbols::cuDeviceGetP2PAttribute,
+        unsafe {
+            sys::cuDeviceGetP2PAttribute(&raw mut value, attrib, src_device, dst_device)
+        },
+        value,
+    )
 }
 
 /// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
@@ -9802,8 +9001,11 @@ pub fn device_get_p2p_attribute(
 /// - Neither the resource nor an address or array mapped from it is used again.
 #[inline]
 pub unsafe fn graphics_unregister_resource(resource: CUgraphicsResource) -> Result<()> {
-    let status = unsafe { sys::cuGraphicsUnregisterResource(resource) };
-    checked(&symbols::cuGraphicsUnregisterResource, status, ())
+    checked(
+        symbols::cuGraphicsUnregisterResource,
+        sys::cuGraphicsUnregisterResource(resource),
+        (),
+    )
 }
 
 /// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -9823,15 +9025,16 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     mip_level: c_uint,
 ) -> Result<CUarray> {
     let mut p_array: CUarray = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphicsSubResourceGetMappedArray,
         sys::cuGraphicsSubResourceGetMappedArray(
-            &mut p_array,
+            &raw mut p_array,
             resource,
             array_index,
             mip_level,
-        )
-    };
-    checked(&symbols::cuGraphicsSubResourceGetMappedArray, status, p_array)
+        ),
+        p_array,
+    )
 }
 
 /// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
@@ -9849,12 +9052,12 @@ pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: CUgraphicsResource,
 ) -> Result<CUmipmappedArray> {
     let mut p_mipmapped_array: CUmipmappedArray = Default::default();
-    let status = unsafe {
-        sys::cuGraphicsResourceGetMappedMipmappedArray(&mut p_mipmapped_array, resource)
-    };
     checked(
-        &symbols::cuGraphicsResourceGetMappedMipmappedArray,
-        status,
+        symbols::cuGraphicsResourceGetMappedMipmappedArray,
+        sys::cuGraphicsResourceGetMappedMipmappedArray(
+            &raw mut p_mipmapped_array,
+            resource,
+        ),
         p_mipmapped_array,
     )
 }
@@ -9873,12 +9076,17 @@ pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: CUgraphicsResource,
 ) -> Result<(CUdeviceptr, usize)> {
-    let mut p_dev_ptr: CUdeviceptr = Default::default();
-    let mut p_size: usize = Default::default();
-    let status = unsafe {
-        sys::cuGraphicsResourceGetMappedPointer(&mut p_dev_ptr, &mut p_size, resource)
-    };
-    checked(&symbols::cuGraphicsResourceGetMappedPointer, status, (p_dev_ptr, p_size))
+    let mut p_dev_ptr: CUdeviceptr = 0;
+    let mut p_size: usize = 0;
+    checked(
+        symbols::cuGraphicsResourceGetMappedPointer,
+        sys::cuGraphicsResourceGetMappedPointer(
+            &raw mut p_dev_ptr,
+            &raw mut p_size,
+            resource,
+        ),
+        (p_dev_ptr, p_size),
+    )
 }
 
 /// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
@@ -9894,8 +9102,11 @@ pub unsafe fn graphics_resource_set_map_flags(
     resource: CUgraphicsResource,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphicsResourceSetMapFlags(resource, flags) };
-    checked(&symbols::cuGraphicsResourceSetMapFlags, status, ())
+    checked(
+        symbols::cuGraphicsResourceSetMapFlags,
+        sys::cuGraphicsResourceSetMapFlags(resource, flags),
+        (),
+    )
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -9917,10 +9128,11 @@ pub unsafe fn graphics_map_resources(
         "cuGraphicsMapResources",
         &[Some(resources.len())],
     )?;
-    let status = unsafe {
-        sys::cuGraphicsMapResources(count, support::slice_ptr(resources), h_stream)
-    };
-    checked(&symbols::cuGraphicsMapResources, status, ())
+    checked(
+        symbols::cuGraphicsMapResources,
+        sys::cuGraphicsMapResources(count, support::slice_ptr(resources), h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -9942,10 +9154,11 @@ pub unsafe fn graphics_map_resources__per_thread(
         "cuGraphicsMapResources",
         &[Some(resources.len())],
     )?;
-    let status = unsafe {
-        sys::cuGraphicsMapResources_ptsz(count, support::slice_ptr(resources), h_stream)
-    };
-    checked(&symbols::cuGraphicsMapResources_ptsz, status, ())
+    checked(
+        symbols::cuGraphicsMapResources_ptsz,
+        sys::cuGraphicsMapResources_ptsz(count, support::slice_ptr(resources), h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -9967,10 +9180,11 @@ pub unsafe fn graphics_unmap_resources(
         "cuGraphicsUnmapResources",
         &[Some(resources.len())],
     )?;
-    let status = unsafe {
-        sys::cuGraphicsUnmapResources(count, support::slice_ptr(resources), h_stream)
-    };
-    checked(&symbols::cuGraphicsUnmapResources, status, ())
+    checked(
+        symbols::cuGraphicsUnmapResources,
+        sys::cuGraphicsUnmapResources(count, support::slice_ptr(resources), h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -9992,14 +9206,15 @@ pub unsafe fn graphics_unmap_resources__per_thread(
         "cuGraphicsUnmapResources",
         &[Some(resources.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphicsUnmapResources_ptsz,
         sys::cuGraphicsUnmapResources_ptsz(
             count,
             support::slice_ptr(resources),
             h_stream,
-        )
-    };
-    checked(&symbols::cuGraphicsUnmapResources_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
@@ -10016,15 +9231,18 @@ pub fn get_proc_address(
     flags: cuuint64_t,
 ) -> Result<*mut c_void> {
     let mut pfn: *mut c_void = Default::default();
-    let status = unsafe {
-        sys::cuGetProcAddress(
-            support::string_ptr(Some(symbol)),
-            &mut pfn,
-            cuda_version,
-            flags,
-        )
-    };
-    checked(&symbols::cuGetProcAddress, status, pfn)
+    checked(
+        symbols::cuGetProcAddress,
+        unsafe {
+            sys::cuGetProcAddress(
+                support::string_ptr(Some(symbol)),
+                &raw mut pfn,
+                cuda_version,
+                flags,
+            )
+        },
+        pfn,
+    )
 }
 
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
@@ -10040,10 +9258,11 @@ pub fn get_proc_address(
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &CUuuid) -> Result<*const c_void> {
     let mut pp_export_table: *const c_void = Default::default();
-    let status = unsafe {
-        sys::cuGetExportTable(&mut pp_export_table, p_export_table_id)
-    };
-    checked(&symbols::cuGetExportTable, status, pp_export_table)
+    checked(
+        symbols::cuGetExportTable,
+        sys::cuGetExportTable(&raw mut pp_export_table, p_export_table_id),
+        pp_export_table,
+    )
 }
 
 /// `CUresult cuProfilerInitialize(const char *configFile, const char *outputFile, CUoutput_mode outputMode)`
@@ -10060,14 +9279,15 @@ pub unsafe fn profiler_initialize(
     output_file: &CStr,
     output_mode: CUoutput_mode,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuProfilerInitialize,
         sys::cuProfilerInitialize(
             support::string_ptr(Some(config_file)),
             support::string_ptr(Some(output_file)),
             output_mode,
-        )
-    };
-    checked(&symbols::cuProfilerInitialize, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuProfilerStart(void)`
@@ -10077,8 +9297,7 @@ pub unsafe fn profiler_initialize(
 /// Safe: Only signals an attached profiler.
 #[inline]
 pub fn profiler_start() -> Result<()> {
-    let status = unsafe { sys::cuProfilerStart() };
-    checked(&symbols::cuProfilerStart, status, ())
+    checked(symbols::cuProfilerStart, unsafe { sys::cuProfilerStart() }, ())
 }
 
 /// `CUresult cuProfilerStop(void)`
@@ -10088,320 +9307,5 @@ pub fn profiler_start() -> Result<()> {
 /// Safe: Only signals an attached profiler.
 #[inline]
 pub fn profiler_stop() -> Result<()> {
-    let status = unsafe { sys::cuProfilerStop() };
-    checked(&symbols::cuProfilerStop, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v11_8::functions::{
-        cuArray3DCreate, cuArray3DGetDescriptor, cuArrayCreate, cuArrayDestroy,
-        cuArrayGetDescriptor, cuArrayGetMemoryRequirements, cuArrayGetPlane,
-        cuArrayGetSparseProperties, cuCtxAttach, cuCtxCreate, cuCtxCreate_v3,
-        cuCtxDestroy, cuCtxDetach, cuCtxDisablePeerAccess, cuCtxEnablePeerAccess,
-        cuCtxGetApiVersion, cuCtxGetCacheConfig, cuCtxGetCurrent, cuCtxGetDevice,
-        cuCtxGetExecAffinity, cuCtxGetFlags, cuCtxGetLimit, cuCtxGetSharedMemConfig,
-        cuCtxGetStreamPriorityRange, cuCtxPopCurrent, cuCtxPushCurrent,
-        cuCtxResetPersistingL2Cache, cuCtxSetCacheConfig, cuCtxSetCurrent, cuCtxSetLimit,
-        cuCtxSetSharedMemConfig, cuCtxSynchronize, cuDestroyExternalMemory,
-        cuDestroyExternalSemaphore, cuDeviceCanAccessPeer, cuDeviceComputeCapability,
-        cuDeviceGet, cuDeviceGetAttribute, cuDeviceGetByPCIBusId, cuDeviceGetCount,
-        cuDeviceGetDefaultMemPool, cuDeviceGetExecAffinitySupport,
-        cuDeviceGetGraphMemAttribute, cuDeviceGetLuid, cuDeviceGetMemPool,
-        cuDeviceGetName, cuDeviceGetNvSciSyncAttributes, cuDeviceGetP2PAttribute,
-        cuDeviceGetPCIBusId, cuDeviceGetProperties, cuDeviceGetTexture1DLinearMaxWidth,
-        cuDeviceGetUuid, cuDeviceGetUuid_v2, cuDeviceGraphMemTrim,
-        cuDevicePrimaryCtxGetState, cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxReset,
-        cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxSetFlags,
-        cuDeviceSetGraphMemAttribute, cuDeviceSetMemPool, cuDeviceTotalMem,
-        cuDriverGetVersion, cuEventCreate, cuEventDestroy, cuEventElapsedTime,
-        cuEventQuery, cuEventRecord, cuEventRecordWithFlags, cuEventRecordWithFlags_ptsz,
-        cuEventRecord_ptsz, cuEventSynchronize, cuExternalMemoryGetMappedBuffer,
-        cuExternalMemoryGetMappedMipmappedArray, cuFlushGPUDirectRDMAWrites,
-        cuFuncGetAttribute, cuFuncGetModule, cuFuncSetAttribute, cuFuncSetBlockShape,
-        cuFuncSetCacheConfig, cuFuncSetSharedMemConfig, cuFuncSetSharedSize,
-        cuGetErrorName, cuGetErrorString, cuGetExportTable, cuGetProcAddress,
-        cuGraphAddBatchMemOpNode, cuGraphAddChildGraphNode, cuGraphAddDependencies,
-        cuGraphAddEmptyNode, cuGraphAddEventRecordNode, cuGraphAddEventWaitNode,
-        cuGraphAddExternalSemaphoresSignalNode, cuGraphAddExternalSemaphoresWaitNode,
-        cuGraphAddHostNode, cuGraphAddKernelNode, cuGraphAddMemAllocNode,
-        cuGraphAddMemFreeNode, cuGraphAddMemcpyNode, cuGraphAddMemsetNode,
-        cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeSetParams,
-        cuGraphChildGraphNodeGetGraph, cuGraphClone, cuGraphCreate, cuGraphDebugDotPrint,
-        cuGraphDestroy, cuGraphDestroyNode, cuGraphEventRecordNodeGetEvent,
-        cuGraphEventRecordNodeSetEvent, cuGraphEventWaitNodeGetEvent,
-        cuGraphEventWaitNodeSetEvent, cuGraphExecBatchMemOpNodeSetParams,
-        cuGraphExecChildGraphNodeSetParams, cuGraphExecDestroy,
-        cuGraphExecEventRecordNodeSetEvent, cuGraphExecEventWaitNodeSetEvent,
-        cuGraphExecExternalSemaphoresSignalNodeSetParams,
-        cuGraphExecExternalSemaphoresWaitNodeSetParams, cuGraphExecHostNodeSetParams,
-        cuGraphExecKernelNodeSetParams, cuGraphExecMemcpyNodeSetParams,
-        cuGraphExecMemsetNodeSetParams, cuGraphExecUpdate,
-        cuGraphExternalSemaphoresSignalNodeGetParams,
-        cuGraphExternalSemaphoresSignalNodeSetParams,
-        cuGraphExternalSemaphoresWaitNodeGetParams,
-        cuGraphExternalSemaphoresWaitNodeSetParams, cuGraphGetEdges, cuGraphGetNodes,
-        cuGraphGetRootNodes, cuGraphHostNodeGetParams, cuGraphHostNodeSetParams,
-        cuGraphInstantiate, cuGraphInstantiateWithFlags, cuGraphKernelNodeCopyAttributes,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeGetParams,
-        cuGraphKernelNodeSetAttribute, cuGraphKernelNodeSetParams, cuGraphLaunch,
-        cuGraphLaunch_ptsz, cuGraphMemAllocNodeGetParams, cuGraphMemFreeNodeGetParams,
-        cuGraphMemcpyNodeGetParams, cuGraphMemcpyNodeSetParams,
-        cuGraphMemsetNodeGetParams, cuGraphMemsetNodeSetParams, cuGraphNodeFindInClone,
-        cuGraphNodeGetDependencies, cuGraphNodeGetDependentNodes, cuGraphNodeGetEnabled,
-        cuGraphNodeGetType, cuGraphNodeSetEnabled, cuGraphReleaseUserObject,
-        cuGraphRemoveDependencies, cuGraphRetainUserObject, cuGraphUpload,
-        cuGraphUpload_ptsz, cuGraphicsMapResources, cuGraphicsMapResources_ptsz,
-        cuGraphicsResourceGetMappedMipmappedArray, cuGraphicsResourceGetMappedPointer,
-        cuGraphicsResourceSetMapFlags, cuGraphicsSubResourceGetMappedArray,
-        cuGraphicsUnmapResources, cuGraphicsUnmapResources_ptsz,
-        cuGraphicsUnregisterResource, cuImportExternalMemory, cuImportExternalSemaphore,
-        cuInit, cuIpcCloseMemHandle, cuIpcGetEventHandle, cuIpcGetMemHandle,
-        cuIpcOpenEventHandle, cuIpcOpenMemHandle, cuLaunch, cuLaunchCooperativeKernel,
-        cuLaunchCooperativeKernelMultiDevice, cuLaunchCooperativeKernel_ptsz,
-        cuLaunchGrid, cuLaunchGridAsync, cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
-        cuLaunchKernel, cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuLaunchKernel_ptsz,
-        cuLinkAddData, cuLinkAddFile, cuLinkComplete, cuLinkCreate, cuLinkDestroy,
-        cuMemAddressFree, cuMemAddressReserve, cuMemAdvise, cuMemAlloc, cuMemAllocAsync,
-        cuMemAllocAsync_ptsz, cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync_ptsz,
-        cuMemAllocHost, cuMemAllocManaged, cuMemAllocPitch, cuMemCreate,
-        cuMemExportToShareableHandle, cuMemFree, cuMemFreeAsync, cuMemFreeAsync_ptsz,
-        cuMemFreeHost, cuMemGetAccess, cuMemGetAddressRange,
-        cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
-        cuMemGetHandleForAddressRange, cuMemGetInfo, cuMemHostAlloc,
-        cuMemHostGetDevicePointer, cuMemHostGetFlags, cuMemHostRegister,
-        cuMemHostUnregister, cuMemImportFromShareableHandle, cuMemMap,
-        cuMemMapArrayAsync, cuMemMapArrayAsync_ptsz, cuMemPoolCreate, cuMemPoolDestroy,
-        cuMemPoolExportPointer, cuMemPoolExportToShareableHandle, cuMemPoolGetAccess,
-        cuMemPoolGetAttribute, cuMemPoolImportFromShareableHandle,
-        cuMemPoolImportPointer, cuMemPoolSetAccess, cuMemPoolSetAttribute,
-        cuMemPoolTrimTo, cuMemPrefetchAsync, cuMemPrefetchAsync_ptsz,
-        cuMemRangeGetAttribute, cuMemRangeGetAttributes, cuMemRelease,
-        cuMemRetainAllocationHandle, cuMemSetAccess, cuMemUnmap, cuMemcpy, cuMemcpy2D,
-        cuMemcpy2DAsync, cuMemcpy2DAsync_v2_ptsz, cuMemcpy2DUnaligned,
-        cuMemcpy2DUnaligned_v2_ptds, cuMemcpy2D_v2_ptds, cuMemcpy3D, cuMemcpy3DAsync,
-        cuMemcpy3DAsync_v2_ptsz, cuMemcpy3DPeer, cuMemcpy3DPeerAsync,
-        cuMemcpy3DPeerAsync_ptsz, cuMemcpy3DPeer_ptds, cuMemcpy3D_v2_ptds, cuMemcpyAsync,
-        cuMemcpyAsync_ptsz, cuMemcpyAtoA, cuMemcpyAtoA_v2_ptds, cuMemcpyAtoD,
-        cuMemcpyAtoD_v2_ptds, cuMemcpyAtoH, cuMemcpyAtoHAsync, cuMemcpyAtoHAsync_v2_ptsz,
-        cuMemcpyAtoH_v2_ptds, cuMemcpyDtoA, cuMemcpyDtoA_v2_ptds, cuMemcpyDtoD,
-        cuMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2_ptsz, cuMemcpyDtoD_v2_ptds, cuMemcpyDtoH,
-        cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2_ptsz, cuMemcpyDtoH_v2_ptds, cuMemcpyHtoA,
-        cuMemcpyHtoAAsync, cuMemcpyHtoAAsync_v2_ptsz, cuMemcpyHtoA_v2_ptds, cuMemcpyHtoD,
-        cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2_ptsz, cuMemcpyHtoD_v2_ptds, cuMemcpyPeer,
-        cuMemcpyPeerAsync, cuMemcpyPeerAsync_ptsz, cuMemcpyPeer_ptds, cuMemcpy_ptds,
-        cuMemsetD16, cuMemsetD16Async, cuMemsetD16Async_ptsz, cuMemsetD16_v2_ptds,
-        cuMemsetD2D16, cuMemsetD2D16Async, cuMemsetD2D16Async_ptsz,
-        cuMemsetD2D16_v2_ptds, cuMemsetD2D32, cuMemsetD2D32Async,
-        cuMemsetD2D32Async_ptsz, cuMemsetD2D32_v2_ptds, cuMemsetD2D8, cuMemsetD2D8Async,
-        cuMemsetD2D8Async_ptsz, cuMemsetD2D8_v2_ptds, cuMemsetD32, cuMemsetD32Async,
-        cuMemsetD32Async_ptsz, cuMemsetD32_v2_ptds, cuMemsetD8, cuMemsetD8Async,
-        cuMemsetD8Async_ptsz, cuMemsetD8_v2_ptds, cuMipmappedArrayCreate,
-        cuMipmappedArrayDestroy, cuMipmappedArrayGetLevel,
-        cuMipmappedArrayGetMemoryRequirements, cuMipmappedArrayGetSparseProperties,
-        cuModuleGetFunction, cuModuleGetGlobal, cuModuleGetLoadingMode,
-        cuModuleGetSurfRef, cuModuleGetTexRef, cuModuleLoad, cuModuleLoadData,
-        cuModuleLoadDataEx, cuModuleLoadFatBinary, cuModuleUnload,
-        cuOccupancyAvailableDynamicSMemPerBlock,
-        cuOccupancyMaxActiveBlocksPerMultiprocessor,
-        cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialBlockSize,
-        cuOccupancyMaxPotentialBlockSizeWithFlags, cuOccupancyMaxPotentialClusterSize,
-        cuParamSetSize, cuParamSetTexRef, cuParamSetf, cuParamSeti, cuParamSetv,
-        cuPointerGetAttribute, cuPointerGetAttributes, cuPointerSetAttribute,
-        cuProfilerInitialize, cuProfilerStart, cuProfilerStop,
-        cuSignalExternalSemaphoresAsync, cuSignalExternalSemaphoresAsync_ptsz,
-        cuStreamAddCallback, cuStreamAddCallback_ptsz, cuStreamAttachMemAsync,
-        cuStreamAttachMemAsync_ptsz, cuStreamBatchMemOp, cuStreamBatchMemOp_ptsz,
-        cuStreamBatchMemOp_v2, cuStreamBatchMemOp_v2_ptsz, cuStreamBeginCapture,
-        cuStreamBeginCapture_v2_ptsz, cuStreamCopyAttributes,
-        cuStreamCopyAttributes_ptsz, cuStreamCreate, cuStreamCreateWithPriority,
-        cuStreamDestroy, cuStreamEndCapture, cuStreamEndCapture_ptsz,
-        cuStreamGetAttribute, cuStreamGetAttribute_ptsz, cuStreamGetCaptureInfo,
-        cuStreamGetCaptureInfo_ptsz, cuStreamGetCaptureInfo_v2,
-        cuStreamGetCaptureInfo_v2_ptsz, cuStreamGetCtx, cuStreamGetCtx_ptsz,
-        cuStreamGetFlags, cuStreamGetFlags_ptsz, cuStreamGetPriority,
-        cuStreamGetPriority_ptsz, cuStreamIsCapturing, cuStreamIsCapturing_ptsz,
-        cuStreamQuery, cuStreamQuery_ptsz, cuStreamSetAttribute,
-        cuStreamSetAttribute_ptsz, cuStreamSynchronize, cuStreamSynchronize_ptsz,
-        cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_ptsz,
-        cuStreamWaitEvent, cuStreamWaitEvent_ptsz, cuStreamWaitValue32,
-        cuStreamWaitValue32_ptsz, cuStreamWaitValue32_v2, cuStreamWaitValue32_v2_ptsz,
-        cuStreamWaitValue64, cuStreamWaitValue64_ptsz, cuStreamWaitValue64_v2,
-        cuStreamWaitValue64_v2_ptsz, cuStreamWriteValue32, cuStreamWriteValue32_ptsz,
-        cuStreamWriteValue32_v2, cuStreamWriteValue32_v2_ptsz, cuStreamWriteValue64,
-        cuStreamWriteValue64_ptsz, cuStreamWriteValue64_v2, cuStreamWriteValue64_v2_ptsz,
-        cuSurfObjectCreate, cuSurfObjectDestroy, cuSurfObjectGetResourceDesc,
-        cuSurfRefGetArray, cuSurfRefSetArray, cuTexObjectCreate, cuTexObjectDestroy,
-        cuTexObjectGetResourceDesc, cuTexObjectGetResourceViewDesc,
-        cuTexObjectGetTextureDesc, cuTexRefCreate, cuTexRefDestroy, cuTexRefGetAddress,
-        cuTexRefGetAddressMode, cuTexRefGetArray, cuTexRefGetBorderColor,
-        cuTexRefGetFilterMode, cuTexRefGetFlags, cuTexRefGetFormat,
-        cuTexRefGetMaxAnisotropy, cuTexRefGetMipmapFilterMode,
-        cuTexRefGetMipmapLevelBias, cuTexRefGetMipmapLevelClamp,
-        cuTexRefGetMipmappedArray, cuTexRefSetAddress, cuTexRefSetAddress2D,
-        cuTexRefSetAddressMode, cuTexRefSetArray, cuTexRefSetBorderColor,
-        cuTexRefSetFilterMode, cuTexRefSetFlags, cuTexRefSetFormat,
-        cuTexRefSetMaxAnisotropy, cuTexRefSetMipmapFilterMode,
-        cuTexRefSetMipmapLevelBias, cuTexRefSetMipmapLevelClamp,
-        cuTexRefSetMipmappedArray, cuThreadExchangeStreamCaptureMode, cuUserObjectCreate,
-        cuUserObjectRelease, cuUserObjectRetain, cuWaitExternalSemaphoresAsync,
-        cuWaitExternalSemaphoresAsync_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v11_8::functions::symbols::{
-        cuArray3DCreate, cuArray3DGetDescriptor, cuArrayCreate, cuArrayDestroy,
-        cuArrayGetDescriptor, cuArrayGetMemoryRequirements, cuArrayGetPlane,
-        cuArrayGetSparseProperties, cuCtxAttach, cuCtxCreate, cuCtxCreate_v3,
-        cuCtxDestroy, cuCtxDetach, cuCtxDisablePeerAccess, cuCtxEnablePeerAccess,
-        cuCtxGetApiVersion, cuCtxGetCacheConfig, cuCtxGetCurrent, cuCtxGetDevice,
-        cuCtxGetExecAffinity, cuCtxGetFlags, cuCtxGetLimit, cuCtxGetSharedMemConfig,
-        cuCtxGetStreamPriorityRange, cuCtxPopCurrent, cuCtxPushCurrent,
-        cuCtxResetPersistingL2Cache, cuCtxSetCacheConfig, cuCtxSetCurrent, cuCtxSetLimit,
-        cuCtxSetSharedMemConfig, cuCtxSynchronize, cuDestroyExternalMemory,
-        cuDestroyExternalSemaphore, cuDeviceCanAccessPeer, cuDeviceComputeCapability,
-        cuDeviceGet, cuDeviceGetAttribute, cuDeviceGetByPCIBusId, cuDeviceGetCount,
-        cuDeviceGetDefaultMemPool, cuDeviceGetExecAffinitySupport,
-        cuDeviceGetGraphMemAttribute, cuDeviceGetLuid, cuDeviceGetMemPool,
-        cuDeviceGetName, cuDeviceGetNvSciSyncAttributes, cuDeviceGetP2PAttribute,
-        cuDeviceGetPCIBusId, cuDeviceGetProperties, cuDeviceGetTexture1DLinearMaxWidth,
-        cuDeviceGetUuid, cuDeviceGetUuid_v2, cuDeviceGraphMemTrim,
-        cuDevicePrimaryCtxGetState, cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxReset,
-        cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxSetFlags,
-        cuDeviceSetGraphMemAttribute, cuDeviceSetMemPool, cuDeviceTotalMem,
-        cuDriverGetVersion, cuEventCreate, cuEventDestroy, cuEventElapsedTime,
-        cuEventQuery, cuEventRecord, cuEventRecordWithFlags, cuEventRecordWithFlags_ptsz,
-        cuEventRecord_ptsz, cuEventSynchronize, cuExternalMemoryGetMappedBuffer,
-        cuExternalMemoryGetMappedMipmappedArray, cuFlushGPUDirectRDMAWrites,
-        cuFuncGetAttribute, cuFuncGetModule, cuFuncSetAttribute, cuFuncSetBlockShape,
-        cuFuncSetCacheConfig, cuFuncSetSharedMemConfig, cuFuncSetSharedSize,
-        cuGetErrorName, cuGetErrorString, cuGetExportTable, cuGetProcAddress,
-        cuGraphAddBatchMemOpNode, cuGraphAddChildGraphNode, cuGraphAddDependencies,
-        cuGraphAddEmptyNode, cuGraphAddEventRecordNode, cuGraphAddEventWaitNode,
-        cuGraphAddExternalSemaphoresSignalNode, cuGraphAddExternalSemaphoresWaitNode,
-        cuGraphAddHostNode, cuGraphAddKernelNode, cuGraphAddMemAllocNode,
-        cuGraphAddMemFreeNode, cuGraphAddMemcpyNode, cuGraphAddMemsetNode,
-        cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeSetParams,
-        cuGraphChildGraphNodeGetGraph, cuGraphClone, cuGraphCreate, cuGraphDebugDotPrint,
-        cuGraphDestroy, cuGraphDestroyNode, cuGraphEventRecordNodeGetEvent,
-        cuGraphEventRecordNodeSetEvent, cuGraphEventWaitNodeGetEvent,
-        cuGraphEventWaitNodeSetEvent, cuGraphExecBatchMemOpNodeSetParams,
-        cuGraphExecChildGraphNodeSetParams, cuGraphExecDestroy,
-        cuGraphExecEventRecordNodeSetEvent, cuGraphExecEventWaitNodeSetEvent,
-        cuGraphExecExternalSemaphoresSignalNodeSetParams,
-        cuGraphExecExternalSemaphoresWaitNodeSetParams, cuGraphExecHostNodeSetParams,
-        cuGraphExecKernelNodeSetParams, cuGraphExecMemcpyNodeSetParams,
-        cuGraphExecMemsetNodeSetParams, cuGraphExecUpdate,
-        cuGraphExternalSemaphoresSignalNodeGetParams,
-        cuGraphExternalSemaphoresSignalNodeSetParams,
-        cuGraphExternalSemaphoresWaitNodeGetParams,
-        cuGraphExternalSemaphoresWaitNodeSetParams, cuGraphGetEdges, cuGraphGetNodes,
-        cuGraphGetRootNodes, cuGraphHostNodeGetParams, cuGraphHostNodeSetParams,
-        cuGraphInstantiate, cuGraphInstantiateWithFlags, cuGraphKernelNodeCopyAttributes,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeGetParams,
-        cuGraphKernelNodeSetAttribute, cuGraphKernelNodeSetParams, cuGraphLaunch,
-        cuGraphLaunch_ptsz, cuGraphMemAllocNodeGetParams, cuGraphMemFreeNodeGetParams,
-        cuGraphMemcpyNodeGetParams, cuGraphMemcpyNodeSetParams,
-        cuGraphMemsetNodeGetParams, cuGraphMemsetNodeSetParams, cuGraphNodeFindInClone,
-        cuGraphNodeGetDependencies, cuGraphNodeGetDependentNodes, cuGraphNodeGetEnabled,
-        cuGraphNodeGetType, cuGraphNodeSetEnabled, cuGraphReleaseUserObject,
-        cuGraphRemoveDependencies, cuGraphRetainUserObject, cuGraphUpload,
-        cuGraphUpload_ptsz, cuGraphicsMapResources, cuGraphicsMapResources_ptsz,
-        cuGraphicsResourceGetMappedMipmappedArray, cuGraphicsResourceGetMappedPointer,
-        cuGraphicsResourceSetMapFlags, cuGraphicsSubResourceGetMappedArray,
-        cuGraphicsUnmapResources, cuGraphicsUnmapResources_ptsz,
-        cuGraphicsUnregisterResource, cuImportExternalMemory, cuImportExternalSemaphore,
-        cuInit, cuIpcCloseMemHandle, cuIpcGetEventHandle, cuIpcGetMemHandle,
-        cuIpcOpenEventHandle, cuIpcOpenMemHandle, cuLaunch, cuLaunchCooperativeKernel,
-        cuLaunchCooperativeKernelMultiDevice, cuLaunchCooperativeKernel_ptsz,
-        cuLaunchGrid, cuLaunchGridAsync, cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
-        cuLaunchKernel, cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuLaunchKernel_ptsz,
-        cuLinkAddData, cuLinkAddFile, cuLinkComplete, cuLinkCreate, cuLinkDestroy,
-        cuMemAddressFree, cuMemAddressReserve, cuMemAdvise, cuMemAlloc, cuMemAllocAsync,
-        cuMemAllocAsync_ptsz, cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync_ptsz,
-        cuMemAllocHost, cuMemAllocManaged, cuMemAllocPitch, cuMemCreate,
-        cuMemExportToShareableHandle, cuMemFree, cuMemFreeAsync, cuMemFreeAsync_ptsz,
-        cuMemFreeHost, cuMemGetAccess, cuMemGetAddressRange,
-        cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
-        cuMemGetHandleForAddressRange, cuMemGetInfo, cuMemHostAlloc,
-        cuMemHostGetDevicePointer, cuMemHostGetFlags, cuMemHostRegister,
-        cuMemHostUnregister, cuMemImportFromShareableHandle, cuMemMap,
-        cuMemMapArrayAsync, cuMemMapArrayAsync_ptsz, cuMemPoolCreate, cuMemPoolDestroy,
-        cuMemPoolExportPointer, cuMemPoolExportToShareableHandle, cuMemPoolGetAccess,
-        cuMemPoolGetAttribute, cuMemPoolImportFromShareableHandle,
-        cuMemPoolImportPointer, cuMemPoolSetAccess, cuMemPoolSetAttribute,
-        cuMemPoolTrimTo, cuMemPrefetchAsync, cuMemPrefetchAsync_ptsz,
-        cuMemRangeGetAttribute, cuMemRangeGetAttributes, cuMemRelease,
-        cuMemRetainAllocationHandle, cuMemSetAccess, cuMemUnmap, cuMemcpy, cuMemcpy2D,
-        cuMemcpy2DAsync, cuMemcpy2DAsync_v2_ptsz, cuMemcpy2DUnaligned,
-        cuMemcpy2DUnaligned_v2_ptds, cuMemcpy2D_v2_ptds, cuMemcpy3D, cuMemcpy3DAsync,
-        cuMemcpy3DAsync_v2_ptsz, cuMemcpy3DPeer, cuMemcpy3DPeerAsync,
-        cuMemcpy3DPeerAsync_ptsz, cuMemcpy3DPeer_ptds, cuMemcpy3D_v2_ptds, cuMemcpyAsync,
-        cuMemcpyAsync_ptsz, cuMemcpyAtoA, cuMemcpyAtoA_v2_ptds, cuMemcpyAtoD,
-        cuMemcpyAtoD_v2_ptds, cuMemcpyAtoH, cuMemcpyAtoHAsync, cuMemcpyAtoHAsync_v2_ptsz,
-        cuMemcpyAtoH_v2_ptds, cuMemcpyDtoA, cuMemcpyDtoA_v2_ptds, cuMemcpyDtoD,
-        cuMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2_ptsz, cuMemcpyDtoD_v2_ptds, cuMemcpyDtoH,
-        cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2_ptsz, cuMemcpyDtoH_v2_ptds, cuMemcpyHtoA,
-        cuMemcpyHtoAAsync, cuMemcpyHtoAAsync_v2_ptsz, cuMemcpyHtoA_v2_ptds, cuMemcpyHtoD,
-        cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2_ptsz, cuMemcpyHtoD_v2_ptds, cuMemcpyPeer,
-        cuMemcpyPeerAsync, cuMemcpyPeerAsync_ptsz, cuMemcpyPeer_ptds, cuMemcpy_ptds,
-        cuMemsetD16, cuMemsetD16Async, cuMemsetD16Async_ptsz, cuMemsetD16_v2_ptds,
-        cuMemsetD2D16, cuMemsetD2D16Async, cuMemsetD2D16Async_ptsz,
-        cuMemsetD2D16_v2_ptds, cuMemsetD2D32, cuMemsetD2D32Async,
-        cuMemsetD2D32Async_ptsz, cuMemsetD2D32_v2_ptds, cuMemsetD2D8, cuMemsetD2D8Async,
-        cuMemsetD2D8Async_ptsz, cuMemsetD2D8_v2_ptds, cuMemsetD32, cuMemsetD32Async,
-        cuMemsetD32Async_ptsz, cuMemsetD32_v2_ptds, cuMemsetD8, cuMemsetD8Async,
-        cuMemsetD8Async_ptsz, cuMemsetD8_v2_ptds, cuMipmappedArrayCreate,
-        cuMipmappedArrayDestroy, cuMipmappedArrayGetLevel,
-        cuMipmappedArrayGetMemoryRequirements, cuMipmappedArrayGetSparseProperties,
-        cuModuleGetFunction, cuModuleGetGlobal, cuModuleGetLoadingMode,
-        cuModuleGetSurfRef, cuModuleGetTexRef, cuModuleLoad, cuModuleLoadData,
-        cuModuleLoadDataEx, cuModuleLoadFatBinary, cuModuleUnload,
-        cuOccupancyAvailableDynamicSMemPerBlock,
-        cuOccupancyMaxActiveBlocksPerMultiprocessor,
-        cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialBlockSize,
-        cuOccupancyMaxPotentialBlockSizeWithFlags, cuOccupancyMaxPotentialClusterSize,
-        cuParamSetSize, cuParamSetTexRef, cuParamSetf, cuParamSeti, cuParamSetv,
-        cuPointerGetAttribute, cuPointerGetAttributes, cuPointerSetAttribute,
-        cuProfilerInitialize, cuProfilerStart, cuProfilerStop,
-        cuSignalExternalSemaphoresAsync, cuSignalExternalSemaphoresAsync_ptsz,
-        cuStreamAddCallback, cuStreamAddCallback_ptsz, cuStreamAttachMemAsync,
-        cuStreamAttachMemAsync_ptsz, cuStreamBatchMemOp, cuStreamBatchMemOp_ptsz,
-        cuStreamBatchMemOp_v2, cuStreamBatchMemOp_v2_ptsz, cuStreamBeginCapture,
-        cuStreamBeginCapture_v2_ptsz, cuStreamCopyAttributes,
-        cuStreamCopyAttributes_ptsz, cuStreamCreate, cuStreamCreateWithPriority,
-        cuStreamDestroy, cuStreamEndCapture, cuStreamEndCapture_ptsz,
-        cuStreamGetAttribute, cuStreamGetAttribute_ptsz, cuStreamGetCaptureInfo,
-        cuStreamGetCaptureInfo_ptsz, cuStreamGetCaptureInfo_v2,
-        cuStreamGetCaptureInfo_v2_ptsz, cuStreamGetCtx, cuStreamGetCtx_ptsz,
-        cuStreamGetFlags, cuStreamGetFlags_ptsz, cuStreamGetPriority,
-        cuStreamGetPriority_ptsz, cuStreamIsCapturing, cuStreamIsCapturing_ptsz,
-        cuStreamQuery, cuStreamQuery_ptsz, cuStreamSetAttribute,
-        cuStreamSetAttribute_ptsz, cuStreamSynchronize, cuStreamSynchronize_ptsz,
-        cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_ptsz,
-        cuStreamWaitEvent, cuStreamWaitEvent_ptsz, cuStreamWaitValue32,
-        cuStreamWaitValue32_ptsz, cuStreamWaitValue32_v2, cuStreamWaitValue32_v2_ptsz,
-        cuStreamWaitValue64, cuStreamWaitValue64_ptsz, cuStreamWaitValue64_v2,
-        cuStreamWaitValue64_v2_ptsz, cuStreamWriteValue32, cuStreamWriteValue32_ptsz,
-        cuStreamWriteValue32_v2, cuStreamWriteValue32_v2_ptsz, cuStreamWriteValue64,
-        cuStreamWriteValue64_ptsz, cuStreamWriteValue64_v2, cuStreamWriteValue64_v2_ptsz,
-        cuSurfObjectCreate, cuSurfObjectDestroy, cuSurfObjectGetResourceDesc,
-        cuSurfRefGetArray, cuSurfRefSetArray, cuTexObjectCreate, cuTexObjectDestroy,
-        cuTexObjectGetResourceDesc, cuTexObjectGetResourceViewDesc,
-        cuTexObjectGetTextureDesc, cuTexRefCreate, cuTexRefDestroy, cuTexRefGetAddress,
-        cuTexRefGetAddressMode, cuTexRefGetArray, cuTexRefGetBorderColor,
-        cuTexRefGetFilterMode, cuTexRefGetFlags, cuTexRefGetFormat,
-        cuTexRefGetMaxAnisotropy, cuTexRefGetMipmapFilterMode,
-        cuTexRefGetMipmapLevelBias, cuTexRefGetMipmapLevelClamp,
-        cuTexRefGetMipmappedArray, cuTexRefSetAddress, cuTexRefSetAddress2D,
-        cuTexRefSetAddressMode, cuTexRefSetArray, cuTexRefSetBorderColor,
-        cuTexRefSetFilterMode, cuTexRefSetFlags, cuTexRefSetFormat,
-        cuTexRefSetMaxAnisotropy, cuTexRefSetMipmapFilterMode,
-        cuTexRefSetMipmapLevelBias, cuTexRefSetMipmapLevelClamp,
-        cuTexRefSetMipmappedArray, cuThreadExchangeStreamCaptureMode, cuUserObjectCreate,
-        cuUserObjectRelease, cuUserObjectRetain, cuWaitExternalSemaphoresAsync,
-        cuWaitExternalSemaphoresAsync_ptsz,
-    };
+    checked(symbols::cuProfilerStop, unsafe { sys::cuProfilerStop() }, ())
 }

@@ -5,32 +5,24 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
-    CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUkernelNodeAttrID, CUmodule,
-    CUresult, CUstream, CUstreamAttrID, CUstreamBatchMemOpParams, CUstreamCaptureStatus,
-    CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
+    CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUresult, CUstream,
+    CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
 };
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
-    CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel,
-    CUkernelNodeAttrValue, CUlaunchConfig, CUlibrary, CUlibraryOption, CUstreamAttrValue,
-    CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
+    CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel, CUlibrary,
+    CUlibraryOption, CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill,
+    CUtensorMapInterleave, CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v12_0::symbols::symbols;
 
 /// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut u64) -> CUresult {
-    unsafe { symbols::cuCtxGetId.call_2(ctx, ctxId, unavailable) }
+    support::call_2(symbols::cuCtxGetId, ctx, ctxId, unavailable)
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
@@ -43,7 +35,7 @@ pub unsafe fn cuModuleGetTexRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuModuleGetTexRef.call_3(pTexRef, hmod, name, unavailable) }
+    support::call_3(symbols::cuModuleGetTexRef, pTexRef, hmod, name, unavailable)
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
@@ -56,7 +48,7 @@ pub unsafe fn cuModuleGetSurfRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuModuleGetSurfRef.call_3(pSurfRef, hmod, name, unavailable) }
+    support::call_3(symbols::cuModuleGetSurfRef, pSurfRef, hmod, name, unavailable)
 }
 
 /// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -73,20 +65,18 @@ pub unsafe fn cuLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLibraryLoadData
-            .call_8(
-                library,
-                code,
-                jitOptions,
-                jitOptionsValues,
-                numJitOptions,
-                libraryOptions,
-                libraryOptionValues,
-                numLibraryOptions,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuLibraryLoadData,
+        library,
+        code,
+        jitOptions,
+        jitOptionsValues,
+        numJitOptions,
+        libraryOptions,
+        libraryOptionValues,
+        numLibraryOptions,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -103,20 +93,18 @@ pub unsafe fn cuLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLibraryLoadFromFile
-            .call_8(
-                library,
-                fileName,
-                jitOptions,
-                jitOptionsValues,
-                numJitOptions,
-                libraryOptions,
-                libraryOptionValues,
-                numLibraryOptions,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuLibraryLoadFromFile,
+        library,
+        fileName,
+        jitOptions,
+        jitOptionsValues,
+        numJitOptions,
+        libraryOptions,
+        libraryOptionValues,
+        numLibraryOptions,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLibraryUnload(CUlibrary library)`
@@ -124,7 +112,7 @@ pub unsafe fn cuLibraryLoadFromFile(
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryUnload(library: CUlibrary) -> CUresult {
-    unsafe { symbols::cuLibraryUnload.call_1(library, unavailable) }
+    support::call_1(symbols::cuLibraryUnload, library, unavailable)
 }
 
 /// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
@@ -136,7 +124,7 @@ pub unsafe fn cuLibraryGetKernel(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    unsafe { symbols::cuLibraryGetKernel.call_3(pKernel, library, name, unavailable) }
+    support::call_3(symbols::cuLibraryGetKernel, pKernel, library, name, unavailable)
 }
 
 /// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
@@ -144,7 +132,7 @@ pub unsafe fn cuLibraryGetKernel(
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUresult {
-    unsafe { symbols::cuLibraryGetModule.call_2(pMod, library, unavailable) }
+    support::call_2(symbols::cuLibraryGetModule, pMod, library, unavailable)
 }
 
 /// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
@@ -152,7 +140,7 @@ pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUr
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> CUresult {
-    unsafe { symbols::cuKernelGetFunction.call_2(pFunc, kernel, unavailable) }
+    support::call_2(symbols::cuKernelGetFunction, pFunc, kernel, unavailable)
 }
 
 /// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
@@ -165,9 +153,7 @@ pub unsafe fn cuLibraryGetGlobal(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLibraryGetGlobal.call_4(dptr, bytes, library, name, unavailable)
-    }
+    support::call_4(symbols::cuLibraryGetGlobal, dptr, bytes, library, name, unavailable)
 }
 
 /// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
@@ -180,9 +166,14 @@ pub unsafe fn cuLibraryGetManaged(
     library: CUlibrary,
     name: *const c_char,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLibraryGetManaged.call_4(dptr, bytes, library, name, unavailable)
-    }
+    support::call_4(
+        symbols::cuLibraryGetManaged,
+        dptr,
+        bytes,
+        library,
+        name,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
@@ -194,9 +185,13 @@ pub unsafe fn cuLibraryGetUnifiedFunction(
     library: CUlibrary,
     symbol: *const c_char,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLibraryGetUnifiedFunction.call_3(fptr, library, symbol, unavailable)
-    }
+    support::call_3(
+        symbols::cuLibraryGetUnifiedFunction,
+        fptr,
+        library,
+        symbol,
+        unavailable,
+    )
 }
 
 /// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
@@ -209,7 +204,7 @@ pub unsafe fn cuKernelGetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuKernelGetAttribute.call_4(pi, attrib, kernel, dev, unavailable) }
+    support::call_4(symbols::cuKernelGetAttribute, pi, attrib, kernel, dev, unavailable)
 }
 
 /// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
@@ -222,9 +217,7 @@ pub unsafe fn cuKernelSetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuKernelSetAttribute.call_4(attrib, val, kernel, dev, unavailable)
-    }
+    support::call_4(symbols::cuKernelSetAttribute, attrib, val, kernel, dev, unavailable)
 }
 
 /// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
@@ -236,7 +229,7 @@ pub unsafe fn cuKernelSetCacheConfig(
     config: CUfunc_cache,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuKernelSetCacheConfig.call_3(kernel, config, dev, unavailable) }
+    support::call_3(symbols::cuKernelSetCacheConfig, kernel, config, dev, unavailable)
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
@@ -244,7 +237,7 @@ pub unsafe fn cuKernelSetCacheConfig(
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    unsafe { symbols::cuStreamGetId.call_2(hStream, streamId, unavailable) }
+    support::call_2(symbols::cuStreamGetId, hStream, streamId, unavailable)
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
@@ -252,7 +245,7 @@ pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult {
 /// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    unsafe { symbols::cuStreamGetId_ptsz.call_2(hStream, streamId, unavailable) }
+    support::call_2(symbols::cuStreamGetId_ptsz, hStream, streamId, unavailable)
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -267,18 +260,16 @@ pub unsafe fn cuStreamGetCaptureInfo(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo
-            .call_6(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuStreamGetCaptureInfo,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -293,72 +284,16 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_v2_ptsz
-            .call_6(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_6(
+        symbols::cuStreamGetCaptureInfo_v2_ptsz,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -371,9 +306,14 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue32.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue32,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -386,10 +326,14 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue32_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue32_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -402,9 +346,14 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue64.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue64,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -417,10 +366,14 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWaitValue64_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWaitValue64_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -433,9 +386,14 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue32.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue32,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -448,10 +406,14 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
     value: cuuint32_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue32_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue32_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -464,9 +426,14 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue64.call_4(stream, addr, value, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue64,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -479,72 +446,14 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     value: cuuint64_t,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamWriteValue64_v2_ptsz
-            .call_4(stream, addr, value, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp.call_4(stream, count, paramArray, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp_v2_ptsz
-            .call_4(stream, count, paramArray, flags, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
+    support::call_4(
+        symbols::cuStreamWriteValue64_v2_ptsz,
+        stream,
+        addr,
+        value,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -558,17 +467,15 @@ pub unsafe fn cuGraphAddKernelNode(
     numDependencies: usize,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddKernelNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuGraphAddKernelNode,
+        phGraphNode,
+        hGraph,
+        dependencies,
+        numDependencies,
+        nodeParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -579,7 +486,7 @@ pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphKernelNodeGetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphKernelNodeGetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -590,7 +497,7 @@ pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe { symbols::cuGraphKernelNodeSetParams.call_2(hNode, nodeParams, unavailable) }
+    support::call_2(symbols::cuGraphKernelNodeSetParams, hNode, nodeParams, unavailable)
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
@@ -602,9 +509,7 @@ pub unsafe fn cuGraphInstantiate(
     hGraph: CUgraph,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphInstantiate.call_3(phGraphExec, hGraph, flags, unavailable)
-    }
+    support::call_3(symbols::cuGraphInstantiate, phGraphExec, hGraph, flags, unavailable)
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
@@ -616,10 +521,13 @@ pub unsafe fn cuGraphInstantiateWithParams(
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphInstantiateWithParams
-            .call_3(phGraphExec, hGraph, instantiateParams, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphInstantiateWithParams,
+        phGraphExec,
+        hGraph,
+        instantiateParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
@@ -631,10 +539,13 @@ pub unsafe fn cuGraphInstantiateWithParams_ptsz(
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphInstantiateWithParams_ptsz
-            .call_3(phGraphExec, hGraph, instantiateParams, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphInstantiateWithParams_ptsz,
+        phGraphExec,
+        hGraph,
+        instantiateParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
@@ -645,7 +556,7 @@ pub unsafe fn cuGraphExecGetFlags(
     hGraphExec: CUgraphExec,
     flags: *mut cuuint64_t,
 ) -> CUresult {
-    unsafe { symbols::cuGraphExecGetFlags.call_2(hGraphExec, flags, unavailable) }
+    support::call_2(symbols::cuGraphExecGetFlags, hGraphExec, flags, unavailable)
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -657,10 +568,13 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecKernelNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecKernelNodeSetParams,
+        hGraphExec,
+        hNode,
+        nodeParams,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
@@ -672,68 +586,13 @@ pub unsafe fn cuGraphExecUpdate(
     hGraph: CUgraph,
     resultInfo: *mut CUgraphExecUpdateResultInfo,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecUpdate.call_3(hGraphExec, hGraph, resultInfo, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
+    support::call_3(
+        symbols::cuGraphExecUpdate,
+        hGraphExec,
+        hGraph,
+        resultInfo,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -754,24 +613,22 @@ pub unsafe fn cuTensorMapEncodeTiled(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapEncodeTiled
-            .call_12(
-                tensorMap,
-                tensorDataType,
-                tensorRank,
-                globalAddress,
-                globalDim,
-                globalStrides,
-                boxDim,
-                elementStrides,
-                interleave,
-                swizzle,
-                l2Promotion,
-                oobFill,
-                unavailable,
-            )
-    }
+    support::call_12(
+        symbols::cuTensorMapEncodeTiled,
+        tensorMap,
+        tensorDataType,
+        tensorRank,
+        globalAddress,
+        globalDim,
+        globalStrides,
+        boxDim,
+        elementStrides,
+        interleave,
+        swizzle,
+        l2Promotion,
+        oobFill,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -795,27 +652,25 @@ pub unsafe fn cuTensorMapEncodeIm2col(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapEncodeIm2col
-            .call_15(
-                tensorMap,
-                tensorDataType,
-                tensorRank,
-                globalAddress,
-                globalDim,
-                globalStrides,
-                pixelBoxLowerCorner,
-                pixelBoxUpperCorner,
-                channelsPerPixel,
-                pixelsPerColumn,
-                elementStrides,
-                interleave,
-                swizzle,
-                l2Promotion,
-                oobFill,
-                unavailable,
-            )
-    }
+    support::call_15(
+        symbols::cuTensorMapEncodeIm2col,
+        tensorMap,
+        tensorDataType,
+        tensorRank,
+        globalAddress,
+        globalDim,
+        globalStrides,
+        pixelBoxLowerCorner,
+        pixelBoxUpperCorner,
+        channelsPerPixel,
+        pixelsPerColumn,
+        elementStrides,
+        interleave,
+        swizzle,
+        l2Promotion,
+        oobFill,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
@@ -826,9 +681,12 @@ pub unsafe fn cuTensorMapReplaceAddress(
     tensorMap: *mut CUtensorMap,
     globalAddress: *mut c_void,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapReplaceAddress.call_2(tensorMap, globalAddress, unavailable)
-    }
+    support::call_2(
+        symbols::cuTensorMapReplaceAddress,
+        tensorMap,
+        globalAddress,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
@@ -842,277 +700,13 @@ pub unsafe fn cuGetProcAddress(
     flags: cuuint64_t,
     symbolStatus: *mut CUdriverProcAddressQueryResult,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGetProcAddress
-            .call_5(symbol, pfn, cudaVersion, flags, symbolStatus, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.0",
-            since,
-        )
-    }
-    pub static cuCtxGetId: Symbol = symbol("cuCtxGetId", "cuCtxGetId", "12.0");
-    pub static cuModuleGetTexRef: Symbol = symbol(
-        "cuModuleGetTexRef",
-        "cuModuleGetTexRef",
-        "11.8",
-    );
-    pub static cuModuleGetSurfRef: Symbol = symbol(
-        "cuModuleGetSurfRef",
-        "cuModuleGetSurfRef",
-        "11.8",
-    );
-    pub static cuLibraryLoadData: Symbol = symbol(
-        "cuLibraryLoadData",
-        "cuLibraryLoadData",
-        "12.0",
-    );
-    pub static cuLibraryLoadFromFile: Symbol = symbol(
-        "cuLibraryLoadFromFile",
-        "cuLibraryLoadFromFile",
-        "12.0",
-    );
-    pub static cuLibraryUnload: Symbol = symbol(
-        "cuLibraryUnload",
-        "cuLibraryUnload",
-        "12.0",
-    );
-    pub static cuLibraryGetKernel: Symbol = symbol(
-        "cuLibraryGetKernel",
-        "cuLibraryGetKernel",
-        "12.0",
-    );
-    pub static cuLibraryGetModule: Symbol = symbol(
-        "cuLibraryGetModule",
-        "cuLibraryGetModule",
-        "12.0",
-    );
-    pub static cuKernelGetFunction: Symbol = symbol(
-        "cuKernelGetFunction",
-        "cuKernelGetFunction",
-        "12.0",
-    );
-    pub static cuLibraryGetGlobal: Symbol = symbol(
-        "cuLibraryGetGlobal",
-        "cuLibraryGetGlobal",
-        "12.0",
-    );
-    pub static cuLibraryGetManaged: Symbol = symbol(
-        "cuLibraryGetManaged",
-        "cuLibraryGetManaged",
-        "12.0",
-    );
-    pub static cuLibraryGetUnifiedFunction: Symbol = symbol(
-        "cuLibraryGetUnifiedFunction",
-        "cuLibraryGetUnifiedFunction",
-        "12.0",
-    );
-    pub static cuKernelGetAttribute: Symbol = symbol(
-        "cuKernelGetAttribute",
-        "cuKernelGetAttribute",
-        "12.0",
-    );
-    pub static cuKernelSetAttribute: Symbol = symbol(
-        "cuKernelSetAttribute",
-        "cuKernelSetAttribute",
-        "12.0",
-    );
-    pub static cuKernelSetCacheConfig: Symbol = symbol(
-        "cuKernelSetCacheConfig",
-        "cuKernelSetCacheConfig",
-        "12.0",
-    );
-    pub static cuStreamGetId: Symbol = symbol("cuStreamGetId", "cuStreamGetId", "12.0");
-    pub static cuStreamGetId_ptsz: Symbol = symbol(
-        "cuStreamGetId",
-        "cuStreamGetId_ptsz",
-        "12.0",
-    );
-    pub static cuStreamGetCaptureInfo: Symbol = symbol(
-        "cuStreamGetCaptureInfo",
-        "cuStreamGetCaptureInfo_v2",
-        "11.8",
-    );
-    pub static cuStreamGetCaptureInfo_v2_ptsz: Symbol = symbol(
-        "cuStreamGetCaptureInfo",
-        "cuStreamGetCaptureInfo_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWaitValue32: Symbol = symbol(
-        "cuStreamWaitValue32",
-        "cuStreamWaitValue32_v2",
-        "11.8",
-    );
-    pub static cuStreamWaitValue32_v2_ptsz: Symbol = symbol(
-        "cuStreamWaitValue32",
-        "cuStreamWaitValue32_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWaitValue64: Symbol = symbol(
-        "cuStreamWaitValue64",
-        "cuStreamWaitValue64_v2",
-        "11.8",
-    );
-    pub static cuStreamWaitValue64_v2_ptsz: Symbol = symbol(
-        "cuStreamWaitValue64",
-        "cuStreamWaitValue64_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWriteValue32: Symbol = symbol(
-        "cuStreamWriteValue32",
-        "cuStreamWriteValue32_v2",
-        "11.8",
-    );
-    pub static cuStreamWriteValue32_v2_ptsz: Symbol = symbol(
-        "cuStreamWriteValue32",
-        "cuStreamWriteValue32_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamWriteValue64: Symbol = symbol(
-        "cuStreamWriteValue64",
-        "cuStreamWriteValue64_v2",
-        "11.8",
-    );
-    pub static cuStreamWriteValue64_v2_ptsz: Symbol = symbol(
-        "cuStreamWriteValue64",
-        "cuStreamWriteValue64_v2_ptsz",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp: Symbol = symbol(
-        "cuStreamBatchMemOp",
-        "cuStreamBatchMemOp_v2",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp_v2_ptsz: Symbol = symbol(
-        "cuStreamBatchMemOp",
-        "cuStreamBatchMemOp_v2_ptsz",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuGraphAddKernelNode: Symbol = symbol(
-        "cuGraphAddKernelNode",
-        "cuGraphAddKernelNode_v2",
-        "12.0",
-    );
-    pub static cuGraphKernelNodeGetParams: Symbol = symbol(
-        "cuGraphKernelNodeGetParams",
-        "cuGraphKernelNodeGetParams_v2",
-        "12.0",
-    );
-    pub static cuGraphKernelNodeSetParams: Symbol = symbol(
-        "cuGraphKernelNodeSetParams",
-        "cuGraphKernelNodeSetParams_v2",
-        "12.0",
-    );
-    pub static cuGraphInstantiate: Symbol = symbol(
-        "cuGraphInstantiate",
-        "cuGraphInstantiateWithFlags",
-        "11.8",
-    );
-    pub static cuGraphInstantiateWithParams: Symbol = symbol(
-        "cuGraphInstantiateWithParams",
-        "cuGraphInstantiateWithParams",
-        "12.0",
-    );
-    pub static cuGraphInstantiateWithParams_ptsz: Symbol = symbol(
-        "cuGraphInstantiateWithParams",
-        "cuGraphInstantiateWithParams_ptsz",
-        "12.0",
-    );
-    pub static cuGraphExecGetFlags: Symbol = symbol(
-        "cuGraphExecGetFlags",
-        "cuGraphExecGetFlags",
-        "12.0",
-    );
-    pub static cuGraphExecKernelNodeSetParams: Symbol = symbol(
-        "cuGraphExecKernelNodeSetParams",
-        "cuGraphExecKernelNodeSetParams_v2",
-        "12.0",
-    );
-    pub static cuGraphExecUpdate: Symbol = symbol(
-        "cuGraphExecUpdate",
-        "cuGraphExecUpdate_v2",
-        "12.0",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuTensorMapEncodeTiled: Symbol = symbol(
-        "cuTensorMapEncodeTiled",
-        "cuTensorMapEncodeTiled",
-        "12.0",
-    );
-    pub static cuTensorMapEncodeIm2col: Symbol = symbol(
-        "cuTensorMapEncodeIm2col",
-        "cuTensorMapEncodeIm2col",
-        "12.0",
-    );
-    pub static cuTensorMapReplaceAddress: Symbol = symbol(
-        "cuTensorMapReplaceAddress",
-        "cuTensorMapReplaceAddress",
-        "12.0",
-    );
-    pub static cuGetProcAddress: Symbol = symbol(
-        "cuGetProcAddress",
-        "cuGetProcAddress_v2",
-        "12.0",
-    );
+    support::call_5(
+        symbols::cuGetProcAddress,
+        symbol,
+        pfn,
+        cudaVersion,
+        flags,
+        symbolStatus,
+        unavailable,
+    )
 }

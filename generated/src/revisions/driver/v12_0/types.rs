@@ -4,11 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUaccessPolicyWindow, CUclusterSchedulingPolicy, CUcontext, CUfunction,
-    CUgraphExecUpdateResult, CUgraphNode, CUlaunchAttributeID,
-    CUlaunchAttributeValue_union_clusterDim,
-    CUlaunchAttributeValue_union_programmaticEvent, CUstream, CUsynchronizationPolicy,
-    cuuint64_t,
+    CUcontext, CUfunction, CUgraphExecUpdateResult, CUgraphNode, CUstream, cuuint64_t,
 };
 
 opaque!(CUlib_st);
@@ -23,7 +19,6 @@ pub type CUkernel = *mut CUkern_st;
 
 /// `struct CUDA_KERNEL_NODE_PARAMS_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_KERNEL_NODE_PARAMS_v2_st {
     pub func: CUfunction,
     pub gridDimX: c_uint,
@@ -39,12 +34,16 @@ pub struct CUDA_KERNEL_NODE_PARAMS_v2_st {
     pub ctx: CUcontext,
 }
 
+field_debug!(
+    CUDA_KERNEL_NODE_PARAMS_v2_st, func, gridDimX, gridDimY, gridDimZ, blockDimX,
+    blockDimY, blockDimZ, sharedMemBytes, kernelParams, extra, kern, ctx
+);
 layout!(
     CUDA_KERNEL_NODE_PARAMS_v2_st, size 72, align 8, func at 0, gridDimX at 8, gridDimY
     at 12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28,
     sharedMemBytes at 32, kernelParams at 40, extra at 48, kern at 56, ctx at 64
 );
-zeroed!(CUDA_KERNEL_NODE_PARAMS_v2_st);
+plain_data!(CUDA_KERNEL_NODE_PARAMS_v2_st);
 
 /// `typedef CUDA_KERNEL_NODE_PARAMS_v2_st CUDA_KERNEL_NODE_PARAMS_v2`
 pub type CUDA_KERNEL_NODE_PARAMS_v2 = CUDA_KERNEL_NODE_PARAMS_v2_st;
@@ -57,7 +56,6 @@ pub use self::CUgraphInstantiateResult_enum as CUgraphInstantiateResult;
 
 /// `struct CUDA_GRAPH_INSTANTIATE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_GRAPH_INSTANTIATE_PARAMS_st {
     pub flags: cuuint64_t,
     pub hUploadStream: CUstream,
@@ -65,11 +63,14 @@ pub struct CUDA_GRAPH_INSTANTIATE_PARAMS_st {
     pub result_out: CUgraphInstantiateResult,
 }
 
+field_debug!(
+    CUDA_GRAPH_INSTANTIATE_PARAMS_st, flags, hUploadStream, hErrNode_out, result_out
+);
 layout!(
     CUDA_GRAPH_INSTANTIATE_PARAMS_st, size 32, align 8, flags at 0, hUploadStream at 8,
     hErrNode_out at 16, result_out at 24
 );
-zeroed!(CUDA_GRAPH_INSTANTIATE_PARAMS_st);
+plain_data!(CUDA_GRAPH_INSTANTIATE_PARAMS_st);
 
 /// `typedef CUDA_GRAPH_INSTANTIATE_PARAMS_st CUDA_GRAPH_INSTANTIATE_PARAMS`
 pub type CUDA_GRAPH_INSTANTIATE_PARAMS = CUDA_GRAPH_INSTANTIATE_PARAMS_st;
@@ -79,115 +80,17 @@ pub use self::CUlaunchMemSyncDomain_enum as CUlaunchMemSyncDomain;
 
 /// `struct CUlaunchMemSyncDomainMap_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlaunchMemSyncDomainMap_st {
     pub default_: u8,
     pub remote: u8,
 }
 
+field_debug!(CUlaunchMemSyncDomainMap_st, default_, remote);
 layout!(CUlaunchMemSyncDomainMap_st, size 2, align 1, default_ at 0, remote at 1);
-zeroed!(CUlaunchMemSyncDomainMap_st);
+plain_data!(CUlaunchMemSyncDomainMap_st);
 
 /// `typedef CUlaunchMemSyncDomainMap_st CUlaunchMemSyncDomainMap`
 pub type CUlaunchMemSyncDomainMap = CUlaunchMemSyncDomainMap_st;
-
-/// `union CUlaunchAttributeValue_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlaunchAttributeValue_union {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: CUaccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: CUsynchronizationPolicy,
-    pub clusterDim: CUlaunchAttributeValue_union_clusterDim,
-    pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: CUlaunchAttributeValue_union_programmaticEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: CUlaunchMemSyncDomainMap,
-    pub memSyncDomain: CUlaunchMemSyncDomain,
-}
-
-layout!(CUlaunchAttributeValue_union, size 64, align 8);
-zeroed!(CUlaunchAttributeValue_union);
-unread_debug!(CUlaunchAttributeValue_union);
-
-/// `typedef CUlaunchAttributeValue_union CUlaunchAttributeValue`
-pub type CUlaunchAttributeValue = CUlaunchAttributeValue_union;
-
-/// `struct CUlaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchAttribute_st {
-    pub id: CUlaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub value: CUlaunchAttributeValue,
-}
-
-layout!(CUlaunchAttribute_st, size 72, align 8, id at 0, pad at 4, value at 8);
-zeroed!(CUlaunchAttribute_st);
-
-/// `typedef CUlaunchAttribute_st CUlaunchAttribute`
-pub type CUlaunchAttribute = CUlaunchAttribute_st;
-
-/// `struct CUlaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchConfig_st {
-    pub gridDimX: c_uint,
-    pub gridDimY: c_uint,
-    pub gridDimZ: c_uint,
-    pub blockDimX: c_uint,
-    pub blockDimY: c_uint,
-    pub blockDimZ: c_uint,
-    pub sharedMemBytes: c_uint,
-    pub hStream: CUstream,
-    pub attrs: *mut CUlaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
-);
-zeroed!(CUlaunchConfig_st);
-
-impl CUlaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<CUlaunchAttribute> {
-        unsafe { support::copied(self.attrs as *const CUlaunchAttribute, self.numAttrs) }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [CUlaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("CUlaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUlaunchConfig_st CUlaunchConfig`
-pub type CUlaunchConfig = CUlaunchConfig_st;
-
-/// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
-pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
-pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
-
-/// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
-pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
-pub type CUstreamAttrValue = CUstreamAttrValue_v1;
 
 c_enum!(CUdriverProcAddressQueryResult_enum : i32, driver);
 pub use self::CUdriverProcAddressQueryResult_enum as CUdriverProcAddressQueryResult;
@@ -197,7 +100,6 @@ pub use self::CUlibraryOption_enum as CUlibraryOption;
 
 /// `struct CUlibraryHostUniversalFunctionAndDataTable_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlibraryHostUniversalFunctionAndDataTable_st {
     pub functionTable: *mut c_void,
     pub functionWindowSize: usize,
@@ -205,24 +107,28 @@ pub struct CUlibraryHostUniversalFunctionAndDataTable_st {
     pub dataWindowSize: usize,
 }
 
+field_debug!(
+    CUlibraryHostUniversalFunctionAndDataTable_st, functionTable, functionWindowSize,
+    dataTable, dataWindowSize
+);
 layout!(
     CUlibraryHostUniversalFunctionAndDataTable_st, size 32, align 8, functionTable at 0,
     functionWindowSize at 8, dataTable at 16, dataWindowSize at 24
 );
-zeroed!(CUlibraryHostUniversalFunctionAndDataTable_st);
+plain_data!(CUlibraryHostUniversalFunctionAndDataTable_st);
 
 /// `typedef CUlibraryHostUniversalFunctionAndDataTable_st CUlibraryHostUniversalFunctionAndDataTable`
 pub type CUlibraryHostUniversalFunctionAndDataTable = CUlibraryHostUniversalFunctionAndDataTable_st;
 
 /// `struct CUtensorMap_st`
 #[repr(C, align(64))]
-#[derive(Clone, Copy, Debug)]
 pub struct CUtensorMap_st {
     pub opaque: [cuuint64_t; 16],
 }
 
+field_debug!(CUtensorMap_st, opaque);
 layout!(CUtensorMap_st, size 128, align 64, opaque at 0);
-zeroed!(CUtensorMap_st);
+plain_data!(CUtensorMap_st);
 
 /// `typedef CUtensorMap_st CUtensorMap`
 pub type CUtensorMap = CUtensorMap_st;
@@ -244,18 +150,18 @@ pub use self::CUtensorMapFloatOOBfill_enum as CUtensorMapFloatOOBfill;
 
 /// `struct CUgraphExecUpdateResultInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUgraphExecUpdateResultInfo_st {
     pub result: CUgraphExecUpdateResult,
     pub errorNode: CUgraphNode,
     pub errorFromNode: CUgraphNode,
 }
 
+field_debug!(CUgraphExecUpdateResultInfo_st, result, errorNode, errorFromNode);
 layout!(
     CUgraphExecUpdateResultInfo_st, size 24, align 8, result at 0, errorNode at 8,
     errorFromNode at 16
 );
-zeroed!(CUgraphExecUpdateResultInfo_st);
+plain_data!(CUgraphExecUpdateResultInfo_st);
 
 /// `typedef CUgraphExecUpdateResultInfo_st CUgraphExecUpdateResultInfo_v1`
 pub type CUgraphExecUpdateResultInfo_v1 = CUgraphExecUpdateResultInfo_st;

@@ -5,32 +5,18 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
-    CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUkernelNodeAttrID, CUmodule,
-    CUresult, CUstream, CUstreamAttrID, CUstreamBatchMemOpParams, CUstreamCaptureStatus,
-    CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
+    CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUstream,
+    CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
 };
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_0::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
-    CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel,
-    CUkernelNodeAttrValue, CUlaunchConfig, CUlibrary, CUlibraryOption, CUstreamAttrValue,
-    CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
+    CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel, CUlibrary,
+    CUlibraryOption, CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill,
+    CUtensorMapInterleave, CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v12_0::functions as sys;
+use crate::revisions::driver::v12_0::symbols::symbols as symbols;
 
 /// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
 ///
@@ -44,9 +30,8 @@ fn checked<T>(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
-    let mut ctx_id: u64 = Default::default();
-    let status = unsafe { sys::cuCtxGetId(ctx, &mut ctx_id) };
-    checked(&symbols::cuCtxGetId, status, ctx_id)
+    let mut ctx_id: u64 = 0;
+    checked(symbols::cuCtxGetId, sys::cuCtxGetId(ctx, &raw mut ctx_id), ctx_id)
 }
 
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
@@ -63,10 +48,15 @@ pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
     let mut p_tex_ref: CUtexref = Default::default();
-    let status = unsafe {
-        sys::cuModuleGetTexRef(&mut p_tex_ref, hmod, support::string_ptr(Some(name)))
-    };
-    checked(&symbols::cuModuleGetTexRef, status, p_tex_ref)
+    checked(
+        symbols::cuModuleGetTexRef,
+        sys::cuModuleGetTexRef(
+            &raw mut p_tex_ref,
+            hmod,
+            support::string_ptr(Some(name)),
+        ),
+        p_tex_ref,
+    )
 }
 
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
@@ -83,10 +73,15 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
     let mut p_surf_ref: CUsurfref = Default::default();
-    let status = unsafe {
-        sys::cuModuleGetSurfRef(&mut p_surf_ref, hmod, support::string_ptr(Some(name)))
-    };
-    checked(&symbols::cuModuleGetSurfRef, status, p_surf_ref)
+    checked(
+        symbols::cuModuleGetSurfRef,
+        sys::cuModuleGetSurfRef(
+            &raw mut p_surf_ref,
+            hmod,
+            support::string_ptr(Some(name)),
+        ),
+        p_surf_ref,
+    )
 }
 
 /// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -123,9 +118,10 @@ pub unsafe fn library_load_data(
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
     let mut library: CUlibrary = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuLibraryLoadData,
         sys::cuLibraryLoadData(
-            &mut library,
+            &raw mut library,
             code,
             support::slice_ptr(jit_options),
             support::slice_mut_ptr(jit_options_values),
@@ -133,9 +129,9 @@ pub unsafe fn library_load_data(
             support::slice_ptr(library_options),
             support::slice_ptr(library_option_values),
             num_library_options,
-        )
-    };
-    checked(&symbols::cuLibraryLoadData, status, library)
+        ),
+        library,
+    )
 }
 
 /// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -170,9 +166,10 @@ pub unsafe fn library_load_from_file(
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
     let mut library: CUlibrary = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuLibraryLoadFromFile,
         sys::cuLibraryLoadFromFile(
-            &mut library,
+            &raw mut library,
             support::string_ptr(Some(file_name)),
             support::slice_ptr(jit_options),
             support::slice_mut_ptr(jit_options_values),
@@ -180,9 +177,9 @@ pub unsafe fn library_load_from_file(
             support::slice_ptr(library_options),
             support::slice_ptr(library_option_values),
             num_library_options,
-        )
-    };
-    checked(&symbols::cuLibraryLoadFromFile, status, library)
+        ),
+        library,
+    )
 }
 
 /// `CUresult cuLibraryUnload(CUlibrary library)`
@@ -197,8 +194,7 @@ pub unsafe fn library_load_from_file(
 ///   and globals are not used again.
 #[inline]
 pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
-    let status = unsafe { sys::cuLibraryUnload(library) };
-    checked(&symbols::cuLibraryUnload, status, ())
+    checked(symbols::cuLibraryUnload, sys::cuLibraryUnload(library), ())
 }
 
 /// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
@@ -214,10 +210,15 @@ pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
 #[inline]
 pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUkernel> {
     let mut p_kernel: CUkernel = Default::default();
-    let status = unsafe {
-        sys::cuLibraryGetKernel(&mut p_kernel, library, support::string_ptr(Some(name)))
-    };
-    checked(&symbols::cuLibraryGetKernel, status, p_kernel)
+    checked(
+        symbols::cuLibraryGetKernel,
+        sys::cuLibraryGetKernel(
+            &raw mut p_kernel,
+            library,
+            support::string_ptr(Some(name)),
+        ),
+        p_kernel,
+    )
 }
 
 /// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
@@ -233,8 +234,11 @@ pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUke
 #[inline]
 pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
     let mut p_mod: CUmodule = Default::default();
-    let status = unsafe { sys::cuLibraryGetModule(&mut p_mod, library) };
-    checked(&symbols::cuLibraryGetModule, status, p_mod)
+    checked(
+        symbols::cuLibraryGetModule,
+        sys::cuLibraryGetModule(&raw mut p_mod, library),
+        p_mod,
+    )
 }
 
 /// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
@@ -250,8 +254,11 @@ pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
 #[inline]
 pub unsafe fn kernel_get_function(kernel: CUkernel) -> Result<CUfunction> {
     let mut p_func: CUfunction = Default::default();
-    let status = unsafe { sys::cuKernelGetFunction(&mut p_func, kernel) };
-    checked(&symbols::cuKernelGetFunction, status, p_func)
+    checked(
+        symbols::cuKernelGetFunction,
+        sys::cuKernelGetFunction(&raw mut p_func, kernel),
+        p_func,
+    )
 }
 
 /// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
@@ -269,17 +276,18 @@ pub unsafe fn library_get_global(
     library: CUlibrary,
     name: &CStr,
 ) -> Result<(CUdeviceptr, usize)> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let mut bytes: usize = Default::default();
-    let status = unsafe {
+    let mut dptr: CUdeviceptr = 0;
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cuLibraryGetGlobal,
         sys::cuLibraryGetGlobal(
-            &mut dptr,
-            &mut bytes,
+            &raw mut dptr,
+            &raw mut bytes,
             library,
             support::string_ptr(Some(name)),
-        )
-    };
-    checked(&symbols::cuLibraryGetGlobal, status, (dptr, bytes))
+        ),
+        (dptr, bytes),
+    )
 }
 
 /// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
@@ -297,17 +305,18 @@ pub unsafe fn library_get_managed(
     library: CUlibrary,
     name: &CStr,
 ) -> Result<(CUdeviceptr, usize)> {
-    let mut dptr: CUdeviceptr = Default::default();
-    let mut bytes: usize = Default::default();
-    let status = unsafe {
+    let mut dptr: CUdeviceptr = 0;
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cuLibraryGetManaged,
         sys::cuLibraryGetManaged(
-            &mut dptr,
-            &mut bytes,
+            &raw mut dptr,
+            &raw mut bytes,
             library,
             support::string_ptr(Some(name)),
-        )
-    };
-    checked(&symbols::cuLibraryGetManaged, status, (dptr, bytes))
+        ),
+        (dptr, bytes),
+    )
 }
 
 /// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
@@ -326,14 +335,15 @@ pub unsafe fn library_get_unified_function(
     symbol: &CStr,
 ) -> Result<*mut c_void> {
     let mut fptr: *mut c_void = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuLibraryGetUnifiedFunction,
         sys::cuLibraryGetUnifiedFunction(
-            &mut fptr,
+            &raw mut fptr,
             library,
             support::string_ptr(Some(symbol)),
-        )
-    };
-    checked(&symbols::cuLibraryGetUnifiedFunction, status, fptr)
+        ),
+        fptr,
+    )
 }
 
 /// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
@@ -352,9 +362,12 @@ pub unsafe fn kernel_get_attribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> Result<c_int> {
-    let mut pi: c_int = Default::default();
-    let status = unsafe { sys::cuKernelGetAttribute(&mut pi, attrib, kernel, dev) };
-    checked(&symbols::cuKernelGetAttribute, status, pi)
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuKernelGetAttribute,
+        sys::cuKernelGetAttribute(&raw mut pi, attrib, kernel, dev),
+        pi,
+    )
 }
 
 /// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
@@ -372,8 +385,11 @@ pub unsafe fn kernel_set_attribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> Result<()> {
-    let status = unsafe { sys::cuKernelSetAttribute(attrib, val, kernel, dev) };
-    checked(&symbols::cuKernelSetAttribute, status, ())
+    checked(
+        symbols::cuKernelSetAttribute,
+        sys::cuKernelSetAttribute(attrib, val, kernel, dev),
+        (),
+    )
 }
 
 /// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
@@ -390,8 +406,11 @@ pub unsafe fn kernel_set_cache_config(
     config: CUfunc_cache,
     dev: CUdevice,
 ) -> Result<()> {
-    let status = unsafe { sys::cuKernelSetCacheConfig(kernel, config, dev) };
-    checked(&symbols::cuKernelSetCacheConfig, status, ())
+    checked(
+        symbols::cuKernelSetCacheConfig,
+        sys::cuKernelSetCacheConfig(kernel, config, dev),
+        (),
+    )
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
@@ -406,9 +425,12 @@ pub unsafe fn kernel_set_cache_config(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
-    let mut stream_id: u64 = Default::default();
-    let status = unsafe { sys::cuStreamGetId(h_stream, &mut stream_id) };
-    checked(&symbols::cuStreamGetId, status, stream_id)
+    let mut stream_id: u64 = 0;
+    checked(
+        symbols::cuStreamGetId,
+        sys::cuStreamGetId(h_stream, &raw mut stream_id),
+        stream_id,
+    )
 }
 
 /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
@@ -423,9 +445,12 @@ pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
-    let mut stream_id: u64 = Default::default();
-    let status = unsafe { sys::cuStreamGetId_ptsz(h_stream, &mut stream_id) };
-    checked(&symbols::cuStreamGetId_ptsz, status, stream_id)
+    let mut stream_id: u64 = 0;
+    checked(
+        symbols::cuStreamGetId_ptsz,
+        sys::cuStreamGetId_ptsz(h_stream, &raw mut stream_id),
+        stream_id,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
@@ -442,22 +467,23 @@ pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
 pub unsafe fn stream_get_capture_info(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo,
         sys::cuStreamGetCaptureInfo(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -480,114 +506,29 @@ pub unsafe fn stream_get_capture_info(
 pub unsafe fn stream_get_capture_info__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo_v2_ptsz,
         sys::cuStreamGetCaptureInfo_v2_ptsz(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_v2_ptsz, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
         graph_out,
         unsafe { support::copied(dependencies_out, num_dependencies_out) },
     ))
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -608,8 +549,11 @@ pub unsafe fn stream_wait_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue32(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue32, status, ())
+    checked(
+        symbols::cuStreamWaitValue32,
+        sys::cuStreamWaitValue32(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -630,8 +574,11 @@ pub unsafe fn stream_wait_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue32_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitValue32_v2_ptsz,
+        sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -652,8 +599,11 @@ pub unsafe fn stream_wait_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue64(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue64, status, ())
+    checked(
+        symbols::cuStreamWaitValue64,
+        sys::cuStreamWaitValue64(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -674,8 +624,11 @@ pub unsafe fn stream_wait_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWaitValue64_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWaitValue64_v2_ptsz,
+        sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -697,8 +650,11 @@ pub unsafe fn stream_write_value32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue32(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue32, status, ())
+    checked(
+        symbols::cuStreamWriteValue32,
+        sys::cuStreamWriteValue32(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -720,10 +676,11 @@ pub unsafe fn stream_write_value32__per_thread(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags)
-    };
-    checked(&symbols::cuStreamWriteValue32_v2_ptsz, status, ())
+    checked(
+        symbols::cuStreamWriteValue32_v2_ptsz,
+        sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -745,8 +702,11 @@ pub unsafe fn stream_write_value64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cuStreamWriteValue64(stream, addr, value, flags) };
-    checked(&symbols::cuStreamWriteValue64, status, ())
+    checked(
+        symbols::cuStreamWriteValue64,
+        sys::cuStreamWriteValue64(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
@@ -768,138 +728,11 @@ pub unsafe fn stream_write_value64__per_thread(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags)
-    };
-    checked(&symbols::cuStreamWriteValue64_v2_ptsz, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op__per_thread(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp_v2_ptsz(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp_v2_ptsz, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
+    checked(
+        symbols::cuStreamWriteValue64_v2_ptsz,
+        sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags),
+        (),
+    )
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -930,16 +763,17 @@ pub unsafe fn graph_add_kernel_node(
         &[Some(dependencies.len())],
     )?;
     let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddKernelNode,
         sys::cuGraphAddKernelNode(
-            &mut ph_graph_node,
+            &raw mut ph_graph_node,
             h_graph,
             support::slice_ptr(dependencies),
             num_dependencies,
             node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddKernelNode, status, ph_graph_node)
+        ),
+        ph_graph_node,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -959,8 +793,11 @@ pub unsafe fn graph_kernel_node_get_params(
     h_node: CUgraphNode,
 ) -> Result<CUDA_KERNEL_NODE_PARAMS> {
     let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
-    let status = unsafe { sys::cuGraphKernelNodeGetParams(h_node, &mut node_params) };
-    checked(&symbols::cuGraphKernelNodeGetParams, status, node_params)
+    checked(
+        symbols::cuGraphKernelNodeGetParams,
+        sys::cuGraphKernelNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
 }
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -982,8 +819,11 @@ pub unsafe fn graph_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphKernelNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphKernelNodeSetParams,
+        sys::cuGraphKernelNodeSetParams(h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
@@ -1000,8 +840,11 @@ pub unsafe fn graph_kernel_node_set_params(
 #[inline]
 pub unsafe fn graph_instantiate(h_graph: CUgraph, flags: u64) -> Result<CUgraphExec> {
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    let status = unsafe { sys::cuGraphInstantiate(&mut ph_graph_exec, h_graph, flags) };
-    checked(&symbols::cuGraphInstantiate, status, ph_graph_exec)
+    checked(
+        symbols::cuGraphInstantiate,
+        sys::cuGraphInstantiate(&raw mut ph_graph_exec, h_graph, flags),
+        ph_graph_exec,
+    )
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
@@ -1024,14 +867,15 @@ pub unsafe fn graph_instantiate_with_params(
     instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<CUgraphExec> {
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphInstantiateWithParams,
         sys::cuGraphInstantiateWithParams(
-            &mut ph_graph_exec,
+            &raw mut ph_graph_exec,
             h_graph,
             instantiate_params,
-        )
-    };
-    checked(&symbols::cuGraphInstantiateWithParams, status, ph_graph_exec)
+        ),
+        ph_graph_exec,
+    )
 }
 
 /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
@@ -1054,14 +898,15 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
     instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<CUgraphExec> {
     let mut ph_graph_exec: CUgraphExec = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuGraphInstantiateWithParams_ptsz,
         sys::cuGraphInstantiateWithParams_ptsz(
-            &mut ph_graph_exec,
+            &raw mut ph_graph_exec,
             h_graph,
             instantiate_params,
-        )
-    };
-    checked(&symbols::cuGraphInstantiateWithParams_ptsz, status, ph_graph_exec)
+        ),
+        ph_graph_exec,
+    )
 }
 
 /// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
@@ -1078,9 +923,12 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_flags(h_graph_exec: CUgraphExec) -> Result<cuuint64_t> {
-    let mut flags: cuuint64_t = Default::default();
-    let status = unsafe { sys::cuGraphExecGetFlags(h_graph_exec, &mut flags) };
-    checked(&symbols::cuGraphExecGetFlags, status, flags)
+    let mut flags: cuuint64_t = 0;
+    checked(
+        symbols::cuGraphExecGetFlags,
+        sys::cuGraphExecGetFlags(h_graph_exec, &raw mut flags),
+        flags,
+    )
 }
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -1104,10 +952,11 @@ pub unsafe fn graph_exec_kernel_node_set_params(
     h_node: CUgraphNode,
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params)
-    };
-    checked(&symbols::cuGraphExecKernelNodeSetParams, status, ())
+    checked(
+        symbols::cuGraphExecKernelNodeSetParams,
+        sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params),
+        (),
+    )
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
@@ -1130,106 +979,11 @@ pub unsafe fn graph_exec_update(
     h_graph: CUgraph,
     result_info: &mut CUgraphExecUpdateResultInfo,
 ) -> Result<()> {
-    let status = unsafe { sys::cuGraphExecUpdate(h_graph_exec, h_graph, result_info) };
-    checked(&symbols::cuGraphExecUpdate, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
+    checked(
+        symbols::cuGraphExecUpdate,
+        sys::cuGraphExecUpdate(h_graph_exec, h_graph, result_info),
+        (),
+    )
 }
 
 /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -1263,9 +1017,10 @@ pub unsafe fn tensor_map_encode_tiled(
         &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
     )?;
     let mut tensor_map: CUtensorMap = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuTensorMapEncodeTiled,
         sys::cuTensorMapEncodeTiled(
-            &mut tensor_map,
+            &raw mut tensor_map,
             tensor_data_type,
             tensor_rank,
             global_address,
@@ -1277,9 +1032,9 @@ pub unsafe fn tensor_map_encode_tiled(
             swizzle,
             l2_promotion,
             oob_fill,
-        )
-    };
-    checked(&symbols::cuTensorMapEncodeTiled, status, tensor_map)
+        ),
+        tensor_map,
+    )
 }
 
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -1318,9 +1073,10 @@ pub unsafe fn tensor_map_encode_im2col(
         &[Some(global_dim.len()), Some(element_strides.len())],
     )?;
     let mut tensor_map: CUtensorMap = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuTensorMapEncodeIm2col,
         sys::cuTensorMapEncodeIm2col(
-            &mut tensor_map,
+            &raw mut tensor_map,
             tensor_data_type,
             tensor_rank,
             global_address,
@@ -1335,9 +1091,9 @@ pub unsafe fn tensor_map_encode_im2col(
             swizzle,
             l2_promotion,
             oob_fill,
-        )
-    };
-    checked(&symbols::cuTensorMapEncodeIm2col, status, tensor_map)
+        ),
+        tensor_map,
+    )
 }
 
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
@@ -1355,8 +1111,11 @@ pub unsafe fn tensor_map_replace_address(
     tensor_map: &mut CUtensorMap,
     global_address: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) };
-    checked(&symbols::cuTensorMapReplaceAddress, status, ())
+    checked(
+        symbols::cuTensorMapReplaceAddress,
+        sys::cuTensorMapReplaceAddress(tensor_map, global_address),
+        (),
+    )
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
@@ -1373,61 +1132,20 @@ pub fn get_proc_address(
     flags: cuuint64_t,
 ) -> Result<(*mut c_void, CUdriverProcAddressQueryResult)> {
     let mut pfn: *mut c_void = Default::default();
-    let mut symbol_status: CUdriverProcAddressQueryResult = Default::default();
-    let status = unsafe {
-        sys::cuGetProcAddress(
-            support::string_ptr(Some(symbol)),
-            &mut pfn,
-            cuda_version,
-            flags,
-            &mut symbol_status,
-        )
-    };
-    checked(&symbols::cuGetProcAddress, status, (pfn, symbol_status))
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_0::functions::{
-        cuCtxGetId, cuGetProcAddress, cuGraphAddKernelNode, cuGraphExecGetFlags,
-        cuGraphExecKernelNodeSetParams, cuGraphExecUpdate, cuGraphInstantiate,
-        cuGraphInstantiateWithParams, cuGraphInstantiateWithParams_ptsz,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeGetParams,
-        cuGraphKernelNodeSetAttribute, cuGraphKernelNodeSetParams, cuKernelGetAttribute,
-        cuKernelGetFunction, cuKernelSetAttribute, cuKernelSetCacheConfig,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuLibraryGetGlobal, cuLibraryGetKernel,
-        cuLibraryGetManaged, cuLibraryGetModule, cuLibraryGetUnifiedFunction,
-        cuLibraryLoadData, cuLibraryLoadFromFile, cuLibraryUnload, cuModuleGetSurfRef,
-        cuModuleGetTexRef, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamBatchMemOp,
-        cuStreamBatchMemOp_v2_ptsz, cuStreamGetAttribute, cuStreamGetAttribute_ptsz,
-        cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_v2_ptsz, cuStreamGetId,
-        cuStreamGetId_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuStreamWaitValue32, cuStreamWaitValue32_v2_ptsz, cuStreamWaitValue64,
-        cuStreamWaitValue64_v2_ptsz, cuStreamWriteValue32, cuStreamWriteValue32_v2_ptsz,
-        cuStreamWriteValue64, cuStreamWriteValue64_v2_ptsz, cuTensorMapEncodeIm2col,
-        cuTensorMapEncodeTiled, cuTensorMapReplaceAddress,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_0::functions::symbols::{
-        cuCtxGetId, cuGetProcAddress, cuGraphAddKernelNode, cuGraphExecGetFlags,
-        cuGraphExecKernelNodeSetParams, cuGraphExecUpdate, cuGraphInstantiate,
-        cuGraphInstantiateWithParams, cuGraphInstantiateWithParams_ptsz,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeGetParams,
-        cuGraphKernelNodeSetAttribute, cuGraphKernelNodeSetParams, cuKernelGetAttribute,
-        cuKernelGetFunction, cuKernelSetAttribute, cuKernelSetCacheConfig,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuLibraryGetGlobal, cuLibraryGetKernel,
-        cuLibraryGetManaged, cuLibraryGetModule, cuLibraryGetUnifiedFunction,
-        cuLibraryLoadData, cuLibraryLoadFromFile, cuLibraryUnload, cuModuleGetSurfRef,
-        cuModuleGetTexRef, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamBatchMemOp,
-        cuStreamBatchMemOp_v2_ptsz, cuStreamGetAttribute, cuStreamGetAttribute_ptsz,
-        cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_v2_ptsz, cuStreamGetId,
-        cuStreamGetId_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuStreamWaitValue32, cuStreamWaitValue32_v2_ptsz, cuStreamWaitValue64,
-        cuStreamWaitValue64_v2_ptsz, cuStreamWriteValue32, cuStreamWriteValue32_v2_ptsz,
-        cuStreamWriteValue64, cuStreamWriteValue64_v2_ptsz, cuTensorMapEncodeIm2col,
-        cuTensorMapEncodeTiled, cuTensorMapReplaceAddress,
-    };
+    let mut symbol_status: CUdriverProcAddressQueryResult = CUdriverProcAddressQueryResult(
+        0,
+    );
+    checked(
+        symbols::cuGetProcAddress,
+        unsafe {
+            sys::cuGetProcAddress(
+                support::string_ptr(Some(symbol)),
+                &raw mut pfn,
+                cuda_version,
+                flags,
+                &raw mut symbol_status,
+            )
+        },
+        (pfn, symbol_status),
+    )
 }

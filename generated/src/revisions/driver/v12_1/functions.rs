@@ -6,24 +6,18 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUdevice, CUdeviceptr, CUmemGenericAllocationHandle, CUresult,
 };
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_1::types::{
     CUcoredumpSettings, CUmulticastGranularity_flags, CUmulticastObjectProp,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v12_1::symbols::symbols;
 
 /// `CUresult cuCtxSetFlags(unsigned int flags)`
 ///
 /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetFlags(flags: c_uint) -> CUresult {
-    unsafe { symbols::cuCtxSetFlags.call_1(flags, unavailable) }
+    support::call_1(symbols::cuCtxSetFlags, flags, unavailable)
 }
 
 /// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
@@ -34,7 +28,7 @@ pub unsafe fn cuMulticastCreate(
     mcHandle: *mut CUmemGenericAllocationHandle,
     prop: *const CUmulticastObjectProp,
 ) -> CUresult {
-    unsafe { symbols::cuMulticastCreate.call_2(mcHandle, prop, unavailable) }
+    support::call_2(symbols::cuMulticastCreate, mcHandle, prop, unavailable)
 }
 
 /// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
@@ -45,7 +39,7 @@ pub unsafe fn cuMulticastAddDevice(
     mcHandle: CUmemGenericAllocationHandle,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuMulticastAddDevice.call_2(mcHandle, dev, unavailable) }
+    support::call_2(symbols::cuMulticastAddDevice, mcHandle, dev, unavailable)
 }
 
 /// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
@@ -60,10 +54,16 @@ pub unsafe fn cuMulticastBindMem(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMulticastBindMem
-            .call_6(mcHandle, mcOffset, memHandle, memOffset, size, flags, unavailable)
-    }
+    support::call_6(
+        symbols::cuMulticastBindMem,
+        mcHandle,
+        mcOffset,
+        memHandle,
+        memOffset,
+        size,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
@@ -77,10 +77,15 @@ pub unsafe fn cuMulticastBindAddr(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMulticastBindAddr
-            .call_5(mcHandle, mcOffset, memptr, size, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cuMulticastBindAddr,
+        mcHandle,
+        mcOffset,
+        memptr,
+        size,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
@@ -93,9 +98,14 @@ pub unsafe fn cuMulticastUnbind(
     mcOffset: usize,
     size: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMulticastUnbind.call_4(mcHandle, dev, mcOffset, size, unavailable)
-    }
+    support::call_4(
+        symbols::cuMulticastUnbind,
+        mcHandle,
+        dev,
+        mcOffset,
+        size,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
@@ -107,9 +117,13 @@ pub unsafe fn cuMulticastGetGranularity(
     prop: *const CUmulticastObjectProp,
     option: CUmulticastGranularity_flags,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMulticastGetGranularity.call_3(granularity, prop, option, unavailable)
-    }
+    support::call_3(
+        symbols::cuMulticastGetGranularity,
+        granularity,
+        prop,
+        option,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -121,7 +135,7 @@ pub unsafe fn cuCoredumpGetAttribute(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    unsafe { symbols::cuCoredumpGetAttribute.call_3(attrib, value, size, unavailable) }
+    support::call_3(symbols::cuCoredumpGetAttribute, attrib, value, size, unavailable)
 }
 
 /// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -133,9 +147,13 @@ pub unsafe fn cuCoredumpGetAttributeGlobal(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCoredumpGetAttributeGlobal.call_3(attrib, value, size, unavailable)
-    }
+    support::call_3(
+        symbols::cuCoredumpGetAttributeGlobal,
+        attrib,
+        value,
+        size,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -147,7 +165,7 @@ pub unsafe fn cuCoredumpSetAttribute(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    unsafe { symbols::cuCoredumpSetAttribute.call_3(attrib, value, size, unavailable) }
+    support::call_3(symbols::cuCoredumpSetAttribute, attrib, value, size, unavailable)
 }
 
 /// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -159,75 +177,11 @@ pub unsafe fn cuCoredumpSetAttributeGlobal(
     value: *mut c_void,
     size: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCoredumpSetAttributeGlobal.call_3(attrib, value, size, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.1",
-            since,
-        )
-    }
-    pub static cuCtxSetFlags: Symbol = symbol("cuCtxSetFlags", "cuCtxSetFlags", "12.1");
-    pub static cuMulticastCreate: Symbol = symbol(
-        "cuMulticastCreate",
-        "cuMulticastCreate",
-        "12.1",
-    );
-    pub static cuMulticastAddDevice: Symbol = symbol(
-        "cuMulticastAddDevice",
-        "cuMulticastAddDevice",
-        "12.1",
-    );
-    pub static cuMulticastBindMem: Symbol = symbol(
-        "cuMulticastBindMem",
-        "cuMulticastBindMem",
-        "12.1",
-    );
-    pub static cuMulticastBindAddr: Symbol = symbol(
-        "cuMulticastBindAddr",
-        "cuMulticastBindAddr",
-        "12.1",
-    );
-    pub static cuMulticastUnbind: Symbol = symbol(
-        "cuMulticastUnbind",
-        "cuMulticastUnbind",
-        "12.1",
-    );
-    pub static cuMulticastGetGranularity: Symbol = symbol(
-        "cuMulticastGetGranularity",
-        "cuMulticastGetGranularity",
-        "12.1",
-    );
-    pub static cuCoredumpGetAttribute: Symbol = symbol(
-        "cuCoredumpGetAttribute",
-        "cuCoredumpGetAttribute",
-        "12.1",
-    );
-    pub static cuCoredumpGetAttributeGlobal: Symbol = symbol(
-        "cuCoredumpGetAttributeGlobal",
-        "cuCoredumpGetAttributeGlobal",
-        "12.1",
-    );
-    pub static cuCoredumpSetAttribute: Symbol = symbol(
-        "cuCoredumpSetAttribute",
-        "cuCoredumpSetAttribute",
-        "12.1",
-    );
-    pub static cuCoredumpSetAttributeGlobal: Symbol = symbol(
-        "cuCoredumpSetAttributeGlobal",
-        "cuCoredumpSetAttributeGlobal",
-        "12.1",
-    );
+    support::call_3(
+        symbols::cuCoredumpSetAttributeGlobal,
+        attrib,
+        value,
+        size,
+        unavailable,
+    )
 }

@@ -9,7 +9,6 @@ pub use self::CUmulticastGranularity_flags_enum as CUmulticastGranularity_flags;
 
 /// `struct CUmulticastObjectProp_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUmulticastObjectProp_st {
     pub numDevices: c_uint,
     pub size: usize,
@@ -17,11 +16,12 @@ pub struct CUmulticastObjectProp_st {
     pub flags: u64,
 }
 
+field_debug!(CUmulticastObjectProp_st, numDevices, size, handleTypes, flags);
 layout!(
     CUmulticastObjectProp_st, size 32, align 8, numDevices at 0, size at 8, handleTypes
     at 16, flags at 24
 );
-zeroed!(CUmulticastObjectProp_st);
+plain_data!(CUmulticastObjectProp_st);
 
 /// `typedef CUmulticastObjectProp_st CUmulticastObjectProp_v1`
 pub type CUmulticastObjectProp_v1 = CUmulticastObjectProp_st;

@@ -4,26 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUdeviceptr, CUmemGenericAllocationHandle, CUresult,
+    CUdevice, CUdeviceptr, CUmemGenericAllocationHandle,
 };
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_1::types::{
     CUcoredumpSettings, CUmulticastGranularity_flags, CUmulticastObjectProp,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v12_1::functions as sys;
+use crate::revisions::driver::v12_1::symbols::symbols as symbols;
 
 /// `CUresult cuCtxSetFlags(unsigned int flags)`
 ///
@@ -35,8 +23,7 @@ fn checked<T>(
 ///   operations synchronous.
 #[inline]
 pub unsafe fn ctx_set_flags(flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetFlags(flags) };
-    checked(&symbols::cuCtxSetFlags, status, ())
+    checked(symbols::cuCtxSetFlags, sys::cuCtxSetFlags(flags), ())
 }
 
 /// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
@@ -50,9 +37,12 @@ pub unsafe fn ctx_set_flags(flags: c_uint) -> Result<()> {
 pub fn multicast_create(
     prop: &CUmulticastObjectProp,
 ) -> Result<CUmemGenericAllocationHandle> {
-    let mut mc_handle: CUmemGenericAllocationHandle = Default::default();
-    let status = unsafe { sys::cuMulticastCreate(&mut mc_handle, prop) };
-    checked(&symbols::cuMulticastCreate, status, mc_handle)
+    let mut mc_handle: CUmemGenericAllocationHandle = 0;
+    checked(
+        symbols::cuMulticastCreate,
+        unsafe { sys::cuMulticastCreate(&raw mut mc_handle, prop) },
+        mc_handle,
+    )
 }
 
 /// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
@@ -68,8 +58,7 @@ pub unsafe fn multicast_add_device(
     mc_handle: CUmemGenericAllocationHandle,
     dev: CUdevice,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMulticastAddDevice(mc_handle, dev) };
-    checked(&symbols::cuMulticastAddDevice, status, ())
+    checked(symbols::cuMulticastAddDevice, sys::cuMulticastAddDevice(mc_handle, dev), ())
 }
 
 /// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
@@ -90,7 +79,8 @@ pub unsafe fn multicast_bind_mem(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMulticastBindMem,
         sys::cuMulticastBindMem(
             mc_handle,
             mc_offset,
@@ -98,9 +88,9 @@ pub unsafe fn multicast_bind_mem(
             mem_offset,
             size,
             flags,
-        )
-    };
-    checked(&symbols::cuMulticastBindMem, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
@@ -120,10 +110,11 @@ pub unsafe fn multicast_bind_addr(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMulticastBindAddr(mc_handle, mc_offset, memptr, size, flags)
-    };
-    checked(&symbols::cuMulticastBindAddr, status, ())
+    checked(
+        symbols::cuMulticastBindAddr,
+        sys::cuMulticastBindAddr(mc_handle, mc_offset, memptr, size, flags),
+        (),
+    )
 }
 
 /// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
@@ -142,8 +133,11 @@ pub unsafe fn multicast_unbind(
     mc_offset: usize,
     size: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMulticastUnbind(mc_handle, dev, mc_offset, size) };
-    checked(&symbols::cuMulticastUnbind, status, ())
+    checked(
+        symbols::cuMulticastUnbind,
+        sys::cuMulticastUnbind(mc_handle, dev, mc_offset, size),
+        (),
+    )
 }
 
 /// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
@@ -158,11 +152,12 @@ pub fn multicast_get_granularity(
     prop: &CUmulticastObjectProp,
     option: CUmulticastGranularity_flags,
 ) -> Result<usize> {
-    let mut granularity: usize = Default::default();
-    let status = unsafe {
-        sys::cuMulticastGetGranularity(&mut granularity, prop, option)
-    };
-    checked(&symbols::cuMulticastGetGranularity, status, granularity)
+    let mut granularity: usize = 0;
+    checked(
+        symbols::cuMulticastGetGranularity,
+        unsafe { sys::cuMulticastGetGranularity(&raw mut granularity, prop, option) },
+        granularity,
+    )
 }
 
 /// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -180,8 +175,11 @@ pub unsafe fn coredump_get_attribute(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCoredumpGetAttribute(attrib, value, size) };
-    checked(&symbols::cuCoredumpGetAttribute, status, ())
+    checked(
+        symbols::cuCoredumpGetAttribute,
+        sys::cuCoredumpGetAttribute(attrib, value, size),
+        (),
+    )
 }
 
 /// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -199,8 +197,11 @@ pub unsafe fn coredump_get_attribute_global(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCoredumpGetAttributeGlobal(attrib, value, size) };
-    checked(&symbols::cuCoredumpGetAttributeGlobal, status, ())
+    checked(
+        symbols::cuCoredumpGetAttributeGlobal,
+        sys::cuCoredumpGetAttributeGlobal(attrib, value, size),
+        (),
+    )
 }
 
 /// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -219,8 +220,11 @@ pub unsafe fn coredump_set_attribute(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCoredumpSetAttribute(attrib, value, size) };
-    checked(&symbols::cuCoredumpSetAttribute, status, ())
+    checked(
+        symbols::cuCoredumpSetAttribute,
+        sys::cuCoredumpSetAttribute(attrib, value, size),
+        (),
+    )
 }
 
 /// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
@@ -239,24 +243,9 @@ pub unsafe fn coredump_set_attribute_global(
     value: *mut c_void,
     size: &mut usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCoredumpSetAttributeGlobal(attrib, value, size) };
-    checked(&symbols::cuCoredumpSetAttributeGlobal, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_1::functions::{
-        cuCoredumpGetAttribute, cuCoredumpGetAttributeGlobal, cuCoredumpSetAttribute,
-        cuCoredumpSetAttributeGlobal, cuCtxSetFlags, cuMulticastAddDevice,
-        cuMulticastBindAddr, cuMulticastBindMem, cuMulticastCreate,
-        cuMulticastGetGranularity, cuMulticastUnbind,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_1::functions::symbols::{
-        cuCoredumpGetAttribute, cuCoredumpGetAttributeGlobal, cuCoredumpSetAttribute,
-        cuCoredumpSetAttributeGlobal, cuCtxSetFlags, cuMulticastAddDevice,
-        cuMulticastBindAddr, cuMulticastBindMem, cuMulticastCreate,
-        cuMulticastGetGranularity, cuMulticastUnbind,
-    };
+    checked(
+        symbols::cuCoredumpSetAttributeGlobal,
+        sys::cuCoredumpSetAttributeGlobal(attrib, value, size),
+        (),
+    )
 }

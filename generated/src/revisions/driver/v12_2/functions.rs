@@ -4,32 +4,10 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode, CUmemLocation, CUmem_advise,
-    CUmemoryPool, CUresult, CUstream,
+    CUdeviceptr, CUmemLocation, CUmem_advise, CUresult, CUstream,
 };
-use crate::revisions::driver::v12_2::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS, CUDA_MEM_ALLOC_NODE_PARAMS, CUgraphNodeParams,
-    CUmemPoolProps,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
-
-/// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPoolCreate(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps,
-) -> CUresult {
-    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
-}
+use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v12_2::symbols::symbols;
 
 /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
@@ -42,10 +20,15 @@ pub unsafe fn cuMemPrefetchAsync_v2(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync_v2
-            .call_5(devPtr, count, location, flags, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemPrefetchAsync_v2,
+        devPtr,
+        count,
+        location,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -59,10 +42,15 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync_v2_ptsz
-            .call_5(devPtr, count, location, flags, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemPrefetchAsync_v2_ptsz,
+        devPtr,
+        count,
+        location,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -75,242 +63,12 @@ pub unsafe fn cuMemAdvise_v2(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemAdvise_v2.call_4(devPtr, count, advice, location, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddBatchMemOpNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddBatchMemOpNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphBatchMemOpNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphBatchMemOpNodeGetParams
-            .call_2(hNode, nodeParams_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphBatchMemOpNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphBatchMemOpNodeSetParams.call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecBatchMemOpNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddMemAllocNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddMemAllocNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphMemAllocNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.2",
-            since,
-        )
-    }
-    pub static cuMemPoolCreate: Symbol = symbol(
-        "cuMemPoolCreate",
-        "cuMemPoolCreate",
-        "11.8",
-    );
-    pub static cuMemPrefetchAsync_v2: Symbol = symbol(
-        "cuMemPrefetchAsync_v2",
-        "cuMemPrefetchAsync_v2",
-        "12.2",
-    );
-    pub static cuMemPrefetchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemPrefetchAsync_v2",
-        "cuMemPrefetchAsync_v2_ptsz",
-        "12.2",
-    );
-    pub static cuMemAdvise_v2: Symbol = symbol(
-        "cuMemAdvise_v2",
-        "cuMemAdvise_v2",
-        "12.2",
-    );
-    pub static cuGraphAddBatchMemOpNode: Symbol = symbol(
-        "cuGraphAddBatchMemOpNode",
-        "cuGraphAddBatchMemOpNode",
-        "11.8",
-    );
-    pub static cuGraphBatchMemOpNodeGetParams: Symbol = symbol(
-        "cuGraphBatchMemOpNodeGetParams",
-        "cuGraphBatchMemOpNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphBatchMemOpNodeSetParams: Symbol = symbol(
-        "cuGraphBatchMemOpNodeSetParams",
-        "cuGraphBatchMemOpNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecBatchMemOpNodeSetParams: Symbol = symbol(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        "cuGraphExecBatchMemOpNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphAddMemAllocNode: Symbol = symbol(
-        "cuGraphAddMemAllocNode",
-        "cuGraphAddMemAllocNode",
-        "11.8",
-    );
-    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
-        "cuGraphMemAllocNodeGetParams",
-        "cuGraphMemAllocNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode",
-        "12.2",
-    );
-    pub static cuGraphNodeSetParams: Symbol = symbol(
-        "cuGraphNodeSetParams",
-        "cuGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphExecNodeSetParams: Symbol = symbol(
-        "cuGraphExecNodeSetParams",
-        "cuGraphExecNodeSetParams",
-        "12.2",
-    );
+    support::call_4(
+        symbols::cuMemAdvise_v2,
+        devPtr,
+        count,
+        advice,
+        location,
+        unavailable,
+    )
 }

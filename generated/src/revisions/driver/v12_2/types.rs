@@ -4,121 +4,12 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    CUDA_MEMCPY3D, CUcontext, CUdeviceptr, CUevent, CUexternalSemaphore, CUfunction,
-    CUgraph, CUgraphNodeType, CUhostFn, CUmemAccessDesc, CUmemAllocationHandleType,
-    CUmemAllocationType, CUmemLocation, CUstreamBatchMemOpParams,
+    CUcontext, CUdeviceptr, CUevent, CUfunction, CUgraph, CUhostFn,
 };
 use crate::revisions::driver::v12_0::types::CUkernel;
 
-/// `struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
-    pub ctx: CUcontext,
-    pub count: c_uint,
-    pub paramArray: *mut CUstreamBatchMemOpParams,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, size 32, align 8, ctx at 0, count at 8,
-    paramArray at 16, flags at 24
-);
-zeroed!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st);
-
-impl CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
-    /// Copies the `count` elements at `paramArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramArray` is null, or points to `count` elements.
-    #[inline]
-    pub unsafe fn param_array(&self) -> Vec<CUstreamBatchMemOpParams> {
-        unsafe {
-            support::copied(
-                self.paramArray as *const CUstreamBatchMemOpParams,
-                self.count,
-            )
-        }
-    }
-
-    /// Points `paramArray` at `values` and sets `count`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_param_array(
-        &mut self,
-        values: &mut [CUstreamBatchMemOpParams],
-    ) -> Result<()> {
-        self.count = support::to_count(
-            "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st.paramArray",
-            values.len(),
-        )?;
-        self.paramArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st CUDA_BATCH_MEM_OP_NODE_PARAMS_v1`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 CUDA_BATCH_MEM_OP_NODE_PARAMS`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1;
-
-/// `struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
-    pub ctx: CUcontext,
-    pub count: c_uint,
-    pub paramArray: *mut CUstreamBatchMemOpParams,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, size 32, align 8, ctx at 0, count at 8,
-    paramArray at 16, flags at 24
-);
-zeroed!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st);
-
-impl CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
-    /// Copies the `count` elements at `paramArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramArray` is null, or points to `count` elements.
-    #[inline]
-    pub unsafe fn param_array(&self) -> Vec<CUstreamBatchMemOpParams> {
-        unsafe {
-            support::copied(
-                self.paramArray as *const CUstreamBatchMemOpParams,
-                self.count,
-            )
-        }
-    }
-
-    /// Points `paramArray` at `values` and sets `count`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_param_array(
-        &mut self,
-        values: &mut [CUstreamBatchMemOpParams],
-    ) -> Result<()> {
-        self.count = support::to_count(
-            "CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st.paramArray",
-            values.len(),
-        )?;
-        self.paramArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st CUDA_BATCH_MEM_OP_NODE_PARAMS_v2`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
-
 /// `struct CUDA_KERNEL_NODE_PARAMS_v3_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_KERNEL_NODE_PARAMS_v3_st {
     pub func: CUfunction,
     pub gridDimX: c_uint,
@@ -134,19 +25,22 @@ pub struct CUDA_KERNEL_NODE_PARAMS_v3_st {
     pub ctx: CUcontext,
 }
 
+field_debug!(
+    CUDA_KERNEL_NODE_PARAMS_v3_st, func, gridDimX, gridDimY, gridDimZ, blockDimX,
+    blockDimY, blockDimZ, sharedMemBytes, kernelParams, extra, kern, ctx
+);
 layout!(
     CUDA_KERNEL_NODE_PARAMS_v3_st, size 72, align 8, func at 0, gridDimX at 8, gridDimY
     at 12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28,
     sharedMemBytes at 32, kernelParams at 40, extra at 48, kern at 56, ctx at 64
 );
-zeroed!(CUDA_KERNEL_NODE_PARAMS_v3_st);
+plain_data!(CUDA_KERNEL_NODE_PARAMS_v3_st);
 
 /// `typedef CUDA_KERNEL_NODE_PARAMS_v3_st CUDA_KERNEL_NODE_PARAMS_v3`
 pub type CUDA_KERNEL_NODE_PARAMS_v3 = CUDA_KERNEL_NODE_PARAMS_v3_st;
 
 /// `struct CUDA_MEMSET_NODE_PARAMS_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_MEMSET_NODE_PARAMS_v2_st {
     pub dst: CUdeviceptr,
     pub pitch: usize,
@@ -157,636 +51,83 @@ pub struct CUDA_MEMSET_NODE_PARAMS_v2_st {
     pub ctx: CUcontext,
 }
 
+field_debug!(
+    CUDA_MEMSET_NODE_PARAMS_v2_st, dst, pitch, value, elementSize, width, height, ctx
+);
 layout!(
     CUDA_MEMSET_NODE_PARAMS_v2_st, size 48, align 8, dst at 0, pitch at 8, value at 16,
     elementSize at 20, width at 24, height at 32, ctx at 40
 );
-zeroed!(CUDA_MEMSET_NODE_PARAMS_v2_st);
+plain_data!(CUDA_MEMSET_NODE_PARAMS_v2_st);
 
 /// `typedef CUDA_MEMSET_NODE_PARAMS_v2_st CUDA_MEMSET_NODE_PARAMS_v2`
 pub type CUDA_MEMSET_NODE_PARAMS_v2 = CUDA_MEMSET_NODE_PARAMS_v2_st;
 
 /// `struct CUDA_HOST_NODE_PARAMS_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_HOST_NODE_PARAMS_v2_st {
     pub fn_: CUhostFn,
     pub userData: *mut c_void,
 }
 
+field_debug!(CUDA_HOST_NODE_PARAMS_v2_st, fn_, userData);
 layout!(CUDA_HOST_NODE_PARAMS_v2_st, size 16, align 8, fn_ at 0, userData at 8);
-zeroed!(CUDA_HOST_NODE_PARAMS_v2_st);
+plain_data!(CUDA_HOST_NODE_PARAMS_v2_st);
 
 /// `typedef CUDA_HOST_NODE_PARAMS_v2_st CUDA_HOST_NODE_PARAMS_v2`
 pub type CUDA_HOST_NODE_PARAMS_v2 = CUDA_HOST_NODE_PARAMS_v2_st;
 
-/// `struct CUDA_MEMCPY_NODE_PARAMS_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_MEMCPY_NODE_PARAMS_st {
-    pub flags: c_int,
-    pub reserved: c_int,
-    pub copyCtx: CUcontext,
-    pub copyParams: CUDA_MEMCPY3D,
-}
-
-layout!(
-    CUDA_MEMCPY_NODE_PARAMS_st, size 216, align 8, flags at 0, reserved at 4, copyCtx at
-    8, copyParams at 16
-);
-zeroed!(CUDA_MEMCPY_NODE_PARAMS_st);
-
-/// `typedef CUDA_MEMCPY_NODE_PARAMS_st CUDA_MEMCPY_NODE_PARAMS`
-pub type CUDA_MEMCPY_NODE_PARAMS = CUDA_MEMCPY_NODE_PARAMS_st;
-
-/// `struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
-    pub extSemArray: *mut CUexternalSemaphore,
-    pub paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, size 24, align 8, extSemArray at 0,
-    paramsArray at 8, numExtSems at 16
-);
-zeroed!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st);
-
-impl CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<CUexternalSemaphore> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const CUexternalSemaphore,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [CUexternalSemaphore],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2`
-pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
-
-/// `struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
-    pub extSemArray: *mut CUexternalSemaphore,
-    pub paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, size 24, align 8, extSemArray at 0, paramsArray
-    at 8, numExtSems at 16
-);
-zeroed!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st);
-
-impl CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<CUexternalSemaphore> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const CUexternalSemaphore,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [CUexternalSemaphore],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2`
-pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
-
-/// `struct CUmemPoolProps_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemPoolProps_st {
-    pub allocType: CUmemAllocationType,
-    pub handleTypes: CUmemAllocationHandleType,
-    pub location: CUmemLocation,
-    pub win32SecurityAttributes: *mut c_void,
-    pub maxSize: usize,
-    pub reserved: [u8; 56],
-}
-
-layout!(
-    CUmemPoolProps_st, size 88, align 8, allocType at 0, handleTypes at 4, location at 8,
-    win32SecurityAttributes at 16, maxSize at 24, reserved at 32
-);
-zeroed!(CUmemPoolProps_st);
-
-/// `typedef CUmemPoolProps_st CUmemPoolProps_v1`
-pub type CUmemPoolProps_v1 = CUmemPoolProps_st;
-
-/// `typedef CUmemPoolProps_v1 CUmemPoolProps`
-pub type CUmemPoolProps = CUmemPoolProps_v1;
-
-/// `struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
-    pub poolProps: CUmemPoolProps,
-    pub accessDescs: *const CUmemAccessDesc,
-    pub accessDescCount: usize,
-    pub bytesize: usize,
-    pub dptr: CUdeviceptr,
-}
-
-layout!(
-    CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, size 120, align 8, poolProps at 0, accessDescs at
-    88, accessDescCount at 96, bytesize at 104, dptr at 112
-);
-zeroed!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st);
-
-impl CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
-    /// Copies the `accessDescCount` elements at `accessDescs`.
-    ///
-    /// # Safety
-    ///
-    /// `accessDescs` is null, or points to `accessDescCount` elements.
-    #[inline]
-    pub unsafe fn access_descs(&self) -> Vec<CUmemAccessDesc> {
-        unsafe {
-            support::copied(
-                self.accessDescs as *const CUmemAccessDesc,
-                self.accessDescCount,
-            )
-        }
-    }
-
-    /// Points `accessDescs` at `values` and sets `accessDescCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_access_descs(&mut self, values: &[CUmemAccessDesc]) -> Result<()> {
-        self.accessDescCount = support::to_count(
-            "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st.accessDescs",
-            values.len(),
-        )?;
-        self.accessDescs = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_MEM_ALLOC_NODE_PARAMS_v1_st CUDA_MEM_ALLOC_NODE_PARAMS_v1`
-pub type CUDA_MEM_ALLOC_NODE_PARAMS_v1 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-
-/// `typedef CUDA_MEM_ALLOC_NODE_PARAMS_v1 CUDA_MEM_ALLOC_NODE_PARAMS`
-pub type CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_v1;
-
-/// `struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
-    pub poolProps: CUmemPoolProps,
-    pub accessDescs: *const CUmemAccessDesc,
-    pub accessDescCount: usize,
-    pub bytesize: usize,
-    pub dptr: CUdeviceptr,
-}
-
-layout!(
-    CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, size 120, align 8, poolProps at 0, accessDescs at
-    88, accessDescCount at 96, bytesize at 104, dptr at 112
-);
-zeroed!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st);
-
-impl CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
-    /// Copies the `accessDescCount` elements at `accessDescs`.
-    ///
-    /// # Safety
-    ///
-    /// `accessDescs` is null, or points to `accessDescCount` elements.
-    #[inline]
-    pub unsafe fn access_descs(&self) -> Vec<CUmemAccessDesc> {
-        unsafe {
-            support::copied(
-                self.accessDescs as *const CUmemAccessDesc,
-                self.accessDescCount,
-            )
-        }
-    }
-
-    /// Points `accessDescs` at `values` and sets `accessDescCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_access_descs(&mut self, values: &[CUmemAccessDesc]) -> Result<()> {
-        self.accessDescCount = support::to_count(
-            "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st.accessDescs",
-            values.len(),
-        )?;
-        self.accessDescs = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_MEM_ALLOC_NODE_PARAMS_v2_st CUDA_MEM_ALLOC_NODE_PARAMS_v2`
-pub type CUDA_MEM_ALLOC_NODE_PARAMS_v2 = CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
-
 /// `struct CUDA_MEM_FREE_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_MEM_FREE_NODE_PARAMS_st {
     pub dptr: CUdeviceptr,
 }
 
+field_debug!(CUDA_MEM_FREE_NODE_PARAMS_st, dptr);
 layout!(CUDA_MEM_FREE_NODE_PARAMS_st, size 8, align 8, dptr at 0);
-zeroed!(CUDA_MEM_FREE_NODE_PARAMS_st);
+plain_data!(CUDA_MEM_FREE_NODE_PARAMS_st);
 
 /// `typedef CUDA_MEM_FREE_NODE_PARAMS_st CUDA_MEM_FREE_NODE_PARAMS`
 pub type CUDA_MEM_FREE_NODE_PARAMS = CUDA_MEM_FREE_NODE_PARAMS_st;
 
 /// `struct CUDA_CHILD_GRAPH_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_CHILD_GRAPH_NODE_PARAMS_st {
     pub graph: CUgraph,
 }
 
+field_debug!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, graph);
 layout!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, size 8, align 8, graph at 0);
-zeroed!(CUDA_CHILD_GRAPH_NODE_PARAMS_st);
+plain_data!(CUDA_CHILD_GRAPH_NODE_PARAMS_st);
 
 /// `typedef CUDA_CHILD_GRAPH_NODE_PARAMS_st CUDA_CHILD_GRAPH_NODE_PARAMS`
 pub type CUDA_CHILD_GRAPH_NODE_PARAMS = CUDA_CHILD_GRAPH_NODE_PARAMS_st;
 
 /// `struct CUDA_EVENT_RECORD_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EVENT_RECORD_NODE_PARAMS_st {
     pub event: CUevent,
 }
 
+field_debug!(CUDA_EVENT_RECORD_NODE_PARAMS_st, event);
 layout!(CUDA_EVENT_RECORD_NODE_PARAMS_st, size 8, align 8, event at 0);
-zeroed!(CUDA_EVENT_RECORD_NODE_PARAMS_st);
+plain_data!(CUDA_EVENT_RECORD_NODE_PARAMS_st);
 
 /// `typedef CUDA_EVENT_RECORD_NODE_PARAMS_st CUDA_EVENT_RECORD_NODE_PARAMS`
 pub type CUDA_EVENT_RECORD_NODE_PARAMS = CUDA_EVENT_RECORD_NODE_PARAMS_st;
 
 /// `struct CUDA_EVENT_WAIT_NODE_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_EVENT_WAIT_NODE_PARAMS_st {
     pub event: CUevent,
 }
 
+field_debug!(CUDA_EVENT_WAIT_NODE_PARAMS_st, event);
 layout!(CUDA_EVENT_WAIT_NODE_PARAMS_st, size 8, align 8, event at 0);
-zeroed!(CUDA_EVENT_WAIT_NODE_PARAMS_st);
+plain_data!(CUDA_EVENT_WAIT_NODE_PARAMS_st);
 
 /// `typedef CUDA_EVENT_WAIT_NODE_PARAMS_st CUDA_EVENT_WAIT_NODE_PARAMS`
 pub type CUDA_EVENT_WAIT_NODE_PARAMS = CUDA_EVENT_WAIT_NODE_PARAMS_st;
-
-/// `struct CUgraphNodeParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUgraphNodeParams_st {
-    pub type_: CUgraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: CUgraphNodeParams_st_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    CUgraphNodeParams_st, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(CUgraphNodeParams_st);
-
-impl CUgraphNodeParams_st {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &CUDA_KERNEL_NODE_PARAMS_v3 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: CUDA_KERNEL_NODE_PARAMS_v3) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &CUDA_MEMCPY_NODE_PARAMS {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: CUDA_MEMCPY_NODE_PARAMS) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &CUDA_MEMSET_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: CUDA_MEMSET_NODE_PARAMS_v2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &CUDA_HOST_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: CUDA_HOST_NODE_PARAMS_v2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &CUDA_CHILD_GRAPH_NODE_PARAMS {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: CUDA_CHILD_GRAPH_NODE_PARAMS) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &CUDA_EVENT_WAIT_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: CUDA_EVENT_WAIT_NODE_PARAMS) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &CUDA_EVENT_RECORD_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: CUDA_EVENT_RECORD_NODE_PARAMS) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(&mut self, value: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &CUDA_MEM_ALLOC_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: CUDA_MEM_ALLOC_NODE_PARAMS_v2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &CUDA_MEM_FREE_NODE_PARAMS {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: CUDA_MEM_FREE_NODE_PARAMS) {
-        self.reserved1_union.free = value;
-    }
-
-    /// Reads `memOp`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn mem_op(&self) -> &CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memOp }
-    }
-
-    /// Sets `memOp`.
-    #[inline]
-    pub fn set_mem_op(&mut self, value: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2) {
-        self.reserved1_union.memOp = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUgraphNodeParams_st_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: CUDA_KERNEL_NODE_PARAMS_v3,
-    pub memcpy: CUDA_MEMCPY_NODE_PARAMS,
-    pub memset: CUDA_MEMSET_NODE_PARAMS_v2,
-    pub host: CUDA_HOST_NODE_PARAMS_v2,
-    pub graph: CUDA_CHILD_GRAPH_NODE_PARAMS,
-    pub eventWait: CUDA_EVENT_WAIT_NODE_PARAMS,
-    pub eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS,
-    pub extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2,
-    pub extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2,
-    pub free: CUDA_MEM_FREE_NODE_PARAMS,
-    pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
-}
-
-layout!(CUgraphNodeParams_st_reserved1_union, size 232, align 8);
-zeroed!(CUgraphNodeParams_st_reserved1_union);
-unread_debug!(CUgraphNodeParams_st_reserved1_union);
-
-/// `typedef CUgraphNodeParams_st CUgraphNodeParams`
-pub type CUgraphNodeParams = CUgraphNodeParams_st;
 
 c_enum!(CUdeviceNumaConfig_enum : i32, driver);
 pub use self::CUdeviceNumaConfig_enum as CUdeviceNumaConfig;

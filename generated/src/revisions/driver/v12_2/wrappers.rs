@@ -4,47 +4,11 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode, CUmemLocation, CUmem_advise,
-    CUmemoryPool, CUresult, CUstream,
+    CUdeviceptr, CUmemLocation, CUmem_advise, CUstream,
 };
-use crate::revisions::driver::v12_2::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS, CUDA_MEM_ALLOC_NODE_PARAMS, CUgraphNodeParams,
-    CUmemPoolProps,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
-
-/// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pool`.
-///
-/// # Safety
-///
-/// - `pool_props`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
-#[inline]
-pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = Default::default();
-    let status = unsafe { sys::cuMemPoolCreate(&mut pool, pool_props) };
-    checked(&symbols::cuMemPoolCreate, status, pool)
-}
+use crate::revisions::driver::v11_8::status::checked;
+use crate::revisions::driver::v12_2::functions as sys;
+use crate::revisions::driver::v12_2::symbols::symbols as symbols;
 
 /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
@@ -65,10 +29,11 @@ pub unsafe fn mem_prefetch_async_v2(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPrefetchAsync_v2(dev_ptr, count, location, flags, h_stream)
-    };
-    checked(&symbols::cuMemPrefetchAsync_v2, status, ())
+    checked(
+        symbols::cuMemPrefetchAsync_v2,
+        sys::cuMemPrefetchAsync_v2(dev_ptr, count, location, flags, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -90,10 +55,11 @@ pub unsafe fn mem_prefetch_async_v2__per_thread(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
-    };
-    checked(&symbols::cuMemPrefetchAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemPrefetchAsync_v2_ptsz,
+        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -112,292 +78,9 @@ pub unsafe fn mem_advise_v2(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemAdvise_v2(dev_ptr, count, advice, location) };
-    checked(&symbols::cuMemAdvise_v2, status, ())
-}
-
-/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_batch_mem_op_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddBatchMemOpNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddBatchMemOpNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddBatchMemOpNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `nodeParams_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_batch_mem_op_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
-    let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
-    let status = unsafe {
-        sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out)
-    };
-    checked(&symbols::cuGraphBatchMemOpNodeGetParams, status, node_params_out)
-}
-
-/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_batch_mem_op_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphBatchMemOpNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_batch_mem_op_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
-    };
-    checked(&symbols::cuGraphExecBatchMemOpNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `accessDescs` has `accessDescCount` entries. The address stored in `dptr` is used only by work
-///   ordered after the node and before the free. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_mem_alloc_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddMemAllocNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddMemAllocNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddMemAllocNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_mem_alloc_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
-    let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
-    let status = unsafe { sys::cuGraphMemAllocNodeGetParams(h_node, &mut params_out) };
-    checked(&symbols::cuGraphMemAllocNodeGetParams, status, params_out)
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cuGraphNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecNodeSetParams(
-            h_graph_exec,
-            h_node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cuGraphExecNodeSetParams, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_2::functions::{
-        cuGraphAddBatchMemOpNode, cuGraphAddMemAllocNode, cuGraphAddNode,
-        cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeSetParams,
-        cuGraphExecBatchMemOpNodeSetParams, cuGraphExecNodeSetParams,
-        cuGraphMemAllocNodeGetParams, cuGraphNodeSetParams, cuMemAdvise_v2,
-        cuMemPoolCreate, cuMemPrefetchAsync_v2, cuMemPrefetchAsync_v2_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_2::functions::symbols::{
-        cuGraphAddBatchMemOpNode, cuGraphAddMemAllocNode, cuGraphAddNode,
-        cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeSetParams,
-        cuGraphExecBatchMemOpNodeSetParams, cuGraphExecNodeSetParams,
-        cuGraphMemAllocNodeGetParams, cuGraphNodeSetParams, cuMemAdvise_v2,
-        cuMemPoolCreate, cuMemPrefetchAsync_v2, cuMemPrefetchAsync_v2_ptsz,
-    };
+    checked(
+        symbols::cuMemAdvise_v2,
+        sys::cuMemAdvise_v2(dev_ptr, count, advice, location),
+        (),
+    )
 }

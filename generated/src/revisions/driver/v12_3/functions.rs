@@ -4,30 +4,20 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUfunction, CUgraph, CUgraphExec, CUgraphNode, CUkernelNodeAttrID,
-    CUresult, CUstream, CUstreamAttrID, CUstreamCaptureMode, CUstreamCaptureStatus,
-    cuuint64_t,
+    CUcontext, CUfunction, CUgraph, CUgraphNode, CUresult, CUstream, CUstreamCaptureMode,
+    CUstreamCaptureStatus, cuuint64_t,
 };
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use crate::revisions::driver::v12_3::types::{
-    CUgraphConditionalHandle, CUgraphEdgeData, CUgraphNodeParams, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUstreamAttrValue,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v12_3::types::{CUgraphConditionalHandle, CUgraphEdgeData};
+use crate::revisions::driver::v12_3::symbols::symbols;
 
 /// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
 ///
 /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> CUresult {
-    unsafe { symbols::cuKernelGetName.call_2(name, hfunc, unavailable) }
+    support::call_2(symbols::cuKernelGetName, name, hfunc, unavailable)
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
@@ -42,18 +32,16 @@ pub unsafe fn cuStreamBeginCaptureToGraph(
     numDependencies: usize,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamBeginCaptureToGraph
-            .call_6(
-                hStream,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                mode,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuStreamBeginCaptureToGraph,
+        hStream,
+        hGraph,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        mode,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
@@ -68,18 +56,16 @@ pub unsafe fn cuStreamBeginCaptureToGraph_ptsz(
     numDependencies: usize,
     mode: CUstreamCaptureMode,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamBeginCaptureToGraph_ptsz
-            .call_6(
-                hStream,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                mode,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cuStreamBeginCaptureToGraph_ptsz,
+        hStream,
+        hGraph,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        mode,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -95,19 +81,17 @@ pub unsafe fn cuStreamGetCaptureInfo_v3(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_v3
-            .call_7(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                edgeData_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuStreamGetCaptureInfo_v3,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        edgeData_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -123,19 +107,17 @@ pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_v3_ptsz
-            .call_7(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                edgeData_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuStreamGetCaptureInfo_v3_ptsz,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        edgeData_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -149,17 +131,15 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamUpdateCaptureDependencies_v2
-            .call_5(
-                hStream,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                flags,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuStreamUpdateCaptureDependencies_v2,
+        hStream,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -173,71 +153,15 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz
-            .call_5(
-                hStream,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                flags,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_5(
+        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
+        hStream,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
@@ -245,38 +169,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
 /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> CUresult {
-    unsafe { symbols::cuFuncGetName.call_2(name, hfunc, unavailable) }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
+    support::call_2(symbols::cuFuncGetName, name, hfunc, unavailable)
 }
 
 /// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
@@ -290,10 +183,15 @@ pub unsafe fn cuGraphGetEdges_v2(
     edgeData: *mut CUgraphEdgeData,
     numEdges: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphGetEdges_v2
-            .call_5(hGraph, from, to, edgeData, numEdges, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphGetEdges_v2,
+        hGraph,
+        from,
+        to,
+        edgeData,
+        numEdges,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
@@ -306,10 +204,14 @@ pub unsafe fn cuGraphNodeGetDependencies_v2(
     edgeData: *mut CUgraphEdgeData,
     numDependencies: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetDependencies_v2
-            .call_4(hNode, dependencies, edgeData, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphNodeGetDependencies_v2,
+        hNode,
+        dependencies,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
@@ -322,10 +224,14 @@ pub unsafe fn cuGraphNodeGetDependentNodes_v2(
     edgeData: *mut CUgraphEdgeData,
     numDependentNodes: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetDependentNodes_v2
-            .call_4(hNode, dependentNodes, edgeData, numDependentNodes, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphNodeGetDependentNodes_v2,
+        hNode,
+        dependentNodes,
+        edgeData,
+        numDependentNodes,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -339,10 +245,15 @@ pub unsafe fn cuGraphAddDependencies_v2(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddDependencies_v2
-            .call_5(hGraph, from, to, edgeData, numDependencies, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphAddDependencies_v2,
+        hGraph,
+        from,
+        to,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -356,115 +267,15 @@ pub unsafe fn cuGraphRemoveDependencies_v2(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphRemoveDependencies_v2
-            .call_5(hGraph, from, to, edgeData, numDependencies, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode_v2(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode_v2
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphRemoveDependencies_v2,
+        hGraph,
+        from,
+        to,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -478,191 +289,13 @@ pub unsafe fn cuGraphConditionalHandleCreate(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphConditionalHandleCreate
-            .call_5(pHandle_out, hGraph, ctx, defaultLaunchValue, flags, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.3",
-            since,
-        )
-    }
-    pub static cuKernelGetName: Symbol = symbol(
-        "cuKernelGetName",
-        "cuKernelGetName",
-        "12.3",
-    );
-    pub static cuStreamBeginCaptureToGraph: Symbol = symbol(
-        "cuStreamBeginCaptureToGraph",
-        "cuStreamBeginCaptureToGraph",
-        "12.3",
-    );
-    pub static cuStreamBeginCaptureToGraph_ptsz: Symbol = symbol(
-        "cuStreamBeginCaptureToGraph",
-        "cuStreamBeginCaptureToGraph_ptsz",
-        "12.3",
-    );
-    pub static cuStreamGetCaptureInfo_v3: Symbol = symbol(
-        "cuStreamGetCaptureInfo_v3",
-        "cuStreamGetCaptureInfo_v3",
-        "12.3",
-    );
-    pub static cuStreamGetCaptureInfo_v3_ptsz: Symbol = symbol(
-        "cuStreamGetCaptureInfo_v3",
-        "cuStreamGetCaptureInfo_v3_ptsz",
-        "12.3",
-    );
-    pub static cuStreamUpdateCaptureDependencies_v2: Symbol = symbol(
-        "cuStreamUpdateCaptureDependencies_v2",
-        "cuStreamUpdateCaptureDependencies_v2",
-        "12.3",
-    );
-    pub static cuStreamUpdateCaptureDependencies_v2_ptsz: Symbol = symbol(
-        "cuStreamUpdateCaptureDependencies_v2",
-        "cuStreamUpdateCaptureDependencies_v2_ptsz",
-        "12.3",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuFuncGetName: Symbol = symbol("cuFuncGetName", "cuFuncGetName", "12.3");
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuGraphGetEdges_v2: Symbol = symbol(
-        "cuGraphGetEdges_v2",
-        "cuGraphGetEdges_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeGetDependencies_v2: Symbol = symbol(
-        "cuGraphNodeGetDependencies_v2",
-        "cuGraphNodeGetDependencies_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeGetDependentNodes_v2: Symbol = symbol(
-        "cuGraphNodeGetDependentNodes_v2",
-        "cuGraphNodeGetDependentNodes_v2",
-        "12.3",
-    );
-    pub static cuGraphAddDependencies_v2: Symbol = symbol(
-        "cuGraphAddDependencies_v2",
-        "cuGraphAddDependencies_v2",
-        "12.3",
-    );
-    pub static cuGraphRemoveDependencies_v2: Symbol = symbol(
-        "cuGraphRemoveDependencies_v2",
-        "cuGraphRemoveDependencies_v2",
-        "12.3",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode",
-        "12.2",
-    );
-    pub static cuGraphAddNode_v2: Symbol = symbol(
-        "cuGraphAddNode_v2",
-        "cuGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeSetParams: Symbol = symbol(
-        "cuGraphNodeSetParams",
-        "cuGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphExecNodeSetParams: Symbol = symbol(
-        "cuGraphExecNodeSetParams",
-        "cuGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphConditionalHandleCreate: Symbol = symbol(
-        "cuGraphConditionalHandleCreate",
-        "cuGraphConditionalHandleCreate",
-        "12.3",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
+    support::call_5(
+        symbols::cuGraphConditionalHandleCreate,
+        pHandle_out,
+        hGraph,
+        ctx,
+        defaultLaunchValue,
+        flags,
+        unavailable,
+    )
 }

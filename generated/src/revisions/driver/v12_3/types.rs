@@ -3,35 +3,20 @@
 //! The types of `driver` that are new or changed in 12.3.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUaccessPolicyWindow, CUclusterSchedulingPolicy, CUcontext, CUevent, CUgraph,
-    CUgraphNodeType, CUlaunchAttributeID, CUlaunchAttributeValue_union_clusterDim,
-    CUlaunchAttributeValue_union_programmaticEvent, CUstream, CUsynchronizationPolicy,
-    cuuint64_t,
-};
-use crate::revisions::driver::v12_0::types::{
-    CUlaunchMemSyncDomain, CUlaunchMemSyncDomainMap,
-};
-use crate::revisions::driver::v12_2::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2, CUDA_CHILD_GRAPH_NODE_PARAMS,
-    CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2, CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    CUDA_HOST_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v3, CUDA_MEMCPY_NODE_PARAMS,
-    CUDA_MEMSET_NODE_PARAMS_v2, CUDA_MEM_ALLOC_NODE_PARAMS_v2, CUDA_MEM_FREE_NODE_PARAMS,
-};
+use crate::revisions::driver::v11_8::types::{CUcontext, CUevent, CUgraph, cuuint64_t};
 
 /// `typedef cuuint64_t CUgraphConditionalHandle`
 pub type CUgraphConditionalHandle = cuuint64_t;
 
 /// `struct CUmemFabricHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUmemFabricHandle_st {
     pub data: [u8; 64],
 }
 
+field_debug!(CUmemFabricHandle_st, data);
 layout!(CUmemFabricHandle_st, size 64, align 1, data at 0);
-zeroed!(CUmemFabricHandle_st);
+plain_data!(CUmemFabricHandle_st);
 
 /// `typedef CUmemFabricHandle_st CUmemFabricHandle_v1`
 pub type CUmemFabricHandle_v1 = CUmemFabricHandle_st;
@@ -44,7 +29,6 @@ pub use self::CUgraphConditionalNodeType_enum as CUgraphConditionalNodeType;
 
 /// `struct CUDA_CONDITIONAL_NODE_PARAMS`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUDA_CONDITIONAL_NODE_PARAMS {
     pub handle: CUgraphConditionalHandle,
     pub type_: CUgraphConditionalNodeType,
@@ -53,11 +37,12 @@ pub struct CUDA_CONDITIONAL_NODE_PARAMS {
     pub ctx: CUcontext,
 }
 
+field_debug!(CUDA_CONDITIONAL_NODE_PARAMS, handle, type_, size, phGraph_out, ctx);
 layout!(
     CUDA_CONDITIONAL_NODE_PARAMS, size 32, align 8, handle at 0, type_ at 8, size at 12,
     phGraph_out at 16, ctx at 24
 );
-zeroed!(CUDA_CONDITIONAL_NODE_PARAMS);
+plain_data!(CUDA_CONDITIONAL_NODE_PARAMS);
 
 impl CUDA_CONDITIONAL_NODE_PARAMS {
     /// Copies the `size` elements at `phGraph_out`.
@@ -88,7 +73,6 @@ pub use self::CUgraphDependencyType_enum as CUgraphDependencyType;
 
 /// `struct CUgraphEdgeData_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUgraphEdgeData_st {
     pub from_port: u8,
     pub to_port: u8,
@@ -96,393 +80,26 @@ pub struct CUgraphEdgeData_st {
     pub reserved: [u8; 5],
 }
 
+field_debug!(CUgraphEdgeData_st, from_port, to_port, type_, reserved);
 layout!(
     CUgraphEdgeData_st, size 8, align 1, from_port at 0, to_port at 1, type_ at 2,
     reserved at 3
 );
-zeroed!(CUgraphEdgeData_st);
+plain_data!(CUgraphEdgeData_st);
 
 /// `typedef CUgraphEdgeData_st CUgraphEdgeData`
 pub type CUgraphEdgeData = CUgraphEdgeData_st;
 
-/// `union CUlaunchAttributeValue_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlaunchAttributeValue_union {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: CUaccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: CUsynchronizationPolicy,
-    pub clusterDim: CUlaunchAttributeValue_union_clusterDim,
-    pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: CUlaunchAttributeValue_union_programmaticEvent,
-    pub launchCompletionEvent: CUlaunchAttributeValue_union_launchCompletionEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: CUlaunchMemSyncDomainMap,
-    pub memSyncDomain: CUlaunchMemSyncDomain,
-}
-
-layout!(CUlaunchAttributeValue_union, size 64, align 8);
-zeroed!(CUlaunchAttributeValue_union);
-unread_debug!(CUlaunchAttributeValue_union);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlaunchAttributeValue_union_launchCompletionEvent {
     pub event: CUevent,
     pub flags: c_int,
 }
 
+field_debug!(CUlaunchAttributeValue_union_launchCompletionEvent, event, flags);
 layout!(
     CUlaunchAttributeValue_union_launchCompletionEvent, size 16, align 8, event at 0,
     flags at 8
 );
-zeroed!(CUlaunchAttributeValue_union_launchCompletionEvent);
-
-/// `typedef CUlaunchAttributeValue_union CUlaunchAttributeValue`
-pub type CUlaunchAttributeValue = CUlaunchAttributeValue_union;
-
-/// `struct CUlaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchAttribute_st {
-    pub id: CUlaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub value: CUlaunchAttributeValue,
-}
-
-layout!(CUlaunchAttribute_st, size 72, align 8, id at 0, pad at 4, value at 8);
-zeroed!(CUlaunchAttribute_st);
-
-/// `typedef CUlaunchAttribute_st CUlaunchAttribute`
-pub type CUlaunchAttribute = CUlaunchAttribute_st;
-
-/// `struct CUlaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchConfig_st {
-    pub gridDimX: c_uint,
-    pub gridDimY: c_uint,
-    pub gridDimZ: c_uint,
-    pub blockDimX: c_uint,
-    pub blockDimY: c_uint,
-    pub blockDimZ: c_uint,
-    pub sharedMemBytes: c_uint,
-    pub hStream: CUstream,
-    pub attrs: *mut CUlaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
-);
-zeroed!(CUlaunchConfig_st);
-
-impl CUlaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<CUlaunchAttribute> {
-        unsafe { support::copied(self.attrs as *const CUlaunchAttribute, self.numAttrs) }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [CUlaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("CUlaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUlaunchConfig_st CUlaunchConfig`
-pub type CUlaunchConfig = CUlaunchConfig_st;
-
-/// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
-pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
-pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
-
-/// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
-pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
-pub type CUstreamAttrValue = CUstreamAttrValue_v1;
-
-/// `struct CUgraphNodeParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUgraphNodeParams_st {
-    pub type_: CUgraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: CUgraphNodeParams_st_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    CUgraphNodeParams_st, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(CUgraphNodeParams_st);
-
-impl CUgraphNodeParams_st {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &CUDA_KERNEL_NODE_PARAMS_v3 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: CUDA_KERNEL_NODE_PARAMS_v3) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &CUDA_MEMCPY_NODE_PARAMS {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: CUDA_MEMCPY_NODE_PARAMS) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &CUDA_MEMSET_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: CUDA_MEMSET_NODE_PARAMS_v2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &CUDA_HOST_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: CUDA_HOST_NODE_PARAMS_v2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &CUDA_CHILD_GRAPH_NODE_PARAMS {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: CUDA_CHILD_GRAPH_NODE_PARAMS) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &CUDA_EVENT_WAIT_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: CUDA_EVENT_WAIT_NODE_PARAMS) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &CUDA_EVENT_RECORD_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: CUDA_EVENT_RECORD_NODE_PARAMS) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(&mut self, value: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &CUDA_MEM_ALLOC_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: CUDA_MEM_ALLOC_NODE_PARAMS_v2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &CUDA_MEM_FREE_NODE_PARAMS {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: CUDA_MEM_FREE_NODE_PARAMS) {
-        self.reserved1_union.free = value;
-    }
-
-    /// Reads `memOp`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn mem_op(&self) -> &CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memOp }
-    }
-
-    /// Sets `memOp`.
-    #[inline]
-    pub fn set_mem_op(&mut self, value: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2) {
-        self.reserved1_union.memOp = value;
-    }
-
-    /// Reads `conditional`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn conditional(&self) -> &CUDA_CONDITIONAL_NODE_PARAMS {
-        unsafe { &self.reserved1_union.conditional }
-    }
-
-    /// Sets `conditional`.
-    #[inline]
-    pub fn set_conditional(&mut self, value: CUDA_CONDITIONAL_NODE_PARAMS) {
-        self.reserved1_union.conditional = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUgraphNodeParams_st_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: CUDA_KERNEL_NODE_PARAMS_v3,
-    pub memcpy: CUDA_MEMCPY_NODE_PARAMS,
-    pub memset: CUDA_MEMSET_NODE_PARAMS_v2,
-    pub host: CUDA_HOST_NODE_PARAMS_v2,
-    pub graph: CUDA_CHILD_GRAPH_NODE_PARAMS,
-    pub eventWait: CUDA_EVENT_WAIT_NODE_PARAMS,
-    pub eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS,
-    pub extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2,
-    pub extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2,
-    pub free: CUDA_MEM_FREE_NODE_PARAMS,
-    pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
-    pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
-}
-
-layout!(CUgraphNodeParams_st_reserved1_union, size 232, align 8);
-zeroed!(CUgraphNodeParams_st_reserved1_union);
-unread_debug!(CUgraphNodeParams_st_reserved1_union);
-
-/// `typedef CUgraphNodeParams_st CUgraphNodeParams`
-pub type CUgraphNodeParams = CUgraphNodeParams_st;
+plain_data!(CUlaunchAttributeValue_union_launchCompletionEvent);

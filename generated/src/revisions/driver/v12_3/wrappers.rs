@@ -4,30 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUfunction, CUgraph, CUgraphExec, CUgraphNode, CUkernelNodeAttrID,
-    CUresult, CUstream, CUstreamAttrID, CUstreamCaptureMode, CUstreamCaptureStatus,
-    cuuint64_t,
+    CUcontext, CUfunction, CUgraph, CUgraphNode, CUstream, CUstreamCaptureMode,
+    CUstreamCaptureStatus, cuuint64_t,
 };
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use crate::revisions::driver::v12_3::types::{
-    CUgraphConditionalHandle, CUgraphEdgeData, CUgraphNodeParams, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUstreamAttrValue,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v12_3::types::{CUgraphConditionalHandle, CUgraphEdgeData};
+use crate::revisions::driver::v12_3::functions as sys;
+use crate::revisions::driver::v12_3::symbols::symbols as symbols;
 
 /// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
 ///
@@ -42,8 +26,11 @@ fn checked<T>(
 #[inline]
 pub unsafe fn kernel_get_name(hfunc: CUkernel) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    let status = unsafe { sys::cuKernelGetName((&raw mut name).cast(), hfunc) };
-    checked(&symbols::cuKernelGetName, status, ())?;
+    checked(
+        symbols::cuKernelGetName,
+        sys::cuKernelGetName((&raw mut name).cast(), hfunc),
+        (),
+    )?;
     Ok(unsafe { support::owned_string(name) })
 }
 
@@ -70,7 +57,8 @@ pub unsafe fn stream_begin_capture_to_graph(
         "cuStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamBeginCaptureToGraph,
         sys::cuStreamBeginCaptureToGraph(
             h_stream,
             h_graph,
@@ -78,9 +66,9 @@ pub unsafe fn stream_begin_capture_to_graph(
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             mode,
-        )
-    };
-    checked(&symbols::cuStreamBeginCaptureToGraph, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
@@ -106,7 +94,8 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
         "cuStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamBeginCaptureToGraph_ptsz,
         sys::cuStreamBeginCaptureToGraph_ptsz(
             h_stream,
             h_graph,
@@ -114,9 +103,9 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             mode,
-        )
-    };
-    checked(&symbols::cuStreamBeginCaptureToGraph_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -135,24 +124,25 @@ pub unsafe fn stream_get_capture_info_v3(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo_v3,
         sys::cuStreamGetCaptureInfo_v3(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
             (&raw mut edge_data_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_v3, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -178,24 +168,25 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo_v3_ptsz,
         sys::cuStreamGetCaptureInfo_v3_ptsz(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
             (&raw mut edge_data_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_v3_ptsz, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -226,16 +217,17 @@ pub unsafe fn stream_update_capture_dependencies_v2(
         "cuStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamUpdateCaptureDependencies_v2,
         sys::cuStreamUpdateCaptureDependencies_v2(
             h_stream,
             support::slice_ptr(dependencies),
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cuStreamUpdateCaptureDependencies_v2, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -259,102 +251,17 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
         "cuStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
         sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
             h_stream,
             support::slice_ptr(dependencies),
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cuStreamUpdateCaptureDependencies_v2_ptsz, status, ())
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
@@ -370,69 +277,12 @@ pub unsafe fn stream_set_attribute__per_thread(
 #[inline]
 pub unsafe fn func_get_name(hfunc: CUfunction) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    let status = unsafe { sys::cuFuncGetName((&raw mut name).cast(), hfunc) };
-    checked(&symbols::cuFuncGetName, status, ())?;
+    checked(
+        symbols::cuFuncGetName,
+        sys::cuFuncGetName((&raw mut name).cast(), hfunc),
+        (),
+    )?;
     Ok(unsafe { support::owned_string(name) })
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
 }
 
 /// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
@@ -456,16 +306,17 @@ pub unsafe fn graph_get_edges_v2(
         let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphGetEdges_v2,
             sys::cuGraphGetEdges_v2(
                 h_graph,
                 support::slice_mut_ptr(&mut from),
                 support::slice_mut_ptr(&mut to),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_edges,
-            )
-        };
-        checked(&symbols::cuGraphGetEdges_v2, status, ())?;
+                &raw mut num_edges,
+            ),
+            (),
+        )?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -496,15 +347,16 @@ pub unsafe fn graph_node_get_dependencies_v2(
         let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependencies: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphNodeGetDependencies_v2,
             sys::cuGraphNodeGetDependencies_v2(
                 h_node,
                 support::slice_mut_ptr(&mut dependencies),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_dependencies,
-            )
-        };
-        checked(&symbols::cuGraphNodeGetDependencies_v2, status, ())?;
+                &raw mut num_dependencies,
+            ),
+            (),
+        )?;
         if room.held(num_dependencies)? {
             return Ok((
                 support::truncated(dependencies, num_dependencies),
@@ -534,15 +386,16 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
         let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependent_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphNodeGetDependentNodes_v2,
             sys::cuGraphNodeGetDependentNodes_v2(
                 h_node,
                 support::slice_mut_ptr(&mut dependent_nodes),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_dependent_nodes,
-            )
-        };
-        checked(&symbols::cuGraphNodeGetDependentNodes_v2, status, ())?;
+                &raw mut num_dependent_nodes,
+            ),
+            (),
+        )?;
         if room.held(num_dependent_nodes)? {
             return Ok((
                 support::truncated(dependent_nodes, num_dependent_nodes),
@@ -573,16 +426,17 @@ pub unsafe fn graph_add_dependencies_v2(
         "cuGraphAddDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddDependencies_v2,
         sys::cuGraphAddDependencies_v2(
             h_graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             support::slice_ptr(edge_data.unwrap_or_default()),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphAddDependencies_v2, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -607,200 +461,17 @@ pub unsafe fn graph_remove_dependencies_v2(
         "cuGraphRemoveDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphRemoveDependencies_v2,
         sys::cuGraphRemoveDependencies_v2(
             h_graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             support::slice_ptr(edge_data.unwrap_or_default()),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphRemoveDependencies_v2, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node_v2(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode_v2(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode_v2, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cuGraphNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecNodeSetParams(
-            h_graph_exec,
-            h_node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cuGraphExecNodeSetParams, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -822,99 +493,16 @@ pub unsafe fn graph_conditional_handle_create(
     default_launch_value: c_uint,
     flags: c_uint,
 ) -> Result<CUgraphConditionalHandle> {
-    let mut p_handle_out: CUgraphConditionalHandle = Default::default();
-    let status = unsafe {
+    let mut p_handle_out: CUgraphConditionalHandle = 0;
+    checked(
+        symbols::cuGraphConditionalHandleCreate,
         sys::cuGraphConditionalHandleCreate(
-            &mut p_handle_out,
+            &raw mut p_handle_out,
             h_graph,
             ctx,
             default_launch_value,
             flags,
-        )
-    };
-    checked(&symbols::cuGraphConditionalHandleCreate, status, p_handle_out)
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_3::functions::{
-        cuFuncGetName, cuGraphAddDependencies_v2, cuGraphAddNode, cuGraphAddNode_v2,
-        cuGraphConditionalHandleCreate, cuGraphExecNodeSetParams, cuGraphGetEdges_v2,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute,
-        cuGraphNodeGetDependencies_v2, cuGraphNodeGetDependentNodes_v2,
-        cuGraphNodeSetParams, cuGraphRemoveDependencies_v2, cuKernelGetName,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamBeginCaptureToGraph,
-        cuStreamBeginCaptureToGraph_ptsz, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetCaptureInfo_v3,
-        cuStreamGetCaptureInfo_v3_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuStreamUpdateCaptureDependencies_v2, cuStreamUpdateCaptureDependencies_v2_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_3::functions::symbols::{
-        cuFuncGetName, cuGraphAddDependencies_v2, cuGraphAddNode, cuGraphAddNode_v2,
-        cuGraphConditionalHandleCreate, cuGraphExecNodeSetParams, cuGraphGetEdges_v2,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute,
-        cuGraphNodeGetDependencies_v2, cuGraphNodeGetDependentNodes_v2,
-        cuGraphNodeSetParams, cuGraphRemoveDependencies_v2, cuKernelGetName,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamBeginCaptureToGraph,
-        cuStreamBeginCaptureToGraph_ptsz, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetCaptureInfo_v3,
-        cuStreamGetCaptureInfo_v3_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuStreamUpdateCaptureDependencies_v2, cuStreamUpdateCaptureDependencies_v2_ptsz,
-    };
+        ),
+        p_handle_out,
+    )
 }

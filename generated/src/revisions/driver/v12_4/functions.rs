@@ -4,23 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUevent, CUfunction, CUgraphNode, CUkernelNodeAttrID, CUmodule,
-    CUresult, CUsharedconfig, CUstream, CUstreamAttrID,
+    CUcontext, CUdevice, CUevent, CUfunction, CUmodule, CUresult, CUsharedconfig,
+    CUstream,
 };
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
 use crate::revisions::driver::v12_4::types::{
-    CUasyncCallback, CUasyncCallbackHandle, CUdevResource, CUdevResourceDesc,
-    CUdevResourceType, CUfunctionLoadingState, CUgreenCtx, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUstreamAttrValue,
+    CUasyncCallbackHandle, CUdevResourceDesc, CUfunctionLoadingState, CUgreenCtx,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v12_4::symbols::symbols;
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
@@ -28,7 +20,7 @@ fn unavailable(missing: Missing) -> CUresult {
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    unsafe { symbols::cuCtxGetSharedMemConfig.call_1(pConfig, unavailable) }
+    support::call_1(symbols::cuCtxGetSharedMemConfig, pConfig, unavailable)
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -37,7 +29,7 @@ pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult 
 #[deprecated]
 #[inline]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    unsafe { symbols::cuCtxSetSharedMemConfig.call_1(config, unavailable) }
+    support::call_1(symbols::cuCtxSetSharedMemConfig, config, unavailable)
 }
 
 /// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
@@ -45,7 +37,7 @@ pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> CUresult {
-    unsafe { symbols::cuModuleGetFunctionCount.call_2(count, mod_, unavailable) }
+    support::call_2(symbols::cuModuleGetFunctionCount, count, mod_, unavailable)
 }
 
 /// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
@@ -57,10 +49,13 @@ pub unsafe fn cuModuleEnumerateFunctions(
     numFunctions: c_uint,
     mod_: CUmodule,
 ) -> CUresult {
-    unsafe {
-        symbols::cuModuleEnumerateFunctions
-            .call_3(functions, numFunctions, mod_, unavailable)
-    }
+    support::call_3(
+        symbols::cuModuleEnumerateFunctions,
+        functions,
+        numFunctions,
+        mod_,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
@@ -68,7 +63,7 @@ pub unsafe fn cuModuleEnumerateFunctions(
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> CUresult {
-    unsafe { symbols::cuLibraryGetKernelCount.call_2(count, lib, unavailable) }
+    support::call_2(symbols::cuLibraryGetKernelCount, count, lib, unavailable)
 }
 
 /// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
@@ -80,9 +75,13 @@ pub unsafe fn cuLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: CUlibrary,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLibraryEnumerateKernels.call_3(kernels, numKernels, lib, unavailable)
-    }
+    support::call_3(
+        symbols::cuLibraryEnumerateKernels,
+        kernels,
+        numKernels,
+        lib,
+        unavailable,
+    )
 }
 
 /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -95,26 +94,14 @@ pub unsafe fn cuKernelGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuKernelGetParamInfo
-            .call_4(kernel, paramIndex, paramOffset, paramSize, unavailable)
-    }
-}
-
-/// `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceRegisterAsyncNotification(
-    device: CUdevice,
-    callbackFunc: CUasyncCallback,
-    userData: *mut c_void,
-    callback: *mut CUasyncCallbackHandle,
-) -> CUresult {
-    unsafe {
-        symbols::cuDeviceRegisterAsyncNotification
-            .call_4(device, callbackFunc, userData, callback, unavailable)
-    }
+    support::call_4(
+        symbols::cuKernelGetParamInfo,
+        kernel,
+        paramIndex,
+        paramOffset,
+        paramSize,
+        unavailable,
+    )
 }
 
 /// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
@@ -125,64 +112,12 @@ pub unsafe fn cuDeviceUnregisterAsyncNotification(
     device: CUdevice,
     callback: CUasyncCallbackHandle,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceUnregisterAsyncNotification
-            .call_2(device, callback, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_2(
+        symbols::cuDeviceUnregisterAsyncNotification,
+        device,
+        callback,
+        unavailable,
+    )
 }
 
 /// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -195,10 +130,14 @@ pub unsafe fn cuFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuFuncGetParamInfo
-            .call_4(func, paramIndex, paramOffset, paramSize, unavailable)
-    }
+    support::call_4(
+        symbols::cuFuncGetParamInfo,
+        func,
+        paramIndex,
+        paramOffset,
+        paramSize,
+        unavailable,
+    )
 }
 
 /// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
@@ -209,7 +148,7 @@ pub unsafe fn cuFuncIsLoaded(
     state: *mut CUfunctionLoadingState,
     function: CUfunction,
 ) -> CUresult {
-    unsafe { symbols::cuFuncIsLoaded.call_2(state, function, unavailable) }
+    support::call_2(symbols::cuFuncIsLoaded, state, function, unavailable)
 }
 
 /// `CUresult cuFuncLoad(CUfunction function)`
@@ -217,38 +156,7 @@ pub unsafe fn cuFuncIsLoaded(
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncLoad(function: CUfunction) -> CUresult {
-    unsafe { symbols::cuFuncLoad.call_1(function, unavailable) }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
+    support::call_1(symbols::cuFuncLoad, function, unavailable)
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -260,66 +168,7 @@ pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> CUresult {
-    unsafe { symbols::cuFuncSetSharedMemConfig.call_2(hfunc, config, unavailable) }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
+    support::call_2(symbols::cuFuncSetSharedMemConfig, hfunc, config, unavailable)
 }
 
 /// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
@@ -332,7 +181,7 @@ pub unsafe fn cuGreenCtxCreate(
     dev: CUdevice,
     flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuGreenCtxCreate.call_4(phCtx, desc, dev, flags, unavailable) }
+    support::call_4(symbols::cuGreenCtxCreate, phCtx, desc, dev, flags, unavailable)
 }
 
 /// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
@@ -340,7 +189,7 @@ pub unsafe fn cuGreenCtxCreate(
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult {
-    unsafe { symbols::cuGreenCtxDestroy.call_1(hCtx, unavailable) }
+    support::call_1(symbols::cuGreenCtxDestroy, hCtx, unavailable)
 }
 
 /// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
@@ -348,80 +197,7 @@ pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult {
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> CUresult {
-    unsafe { symbols::cuCtxFromGreenCtx.call_2(pContext, hCtx, unavailable) }
-}
-
-/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetDevResource(
-    device: CUdevice,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxGetDevResource(
-    hCtx: CUcontext,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
-}
-
-/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxGetDevResource(
-    hCtx: CUgreenCtx,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevSmResourceSplitByCount(
-    result: *mut CUdevResource,
-    nbGroups: *mut c_uint,
-    input: *const CUdevResource,
-    remaining: *mut CUdevResource,
-    useFlags: c_uint,
-    minCount: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevSmResourceSplitByCount
-            .call_6(result, nbGroups, input, remaining, useFlags, minCount, unavailable)
-    }
-}
-
-/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevResourceGenerateDesc(
-    phDesc: *mut CUdevResourceDesc,
-    resources: *mut CUdevResource,
-    nbResources: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevResourceGenerateDesc
-            .call_3(phDesc, resources, nbResources, unavailable)
-    }
+    support::call_2(symbols::cuCtxFromGreenCtx, pContext, hCtx, unavailable)
 }
 
 /// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
@@ -429,7 +205,7 @@ pub unsafe fn cuDevResourceGenerateDesc(
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuGreenCtxRecordEvent.call_2(hCtx, hEvent, unavailable) }
+    support::call_2(symbols::cuGreenCtxRecordEvent, hCtx, hEvent, unavailable)
 }
 
 /// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
@@ -437,7 +213,7 @@ pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresu
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuGreenCtxWaitEvent.call_2(hCtx, hEvent, unavailable) }
+    support::call_2(symbols::cuGreenCtxWaitEvent, hCtx, hEvent, unavailable)
 }
 
 /// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
@@ -448,188 +224,5 @@ pub unsafe fn cuStreamGetGreenCtx(
     hStream: CUstream,
     phCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    unsafe { symbols::cuStreamGetGreenCtx.call_2(hStream, phCtx, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.4",
-            since,
-        )
-    }
-    pub static cuCtxGetSharedMemConfig: Symbol = symbol(
-        "cuCtxGetSharedMemConfig",
-        "cuCtxGetSharedMemConfig",
-        "11.8",
-    );
-    pub static cuCtxSetSharedMemConfig: Symbol = symbol(
-        "cuCtxSetSharedMemConfig",
-        "cuCtxSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cuModuleGetFunctionCount: Symbol = symbol(
-        "cuModuleGetFunctionCount",
-        "cuModuleGetFunctionCount",
-        "12.4",
-    );
-    pub static cuModuleEnumerateFunctions: Symbol = symbol(
-        "cuModuleEnumerateFunctions",
-        "cuModuleEnumerateFunctions",
-        "12.4",
-    );
-    pub static cuLibraryGetKernelCount: Symbol = symbol(
-        "cuLibraryGetKernelCount",
-        "cuLibraryGetKernelCount",
-        "12.4",
-    );
-    pub static cuLibraryEnumerateKernels: Symbol = symbol(
-        "cuLibraryEnumerateKernels",
-        "cuLibraryEnumerateKernels",
-        "12.4",
-    );
-    pub static cuKernelGetParamInfo: Symbol = symbol(
-        "cuKernelGetParamInfo",
-        "cuKernelGetParamInfo",
-        "12.4",
-    );
-    pub static cuDeviceRegisterAsyncNotification: Symbol = symbol(
-        "cuDeviceRegisterAsyncNotification",
-        "cuDeviceRegisterAsyncNotification",
-        "12.4",
-    );
-    pub static cuDeviceUnregisterAsyncNotification: Symbol = symbol(
-        "cuDeviceUnregisterAsyncNotification",
-        "cuDeviceUnregisterAsyncNotification",
-        "12.4",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuFuncGetParamInfo: Symbol = symbol(
-        "cuFuncGetParamInfo",
-        "cuFuncGetParamInfo",
-        "12.4",
-    );
-    pub static cuFuncIsLoaded: Symbol = symbol(
-        "cuFuncIsLoaded",
-        "cuFuncIsLoaded",
-        "12.4",
-    );
-    pub static cuFuncLoad: Symbol = symbol("cuFuncLoad", "cuFuncLoad", "12.4");
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuFuncSetSharedMemConfig: Symbol = symbol(
-        "cuFuncSetSharedMemConfig",
-        "cuFuncSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuGreenCtxCreate: Symbol = symbol(
-        "cuGreenCtxCreate",
-        "cuGreenCtxCreate",
-        "12.4",
-    );
-    pub static cuGreenCtxDestroy: Symbol = symbol(
-        "cuGreenCtxDestroy",
-        "cuGreenCtxDestroy",
-        "12.4",
-    );
-    pub static cuCtxFromGreenCtx: Symbol = symbol(
-        "cuCtxFromGreenCtx",
-        "cuCtxFromGreenCtx",
-        "12.4",
-    );
-    pub static cuDeviceGetDevResource: Symbol = symbol(
-        "cuDeviceGetDevResource",
-        "cuDeviceGetDevResource",
-        "12.4",
-    );
-    pub static cuCtxGetDevResource: Symbol = symbol(
-        "cuCtxGetDevResource",
-        "cuCtxGetDevResource",
-        "12.4",
-    );
-    pub static cuGreenCtxGetDevResource: Symbol = symbol(
-        "cuGreenCtxGetDevResource",
-        "cuGreenCtxGetDevResource",
-        "12.4",
-    );
-    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
-        "cuDevSmResourceSplitByCount",
-        "cuDevSmResourceSplitByCount",
-        "12.4",
-    );
-    pub static cuDevResourceGenerateDesc: Symbol = symbol(
-        "cuDevResourceGenerateDesc",
-        "cuDevResourceGenerateDesc",
-        "12.4",
-    );
-    pub static cuGreenCtxRecordEvent: Symbol = symbol(
-        "cuGreenCtxRecordEvent",
-        "cuGreenCtxRecordEvent",
-        "12.4",
-    );
-    pub static cuGreenCtxWaitEvent: Symbol = symbol(
-        "cuGreenCtxWaitEvent",
-        "cuGreenCtxWaitEvent",
-        "12.4",
-    );
-    pub static cuStreamGetGreenCtx: Symbol = symbol(
-        "cuStreamGetGreenCtx",
-        "cuStreamGetGreenCtx",
-        "12.4",
-    );
+    support::call_2(symbols::cuStreamGetGreenCtx, hStream, phCtx, unavailable)
 }

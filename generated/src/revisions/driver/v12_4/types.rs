@@ -3,15 +3,6 @@
 //! The types of `driver` that are new or changed in 12.4.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUaccessPolicyWindow, CUclusterSchedulingPolicy, CUlaunchAttributeID,
-    CUlaunchAttributeValue_union_clusterDim,
-    CUlaunchAttributeValue_union_programmaticEvent, CUstream, CUsynchronizationPolicy,
-};
-use crate::revisions::driver::v12_0::types::{
-    CUlaunchMemSyncDomain, CUlaunchMemSyncDomainMap,
-};
-use crate::revisions::driver::v12_3::types::CUlaunchAttributeValue_union_launchCompletionEvent;
 
 opaque!(CUgraphDeviceUpdatableNode_st);
 
@@ -26,165 +17,33 @@ pub type CUasyncCallbackHandle = *mut CUasyncCallbackEntry_st;
 c_enum!(CUasyncNotificationType_enum : i32, driver);
 pub use self::CUasyncNotificationType_enum as CUasyncNotificationType;
 
-/// `struct CUasyncNotificationInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUasyncNotificationInfo_st {
-    pub type_: CUasyncNotificationType,
-    pub info: CUasyncNotificationInfo_st_info,
-}
-
-layout!(CUasyncNotificationInfo_st, size 16, align 8, type_ at 0, info at 8);
-zeroed!(CUasyncNotificationInfo_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUasyncNotificationInfo_st_info {
-    pub overBudget: CUasyncNotificationInfo_st_info_overBudget,
-}
-
-layout!(CUasyncNotificationInfo_st_info, size 8, align 8);
-zeroed!(CUasyncNotificationInfo_st_info);
-unread_debug!(CUasyncNotificationInfo_st_info);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUasyncNotificationInfo_st_info_overBudget {
     pub bytesOverBudget: u64,
 }
 
+field_debug!(CUasyncNotificationInfo_st_info_overBudget, bytesOverBudget);
 layout!(
     CUasyncNotificationInfo_st_info_overBudget, size 8, align 8, bytesOverBudget at 0
 );
-zeroed!(CUasyncNotificationInfo_st_info_overBudget);
-
-/// `typedef CUasyncNotificationInfo_st CUasyncNotificationInfo`
-pub type CUasyncNotificationInfo = CUasyncNotificationInfo_st;
-
-/// `typedef void (*CUasyncCallback)(CUasyncNotificationInfo *, void *, CUasyncCallbackHandle)`
-pub type CUasyncCallback = Option<
-    unsafe extern "C" fn(
-        *mut CUasyncNotificationInfo,
-        *mut c_void,
-        CUasyncCallbackHandle,
-    ),
->;
-
-/// `union CUlaunchAttributeValue_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlaunchAttributeValue_union {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: CUaccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: CUsynchronizationPolicy,
-    pub clusterDim: CUlaunchAttributeValue_union_clusterDim,
-    pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: CUlaunchAttributeValue_union_programmaticEvent,
-    pub launchCompletionEvent: CUlaunchAttributeValue_union_launchCompletionEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: CUlaunchMemSyncDomainMap,
-    pub memSyncDomain: CUlaunchMemSyncDomain,
-    pub deviceUpdatableKernelNode: CUlaunchAttributeValue_union_deviceUpdatableKernelNode,
-}
-
-layout!(CUlaunchAttributeValue_union, size 64, align 8);
-zeroed!(CUlaunchAttributeValue_union);
-unread_debug!(CUlaunchAttributeValue_union);
+plain_data!(CUasyncNotificationInfo_st_info_overBudget);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlaunchAttributeValue_union_deviceUpdatableKernelNode {
     pub deviceUpdatable: c_int,
     pub devNode: CUgraphDeviceNode,
 }
 
+field_debug!(
+    CUlaunchAttributeValue_union_deviceUpdatableKernelNode, deviceUpdatable, devNode
+);
 layout!(
     CUlaunchAttributeValue_union_deviceUpdatableKernelNode, size 16, align 8,
     deviceUpdatable at 0, devNode at 8
 );
-zeroed!(CUlaunchAttributeValue_union_deviceUpdatableKernelNode);
-
-/// `typedef CUlaunchAttributeValue_union CUlaunchAttributeValue`
-pub type CUlaunchAttributeValue = CUlaunchAttributeValue_union;
-
-/// `struct CUlaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchAttribute_st {
-    pub id: CUlaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub value: CUlaunchAttributeValue,
-}
-
-layout!(CUlaunchAttribute_st, size 72, align 8, id at 0, pad at 4, value at 8);
-zeroed!(CUlaunchAttribute_st);
-
-/// `typedef CUlaunchAttribute_st CUlaunchAttribute`
-pub type CUlaunchAttribute = CUlaunchAttribute_st;
-
-/// `struct CUlaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchConfig_st {
-    pub gridDimX: c_uint,
-    pub gridDimY: c_uint,
-    pub gridDimZ: c_uint,
-    pub blockDimX: c_uint,
-    pub blockDimY: c_uint,
-    pub blockDimZ: c_uint,
-    pub sharedMemBytes: c_uint,
-    pub hStream: CUstream,
-    pub attrs: *mut CUlaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
-);
-zeroed!(CUlaunchConfig_st);
-
-impl CUlaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<CUlaunchAttribute> {
-        unsafe { support::copied(self.attrs as *const CUlaunchAttribute, self.numAttrs) }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [CUlaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("CUlaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUlaunchConfig_st CUlaunchConfig`
-pub type CUlaunchConfig = CUlaunchConfig_st;
-
-/// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
-pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
-pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
-
-/// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
-pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
-pub type CUstreamAttrValue = CUstreamAttrValue_v1;
+plain_data!(CUlaunchAttributeValue_union_deviceUpdatableKernelNode);
 
 c_enum!(CUfunctionLoadingState_enum : i32, driver);
 pub use self::CUfunctionLoadingState_enum as CUfunctionLoadingState;
@@ -205,72 +64,13 @@ c_enum!(CUdevResourceType : i32, driver);
 
 /// `struct CUdevSmResource_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUdevSmResource_st {
     pub smCount: c_uint,
 }
 
+field_debug!(CUdevSmResource_st, smCount);
 layout!(CUdevSmResource_st, size 4, align 4, smCount at 0);
-zeroed!(CUdevSmResource_st);
+plain_data!(CUdevSmResource_st);
 
 /// `typedef CUdevSmResource_st CUdevSmResource`
 pub type CUdevSmResource = CUdevSmResource_st;
-
-/// `struct CUdevResource_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUdevResource_st {
-    pub type_: CUdevResourceType,
-    pub _internal_padding: [u8; 92],
-    sm_union: CUdevResource_st_sm_union,
-}
-
-layout!(
-    CUdevResource_st, size 144, align 4, type_ at 0, _internal_padding at 4, sm_union at
-    96
-);
-zeroed!(CUdevResource_st);
-
-impl CUdevResource_st {
-    /// Reads `sm`.
-    #[inline]
-    pub fn sm(&self) -> &CUdevSmResource {
-        unsafe { &self.sm_union.sm }
-    }
-
-    /// Sets `sm`.
-    #[inline]
-    pub fn set_sm(&mut self, value: CUdevSmResource) {
-        self.sm_union.sm = value;
-    }
-
-    /// Reads `_oversize`.
-    #[inline]
-    pub fn _oversize(&self) -> &[u8; 48] {
-        unsafe { &self.sm_union._oversize }
-    }
-
-    /// Sets `_oversize`.
-    #[inline]
-    pub fn set__oversize(&mut self, value: [u8; 48]) {
-        self.sm_union._oversize = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUdevResource_st_sm_union {
-    pub sm: CUdevSmResource,
-    pub _oversize: [u8; 48],
-}
-
-layout!(CUdevResource_st_sm_union, size 48, align 4);
-zeroed!(CUdevResource_st_sm_union);
-unread_debug!(CUdevResource_st_sm_union);
-
-/// `typedef CUdevResource_st CUdevResource_v1`
-pub type CUdevResource_v1 = CUdevResource_st;
-
-/// `typedef CUdevResource_v1 CUdevResource`
-pub type CUdevResource = CUdevResource_v1;

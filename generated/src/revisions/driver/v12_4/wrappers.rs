@@ -4,30 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUevent, CUfunction, CUgraphNode, CUkernelNodeAttrID, CUmodule,
-    CUresult, CUsharedconfig, CUstream, CUstreamAttrID,
+    CUcontext, CUdevice, CUevent, CUfunction, CUmodule, CUsharedconfig, CUstream,
 };
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
 use crate::revisions::driver::v12_4::types::{
-    CUasyncCallback, CUasyncCallbackHandle, CUdevResource, CUdevResourceDesc,
-    CUdevResourceType, CUfunctionLoadingState, CUgreenCtx, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUstreamAttrValue,
+    CUasyncCallbackHandle, CUdevResourceDesc, CUfunctionLoadingState, CUgreenCtx,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v12_4::functions as sys;
+use crate::revisions::driver::v12_4::symbols::symbols as symbols;
 
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
@@ -39,9 +24,12 @@ fn checked<T>(
 #[deprecated]
 #[inline]
 pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
-    let mut p_config: CUsharedconfig = Default::default();
-    let status = unsafe { sys::cuCtxGetSharedMemConfig(&mut p_config) };
-    checked(&symbols::cuCtxGetSharedMemConfig, status, p_config)
+    let mut p_config: CUsharedconfig = CUsharedconfig(0);
+    checked(
+        symbols::cuCtxGetSharedMemConfig,
+        unsafe { sys::cuCtxGetSharedMemConfig(&raw mut p_config) },
+        p_config,
+    )
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -52,8 +40,11 @@ pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
 #[deprecated]
 #[inline]
 pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetSharedMemConfig(config) };
-    checked(&symbols::cuCtxSetSharedMemConfig, status, ())
+    checked(
+        symbols::cuCtxSetSharedMemConfig,
+        unsafe { sys::cuCtxSetSharedMemConfig(config) },
+        (),
+    )
 }
 
 /// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
@@ -68,9 +59,12 @@ pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_function_count(mod_: CUmodule) -> Result<c_uint> {
-    let mut count: c_uint = Default::default();
-    let status = unsafe { sys::cuModuleGetFunctionCount(&mut count, mod_) };
-    checked(&symbols::cuModuleGetFunctionCount, status, count)
+    let mut count: c_uint = 0;
+    checked(
+        symbols::cuModuleGetFunctionCount,
+        sys::cuModuleGetFunctionCount(&raw mut count, mod_),
+        count,
+    )
 }
 
 /// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
@@ -93,14 +87,15 @@ pub unsafe fn module_enumerate_functions(
         num_functions,
         Default::default(),
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuModuleEnumerateFunctions,
         sys::cuModuleEnumerateFunctions(
             support::slice_mut_ptr(&mut functions),
             num_functions,
             mod_,
-        )
-    };
-    checked(&symbols::cuModuleEnumerateFunctions, status, functions)
+        ),
+        functions,
+    )
 }
 
 /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
@@ -115,9 +110,12 @@ pub unsafe fn module_enumerate_functions(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_kernel_count(lib: CUlibrary) -> Result<c_uint> {
-    let mut count: c_uint = Default::default();
-    let status = unsafe { sys::cuLibraryGetKernelCount(&mut count, lib) };
-    checked(&symbols::cuLibraryGetKernelCount, status, count)
+    let mut count: c_uint = 0;
+    checked(
+        symbols::cuLibraryGetKernelCount,
+        sys::cuLibraryGetKernelCount(&raw mut count, lib),
+        count,
+    )
 }
 
 /// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
@@ -140,14 +138,15 @@ pub unsafe fn library_enumerate_kernels(
         num_kernels,
         Default::default(),
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuLibraryEnumerateKernels,
         sys::cuLibraryEnumerateKernels(
             support::slice_mut_ptr(&mut kernels),
             num_kernels,
             lib,
-        )
-    };
-    checked(&symbols::cuLibraryEnumerateKernels, status, kernels)
+        ),
+        kernels,
+    )
 }
 
 /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -165,49 +164,18 @@ pub unsafe fn kernel_get_param_info(
     kernel: CUkernel,
     param_index: usize,
 ) -> Result<(usize, usize)> {
-    let mut param_offset: usize = Default::default();
-    let mut param_size: usize = Default::default();
-    let status = unsafe {
+    let mut param_offset: usize = 0;
+    let mut param_size: usize = 0;
+    checked(
+        symbols::cuKernelGetParamInfo,
         sys::cuKernelGetParamInfo(
             kernel,
             param_index,
-            &mut param_offset,
-            &mut param_size,
-        )
-    };
-    checked(&symbols::cuKernelGetParamInfo, status, (param_offset, param_size))
-}
-
-/// `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `callback`.
-///
-/// # Safety
-///
-/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
-#[inline]
-pub unsafe fn device_register_async_notification(
-    device: CUdevice,
-    callback_func: CUasyncCallback,
-    user_data: *mut c_void,
-) -> Result<CUasyncCallbackHandle> {
-    let mut callback: CUasyncCallbackHandle = Default::default();
-    let status = unsafe {
-        sys::cuDeviceRegisterAsyncNotification(
-            device,
-            callback_func,
-            user_data,
-            &mut callback,
-        )
-    };
-    checked(&symbols::cuDeviceRegisterAsyncNotification, status, callback)
+            &raw mut param_offset,
+            &raw mut param_size,
+        ),
+        (param_offset, param_size),
+    )
 }
 
 /// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
@@ -225,94 +193,11 @@ pub unsafe fn device_unregister_async_notification(
     device: CUdevice,
     callback: CUasyncCallbackHandle,
 ) -> Result<()> {
-    let status = unsafe { sys::cuDeviceUnregisterAsyncNotification(device, callback) };
-    checked(&symbols::cuDeviceUnregisterAsyncNotification, status, ())
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
+    checked(
+        symbols::cuDeviceUnregisterAsyncNotification,
+        sys::cuDeviceUnregisterAsyncNotification(device, callback),
+        (),
+    )
 }
 
 /// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -330,12 +215,18 @@ pub unsafe fn func_get_param_info(
     func: CUfunction,
     param_index: usize,
 ) -> Result<(usize, usize)> {
-    let mut param_offset: usize = Default::default();
-    let mut param_size: usize = Default::default();
-    let status = unsafe {
-        sys::cuFuncGetParamInfo(func, param_index, &mut param_offset, &mut param_size)
-    };
-    checked(&symbols::cuFuncGetParamInfo, status, (param_offset, param_size))
+    let mut param_offset: usize = 0;
+    let mut param_size: usize = 0;
+    checked(
+        symbols::cuFuncGetParamInfo,
+        sys::cuFuncGetParamInfo(
+            func,
+            param_index,
+            &raw mut param_offset,
+            &raw mut param_size,
+        ),
+        (param_offset, param_size),
+    )
 }
 
 /// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
@@ -350,9 +241,12 @@ pub unsafe fn func_get_param_info(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingState> {
-    let mut state: CUfunctionLoadingState = Default::default();
-    let status = unsafe { sys::cuFuncIsLoaded(&mut state, function) };
-    checked(&symbols::cuFuncIsLoaded, status, state)
+    let mut state: CUfunctionLoadingState = CUfunctionLoadingState(0);
+    checked(
+        symbols::cuFuncIsLoaded,
+        sys::cuFuncIsLoaded(&raw mut state, function),
+        state,
+    )
 }
 
 /// `CUresult cuFuncLoad(CUfunction function)`
@@ -365,68 +259,7 @@ pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingSt
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_load(function: CUfunction) -> Result<()> {
-    let status = unsafe { sys::cuFuncLoad(function) };
-    checked(&symbols::cuFuncLoad, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
+    checked(symbols::cuFuncLoad, sys::cuFuncLoad(function), ())
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -443,106 +276,11 @@ pub unsafe fn func_set_shared_mem_config(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> Result<()> {
-    let status = unsafe { sys::cuFuncSetSharedMemConfig(hfunc, config) };
-    checked(&symbols::cuFuncSetSharedMemConfig, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
+    checked(
+        symbols::cuFuncSetSharedMemConfig,
+        sys::cuFuncSetSharedMemConfig(hfunc, config),
+        (),
+    )
 }
 
 /// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
@@ -562,8 +300,11 @@ pub unsafe fn green_ctx_create(
     flags: c_uint,
 ) -> Result<CUgreenCtx> {
     let mut ph_ctx: CUgreenCtx = Default::default();
-    let status = unsafe { sys::cuGreenCtxCreate(&mut ph_ctx, desc, dev, flags) };
-    checked(&symbols::cuGreenCtxCreate, status, ph_ctx)
+    checked(
+        symbols::cuGreenCtxCreate,
+        sys::cuGreenCtxCreate(&raw mut ph_ctx, desc, dev, flags),
+        ph_ctx,
+    )
 }
 
 /// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
@@ -578,8 +319,7 @@ pub unsafe fn green_ctx_create(
 ///   streams, during or after the call.
 #[inline]
 pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
-    let status = unsafe { sys::cuGreenCtxDestroy(h_ctx) };
-    checked(&symbols::cuGreenCtxDestroy, status, ())
+    checked(symbols::cuGreenCtxDestroy, sys::cuGreenCtxDestroy(h_ctx), ())
 }
 
 /// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
@@ -597,132 +337,11 @@ pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
 #[inline]
 pub unsafe fn ctx_from_green_ctx(h_ctx: CUgreenCtx) -> Result<CUcontext> {
     let mut p_context: CUcontext = Default::default();
-    let status = unsafe { sys::cuCtxFromGreenCtx(&mut p_context, h_ctx) };
-    checked(&symbols::cuCtxFromGreenCtx, status, p_context)
-}
-
-/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_dev_resource(
-    device: CUdevice,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
-    checked(&symbols::cuDeviceGetDevResource, status, resource)
-}
-
-/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ctx_get_dev_resource(
-    h_ctx: CUcontext,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
-    checked(&symbols::cuCtxGetDevResource, status, resource)
-}
-
-/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn green_ctx_get_dev_resource(
-    h_ctx: CUgreenCtx,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
-    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
-}
-
-/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `result`, `remaining`.
-///
-/// # Safety
-///
-/// - `input`: in each union, the member that the library reads is the one that was set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_sm_resource_split_by_count(
-    input: &CUdevResource,
-    use_flags: c_uint,
-    min_count: c_uint,
-) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
-    loop {
-        let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
-        let mut nb_groups: c_uint = room.count()?;
-        let mut remaining: CUdevResource = Default::default();
-        let status = unsafe {
-            sys::cuDevSmResourceSplitByCount(
-                support::slice_mut_ptr(&mut result),
-                &mut nb_groups,
-                input,
-                &mut remaining,
-                use_flags,
-                min_count,
-            )
-        };
-        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
-        if room.held(nb_groups)? {
-            return Ok((support::truncated(result, nb_groups), remaining));
-        }
-    }
-}
-
-/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phDesc`.
-///
-/// # Safety
-///
-/// - `resources`: in each union, the member that the library reads is the one that was set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_resource_generate_desc(
-    resources: &[CUdevResource],
-) -> Result<CUdevResourceDesc> {
-    let nb_resources: c_uint = support::shared_length(
-        "cuDevResourceGenerateDesc",
-        &[Some(resources.len())],
-    )?;
-    let mut ph_desc: CUdevResourceDesc = Default::default();
-    let status = unsafe {
-        sys::cuDevResourceGenerateDesc(
-            &mut ph_desc,
-            support::slice_ptr(resources),
-            nb_resources,
-        )
-    };
-    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
+    checked(
+        symbols::cuCtxFromGreenCtx,
+        sys::cuCtxFromGreenCtx(&raw mut p_context, h_ctx),
+        p_context,
+    )
 }
 
 /// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
@@ -736,8 +355,11 @@ pub unsafe fn dev_resource_generate_desc(
 ///   allows them.
 #[inline]
 pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
-    let status = unsafe { sys::cuGreenCtxRecordEvent(h_ctx, h_event) };
-    checked(&symbols::cuGreenCtxRecordEvent, status, ())
+    checked(
+        symbols::cuGreenCtxRecordEvent,
+        sys::cuGreenCtxRecordEvent(h_ctx, h_event),
+        (),
+    )
 }
 
 /// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
@@ -751,8 +373,7 @@ pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Res
 ///   allows them.
 #[inline]
 pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
-    let status = unsafe { sys::cuGreenCtxWaitEvent(h_ctx, h_event) };
-    checked(&symbols::cuGreenCtxWaitEvent, status, ())
+    checked(symbols::cuGreenCtxWaitEvent, sys::cuGreenCtxWaitEvent(h_ctx, h_event), ())
 }
 
 /// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
@@ -768,42 +389,9 @@ pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Resul
 #[inline]
 pub unsafe fn stream_get_green_ctx(h_stream: CUstream) -> Result<CUgreenCtx> {
     let mut ph_ctx: CUgreenCtx = Default::default();
-    let status = unsafe { sys::cuStreamGetGreenCtx(h_stream, &mut ph_ctx) };
-    checked(&symbols::cuStreamGetGreenCtx, status, ph_ctx)
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_4::functions::{
-        cuCtxFromGreenCtx, cuCtxGetDevResource, cuCtxGetSharedMemConfig,
-        cuCtxSetSharedMemConfig, cuDevResourceGenerateDesc, cuDevSmResourceSplitByCount,
-        cuDeviceGetDevResource, cuDeviceRegisterAsyncNotification,
-        cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded,
-        cuFuncLoad, cuFuncSetSharedMemConfig, cuGraphKernelNodeGetAttribute,
-        cuGraphKernelNodeSetAttribute, cuGreenCtxCreate, cuGreenCtxDestroy,
-        cuGreenCtxGetDevResource, cuGreenCtxRecordEvent, cuGreenCtxWaitEvent,
-        cuKernelGetParamInfo, cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
-        cuLibraryEnumerateKernels, cuLibraryGetKernelCount, cuModuleEnumerateFunctions,
-        cuModuleGetFunctionCount, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetGreenCtx, cuStreamSetAttribute,
-        cuStreamSetAttribute_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_4::functions::symbols::{
-        cuCtxFromGreenCtx, cuCtxGetDevResource, cuCtxGetSharedMemConfig,
-        cuCtxSetSharedMemConfig, cuDevResourceGenerateDesc, cuDevSmResourceSplitByCount,
-        cuDeviceGetDevResource, cuDeviceRegisterAsyncNotification,
-        cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded,
-        cuFuncLoad, cuFuncSetSharedMemConfig, cuGraphKernelNodeGetAttribute,
-        cuGraphKernelNodeSetAttribute, cuGreenCtxCreate, cuGreenCtxDestroy,
-        cuGreenCtxGetDevResource, cuGreenCtxRecordEvent, cuGreenCtxWaitEvent,
-        cuKernelGetParamInfo, cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
-        cuLibraryEnumerateKernels, cuLibraryGetKernelCount, cuModuleEnumerateFunctions,
-        cuModuleGetFunctionCount, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetGreenCtx, cuStreamSetAttribute,
-        cuStreamSetAttribute_ptsz,
-    };
+    checked(
+        symbols::cuStreamGetGreenCtx,
+        sys::cuStreamGetGreenCtx(h_stream, &raw mut ph_ctx),
+        ph_ctx,
+    )
 }

@@ -3,45 +3,18 @@
 //! The functions of `driver` that are new or changed in 12.5.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUevent, CUfunction, CUgraphNode, CUkernelNodeAttrID, CUresult,
-    CUstream, CUstreamAttrID,
-};
+use crate::revisions::driver::v11_8::types::{CUcontext, CUevent, CUresult, CUstream};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
-use crate::revisions::driver::v12_5::types::{
-    CUctxCreateParams, CUkernelNodeAttrValue, CUlaunchConfig, CUstreamAttrValue,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
-
-/// `CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxCreate_v4(
-    pctx: *mut CUcontext,
-    ctxCreateParams: *mut CUctxCreateParams,
-    flags: c_uint,
-    dev: CUdevice,
-) -> CUresult {
-    unsafe {
-        symbols::cuCtxCreate_v4.call_4(pctx, ctxCreateParams, flags, dev, unavailable)
-    }
-}
+use crate::revisions::driver::v12_5::symbols::symbols;
 
 /// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
 ///
 /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuCtxRecordEvent.call_2(hCtx, hEvent, unavailable) }
+    support::call_2(symbols::cuCtxRecordEvent, hCtx, hEvent, unavailable)
 }
 
 /// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
@@ -49,7 +22,7 @@ pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
 /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
-    unsafe { symbols::cuCtxWaitEvent.call_2(hCtx, hEvent, unavailable) }
+    support::call_2(symbols::cuCtxWaitEvent, hCtx, hEvent, unavailable)
 }
 
 /// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
@@ -57,7 +30,7 @@ pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
 /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> CUresult {
-    unsafe { symbols::cuKernelGetLibrary.call_2(pLib, kernel, unavailable) }
+    support::call_2(symbols::cuKernelGetLibrary, pLib, kernel, unavailable)
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
@@ -69,7 +42,7 @@ pub unsafe fn cuStreamGetCtx_v2(
     pCtx: *mut CUcontext,
     pGreenCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    unsafe { symbols::cuStreamGetCtx_v2.call_3(hStream, pCtx, pGreenCtx, unavailable) }
+    support::call_3(symbols::cuStreamGetCtx_v2, hStream, pCtx, pGreenCtx, unavailable)
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
@@ -81,153 +54,13 @@ pub unsafe fn cuStreamGetCtx_v2_ptsz(
     pCtx: *mut CUcontext,
     pGreenCtx: *mut CUgreenCtx,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCtx_v2_ptsz.call_3(hStream, pCtx, pGreenCtx, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
+    support::call_3(
+        symbols::cuStreamGetCtx_v2_ptsz,
+        hStream,
+        pCtx,
+        pGreenCtx,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
@@ -240,110 +73,12 @@ pub unsafe fn cuGreenCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGreenCtxStreamCreate
-            .call_4(phStream, greenCtx, flags, priority, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.5",
-            since,
-        )
-    }
-    pub static cuCtxCreate_v4: Symbol = symbol(
-        "cuCtxCreate_v4",
-        "cuCtxCreate_v4",
-        "12.5",
-    );
-    pub static cuCtxRecordEvent: Symbol = symbol(
-        "cuCtxRecordEvent",
-        "cuCtxRecordEvent",
-        "12.5",
-    );
-    pub static cuCtxWaitEvent: Symbol = symbol(
-        "cuCtxWaitEvent",
-        "cuCtxWaitEvent",
-        "12.5",
-    );
-    pub static cuKernelGetLibrary: Symbol = symbol(
-        "cuKernelGetLibrary",
-        "cuKernelGetLibrary",
-        "12.5",
-    );
-    pub static cuStreamGetCtx_v2: Symbol = symbol(
-        "cuStreamGetCtx_v2",
-        "cuStreamGetCtx_v2",
-        "12.5",
-    );
-    pub static cuStreamGetCtx_v2_ptsz: Symbol = symbol(
-        "cuStreamGetCtx_v2",
-        "cuStreamGetCtx_v2_ptsz",
-        "12.5",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuGreenCtxStreamCreate: Symbol = symbol(
-        "cuGreenCtxStreamCreate",
-        "cuGreenCtxStreamCreate",
-        "12.5",
-    );
+    support::call_4(
+        symbols::cuGreenCtxStreamCreate,
+        phStream,
+        greenCtx,
+        flags,
+        priority,
+        unavailable,
+    )
 }

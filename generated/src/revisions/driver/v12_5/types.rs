@@ -3,184 +3,23 @@
 //! The types of `driver` that are new or changed in 12.5.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUaccessPolicyWindow, CUclusterSchedulingPolicy, CUexecAffinityParam,
-    CUlaunchAttributeID, CUlaunchAttributeValue_union_clusterDim,
-    CUlaunchAttributeValue_union_programmaticEvent, CUstream, CUsynchronizationPolicy,
-};
-use crate::revisions::driver::v12_0::types::{
-    CUlaunchMemSyncDomain, CUlaunchMemSyncDomainMap,
-};
-use crate::revisions::driver::v12_3::types::CUlaunchAttributeValue_union_launchCompletionEvent;
-use crate::revisions::driver::v12_4::types::CUlaunchAttributeValue_union_deviceUpdatableKernelNode;
-
-/// `union CUlaunchAttributeValue_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlaunchAttributeValue_union {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: CUaccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: CUsynchronizationPolicy,
-    pub clusterDim: CUlaunchAttributeValue_union_clusterDim,
-    pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: CUlaunchAttributeValue_union_programmaticEvent,
-    pub launchCompletionEvent: CUlaunchAttributeValue_union_launchCompletionEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: CUlaunchMemSyncDomainMap,
-    pub memSyncDomain: CUlaunchMemSyncDomain,
-    pub deviceUpdatableKernelNode: CUlaunchAttributeValue_union_deviceUpdatableKernelNode,
-    pub sharedMemCarveout: c_uint,
-}
-
-layout!(CUlaunchAttributeValue_union, size 64, align 8);
-zeroed!(CUlaunchAttributeValue_union);
-unread_debug!(CUlaunchAttributeValue_union);
-
-/// `typedef CUlaunchAttributeValue_union CUlaunchAttributeValue`
-pub type CUlaunchAttributeValue = CUlaunchAttributeValue_union;
-
-/// `struct CUlaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchAttribute_st {
-    pub id: CUlaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub value: CUlaunchAttributeValue,
-}
-
-layout!(CUlaunchAttribute_st, size 72, align 8, id at 0, pad at 4, value at 8);
-zeroed!(CUlaunchAttribute_st);
-
-/// `typedef CUlaunchAttribute_st CUlaunchAttribute`
-pub type CUlaunchAttribute = CUlaunchAttribute_st;
-
-/// `struct CUlaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchConfig_st {
-    pub gridDimX: c_uint,
-    pub gridDimY: c_uint,
-    pub gridDimZ: c_uint,
-    pub blockDimX: c_uint,
-    pub blockDimY: c_uint,
-    pub blockDimZ: c_uint,
-    pub sharedMemBytes: c_uint,
-    pub hStream: CUstream,
-    pub attrs: *mut CUlaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
-);
-zeroed!(CUlaunchConfig_st);
-
-impl CUlaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<CUlaunchAttribute> {
-        unsafe { support::copied(self.attrs as *const CUlaunchAttribute, self.numAttrs) }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [CUlaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("CUlaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUlaunchConfig_st CUlaunchConfig`
-pub type CUlaunchConfig = CUlaunchConfig_st;
-
-/// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
-pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
-pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
-
-/// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
-pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
-pub type CUstreamAttrValue = CUstreamAttrValue_v1;
 
 c_enum!(CUcigDataType_enum : i32, driver);
 pub use self::CUcigDataType_enum as CUcigDataType;
 
 /// `struct CUctxCigParam_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUctxCigParam_st {
     pub sharedDataType: CUcigDataType,
     pub sharedData: *mut c_void,
 }
 
+field_debug!(CUctxCigParam_st, sharedDataType, sharedData);
 layout!(CUctxCigParam_st, size 16, align 8, sharedDataType at 0, sharedData at 8);
-zeroed!(CUctxCigParam_st);
+plain_data!(CUctxCigParam_st);
 
 /// `typedef CUctxCigParam_st CUctxCigParam`
 pub type CUctxCigParam = CUctxCigParam_st;
-
-/// `struct CUctxCreateParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUctxCreateParams_st {
-    pub execAffinityParams: *mut CUexecAffinityParam,
-    pub numExecAffinityParams: c_int,
-    pub cigParams: *mut CUctxCigParam,
-}
-
-layout!(
-    CUctxCreateParams_st, size 24, align 8, execAffinityParams at 0,
-    numExecAffinityParams at 8, cigParams at 16
-);
-zeroed!(CUctxCreateParams_st);
-
-impl CUctxCreateParams_st {
-    /// Copies the `numExecAffinityParams` elements at `execAffinityParams`.
-    ///
-    /// # Safety
-    ///
-    /// `execAffinityParams` is null, or points to `numExecAffinityParams` elements.
-    #[inline]
-    pub unsafe fn exec_affinity_params(&self) -> Vec<CUexecAffinityParam> {
-        unsafe {
-            support::copied(
-                self.execAffinityParams as *const CUexecAffinityParam,
-                self.numExecAffinityParams,
-            )
-        }
-    }
-
-    /// Points `execAffinityParams` at `values` and sets `numExecAffinityParams`. Nothing is copied: `values`
-    /// must outlive each use of this struct.
-    #[inline]
-    pub fn set_exec_affinity_params(
-        &mut self,
-        values: &mut [CUexecAffinityParam],
-    ) -> Result<()> {
-        self.numExecAffinityParams = support::to_count(
-            "CUctxCreateParams_st.execAffinityParams",
-            values.len(),
-        )?;
-        self.execAffinityParams = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUctxCreateParams_st CUctxCreateParams`
-pub type CUctxCreateParams = CUctxCreateParams_st;
 
 c_enum!(CUCoredumpGenerationFlags : i32, driver);
 

@@ -3,56 +3,12 @@
 //! The wrappers of `driver` that are new or changed in 12.5.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUevent, CUfunction, CUgraphNode, CUkernelNodeAttrID, CUresult,
-    CUstream, CUstreamAttrID,
-};
+use crate::revisions::driver::v11_8::types::{CUcontext, CUevent, CUstream};
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
-use crate::revisions::driver::v12_5::types::{
-    CUctxCreateParams, CUkernelNodeAttrValue, CUlaunchConfig, CUstreamAttrValue,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
-
-/// `CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pctx`.
-///
-/// # Safety
-///
-/// - `ctx_create_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The new context becomes current: no code on this thread may go on assuming the previous one.
-///   Parameters, if given, set at most one of the affinity array and the graphics data.
-#[inline]
-pub unsafe fn ctx_create_v4(
-    ctx_create_params: Option<&CUctxCreateParams>,
-    flags: c_uint,
-    dev: CUdevice,
-) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
-    let status = unsafe {
-        sys::cuCtxCreate_v4(&mut pctx, support::ptr(ctx_create_params), flags, dev)
-    };
-    checked(&symbols::cuCtxCreate_v4, status, pctx)
-}
+use crate::revisions::driver::v12_5::functions as sys;
+use crate::revisions::driver::v12_5::symbols::symbols as symbols;
 
 /// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
 ///
@@ -65,8 +21,7 @@ pub unsafe fn ctx_create_v4(
 ///   allows them.
 #[inline]
 pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
-    let status = unsafe { sys::cuCtxRecordEvent(h_ctx, h_event) };
-    checked(&symbols::cuCtxRecordEvent, status, ())
+    checked(symbols::cuCtxRecordEvent, sys::cuCtxRecordEvent(h_ctx, h_event), ())
 }
 
 /// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
@@ -80,8 +35,7 @@ pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()>
 ///   allows them.
 #[inline]
 pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
-    let status = unsafe { sys::cuCtxWaitEvent(h_ctx, h_event) };
-    checked(&symbols::cuCtxWaitEvent, status, ())
+    checked(symbols::cuCtxWaitEvent, sys::cuCtxWaitEvent(h_ctx, h_event), ())
 }
 
 /// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
@@ -97,8 +51,11 @@ pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
 #[inline]
 pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
     let mut p_lib: CUlibrary = Default::default();
-    let status = unsafe { sys::cuKernelGetLibrary(&mut p_lib, kernel) };
-    checked(&symbols::cuKernelGetLibrary, status, p_lib)
+    checked(
+        symbols::cuKernelGetLibrary,
+        sys::cuKernelGetLibrary(&raw mut p_lib, kernel),
+        p_lib,
+    )
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
@@ -115,10 +72,11 @@ pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
 pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgreenCtx)> {
     let mut p_ctx: CUcontext = Default::default();
     let mut p_green_ctx: CUgreenCtx = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetCtx_v2(h_stream, &mut p_ctx, &mut p_green_ctx)
-    };
-    checked(&symbols::cuStreamGetCtx_v2, status, (p_ctx, p_green_ctx))
+    checked(
+        symbols::cuStreamGetCtx_v2,
+        sys::cuStreamGetCtx_v2(h_stream, &raw mut p_ctx, &raw mut p_green_ctx),
+        (p_ctx, p_green_ctx),
+    )
 }
 
 /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
@@ -137,254 +95,11 @@ pub unsafe fn stream_get_ctx_v2__per_thread(
 ) -> Result<(CUcontext, CUgreenCtx)> {
     let mut p_ctx: CUcontext = Default::default();
     let mut p_green_ctx: CUgreenCtx = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetCtx_v2_ptsz(h_stream, &mut p_ctx, &mut p_green_ctx)
-    };
-    checked(&symbols::cuStreamGetCtx_v2_ptsz, status, (p_ctx, p_green_ctx))
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
+    checked(
+        symbols::cuStreamGetCtx_v2_ptsz,
+        sys::cuStreamGetCtx_v2_ptsz(h_stream, &raw mut p_ctx, &raw mut p_green_ctx),
+        (p_ctx, p_green_ctx),
+    )
 }
 
 /// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
@@ -405,30 +120,9 @@ pub unsafe fn green_ctx_stream_create(
     priority: c_int,
 ) -> Result<CUstream> {
     let mut ph_stream: CUstream = Default::default();
-    let status = unsafe {
-        sys::cuGreenCtxStreamCreate(&mut ph_stream, green_ctx, flags, priority)
-    };
-    checked(&symbols::cuGreenCtxStreamCreate, status, ph_stream)
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_5::functions::{
-        cuCtxCreate_v4, cuCtxRecordEvent, cuCtxWaitEvent, cuGraphKernelNodeGetAttribute,
-        cuGraphKernelNodeSetAttribute, cuGreenCtxStreamCreate, cuKernelGetLibrary,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetCtx_v2, cuStreamGetCtx_v2_ptsz,
-        cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_5::functions::symbols::{
-        cuCtxCreate_v4, cuCtxRecordEvent, cuCtxWaitEvent, cuGraphKernelNodeGetAttribute,
-        cuGraphKernelNodeSetAttribute, cuGreenCtxStreamCreate, cuKernelGetLibrary,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetCtx_v2, cuStreamGetCtx_v2_ptsz,
-        cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-    };
+    checked(
+        symbols::cuGreenCtxStreamCreate,
+        sys::cuGreenCtxStreamCreate(&raw mut ph_stream, green_ctx, flags, priority),
+        ph_stream,
+    )
 }

@@ -4,125 +4,19 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUdeviceptr, CUevent, CUfunction, CUgraphNode, CUkernelNodeAttrID,
-    CUresult, CUstream, CUstreamAttrID, cuuint32_t, cuuint64_t,
+    CUdevice, CUevent, CUresult, CUstream, cuuint32_t, cuuint64_t,
 };
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{
     CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
     CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
 use crate::revisions::driver::v12_8::types::{
-    CUDA_MEMCPY3D_BATCH_OP, CUcheckpointCheckpointArgs, CUcheckpointLockArgs,
-    CUcheckpointRestoreArgs, CUcheckpointUnlockArgs, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUmemDecompressParams, CUmemcpyAttributes, CUprocessState,
-    CUstreamAttrValue, CUtensorMapIm2ColWideMode,
+    CUcheckpointCheckpointArgs, CUcheckpointLockArgs, CUcheckpointRestoreArgs,
+    CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
+    CUtensorMapIm2ColWideMode,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyBatchAsync(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyBatchAsync
-            .call_9(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                failIdx,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyBatchAsync_ptsz(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyBatchAsync_ptsz
-            .call_9(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                failIdx,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    failIdx: *mut usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DBatchAsync
-            .call_5(numOps, opList, failIdx, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DBatchAsync_ptsz(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    failIdx: *mut usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DBatchAsync_ptsz
-            .call_5(numOps, opList, failIdx, flags, hStream, unavailable)
-    }
-}
+use crate::revisions::driver::v12_8::symbols::symbols;
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
 ///
@@ -135,10 +29,15 @@ pub unsafe fn cuMemBatchDecompressAsync(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemBatchDecompressAsync
-            .call_5(paramsArray, count, flags, errorIndex, stream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemBatchDecompressAsync,
+        paramsArray,
+        count,
+        flags,
+        errorIndex,
+        stream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
@@ -152,10 +51,15 @@ pub unsafe fn cuMemBatchDecompressAsync_ptsz(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemBatchDecompressAsync_ptsz
-            .call_5(paramsArray, count, flags, errorIndex, stream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemBatchDecompressAsync_ptsz,
+        paramsArray,
+        count,
+        flags,
+        errorIndex,
+        stream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
@@ -163,7 +67,7 @@ pub unsafe fn cuMemBatchDecompressAsync_ptsz(
 /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> CUresult {
-    unsafe { symbols::cuStreamGetDevice.call_2(hStream, device, unavailable) }
+    support::call_2(symbols::cuStreamGetDevice, hStream, device, unavailable)
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
@@ -174,61 +78,7 @@ pub unsafe fn cuStreamGetDevice_ptsz(
     hStream: CUstream,
     device: *mut CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuStreamGetDevice_ptsz.call_2(hStream, device, unavailable) }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_2(symbols::cuStreamGetDevice_ptsz, hStream, device, unavailable)
 }
 
 /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -240,99 +90,13 @@ pub unsafe fn cuEventElapsedTime_v2(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuEventElapsedTime_v2.call_3(pMilliseconds, hStart, hEnd, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
+    support::call_3(
+        symbols::cuEventElapsedTime_v2,
+        pMilliseconds,
+        hStart,
+        hEnd,
+        unavailable,
+    )
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -357,28 +121,26 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapEncodeIm2colWide
-            .call_16(
-                tensorMap,
-                tensorDataType,
-                tensorRank,
-                globalAddress,
-                globalDim,
-                globalStrides,
-                pixelBoxLowerCornerWidth,
-                pixelBoxUpperCornerWidth,
-                channelsPerPixel,
-                pixelsPerColumn,
-                elementStrides,
-                interleave,
-                mode,
-                swizzle,
-                l2Promotion,
-                oobFill,
-                unavailable,
-            )
-    }
+    support::call_16(
+        symbols::cuTensorMapEncodeIm2colWide,
+        tensorMap,
+        tensorDataType,
+        tensorRank,
+        globalAddress,
+        globalDim,
+        globalStrides,
+        pixelBoxLowerCornerWidth,
+        pixelBoxUpperCornerWidth,
+        channelsPerPixel,
+        pixelsPerColumn,
+        elementStrides,
+        interleave,
+        mode,
+        swizzle,
+        l2Promotion,
+        oobFill,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
@@ -389,9 +151,12 @@ pub unsafe fn cuCheckpointProcessGetRestoreThreadId(
     pid: c_int,
     tid: *mut c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCheckpointProcessGetRestoreThreadId.call_2(pid, tid, unavailable)
-    }
+    support::call_2(
+        symbols::cuCheckpointProcessGetRestoreThreadId,
+        pid,
+        tid,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
@@ -402,7 +167,7 @@ pub unsafe fn cuCheckpointProcessGetState(
     pid: c_int,
     state: *mut CUprocessState,
 ) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessGetState.call_2(pid, state, unavailable) }
+    support::call_2(symbols::cuCheckpointProcessGetState, pid, state, unavailable)
 }
 
 /// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
@@ -413,7 +178,7 @@ pub unsafe fn cuCheckpointProcessLock(
     pid: c_int,
     args: *mut CUcheckpointLockArgs,
 ) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessLock.call_2(pid, args, unavailable) }
+    support::call_2(symbols::cuCheckpointProcessLock, pid, args, unavailable)
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
@@ -424,7 +189,7 @@ pub unsafe fn cuCheckpointProcessCheckpoint(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs,
 ) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessCheckpoint.call_2(pid, args, unavailable) }
+    support::call_2(symbols::cuCheckpointProcessCheckpoint, pid, args, unavailable)
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
@@ -435,7 +200,7 @@ pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
+    support::call_2(symbols::cuCheckpointProcessRestore, pid, args, unavailable)
 }
 
 /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
@@ -446,152 +211,5 @@ pub unsafe fn cuCheckpointProcessUnlock(
     pid: c_int,
     args: *mut CUcheckpointUnlockArgs,
 ) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessUnlock.call_2(pid, args, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.8",
-            since,
-        )
-    }
-    pub static cuMemcpyBatchAsync: Symbol = symbol(
-        "cuMemcpyBatchAsync",
-        "cuMemcpyBatchAsync",
-        "12.8",
-    );
-    pub static cuMemcpyBatchAsync_ptsz: Symbol = symbol(
-        "cuMemcpyBatchAsync",
-        "cuMemcpyBatchAsync_ptsz",
-        "12.8",
-    );
-    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
-        "cuMemcpy3DBatchAsync",
-        "cuMemcpy3DBatchAsync",
-        "12.8",
-    );
-    pub static cuMemcpy3DBatchAsync_ptsz: Symbol = symbol(
-        "cuMemcpy3DBatchAsync",
-        "cuMemcpy3DBatchAsync_ptsz",
-        "12.8",
-    );
-    pub static cuMemBatchDecompressAsync: Symbol = symbol(
-        "cuMemBatchDecompressAsync",
-        "cuMemBatchDecompressAsync",
-        "12.8",
-    );
-    pub static cuMemBatchDecompressAsync_ptsz: Symbol = symbol(
-        "cuMemBatchDecompressAsync",
-        "cuMemBatchDecompressAsync_ptsz",
-        "12.8",
-    );
-    pub static cuStreamGetDevice: Symbol = symbol(
-        "cuStreamGetDevice",
-        "cuStreamGetDevice",
-        "12.8",
-    );
-    pub static cuStreamGetDevice_ptsz: Symbol = symbol(
-        "cuStreamGetDevice",
-        "cuStreamGetDevice_ptsz",
-        "12.8",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuEventElapsedTime_v2: Symbol = symbol(
-        "cuEventElapsedTime_v2",
-        "cuEventElapsedTime_v2",
-        "12.8",
-    );
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuTensorMapEncodeIm2colWide: Symbol = symbol(
-        "cuTensorMapEncodeIm2colWide",
-        "cuTensorMapEncodeIm2colWide",
-        "12.8",
-    );
-    pub static cuCheckpointProcessGetRestoreThreadId: Symbol = symbol(
-        "cuCheckpointProcessGetRestoreThreadId",
-        "cuCheckpointProcessGetRestoreThreadId",
-        "12.8",
-    );
-    pub static cuCheckpointProcessGetState: Symbol = symbol(
-        "cuCheckpointProcessGetState",
-        "cuCheckpointProcessGetState",
-        "12.8",
-    );
-    pub static cuCheckpointProcessLock: Symbol = symbol(
-        "cuCheckpointProcessLock",
-        "cuCheckpointProcessLock",
-        "12.8",
-    );
-    pub static cuCheckpointProcessCheckpoint: Symbol = symbol(
-        "cuCheckpointProcessCheckpoint",
-        "cuCheckpointProcessCheckpoint",
-        "12.8",
-    );
-    pub static cuCheckpointProcessRestore: Symbol = symbol(
-        "cuCheckpointProcessRestore",
-        "cuCheckpointProcessRestore",
-        "12.8",
-    );
-    pub static cuCheckpointProcessUnlock: Symbol = symbol(
-        "cuCheckpointProcessUnlock",
-        "cuCheckpointProcessUnlock",
-        "12.8",
-    );
+    support::call_2(symbols::cuCheckpointProcessUnlock, pid, args, unavailable)
 }

@@ -3,134 +3,22 @@
 //! The types of `driver` that are new or changed in 12.8.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUaccessPolicyWindow, CUarray, CUclusterSchedulingPolicy, CUdeviceptr,
-    CUlaunchAttributeID, CUlaunchAttributeValue_union_clusterDim,
-    CUlaunchAttributeValue_union_programmaticEvent, CUmemLocation, CUstream,
-    CUsynchronizationPolicy, cuuint32_t, cuuint64_t,
-};
-use crate::revisions::driver::v12_0::types::{
-    CUlaunchMemSyncDomain, CUlaunchMemSyncDomainMap,
-};
-use crate::revisions::driver::v12_3::types::CUlaunchAttributeValue_union_launchCompletionEvent;
-use crate::revisions::driver::v12_4::types::CUlaunchAttributeValue_union_deviceUpdatableKernelNode;
-
-/// `union CUlaunchAttributeValue_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlaunchAttributeValue_union {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: CUaccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: CUsynchronizationPolicy,
-    pub clusterDim: CUlaunchAttributeValue_union_clusterDim,
-    pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: CUlaunchAttributeValue_union_programmaticEvent,
-    pub launchCompletionEvent: CUlaunchAttributeValue_union_launchCompletionEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: CUlaunchMemSyncDomainMap,
-    pub memSyncDomain: CUlaunchMemSyncDomain,
-    pub preferredClusterDim: CUlaunchAttributeValue_union_preferredClusterDim,
-    pub deviceUpdatableKernelNode: CUlaunchAttributeValue_union_deviceUpdatableKernelNode,
-    pub sharedMemCarveout: c_uint,
-}
-
-layout!(CUlaunchAttributeValue_union, size 64, align 8);
-zeroed!(CUlaunchAttributeValue_union);
-unread_debug!(CUlaunchAttributeValue_union);
+use crate::revisions::driver::v11_8::types::{cuuint32_t, cuuint64_t};
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlaunchAttributeValue_union_preferredClusterDim {
     pub x: c_uint,
     pub y: c_uint,
     pub z: c_uint,
 }
 
+field_debug!(CUlaunchAttributeValue_union_preferredClusterDim, x, y, z);
 layout!(
     CUlaunchAttributeValue_union_preferredClusterDim, size 12, align 4, x at 0, y at 4, z
     at 8
 );
-zeroed!(CUlaunchAttributeValue_union_preferredClusterDim);
-
-/// `typedef CUlaunchAttributeValue_union CUlaunchAttributeValue`
-pub type CUlaunchAttributeValue = CUlaunchAttributeValue_union;
-
-/// `struct CUlaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchAttribute_st {
-    pub id: CUlaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub value: CUlaunchAttributeValue,
-}
-
-layout!(CUlaunchAttribute_st, size 72, align 8, id at 0, pad at 4, value at 8);
-zeroed!(CUlaunchAttribute_st);
-
-/// `typedef CUlaunchAttribute_st CUlaunchAttribute`
-pub type CUlaunchAttribute = CUlaunchAttribute_st;
-
-/// `struct CUlaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlaunchConfig_st {
-    pub gridDimX: c_uint,
-    pub gridDimY: c_uint,
-    pub gridDimZ: c_uint,
-    pub blockDimX: c_uint,
-    pub blockDimY: c_uint,
-    pub blockDimZ: c_uint,
-    pub sharedMemBytes: c_uint,
-    pub hStream: CUstream,
-    pub attrs: *mut CUlaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
-);
-zeroed!(CUlaunchConfig_st);
-
-impl CUlaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<CUlaunchAttribute> {
-        unsafe { support::copied(self.attrs as *const CUlaunchAttribute, self.numAttrs) }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [CUlaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("CUlaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUlaunchConfig_st CUlaunchConfig`
-pub type CUlaunchConfig = CUlaunchConfig_st;
-
-/// `typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1`
-pub type CUkernelNodeAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue`
-pub type CUkernelNodeAttrValue = CUkernelNodeAttrValue_v1;
-
-/// `typedef CUlaunchAttributeValue CUstreamAttrValue_v1`
-pub type CUstreamAttrValue_v1 = CUlaunchAttributeValue;
-
-/// `typedef CUstreamAttrValue_v1 CUstreamAttrValue`
-pub type CUstreamAttrValue = CUstreamAttrValue_v1;
+plain_data!(CUlaunchAttributeValue_union_preferredClusterDim);
 
 c_enum!(CUtensorMapIm2ColWideMode_enum : i32, driver);
 pub use self::CUtensorMapIm2ColWideMode_enum as CUtensorMapIm2ColWideMode;
@@ -143,57 +31,57 @@ pub use self::CUprocessState_enum as CUprocessState;
 
 /// `struct CUcheckpointLockArgs_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUcheckpointLockArgs_st {
     pub timeoutMs: c_uint,
     pub reserved0: c_uint,
     pub reserved1: [cuuint64_t; 7],
 }
 
+field_debug!(CUcheckpointLockArgs_st, timeoutMs, reserved0, reserved1);
 layout!(
     CUcheckpointLockArgs_st, size 64, align 8, timeoutMs at 0, reserved0 at 4, reserved1
     at 8
 );
-zeroed!(CUcheckpointLockArgs_st);
+plain_data!(CUcheckpointLockArgs_st);
 
 /// `typedef CUcheckpointLockArgs_st CUcheckpointLockArgs`
 pub type CUcheckpointLockArgs = CUcheckpointLockArgs_st;
 
 /// `struct CUcheckpointCheckpointArgs_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUcheckpointCheckpointArgs_st {
     pub reserved: [cuuint64_t; 8],
 }
 
+field_debug!(CUcheckpointCheckpointArgs_st, reserved);
 layout!(CUcheckpointCheckpointArgs_st, size 64, align 8, reserved at 0);
-zeroed!(CUcheckpointCheckpointArgs_st);
+plain_data!(CUcheckpointCheckpointArgs_st);
 
 /// `typedef CUcheckpointCheckpointArgs_st CUcheckpointCheckpointArgs`
 pub type CUcheckpointCheckpointArgs = CUcheckpointCheckpointArgs_st;
 
 /// `struct CUcheckpointRestoreArgs_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUcheckpointRestoreArgs_st {
     pub reserved: [cuuint64_t; 8],
 }
 
+field_debug!(CUcheckpointRestoreArgs_st, reserved);
 layout!(CUcheckpointRestoreArgs_st, size 64, align 8, reserved at 0);
-zeroed!(CUcheckpointRestoreArgs_st);
+plain_data!(CUcheckpointRestoreArgs_st);
 
 /// `typedef CUcheckpointRestoreArgs_st CUcheckpointRestoreArgs`
 pub type CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st;
 
 /// `struct CUcheckpointUnlockArgs_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUcheckpointUnlockArgs_st {
     pub reserved: [cuuint64_t; 8],
 }
 
+field_debug!(CUcheckpointUnlockArgs_st, reserved);
 layout!(CUcheckpointUnlockArgs_st, size 64, align 8, reserved at 0);
-zeroed!(CUcheckpointUnlockArgs_st);
+plain_data!(CUcheckpointUnlockArgs_st);
 
 /// `typedef CUcheckpointUnlockArgs_st CUcheckpointUnlockArgs`
 pub type CUcheckpointUnlockArgs = CUcheckpointUnlockArgs_st;
@@ -204,42 +92,20 @@ pub use self::CUmemcpyFlags_enum as CUmemcpyFlags;
 c_enum!(CUmemcpySrcAccessOrder_enum : i32, driver);
 pub use self::CUmemcpySrcAccessOrder_enum as CUmemcpySrcAccessOrder;
 
-/// `struct CUmemcpyAttributes_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemcpyAttributes_st {
-    pub srcAccessOrder: CUmemcpySrcAccessOrder,
-    pub srcLocHint: CUmemLocation,
-    pub dstLocHint: CUmemLocation,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUmemcpyAttributes_st, size 24, align 4, srcAccessOrder at 0, srcLocHint at 4,
-    dstLocHint at 12, flags at 20
-);
-zeroed!(CUmemcpyAttributes_st);
-
-/// `typedef CUmemcpyAttributes_st CUmemcpyAttributes_v1`
-pub type CUmemcpyAttributes_v1 = CUmemcpyAttributes_st;
-
-/// `typedef CUmemcpyAttributes_v1 CUmemcpyAttributes`
-pub type CUmemcpyAttributes = CUmemcpyAttributes_v1;
-
 c_enum!(CUmemcpy3DOperandType_enum : i32, driver);
 pub use self::CUmemcpy3DOperandType_enum as CUmemcpy3DOperandType;
 
 /// `struct CUoffset3D_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUoffset3D_st {
     pub x: usize,
     pub y: usize,
     pub z: usize,
 }
 
+field_debug!(CUoffset3D_st, x, y, z);
 layout!(CUoffset3D_st, size 24, align 8, x at 0, y at 8, z at 16);
-zeroed!(CUoffset3D_st);
+plain_data!(CUoffset3D_st);
 
 /// `typedef CUoffset3D_st CUoffset3D_v1`
 pub type CUoffset3D_v1 = CUoffset3D_st;
@@ -249,15 +115,15 @@ pub type CUoffset3D = CUoffset3D_v1;
 
 /// `struct CUextent3D_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUextent3D_st {
     pub width: usize,
     pub height: usize,
     pub depth: usize,
 }
 
+field_debug!(CUextent3D_st, width, height, depth);
 layout!(CUextent3D_st, size 24, align 8, width at 0, height at 8, depth at 16);
-zeroed!(CUextent3D_st);
+plain_data!(CUextent3D_st);
 
 /// `typedef CUextent3D_st CUextent3D_v1`
 pub type CUextent3D_v1 = CUextent3D_st;
@@ -265,91 +131,11 @@ pub type CUextent3D_v1 = CUextent3D_st;
 /// `typedef CUextent3D_v1 CUextent3D`
 pub type CUextent3D = CUextent3D_v1;
 
-/// `struct CUmemcpy3DOperand_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemcpy3DOperand_st {
-    pub type_: CUmemcpy3DOperandType,
-    pub op: CUmemcpy3DOperand_st_op,
-}
-
-layout!(CUmemcpy3DOperand_st, size 40, align 8, type_ at 0, op at 8);
-zeroed!(CUmemcpy3DOperand_st);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUmemcpy3DOperand_st_op {
-    pub ptr: CUmemcpy3DOperand_st_op_ptr,
-    pub array: CUmemcpy3DOperand_st_op_array,
-}
-
-layout!(CUmemcpy3DOperand_st_op, size 32, align 8);
-zeroed!(CUmemcpy3DOperand_st_op);
-unread_debug!(CUmemcpy3DOperand_st_op);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemcpy3DOperand_st_op_ptr {
-    pub ptr: CUdeviceptr,
-    pub rowLength: usize,
-    pub layerHeight: usize,
-    pub locHint: CUmemLocation,
-}
-
-layout!(
-    CUmemcpy3DOperand_st_op_ptr, size 32, align 8, ptr at 0, rowLength at 8, layerHeight
-    at 16, locHint at 24
-);
-zeroed!(CUmemcpy3DOperand_st_op_ptr);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUmemcpy3DOperand_st_op_array {
-    pub array: CUarray,
-    pub offset: CUoffset3D,
-}
-
-layout!(CUmemcpy3DOperand_st_op_array, size 32, align 8, array at 0, offset at 8);
-zeroed!(CUmemcpy3DOperand_st_op_array);
-
-/// `typedef CUmemcpy3DOperand_st CUmemcpy3DOperand_v1`
-pub type CUmemcpy3DOperand_v1 = CUmemcpy3DOperand_st;
-
-/// `typedef CUmemcpy3DOperand_v1 CUmemcpy3DOperand`
-pub type CUmemcpy3DOperand = CUmemcpy3DOperand_v1;
-
-/// `struct CUDA_MEMCPY3D_BATCH_OP_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_MEMCPY3D_BATCH_OP_st {
-    pub src: CUmemcpy3DOperand,
-    pub dst: CUmemcpy3DOperand,
-    pub extent: CUextent3D,
-    pub srcAccessOrder: CUmemcpySrcAccessOrder,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUDA_MEMCPY3D_BATCH_OP_st, size 112, align 8, src at 0, dst at 40, extent at 80,
-    srcAccessOrder at 104, flags at 108
-);
-zeroed!(CUDA_MEMCPY3D_BATCH_OP_st);
-
-/// `typedef CUDA_MEMCPY3D_BATCH_OP_st CUDA_MEMCPY3D_BATCH_OP_v1`
-pub type CUDA_MEMCPY3D_BATCH_OP_v1 = CUDA_MEMCPY3D_BATCH_OP_st;
-
-/// `typedef CUDA_MEMCPY3D_BATCH_OP_v1 CUDA_MEMCPY3D_BATCH_OP`
-pub type CUDA_MEMCPY3D_BATCH_OP = CUDA_MEMCPY3D_BATCH_OP_v1;
-
 c_enum!(CUmemDecompressAlgorithm_enum : i32, driver);
 pub use self::CUmemDecompressAlgorithm_enum as CUmemDecompressAlgorithm;
 
 /// `struct CUmemDecompressParams_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUmemDecompressParams_st {
     pub srcNumBytes: usize,
     pub dstNumBytes: usize,
@@ -360,11 +146,15 @@ pub struct CUmemDecompressParams_st {
     pub padding: [u8; 20],
 }
 
+field_debug!(
+    CUmemDecompressParams_st, srcNumBytes, dstNumBytes, dstActBytes, src, dst, algo,
+    padding
+);
 layout!(
     CUmemDecompressParams_st, size 64, align 8, srcNumBytes at 0, dstNumBytes at 8,
     dstActBytes at 16, src at 24, dst at 32, algo at 40, padding at 44
 );
-zeroed!(CUmemDecompressParams_st);
+plain_data!(CUmemDecompressParams_st);
 
 /// `typedef CUmemDecompressParams_st CUmemDecompressParams`
 pub type CUmemDecompressParams = CUmemDecompressParams_st;

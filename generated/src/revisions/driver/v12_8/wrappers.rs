@@ -4,202 +4,20 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUdeviceptr, CUevent, CUfunction, CUgraphNode, CUkernelNodeAttrID,
-    CUresult, CUstream, CUstreamAttrID, cuuint32_t, cuuint64_t,
+    CUdevice, CUevent, CUstream, cuuint32_t, cuuint64_t,
 };
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_0::types::{
     CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
     CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
 use crate::revisions::driver::v12_8::types::{
-    CUDA_MEMCPY3D_BATCH_OP, CUcheckpointCheckpointArgs, CUcheckpointLockArgs,
-    CUcheckpointRestoreArgs, CUcheckpointUnlockArgs, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUmemDecompressParams, CUmemcpyAttributes, CUprocessState,
-    CUstreamAttrValue, CUtensorMapIm2ColWideMode,
+    CUcheckpointCheckpointArgs, CUcheckpointLockArgs, CUcheckpointRestoreArgs,
+    CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
+    CUtensorMapIm2ColWideMode,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dsts`, `srcs`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each source and destination covers its size. The copies run in any order, so none touches what
-///   another writes. Until the stream has done the copying, both sides stay allocated, and nothing else
-///   writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_batch_async(
-    dsts: &[CUdeviceptr],
-    srcs: &[CUdeviceptr],
-    sizes: &[usize],
-    attrs: &[CUmemcpyAttributes],
-    attrs_idxs: &[usize],
-    fail_idx: &mut usize,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpyBatchAsync(
-            support::slice_ptr(dsts),
-            support::slice_ptr(srcs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(attrs),
-            support::slice_ptr(attrs_idxs),
-            num_attrs,
-            fail_idx,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyBatchAsync, status, ())
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dsts`, `srcs`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each source and destination covers its size. The copies run in any order, so none touches what
-///   another writes. Until the stream has done the copying, both sides stay allocated, and nothing else
-///   writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_batch_async__per_thread(
-    dsts: &[CUdeviceptr],
-    srcs: &[CUdeviceptr],
-    sizes: &[usize],
-    attrs: &[CUmemcpyAttributes],
-    attrs_idxs: &[usize],
-    fail_idx: &mut usize,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpyBatchAsync_ptsz(
-            support::slice_ptr(dsts),
-            support::slice_ptr(srcs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(attrs),
-            support::slice_ptr(attrs_idxs),
-            num_attrs,
-            fail_idx,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyBatchAsync_ptsz, status, ())
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each operand's type names the union member that is set, and the operand covers its copy. The
-///   copies run in any order, so none touches what another writes. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_3d_batch_async(
-    op_list: &[CUDA_MEMCPY3D_BATCH_OP],
-    fail_idx: &mut usize,
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpy3DBatchAsync(
-            num_ops,
-            support::slice_ptr(op_list),
-            fail_idx,
-            flags,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpy3DBatchAsync, status, ())
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each operand's type names the union member that is set, and the operand covers its copy. The
-///   copies run in any order, so none touches what another writes. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_3d_batch_async__per_thread(
-    op_list: &[CUDA_MEMCPY3D_BATCH_OP],
-    fail_idx: &mut usize,
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpy3DBatchAsync_ptsz(
-            num_ops,
-            support::slice_ptr(op_list),
-            fail_idx,
-            flags,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpy3DBatchAsync_ptsz, status, ())
-}
+use crate::revisions::driver::v12_8::functions as sys;
+use crate::revisions::driver::v12_8::symbols::symbols as symbols;
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
 ///
@@ -226,16 +44,17 @@ pub unsafe fn mem_batch_decompress_async(
         "cuMemBatchDecompressAsync",
         &[Some(params_array.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemBatchDecompressAsync,
         sys::cuMemBatchDecompressAsync(
             support::slice_ptr(params_array),
             count,
             flags,
             support::mut_ptr(error_index),
             stream,
-        )
-    };
-    checked(&symbols::cuMemBatchDecompressAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
@@ -263,16 +82,17 @@ pub unsafe fn mem_batch_decompress_async__per_thread(
         "cuMemBatchDecompressAsync",
         &[Some(params_array.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemBatchDecompressAsync_ptsz,
         sys::cuMemBatchDecompressAsync_ptsz(
             support::slice_ptr(params_array),
             count,
             flags,
             support::mut_ptr(error_index),
             stream,
-        )
-    };
-    checked(&symbols::cuMemBatchDecompressAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
@@ -287,9 +107,12 @@ pub unsafe fn mem_batch_decompress_async__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
-    let mut device: CUdevice = Default::default();
-    let status = unsafe { sys::cuStreamGetDevice(h_stream, &mut device) };
-    checked(&symbols::cuStreamGetDevice, status, device)
+    let mut device: CUdevice = 0;
+    checked(
+        symbols::cuStreamGetDevice,
+        sys::cuStreamGetDevice(h_stream, &raw mut device),
+        device,
+    )
 }
 
 /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
@@ -304,95 +127,12 @@ pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device__per_thread(h_stream: CUstream) -> Result<CUdevice> {
-    let mut device: CUdevice = Default::default();
-    let status = unsafe { sys::cuStreamGetDevice_ptsz(h_stream, &mut device) };
-    checked(&symbols::cuStreamGetDevice_ptsz, status, device)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
+    let mut device: CUdevice = 0;
+    checked(
+        symbols::cuStreamGetDevice_ptsz,
+        sys::cuStreamGetDevice_ptsz(h_stream, &raw mut device),
+        device,
+    )
 }
 
 /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -408,169 +148,12 @@ pub unsafe fn stream_set_attribute__per_thread(
 ///   allows them.
 #[inline]
 pub unsafe fn event_elapsed_time_v2(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = Default::default();
-    let status = unsafe {
-        sys::cuEventElapsedTime_v2(&mut p_milliseconds, h_start, h_end)
-    };
-    checked(&symbols::cuEventElapsedTime_v2, status, p_milliseconds)
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
+    let mut p_milliseconds: f32 = 0.0;
+    checked(
+        symbols::cuEventElapsedTime_v2,
+        sys::cuEventElapsedTime_v2(&raw mut p_milliseconds, h_start, h_end),
+        p_milliseconds,
+    )
 }
 
 /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
@@ -608,9 +191,10 @@ pub unsafe fn tensor_map_encode_im2col_wide(
         &[Some(global_dim.len()), Some(element_strides.len())],
     )?;
     let mut tensor_map: CUtensorMap = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cuTensorMapEncodeIm2colWide,
         sys::cuTensorMapEncodeIm2colWide(
-            &mut tensor_map,
+            &raw mut tensor_map,
             tensor_data_type,
             tensor_rank,
             global_address,
@@ -626,9 +210,9 @@ pub unsafe fn tensor_map_encode_im2col_wide(
             swizzle,
             l2_promotion,
             oob_fill,
-        )
-    };
-    checked(&symbols::cuTensorMapEncodeIm2colWide, status, tensor_map)
+        ),
+        tensor_map,
+    )
 }
 
 /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
@@ -640,9 +224,12 @@ pub unsafe fn tensor_map_encode_im2col_wide(
 /// Safe: Only queries.
 #[inline]
 pub fn checkpoint_process_get_restore_thread_id(pid: c_int) -> Result<c_int> {
-    let mut tid: c_int = Default::default();
-    let status = unsafe { sys::cuCheckpointProcessGetRestoreThreadId(pid, &mut tid) };
-    checked(&symbols::cuCheckpointProcessGetRestoreThreadId, status, tid)
+    let mut tid: c_int = 0;
+    checked(
+        symbols::cuCheckpointProcessGetRestoreThreadId,
+        unsafe { sys::cuCheckpointProcessGetRestoreThreadId(pid, &raw mut tid) },
+        tid,
+    )
 }
 
 /// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
@@ -654,9 +241,12 @@ pub fn checkpoint_process_get_restore_thread_id(pid: c_int) -> Result<c_int> {
 /// Safe: Only queries.
 #[inline]
 pub fn checkpoint_process_get_state(pid: c_int) -> Result<CUprocessState> {
-    let mut state: CUprocessState = Default::default();
-    let status = unsafe { sys::cuCheckpointProcessGetState(pid, &mut state) };
-    checked(&symbols::cuCheckpointProcessGetState, status, state)
+    let mut state: CUprocessState = CUprocessState(0);
+    checked(
+        symbols::cuCheckpointProcessGetState,
+        unsafe { sys::cuCheckpointProcessGetState(pid, &raw mut state) },
+        state,
+    )
 }
 
 /// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
@@ -671,8 +261,11 @@ pub unsafe fn checkpoint_process_lock(
     pid: c_int,
     args: Option<&CUcheckpointLockArgs>,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCheckpointProcessLock(pid, support::ptr(args)) };
-    checked(&symbols::cuCheckpointProcessLock, status, ())
+    checked(
+        symbols::cuCheckpointProcessLock,
+        sys::cuCheckpointProcessLock(pid, support::ptr(args)),
+        (),
+    )
 }
 
 /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
@@ -688,8 +281,11 @@ pub unsafe fn checkpoint_process_checkpoint(
     pid: c_int,
     args: Option<&CUcheckpointCheckpointArgs>,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args)) };
-    checked(&symbols::cuCheckpointProcessCheckpoint, status, ())
+    checked(
+        symbols::cuCheckpointProcessCheckpoint,
+        sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args)),
+        (),
+    )
 }
 
 /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
@@ -705,8 +301,11 @@ pub unsafe fn checkpoint_process_restore(
     pid: c_int,
     args: Option<&CUcheckpointRestoreArgs>,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
-    checked(&symbols::cuCheckpointProcessRestore, status, ())
+    checked(
+        symbols::cuCheckpointProcessRestore,
+        sys::cuCheckpointProcessRestore(pid, support::ptr(args)),
+        (),
+    )
 }
 
 /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
@@ -721,36 +320,9 @@ pub unsafe fn checkpoint_process_unlock(
     pid: c_int,
     args: Option<&CUcheckpointUnlockArgs>,
 ) -> Result<()> {
-    let status = unsafe { sys::cuCheckpointProcessUnlock(pid, support::ptr(args)) };
-    checked(&symbols::cuCheckpointProcessUnlock, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_8::functions::{
-        cuCheckpointProcessCheckpoint, cuCheckpointProcessGetRestoreThreadId,
-        cuCheckpointProcessGetState, cuCheckpointProcessLock, cuCheckpointProcessRestore,
-        cuCheckpointProcessUnlock, cuEventElapsedTime_v2, cuGraphKernelNodeGetAttribute,
-        cuGraphKernelNodeSetAttribute, cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
-        cuMemBatchDecompressAsync, cuMemBatchDecompressAsync_ptsz, cuMemcpy3DBatchAsync,
-        cuMemcpy3DBatchAsync_ptsz, cuMemcpyBatchAsync, cuMemcpyBatchAsync_ptsz,
-        cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialClusterSize,
-        cuStreamGetAttribute, cuStreamGetAttribute_ptsz, cuStreamGetDevice,
-        cuStreamGetDevice_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuTensorMapEncodeIm2colWide,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_8::functions::symbols::{
-        cuCheckpointProcessCheckpoint, cuCheckpointProcessGetRestoreThreadId,
-        cuCheckpointProcessGetState, cuCheckpointProcessLock, cuCheckpointProcessRestore,
-        cuCheckpointProcessUnlock, cuEventElapsedTime_v2, cuGraphKernelNodeGetAttribute,
-        cuGraphKernelNodeSetAttribute, cuLaunchKernelEx, cuLaunchKernelEx_ptsz,
-        cuMemBatchDecompressAsync, cuMemBatchDecompressAsync_ptsz, cuMemcpy3DBatchAsync,
-        cuMemcpy3DBatchAsync_ptsz, cuMemcpyBatchAsync, cuMemcpyBatchAsync_ptsz,
-        cuOccupancyMaxActiveClusters, cuOccupancyMaxPotentialClusterSize,
-        cuStreamGetAttribute, cuStreamGetAttribute_ptsz, cuStreamGetDevice,
-        cuStreamGetDevice_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuTensorMapEncodeIm2colWide,
-    };
+    checked(
+        symbols::cuCheckpointProcessUnlock,
+        sys::cuCheckpointProcessUnlock(pid, support::ptr(args)),
+        (),
+    )
 }

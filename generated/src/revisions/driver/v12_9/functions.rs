@@ -3,97 +3,12 @@
 //! The functions of `driver` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUgraph, CUgraphExec, CUgraphNode, CUresult,
-};
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
+use crate::revisions::driver::v11_8::types::CUresult;
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_9::types::{
-    CUgraphNodeParams, CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
+    CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode_v2(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode_v2
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
+use crate::revisions::driver::v12_9::symbols::symbols;
 
 /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
 ///
@@ -104,10 +19,13 @@ pub unsafe fn cuLogsRegisterCallback(
     userData: *mut c_void,
     callback_out: *mut CUlogsCallbackHandle,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogsRegisterCallback
-            .call_3(callbackFunc, userData, callback_out, unavailable)
-    }
+    support::call_3(
+        symbols::cuLogsRegisterCallback,
+        callbackFunc,
+        userData,
+        callback_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
@@ -115,7 +33,7 @@ pub unsafe fn cuLogsRegisterCallback(
 /// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> CUresult {
-    unsafe { symbols::cuLogsUnregisterCallback.call_1(callback, unavailable) }
+    support::call_1(symbols::cuLogsUnregisterCallback, callback, unavailable)
 }
 
 /// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
@@ -126,7 +44,7 @@ pub unsafe fn cuLogsCurrent(
     iterator_out: *mut CUlogIterator,
     flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuLogsCurrent.call_2(iterator_out, flags, unavailable) }
+    support::call_2(symbols::cuLogsCurrent, iterator_out, flags, unavailable)
 }
 
 /// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
@@ -138,7 +56,7 @@ pub unsafe fn cuLogsDumpToFile(
     pathToFile: *const c_char,
     flags: c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuLogsDumpToFile.call_3(iterator, pathToFile, flags, unavailable) }
+    support::call_3(symbols::cuLogsDumpToFile, iterator, pathToFile, flags, unavailable)
 }
 
 /// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
@@ -151,65 +69,12 @@ pub unsafe fn cuLogsDumpToMemory(
     size: *mut usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogsDumpToMemory.call_4(iterator, buffer, size, flags, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "12.9",
-            since,
-        )
-    }
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode",
-        "12.2",
-    );
-    pub static cuGraphAddNode_v2: Symbol = symbol(
-        "cuGraphAddNode_v2",
-        "cuGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeSetParams: Symbol = symbol(
-        "cuGraphNodeSetParams",
-        "cuGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphExecNodeSetParams: Symbol = symbol(
-        "cuGraphExecNodeSetParams",
-        "cuGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cuLogsRegisterCallback: Symbol = symbol(
-        "cuLogsRegisterCallback",
-        "cuLogsRegisterCallback",
-        "12.9",
-    );
-    pub static cuLogsUnregisterCallback: Symbol = symbol(
-        "cuLogsUnregisterCallback",
-        "cuLogsUnregisterCallback",
-        "12.9",
-    );
-    pub static cuLogsCurrent: Symbol = symbol("cuLogsCurrent", "cuLogsCurrent", "12.9");
-    pub static cuLogsDumpToFile: Symbol = symbol(
-        "cuLogsDumpToFile",
-        "cuLogsDumpToFile",
-        "12.9",
-    );
-    pub static cuLogsDumpToMemory: Symbol = symbol(
-        "cuLogsDumpToMemory",
-        "cuLogsDumpToMemory",
-        "12.9",
-    );
+    support::call_4(
+        symbols::cuLogsDumpToMemory,
+        iterator,
+        buffer,
+        size,
+        flags,
+        unavailable,
+    )
 }

@@ -3,166 +3,12 @@
 //! The wrappers of `driver` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUgraph, CUgraphExec, CUgraphNode, CUresult,
-};
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_9::types::{
-    CUgraphNodeParams, CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
+    CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node_v2(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode_v2(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode_v2, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cuGraphNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecNodeSetParams(
-            h_graph_exec,
-            h_node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cuGraphExecNodeSetParams, status, ())
-}
+use crate::revisions::driver::v12_9::functions as sys;
+use crate::revisions::driver::v12_9::symbols::symbols as symbols;
 
 /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
 ///
@@ -184,10 +30,11 @@ pub unsafe fn logs_register_callback(
     user_data: *mut c_void,
 ) -> Result<CUlogsCallbackHandle> {
     let mut callback_out: CUlogsCallbackHandle = Default::default();
-    let status = unsafe {
-        sys::cuLogsRegisterCallback(callback_func, user_data, &mut callback_out)
-    };
-    checked(&symbols::cuLogsRegisterCallback, status, callback_out)
+    checked(
+        symbols::cuLogsRegisterCallback,
+        sys::cuLogsRegisterCallback(callback_func, user_data, &raw mut callback_out),
+        callback_out,
+    )
 }
 
 /// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
@@ -202,8 +49,11 @@ pub unsafe fn logs_register_callback(
 ///   inside a callback.
 #[inline]
 pub unsafe fn logs_unregister_callback(callback: CUlogsCallbackHandle) -> Result<()> {
-    let status = unsafe { sys::cuLogsUnregisterCallback(callback) };
-    checked(&symbols::cuLogsUnregisterCallback, status, ())
+    checked(
+        symbols::cuLogsUnregisterCallback,
+        sys::cuLogsUnregisterCallback(callback),
+        (),
+    )
 }
 
 /// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
@@ -215,9 +65,12 @@ pub unsafe fn logs_unregister_callback(callback: CUlogsCallbackHandle) -> Result
 /// Safe: Only queries.
 #[inline]
 pub fn logs_current(flags: c_uint) -> Result<CUlogIterator> {
-    let mut iterator_out: CUlogIterator = Default::default();
-    let status = unsafe { sys::cuLogsCurrent(&mut iterator_out, flags) };
-    checked(&symbols::cuLogsCurrent, status, iterator_out)
+    let mut iterator_out: CUlogIterator = 0;
+    checked(
+        symbols::cuLogsCurrent,
+        unsafe { sys::cuLogsCurrent(&raw mut iterator_out, flags) },
+        iterator_out,
+    )
 }
 
 /// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
@@ -234,14 +87,15 @@ pub unsafe fn logs_dump_to_file(
     path_to_file: &CStr,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuLogsDumpToFile,
         sys::cuLogsDumpToFile(
             support::mut_ptr(iterator),
             support::string_ptr(Some(path_to_file)),
             flags,
-        )
-    };
-    checked(&symbols::cuLogsDumpToFile, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
@@ -260,30 +114,15 @@ pub unsafe fn logs_dump_to_memory(
 ) -> Result<CString> {
     let mut buffer: Vec<u8> = vec![0; 25601];
     let mut size: usize = 25600;
-    let status = unsafe {
+    checked(
+        symbols::cuLogsDumpToMemory,
         sys::cuLogsDumpToMemory(
             support::mut_ptr(iterator),
             buffer.as_mut_ptr().cast(),
-            &mut size,
+            &raw mut size,
             flags,
-        )
-    };
-    checked(&symbols::cuLogsDumpToMemory, status, ())?;
+        ),
+        (),
+    )?;
     Ok(support::c_string(&buffer))
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v12_9::functions::{
-        cuGraphAddNode, cuGraphAddNode_v2, cuGraphExecNodeSetParams,
-        cuGraphNodeSetParams, cuLogsCurrent, cuLogsDumpToFile, cuLogsDumpToMemory,
-        cuLogsRegisterCallback, cuLogsUnregisterCallback,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v12_9::functions::symbols::{
-        cuGraphAddNode, cuGraphAddNode_v2, cuGraphExecNodeSetParams,
-        cuGraphNodeSetParams, cuLogsCurrent, cuLogsDumpToFile, cuLogsDumpToMemory,
-        cuLogsRegisterCallback, cuLogsUnregisterCallback,
-    };
 }

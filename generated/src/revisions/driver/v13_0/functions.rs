@@ -4,43 +4,22 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction, CUgraph, CUgraphNode,
-    CUkernelNodeAttrID, CUmemAllocationType, CUmemLocation, CUmem_advise, CUmemoryPool,
-    CUresult, CUstream, CUstreamAttrID, CUstreamCaptureStatus, CUuuid, cuuint32_t,
-    cuuint64_t,
+    CUcontext, CUdevice, CUdeviceptr, CUevent, CUgraph, CUgraphNode, CUmemAllocationType,
+    CUmemLocation, CUmem_advise, CUmemoryPool, CUresult, CUstream, CUstreamCaptureStatus,
+    CUuuid, cuuint64_t,
 };
-use crate::revisions::driver::v12_0::types::{
-    CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
-};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
-use crate::revisions::driver::v12_4::types::{
-    CUdevResourceDesc, CUdevResourceType, CUgreenCtx,
-};
-use crate::revisions::driver::v12_5::types::CUctxCreateParams;
-use crate::revisions::driver::v12_8::types::{
-    CUDA_MEMCPY3D_BATCH_OP, CUmemcpyAttributes, CUtensorMapIm2ColWideMode,
-};
-use crate::revisions::driver::v12_9::types::CUgraphNodeParams;
-use crate::revisions::driver::v13_0::types::{
-    CUatomicOperation, CUcheckpointRestoreArgs, CUdevResource, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUstreamAttrValue, CUtensorMap,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v12_4::types::CUgreenCtx;
+use crate::revisions::driver::v13_0::types::CUatomicOperation;
+use crate::revisions::driver::v13_0::symbols::symbols;
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
 /// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    unsafe { symbols::cuDeviceGetUuid.call_2(uuid, dev, unavailable) }
+    support::call_2(symbols::cuDeviceGetUuid, uuid, dev, unavailable)
 }
 
 /// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
@@ -53,25 +32,14 @@ pub unsafe fn cuDeviceGetHostAtomicCapabilities(
     count: c_uint,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetHostAtomicCapabilities
-            .call_4(capabilities, operations, count, dev, unavailable)
-    }
-}
-
-/// `CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
-///
-/// Binds `cuCtxCreate_v4`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxCreate(
-    pctx: *mut CUcontext,
-    ctxCreateParams: *mut CUctxCreateParams,
-    flags: c_uint,
-    dev: CUdevice,
-) -> CUresult {
-    unsafe {
-        symbols::cuCtxCreate.call_4(pctx, ctxCreateParams, flags, dev, unavailable)
-    }
+    support::call_4(
+        symbols::cuDeviceGetHostAtomicCapabilities,
+        capabilities,
+        operations,
+        count,
+        dev,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
@@ -79,7 +47,7 @@ pub unsafe fn cuCtxCreate(
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxGetDevice_v2.call_2(device, ctx, unavailable) }
+    support::call_2(symbols::cuCtxGetDevice_v2, device, ctx, unavailable)
 }
 
 /// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
@@ -87,98 +55,7 @@ pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresu
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> CUresult {
-    unsafe { symbols::cuCtxSynchronize_v2.call_1(ctx, unavailable) }
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyBatchAsync(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyBatchAsync
-            .call_8(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyBatchAsync_v2_ptsz
-            .call_8(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DBatchAsync.call_4(numOps, opList, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DBatchAsync_v2_ptsz
-            .call_4(numOps, opList, flags, hStream, unavailable)
-    }
+    support::call_1(symbols::cuCtxSynchronize_v2, ctx, unavailable)
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
@@ -190,9 +67,13 @@ pub unsafe fn cuMemGetDefaultMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemGetDefaultMemPool.call_3(pool_out, location, type_, unavailable)
-    }
+    support::call_3(
+        symbols::cuMemGetDefaultMemPool,
+        pool_out,
+        location,
+        type_,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
@@ -204,7 +85,7 @@ pub unsafe fn cuMemGetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> CUresult {
-    unsafe { symbols::cuMemGetMemPool.call_3(pool, location, type_, unavailable) }
+    support::call_3(symbols::cuMemGetMemPool, pool, location, type_, unavailable)
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
@@ -216,7 +97,7 @@ pub unsafe fn cuMemSetMemPool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> CUresult {
-    unsafe { symbols::cuMemSetMemPool.call_3(location, type_, pool, unavailable) }
+    support::call_3(symbols::cuMemSetMemPool, location, type_, pool, unavailable)
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -230,10 +111,15 @@ pub unsafe fn cuMemPrefetchAsync(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync
-            .call_5(devPtr, count, location, flags, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemPrefetchAsync,
+        devPtr,
+        count,
+        location,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -247,10 +133,15 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync_v2_ptsz
-            .call_5(devPtr, count, location, flags, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemPrefetchAsync_v2_ptsz,
+        devPtr,
+        count,
+        location,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -263,7 +154,7 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> CUresult {
-    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, location, unavailable) }
+    support::call_4(symbols::cuMemAdvise, devPtr, count, advice, location, unavailable)
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -280,20 +171,18 @@ pub unsafe fn cuMemPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchBatchAsync
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuMemPrefetchBatchAsync,
+        dptrs,
+        sizes,
+        count,
+        prefetchLocs,
+        prefetchLocIdxs,
+        numPrefetchLocs,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -310,20 +199,18 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchBatchAsync_ptsz
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuMemPrefetchBatchAsync_ptsz,
+        dptrs,
+        sizes,
+        count,
+        prefetchLocs,
+        prefetchLocIdxs,
+        numPrefetchLocs,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -337,10 +224,15 @@ pub unsafe fn cuMemDiscardBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemDiscardBatchAsync
-            .call_5(dptrs, sizes, count, flags, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemDiscardBatchAsync,
+        dptrs,
+        sizes,
+        count,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -354,10 +246,15 @@ pub unsafe fn cuMemDiscardBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemDiscardBatchAsync_ptsz
-            .call_5(dptrs, sizes, count, flags, hStream, unavailable)
-    }
+    support::call_5(
+        symbols::cuMemDiscardBatchAsync_ptsz,
+        dptrs,
+        sizes,
+        count,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -374,20 +271,18 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemDiscardAndPrefetchBatchAsync
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuMemDiscardAndPrefetchBatchAsync,
+        dptrs,
+        sizes,
+        count,
+        prefetchLocs,
+        prefetchLocIdxs,
+        numPrefetchLocs,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -404,20 +299,18 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     flags: u64,
     hStream: CUstream,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
+        dptrs,
+        sizes,
+        count,
+        prefetchLocs,
+        prefetchLocIdxs,
+        numPrefetchLocs,
+        flags,
+        hStream,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -433,19 +326,17 @@ pub unsafe fn cuStreamGetCaptureInfo(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo
-            .call_7(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                edgeData_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuStreamGetCaptureInfo,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        edgeData_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -461,19 +352,17 @@ pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetCaptureInfo_v3_ptsz
-            .call_7(
-                hStream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                edgeData_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuStreamGetCaptureInfo_v3_ptsz,
+        hStream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        edgeData_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -487,17 +376,15 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamUpdateCaptureDependencies
-            .call_5(
-                hStream,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                flags,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cuStreamUpdateCaptureDependencies,
+        hStream,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -511,71 +398,15 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz
-            .call_5(
-                hStream,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                flags,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_5(
+        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
+        hStream,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -587,40 +418,13 @@ pub unsafe fn cuEventElapsedTime(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> CUresult {
-    unsafe {
-        symbols::cuEventElapsedTime.call_3(pMilliseconds, hStart, hEnd, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
+    support::call_3(
+        symbols::cuEventElapsedTime,
+        pMilliseconds,
+        hStart,
+        hEnd,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
@@ -634,10 +438,15 @@ pub unsafe fn cuGraphGetEdges(
     edgeData: *mut CUgraphEdgeData,
     numEdges: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphGetEdges
-            .call_5(hGraph, from, to, edgeData, numEdges, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphGetEdges,
+        hGraph,
+        from,
+        to,
+        edgeData,
+        numEdges,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
@@ -650,10 +459,14 @@ pub unsafe fn cuGraphNodeGetDependencies(
     edgeData: *mut CUgraphEdgeData,
     numDependencies: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetDependencies
-            .call_4(hNode, dependencies, edgeData, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphNodeGetDependencies,
+        hNode,
+        dependencies,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
@@ -666,10 +479,14 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
     edgeData: *mut CUgraphEdgeData,
     numDependentNodes: *mut usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphNodeGetDependentNodes
-            .call_4(hNode, dependentNodes, edgeData, numDependentNodes, unavailable)
-    }
+    support::call_4(
+        symbols::cuGraphNodeGetDependentNodes,
+        hNode,
+        dependentNodes,
+        edgeData,
+        numDependentNodes,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -683,10 +500,15 @@ pub unsafe fn cuGraphAddDependencies(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddDependencies
-            .call_5(hGraph, from, to, edgeData, numDependencies, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphAddDependencies,
+        hGraph,
+        from,
+        to,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -700,236 +522,15 @@ pub unsafe fn cuGraphRemoveDependencies(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> CUresult {
-    unsafe {
-        symbols::cuGraphRemoveDependencies
-            .call_5(hGraph, from, to, edgeData, numDependencies, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapEncodeTiled(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    boxDim: *const cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
-) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapEncodeTiled
-            .call_12(
-                tensorMap,
-                tensorDataType,
-                tensorRank,
-                globalAddress,
-                globalDim,
-                globalStrides,
-                boxDim,
-                elementStrides,
-                interleave,
-                swizzle,
-                l2Promotion,
-                oobFill,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapEncodeIm2col(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCorner: *const c_int,
-    pixelBoxUpperCorner: *const c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
-) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapEncodeIm2col
-            .call_15(
-                tensorMap,
-                tensorDataType,
-                tensorRank,
-                globalAddress,
-                globalDim,
-                globalStrides,
-                pixelBoxLowerCorner,
-                pixelBoxUpperCorner,
-                channelsPerPixel,
-                pixelsPerColumn,
-                elementStrides,
-                interleave,
-                swizzle,
-                l2Promotion,
-                oobFill,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapEncodeIm2colWide(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCornerWidth: c_int,
-    pixelBoxUpperCornerWidth: c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
-) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapEncodeIm2colWide
-            .call_16(
-                tensorMap,
-                tensorDataType,
-                tensorRank,
-                globalAddress,
-                globalDim,
-                globalStrides,
-                pixelBoxLowerCornerWidth,
-                pixelBoxUpperCornerWidth,
-                channelsPerPixel,
-                pixelsPerColumn,
-                elementStrides,
-                interleave,
-                mode,
-                swizzle,
-                l2Promotion,
-                oobFill,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapReplaceAddress(
-    tensorMap: *mut CUtensorMap,
-    globalAddress: *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuTensorMapReplaceAddress.call_2(tensorMap, globalAddress, unavailable)
-    }
+    support::call_5(
+        symbols::cuGraphRemoveDependencies,
+        hGraph,
+        from,
+        to,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
@@ -943,83 +544,15 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetP2PAtomicCapabilities
-            .call_5(capabilities, operations, count, srcDevice, dstDevice, unavailable)
-    }
-}
-
-/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetDevResource(
-    device: CUdevice,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxGetDevResource(
-    hCtx: CUcontext,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
-}
-
-/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxGetDevResource(
-    hCtx: CUgreenCtx,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevSmResourceSplitByCount(
-    result: *mut CUdevResource,
-    nbGroups: *mut c_uint,
-    input: *const CUdevResource,
-    remaining: *mut CUdevResource,
-    useFlags: c_uint,
-    minCount: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevSmResourceSplitByCount
-            .call_6(result, nbGroups, input, remaining, useFlags, minCount, unavailable)
-    }
-}
-
-/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevResourceGenerateDesc(
-    phDesc: *mut CUdevResourceDesc,
-    resources: *mut CUdevResource,
-    nbResources: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevResourceGenerateDesc
-            .call_3(phDesc, resources, nbResources, unavailable)
-    }
+    support::call_5(
+        symbols::cuDeviceGetP2PAtomicCapabilities,
+        capabilities,
+        operations,
+        count,
+        srcDevice,
+        dstDevice,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
@@ -1027,295 +560,5 @@ pub unsafe fn cuDevResourceGenerateDesc(
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut u64) -> CUresult {
-    unsafe { symbols::cuGreenCtxGetId.call_2(greenCtx, greenCtxId, unavailable) }
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessRestore(
-    pid: c_int,
-    args: *mut CUcheckpointRestoreArgs,
-) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "13.0",
-            since,
-        )
-    }
-    pub static cuDeviceGetUuid: Symbol = symbol(
-        "cuDeviceGetUuid",
-        "cuDeviceGetUuid_v2",
-        "11.8",
-    );
-    pub static cuDeviceGetHostAtomicCapabilities: Symbol = symbol(
-        "cuDeviceGetHostAtomicCapabilities",
-        "cuDeviceGetHostAtomicCapabilities",
-        "13.0",
-    );
-    pub static cuCtxCreate: Symbol = symbol("cuCtxCreate", "cuCtxCreate_v4", "12.5");
-    pub static cuCtxGetDevice_v2: Symbol = symbol(
-        "cuCtxGetDevice_v2",
-        "cuCtxGetDevice_v2",
-        "13.0",
-    );
-    pub static cuCtxSynchronize_v2: Symbol = symbol(
-        "cuCtxSynchronize_v2",
-        "cuCtxSynchronize_v2",
-        "13.0",
-    );
-    pub static cuMemcpyBatchAsync: Symbol = symbol(
-        "cuMemcpyBatchAsync",
-        "cuMemcpyBatchAsync_v2",
-        "13.0",
-    );
-    pub static cuMemcpyBatchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyBatchAsync",
-        "cuMemcpyBatchAsync_v2_ptsz",
-        "13.0",
-    );
-    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
-        "cuMemcpy3DBatchAsync",
-        "cuMemcpy3DBatchAsync_v2",
-        "13.0",
-    );
-    pub static cuMemcpy3DBatchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpy3DBatchAsync",
-        "cuMemcpy3DBatchAsync_v2_ptsz",
-        "13.0",
-    );
-    pub static cuMemGetDefaultMemPool: Symbol = symbol(
-        "cuMemGetDefaultMemPool",
-        "cuMemGetDefaultMemPool",
-        "13.0",
-    );
-    pub static cuMemGetMemPool: Symbol = symbol(
-        "cuMemGetMemPool",
-        "cuMemGetMemPool",
-        "13.0",
-    );
-    pub static cuMemSetMemPool: Symbol = symbol(
-        "cuMemSetMemPool",
-        "cuMemSetMemPool",
-        "13.0",
-    );
-    pub static cuMemPrefetchAsync: Symbol = symbol(
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_v2",
-        "12.2",
-    );
-    pub static cuMemPrefetchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_v2_ptsz",
-        "12.2",
-    );
-    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise_v2", "12.2");
-    pub static cuMemPrefetchBatchAsync: Symbol = symbol(
-        "cuMemPrefetchBatchAsync",
-        "cuMemPrefetchBatchAsync",
-        "13.0",
-    );
-    pub static cuMemPrefetchBatchAsync_ptsz: Symbol = symbol(
-        "cuMemPrefetchBatchAsync",
-        "cuMemPrefetchBatchAsync_ptsz",
-        "13.0",
-    );
-    pub static cuMemDiscardBatchAsync: Symbol = symbol(
-        "cuMemDiscardBatchAsync",
-        "cuMemDiscardBatchAsync",
-        "13.0",
-    );
-    pub static cuMemDiscardBatchAsync_ptsz: Symbol = symbol(
-        "cuMemDiscardBatchAsync",
-        "cuMemDiscardBatchAsync_ptsz",
-        "13.0",
-    );
-    pub static cuMemDiscardAndPrefetchBatchAsync: Symbol = symbol(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        "cuMemDiscardAndPrefetchBatchAsync",
-        "13.0",
-    );
-    pub static cuMemDiscardAndPrefetchBatchAsync_ptsz: Symbol = symbol(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        "cuMemDiscardAndPrefetchBatchAsync_ptsz",
-        "13.0",
-    );
-    pub static cuStreamGetCaptureInfo: Symbol = symbol(
-        "cuStreamGetCaptureInfo",
-        "cuStreamGetCaptureInfo_v3",
-        "12.3",
-    );
-    pub static cuStreamGetCaptureInfo_v3_ptsz: Symbol = symbol(
-        "cuStreamGetCaptureInfo",
-        "cuStreamGetCaptureInfo_v3_ptsz",
-        "12.3",
-    );
-    pub static cuStreamUpdateCaptureDependencies: Symbol = symbol(
-        "cuStreamUpdateCaptureDependencies",
-        "cuStreamUpdateCaptureDependencies_v2",
-        "12.3",
-    );
-    pub static cuStreamUpdateCaptureDependencies_v2_ptsz: Symbol = symbol(
-        "cuStreamUpdateCaptureDependencies",
-        "cuStreamUpdateCaptureDependencies_v2_ptsz",
-        "12.3",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuEventElapsedTime: Symbol = symbol(
-        "cuEventElapsedTime",
-        "cuEventElapsedTime_v2",
-        "12.8",
-    );
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuGraphGetEdges: Symbol = symbol(
-        "cuGraphGetEdges",
-        "cuGraphGetEdges_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeGetDependencies: Symbol = symbol(
-        "cuGraphNodeGetDependencies",
-        "cuGraphNodeGetDependencies_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeGetDependentNodes: Symbol = symbol(
-        "cuGraphNodeGetDependentNodes",
-        "cuGraphNodeGetDependentNodes_v2",
-        "12.3",
-    );
-    pub static cuGraphAddDependencies: Symbol = symbol(
-        "cuGraphAddDependencies",
-        "cuGraphAddDependencies_v2",
-        "12.3",
-    );
-    pub static cuGraphRemoveDependencies: Symbol = symbol(
-        "cuGraphRemoveDependencies",
-        "cuGraphRemoveDependencies_v2",
-        "12.3",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuTensorMapEncodeTiled: Symbol = symbol(
-        "cuTensorMapEncodeTiled",
-        "cuTensorMapEncodeTiled",
-        "12.0",
-    );
-    pub static cuTensorMapEncodeIm2col: Symbol = symbol(
-        "cuTensorMapEncodeIm2col",
-        "cuTensorMapEncodeIm2col",
-        "12.0",
-    );
-    pub static cuTensorMapEncodeIm2colWide: Symbol = symbol(
-        "cuTensorMapEncodeIm2colWide",
-        "cuTensorMapEncodeIm2colWide",
-        "12.8",
-    );
-    pub static cuTensorMapReplaceAddress: Symbol = symbol(
-        "cuTensorMapReplaceAddress",
-        "cuTensorMapReplaceAddress",
-        "12.0",
-    );
-    pub static cuDeviceGetP2PAtomicCapabilities: Symbol = symbol(
-        "cuDeviceGetP2PAtomicCapabilities",
-        "cuDeviceGetP2PAtomicCapabilities",
-        "13.0",
-    );
-    pub static cuDeviceGetDevResource: Symbol = symbol(
-        "cuDeviceGetDevResource",
-        "cuDeviceGetDevResource",
-        "12.4",
-    );
-    pub static cuCtxGetDevResource: Symbol = symbol(
-        "cuCtxGetDevResource",
-        "cuCtxGetDevResource",
-        "12.4",
-    );
-    pub static cuGreenCtxGetDevResource: Symbol = symbol(
-        "cuGreenCtxGetDevResource",
-        "cuGreenCtxGetDevResource",
-        "12.4",
-    );
-    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
-        "cuDevSmResourceSplitByCount",
-        "cuDevSmResourceSplitByCount",
-        "12.4",
-    );
-    pub static cuDevResourceGenerateDesc: Symbol = symbol(
-        "cuDevResourceGenerateDesc",
-        "cuDevResourceGenerateDesc",
-        "12.4",
-    );
-    pub static cuGreenCtxGetId: Symbol = symbol(
-        "cuGreenCtxGetId",
-        "cuGreenCtxGetId",
-        "13.0",
-    );
-    pub static cuCheckpointProcessRestore: Symbol = symbol(
-        "cuCheckpointProcessRestore",
-        "cuCheckpointProcessRestore",
-        "12.8",
-    );
+    support::call_2(symbols::cuGreenCtxGetId, greenCtx, greenCtxId, unavailable)
 }

@@ -4,43 +4,16 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction, CUgraph, CUgraphNode,
-    CUkernelNodeAttrID, CUmemAllocationType, CUmemLocation, CUmem_advise, CUmemoryPool,
-    CUresult, CUstream, CUstreamAttrID, CUstreamCaptureStatus, CUuuid, cuuint32_t,
+    CUcontext, CUdevice, CUdeviceptr, CUevent, CUgraph, CUgraphNode, CUmemAllocationType,
+    CUmemLocation, CUmem_advise, CUmemoryPool, CUstream, CUstreamCaptureStatus, CUuuid,
     cuuint64_t,
 };
-use crate::revisions::driver::v12_0::types::{
-    CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
-};
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
-use crate::revisions::driver::v12_4::types::{
-    CUdevResourceDesc, CUdevResourceType, CUgreenCtx,
-};
-use crate::revisions::driver::v12_5::types::CUctxCreateParams;
-use crate::revisions::driver::v12_8::types::{
-    CUDA_MEMCPY3D_BATCH_OP, CUmemcpyAttributes, CUtensorMapIm2ColWideMode,
-};
-use crate::revisions::driver::v12_9::types::CUgraphNodeParams;
-use crate::revisions::driver::v13_0::types::{
-    CUatomicOperation, CUcheckpointRestoreArgs, CUdevResource, CUkernelNodeAttrValue,
-    CUlaunchConfig, CUstreamAttrValue, CUtensorMap,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v12_4::types::CUgreenCtx;
+use crate::revisions::driver::v13_0::types::CUatomicOperation;
+use crate::revisions::driver::v13_0::functions as sys;
+use crate::revisions::driver::v13_0::symbols::symbols as symbols;
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
@@ -52,8 +25,11 @@ fn checked<T>(
 #[inline]
 pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
     let mut uuid: CUuuid = Default::default();
-    let status = unsafe { sys::cuDeviceGetUuid(&mut uuid, dev) };
-    checked(&symbols::cuDeviceGetUuid, status, uuid)
+    checked(
+        symbols::cuDeviceGetUuid,
+        unsafe { sys::cuDeviceGetUuid(&raw mut uuid, dev) },
+        uuid,
+    )
 }
 
 /// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
@@ -75,44 +51,20 @@ pub fn device_get_host_atomic_capabilities(
     let mut capabilities: Vec<c_uint> = support::filled(
         "cuDeviceGetHostAtomicCapabilities",
         count,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
-        sys::cuDeviceGetHostAtomicCapabilities(
-            support::slice_mut_ptr(&mut capabilities),
-            support::slice_ptr(operations),
-            count,
-            dev,
-        )
-    };
-    checked(&symbols::cuDeviceGetHostAtomicCapabilities, status, capabilities)
-}
-
-/// `CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
-///
-/// Binds `cuCtxCreate_v4`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pctx`.
-///
-/// # Safety
-///
-/// - `ctx_create_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The new context becomes current: no code on this thread may go on assuming the previous one.
-///   Creation parameters, in releases that take them, set at most one of the affinity array and the
-///   graphics data.
-#[inline]
-pub unsafe fn ctx_create(
-    ctx_create_params: Option<&CUctxCreateParams>,
-    flags: c_uint,
-    dev: CUdevice,
-) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
-    let status = unsafe {
-        sys::cuCtxCreate(&mut pctx, support::ptr(ctx_create_params), flags, dev)
-    };
-    checked(&symbols::cuCtxCreate, status, pctx)
+    checked(
+        symbols::cuDeviceGetHostAtomicCapabilities,
+        unsafe {
+            sys::cuDeviceGetHostAtomicCapabilities(
+                support::slice_mut_ptr(&mut capabilities),
+                support::slice_ptr(operations),
+                count,
+                dev,
+            )
+        },
+        capabilities,
+    )
 }
 
 /// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
@@ -127,9 +79,12 @@ pub unsafe fn ctx_create(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
-    let mut device: CUdevice = Default::default();
-    let status = unsafe { sys::cuCtxGetDevice_v2(&mut device, ctx) };
-    checked(&symbols::cuCtxGetDevice_v2, status, device)
+    let mut device: CUdevice = 0;
+    checked(
+        symbols::cuCtxGetDevice_v2,
+        sys::cuCtxGetDevice_v2(&raw mut device, ctx),
+        device,
+    )
 }
 
 /// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
@@ -142,163 +97,7 @@ pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn ctx_synchronize_v2(ctx: CUcontext) -> Result<()> {
-    let status = unsafe { sys::cuCtxSynchronize_v2(ctx) };
-    checked(&symbols::cuCtxSynchronize_v2, status, ())
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dsts`, `srcs`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each source and destination covers its size. The copies run in any order, so none touches what
-///   another writes. Until the stream has done the copying, both sides stay allocated, and nothing else
-///   writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_batch_async(
-    dsts: &[CUdeviceptr],
-    srcs: &[CUdeviceptr],
-    sizes: &[usize],
-    attrs: &[CUmemcpyAttributes],
-    attrs_idxs: &[usize],
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpyBatchAsync(
-            support::slice_ptr(dsts),
-            support::slice_ptr(srcs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(attrs),
-            support::slice_ptr(attrs_idxs),
-            num_attrs,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyBatchAsync, status, ())
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dsts`, `srcs`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each source and destination covers its size. The copies run in any order, so none touches what
-///   another writes. Until the stream has done the copying, both sides stay allocated, and nothing else
-///   writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_batch_async__per_thread(
-    dsts: &[CUdeviceptr],
-    srcs: &[CUdeviceptr],
-    sizes: &[usize],
-    attrs: &[CUmemcpyAttributes],
-    attrs_idxs: &[usize],
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
-        "cuMemcpyBatchAsync",
-        &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpyBatchAsync_v2_ptsz(
-            support::slice_ptr(dsts),
-            support::slice_ptr(srcs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(attrs),
-            support::slice_ptr(attrs_idxs),
-            num_attrs,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpyBatchAsync_v2_ptsz, status, ())
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each operand's type names the union member that is set, and the operand covers its copy. The
-///   copies run in any order, so none touches what another writes. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_3d_batch_async(
-    op_list: &[CUDA_MEMCPY3D_BATCH_OP],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream)
-    };
-    checked(&symbols::cuMemcpy3DBatchAsync, status, ())
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each operand's type names the union member that is set, and the operand covers its copy. The
-///   copies run in any order, so none touches what another writes. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
-#[inline]
-pub unsafe fn memcpy_3d_batch_async__per_thread(
-    op_list: &[CUDA_MEMCPY3D_BATCH_OP],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cuMemcpy3DBatchAsync_v2_ptsz(
-            num_ops,
-            support::slice_ptr(op_list),
-            flags,
-            h_stream,
-        )
-    };
-    checked(&symbols::cuMemcpy3DBatchAsync_v2_ptsz, status, ())
+    checked(symbols::cuCtxSynchronize_v2, sys::cuCtxSynchronize_v2(ctx), ())
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
@@ -316,10 +115,15 @@ pub unsafe fn mem_get_default_mem_pool(
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
     let mut pool_out: CUmemoryPool = Default::default();
-    let status = unsafe {
-        sys::cuMemGetDefaultMemPool(&mut pool_out, support::ptr(Some(location)), type_)
-    };
-    checked(&symbols::cuMemGetDefaultMemPool, status, pool_out)
+    checked(
+        symbols::cuMemGetDefaultMemPool,
+        sys::cuMemGetDefaultMemPool(
+            &raw mut pool_out,
+            support::ptr(Some(location)),
+            type_,
+        ),
+        pool_out,
+    )
 }
 
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
@@ -337,10 +141,11 @@ pub unsafe fn mem_get_mem_pool(
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
     let mut pool: CUmemoryPool = Default::default();
-    let status = unsafe {
-        sys::cuMemGetMemPool(&mut pool, support::ptr(Some(location)), type_)
-    };
-    checked(&symbols::cuMemGetMemPool, status, pool)
+    checked(
+        symbols::cuMemGetMemPool,
+        sys::cuMemGetMemPool(&raw mut pool, support::ptr(Some(location)), type_),
+        pool,
+    )
 }
 
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
@@ -358,10 +163,11 @@ pub unsafe fn mem_set_mem_pool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool)
-    };
-    checked(&symbols::cuMemSetMemPool, status, ())
+    checked(
+        symbols::cuMemSetMemPool,
+        sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool),
+        (),
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -383,10 +189,11 @@ pub unsafe fn mem_prefetch_async(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream)
-    };
-    checked(&symbols::cuMemPrefetchAsync, status, ())
+    checked(
+        symbols::cuMemPrefetchAsync,
+        sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -408,10 +215,11 @@ pub unsafe fn mem_prefetch_async__per_thread(
     flags: c_uint,
     h_stream: CUstream,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream)
-    };
-    checked(&symbols::cuMemPrefetchAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cuMemPrefetchAsync_v2_ptsz,
+        sys::cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream),
+        (),
+    )
 }
 
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
@@ -430,8 +238,7 @@ pub unsafe fn mem_advise(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
-    let status = unsafe { sys::cuMemAdvise(dev_ptr, count, advice, location) };
-    checked(&symbols::cuMemAdvise, status, ())
+    checked(symbols::cuMemAdvise, sys::cuMemAdvise(dev_ptr, count, advice, location), ())
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -462,7 +269,8 @@ pub unsafe fn mem_prefetch_batch_async(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemPrefetchBatchAsync,
         sys::cuMemPrefetchBatchAsync(
             support::slice_ptr(dptrs),
             support::slice_ptr(sizes),
@@ -472,9 +280,9 @@ pub unsafe fn mem_prefetch_batch_async(
             num_prefetch_locs,
             flags,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemPrefetchBatchAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -505,7 +313,8 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemPrefetchBatchAsync_ptsz,
         sys::cuMemPrefetchBatchAsync_ptsz(
             support::slice_ptr(dptrs),
             support::slice_ptr(sizes),
@@ -515,9 +324,9 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
             num_prefetch_locs,
             flags,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemPrefetchBatchAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -543,16 +352,17 @@ pub unsafe fn mem_discard_batch_async(
         "cuMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemDiscardBatchAsync,
         sys::cuMemDiscardBatchAsync(
             support::slice_ptr(dptrs),
             support::slice_ptr(sizes),
             count,
             flags,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemDiscardBatchAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -578,16 +388,17 @@ pub unsafe fn mem_discard_batch_async__per_thread(
         "cuMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemDiscardBatchAsync_ptsz,
         sys::cuMemDiscardBatchAsync_ptsz(
             support::slice_ptr(dptrs),
             support::slice_ptr(sizes),
             count,
             flags,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemDiscardBatchAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -619,7 +430,8 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemDiscardAndPrefetchBatchAsync,
         sys::cuMemDiscardAndPrefetchBatchAsync(
             support::slice_ptr(dptrs),
             support::slice_ptr(sizes),
@@ -629,9 +441,9 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
             num_prefetch_locs,
             flags,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -663,7 +475,8 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
         sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
             support::slice_ptr(dptrs),
             support::slice_ptr(sizes),
@@ -673,9 +486,9 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
             num_prefetch_locs,
             flags,
             h_stream,
-        )
-    };
-    checked(&symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -694,24 +507,25 @@ pub unsafe fn stream_get_capture_info(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo,
         sys::cuStreamGetCaptureInfo(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
             (&raw mut edge_data_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -737,24 +551,25 @@ pub unsafe fn stream_get_capture_info__per_thread(
 ) -> Result<
     (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
 > {
-    let mut capture_status_out: CUstreamCaptureStatus = Default::default();
-    let mut id_out: cuuint64_t = Default::default();
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
     let mut graph_out: CUgraph = Default::default();
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamGetCaptureInfo_v3_ptsz,
         sys::cuStreamGetCaptureInfo_v3_ptsz(
             h_stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
             (&raw mut edge_data_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cuStreamGetCaptureInfo_v3_ptsz, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -785,16 +600,17 @@ pub unsafe fn stream_update_capture_dependencies(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamUpdateCaptureDependencies,
         sys::cuStreamUpdateCaptureDependencies(
             h_stream,
             support::slice_ptr(dependencies),
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cuStreamUpdateCaptureDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -818,102 +634,17 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
         "cuStreamUpdateCaptureDependencies",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
         sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
             h_stream,
             support::slice_ptr(dependencies),
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cuStreamUpdateCaptureDependencies_v2_ptsz, status, ())
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe { sys::cuStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cuStreamGetAttribute, status, value_out)
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-) -> Result<CUstreamAttrValue> {
-    let mut value_out: CUstreamAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cuStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute, status, ())
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: CUstream,
-    attr: CUstreamAttrID,
-    value: &CUstreamAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cuStreamSetAttribute_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -929,69 +660,12 @@ pub unsafe fn stream_set_attribute__per_thread(
 ///   allows them.
 #[inline]
 pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = Default::default();
-    let status = unsafe { sys::cuEventElapsedTime(&mut p_milliseconds, h_start, h_end) };
-    checked(&symbols::cuEventElapsedTime, status, p_milliseconds)
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx, status, ())
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
-///   entries, each with the member set that its id names. They are writable if one asks for a
-///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
-///   the memory it uses stays valid, and free of races, until it ends.
-#[inline]
-pub unsafe fn launch_kernel_ex__per_thread(
-    config: &CUlaunchConfig,
-    f: CUfunction,
-    kernel_params: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuLaunchKernelEx_ptsz(config, f, kernel_params, extra) };
-    checked(&symbols::cuLaunchKernelEx_ptsz, status, ())
+    let mut p_milliseconds: f32 = 0.0;
+    checked(
+        symbols::cuEventElapsedTime,
+        sys::cuEventElapsedTime(&raw mut p_milliseconds, h_start, h_end),
+        p_milliseconds,
+    )
 }
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
@@ -1015,16 +689,17 @@ pub unsafe fn graph_get_edges(
         let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphGetEdges,
             sys::cuGraphGetEdges(
                 h_graph,
                 support::slice_mut_ptr(&mut from),
                 support::slice_mut_ptr(&mut to),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_edges,
-            )
-        };
-        checked(&symbols::cuGraphGetEdges, status, ())?;
+                &raw mut num_edges,
+            ),
+            (),
+        )?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -1055,15 +730,16 @@ pub unsafe fn graph_node_get_dependencies(
         let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependencies: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphNodeGetDependencies,
             sys::cuGraphNodeGetDependencies(
                 h_node,
                 support::slice_mut_ptr(&mut dependencies),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_dependencies,
-            )
-        };
-        checked(&symbols::cuGraphNodeGetDependencies, status, ())?;
+                &raw mut num_dependencies,
+            ),
+            (),
+        )?;
         if room.held(num_dependencies)? {
             return Ok((
                 support::truncated(dependencies, num_dependencies),
@@ -1093,15 +769,16 @@ pub unsafe fn graph_node_get_dependent_nodes(
         let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
         let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
         let mut num_dependent_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cuGraphNodeGetDependentNodes,
             sys::cuGraphNodeGetDependentNodes(
                 h_node,
                 support::slice_mut_ptr(&mut dependent_nodes),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_dependent_nodes,
-            )
-        };
-        checked(&symbols::cuGraphNodeGetDependentNodes, status, ())?;
+                &raw mut num_dependent_nodes,
+            ),
+            (),
+        )?;
         if room.held(num_dependent_nodes)? {
             return Ok((
                 support::truncated(dependent_nodes, num_dependent_nodes),
@@ -1132,16 +809,17 @@ pub unsafe fn graph_add_dependencies(
         "cuGraphAddDependencies",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphAddDependencies,
         sys::cuGraphAddDependencies(
             h_graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             support::slice_ptr(edge_data.unwrap_or_default()),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphAddDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
@@ -1166,341 +844,17 @@ pub unsafe fn graph_remove_dependencies(
         "cuGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cuGraphRemoveDependencies,
         sys::cuGraphRemoveDependencies(
             h_graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             support::slice_ptr(edge_data.unwrap_or_default()),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cuGraphRemoveDependencies, status, ())
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-) -> Result<CUkernelNodeAttrValue> {
-    let mut value_out: CUkernelNodeAttrValue = Default::default();
-    let status = unsafe {
-        sys::cuGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cuGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: &CUkernelNodeAttrValue,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cuGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxPotentialClusterSize(&mut cluster_size, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: CUfunction,
-    config: &CUlaunchConfig,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cuOccupancyMaxActiveClusters(&mut num_clusters, func, config)
-    };
-    checked(&symbols::cuOccupancyMaxActiveClusters, status, num_clusters)
-}
-
-/// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
-///   covers the tensor that it describes.
-#[inline]
-pub unsafe fn tensor_map_encode_tiled(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    box_dim: &[cuuint32_t],
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
-        "cuTensorMapEncodeTiled",
-        &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
-    )?;
-    let mut tensor_map: CUtensorMap = Default::default();
-    let status = unsafe {
-        sys::cuTensorMapEncodeTiled(
-            &mut tensor_map,
-            tensor_data_type,
-            tensor_rank,
-            global_address,
-            support::slice_ptr(global_dim),
-            global_strides,
-            support::slice_ptr(box_dim),
-            support::slice_ptr(element_strides),
-            interleave,
-            swizzle,
-            l2_promotion,
-            oob_fill,
-        )
-    };
-    checked(&symbols::cuTensorMapEncodeTiled, status, tensor_map)
-}
-
-/// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `global_strides`, `pixel_box_lower_corner`, `pixel_box_upper_corner`: the pointer is valid for all
-///   that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Each corner array has two entries
-///   fewer than `globalDim`. Whenever a kernel uses the map, `globalAddress` covers the tensor that it
-///   describes.
-#[inline]
-pub unsafe fn tensor_map_encode_im2col(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    pixel_box_lower_corner: *const c_int,
-    pixel_box_upper_corner: *const c_int,
-    channels_per_pixel: cuuint32_t,
-    pixels_per_column: cuuint32_t,
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
-        "cuTensorMapEncodeIm2col",
-        &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
-    let mut tensor_map: CUtensorMap = Default::default();
-    let status = unsafe {
-        sys::cuTensorMapEncodeIm2col(
-            &mut tensor_map,
-            tensor_data_type,
-            tensor_rank,
-            global_address,
-            support::slice_ptr(global_dim),
-            global_strides,
-            pixel_box_lower_corner,
-            pixel_box_upper_corner,
-            channels_per_pixel,
-            pixels_per_column,
-            support::slice_ptr(element_strides),
-            interleave,
-            swizzle,
-            l2_promotion,
-            oob_fill,
-        )
-    };
-    checked(&symbols::cuTensorMapEncodeIm2col, status, tensor_map)
-}
-
-/// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
-///   covers the tensor that it describes.
-#[inline]
-pub unsafe fn tensor_map_encode_im2col_wide(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    pixel_box_lower_corner_width: c_int,
-    pixel_box_upper_corner_width: c_int,
-    channels_per_pixel: cuuint32_t,
-    pixels_per_column: cuuint32_t,
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
-        "cuTensorMapEncodeIm2colWide",
-        &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
-    let mut tensor_map: CUtensorMap = Default::default();
-    let status = unsafe {
-        sys::cuTensorMapEncodeIm2colWide(
-            &mut tensor_map,
-            tensor_data_type,
-            tensor_rank,
-            global_address,
-            support::slice_ptr(global_dim),
-            global_strides,
-            pixel_box_lower_corner_width,
-            pixel_box_upper_corner_width,
-            channels_per_pixel,
-            pixels_per_column,
-            support::slice_ptr(element_strides),
-            interleave,
-            mode,
-            swizzle,
-            l2_promotion,
-            oob_fill,
-        )
-    };
-    checked(&symbols::cuTensorMapEncodeIm2colWide, status, tensor_map)
-}
-
-/// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - Whenever a kernel uses the map, `globalAddress` covers the tensor that it describes. The map was
-///   made by one of the encoding functions, and no kernel is using this copy of it.
-#[inline]
-pub unsafe fn tensor_map_replace_address(
-    tensor_map: &mut CUtensorMap,
-    global_address: *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) };
-    checked(&symbols::cuTensorMapReplaceAddress, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
@@ -1523,142 +877,21 @@ pub fn device_get_p2p_atomic_capabilities(
     let mut capabilities: Vec<c_uint> = support::filled(
         "cuDeviceGetP2PAtomicCapabilities",
         count,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
-        sys::cuDeviceGetP2PAtomicCapabilities(
-            support::slice_mut_ptr(&mut capabilities),
-            support::slice_ptr(operations),
-            count,
-            src_device,
-            dst_device,
-        )
-    };
-    checked(&symbols::cuDeviceGetP2PAtomicCapabilities, status, capabilities)
-}
-
-/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_dev_resource(
-    device: CUdevice,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
-    checked(&symbols::cuDeviceGetDevResource, status, resource)
-}
-
-/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ctx_get_dev_resource(
-    h_ctx: CUcontext,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
-    checked(&symbols::cuCtxGetDevResource, status, resource)
-}
-
-/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn green_ctx_get_dev_resource(
-    h_ctx: CUgreenCtx,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
-    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
-}
-
-/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `result`, `remaining`.
-///
-/// # Safety
-///
-/// - `input`: in each union, the member that the library reads is the one that was set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_sm_resource_split_by_count(
-    input: &CUdevResource,
-    use_flags: c_uint,
-    min_count: c_uint,
-) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
-    loop {
-        let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
-        let mut nb_groups: c_uint = room.count()?;
-        let mut remaining: CUdevResource = Default::default();
-        let status = unsafe {
-            sys::cuDevSmResourceSplitByCount(
-                support::slice_mut_ptr(&mut result),
-                &mut nb_groups,
-                input,
-                &mut remaining,
-                use_flags,
-                min_count,
+    checked(
+        symbols::cuDeviceGetP2PAtomicCapabilities,
+        unsafe {
+            sys::cuDeviceGetP2PAtomicCapabilities(
+                support::slice_mut_ptr(&mut capabilities),
+                support::slice_ptr(operations),
+                count,
+                src_device,
+                dst_device,
             )
-        };
-        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
-        if room.held(nb_groups)? {
-            return Ok((support::truncated(result, nb_groups), remaining));
-        }
-    }
-}
-
-/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phDesc`.
-///
-/// # Safety
-///
-/// - `resources`: in each union, the member that the library reads is the one that was set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_resource_generate_desc(
-    resources: &[CUdevResource],
-) -> Result<CUdevResourceDesc> {
-    let nb_resources: c_uint = support::shared_length(
-        "cuDevResourceGenerateDesc",
-        &[Some(resources.len())],
-    )?;
-    let mut ph_desc: CUdevResourceDesc = Default::default();
-    let status = unsafe {
-        sys::cuDevResourceGenerateDesc(
-            &mut ph_desc,
-            support::slice_ptr(resources),
-            nb_resources,
-        )
-    };
-    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
+        },
+        capabilities,
+    )
 }
 
 /// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
@@ -1674,79 +907,10 @@ pub unsafe fn dev_resource_generate_desc(
 ///   them.
 #[inline]
 pub unsafe fn green_ctx_get_id(green_ctx: CUgreenCtx) -> Result<u64> {
-    let mut green_ctx_id: u64 = Default::default();
-    let status = unsafe { sys::cuGreenCtxGetId(green_ctx, &mut green_ctx_id) };
-    checked(&symbols::cuGreenCtxGetId, status, green_ctx_id)
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `args`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero. `gpuPairs`, in
-///   releases that have it, has `gpuPairsCount` entries.
-#[inline]
-pub unsafe fn checkpoint_process_restore(
-    pid: c_int,
-    args: Option<&CUcheckpointRestoreArgs>,
-) -> Result<()> {
-    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
-    checked(&symbols::cuCheckpointProcessRestore, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v13_0::functions::{
-        cuCheckpointProcessRestore, cuCtxCreate, cuCtxGetDevResource, cuCtxGetDevice_v2,
-        cuCtxSynchronize_v2, cuDevResourceGenerateDesc, cuDevSmResourceSplitByCount,
-        cuDeviceGetDevResource, cuDeviceGetHostAtomicCapabilities,
-        cuDeviceGetP2PAtomicCapabilities, cuDeviceGetUuid, cuEventElapsedTime,
-        cuGraphAddDependencies, cuGraphAddNode, cuGraphGetEdges,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute,
-        cuGraphNodeGetDependencies, cuGraphNodeGetDependentNodes,
-        cuGraphRemoveDependencies, cuGreenCtxGetDevResource, cuGreenCtxGetId,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuMemAdvise,
-        cuMemDiscardAndPrefetchBatchAsync, cuMemDiscardAndPrefetchBatchAsync_ptsz,
-        cuMemDiscardBatchAsync, cuMemDiscardBatchAsync_ptsz, cuMemGetDefaultMemPool,
-        cuMemGetMemPool, cuMemPrefetchAsync, cuMemPrefetchAsync_v2_ptsz,
-        cuMemPrefetchBatchAsync, cuMemPrefetchBatchAsync_ptsz, cuMemSetMemPool,
-        cuMemcpy3DBatchAsync, cuMemcpy3DBatchAsync_v2_ptsz, cuMemcpyBatchAsync,
-        cuMemcpyBatchAsync_v2_ptsz, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetCaptureInfo,
-        cuStreamGetCaptureInfo_v3_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2_ptsz,
-        cuTensorMapEncodeIm2col, cuTensorMapEncodeIm2colWide, cuTensorMapEncodeTiled,
-        cuTensorMapReplaceAddress,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v13_0::functions::symbols::{
-        cuCheckpointProcessRestore, cuCtxCreate, cuCtxGetDevResource, cuCtxGetDevice_v2,
-        cuCtxSynchronize_v2, cuDevResourceGenerateDesc, cuDevSmResourceSplitByCount,
-        cuDeviceGetDevResource, cuDeviceGetHostAtomicCapabilities,
-        cuDeviceGetP2PAtomicCapabilities, cuDeviceGetUuid, cuEventElapsedTime,
-        cuGraphAddDependencies, cuGraphAddNode, cuGraphGetEdges,
-        cuGraphKernelNodeGetAttribute, cuGraphKernelNodeSetAttribute,
-        cuGraphNodeGetDependencies, cuGraphNodeGetDependentNodes,
-        cuGraphRemoveDependencies, cuGreenCtxGetDevResource, cuGreenCtxGetId,
-        cuLaunchKernelEx, cuLaunchKernelEx_ptsz, cuMemAdvise,
-        cuMemDiscardAndPrefetchBatchAsync, cuMemDiscardAndPrefetchBatchAsync_ptsz,
-        cuMemDiscardBatchAsync, cuMemDiscardBatchAsync_ptsz, cuMemGetDefaultMemPool,
-        cuMemGetMemPool, cuMemPrefetchAsync, cuMemPrefetchAsync_v2_ptsz,
-        cuMemPrefetchBatchAsync, cuMemPrefetchBatchAsync_ptsz, cuMemSetMemPool,
-        cuMemcpy3DBatchAsync, cuMemcpy3DBatchAsync_v2_ptsz, cuMemcpyBatchAsync,
-        cuMemcpyBatchAsync_v2_ptsz, cuOccupancyMaxActiveClusters,
-        cuOccupancyMaxPotentialClusterSize, cuStreamGetAttribute,
-        cuStreamGetAttribute_ptsz, cuStreamGetCaptureInfo,
-        cuStreamGetCaptureInfo_v3_ptsz, cuStreamSetAttribute, cuStreamSetAttribute_ptsz,
-        cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2_ptsz,
-        cuTensorMapEncodeIm2col, cuTensorMapEncodeIm2colWide, cuTensorMapEncodeTiled,
-        cuTensorMapReplaceAddress,
-    };
+    let mut green_ctx_id: u64 = 0;
+    checked(
+        symbols::cuGreenCtxGetId,
+        sys::cuGreenCtxGetId(green_ctx, &raw mut green_ctx_id),
+        green_ctx_id,
+    )
 }

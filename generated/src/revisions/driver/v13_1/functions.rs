@@ -4,25 +4,11 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode,
-    CUmemGenericAllocationHandle, CUresult, CUstream,
+    CUdevice, CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode,
+    CUmemGenericAllocationHandle, CUresult,
 };
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
-use crate::revisions::driver::v12_4::types::{
-    CUdevResourceDesc, CUdevResourceType, CUgreenCtx,
-};
-use crate::revisions::driver::v13_1::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS, CU_DEV_SM_RESOURCE_GROUP_PARAMS, CUdevResource,
-    CUgraphNodeParams, CUstreamBatchMemOpParams,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v13_1::symbols::symbols;
 
 /// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
 ///
@@ -37,19 +23,17 @@ pub unsafe fn cuMulticastBindMem_v2(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMulticastBindMem_v2
-            .call_7(
-                mcHandle,
-                dev,
-                mcOffset,
-                memHandle,
-                memOffset,
-                size,
-                flags,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cuMulticastBindMem_v2,
+        mcHandle,
+        dev,
+        mcOffset,
+        memHandle,
+        memOffset,
+        size,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
@@ -64,107 +48,16 @@ pub unsafe fn cuMulticastBindAddr_v2(
     size: usize,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuMulticastBindAddr_v2
-            .call_6(mcHandle, dev, mcOffset, memptr, size, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp.call_4(stream, count, paramArray, flags, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBatchMemOp_v2_ptsz
-            .call_4(stream, count, paramArray, flags, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddBatchMemOpNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddBatchMemOpNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphBatchMemOpNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphBatchMemOpNodeGetParams
-            .call_2(hNode, nodeParams_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphBatchMemOpNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphBatchMemOpNodeSetParams.call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecBatchMemOpNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_6(
+        symbols::cuMulticastBindAddr_v2,
+        mcHandle,
+        dev,
+        mcOffset,
+        memptr,
+        size,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
@@ -175,7 +68,7 @@ pub unsafe fn cuGraphNodeGetContainingGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> CUresult {
-    unsafe { symbols::cuGraphNodeGetContainingGraph.call_2(hNode, phGraph, unavailable) }
+    support::call_2(symbols::cuGraphNodeGetContainingGraph, hNode, phGraph, unavailable)
 }
 
 /// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
@@ -186,7 +79,7 @@ pub unsafe fn cuGraphNodeGetLocalId(
     hNode: CUgraphNode,
     nodeId: *mut c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuGraphNodeGetLocalId.call_2(hNode, nodeId, unavailable) }
+    support::call_2(symbols::cuGraphNodeGetLocalId, hNode, nodeId, unavailable)
 }
 
 /// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
@@ -197,7 +90,7 @@ pub unsafe fn cuGraphNodeGetToolsId(
     hNode: CUgraphNode,
     toolsNodeId: *mut u64,
 ) -> CUresult {
-    unsafe { symbols::cuGraphNodeGetToolsId.call_2(hNode, toolsNodeId, unavailable) }
+    support::call_2(symbols::cuGraphNodeGetToolsId, hNode, toolsNodeId, unavailable)
 }
 
 /// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
@@ -205,7 +98,7 @@ pub unsafe fn cuGraphNodeGetToolsId(
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> CUresult {
-    unsafe { symbols::cuGraphGetId.call_2(hGraph, graphId, unavailable) }
+    support::call_2(symbols::cuGraphGetId, hGraph, graphId, unavailable)
 }
 
 /// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
@@ -216,310 +109,5 @@ pub unsafe fn cuGraphExecGetId(
     hGraphExec: CUgraphExec,
     graphId: *mut c_uint,
 ) -> CUresult {
-    unsafe { symbols::cuGraphExecGetId.call_2(hGraphExec, graphId, unavailable) }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetDevResource(
-    device: CUdevice,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuDeviceGetDevResource.call_3(device, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxGetDevResource(
-    hCtx: CUcontext,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe { symbols::cuCtxGetDevResource.call_3(hCtx, resource, type_, unavailable) }
-}
-
-/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxGetDevResource(
-    hCtx: CUgreenCtx,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuGreenCtxGetDevResource.call_3(hCtx, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevSmResourceSplitByCount(
-    result: *mut CUdevResource,
-    nbGroups: *mut c_uint,
-    input: *const CUdevResource,
-    remainder: *mut CUdevResource,
-    flags: c_uint,
-    minCount: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevSmResourceSplitByCount
-            .call_6(result, nbGroups, input, remainder, flags, minCount, unavailable)
-    }
-}
-
-/// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevSmResourceSplit(
-    result: *mut CUdevResource,
-    nbGroups: c_uint,
-    input: *const CUdevResource,
-    remainder: *mut CUdevResource,
-    flags: c_uint,
-    groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevSmResourceSplit
-            .call_6(result, nbGroups, input, remainder, flags, groupParams, unavailable)
-    }
-}
-
-/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDevResourceGenerateDesc(
-    phDesc: *mut CUdevResourceDesc,
-    resources: *mut CUdevResource,
-    nbResources: c_uint,
-) -> CUresult {
-    unsafe {
-        symbols::cuDevResourceGenerateDesc
-            .call_3(phDesc, resources, nbResources, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetDevResource(
-    hStream: CUstream,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetDevResource.call_3(hStream, resource, type_, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetDevResource_ptsz(
-    hStream: CUstream,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetDevResource_ptsz
-            .call_3(hStream, resource, type_, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "13.1",
-            since,
-        )
-    }
-    pub static cuMulticastBindMem_v2: Symbol = symbol(
-        "cuMulticastBindMem_v2",
-        "cuMulticastBindMem_v2",
-        "13.1",
-    );
-    pub static cuMulticastBindAddr_v2: Symbol = symbol(
-        "cuMulticastBindAddr_v2",
-        "cuMulticastBindAddr_v2",
-        "13.1",
-    );
-    pub static cuStreamBatchMemOp: Symbol = symbol(
-        "cuStreamBatchMemOp",
-        "cuStreamBatchMemOp_v2",
-        "11.8",
-    );
-    pub static cuStreamBatchMemOp_v2_ptsz: Symbol = symbol(
-        "cuStreamBatchMemOp",
-        "cuStreamBatchMemOp_v2_ptsz",
-        "11.8",
-    );
-    pub static cuGraphAddBatchMemOpNode: Symbol = symbol(
-        "cuGraphAddBatchMemOpNode",
-        "cuGraphAddBatchMemOpNode",
-        "11.8",
-    );
-    pub static cuGraphBatchMemOpNodeGetParams: Symbol = symbol(
-        "cuGraphBatchMemOpNodeGetParams",
-        "cuGraphBatchMemOpNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphBatchMemOpNodeSetParams: Symbol = symbol(
-        "cuGraphBatchMemOpNodeSetParams",
-        "cuGraphBatchMemOpNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphExecBatchMemOpNodeSetParams: Symbol = symbol(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        "cuGraphExecBatchMemOpNodeSetParams",
-        "11.8",
-    );
-    pub static cuGraphNodeGetContainingGraph: Symbol = symbol(
-        "cuGraphNodeGetContainingGraph",
-        "cuGraphNodeGetContainingGraph",
-        "13.1",
-    );
-    pub static cuGraphNodeGetLocalId: Symbol = symbol(
-        "cuGraphNodeGetLocalId",
-        "cuGraphNodeGetLocalId",
-        "13.1",
-    );
-    pub static cuGraphNodeGetToolsId: Symbol = symbol(
-        "cuGraphNodeGetToolsId",
-        "cuGraphNodeGetToolsId",
-        "13.1",
-    );
-    pub static cuGraphGetId: Symbol = symbol("cuGraphGetId", "cuGraphGetId", "13.1");
-    pub static cuGraphExecGetId: Symbol = symbol(
-        "cuGraphExecGetId",
-        "cuGraphExecGetId",
-        "13.1",
-    );
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeSetParams: Symbol = symbol(
-        "cuGraphNodeSetParams",
-        "cuGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphExecNodeSetParams: Symbol = symbol(
-        "cuGraphExecNodeSetParams",
-        "cuGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cuDeviceGetDevResource: Symbol = symbol(
-        "cuDeviceGetDevResource",
-        "cuDeviceGetDevResource",
-        "12.4",
-    );
-    pub static cuCtxGetDevResource: Symbol = symbol(
-        "cuCtxGetDevResource",
-        "cuCtxGetDevResource",
-        "12.4",
-    );
-    pub static cuGreenCtxGetDevResource: Symbol = symbol(
-        "cuGreenCtxGetDevResource",
-        "cuGreenCtxGetDevResource",
-        "12.4",
-    );
-    pub static cuDevSmResourceSplitByCount: Symbol = symbol(
-        "cuDevSmResourceSplitByCount",
-        "cuDevSmResourceSplitByCount",
-        "12.4",
-    );
-    pub static cuDevSmResourceSplit: Symbol = symbol(
-        "cuDevSmResourceSplit",
-        "cuDevSmResourceSplit",
-        "13.1",
-    );
-    pub static cuDevResourceGenerateDesc: Symbol = symbol(
-        "cuDevResourceGenerateDesc",
-        "cuDevResourceGenerateDesc",
-        "12.4",
-    );
-    pub static cuStreamGetDevResource: Symbol = symbol(
-        "cuStreamGetDevResource",
-        "cuStreamGetDevResource",
-        "13.1",
-    );
-    pub static cuStreamGetDevResource_ptsz: Symbol = symbol(
-        "cuStreamGetDevResource",
-        "cuStreamGetDevResource_ptsz",
-        "13.1",
-    );
+    support::call_2(symbols::cuGraphExecGetId, hGraphExec, graphId, unavailable)
 }

@@ -4,20 +4,8 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUgraphNodeType, CUstreamBatchMemOpType,
-    CUstreamMemOpFlushRemoteWritesParams_st, CUstreamMemOpMemoryBarrierParams_st,
-    CUstreamMemOpWaitValueParams_st, CUstreamMemOpWriteValueParams_st, cuuint64_t,
+    CUdevice, CUdeviceptr, CUstreamBatchMemOpType, cuuint64_t,
 };
-use crate::revisions::driver::v12_2::types::{
-    CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2, CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    CUDA_HOST_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v3, CUDA_MEMCPY_NODE_PARAMS,
-    CUDA_MEMSET_NODE_PARAMS_v2, CUDA_MEM_FREE_NODE_PARAMS,
-};
-use crate::revisions::driver::v12_3::types::CUDA_CONDITIONAL_NODE_PARAMS;
-use crate::revisions::driver::v12_4::types::CUdevResourceType;
-use crate::revisions::driver::v12_6::types::CUDA_MEM_ALLOC_NODE_PARAMS_v2;
-use crate::revisions::driver::v12_9::types::CUDA_CHILD_GRAPH_NODE_PARAMS;
 
 c_enum!(CUstreamAtomicReductionOpType_enum : i32, driver);
 pub use self::CUstreamAtomicReductionOpType_enum as CUstreamAtomicReductionOpType;
@@ -25,26 +13,8 @@ pub use self::CUstreamAtomicReductionOpType_enum as CUstreamAtomicReductionOpTyp
 c_enum!(CUstreamAtomicReductionDataType_enum : i32, driver);
 pub use self::CUstreamAtomicReductionDataType_enum as CUstreamAtomicReductionDataType;
 
-/// `union CUstreamBatchMemOpParams_union`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUstreamBatchMemOpParams_union {
-    pub operation: CUstreamBatchMemOpType,
-    pub waitValue: CUstreamMemOpWaitValueParams_st,
-    pub writeValue: CUstreamMemOpWriteValueParams_st,
-    pub flushRemoteWrites: CUstreamMemOpFlushRemoteWritesParams_st,
-    pub memoryBarrier: CUstreamMemOpMemoryBarrierParams_st,
-    pub atomicReduction: CUstreamMemOpAtomicReductionParams_st,
-    pub pad: [cuuint64_t; 6],
-}
-
-layout!(CUstreamBatchMemOpParams_union, size 48, align 8);
-zeroed!(CUstreamBatchMemOpParams_union);
-unread_debug!(CUstreamBatchMemOpParams_union);
-
 /// `struct CUstreamMemOpAtomicReductionParams_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUstreamMemOpAtomicReductionParams_st {
     pub operation: CUstreamBatchMemOpType,
     pub flags: c_uint,
@@ -55,451 +25,55 @@ pub struct CUstreamMemOpAtomicReductionParams_st {
     pub alias: CUdeviceptr,
 }
 
+field_debug!(
+    CUstreamMemOpAtomicReductionParams_st, operation, flags, reductionOp, dataType,
+    address, value, alias
+);
 layout!(
     CUstreamMemOpAtomicReductionParams_st, size 40, align 8, operation at 0, flags at 4,
     reductionOp at 8, dataType at 12, address at 16, value at 24, alias at 32
 );
-zeroed!(CUstreamMemOpAtomicReductionParams_st);
-
-/// `typedef CUstreamBatchMemOpParams_union CUstreamBatchMemOpParams_v1`
-pub type CUstreamBatchMemOpParams_v1 = CUstreamBatchMemOpParams_union;
-
-/// `typedef CUstreamBatchMemOpParams_v1 CUstreamBatchMemOpParams`
-pub type CUstreamBatchMemOpParams = CUstreamBatchMemOpParams_v1;
-
-/// `struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
-    pub ctx: CUcontext,
-    pub count: c_uint,
-    pub paramArray: *mut CUstreamBatchMemOpParams,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, size 32, align 8, ctx at 0, count at 8,
-    paramArray at 16, flags at 24
-);
-zeroed!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st);
-
-impl CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
-    /// Copies the `count` elements at `paramArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramArray` is null, or points to `count` elements.
-    #[inline]
-    pub unsafe fn param_array(&self) -> Vec<CUstreamBatchMemOpParams> {
-        unsafe {
-            support::copied(
-                self.paramArray as *const CUstreamBatchMemOpParams,
-                self.count,
-            )
-        }
-    }
-
-    /// Points `paramArray` at `values` and sets `count`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_param_array(
-        &mut self,
-        values: &mut [CUstreamBatchMemOpParams],
-    ) -> Result<()> {
-        self.count = support::to_count(
-            "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st.paramArray",
-            values.len(),
-        )?;
-        self.paramArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st CUDA_BATCH_MEM_OP_NODE_PARAMS_v1`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 CUDA_BATCH_MEM_OP_NODE_PARAMS`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1;
-
-/// `struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
-    pub ctx: CUcontext,
-    pub count: c_uint,
-    pub paramArray: *mut CUstreamBatchMemOpParams,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, size 32, align 8, ctx at 0, count at 8,
-    paramArray at 16, flags at 24
-);
-zeroed!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st);
-
-impl CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
-    /// Copies the `count` elements at `paramArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramArray` is null, or points to `count` elements.
-    #[inline]
-    pub unsafe fn param_array(&self) -> Vec<CUstreamBatchMemOpParams> {
-        unsafe {
-            support::copied(
-                self.paramArray as *const CUstreamBatchMemOpParams,
-                self.count,
-            )
-        }
-    }
-
-    /// Points `paramArray` at `values` and sets `count`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_param_array(
-        &mut self,
-        values: &mut [CUstreamBatchMemOpParams],
-    ) -> Result<()> {
-        self.count = support::to_count(
-            "CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st.paramArray",
-            values.len(),
-        )?;
-        self.paramArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st CUDA_BATCH_MEM_OP_NODE_PARAMS_v2`
-pub type CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
-
-/// `struct CUgraphNodeParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUgraphNodeParams_st {
-    pub type_: CUgraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: CUgraphNodeParams_st_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    CUgraphNodeParams_st, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(CUgraphNodeParams_st);
-
-impl CUgraphNodeParams_st {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &CUDA_KERNEL_NODE_PARAMS_v3 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: CUDA_KERNEL_NODE_PARAMS_v3) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &CUDA_MEMCPY_NODE_PARAMS {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: CUDA_MEMCPY_NODE_PARAMS) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &CUDA_MEMSET_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: CUDA_MEMSET_NODE_PARAMS_v2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &CUDA_HOST_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: CUDA_HOST_NODE_PARAMS_v2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &CUDA_CHILD_GRAPH_NODE_PARAMS {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: CUDA_CHILD_GRAPH_NODE_PARAMS) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &CUDA_EVENT_WAIT_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: CUDA_EVENT_WAIT_NODE_PARAMS) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &CUDA_EVENT_RECORD_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: CUDA_EVENT_RECORD_NODE_PARAMS) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(&mut self, value: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &CUDA_MEM_ALLOC_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: CUDA_MEM_ALLOC_NODE_PARAMS_v2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &CUDA_MEM_FREE_NODE_PARAMS {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: CUDA_MEM_FREE_NODE_PARAMS) {
-        self.reserved1_union.free = value;
-    }
-
-    /// Reads `memOp`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn mem_op(&self) -> &CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memOp }
-    }
-
-    /// Sets `memOp`.
-    #[inline]
-    pub fn set_mem_op(&mut self, value: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2) {
-        self.reserved1_union.memOp = value;
-    }
-
-    /// Reads `conditional`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn conditional(&self) -> &CUDA_CONDITIONAL_NODE_PARAMS {
-        unsafe { &self.reserved1_union.conditional }
-    }
-
-    /// Sets `conditional`.
-    #[inline]
-    pub fn set_conditional(&mut self, value: CUDA_CONDITIONAL_NODE_PARAMS) {
-        self.reserved1_union.conditional = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUgraphNodeParams_st_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: CUDA_KERNEL_NODE_PARAMS_v3,
-    pub memcpy: CUDA_MEMCPY_NODE_PARAMS,
-    pub memset: CUDA_MEMSET_NODE_PARAMS_v2,
-    pub host: CUDA_HOST_NODE_PARAMS_v2,
-    pub graph: CUDA_CHILD_GRAPH_NODE_PARAMS,
-    pub eventWait: CUDA_EVENT_WAIT_NODE_PARAMS,
-    pub eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS,
-    pub extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2,
-    pub extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2,
-    pub free: CUDA_MEM_FREE_NODE_PARAMS,
-    pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
-    pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
-}
-
-layout!(CUgraphNodeParams_st_reserved1_union, size 232, align 8);
-zeroed!(CUgraphNodeParams_st_reserved1_union);
-unread_debug!(CUgraphNodeParams_st_reserved1_union);
-
-/// `typedef CUgraphNodeParams_st CUgraphNodeParams`
-pub type CUgraphNodeParams = CUgraphNodeParams_st;
+plain_data!(CUstreamMemOpAtomicReductionParams_st);
 
 c_enum!(CUdevSmResourceGroup_flags : i32, driver);
 
 c_enum!(CUdevSmResourceSplitByCount_flags : i32, driver);
 
-/// `struct CUdevSmResource_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUdevSmResource_st {
-    pub smCount: c_uint,
-    pub minSmPartitionSize: c_uint,
-    pub smCoscheduledAlignment: c_uint,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUdevSmResource_st, size 16, align 4, smCount at 0, minSmPartitionSize at 4,
-    smCoscheduledAlignment at 8, flags at 12
-);
-zeroed!(CUdevSmResource_st);
-
-/// `typedef CUdevSmResource_st CUdevSmResource`
-pub type CUdevSmResource = CUdevSmResource_st;
-
 c_enum!(CUdevWorkqueueConfigScope : i32, driver);
 
 /// `struct CUdevWorkqueueConfigResource_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUdevWorkqueueConfigResource_st {
     pub device: CUdevice,
     pub wqConcurrencyLimit: c_uint,
     pub sharingScope: CUdevWorkqueueConfigScope,
 }
 
+field_debug!(CUdevWorkqueueConfigResource_st, device, wqConcurrencyLimit, sharingScope);
 layout!(
     CUdevWorkqueueConfigResource_st, size 12, align 4, device at 0, wqConcurrencyLimit at
     4, sharingScope at 8
 );
-zeroed!(CUdevWorkqueueConfigResource_st);
+plain_data!(CUdevWorkqueueConfigResource_st);
 
 /// `typedef CUdevWorkqueueConfigResource_st CUdevWorkqueueConfigResource`
 pub type CUdevWorkqueueConfigResource = CUdevWorkqueueConfigResource_st;
 
 /// `struct CUdevWorkqueueResource_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUdevWorkqueueResource_st {
     pub reserved: [u8; 40],
 }
 
+field_debug!(CUdevWorkqueueResource_st, reserved);
 layout!(CUdevWorkqueueResource_st, size 40, align 1, reserved at 0);
-zeroed!(CUdevWorkqueueResource_st);
+plain_data!(CUdevWorkqueueResource_st);
 
 /// `typedef CUdevWorkqueueResource_st CUdevWorkqueueResource`
 pub type CUdevWorkqueueResource = CUdevWorkqueueResource_st;
 
 /// `struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
     pub smCount: c_uint,
     pub coscheduledSmCount: c_uint,
@@ -508,98 +82,16 @@ pub struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
     pub reserved: [c_uint; 12],
 }
 
+field_debug!(
+    CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, smCount, coscheduledSmCount,
+    preferredCoscheduledSmCount, flags, reserved
+);
 layout!(
     CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, size 64, align 4, smCount at 0,
     coscheduledSmCount at 4, preferredCoscheduledSmCount at 8, flags at 12, reserved at
     16
 );
-zeroed!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st);
+plain_data!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st);
 
 /// `typedef CU_DEV_SM_RESOURCE_GROUP_PARAMS_st CU_DEV_SM_RESOURCE_GROUP_PARAMS`
 pub type CU_DEV_SM_RESOURCE_GROUP_PARAMS = CU_DEV_SM_RESOURCE_GROUP_PARAMS_st;
-
-/// `struct CUdevResource_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUdevResource_st {
-    pub type_: CUdevResourceType,
-    pub _internal_padding: [u8; 92],
-    sm_union: CUdevResource_st_sm_union,
-    pub nextResource: *mut CUdevResource_st,
-}
-
-layout!(
-    CUdevResource_st, size 144, align 8, type_ at 0, _internal_padding at 4, sm_union at
-    96, nextResource at 136
-);
-zeroed!(CUdevResource_st);
-
-impl CUdevResource_st {
-    /// Reads `sm`.
-    #[inline]
-    pub fn sm(&self) -> &CUdevSmResource {
-        unsafe { &self.sm_union.sm }
-    }
-
-    /// Sets `sm`.
-    #[inline]
-    pub fn set_sm(&mut self, value: CUdevSmResource) {
-        self.sm_union.sm = value;
-    }
-
-    /// Reads `wqConfig`.
-    #[inline]
-    pub fn wq_config(&self) -> &CUdevWorkqueueConfigResource {
-        unsafe { &self.sm_union.wqConfig }
-    }
-
-    /// Sets `wqConfig`.
-    #[inline]
-    pub fn set_wq_config(&mut self, value: CUdevWorkqueueConfigResource) {
-        self.sm_union.wqConfig = value;
-    }
-
-    /// Reads `wq`.
-    #[inline]
-    pub fn wq(&self) -> &CUdevWorkqueueResource {
-        unsafe { &self.sm_union.wq }
-    }
-
-    /// Sets `wq`.
-    #[inline]
-    pub fn set_wq(&mut self, value: CUdevWorkqueueResource) {
-        self.sm_union.wq = value;
-    }
-
-    /// Reads `_oversize`.
-    #[inline]
-    pub fn _oversize(&self) -> &[u8; 40] {
-        unsafe { &self.sm_union._oversize }
-    }
-
-    /// Sets `_oversize`.
-    #[inline]
-    pub fn set__oversize(&mut self, value: [u8; 40]) {
-        self.sm_union._oversize = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUdevResource_st_sm_union {
-    pub sm: CUdevSmResource,
-    pub wqConfig: CUdevWorkqueueConfigResource,
-    pub wq: CUdevWorkqueueResource,
-    pub _oversize: [u8; 40],
-}
-
-layout!(CUdevResource_st_sm_union, size 40, align 4);
-zeroed!(CUdevResource_st_sm_union);
-unread_debug!(CUdevResource_st_sm_union);
-
-/// `typedef CUdevResource_st CUdevResource_v1`
-pub type CUdevResource_v1 = CUdevResource_st;
-
-/// `typedef CUdevResource_v1 CUdevResource`
-pub type CUdevResource = CUdevResource_v1;

@@ -4,32 +4,12 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode,
-    CUmemGenericAllocationHandle, CUresult, CUstream,
+    CUdevice, CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode,
+    CUmemGenericAllocationHandle,
 };
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
-use crate::revisions::driver::v12_4::types::{
-    CUdevResourceDesc, CUdevResourceType, CUgreenCtx,
-};
-use crate::revisions::driver::v13_1::types::{
-    CUDA_BATCH_MEM_OP_NODE_PARAMS, CU_DEV_SM_RESOURCE_GROUP_PARAMS, CUdevResource,
-    CUgraphNodeParams, CUstreamBatchMemOpParams,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v11_8::status::checked;
+use crate::revisions::driver::v13_1::functions as sys;
+use crate::revisions::driver::v13_1::symbols::symbols as symbols;
 
 /// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
 ///
@@ -50,7 +30,8 @@ pub unsafe fn multicast_bind_mem_v2(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuMulticastBindMem_v2,
         sys::cuMulticastBindMem_v2(
             mc_handle,
             dev,
@@ -59,9 +40,9 @@ pub unsafe fn multicast_bind_mem_v2(
             mem_offset,
             size,
             flags,
-        )
-    };
-    checked(&symbols::cuMulticastBindMem_v2, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
@@ -82,188 +63,11 @@ pub unsafe fn multicast_bind_addr_v2(
     size: usize,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuMulticastBindAddr_v2(mc_handle, dev, mc_offset, memptr, size, flags)
-    };
-    checked(&symbols::cuMulticastBindAddr_v2, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp, status, ())
-}
-
-/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
-///
-/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
-///   and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn stream_batch_mem_op__per_thread(
-    stream: CUstream,
-    param_array: &mut [CUstreamBatchMemOpParams],
-    flags: c_uint,
-) -> Result<()> {
-    let count: c_uint = support::shared_length(
-        "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cuStreamBatchMemOp_v2_ptsz(
-            stream,
-            count,
-            support::slice_mut_ptr(param_array),
-            flags,
-        )
-    };
-    checked(&symbols::cuStreamBatchMemOp_v2_ptsz, status, ())
-}
-
-/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_batch_mem_op_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddBatchMemOpNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddBatchMemOpNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddBatchMemOpNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `nodeParams_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_batch_mem_op_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
-    let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
-    let status = unsafe {
-        sys::cuGraphBatchMemOpNodeGetParams(h_node, &mut node_params_out)
-    };
-    checked(&symbols::cuGraphBatchMemOpNodeGetParams, status, node_params_out)
-}
-
-/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_batch_mem_op_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe { sys::cuGraphBatchMemOpNodeSetParams(h_node, node_params) };
-    checked(&symbols::cuGraphBatchMemOpNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
-///   addresses are valid at each launch. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_batch_mem_op_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params)
-    };
-    checked(&symbols::cuGraphExecBatchMemOpNodeSetParams, status, ())
+    checked(
+        symbols::cuMulticastBindAddr_v2,
+        sys::cuMulticastBindAddr_v2(mc_handle, dev, mc_offset, memptr, size, flags),
+        (),
+    )
 }
 
 /// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
@@ -280,8 +84,11 @@ pub unsafe fn graph_exec_batch_mem_op_node_set_params(
 #[inline]
 pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = Default::default();
-    let status = unsafe { sys::cuGraphNodeGetContainingGraph(h_node, &mut ph_graph) };
-    checked(&symbols::cuGraphNodeGetContainingGraph, status, ph_graph)
+    checked(
+        symbols::cuGraphNodeGetContainingGraph,
+        sys::cuGraphNodeGetContainingGraph(h_node, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
@@ -297,9 +104,12 @@ pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUg
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
-    let mut node_id: c_uint = Default::default();
-    let status = unsafe { sys::cuGraphNodeGetLocalId(h_node, &mut node_id) };
-    checked(&symbols::cuGraphNodeGetLocalId, status, node_id)
+    let mut node_id: c_uint = 0;
+    checked(
+        symbols::cuGraphNodeGetLocalId,
+        sys::cuGraphNodeGetLocalId(h_node, &raw mut node_id),
+        node_id,
+    )
 }
 
 /// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
@@ -315,9 +125,12 @@ pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
-    let mut tools_node_id: u64 = Default::default();
-    let status = unsafe { sys::cuGraphNodeGetToolsId(h_node, &mut tools_node_id) };
-    checked(&symbols::cuGraphNodeGetToolsId, status, tools_node_id)
+    let mut tools_node_id: u64 = 0;
+    checked(
+        symbols::cuGraphNodeGetToolsId,
+        sys::cuGraphNodeGetToolsId(h_node, &raw mut tools_node_id),
+        tools_node_id,
+    )
 }
 
 /// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
@@ -333,9 +146,12 @@ pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
-    let mut graph_id: c_uint = Default::default();
-    let status = unsafe { sys::cuGraphGetId(h_graph, &mut graph_id) };
-    checked(&symbols::cuGraphGetId, status, graph_id)
+    let mut graph_id: c_uint = 0;
+    checked(
+        symbols::cuGraphGetId,
+        sys::cuGraphGetId(h_graph, &raw mut graph_id),
+        graph_id,
+    )
 }
 
 /// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
@@ -352,338 +168,10 @@ pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_id(h_graph_exec: CUgraphExec) -> Result<c_uint> {
-    let mut graph_id: c_uint = Default::default();
-    let status = unsafe { sys::cuGraphExecGetId(h_graph_exec, &mut graph_id) };
-    checked(&symbols::cuGraphExecGetId, status, graph_id)
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cuGraphNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecNodeSetParams(
-            h_graph_exec,
-            h_node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cuGraphExecNodeSetParams, status, ())
-}
-
-/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_dev_resource(
-    device: CUdevice,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuDeviceGetDevResource(device, &mut resource, type_) };
-    checked(&symbols::cuDeviceGetDevResource, status, resource)
-}
-
-/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ctx_get_dev_resource(
-    h_ctx: CUcontext,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuCtxGetDevResource(h_ctx, &mut resource, type_) };
-    checked(&symbols::cuCtxGetDevResource, status, resource)
-}
-
-/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn green_ctx_get_dev_resource(
-    h_ctx: CUgreenCtx,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuGreenCtxGetDevResource(h_ctx, &mut resource, type_) };
-    checked(&symbols::cuGreenCtxGetDevResource, status, resource)
-}
-
-/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `result`, `remainder`.
-///
-/// # Safety
-///
-/// - `input`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_sm_resource_split_by_count(
-    input: &CUdevResource,
-    flags: c_uint,
-    min_count: c_uint,
-) -> Result<(Vec<CUdevResource>, CUdevResource)> {
-    let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
-    loop {
-        let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
-        let mut nb_groups: c_uint = room.count()?;
-        let mut remainder: CUdevResource = Default::default();
-        let status = unsafe {
-            sys::cuDevSmResourceSplitByCount(
-                support::slice_mut_ptr(&mut result),
-                &mut nb_groups,
-                input,
-                &mut remainder,
-                flags,
-                min_count,
-            )
-        };
-        checked(&symbols::cuDevSmResourceSplitByCount, status, ())?;
-        if room.held(nb_groups)? {
-            return Ok((support::truncated(result, nb_groups), remainder));
-        }
-    }
-}
-
-/// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `remainder`.
-///
-/// # Safety
-///
-/// - `result`, `input`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_sm_resource_split(
-    result: Option<&mut [CUdevResource]>,
-    input: &CUdevResource,
-    flags: c_uint,
-    group_params: &mut [CU_DEV_SM_RESOURCE_GROUP_PARAMS],
-) -> Result<CUdevResource> {
-    let nb_groups: c_uint = support::shared_length(
-        "cuDevSmResourceSplit",
-        &[result.as_deref().map(<[_]>::len), Some(group_params.len())],
-    )?;
-    let mut remainder: CUdevResource = Default::default();
-    let status = unsafe {
-        sys::cuDevSmResourceSplit(
-            support::slice_mut_ptr(result.unwrap_or_default()),
-            nb_groups,
-            input,
-            &mut remainder,
-            flags,
-            support::slice_mut_ptr(group_params),
-        )
-    };
-    checked(&symbols::cuDevSmResourceSplit, status, remainder)
-}
-
-/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phDesc`.
-///
-/// # Safety
-///
-/// - `resources`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
-#[inline]
-pub unsafe fn dev_resource_generate_desc(
-    resources: &[CUdevResource],
-) -> Result<CUdevResourceDesc> {
-    let nb_resources: c_uint = support::shared_length(
-        "cuDevResourceGenerateDesc",
-        &[Some(resources.len())],
-    )?;
-    let mut ph_desc: CUdevResourceDesc = Default::default();
-    let status = unsafe {
-        sys::cuDevResourceGenerateDesc(
-            &mut ph_desc,
-            support::slice_ptr(resources),
-            nb_resources,
-        )
-    };
-    checked(&symbols::cuDevResourceGenerateDesc, status, ph_desc)
-}
-
-/// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_dev_resource(
-    h_stream: CUstream,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe { sys::cuStreamGetDevResource(h_stream, &mut resource, type_) };
-    checked(&symbols::cuStreamGetDevResource, status, resource)
-}
-
-/// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
-///
-/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_dev_resource__per_thread(
-    h_stream: CUstream,
-    type_: CUdevResourceType,
-) -> Result<CUdevResource> {
-    let mut resource: CUdevResource = Default::default();
-    let status = unsafe {
-        sys::cuStreamGetDevResource_ptsz(h_stream, &mut resource, type_)
-    };
-    checked(&symbols::cuStreamGetDevResource_ptsz, status, resource)
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v13_1::functions::{
-        cuCtxGetDevResource, cuDevResourceGenerateDesc, cuDevSmResourceSplit,
-        cuDevSmResourceSplitByCount, cuDeviceGetDevResource, cuGraphAddBatchMemOpNode,
-        cuGraphAddNode, cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeSetParams,
-        cuGraphExecBatchMemOpNodeSetParams, cuGraphExecGetId, cuGraphExecNodeSetParams,
-        cuGraphGetId, cuGraphNodeGetContainingGraph, cuGraphNodeGetLocalId,
-        cuGraphNodeGetToolsId, cuGraphNodeSetParams, cuGreenCtxGetDevResource,
-        cuMulticastBindAddr_v2, cuMulticastBindMem_v2, cuStreamBatchMemOp,
-        cuStreamBatchMemOp_v2_ptsz, cuStreamGetDevResource, cuStreamGetDevResource_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v13_1::functions::symbols::{
-        cuCtxGetDevResource, cuDevResourceGenerateDesc, cuDevSmResourceSplit,
-        cuDevSmResourceSplitByCount, cuDeviceGetDevResource, cuGraphAddBatchMemOpNode,
-        cuGraphAddNode, cuGraphBatchMemOpNodeGetParams, cuGraphBatchMemOpNodeSetParams,
-        cuGraphExecBatchMemOpNodeSetParams, cuGraphExecGetId, cuGraphExecNodeSetParams,
-        cuGraphGetId, cuGraphNodeGetContainingGraph, cuGraphNodeGetLocalId,
-        cuGraphNodeGetToolsId, cuGraphNodeSetParams, cuGreenCtxGetDevResource,
-        cuMulticastBindAddr_v2, cuMulticastBindMem_v2, cuStreamBatchMemOp,
-        cuStreamBatchMemOp_v2_ptsz, cuStreamGetDevResource, cuStreamGetDevResource_ptsz,
-    };
+    let mut graph_id: c_uint = 0;
+    checked(
+        symbols::cuGraphExecGetId,
+        sys::cuGraphExecGetId(h_graph_exec, &raw mut graph_id),
+        graph_id,
+    )
 }

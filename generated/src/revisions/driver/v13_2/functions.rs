@@ -3,28 +3,13 @@
 //! The functions of `driver` that are new or changed in 13.2.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUdeviceptr, CUfunction, CUgraph, CUgraphExec, CUgraphNode, CUhostFn,
-    CUkernelNodeAttrID, CUmemAccess_flags, CUmemAllocationGranularity_flags,
-    CUmemAllocationType, CUmemGenericAllocationHandle, CUmem_advise, CUmemoryPool,
-    CUresult, CUstream, CUstreamAttrID,
-};
+use crate::revisions::driver::v11_8::types::{CUfunction, CUhostFn, CUresult, CUstream};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
 use crate::revisions::driver::v13_2::types::{
-    CUDA_MEMCPY3D_BATCH_OP, CUDA_MEM_ALLOC_NODE_PARAMS, CUcoredumpCallbackHandle,
-    CUcoredumpStatusCallback, CUgraphNodeParams, CUkernelNodeAttrValue, CUlaunchConfig,
-    CUmemAccessDesc, CUmemAllocationProp, CUmemLocation, CUmemPoolProps,
-    CUmemcpyAttributes, CUstreamAttrValue, CUstreamCigCaptureParams,
+    CUcoredumpCallbackHandle, CUcoredumpStatusCallback,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v13_2::symbols::symbols;
 
 /// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
 ///
@@ -34,495 +19,7 @@ pub unsafe fn cuKernelGetParamCount(
     kernel: CUkernel,
     paramCount: *mut usize,
 ) -> CUresult {
-    unsafe { symbols::cuKernelGetParamCount.call_2(kernel, paramCount, unavailable) }
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyBatchAsync(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyBatchAsync
-            .call_8(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
-///
-/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyBatchAsync_v2_ptsz
-            .call_8(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DBatchAsync.call_4(numOps, opList, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DBatchAsync_v2_ptsz
-            .call_4(numOps, opList, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyWithAttributesAsync(
-    dst: CUdeviceptr,
-    src: CUdeviceptr,
-    size: usize,
-    attr: *mut CUmemcpyAttributes,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyWithAttributesAsync
-            .call_5(dst, src, size, attr, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
-///
-/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
-    dst: CUdeviceptr,
-    src: CUdeviceptr,
-    size: usize,
-    attr: *mut CUmemcpyAttributes,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpyWithAttributesAsync_ptsz
-            .call_5(dst, src, size, attr, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DWithAttributesAsync(
-    op: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DWithAttributesAsync.call_3(op, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
-    op: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemcpy3DWithAttributesAsync_ptsz
-            .call_3(op, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemCreate(
-    handle: *mut CUmemGenericAllocationHandle,
-    size: usize,
-    prop: *const CUmemAllocationProp,
-    flags: u64,
-) -> CUresult {
-    unsafe { symbols::cuMemCreate.call_4(handle, size, prop, flags, unavailable) }
-}
-
-/// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemSetAccess(
-    ptr: CUdeviceptr,
-    size: usize,
-    desc: *const CUmemAccessDesc,
-    count: usize,
-) -> CUresult {
-    unsafe { symbols::cuMemSetAccess.call_4(ptr, size, desc, count, unavailable) }
-}
-
-/// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetAccess(
-    flags: *mut u64,
-    location: *const CUmemLocation,
-    ptr: CUdeviceptr,
-) -> CUresult {
-    unsafe { symbols::cuMemGetAccess.call_3(flags, location, ptr, unavailable) }
-}
-
-/// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetAllocationGranularity(
-    granularity: *mut usize,
-    prop: *const CUmemAllocationProp,
-    option: CUmemAllocationGranularity_flags,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemGetAllocationGranularity
-            .call_3(granularity, prop, option, unavailable)
-    }
-}
-
-/// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
-    prop: *mut CUmemAllocationProp,
-    handle: CUmemGenericAllocationHandle,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemGetAllocationPropertiesFromHandle.call_2(prop, handle, unavailable)
-    }
-}
-
-/// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPoolSetAccess(
-    pool: CUmemoryPool,
-    map: *const CUmemAccessDesc,
-    count: usize,
-) -> CUresult {
-    unsafe { symbols::cuMemPoolSetAccess.call_3(pool, map, count, unavailable) }
-}
-
-/// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPoolGetAccess(
-    flags: *mut CUmemAccess_flags,
-    memPool: CUmemoryPool,
-    location: *mut CUmemLocation,
-) -> CUresult {
-    unsafe { symbols::cuMemPoolGetAccess.call_3(flags, memPool, location, unavailable) }
-}
-
-/// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPoolCreate(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps,
-) -> CUresult {
-    unsafe { symbols::cuMemPoolCreate.call_2(pool, poolProps, unavailable) }
-}
-
-/// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetDefaultMemPool(
-    pool_out: *mut CUmemoryPool,
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemGetDefaultMemPool.call_3(pool_out, location, type_, unavailable)
-    }
-}
-
-/// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetMemPool(
-    pool: *mut CUmemoryPool,
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-) -> CUresult {
-    unsafe { symbols::cuMemGetMemPool.call_3(pool, location, type_, unavailable) }
-}
-
-/// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemSetMemPool(
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-    pool: CUmemoryPool,
-) -> CUresult {
-    unsafe { symbols::cuMemSetMemPool.call_3(location, type_, pool, unavailable) }
-}
-
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchAsync(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync
-            .call_5(devPtr, count, location, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchAsync_v2_ptsz
-            .call_5(devPtr, count, location, flags, hStream, unavailable)
-    }
-}
-
-/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemAdvise(
-    devPtr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> CUresult {
-    unsafe { symbols::cuMemAdvise.call_4(devPtr, count, advice, location, unavailable) }
-}
-
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchBatchAsync
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemPrefetchBatchAsync_ptsz
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemDiscardAndPrefetchBatchAsync
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    unsafe {
-        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz
-            .call_8(
-                dptrs,
-                sizes,
-                count,
-                prefetchLocs,
-                prefetchLocIdxs,
-                numPrefetchLocs,
-                flags,
-                hStream,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBeginCaptureToCig(
-    hStream: CUstream,
-    streamCigCaptureParams: *mut CUstreamCigCaptureParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBeginCaptureToCig
-            .call_2(hStream, streamCigCaptureParams, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
-///
-/// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
-    hStream: CUstream,
-    streamCigCaptureParams: *mut CUstreamCigCaptureParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBeginCaptureToCig_ptsz
-            .call_2(hStream, streamCigCaptureParams, unavailable)
-    }
+    support::call_2(symbols::cuKernelGetParamCount, kernel, paramCount, unavailable)
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
@@ -530,7 +27,7 @@ pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
 /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamEndCaptureToCig.call_1(hStream, unavailable) }
+    support::call_1(symbols::cuStreamEndCaptureToCig, hStream, unavailable)
 }
 
 /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
@@ -538,61 +35,7 @@ pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult {
 /// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCaptureToCig_ptsz(hStream: CUstream) -> CUresult {
-    unsafe { symbols::cuStreamEndCaptureToCig_ptsz.call_1(hStream, unavailable) }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
-///
-/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamGetAttribute_ptsz.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe { symbols::cuStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
-///
-/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamSetAttribute_ptsz(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_1(symbols::cuStreamEndCaptureToCig_ptsz, hStream, unavailable)
 }
 
 /// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
@@ -600,38 +43,7 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
 /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> CUresult {
-    unsafe { symbols::cuFuncGetParamCount.call_2(func, paramCount, unavailable) }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx.call_4(config, f, kernelParams, extra, unavailable)
-    }
-}
-
-/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
-///
-/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchKernelEx_ptsz(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuLaunchKernelEx_ptsz
-            .call_4(config, f, kernelParams, extra, unavailable)
-    }
+    support::call_2(symbols::cuFuncGetParamCount, func, paramCount, unavailable)
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
@@ -644,10 +56,14 @@ pub unsafe fn cuLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchHostFunc_v2
-            .call_4(hStream, fn_, userData, syncMode, unavailable)
-    }
+    support::call_4(
+        symbols::cuLaunchHostFunc_v2,
+        hStream,
+        fn_,
+        userData,
+        syncMode,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
@@ -660,169 +76,14 @@ pub unsafe fn cuLaunchHostFunc_v2_ptsz(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLaunchHostFunc_v2_ptsz
-            .call_4(hStream, fn_, userData, syncMode, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddMemAllocNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddMemAllocNode
-            .call_5(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphMemAllocNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphMemAllocNodeGetParams.call_2(hNode, params_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeGetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, config, unavailable)
-    }
-}
-
-/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
-) -> CUresult {
-    unsafe {
-        symbols::cuOccupancyMaxActiveClusters
-            .call_3(numClusters, func, config, unavailable)
-    }
+    support::call_4(
+        symbols::cuLaunchHostFunc_v2_ptsz,
+        hStream,
+        fn_,
+        userData,
+        syncMode,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
@@ -834,10 +95,13 @@ pub unsafe fn cuCoredumpRegisterStartCallback(
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCoredumpRegisterStartCallback
-            .call_3(callback, userData, callbackOut, unavailable)
-    }
+    support::call_3(
+        symbols::cuCoredumpRegisterStartCallback,
+        callback,
+        userData,
+        callbackOut,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
@@ -849,10 +113,13 @@ pub unsafe fn cuCoredumpRegisterCompleteCallback(
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCoredumpRegisterCompleteCallback
-            .call_3(callback, userData, callbackOut, unavailable)
-    }
+    support::call_3(
+        symbols::cuCoredumpRegisterCompleteCallback,
+        callback,
+        userData,
+        callbackOut,
+        unavailable,
+    )
 }
 
 /// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
@@ -862,7 +129,7 @@ pub unsafe fn cuCoredumpRegisterCompleteCallback(
 pub unsafe fn cuCoredumpDeregisterStartCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> CUresult {
-    unsafe { symbols::cuCoredumpDeregisterStartCallback.call_1(callback, unavailable) }
+    support::call_1(symbols::cuCoredumpDeregisterStartCallback, callback, unavailable)
 }
 
 /// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
@@ -872,286 +139,5 @@ pub unsafe fn cuCoredumpDeregisterStartCallback(
 pub unsafe fn cuCoredumpDeregisterCompleteCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> CUresult {
-    unsafe {
-        symbols::cuCoredumpDeregisterCompleteCallback.call_1(callback, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "13.2",
-            since,
-        )
-    }
-    pub static cuKernelGetParamCount: Symbol = symbol(
-        "cuKernelGetParamCount",
-        "cuKernelGetParamCount",
-        "13.2",
-    );
-    pub static cuMemcpyBatchAsync: Symbol = symbol(
-        "cuMemcpyBatchAsync",
-        "cuMemcpyBatchAsync_v2",
-        "13.0",
-    );
-    pub static cuMemcpyBatchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpyBatchAsync",
-        "cuMemcpyBatchAsync_v2_ptsz",
-        "13.0",
-    );
-    pub static cuMemcpy3DBatchAsync: Symbol = symbol(
-        "cuMemcpy3DBatchAsync",
-        "cuMemcpy3DBatchAsync_v2",
-        "13.0",
-    );
-    pub static cuMemcpy3DBatchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemcpy3DBatchAsync",
-        "cuMemcpy3DBatchAsync_v2_ptsz",
-        "13.0",
-    );
-    pub static cuMemcpyWithAttributesAsync: Symbol = symbol(
-        "cuMemcpyWithAttributesAsync",
-        "cuMemcpyWithAttributesAsync",
-        "13.2",
-    );
-    pub static cuMemcpyWithAttributesAsync_ptsz: Symbol = symbol(
-        "cuMemcpyWithAttributesAsync",
-        "cuMemcpyWithAttributesAsync_ptsz",
-        "13.2",
-    );
-    pub static cuMemcpy3DWithAttributesAsync: Symbol = symbol(
-        "cuMemcpy3DWithAttributesAsync",
-        "cuMemcpy3DWithAttributesAsync",
-        "13.2",
-    );
-    pub static cuMemcpy3DWithAttributesAsync_ptsz: Symbol = symbol(
-        "cuMemcpy3DWithAttributesAsync",
-        "cuMemcpy3DWithAttributesAsync_ptsz",
-        "13.2",
-    );
-    pub static cuMemCreate: Symbol = symbol("cuMemCreate", "cuMemCreate", "11.8");
-    pub static cuMemSetAccess: Symbol = symbol(
-        "cuMemSetAccess",
-        "cuMemSetAccess",
-        "11.8",
-    );
-    pub static cuMemGetAccess: Symbol = symbol(
-        "cuMemGetAccess",
-        "cuMemGetAccess",
-        "11.8",
-    );
-    pub static cuMemGetAllocationGranularity: Symbol = symbol(
-        "cuMemGetAllocationGranularity",
-        "cuMemGetAllocationGranularity",
-        "11.8",
-    );
-    pub static cuMemGetAllocationPropertiesFromHandle: Symbol = symbol(
-        "cuMemGetAllocationPropertiesFromHandle",
-        "cuMemGetAllocationPropertiesFromHandle",
-        "11.8",
-    );
-    pub static cuMemPoolSetAccess: Symbol = symbol(
-        "cuMemPoolSetAccess",
-        "cuMemPoolSetAccess",
-        "11.8",
-    );
-    pub static cuMemPoolGetAccess: Symbol = symbol(
-        "cuMemPoolGetAccess",
-        "cuMemPoolGetAccess",
-        "11.8",
-    );
-    pub static cuMemPoolCreate: Symbol = symbol(
-        "cuMemPoolCreate",
-        "cuMemPoolCreate",
-        "11.8",
-    );
-    pub static cuMemGetDefaultMemPool: Symbol = symbol(
-        "cuMemGetDefaultMemPool",
-        "cuMemGetDefaultMemPool",
-        "13.0",
-    );
-    pub static cuMemGetMemPool: Symbol = symbol(
-        "cuMemGetMemPool",
-        "cuMemGetMemPool",
-        "13.0",
-    );
-    pub static cuMemSetMemPool: Symbol = symbol(
-        "cuMemSetMemPool",
-        "cuMemSetMemPool",
-        "13.0",
-    );
-    pub static cuMemPrefetchAsync: Symbol = symbol(
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_v2",
-        "12.2",
-    );
-    pub static cuMemPrefetchAsync_v2_ptsz: Symbol = symbol(
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_v2_ptsz",
-        "12.2",
-    );
-    pub static cuMemAdvise: Symbol = symbol("cuMemAdvise", "cuMemAdvise_v2", "12.2");
-    pub static cuMemPrefetchBatchAsync: Symbol = symbol(
-        "cuMemPrefetchBatchAsync",
-        "cuMemPrefetchBatchAsync",
-        "13.0",
-    );
-    pub static cuMemPrefetchBatchAsync_ptsz: Symbol = symbol(
-        "cuMemPrefetchBatchAsync",
-        "cuMemPrefetchBatchAsync_ptsz",
-        "13.0",
-    );
-    pub static cuMemDiscardAndPrefetchBatchAsync: Symbol = symbol(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        "cuMemDiscardAndPrefetchBatchAsync",
-        "13.0",
-    );
-    pub static cuMemDiscardAndPrefetchBatchAsync_ptsz: Symbol = symbol(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        "cuMemDiscardAndPrefetchBatchAsync_ptsz",
-        "13.0",
-    );
-    pub static cuStreamBeginCaptureToCig: Symbol = symbol(
-        "cuStreamBeginCaptureToCig",
-        "cuStreamBeginCaptureToCig",
-        "13.2",
-    );
-    pub static cuStreamBeginCaptureToCig_ptsz: Symbol = symbol(
-        "cuStreamBeginCaptureToCig",
-        "cuStreamBeginCaptureToCig_ptsz",
-        "13.2",
-    );
-    pub static cuStreamEndCaptureToCig: Symbol = symbol(
-        "cuStreamEndCaptureToCig",
-        "cuStreamEndCaptureToCig",
-        "13.2",
-    );
-    pub static cuStreamEndCaptureToCig_ptsz: Symbol = symbol(
-        "cuStreamEndCaptureToCig",
-        "cuStreamEndCaptureToCig_ptsz",
-        "13.2",
-    );
-    pub static cuStreamGetAttribute: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute",
-        "11.8",
-    );
-    pub static cuStreamGetAttribute_ptsz: Symbol = symbol(
-        "cuStreamGetAttribute",
-        "cuStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute",
-        "11.8",
-    );
-    pub static cuStreamSetAttribute_ptsz: Symbol = symbol(
-        "cuStreamSetAttribute",
-        "cuStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cuFuncGetParamCount: Symbol = symbol(
-        "cuFuncGetParamCount",
-        "cuFuncGetParamCount",
-        "13.2",
-    );
-    pub static cuLaunchKernelEx: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx",
-        "11.8",
-    );
-    pub static cuLaunchKernelEx_ptsz: Symbol = symbol(
-        "cuLaunchKernelEx",
-        "cuLaunchKernelEx_ptsz",
-        "11.8",
-    );
-    pub static cuLaunchHostFunc_v2: Symbol = symbol(
-        "cuLaunchHostFunc_v2",
-        "cuLaunchHostFunc_v2",
-        "13.2",
-    );
-    pub static cuLaunchHostFunc_v2_ptsz: Symbol = symbol(
-        "cuLaunchHostFunc_v2",
-        "cuLaunchHostFunc_v2_ptsz",
-        "13.2",
-    );
-    pub static cuGraphAddMemAllocNode: Symbol = symbol(
-        "cuGraphAddMemAllocNode",
-        "cuGraphAddMemAllocNode",
-        "11.8",
-    );
-    pub static cuGraphMemAllocNodeGetParams: Symbol = symbol(
-        "cuGraphMemAllocNodeGetParams",
-        "cuGraphMemAllocNodeGetParams",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeGetAttribute",
-        "cuGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cuGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cuGraphKernelNodeSetAttribute",
-        "cuGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeSetParams: Symbol = symbol(
-        "cuGraphNodeSetParams",
-        "cuGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphNodeGetParams: Symbol = symbol(
-        "cuGraphNodeGetParams",
-        "cuGraphNodeGetParams",
-        "13.2",
-    );
-    pub static cuGraphExecNodeSetParams: Symbol = symbol(
-        "cuGraphExecNodeSetParams",
-        "cuGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cuOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cuOccupancyMaxPotentialClusterSize",
-        "cuOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cuOccupancyMaxActiveClusters: Symbol = symbol(
-        "cuOccupancyMaxActiveClusters",
-        "cuOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cuCoredumpRegisterStartCallback: Symbol = symbol(
-        "cuCoredumpRegisterStartCallback",
-        "cuCoredumpRegisterStartCallback",
-        "13.2",
-    );
-    pub static cuCoredumpRegisterCompleteCallback: Symbol = symbol(
-        "cuCoredumpRegisterCompleteCallback",
-        "cuCoredumpRegisterCompleteCallback",
-        "13.2",
-    );
-    pub static cuCoredumpDeregisterStartCallback: Symbol = symbol(
-        "cuCoredumpDeregisterStartCallback",
-        "cuCoredumpDeregisterStartCallback",
-        "13.2",
-    );
-    pub static cuCoredumpDeregisterCompleteCallback: Symbol = symbol(
-        "cuCoredumpDeregisterCompleteCallback",
-        "cuCoredumpDeregisterCompleteCallback",
-        "13.2",
-    );
+    support::call_1(symbols::cuCoredumpDeregisterCompleteCallback, callback, unavailable)
 }

@@ -4,22 +4,13 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUgraph, CUgraphExec, CUgraphNode, CUmemGenericAllocationHandle, CUresult,
-    CUstream, CUstreamCaptureMode, cuuint32_t, cuuint64_t,
+    CUdevice, CUmemGenericAllocationHandle, CUresult, cuuint32_t, cuuint64_t,
 };
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v13_3::types::{
-    CUcheckpointRestoreArgs, CUgraphNodeParams, CUgraphRecaptureCallback,
-    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType, CUlogicalEndpointProp,
+    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> CUresult {
-    match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
-    }
-}
+use crate::revisions::driver::v13_3::symbols::symbols;
 
 /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
 ///
@@ -29,7 +20,7 @@ pub unsafe fn cuLogicalEndpointIdReserve(
     baseLeId: *mut CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> CUresult {
-    unsafe { symbols::cuLogicalEndpointIdReserve.call_2(baseLeId, count, unavailable) }
+    support::call_2(symbols::cuLogicalEndpointIdReserve, baseLeId, count, unavailable)
 }
 
 /// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
@@ -40,18 +31,7 @@ pub unsafe fn cuLogicalEndpointIdRelease(
     baseLeId: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> CUresult {
-    unsafe { symbols::cuLogicalEndpointIdRelease.call_2(baseLeId, count, unavailable) }
-}
-
-/// `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogicalEndpointProp *prop)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointCreate(
-    leId: CUlogicalEndpointId,
-    prop: *const CUlogicalEndpointProp,
-) -> CUresult {
-    unsafe { symbols::cuLogicalEndpointCreate.call_2(leId, prop, unavailable) }
+    support::call_2(symbols::cuLogicalEndpointIdRelease, baseLeId, count, unavailable)
 }
 
 /// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
@@ -62,7 +42,7 @@ pub unsafe fn cuLogicalEndpointAddDevice(
     leId: CUlogicalEndpointId,
     dev: CUdevice,
 ) -> CUresult {
-    unsafe { symbols::cuLogicalEndpointAddDevice.call_2(leId, dev, unavailable) }
+    support::call_2(symbols::cuLogicalEndpointAddDevice, leId, dev, unavailable)
 }
 
 /// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
@@ -70,7 +50,7 @@ pub unsafe fn cuLogicalEndpointAddDevice(
 /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> CUresult {
-    unsafe { symbols::cuLogicalEndpointDestroy.call_1(leId, unavailable) }
+    support::call_1(symbols::cuLogicalEndpointDestroy, leId, unavailable)
 }
 
 /// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
@@ -85,10 +65,16 @@ pub unsafe fn cuLogicalEndpointBindAddr(
     size: cuuint64_t,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointBindAddr
-            .call_6(leId, dev, offset, ptr, size, flags, unavailable)
-    }
+    support::call_6(
+        symbols::cuLogicalEndpointBindAddr,
+        leId,
+        dev,
+        offset,
+        ptr,
+        size,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
@@ -104,10 +90,17 @@ pub unsafe fn cuLogicalEndpointBindMem(
     size: cuuint64_t,
     flags: u64,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointBindMem
-            .call_7(leId, dev, offset, memHandle, memOffset, size, flags, unavailable)
-    }
+    support::call_7(
+        symbols::cuLogicalEndpointBindMem,
+        leId,
+        dev,
+        offset,
+        memHandle,
+        memOffset,
+        size,
+        flags,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
@@ -120,9 +113,14 @@ pub unsafe fn cuLogicalEndpointUnbind(
     offset: cuuint64_t,
     size: cuuint64_t,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointUnbind.call_4(leId, dev, offset, size, unavailable)
-    }
+    support::call_4(
+        symbols::cuLogicalEndpointUnbind,
+        leId,
+        dev,
+        offset,
+        size,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
@@ -134,9 +132,13 @@ pub unsafe fn cuLogicalEndpointExport(
     leId: CUlogicalEndpointId,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointExport.call_3(handle, leId, handleType, unavailable)
-    }
+    support::call_3(
+        symbols::cuLogicalEndpointExport,
+        handle,
+        leId,
+        handleType,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
@@ -148,24 +150,13 @@ pub unsafe fn cuLogicalEndpointImport(
     handle: *const c_void,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointImport.call_3(leId, handle, handleType, unavailable)
-    }
-}
-
-/// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointGetLimits(
-    bindAlignment: *mut cuuint64_t,
-    maxSize: *mut cuuint64_t,
-    prop: *const CUlogicalEndpointProp,
-) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointGetLimits
-            .call_3(bindAlignment, maxSize, prop, unavailable)
-    }
+    support::call_3(
+        symbols::cuLogicalEndpointImport,
+        leId,
+        handle,
+        handleType,
+        unavailable,
+    )
 }
 
 /// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
@@ -177,227 +168,11 @@ pub unsafe fn cuLogicalEndpointQuery(
     count: cuuint32_t,
     queryStatus: *mut c_int,
 ) -> CUresult {
-    unsafe {
-        symbols::cuLogicalEndpointQuery.call_3(leId, count, queryStatus, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBeginRecaptureToGraph(
-    hStream: CUstream,
-    mode: CUstreamCaptureMode,
-    hGraph: CUgraph,
-    callbackFunc: CUgraphRecaptureCallback,
-    userData: *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBeginRecaptureToGraph
-            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
-    }
-}
-
-/// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
-///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBeginRecaptureToGraph_ptsz(
-    hStream: CUstream,
-    mode: CUstreamCaptureMode,
-    hGraph: CUgraph,
-    callbackFunc: CUgraphRecaptureCallback,
-    userData: *mut c_void,
-) -> CUresult {
-    unsafe {
-        symbols::cuStreamBeginRecaptureToGraph_ptsz
-            .call_5(hStream, mode, hGraph, callbackFunc, userData, unavailable)
-    }
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphAddNode
-            .call_6(
-                phGraphNode,
-                hGraph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeSetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe { symbols::cuGraphNodeGetParams.call_2(hNode, nodeParams, unavailable) }
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> CUresult {
-    unsafe {
-        symbols::cuGraphExecNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessRestore(
-    pid: c_int,
-    args: *mut CUcheckpointRestoreArgs,
-) -> CUresult {
-    unsafe { symbols::cuCheckpointProcessRestore.call_2(pid, args, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::driver::loading::LIBCUDA_SO_1,
-            function,
-            name,
-            "13.3",
-            since,
-        )
-    }
-    pub static cuLogicalEndpointIdReserve: Symbol = symbol(
-        "cuLogicalEndpointIdReserve",
-        "cuLogicalEndpointIdReserve",
-        "13.3",
-    );
-    pub static cuLogicalEndpointIdRelease: Symbol = symbol(
-        "cuLogicalEndpointIdRelease",
-        "cuLogicalEndpointIdRelease",
-        "13.3",
-    );
-    pub static cuLogicalEndpointCreate: Symbol = symbol(
-        "cuLogicalEndpointCreate",
-        "cuLogicalEndpointCreate",
-        "13.3",
-    );
-    pub static cuLogicalEndpointAddDevice: Symbol = symbol(
-        "cuLogicalEndpointAddDevice",
-        "cuLogicalEndpointAddDevice",
-        "13.3",
-    );
-    pub static cuLogicalEndpointDestroy: Symbol = symbol(
-        "cuLogicalEndpointDestroy",
-        "cuLogicalEndpointDestroy",
-        "13.3",
-    );
-    pub static cuLogicalEndpointBindAddr: Symbol = symbol(
-        "cuLogicalEndpointBindAddr",
-        "cuLogicalEndpointBindAddr",
-        "13.3",
-    );
-    pub static cuLogicalEndpointBindMem: Symbol = symbol(
-        "cuLogicalEndpointBindMem",
-        "cuLogicalEndpointBindMem",
-        "13.3",
-    );
-    pub static cuLogicalEndpointUnbind: Symbol = symbol(
-        "cuLogicalEndpointUnbind",
-        "cuLogicalEndpointUnbind",
-        "13.3",
-    );
-    pub static cuLogicalEndpointExport: Symbol = symbol(
-        "cuLogicalEndpointExport",
-        "cuLogicalEndpointExport",
-        "13.3",
-    );
-    pub static cuLogicalEndpointImport: Symbol = symbol(
-        "cuLogicalEndpointImport",
-        "cuLogicalEndpointImport",
-        "13.3",
-    );
-    pub static cuLogicalEndpointGetLimits: Symbol = symbol(
-        "cuLogicalEndpointGetLimits",
-        "cuLogicalEndpointGetLimits",
-        "13.3",
-    );
-    pub static cuLogicalEndpointQuery: Symbol = symbol(
-        "cuLogicalEndpointQuery",
-        "cuLogicalEndpointQuery",
-        "13.3",
-    );
-    pub static cuStreamBeginRecaptureToGraph: Symbol = symbol(
-        "cuStreamBeginRecaptureToGraph",
-        "cuStreamBeginRecaptureToGraph",
-        "13.3",
-    );
-    pub static cuStreamBeginRecaptureToGraph_ptsz: Symbol = symbol(
-        "cuStreamBeginRecaptureToGraph",
-        "cuStreamBeginRecaptureToGraph_ptsz",
-        "13.3",
-    );
-    pub static cuGraphAddNode: Symbol = symbol(
-        "cuGraphAddNode",
-        "cuGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cuGraphNodeSetParams: Symbol = symbol(
-        "cuGraphNodeSetParams",
-        "cuGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cuGraphNodeGetParams: Symbol = symbol(
-        "cuGraphNodeGetParams",
-        "cuGraphNodeGetParams",
-        "13.2",
-    );
-    pub static cuGraphExecNodeSetParams: Symbol = symbol(
-        "cuGraphExecNodeSetParams",
-        "cuGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cuCheckpointProcessRestore: Symbol = symbol(
-        "cuCheckpointProcessRestore",
-        "cuCheckpointProcessRestore",
-        "12.8",
-    );
+    support::call_3(
+        symbols::cuLogicalEndpointQuery,
+        leId,
+        count,
+        queryStatus,
+        unavailable,
+    )
 }

@@ -3,355 +3,7 @@
 //! The types of `driver` that are new or changed in 13.3.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUgraphNode, CUgraphNodeType, CUresult, cuuint32_t,
-};
-use crate::revisions::driver::v12_2::types::{
-    CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS,
-    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2, CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    CUDA_KERNEL_NODE_PARAMS_v3, CUDA_MEMCPY_NODE_PARAMS, CUDA_MEMSET_NODE_PARAMS_v2,
-    CUDA_MEM_FREE_NODE_PARAMS,
-};
-use crate::revisions::driver::v12_3::types::CUDA_CONDITIONAL_NODE_PARAMS;
-use crate::revisions::driver::v12_9::types::CUDA_CHILD_GRAPH_NODE_PARAMS;
-use crate::revisions::driver::v13_0::types::CUcheckpointGpuPair;
-use crate::revisions::driver::v13_1::types::CUDA_BATCH_MEM_OP_NODE_PARAMS_v2;
-use crate::revisions::driver::v13_2::types::{
-    CUDA_HOST_NODE_PARAMS_v2, CUDA_MEM_ALLOC_NODE_PARAMS_v2,
-};
-
-/// `struct CUgraphNodeParams_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUgraphNodeParams_st {
-    pub type_: CUgraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: CUgraphNodeParams_st_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    CUgraphNodeParams_st, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(CUgraphNodeParams_st);
-
-impl CUgraphNodeParams_st {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &CUDA_KERNEL_NODE_PARAMS_v3 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: CUDA_KERNEL_NODE_PARAMS_v3) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &CUDA_MEMCPY_NODE_PARAMS {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: CUDA_MEMCPY_NODE_PARAMS) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &CUDA_MEMSET_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: CUDA_MEMSET_NODE_PARAMS_v2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &CUDA_HOST_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: CUDA_HOST_NODE_PARAMS_v2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &CUDA_CHILD_GRAPH_NODE_PARAMS {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: CUDA_CHILD_GRAPH_NODE_PARAMS) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &CUDA_EVENT_WAIT_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: CUDA_EVENT_WAIT_NODE_PARAMS) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &CUDA_EVENT_RECORD_NODE_PARAMS {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: CUDA_EVENT_RECORD_NODE_PARAMS) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(&mut self, value: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &CUDA_MEM_ALLOC_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: CUDA_MEM_ALLOC_NODE_PARAMS_v2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &CUDA_MEM_FREE_NODE_PARAMS {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: CUDA_MEM_FREE_NODE_PARAMS) {
-        self.reserved1_union.free = value;
-    }
-
-    /// Reads `memOp`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn mem_op(&self) -> &CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 {
-        unsafe { &self.reserved1_union.memOp }
-    }
-
-    /// Sets `memOp`.
-    #[inline]
-    pub fn set_mem_op(&mut self, value: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2) {
-        self.reserved1_union.memOp = value;
-    }
-
-    /// Reads `conditional`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn conditional(&self) -> &CUDA_CONDITIONAL_NODE_PARAMS {
-        unsafe { &self.reserved1_union.conditional }
-    }
-
-    /// Sets `conditional`.
-    #[inline]
-    pub fn set_conditional(&mut self, value: CUDA_CONDITIONAL_NODE_PARAMS) {
-        self.reserved1_union.conditional = value;
-    }
-
-    /// Reads `asBytes`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn as_bytes(&self) -> &[c_char; 232] {
-        unsafe { &self.reserved1_union.asBytes }
-    }
-
-    /// Sets `asBytes`.
-    #[inline]
-    pub fn set_as_bytes(&mut self, value: [c_char; 232]) {
-        self.reserved1_union.asBytes = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUgraphNodeParams_st_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: CUDA_KERNEL_NODE_PARAMS_v3,
-    pub memcpy: CUDA_MEMCPY_NODE_PARAMS,
-    pub memset: CUDA_MEMSET_NODE_PARAMS_v2,
-    pub host: CUDA_HOST_NODE_PARAMS_v2,
-    pub graph: CUDA_CHILD_GRAPH_NODE_PARAMS,
-    pub eventWait: CUDA_EVENT_WAIT_NODE_PARAMS,
-    pub eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS,
-    pub extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2,
-    pub extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2,
-    pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2,
-    pub free: CUDA_MEM_FREE_NODE_PARAMS,
-    pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
-    pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
-    pub asBytes: [c_char; 232],
-}
-
-layout!(CUgraphNodeParams_st_reserved1_union, size 232, align 8);
-zeroed!(CUgraphNodeParams_st_reserved1_union);
-unread_debug!(CUgraphNodeParams_st_reserved1_union);
-
-/// `typedef CUgraphNodeParams_st CUgraphNodeParams`
-pub type CUgraphNodeParams = CUgraphNodeParams_st;
-
-/// `struct CUcheckpointRestoreArgs_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUcheckpointRestoreArgs_st {
-    pub gpuPairs: *mut CUcheckpointGpuPair,
-    pub gpuPairsCount: c_uint,
-    pub reserved: [c_char; 52],
-}
-
-layout!(
-    CUcheckpointRestoreArgs_st, size 64, align 8, gpuPairs at 0, gpuPairsCount at 8,
-    reserved at 12
-);
-zeroed!(CUcheckpointRestoreArgs_st);
-
-impl CUcheckpointRestoreArgs_st {
-    /// Copies the `gpuPairsCount` elements at `gpuPairs`.
-    ///
-    /// # Safety
-    ///
-    /// `gpuPairs` is null, or points to `gpuPairsCount` elements.
-    #[inline]
-    pub unsafe fn gpu_pairs(&self) -> Vec<CUcheckpointGpuPair> {
-        unsafe {
-            support::copied(
-                self.gpuPairs as *const CUcheckpointGpuPair,
-                self.gpuPairsCount,
-            )
-        }
-    }
-
-    /// Points `gpuPairs` at `values` and sets `gpuPairsCount`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_gpu_pairs(&mut self, values: &mut [CUcheckpointGpuPair]) -> Result<()> {
-        self.gpuPairsCount = support::to_count(
-            "CUcheckpointRestoreArgs_st.gpuPairs",
-            values.len(),
-        )?;
-        self.gpuPairs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef CUcheckpointRestoreArgs_st CUcheckpointRestoreArgs`
-pub type CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st;
+use crate::revisions::driver::v11_8::types::{CUdevice, cuuint32_t};
 
 /// `typedef cuuint32_t CUlogicalEndpointId`
 pub type CUlogicalEndpointId = cuuint32_t;
@@ -361,13 +13,13 @@ pub use self::CUlogicalEndpointIpcHandleType_enum as CUlogicalEndpointIpcHandleT
 
 /// `struct CUlogicalEndpointFabricHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlogicalEndpointFabricHandle_st {
     pub data: [u8; 64],
 }
 
+field_debug!(CUlogicalEndpointFabricHandle_st, data);
 layout!(CUlogicalEndpointFabricHandle_st, size 64, align 1, data at 0);
-zeroed!(CUlogicalEndpointFabricHandle_st);
+plain_data!(CUlogicalEndpointFabricHandle_st);
 
 /// `typedef CUlogicalEndpointFabricHandle_st CUlogicalEndpointFabricHandle`
 pub type CUlogicalEndpointFabricHandle = CUlogicalEndpointFabricHandle_st;
@@ -378,105 +30,30 @@ pub use self::CUlogicalEndpointType_enum as CUlogicalEndpointType;
 c_enum!(CUlogicalEndpointFlag_enum : i32, driver);
 pub use self::CUlogicalEndpointFlag_enum as CUlogicalEndpointFlag;
 
-/// `struct CUlogicalEndpointProp_struct`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct CUlogicalEndpointProp_struct {
-    pub type_: CUlogicalEndpointType,
-    unicast_union: CUlogicalEndpointProp_struct_unicast_union,
-    pub size: u64,
-    pub ipcHandleTypes: c_uint,
-    pub flags: c_uint,
-}
-
-layout!(
-    CUlogicalEndpointProp_struct, size 24, align 8, type_ at 0, unicast_union at 4, size
-    at 8, ipcHandleTypes at 16, flags at 20
-);
-zeroed!(CUlogicalEndpointProp_struct);
-
-impl CUlogicalEndpointProp_struct {
-    /// Reads `unicast`.
-    #[inline]
-    pub fn unicast(&self) -> &CUlogicalEndpointProp_struct_unicast_union_unicast {
-        unsafe { &self.unicast_union.unicast }
-    }
-
-    /// Sets `unicast`.
-    #[inline]
-    pub fn set_unicast(
-        &mut self,
-        value: CUlogicalEndpointProp_struct_unicast_union_unicast,
-    ) {
-        self.unicast_union.unicast = value;
-    }
-
-    /// Reads `multicast`.
-    #[inline]
-    pub fn multicast(&self) -> &CUlogicalEndpointProp_struct_unicast_union_multicast {
-        unsafe { &self.unicast_union.multicast }
-    }
-
-    /// Sets `multicast`.
-    #[inline]
-    pub fn set_multicast(
-        &mut self,
-        value: CUlogicalEndpointProp_struct_unicast_union_multicast,
-    ) {
-        self.unicast_union.multicast = value;
-    }
-}
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union CUlogicalEndpointProp_struct_unicast_union {
-    pub unicast: CUlogicalEndpointProp_struct_unicast_union_unicast,
-    pub multicast: CUlogicalEndpointProp_struct_unicast_union_multicast,
-}
-
-layout!(CUlogicalEndpointProp_struct_unicast_union, size 4, align 4);
-zeroed!(CUlogicalEndpointProp_struct_unicast_union);
-unread_debug!(CUlogicalEndpointProp_struct_unicast_union);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlogicalEndpointProp_struct_unicast_union_unicast {
     pub device: CUdevice,
 }
 
+field_debug!(CUlogicalEndpointProp_struct_unicast_union_unicast, device);
 layout!(
     CUlogicalEndpointProp_struct_unicast_union_unicast, size 4, align 4, device at 0
 );
-zeroed!(CUlogicalEndpointProp_struct_unicast_union_unicast);
+plain_data!(CUlogicalEndpointProp_struct_unicast_union_unicast);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct CUlogicalEndpointProp_struct_unicast_union_multicast {
     pub numDevices: c_uint,
 }
 
+field_debug!(CUlogicalEndpointProp_struct_unicast_union_multicast, numDevices);
 layout!(
     CUlogicalEndpointProp_struct_unicast_union_multicast, size 4, align 4, numDevices at
     0
 );
-zeroed!(CUlogicalEndpointProp_struct_unicast_union_multicast);
-
-/// `typedef CUlogicalEndpointProp_struct CUlogicalEndpointProp`
-pub type CUlogicalEndpointProp = CUlogicalEndpointProp_struct;
+plain_data!(CUlogicalEndpointProp_struct_unicast_union_multicast);
 
 c_enum!(CUgraphRecaptureStatus_enum : i32, driver);
 pub use self::CUgraphRecaptureStatus_enum as CUgraphRecaptureStatus;
-
-/// `typedef CUresult (*CUgraphRecaptureCallback)(void *, CUgraphNode, const CUgraphNodeParams *, const CUgraphNodeParams *, CUgraphRecaptureStatus)`
-pub type CUgraphRecaptureCallback = Option<
-    unsafe extern "C" fn(
-        *mut c_void,
-        CUgraphNode,
-        *const CUgraphNodeParams,
-        *const CUgraphNodeParams,
-        CUgraphRecaptureStatus,
-    ) -> CUresult,
->;

@@ -4,29 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUgraph, CUgraphExec, CUgraphNode, CUmemGenericAllocationHandle, CUresult,
-    CUstream, CUstreamCaptureMode, cuuint32_t, cuuint64_t,
+    CUdevice, CUmemGenericAllocationHandle, cuuint32_t, cuuint64_t,
 };
-use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
+use crate::revisions::driver::v11_8::status::checked;
 use crate::revisions::driver::v13_3::types::{
-    CUcheckpointRestoreArgs, CUgraphNodeParams, CUgraphRecaptureCallback,
-    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType, CUlogicalEndpointProp,
+    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::driver::STATUS.error(function, code, None))
-}
+use crate::revisions::driver::v13_3::functions as sys;
+use crate::revisions::driver::v13_3::symbols::symbols as symbols;
 
 /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
 ///
@@ -37,9 +22,12 @@ fn checked<T>(
 /// Safe: Only reserves fresh ids, and using them is unsafe.
 #[inline]
 pub fn logical_endpoint_id_reserve(count: cuuint32_t) -> Result<CUlogicalEndpointId> {
-    let mut base_le_id: CUlogicalEndpointId = Default::default();
-    let status = unsafe { sys::cuLogicalEndpointIdReserve(&mut base_le_id, count) };
-    checked(&symbols::cuLogicalEndpointIdReserve, status, base_le_id)
+    let mut base_le_id: CUlogicalEndpointId = 0;
+    checked(
+        symbols::cuLogicalEndpointIdReserve,
+        unsafe { sys::cuLogicalEndpointIdReserve(&raw mut base_le_id, count) },
+        base_le_id,
+    )
 }
 
 /// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
@@ -56,28 +44,11 @@ pub unsafe fn logical_endpoint_id_release(
     base_le_id: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointIdRelease(base_le_id, count) };
-    checked(&symbols::cuLogicalEndpointIdRelease, status, ())
-}
-
-/// `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogicalEndpointProp *prop)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `prop`: in each union, the member that the library reads is the one that was set.
-/// - The caller reserved `leId`, and does not use the endpoint before a query reports it ready. The
-///   type in `prop` names the union member that is set.
-#[inline]
-pub unsafe fn logical_endpoint_create(
-    le_id: CUlogicalEndpointId,
-    prop: &CUlogicalEndpointProp,
-) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointCreate(le_id, prop) };
-    checked(&symbols::cuLogicalEndpointCreate, status, ())
+    checked(
+        symbols::cuLogicalEndpointIdRelease,
+        sys::cuLogicalEndpointIdRelease(base_le_id, count),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
@@ -93,8 +64,11 @@ pub unsafe fn logical_endpoint_add_device(
     le_id: CUlogicalEndpointId,
     dev: CUdevice,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointAddDevice(le_id, dev) };
-    checked(&symbols::cuLogicalEndpointAddDevice, status, ())
+    checked(
+        symbols::cuLogicalEndpointAddDevice,
+        sys::cuLogicalEndpointAddDevice(le_id, dev),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
@@ -108,8 +82,7 @@ pub unsafe fn logical_endpoint_add_device(
 /// - The caller owns the endpoint, and no queued or later work uses it.
 #[inline]
 pub unsafe fn logical_endpoint_destroy(le_id: CUlogicalEndpointId) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointDestroy(le_id) };
-    checked(&symbols::cuLogicalEndpointDestroy, status, ())
+    checked(symbols::cuLogicalEndpointDestroy, sys::cuLogicalEndpointDestroy(le_id), ())
 }
 
 /// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
@@ -130,10 +103,11 @@ pub unsafe fn logical_endpoint_bind_addr(
     size: cuuint64_t,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cuLogicalEndpointBindAddr(le_id, dev, offset, ptr, size, flags)
-    };
-    checked(&symbols::cuLogicalEndpointBindAddr, status, ())
+    checked(
+        symbols::cuLogicalEndpointBindAddr,
+        sys::cuLogicalEndpointBindAddr(le_id, dev, offset, ptr, size, flags),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
@@ -155,7 +129,8 @@ pub unsafe fn logical_endpoint_bind_mem(
     size: cuuint64_t,
     flags: u64,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cuLogicalEndpointBindMem,
         sys::cuLogicalEndpointBindMem(
             le_id,
             dev,
@@ -164,9 +139,9 @@ pub unsafe fn logical_endpoint_bind_mem(
             mem_offset,
             size,
             flags,
-        )
-    };
-    checked(&symbols::cuLogicalEndpointBindMem, status, ())
+        ),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
@@ -185,8 +160,11 @@ pub unsafe fn logical_endpoint_unbind(
     offset: cuuint64_t,
     size: cuuint64_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointUnbind(le_id, dev, offset, size) };
-    checked(&symbols::cuLogicalEndpointUnbind, status, ())
+    checked(
+        symbols::cuLogicalEndpointUnbind,
+        sys::cuLogicalEndpointUnbind(le_id, dev, offset, size),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
@@ -206,8 +184,11 @@ pub unsafe fn logical_endpoint_export(
     le_id: CUlogicalEndpointId,
     handle_type: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointExport(handle, le_id, handle_type) };
-    checked(&symbols::cuLogicalEndpointExport, status, ())
+    checked(
+        symbols::cuLogicalEndpointExport,
+        sys::cuLogicalEndpointExport(handle, le_id, handle_type),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
@@ -227,30 +208,11 @@ pub unsafe fn logical_endpoint_import(
     handle: *const c_void,
     handle_type: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    let status = unsafe { sys::cuLogicalEndpointImport(le_id, handle, handle_type) };
-    checked(&symbols::cuLogicalEndpointImport, status, ())
-}
-
-/// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `bindAlignment`, `maxSize`.
-///
-/// # Safety
-///
-/// - `prop`: in each union, the member that the library reads is the one that was set.
-/// - The type in `prop` names the union member that is set.
-#[inline]
-pub unsafe fn logical_endpoint_get_limits(
-    prop: &CUlogicalEndpointProp,
-) -> Result<(cuuint64_t, cuuint64_t)> {
-    let mut bind_alignment: cuuint64_t = Default::default();
-    let mut max_size: cuuint64_t = Default::default();
-    let status = unsafe {
-        sys::cuLogicalEndpointGetLimits(&mut bind_alignment, &mut max_size, prop)
-    };
-    checked(&symbols::cuLogicalEndpointGetLimits, status, (bind_alignment, max_size))
+    checked(
+        symbols::cuLogicalEndpointImport,
+        sys::cuLogicalEndpointImport(le_id, handle, handle_type),
+        (),
+    )
 }
 
 /// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
@@ -268,240 +230,10 @@ pub unsafe fn logical_endpoint_query(
     le_id: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> Result<c_int> {
-    let mut query_status: c_int = Default::default();
-    let status = unsafe { sys::cuLogicalEndpointQuery(le_id, count, &mut query_status) };
-    checked(&symbols::cuLogicalEndpointQuery, status, query_status)
-}
-
-/// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `h_graph`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch. The callback and `userData` stay valid
-///   until capture ends, and the callback does not unwind. After a failure the graph is only destroyed.
-#[inline]
-pub unsafe fn stream_begin_recapture_to_graph(
-    h_stream: CUstream,
-    mode: CUstreamCaptureMode,
-    h_graph: CUgraph,
-    callback_func: CUgraphRecaptureCallback,
-    user_data: *mut c_void,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamBeginRecaptureToGraph(
-            h_stream,
-            mode,
-            h_graph,
-            callback_func,
-            user_data,
-        )
-    };
-    checked(&symbols::cuStreamBeginRecaptureToGraph, status, ())
-}
-
-/// `CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)`
-///
-/// Binds `cuStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `h_graph`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch. The callback and `userData` stay valid
-///   until capture ends, and the callback does not unwind. After a failure the graph is only destroyed.
-#[inline]
-pub unsafe fn stream_begin_recapture_to_graph__per_thread(
-    h_stream: CUstream,
-    mode: CUstreamCaptureMode,
-    h_graph: CUgraph,
-    callback_func: CUgraphRecaptureCallback,
-    user_data: *mut c_void,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuStreamBeginRecaptureToGraph_ptsz(
-            h_stream,
-            mode,
-            h_graph,
-            callback_func,
-            user_data,
-        )
-    };
-    checked(&symbols::cuStreamBeginRecaptureToGraph_ptsz, status, ())
-}
-
-/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
-///
-/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    node_params: &mut CUgraphNodeParams,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
-    let status = unsafe {
-        sys::cuGraphAddNode(
-            &mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cuGraphAddNode, status, ph_graph_node)
-}
-
-/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphNodeSetParams(h_node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cuGraphNodeSetParams, status, ())
-}
-
-/// `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `nodeParams`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_params(h_node: CUgraphNode) -> Result<CUgraphNodeParams> {
-    let mut node_params: CUgraphNodeParams = Default::default();
-    let status = unsafe { sys::cuGraphNodeGetParams(h_node, &mut node_params) };
-    checked(&symbols::cuGraphNodeGetParams, status, node_params)
-}
-
-/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
-///   member meets the conditions of the function for its own kind of node. No other thread uses the
-///   graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUgraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cuGraphExecNodeSetParams(
-            h_graph_exec,
-            h_node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cuGraphExecNodeSetParams, status, ())
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `args`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero. `gpuPairs`, in
-///   releases that have it, has `gpuPairsCount` entries.
-#[inline]
-pub unsafe fn checkpoint_process_restore(
-    pid: c_int,
-    args: Option<&CUcheckpointRestoreArgs>,
-) -> Result<()> {
-    let status = unsafe { sys::cuCheckpointProcessRestore(pid, support::ptr(args)) };
-    checked(&symbols::cuCheckpointProcessRestore, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::driver::v13_3::functions::{
-        cuCheckpointProcessRestore, cuGraphAddNode, cuGraphExecNodeSetParams,
-        cuGraphNodeGetParams, cuGraphNodeSetParams, cuLogicalEndpointAddDevice,
-        cuLogicalEndpointBindAddr, cuLogicalEndpointBindMem, cuLogicalEndpointCreate,
-        cuLogicalEndpointDestroy, cuLogicalEndpointExport, cuLogicalEndpointGetLimits,
-        cuLogicalEndpointIdRelease, cuLogicalEndpointIdReserve, cuLogicalEndpointImport,
-        cuLogicalEndpointQuery, cuLogicalEndpointUnbind, cuStreamBeginRecaptureToGraph,
-        cuStreamBeginRecaptureToGraph_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::driver::v13_3::functions::symbols::{
-        cuCheckpointProcessRestore, cuGraphAddNode, cuGraphExecNodeSetParams,
-        cuGraphNodeGetParams, cuGraphNodeSetParams, cuLogicalEndpointAddDevice,
-        cuLogicalEndpointBindAddr, cuLogicalEndpointBindMem, cuLogicalEndpointCreate,
-        cuLogicalEndpointDestroy, cuLogicalEndpointExport, cuLogicalEndpointGetLimits,
-        cuLogicalEndpointIdRelease, cuLogicalEndpointIdReserve, cuLogicalEndpointImport,
-        cuLogicalEndpointQuery, cuLogicalEndpointUnbind, cuStreamBeginRecaptureToGraph,
-        cuStreamBeginRecaptureToGraph_ptsz,
-    };
+    let mut query_status: c_int = 0;
+    checked(
+        symbols::cuLogicalEndpointQuery,
+        sys::cuLogicalEndpointQuery(le_id, count, &raw mut query_status),
+        query_status,
+    )
 }

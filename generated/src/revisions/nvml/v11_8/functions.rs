@@ -5,47 +5,37 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_t, nvmlAffinityScope_t, nvmlBAR1Memory_t, nvmlBrandType_t,
-    nvmlBridgeChipHierarchy_t, nvmlBusType_t, nvmlClkMonStatus_t, nvmlClockId_t,
-    nvmlClockType_t, nvmlComputeInstanceInfo_t, nvmlComputeInstanceProfileInfo_t,
+    nvmlBusType_t, nvmlClockId_t, nvmlClockType_t, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_t, nvmlComputeInstance_t, nvmlComputeMode_t,
     nvmlDetachGpuState_t, nvmlDeviceArchitecture_t, nvmlDeviceAttributes_t, nvmlDevice_t,
     nvmlDriverModel_t, nvmlEccCounterType_t, nvmlEccErrorCounts_t, nvmlEnableState_t,
     nvmlEncoderSessionInfo_t, nvmlEncoderType_t, nvmlEventData_t, nvmlEventSet_t,
-    nvmlExcludedDeviceInfo_t, nvmlFBCSessionInfo_t, nvmlFBCStats_t, nvmlFieldValue_t,
-    nvmlGpmMetricsGet_t, nvmlGpmSample_t, nvmlGpmSupport_t, nvmlGpuDynamicPstatesInfo_t,
-    nvmlGpuInstanceInfo_t, nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_t,
+    nvmlFBCSessionInfo_t, nvmlFBCStats_t, nvmlGpmSample_t, nvmlGpmSupport_t,
+    nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_t,
     nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_t, nvmlGpuOperationMode_t,
-    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t, nvmlGpuThermalSettings_t,
-    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlGridLicensableFeatures_t,
-    nvmlHostVgpuMode_t, nvmlHwbcEntry_t, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t,
-    nvmlLedColor_t, nvmlLedState_t, nvmlMemoryErrorType_t, nvmlMemoryLocation_t,
-    nvmlMemory_t, nvmlMemory_v2_t, nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t,
-    nvmlNvLinkUtilizationControl_t, nvmlPSUInfo_t, nvmlPageRetirementCause_t,
-    nvmlPciInfo_t, nvmlPcieLinkState_t, nvmlPcieUtilCounter_t, nvmlPerfPolicyType_t,
-    nvmlPowerSource_t, nvmlProcessInfo_t, nvmlProcessUtilizationSample_t, nvmlPstates_t,
-    nvmlRestrictedAPI_t, nvmlReturn_t, nvmlRowRemapperHistogramValues_t, nvmlSample_t,
-    nvmlSamplingType_t, nvmlTemperatureSensors_t, nvmlTemperatureThresholds_t,
-    nvmlUnitFanSpeeds_t, nvmlUnitInfo_t, nvmlUnit_t, nvmlUtilization_t, nvmlValueType_t,
-    nvmlVgpuCapability_t, nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuInstance_t,
-    nvmlVgpuLicenseInfo_t, nvmlVgpuMetadata_t, nvmlVgpuPgpuCompatibility_t,
-    nvmlVgpuPgpuMetadata_t, nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t,
-    nvmlVgpuVersion_t, nvmlVgpuVmIdType_t, nvmlViolationTime_t,
+    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t, nvmlGpuTopologyLevel_t,
+    nvmlGpuVirtualizationMode_t, nvmlHostVgpuMode_t, nvmlHwbcEntry_t,
+    nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t, nvmlLedColor_t, nvmlLedState_t,
+    nvmlMemoryErrorType_t, nvmlMemoryLocation_t, nvmlMemory_t, nvmlMemory_v2_t,
+    nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t, nvmlNvLinkUtilizationControl_t,
+    nvmlPSUInfo_t, nvmlPageRetirementCause_t, nvmlPciInfo_t, nvmlPcieLinkState_t,
+    nvmlPcieUtilCounter_t, nvmlPerfPolicyType_t, nvmlPowerSource_t, nvmlProcessInfo_t,
+    nvmlProcessUtilizationSample_t, nvmlPstates_t, nvmlRestrictedAPI_t, nvmlReturn_t,
+    nvmlRowRemapperHistogramValues_t, nvmlTemperatureSensors_t,
+    nvmlTemperatureThresholds_t, nvmlUnitInfo_t, nvmlUnit_t, nvmlUtilization_t,
+    nvmlVgpuCapability_t, nvmlVgpuInstance_t, nvmlVgpuMetadata_t,
+    nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_t,
+    nvmlVgpuVmIdType_t, nvmlViolationTime_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlInit(void)`
 ///
 /// Binds `nvmlInit_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlInit() -> nvmlReturn_t {
-    unsafe { symbols::nvmlInit.call_0(unavailable) }
+    support::call_0(symbols::nvmlInit, unavailable)
 }
 
 /// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
@@ -53,7 +43,7 @@ pub unsafe fn nvmlInit() -> nvmlReturn_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlInitWithFlags(flags: c_uint) -> nvmlReturn_t {
-    unsafe { symbols::nvmlInitWithFlags.call_1(flags, unavailable) }
+    support::call_1(symbols::nvmlInitWithFlags, flags, unavailable)
 }
 
 /// `nvmlReturn_t nvmlShutdown(void)`
@@ -61,7 +51,7 @@ pub unsafe fn nvmlInitWithFlags(flags: c_uint) -> nvmlReturn_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlShutdown() -> nvmlReturn_t {
-    unsafe { symbols::nvmlShutdown.call_0(unavailable) }
+    support::call_0(symbols::nvmlShutdown, unavailable)
 }
 
 /// `const char *nvmlErrorString(nvmlReturn_t result)`
@@ -69,10 +59,11 @@ pub unsafe fn nvmlShutdown() -> nvmlReturn_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlErrorString(result: nvmlReturn_t) -> *const c_char {
-    unsafe {
-        symbols::nvmlErrorString
-            .call_1(result, |_| c"the NVML library could not be loaded".as_ptr() as _)
-    }
+    support::call_1(
+        symbols::nvmlErrorString,
+        result,
+        |_| c"the NVML library could not be loaded".as_ptr() as _,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)`
@@ -83,7 +74,7 @@ pub unsafe fn nvmlSystemGetDriverVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetDriverVersion.call_2(version, length, unavailable) }
+    support::call_2(symbols::nvmlSystemGetDriverVersion, version, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)`
@@ -94,7 +85,7 @@ pub unsafe fn nvmlSystemGetNVMLVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetNVMLVersion.call_2(version, length, unavailable) }
+    support::call_2(symbols::nvmlSystemGetNVMLVersion, version, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)`
@@ -104,9 +95,11 @@ pub unsafe fn nvmlSystemGetNVMLVersion(
 pub unsafe fn nvmlSystemGetCudaDriverVersion(
     cudaDriverVersion: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetCudaDriverVersion.call_1(cudaDriverVersion, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlSystemGetCudaDriverVersion,
+        cudaDriverVersion,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)`
@@ -116,9 +109,11 @@ pub unsafe fn nvmlSystemGetCudaDriverVersion(
 pub unsafe fn nvmlSystemGetCudaDriverVersion_v2(
     cudaDriverVersion: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetCudaDriverVersion_v2.call_1(cudaDriverVersion, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlSystemGetCudaDriverVersion_v2,
+        cudaDriverVersion,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
@@ -130,7 +125,7 @@ pub unsafe fn nvmlSystemGetProcessName(
     name: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetProcessName.call_3(pid, name, length, unavailable) }
+    support::call_3(symbols::nvmlSystemGetProcessName, pid, name, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)`
@@ -138,7 +133,7 @@ pub unsafe fn nvmlSystemGetProcessName(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetCount(unitCount: *mut c_uint) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetCount.call_1(unitCount, unavailable) }
+    support::call_1(symbols::nvmlUnitGetCount, unitCount, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
@@ -149,7 +144,7 @@ pub unsafe fn nvmlUnitGetHandleByIndex(
     index: c_uint,
     unit: *mut nvmlUnit_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetHandleByIndex.call_2(index, unit, unavailable) }
+    support::call_2(symbols::nvmlUnitGetHandleByIndex, index, unit, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
@@ -160,7 +155,7 @@ pub unsafe fn nvmlUnitGetUnitInfo(
     unit: nvmlUnit_t,
     info: *mut nvmlUnitInfo_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetUnitInfo.call_2(unit, info, unavailable) }
+    support::call_2(symbols::nvmlUnitGetUnitInfo, unit, info, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
@@ -171,7 +166,7 @@ pub unsafe fn nvmlUnitGetLedState(
     unit: nvmlUnit_t,
     state: *mut nvmlLedState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetLedState.call_2(unit, state, unavailable) }
+    support::call_2(symbols::nvmlUnitGetLedState, unit, state, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
@@ -182,7 +177,7 @@ pub unsafe fn nvmlUnitGetPsuInfo(
     unit: nvmlUnit_t,
     psu: *mut nvmlPSUInfo_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetPsuInfo.call_2(unit, psu, unavailable) }
+    support::call_2(symbols::nvmlUnitGetPsuInfo, unit, psu, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
@@ -194,18 +189,7 @@ pub unsafe fn nvmlUnitGetTemperature(
     type_: c_uint,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetTemperature.call_3(unit, type_, temp, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlUnitGetFanSpeedInfo(
-    unit: nvmlUnit_t,
-    fanSpeeds: *mut nvmlUnitFanSpeeds_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitGetFanSpeedInfo.call_2(unit, fanSpeeds, unavailable) }
+    support::call_3(symbols::nvmlUnitGetTemperature, unit, type_, temp, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
@@ -217,9 +201,7 @@ pub unsafe fn nvmlUnitGetDevices(
     deviceCount: *mut c_uint,
     devices: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlUnitGetDevices.call_3(unit, deviceCount, devices, unavailable)
-    }
+    support::call_3(symbols::nvmlUnitGetDevices, unit, deviceCount, devices, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries)`
@@ -230,9 +212,12 @@ pub unsafe fn nvmlSystemGetHicVersion(
     hwbcCount: *mut c_uint,
     hwbcEntries: *mut nvmlHwbcEntry_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetHicVersion.call_2(hwbcCount, hwbcEntries, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlSystemGetHicVersion,
+        hwbcCount,
+        hwbcEntries,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount)`
@@ -240,7 +225,7 @@ pub unsafe fn nvmlSystemGetHicVersion(
 /// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetCount.call_1(deviceCount, unavailable) }
+    support::call_1(symbols::nvmlDeviceGetCount, deviceCount, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
@@ -251,7 +236,7 @@ pub unsafe fn nvmlDeviceGetAttributes(
     device: nvmlDevice_t,
     attributes: *mut nvmlDeviceAttributes_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetAttributes.call_2(device, attributes, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetAttributes, device, attributes, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
@@ -262,7 +247,7 @@ pub unsafe fn nvmlDeviceGetHandleByIndex(
     index: c_uint,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetHandleByIndex.call_2(index, device, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetHandleByIndex, index, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
@@ -273,7 +258,7 @@ pub unsafe fn nvmlDeviceGetHandleBySerial(
     serial: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetHandleBySerial.call_2(serial, device, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetHandleBySerial, serial, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
@@ -284,7 +269,7 @@ pub unsafe fn nvmlDeviceGetHandleByUUID(
     uuid: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetHandleByUUID.call_2(uuid, device, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetHandleByUUID, uuid, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
@@ -295,9 +280,12 @@ pub unsafe fn nvmlDeviceGetHandleByPciBusId(
     pciBusId: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetHandleByPciBusId.call_2(pciBusId, device, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetHandleByPciBusId,
+        pciBusId,
+        device,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
@@ -309,7 +297,7 @@ pub unsafe fn nvmlDeviceGetName(
     name: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetName.call_3(device, name, length, unavailable) }
+    support::call_3(symbols::nvmlDeviceGetName, device, name, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)`
@@ -320,7 +308,7 @@ pub unsafe fn nvmlDeviceGetBrand(
     device: nvmlDevice_t,
     type_: *mut nvmlBrandType_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetBrand.call_2(device, type_, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetBrand, device, type_, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
@@ -331,7 +319,7 @@ pub unsafe fn nvmlDeviceGetIndex(
     device: nvmlDevice_t,
     index: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetIndex.call_2(device, index, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetIndex, device, index, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
@@ -343,7 +331,7 @@ pub unsafe fn nvmlDeviceGetSerial(
     serial: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetSerial.call_3(device, serial, length, unavailable) }
+    support::call_3(symbols::nvmlDeviceGetSerial, device, serial, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope)`
@@ -356,10 +344,14 @@ pub unsafe fn nvmlDeviceGetMemoryAffinity(
     nodeSet: *mut c_ulong,
     scope: nvmlAffinityScope_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMemoryAffinity
-            .call_4(device, nodeSetSize, nodeSet, scope, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetMemoryAffinity,
+        device,
+        nodeSetSize,
+        nodeSet,
+        scope,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)`
@@ -372,10 +364,14 @@ pub unsafe fn nvmlDeviceGetCpuAffinityWithinScope(
     cpuSet: *mut c_ulong,
     scope: nvmlAffinityScope_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCpuAffinityWithinScope
-            .call_4(device, cpuSetSize, cpuSet, scope, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetCpuAffinityWithinScope,
+        device,
+        cpuSetSize,
+        cpuSet,
+        scope,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
@@ -387,9 +383,13 @@ pub unsafe fn nvmlDeviceGetCpuAffinity(
     cpuSetSize: c_uint,
     cpuSet: *mut c_ulong,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCpuAffinity.call_3(device, cpuSetSize, cpuSet, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetCpuAffinity,
+        device,
+        cpuSetSize,
+        cpuSet,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
@@ -397,7 +397,7 @@ pub unsafe fn nvmlDeviceGetCpuAffinity(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceSetCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetCpuAffinity.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceSetCpuAffinity, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
@@ -405,7 +405,7 @@ pub unsafe fn nvmlDeviceSetCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceClearCpuAffinity.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceClearCpuAffinity, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
@@ -417,10 +417,13 @@ pub unsafe fn nvmlDeviceGetTopologyCommonAncestor(
     device2: nvmlDevice_t,
     pathInfo: *mut nvmlGpuTopologyLevel_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTopologyCommonAncestor
-            .call_3(device1, device2, pathInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetTopologyCommonAncestor,
+        device1,
+        device2,
+        pathInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)`
@@ -433,10 +436,14 @@ pub unsafe fn nvmlDeviceGetTopologyNearestGpus(
     count: *mut c_uint,
     deviceArray: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTopologyNearestGpus
-            .call_4(device, level, count, deviceArray, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetTopologyNearestGpus,
+        device,
+        level,
+        count,
+        deviceArray,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray)`
@@ -448,10 +455,13 @@ pub unsafe fn nvmlSystemGetTopologyGpuSet(
     count: *mut c_uint,
     deviceArray: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetTopologyGpuSet
-            .call_3(cpuNumber, count, deviceArray, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlSystemGetTopologyGpuSet,
+        cpuNumber,
+        count,
+        deviceArray,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)`
@@ -464,10 +474,14 @@ pub unsafe fn nvmlDeviceGetP2PStatus(
     p2pIndex: nvmlGpuP2PCapsIndex_t,
     p2pStatus: *mut nvmlGpuP2PStatus_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetP2PStatus
-            .call_4(device1, device2, p2pIndex, p2pStatus, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetP2PStatus,
+        device1,
+        device2,
+        p2pIndex,
+        p2pStatus,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
@@ -479,7 +493,7 @@ pub unsafe fn nvmlDeviceGetUUID(
     uuid: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetUUID.call_3(device, uuid, length, unavailable) }
+    support::call_3(symbols::nvmlDeviceGetUUID, device, uuid, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char *mdevUuid, unsigned int size)`
@@ -491,10 +505,13 @@ pub unsafe fn nvmlVgpuInstanceGetMdevUUID(
     mdevUuid: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetMdevUUID
-            .call_3(vgpuInstance, mdevUuid, size, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetMdevUUID,
+        vgpuInstance,
+        mdevUuid,
+        size,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)`
@@ -505,7 +522,7 @@ pub unsafe fn nvmlDeviceGetMinorNumber(
     device: nvmlDevice_t,
     minorNumber: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMinorNumber.call_2(device, minorNumber, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetMinorNumber, device, minorNumber, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
@@ -517,10 +534,13 @@ pub unsafe fn nvmlDeviceGetBoardPartNumber(
     partNumber: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetBoardPartNumber
-            .call_3(device, partNumber, length, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetBoardPartNumber,
+        device,
+        partNumber,
+        length,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length)`
@@ -533,10 +553,14 @@ pub unsafe fn nvmlDeviceGetInforomVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetInforomVersion
-            .call_4(device, object, version, length, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetInforomVersion,
+        device,
+        object,
+        version,
+        length,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length)`
@@ -548,10 +572,13 @@ pub unsafe fn nvmlDeviceGetInforomImageVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetInforomImageVersion
-            .call_3(device, version, length, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetInforomImageVersion,
+        device,
+        version,
+        length,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum)`
@@ -562,10 +589,12 @@ pub unsafe fn nvmlDeviceGetInforomConfigurationChecksum(
     device: nvmlDevice_t,
     checksum: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetInforomConfigurationChecksum
-            .call_2(device, checksum, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetInforomConfigurationChecksum,
+        device,
+        checksum,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
@@ -573,7 +602,7 @@ pub unsafe fn nvmlDeviceGetInforomConfigurationChecksum(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceValidateInforom(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceValidateInforom.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceValidateInforom, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
@@ -584,7 +613,7 @@ pub unsafe fn nvmlDeviceGetDisplayMode(
     device: nvmlDevice_t,
     display: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetDisplayMode.call_2(device, display, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetDisplayMode, device, display, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
@@ -595,7 +624,7 @@ pub unsafe fn nvmlDeviceGetDisplayActive(
     device: nvmlDevice_t,
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetDisplayActive.call_2(device, isActive, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetDisplayActive, device, isActive, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -606,7 +635,7 @@ pub unsafe fn nvmlDeviceGetPersistenceMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPersistenceMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPersistenceMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
@@ -617,7 +646,7 @@ pub unsafe fn nvmlDeviceGetPciInfo(
     device: nvmlDevice_t,
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPciInfo.call_2(device, pci, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPciInfo, device, pci, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
@@ -628,10 +657,12 @@ pub unsafe fn nvmlDeviceGetMaxPcieLinkGeneration(
     device: nvmlDevice_t,
     maxLinkGen: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMaxPcieLinkGeneration
-            .call_2(device, maxLinkGen, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetMaxPcieLinkGeneration,
+        device,
+        maxLinkGen,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth)`
@@ -642,9 +673,12 @@ pub unsafe fn nvmlDeviceGetMaxPcieLinkWidth(
     device: nvmlDevice_t,
     maxLinkWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMaxPcieLinkWidth.call_2(device, maxLinkWidth, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetMaxPcieLinkWidth,
+        device,
+        maxLinkWidth,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
@@ -655,10 +689,12 @@ pub unsafe fn nvmlDeviceGetCurrPcieLinkGeneration(
     device: nvmlDevice_t,
     currLinkGen: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCurrPcieLinkGeneration
-            .call_2(device, currLinkGen, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetCurrPcieLinkGeneration,
+        device,
+        currLinkGen,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
@@ -669,10 +705,12 @@ pub unsafe fn nvmlDeviceGetCurrPcieLinkWidth(
     device: nvmlDevice_t,
     currLinkWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCurrPcieLinkWidth
-            .call_2(device, currLinkWidth, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetCurrPcieLinkWidth,
+        device,
+        currLinkWidth,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int *value)`
@@ -684,9 +722,13 @@ pub unsafe fn nvmlDeviceGetPcieThroughput(
     counter: nvmlPcieUtilCounter_t,
     value: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPcieThroughput.call_3(device, counter, value, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetPcieThroughput,
+        device,
+        counter,
+        value,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
@@ -697,7 +739,7 @@ pub unsafe fn nvmlDeviceGetPcieReplayCounter(
     device: nvmlDevice_t,
     value: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPcieReplayCounter.call_2(device, value, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPcieReplayCounter, device, value, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -709,7 +751,7 @@ pub unsafe fn nvmlDeviceGetClockInfo(
     type_: nvmlClockType_t,
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetClockInfo.call_3(device, type_, clock, unavailable) }
+    support::call_3(symbols::nvmlDeviceGetClockInfo, device, type_, clock, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -721,9 +763,13 @@ pub unsafe fn nvmlDeviceGetMaxClockInfo(
     type_: nvmlClockType_t,
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMaxClockInfo.call_3(device, type_, clock, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMaxClockInfo,
+        device,
+        type_,
+        clock,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -735,10 +781,13 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetApplicationsClock
-            .call_3(device, clockType, clockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetApplicationsClock,
+        device,
+        clockType,
+        clockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -750,10 +799,13 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDefaultApplicationsClock
-            .call_3(device, clockType, clockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetDefaultApplicationsClock,
+        device,
+        clockType,
+        clockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
@@ -761,7 +813,7 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceResetApplicationsClocks.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceResetApplicationsClocks, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
@@ -774,10 +826,14 @@ pub unsafe fn nvmlDeviceGetClock(
     clockId: nvmlClockId_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetClock
-            .call_4(device, clockType, clockId, clockMHz, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetClock,
+        device,
+        clockType,
+        clockId,
+        clockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -789,10 +845,13 @@ pub unsafe fn nvmlDeviceGetMaxCustomerBoostClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMaxCustomerBoostClock
-            .call_3(device, clockType, clockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMaxCustomerBoostClock,
+        device,
+        clockType,
+        clockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz)`
@@ -804,10 +863,13 @@ pub unsafe fn nvmlDeviceGetSupportedMemoryClocks(
     count: *mut c_uint,
     clocksMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedMemoryClocks
-            .call_3(device, count, clocksMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetSupportedMemoryClocks,
+        device,
+        count,
+        clocksMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)`
@@ -820,10 +882,14 @@ pub unsafe fn nvmlDeviceGetSupportedGraphicsClocks(
     count: *mut c_uint,
     clocksMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedGraphicsClocks
-            .call_4(device, memoryClockMHz, count, clocksMHz, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetSupportedGraphicsClocks,
+        device,
+        memoryClockMHz,
+        count,
+        clocksMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)`
@@ -835,10 +901,13 @@ pub unsafe fn nvmlDeviceGetAutoBoostedClocksEnabled(
     isEnabled: *mut nvmlEnableState_t,
     defaultIsEnabled: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAutoBoostedClocksEnabled
-            .call_3(device, isEnabled, defaultIsEnabled, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetAutoBoostedClocksEnabled,
+        device,
+        isEnabled,
+        defaultIsEnabled,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`
@@ -849,10 +918,12 @@ pub unsafe fn nvmlDeviceSetAutoBoostedClocksEnabled(
     device: nvmlDevice_t,
     enabled: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetAutoBoostedClocksEnabled
-            .call_2(device, enabled, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetAutoBoostedClocksEnabled,
+        device,
+        enabled,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`
@@ -864,10 +935,13 @@ pub unsafe fn nvmlDeviceSetDefaultAutoBoostedClocksEnabled(
     enabled: nvmlEnableState_t,
     flags: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled
-            .call_3(device, enabled, flags, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled,
+        device,
+        enabled,
+        flags,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
@@ -878,7 +952,7 @@ pub unsafe fn nvmlDeviceGetFanSpeed(
     device: nvmlDevice_t,
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetFanSpeed.call_2(device, speed, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetFanSpeed, device, speed, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
@@ -890,7 +964,7 @@ pub unsafe fn nvmlDeviceGetFanSpeed_v2(
     fan: c_uint,
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetFanSpeed_v2.call_3(device, fan, speed, unavailable) }
+    support::call_3(symbols::nvmlDeviceGetFanSpeed_v2, device, fan, speed, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
@@ -902,10 +976,13 @@ pub unsafe fn nvmlDeviceGetTargetFanSpeed(
     fan: c_uint,
     targetSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTargetFanSpeed
-            .call_3(device, fan, targetSpeed, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetTargetFanSpeed,
+        device,
+        fan,
+        targetSpeed,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
@@ -916,7 +993,7 @@ pub unsafe fn nvmlDeviceSetDefaultFanSpeed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetDefaultFanSpeed_v2.call_2(device, fan, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetDefaultFanSpeed_v2, device, fan, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
@@ -928,10 +1005,13 @@ pub unsafe fn nvmlDeviceGetMinMaxFanSpeed(
     minSpeed: *mut c_uint,
     maxSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMinMaxFanSpeed
-            .call_3(device, minSpeed, maxSpeed, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMinMaxFanSpeed,
+        device,
+        minSpeed,
+        maxSpeed,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
@@ -942,7 +1022,7 @@ pub unsafe fn nvmlDeviceGetNumFans(
     device: nvmlDevice_t,
     numFans: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetNumFans.call_2(device, numFans, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetNumFans, device, numFans, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -954,9 +1034,13 @@ pub unsafe fn nvmlDeviceGetTemperature(
     sensorType: nvmlTemperatureSensors_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTemperature.call_3(device, sensorType, temp, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetTemperature,
+        device,
+        sensorType,
+        temp,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
@@ -968,10 +1052,13 @@ pub unsafe fn nvmlDeviceGetTemperatureThreshold(
     thresholdType: nvmlTemperatureThresholds_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTemperatureThreshold
-            .call_3(device, thresholdType, temp, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetTemperatureThreshold,
+        device,
+        thresholdType,
+        temp,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
@@ -983,25 +1070,13 @@ pub unsafe fn nvmlDeviceSetTemperatureThreshold(
     thresholdType: nvmlTemperatureThresholds_t,
     temp: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetTemperatureThreshold
-            .call_3(device, thresholdType, temp, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetThermalSettings(
-    device: nvmlDevice_t,
-    sensorIndex: c_uint,
-    pThermalSettings: *mut nvmlGpuThermalSettings_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetThermalSettings
-            .call_3(device, sensorIndex, pThermalSettings, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetTemperatureThreshold,
+        device,
+        thresholdType,
+        temp,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -1012,7 +1087,7 @@ pub unsafe fn nvmlDeviceGetPerformanceState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPerformanceState.call_2(device, pState, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPerformanceState, device, pState, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -1023,10 +1098,12 @@ pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
     device: nvmlDevice_t,
     clocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCurrentClocksThrottleReasons
-            .call_2(device, clocksThrottleReasons, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
+        device,
+        clocksThrottleReasons,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
@@ -1037,10 +1114,12 @@ pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
     device: nvmlDevice_t,
     supportedClocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedClocksThrottleReasons
-            .call_2(device, supportedClocksThrottleReasons, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
+        device,
+        supportedClocksThrottleReasons,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -1051,7 +1130,7 @@ pub unsafe fn nvmlDeviceGetPowerState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPowerState.call_2(device, pState, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPowerState, device, pState, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -1062,9 +1141,7 @@ pub unsafe fn nvmlDeviceGetPowerManagementMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPowerManagementMode.call_2(device, mode, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetPowerManagementMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -1075,9 +1152,12 @@ pub unsafe fn nvmlDeviceGetPowerManagementLimit(
     device: nvmlDevice_t,
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPowerManagementLimit.call_2(device, limit, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetPowerManagementLimit,
+        device,
+        limit,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit)`
@@ -1089,10 +1169,13 @@ pub unsafe fn nvmlDeviceGetPowerManagementLimitConstraints(
     minLimit: *mut c_uint,
     maxLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPowerManagementLimitConstraints
-            .call_3(device, minLimit, maxLimit, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetPowerManagementLimitConstraints,
+        device,
+        minLimit,
+        maxLimit,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit)`
@@ -1103,10 +1186,12 @@ pub unsafe fn nvmlDeviceGetPowerManagementDefaultLimit(
     device: nvmlDevice_t,
     defaultLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPowerManagementDefaultLimit
-            .call_2(device, defaultLimit, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetPowerManagementDefaultLimit,
+        device,
+        defaultLimit,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
@@ -1117,7 +1202,7 @@ pub unsafe fn nvmlDeviceGetPowerUsage(
     device: nvmlDevice_t,
     power: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPowerUsage.call_2(device, power, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPowerUsage, device, power, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
@@ -1128,7 +1213,7 @@ pub unsafe fn nvmlDeviceGetPowerMode(
     device: nvmlDevice_t,
     powerModeId: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPowerMode.call_2(device, powerModeId, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPowerMode, device, powerModeId, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
@@ -1139,10 +1224,12 @@ pub unsafe fn nvmlDeviceGetSupportedPowerModes(
     device: nvmlDevice_t,
     supportedPowerModes: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedPowerModes
-            .call_2(device, supportedPowerModes, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetSupportedPowerModes,
+        device,
+        supportedPowerModes,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
@@ -1153,7 +1240,7 @@ pub unsafe fn nvmlDeviceSetPowerMode(
     device: nvmlDevice_t,
     powerModeId: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetPowerMode.call_2(device, powerModeId, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetPowerMode, device, powerModeId, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
@@ -1164,9 +1251,12 @@ pub unsafe fn nvmlDeviceGetTotalEnergyConsumption(
     device: nvmlDevice_t,
     energy: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTotalEnergyConsumption.call_2(device, energy, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetTotalEnergyConsumption,
+        device,
+        energy,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -1177,9 +1267,7 @@ pub unsafe fn nvmlDeviceGetEnforcedPowerLimit(
     device: nvmlDevice_t,
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetEnforcedPowerLimit.call_2(device, limit, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetEnforcedPowerLimit, device, limit, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
@@ -1191,10 +1279,13 @@ pub unsafe fn nvmlDeviceGetGpuOperationMode(
     current: *mut nvmlGpuOperationMode_t,
     pending: *mut nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuOperationMode
-            .call_3(device, current, pending, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGpuOperationMode,
+        device,
+        current,
+        pending,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
@@ -1205,7 +1296,7 @@ pub unsafe fn nvmlDeviceGetMemoryInfo(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMemoryInfo.call_2(device, memory, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetMemoryInfo, device, memory, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
@@ -1216,7 +1307,7 @@ pub unsafe fn nvmlDeviceGetMemoryInfo_v2(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_v2_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMemoryInfo_v2.call_2(device, memory, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetMemoryInfo_v2, device, memory, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
@@ -1227,7 +1318,7 @@ pub unsafe fn nvmlDeviceGetComputeMode(
     device: nvmlDevice_t,
     mode: *mut nvmlComputeMode_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetComputeMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetComputeMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
@@ -1239,10 +1330,13 @@ pub unsafe fn nvmlDeviceGetCudaComputeCapability(
     major: *mut c_int,
     minor: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCudaComputeCapability
-            .call_3(device, major, minor, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetCudaComputeCapability,
+        device,
+        major,
+        minor,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
@@ -1254,9 +1348,7 @@ pub unsafe fn nvmlDeviceGetEccMode(
     current: *mut nvmlEnableState_t,
     pending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetEccMode.call_3(device, current, pending, unavailable)
-    }
+    support::call_3(symbols::nvmlDeviceGetEccMode, device, current, pending, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
@@ -1267,9 +1359,12 @@ pub unsafe fn nvmlDeviceGetDefaultEccMode(
     device: nvmlDevice_t,
     defaultMode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDefaultEccMode.call_2(device, defaultMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetDefaultEccMode,
+        device,
+        defaultMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
@@ -1280,7 +1375,7 @@ pub unsafe fn nvmlDeviceGetBoardId(
     device: nvmlDevice_t,
     boardId: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetBoardId.call_2(device, boardId, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetBoardId, device, boardId, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
@@ -1291,9 +1386,12 @@ pub unsafe fn nvmlDeviceGetMultiGpuBoard(
     device: nvmlDevice_t,
     multiGpuBool: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMultiGpuBoard.call_2(device, multiGpuBool, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetMultiGpuBoard,
+        device,
+        multiGpuBool,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts)`
@@ -1306,10 +1404,14 @@ pub unsafe fn nvmlDeviceGetTotalEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTotalEccErrors
-            .call_4(device, errorType, counterType, eccCounts, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetTotalEccErrors,
+        device,
+        errorType,
+        counterType,
+        eccCounts,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -1322,10 +1424,14 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut nvmlEccErrorCounts_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDetailedEccErrors
-            .call_4(device, errorType, counterType, eccCounts, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetDetailedEccErrors,
+        device,
+        errorType,
+        counterType,
+        eccCounts,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
@@ -1339,10 +1445,15 @@ pub unsafe fn nvmlDeviceGetMemoryErrorCounter(
     locationType: nvmlMemoryLocation_t,
     count: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMemoryErrorCounter
-            .call_5(device, errorType, counterType, locationType, count, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceGetMemoryErrorCounter,
+        device,
+        errorType,
+        counterType,
+        locationType,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
@@ -1353,9 +1464,12 @@ pub unsafe fn nvmlDeviceGetUtilizationRates(
     device: nvmlDevice_t,
     utilization: *mut nvmlUtilization_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetUtilizationRates.call_2(device, utilization, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetUtilizationRates,
+        device,
+        utilization,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -1367,10 +1481,13 @@ pub unsafe fn nvmlDeviceGetEncoderUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetEncoderUtilization
-            .call_3(device, utilization, samplingPeriodUs, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetEncoderUtilization,
+        device,
+        utilization,
+        samplingPeriodUs,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)`
@@ -1382,10 +1499,13 @@ pub unsafe fn nvmlDeviceGetEncoderCapacity(
     encoderQueryType: nvmlEncoderType_t,
     encoderCapacity: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetEncoderCapacity
-            .call_3(device, encoderQueryType, encoderCapacity, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetEncoderCapacity,
+        device,
+        encoderQueryType,
+        encoderCapacity,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
@@ -1398,10 +1518,14 @@ pub unsafe fn nvmlDeviceGetEncoderStats(
     averageFps: *mut c_uint,
     averageLatency: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetEncoderStats
-            .call_4(device, sessionCount, averageFps, averageLatency, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetEncoderStats,
+        device,
+        sessionCount,
+        averageFps,
+        averageLatency,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)`
@@ -1413,10 +1537,13 @@ pub unsafe fn nvmlDeviceGetEncoderSessions(
     sessionCount: *mut c_uint,
     sessionInfos: *mut nvmlEncoderSessionInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetEncoderSessions
-            .call_3(device, sessionCount, sessionInfos, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetEncoderSessions,
+        device,
+        sessionCount,
+        sessionInfos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -1428,10 +1555,13 @@ pub unsafe fn nvmlDeviceGetDecoderUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDecoderUtilization
-            .call_3(device, utilization, samplingPeriodUs, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetDecoderUtilization,
+        device,
+        utilization,
+        samplingPeriodUs,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)`
@@ -1442,7 +1572,7 @@ pub unsafe fn nvmlDeviceGetFBCStats(
     device: nvmlDevice_t,
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetFBCStats.call_2(device, fbcStats, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetFBCStats, device, fbcStats, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -1454,10 +1584,13 @@ pub unsafe fn nvmlDeviceGetFBCSessions(
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlFBCSessionInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetFBCSessions
-            .call_3(device, sessionCount, sessionInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetFBCSessions,
+        device,
+        sessionCount,
+        sessionInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
@@ -1469,9 +1602,13 @@ pub unsafe fn nvmlDeviceGetDriverModel(
     current: *mut nvmlDriverModel_t,
     pending: *mut nvmlDriverModel_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDriverModel.call_3(device, current, pending, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetDriverModel,
+        device,
+        current,
+        pending,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
@@ -1483,22 +1620,13 @@ pub unsafe fn nvmlDeviceGetVbiosVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVbiosVersion.call_3(device, version, length, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetBridgeChipInfo(
-    device: nvmlDevice_t,
-    bridgeHierarchy: *mut nvmlBridgeChipHierarchy_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetBridgeChipInfo.call_2(device, bridgeHierarchy, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetVbiosVersion,
+        device,
+        version,
+        length,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1510,10 +1638,13 @@ pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetComputeRunningProcesses
-            .call_3(device, infoCount, infos, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetComputeRunningProcesses,
+        device,
+        infoCount,
+        infos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1525,10 +1656,13 @@ pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGraphicsRunningProcesses
-            .call_3(device, infoCount, infos, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGraphicsRunningProcesses,
+        device,
+        infoCount,
+        infos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1540,10 +1674,13 @@ pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMPSComputeRunningProcesses
-            .call_3(device, infoCount, infos, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMPSComputeRunningProcesses,
+        device,
+        infoCount,
+        infos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
@@ -1555,9 +1692,13 @@ pub unsafe fn nvmlDeviceOnSameBoard(
     device2: nvmlDevice_t,
     onSameBoard: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceOnSameBoard.call_3(device1, device2, onSameBoard, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceOnSameBoard,
+        device1,
+        device2,
+        onSameBoard,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)`
@@ -1569,36 +1710,13 @@ pub unsafe fn nvmlDeviceGetAPIRestriction(
     apiType: nvmlRestrictedAPI_t,
     isRestricted: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAPIRestriction
-            .call_3(device, apiType, isRestricted, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetSamples(
-    device: nvmlDevice_t,
-    type_: nvmlSamplingType_t,
-    lastSeenTimeStamp: u64,
-    sampleValType: *mut nvmlValueType_t,
-    sampleCount: *mut c_uint,
-    samples: *mut nvmlSample_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSamples
-            .call_6(
-                device,
-                type_,
-                lastSeenTimeStamp,
-                sampleValType,
-                sampleCount,
-                samples,
-                unavailable,
-            )
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetAPIRestriction,
+        device,
+        apiType,
+        isRestricted,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
@@ -1609,9 +1727,12 @@ pub unsafe fn nvmlDeviceGetBAR1MemoryInfo(
     device: nvmlDevice_t,
     bar1Memory: *mut nvmlBAR1Memory_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetBAR1MemoryInfo.call_2(device, bar1Memory, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetBAR1MemoryInfo,
+        device,
+        bar1Memory,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
@@ -1623,10 +1744,13 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
     perfPolicyType: nvmlPerfPolicyType_t,
     violTime: *mut nvmlViolationTime_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetViolationStatus
-            .call_3(device, perfPolicyType, violTime, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetViolationStatus,
+        device,
+        perfPolicyType,
+        violTime,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
@@ -1637,7 +1761,7 @@ pub unsafe fn nvmlDeviceGetIrqNum(
     device: nvmlDevice_t,
     irqNum: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetIrqNum.call_2(device, irqNum, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetIrqNum, device, irqNum, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
@@ -1648,7 +1772,7 @@ pub unsafe fn nvmlDeviceGetNumGpuCores(
     device: nvmlDevice_t,
     numCores: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetNumGpuCores.call_2(device, numCores, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetNumGpuCores, device, numCores, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
@@ -1659,7 +1783,7 @@ pub unsafe fn nvmlDeviceGetPowerSource(
     device: nvmlDevice_t,
     powerSource: *mut nvmlPowerSource_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPowerSource.call_2(device, powerSource, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPowerSource, device, powerSource, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
@@ -1670,7 +1794,7 @@ pub unsafe fn nvmlDeviceGetMemoryBusWidth(
     device: nvmlDevice_t,
     busWidth: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMemoryBusWidth.call_2(device, busWidth, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetMemoryBusWidth, device, busWidth, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
@@ -1681,9 +1805,12 @@ pub unsafe fn nvmlDeviceGetPcieLinkMaxSpeed(
     device: nvmlDevice_t,
     maxSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPcieLinkMaxSpeed.call_2(device, maxSpeed, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetPcieLinkMaxSpeed,
+        device,
+        maxSpeed,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
@@ -1694,7 +1821,7 @@ pub unsafe fn nvmlDeviceGetPcieSpeed(
     device: nvmlDevice_t,
     pcieSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPcieSpeed.call_2(device, pcieSpeed, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPcieSpeed, device, pcieSpeed, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
@@ -1705,10 +1832,12 @@ pub unsafe fn nvmlDeviceGetAdaptiveClockInfoStatus(
     device: nvmlDevice_t,
     adaptiveClockStatus: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAdaptiveClockInfoStatus
-            .call_2(device, adaptiveClockStatus, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetAdaptiveClockInfoStatus,
+        device,
+        adaptiveClockStatus,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -1719,7 +1848,7 @@ pub unsafe fn nvmlDeviceGetAccountingMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetAccountingMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetAccountingMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
@@ -1731,9 +1860,13 @@ pub unsafe fn nvmlDeviceGetAccountingStats(
     pid: c_uint,
     stats: *mut nvmlAccountingStats_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAccountingStats.call_3(device, pid, stats, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetAccountingStats,
+        device,
+        pid,
+        stats,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids)`
@@ -1745,9 +1878,13 @@ pub unsafe fn nvmlDeviceGetAccountingPids(
     count: *mut c_uint,
     pids: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAccountingPids.call_3(device, count, pids, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetAccountingPids,
+        device,
+        count,
+        pids,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize)`
@@ -1758,10 +1895,12 @@ pub unsafe fn nvmlDeviceGetAccountingBufferSize(
     device: nvmlDevice_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAccountingBufferSize
-            .call_2(device, bufferSize, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetAccountingBufferSize,
+        device,
+        bufferSize,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)`
@@ -1774,10 +1913,14 @@ pub unsafe fn nvmlDeviceGetRetiredPages(
     pageCount: *mut c_uint,
     addresses: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRetiredPages
-            .call_4(device, cause, pageCount, addresses, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetRetiredPages,
+        device,
+        cause,
+        pageCount,
+        addresses,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps)`
@@ -1791,10 +1934,15 @@ pub unsafe fn nvmlDeviceGetRetiredPages_v2(
     addresses: *mut u64,
     timestamps: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRetiredPages_v2
-            .call_5(device, cause, pageCount, addresses, timestamps, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceGetRetiredPages_v2,
+        device,
+        cause,
+        pageCount,
+        addresses,
+        timestamps,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending)`
@@ -1805,10 +1953,12 @@ pub unsafe fn nvmlDeviceGetRetiredPagesPendingStatus(
     device: nvmlDevice_t,
     isPending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRetiredPagesPendingStatus
-            .call_2(device, isPending, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetRetiredPagesPendingStatus,
+        device,
+        isPending,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)`
@@ -1822,10 +1972,15 @@ pub unsafe fn nvmlDeviceGetRemappedRows(
     isPending: *mut c_uint,
     failureOccurred: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRemappedRows
-            .call_5(device, corrRows, uncRows, isPending, failureOccurred, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceGetRemappedRows,
+        device,
+        corrRows,
+        uncRows,
+        isPending,
+        failureOccurred,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values)`
@@ -1836,9 +1991,12 @@ pub unsafe fn nvmlDeviceGetRowRemapperHistogram(
     device: nvmlDevice_t,
     values: *mut nvmlRowRemapperHistogramValues_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRowRemapperHistogram.call_2(device, values, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetRowRemapperHistogram,
+        device,
+        values,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
@@ -1849,7 +2007,7 @@ pub unsafe fn nvmlDeviceGetArchitecture(
     device: nvmlDevice_t,
     arch: *mut nvmlDeviceArchitecture_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetArchitecture.call_2(device, arch, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetArchitecture, device, arch, unavailable)
 }
 
 /// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
@@ -1860,7 +2018,7 @@ pub unsafe fn nvmlUnitSetLedState(
     unit: nvmlUnit_t,
     color: nvmlLedColor_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlUnitSetLedState.call_2(unit, color, unavailable) }
+    support::call_2(symbols::nvmlUnitSetLedState, unit, color, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
@@ -1871,7 +2029,7 @@ pub unsafe fn nvmlDeviceSetPersistenceMode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetPersistenceMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetPersistenceMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
@@ -1882,7 +2040,7 @@ pub unsafe fn nvmlDeviceSetComputeMode(
     device: nvmlDevice_t,
     mode: nvmlComputeMode_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetComputeMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetComputeMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
@@ -1893,7 +2051,7 @@ pub unsafe fn nvmlDeviceSetEccMode(
     device: nvmlDevice_t,
     ecc: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetEccMode.call_2(device, ecc, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetEccMode, device, ecc, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
@@ -1904,9 +2062,12 @@ pub unsafe fn nvmlDeviceClearEccErrorCounts(
     device: nvmlDevice_t,
     counterType: nvmlEccCounterType_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceClearEccErrorCounts.call_2(device, counterType, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceClearEccErrorCounts,
+        device,
+        counterType,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`
@@ -1918,9 +2079,13 @@ pub unsafe fn nvmlDeviceSetDriverModel(
     driverModel: nvmlDriverModel_t,
     flags: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetDriverModel.call_3(device, driverModel, flags, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetDriverModel,
+        device,
+        driverModel,
+        flags,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
@@ -1932,10 +2097,13 @@ pub unsafe fn nvmlDeviceSetGpuLockedClocks(
     minGpuClockMHz: c_uint,
     maxGpuClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetGpuLockedClocks
-            .call_3(device, minGpuClockMHz, maxGpuClockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetGpuLockedClocks,
+        device,
+        minGpuClockMHz,
+        maxGpuClockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
@@ -1943,7 +2111,7 @@ pub unsafe fn nvmlDeviceSetGpuLockedClocks(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetGpuLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceResetGpuLockedClocks.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceResetGpuLockedClocks, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
@@ -1955,10 +2123,13 @@ pub unsafe fn nvmlDeviceSetMemoryLockedClocks(
     minMemClockMHz: c_uint,
     maxMemClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetMemoryLockedClocks
-            .call_3(device, minMemClockMHz, maxMemClockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetMemoryLockedClocks,
+        device,
+        minMemClockMHz,
+        maxMemClockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
@@ -1966,7 +2137,7 @@ pub unsafe fn nvmlDeviceSetMemoryLockedClocks(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetMemoryLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceResetMemoryLockedClocks.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceResetMemoryLockedClocks, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -1978,21 +2149,13 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     memClockMHz: c_uint,
     graphicsClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetApplicationsClocks
-            .call_3(device, memClockMHz, graphicsClockMHz, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetClkMonStatus(
-    device: nvmlDevice_t,
-    status_: *mut nvmlClkMonStatus_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetClkMonStatus.call_2(device, status_, unavailable) }
+    support::call_3(
+        symbols::nvmlDeviceSetApplicationsClocks,
+        device,
+        memClockMHz,
+        graphicsClockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
@@ -2003,9 +2166,12 @@ pub unsafe fn nvmlDeviceSetPowerManagementLimit(
     device: nvmlDevice_t,
     limit: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetPowerManagementLimit.call_2(device, limit, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetPowerManagementLimit,
+        device,
+        limit,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
@@ -2016,7 +2182,7 @@ pub unsafe fn nvmlDeviceSetGpuOperationMode(
     device: nvmlDevice_t,
     mode: nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetGpuOperationMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetGpuOperationMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
@@ -2028,10 +2194,13 @@ pub unsafe fn nvmlDeviceSetAPIRestriction(
     apiType: nvmlRestrictedAPI_t,
     isRestricted: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetAPIRestriction
-            .call_3(device, apiType, isRestricted, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetAPIRestriction,
+        device,
+        apiType,
+        isRestricted,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
@@ -2042,7 +2211,7 @@ pub unsafe fn nvmlDeviceSetAccountingMode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetAccountingMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetAccountingMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
@@ -2050,7 +2219,7 @@ pub unsafe fn nvmlDeviceSetAccountingMode(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearAccountingPids(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceClearAccountingPids.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceClearAccountingPids, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
@@ -2062,9 +2231,13 @@ pub unsafe fn nvmlDeviceGetNvLinkState(
     link: c_uint,
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkState.call_3(device, link, isActive, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetNvLinkState,
+        device,
+        link,
+        isActive,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
@@ -2076,9 +2249,13 @@ pub unsafe fn nvmlDeviceGetNvLinkVersion(
     link: c_uint,
     version: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkVersion.call_3(device, link, version, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetNvLinkVersion,
+        device,
+        link,
+        version,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult)`
@@ -2091,10 +2268,14 @@ pub unsafe fn nvmlDeviceGetNvLinkCapability(
     capability: nvmlNvLinkCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkCapability
-            .call_4(device, link, capability, capResult, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetNvLinkCapability,
+        device,
+        link,
+        capability,
+        capResult,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
@@ -2106,9 +2287,13 @@ pub unsafe fn nvmlDeviceGetNvLinkRemotePciInfo(
     link: c_uint,
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkRemotePciInfo.call_3(device, link, pci, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetNvLinkRemotePciInfo,
+        device,
+        link,
+        pci,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)`
@@ -2121,10 +2306,14 @@ pub unsafe fn nvmlDeviceGetNvLinkErrorCounter(
     counter: nvmlNvLinkErrorCounter_t,
     counterValue: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkErrorCounter
-            .call_4(device, link, counter, counterValue, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetNvLinkErrorCounter,
+        device,
+        link,
+        counter,
+        counterValue,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
@@ -2135,9 +2324,12 @@ pub unsafe fn nvmlDeviceResetNvLinkErrorCounters(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceResetNvLinkErrorCounters.call_2(device, link, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceResetNvLinkErrorCounters,
+        device,
+        link,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -2151,10 +2343,15 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     control: *mut nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetNvLinkUtilizationControl
-            .call_5(device, link, counter, control, reset, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceSetNvLinkUtilizationControl,
+        device,
+        link,
+        counter,
+        control,
+        reset,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
@@ -2167,10 +2364,14 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     counter: c_uint,
     control: *mut nvmlNvLinkUtilizationControl_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkUtilizationControl
-            .call_4(device, link, counter, control, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetNvLinkUtilizationControl,
+        device,
+        link,
+        counter,
+        control,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
@@ -2184,10 +2385,15 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     rxcounter: *mut u64,
     txcounter: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkUtilizationCounter
-            .call_5(device, link, counter, rxcounter, txcounter, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
+        device,
+        link,
+        counter,
+        rxcounter,
+        txcounter,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
@@ -2200,10 +2406,14 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter
-            .call_4(device, link, counter, freeze, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
+        device,
+        link,
+        counter,
+        freeze,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
@@ -2215,10 +2425,13 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     link: c_uint,
     counter: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceResetNvLinkUtilizationCounter
-            .call_3(device, link, counter, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
+        device,
+        link,
+        counter,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
@@ -2230,10 +2443,13 @@ pub unsafe fn nvmlDeviceGetNvLinkRemoteDeviceType(
     link: c_uint,
     pNvLinkDeviceType: *mut nvmlIntNvLinkDeviceType_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkRemoteDeviceType
-            .call_3(device, link, pNvLinkDeviceType, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetNvLinkRemoteDeviceType,
+        device,
+        link,
+        pNvLinkDeviceType,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
@@ -2241,7 +2457,7 @@ pub unsafe fn nvmlDeviceGetNvLinkRemoteDeviceType(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetCreate(set: *mut nvmlEventSet_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetCreate.call_1(set, unavailable) }
+    support::call_1(symbols::nvmlEventSetCreate, set, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
@@ -2253,9 +2469,13 @@ pub unsafe fn nvmlDeviceRegisterEvents(
     eventTypes: u64,
     set: nvmlEventSet_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceRegisterEvents.call_3(device, eventTypes, set, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceRegisterEvents,
+        device,
+        eventTypes,
+        set,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
@@ -2266,9 +2486,12 @@ pub unsafe fn nvmlDeviceGetSupportedEventTypes(
     device: nvmlDevice_t,
     eventTypes: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedEventTypes.call_2(device, eventTypes, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetSupportedEventTypes,
+        device,
+        eventTypes,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
@@ -2280,7 +2503,7 @@ pub unsafe fn nvmlEventSetWait(
     data: *mut nvmlEventData_t,
     timeoutms: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetWait.call_3(set, data, timeoutms, unavailable) }
+    support::call_3(symbols::nvmlEventSetWait, set, data, timeoutms, unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
@@ -2288,7 +2511,7 @@ pub unsafe fn nvmlEventSetWait(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetFree(set: nvmlEventSet_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetFree.call_1(set, unavailable) }
+    support::call_1(symbols::nvmlEventSetFree, set, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
@@ -2299,7 +2522,7 @@ pub unsafe fn nvmlDeviceModifyDrainState(
     pciInfo: *mut nvmlPciInfo_t,
     newState: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceModifyDrainState.call_2(pciInfo, newState, unavailable) }
+    support::call_2(symbols::nvmlDeviceModifyDrainState, pciInfo, newState, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
@@ -2310,9 +2533,12 @@ pub unsafe fn nvmlDeviceQueryDrainState(
     pciInfo: *mut nvmlPciInfo_t,
     currentState: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceQueryDrainState.call_2(pciInfo, currentState, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceQueryDrainState,
+        pciInfo,
+        currentState,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`
@@ -2324,9 +2550,13 @@ pub unsafe fn nvmlDeviceRemoveGpu(
     gpuState: nvmlDetachGpuState_t,
     linkState: nvmlPcieLinkState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceRemoveGpu.call_3(pciInfo, gpuState, linkState, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceRemoveGpu,
+        pciInfo,
+        gpuState,
+        linkState,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
@@ -2334,22 +2564,7 @@ pub unsafe fn nvmlDeviceRemoveGpu(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceDiscoverGpus(pciInfo: *mut nvmlPciInfo_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceDiscoverGpus.call_1(pciInfo, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetFieldValues(
-    device: nvmlDevice_t,
-    valuesCount: c_int,
-    values: *mut nvmlFieldValue_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetFieldValues
-            .call_3(device, valuesCount, values, unavailable)
-    }
+    support::call_1(symbols::nvmlDeviceDiscoverGpus, pciInfo, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
@@ -2360,10 +2575,12 @@ pub unsafe fn nvmlDeviceGetVirtualizationMode(
     device: nvmlDevice_t,
     pVirtualMode: *mut nvmlGpuVirtualizationMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVirtualizationMode
-            .call_2(device, pVirtualMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetVirtualizationMode,
+        device,
+        pVirtualMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode)`
@@ -2374,9 +2591,12 @@ pub unsafe fn nvmlDeviceGetHostVgpuMode(
     device: nvmlDevice_t,
     pHostVgpuMode: *mut nvmlHostVgpuMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetHostVgpuMode.call_2(device, pHostVgpuMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetHostVgpuMode,
+        device,
+        pHostVgpuMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
@@ -2387,23 +2607,12 @@ pub unsafe fn nvmlDeviceSetVirtualizationMode(
     device: nvmlDevice_t,
     virtualMode: nvmlGpuVirtualizationMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetVirtualizationMode.call_2(device, virtualMode, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
-///
-/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGridLicensableFeatures(
-    device: nvmlDevice_t,
-    pGridLicensableFeatures: *mut nvmlGridLicensableFeatures_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGridLicensableFeatures
-            .call_2(device, pGridLicensableFeatures, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetVirtualizationMode,
+        device,
+        virtualMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount, unsigned long long lastSeenTimeStamp)`
@@ -2416,16 +2625,14 @@ pub unsafe fn nvmlDeviceGetProcessUtilization(
     processSamplesCount: *mut c_uint,
     lastSeenTimeStamp: u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetProcessUtilization
-            .call_4(
-                device,
-                utilization,
-                processSamplesCount,
-                lastSeenTimeStamp,
-                unavailable,
-            )
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetProcessUtilization,
+        device,
+        utilization,
+        processSamplesCount,
+        lastSeenTimeStamp,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)`
@@ -2436,9 +2643,12 @@ pub unsafe fn nvmlDeviceGetGspFirmwareVersion(
     device: nvmlDevice_t,
     version: *mut c_char,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGspFirmwareVersion.call_2(device, version, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetGspFirmwareVersion,
+        device,
+        version,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode)`
@@ -2450,10 +2660,13 @@ pub unsafe fn nvmlDeviceGetGspFirmwareMode(
     isEnabled: *mut c_uint,
     defaultMode: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGspFirmwareMode
-            .call_3(device, isEnabled, defaultMode, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGspFirmwareMode,
+        device,
+        isEnabled,
+        defaultMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
@@ -2465,10 +2678,13 @@ pub unsafe fn nvmlDeviceGetSupportedVgpus(
     vgpuCount: *mut c_uint,
     vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedVgpus
-            .call_3(device, vgpuCount, vgpuTypeIds, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetSupportedVgpus,
+        device,
+        vgpuCount,
+        vgpuTypeIds,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
@@ -2480,10 +2696,13 @@ pub unsafe fn nvmlDeviceGetCreatableVgpus(
     vgpuCount: *mut c_uint,
     vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCreatableVgpus
-            .call_3(device, vgpuCount, vgpuTypeIds, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetCreatableVgpus,
+        device,
+        vgpuCount,
+        vgpuTypeIds,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass, unsigned int *size)`
@@ -2495,10 +2714,13 @@ pub unsafe fn nvmlVgpuTypeGetClass(
     vgpuTypeClass: *mut c_char,
     size: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetClass
-            .call_3(vgpuTypeId, vgpuTypeClass, size, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuTypeGetClass,
+        vgpuTypeId,
+        vgpuTypeClass,
+        size,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName, unsigned int *size)`
@@ -2510,9 +2732,13 @@ pub unsafe fn nvmlVgpuTypeGetName(
     vgpuTypeName: *mut c_char,
     size: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetName.call_3(vgpuTypeId, vgpuTypeName, size, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuTypeGetName,
+        vgpuTypeId,
+        vgpuTypeName,
+        size,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *gpuInstanceProfileId)`
@@ -2523,10 +2749,12 @@ pub unsafe fn nvmlVgpuTypeGetGpuInstanceProfileId(
     vgpuTypeId: nvmlVgpuTypeId_t,
     gpuInstanceProfileId: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetGpuInstanceProfileId
-            .call_2(vgpuTypeId, gpuInstanceProfileId, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetGpuInstanceProfileId,
+        vgpuTypeId,
+        gpuInstanceProfileId,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *deviceID, unsigned long long *subsystemID)`
@@ -2538,10 +2766,13 @@ pub unsafe fn nvmlVgpuTypeGetDeviceID(
     deviceID: *mut u64,
     subsystemID: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetDeviceID
-            .call_3(vgpuTypeId, deviceID, subsystemID, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuTypeGetDeviceID,
+        vgpuTypeId,
+        deviceID,
+        subsystemID,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
@@ -2552,9 +2783,12 @@ pub unsafe fn nvmlVgpuTypeGetFramebufferSize(
     vgpuTypeId: nvmlVgpuTypeId_t,
     fbSize: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetFramebufferSize.call_2(vgpuTypeId, fbSize, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetFramebufferSize,
+        vgpuTypeId,
+        fbSize,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
@@ -2565,10 +2799,12 @@ pub unsafe fn nvmlVgpuTypeGetNumDisplayHeads(
     vgpuTypeId: nvmlVgpuTypeId_t,
     numDisplayHeads: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetNumDisplayHeads
-            .call_2(vgpuTypeId, numDisplayHeads, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetNumDisplayHeads,
+        vgpuTypeId,
+        numDisplayHeads,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)`
@@ -2581,10 +2817,14 @@ pub unsafe fn nvmlVgpuTypeGetResolution(
     xdim: *mut c_uint,
     ydim: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetResolution
-            .call_4(vgpuTypeId, displayIndex, xdim, ydim, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlVgpuTypeGetResolution,
+        vgpuTypeId,
+        displayIndex,
+        xdim,
+        ydim,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
@@ -2596,10 +2836,13 @@ pub unsafe fn nvmlVgpuTypeGetLicense(
     vgpuTypeLicenseString: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetLicense
-            .call_3(vgpuTypeId, vgpuTypeLicenseString, size, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuTypeGetLicense,
+        vgpuTypeId,
+        vgpuTypeLicenseString,
+        size,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *frameRateLimit)`
@@ -2610,10 +2853,12 @@ pub unsafe fn nvmlVgpuTypeGetFrameRateLimit(
     vgpuTypeId: nvmlVgpuTypeId_t,
     frameRateLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetFrameRateLimit
-            .call_2(vgpuTypeId, frameRateLimit, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetFrameRateLimit,
+        vgpuTypeId,
+        frameRateLimit,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)`
@@ -2625,10 +2870,13 @@ pub unsafe fn nvmlVgpuTypeGetMaxInstances(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuInstanceCount: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetMaxInstances
-            .call_3(device, vgpuTypeId, vgpuInstanceCount, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuTypeGetMaxInstances,
+        device,
+        vgpuTypeId,
+        vgpuInstanceCount,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
@@ -2639,10 +2887,12 @@ pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerVm(
     vgpuTypeId: nvmlVgpuTypeId_t,
     vgpuInstanceCountPerVm: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetMaxInstancesPerVm
-            .call_2(vgpuTypeId, vgpuInstanceCountPerVm, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetMaxInstancesPerVm,
+        vgpuTypeId,
+        vgpuInstanceCountPerVm,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuInstance_t *vgpuInstances)`
@@ -2654,10 +2904,13 @@ pub unsafe fn nvmlDeviceGetActiveVgpus(
     vgpuCount: *mut c_uint,
     vgpuInstances: *mut nvmlVgpuInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetActiveVgpus
-            .call_3(device, vgpuCount, vgpuInstances, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetActiveVgpus,
+        device,
+        vgpuCount,
+        vgpuInstances,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, unsigned int size, nvmlVgpuVmIdType_t *vmIdType)`
@@ -2670,10 +2923,14 @@ pub unsafe fn nvmlVgpuInstanceGetVmID(
     size: c_uint,
     vmIdType: *mut nvmlVgpuVmIdType_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetVmID
-            .call_4(vgpuInstance, vmId, size, vmIdType, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlVgpuInstanceGetVmID,
+        vgpuInstance,
+        vmId,
+        size,
+        vmIdType,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, unsigned int size)`
@@ -2685,9 +2942,13 @@ pub unsafe fn nvmlVgpuInstanceGetUUID(
     uuid: *mut c_char,
     size: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetUUID.call_3(vgpuInstance, uuid, size, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetUUID,
+        vgpuInstance,
+        uuid,
+        size,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char *version, unsigned int length)`
@@ -2699,10 +2960,13 @@ pub unsafe fn nvmlVgpuInstanceGetVmDriverVersion(
     version: *mut c_char,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetVmDriverVersion
-            .call_3(vgpuInstance, version, length, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetVmDriverVersion,
+        vgpuInstance,
+        version,
+        length,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long *fbUsage)`
@@ -2713,9 +2977,12 @@ pub unsafe fn nvmlVgpuInstanceGetFbUsage(
     vgpuInstance: nvmlVgpuInstance_t,
     fbUsage: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetFbUsage.call_2(vgpuInstance, fbUsage, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetFbUsage,
+        vgpuInstance,
+        fbUsage,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
@@ -2726,10 +2993,12 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     vgpuInstance: nvmlVgpuInstance_t,
     licensed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetLicenseStatus
-            .call_2(vgpuInstance, licensed, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetLicenseStatus,
+        vgpuInstance,
+        licensed,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
@@ -2740,9 +3009,12 @@ pub unsafe fn nvmlVgpuInstanceGetType(
     vgpuInstance: nvmlVgpuInstance_t,
     vgpuTypeId: *mut nvmlVgpuTypeId_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetType.call_2(vgpuInstance, vgpuTypeId, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetType,
+        vgpuInstance,
+        vgpuTypeId,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int *frameRateLimit)`
@@ -2753,10 +3025,12 @@ pub unsafe fn nvmlVgpuInstanceGetFrameRateLimit(
     vgpuInstance: nvmlVgpuInstance_t,
     frameRateLimit: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetFrameRateLimit
-            .call_2(vgpuInstance, frameRateLimit, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetFrameRateLimit,
+        vgpuInstance,
+        frameRateLimit,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
@@ -2767,9 +3041,12 @@ pub unsafe fn nvmlVgpuInstanceGetEccMode(
     vgpuInstance: nvmlVgpuInstance_t,
     eccMode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetEccMode.call_2(vgpuInstance, eccMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetEccMode,
+        vgpuInstance,
+        eccMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int *encoderCapacity)`
@@ -2780,10 +3057,12 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderCapacity(
     vgpuInstance: nvmlVgpuInstance_t,
     encoderCapacity: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetEncoderCapacity
-            .call_2(vgpuInstance, encoderCapacity, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetEncoderCapacity,
+        vgpuInstance,
+        encoderCapacity,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
@@ -2794,10 +3073,12 @@ pub unsafe fn nvmlVgpuInstanceSetEncoderCapacity(
     vgpuInstance: nvmlVgpuInstance_t,
     encoderCapacity: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceSetEncoderCapacity
-            .call_2(vgpuInstance, encoderCapacity, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceSetEncoderCapacity,
+        vgpuInstance,
+        encoderCapacity,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
@@ -2810,10 +3091,14 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderStats(
     averageFps: *mut c_uint,
     averageLatency: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetEncoderStats
-            .call_4(vgpuInstance, sessionCount, averageFps, averageLatency, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlVgpuInstanceGetEncoderStats,
+        vgpuInstance,
+        sessionCount,
+        averageFps,
+        averageLatency,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)`
@@ -2825,10 +3110,13 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderSessions(
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlEncoderSessionInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetEncoderSessions
-            .call_3(vgpuInstance, sessionCount, sessionInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetEncoderSessions,
+        vgpuInstance,
+        sessionCount,
+        sessionInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t *fbcStats)`
@@ -2839,9 +3127,12 @@ pub unsafe fn nvmlVgpuInstanceGetFBCStats(
     vgpuInstance: nvmlVgpuInstance_t,
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetFBCStats.call_2(vgpuInstance, fbcStats, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetFBCStats,
+        vgpuInstance,
+        fbcStats,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -2853,10 +3144,13 @@ pub unsafe fn nvmlVgpuInstanceGetFBCSessions(
     sessionCount: *mut c_uint,
     sessionInfo: *mut nvmlFBCSessionInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetFBCSessions
-            .call_3(vgpuInstance, sessionCount, sessionInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetFBCSessions,
+        vgpuInstance,
+        sessionCount,
+        sessionInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int *gpuInstanceId)`
@@ -2867,10 +3161,12 @@ pub unsafe fn nvmlVgpuInstanceGetGpuInstanceId(
     vgpuInstance: nvmlVgpuInstance_t,
     gpuInstanceId: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetGpuInstanceId
-            .call_2(vgpuInstance, gpuInstanceId, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetGpuInstanceId,
+        vgpuInstance,
+        gpuInstanceId,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char *vgpuPciId, unsigned int *length)`
@@ -2882,10 +3178,13 @@ pub unsafe fn nvmlVgpuInstanceGetGpuPciId(
     vgpuPciId: *mut c_char,
     length: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetGpuPciId
-            .call_3(vgpuInstance, vgpuPciId, length, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetGpuPciId,
+        vgpuInstance,
+        vgpuPciId,
+        length,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int *capResult)`
@@ -2897,10 +3196,13 @@ pub unsafe fn nvmlVgpuTypeGetCapabilities(
     capability: nvmlVgpuCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetCapabilities
-            .call_3(vgpuTypeId, capability, capResult, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuTypeGetCapabilities,
+        vgpuTypeId,
+        capability,
+        capResult,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMetadata(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuMetadata_t *vgpuMetadata, unsigned int *bufferSize)`
@@ -2912,40 +3214,13 @@ pub unsafe fn nvmlVgpuInstanceGetMetadata(
     vgpuMetadata: *mut nvmlVgpuMetadata_t,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetMetadata
-            .call_3(vgpuInstance, vgpuMetadata, bufferSize, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuMetadata(nvmlDevice_t device, nvmlVgpuPgpuMetadata_t *pgpuMetadata, unsigned int *bufferSize)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuMetadata(
-    device: nvmlDevice_t,
-    pgpuMetadata: *mut nvmlVgpuPgpuMetadata_t,
-    bufferSize: *mut c_uint,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuMetadata
-            .call_3(device, pgpuMetadata, bufferSize, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGetVgpuCompatibility(nvmlVgpuMetadata_t *vgpuMetadata, nvmlVgpuPgpuMetadata_t *pgpuMetadata, nvmlVgpuPgpuCompatibility_t *compatibilityInfo)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGetVgpuCompatibility(
-    vgpuMetadata: *mut nvmlVgpuMetadata_t,
-    pgpuMetadata: *mut nvmlVgpuPgpuMetadata_t,
-    compatibilityInfo: *mut nvmlVgpuPgpuCompatibility_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGetVgpuCompatibility
-            .call_3(vgpuMetadata, pgpuMetadata, compatibilityInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetMetadata,
+        vgpuInstance,
+        vgpuMetadata,
+        bufferSize,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char *pgpuMetadata, unsigned int *bufferSize)`
@@ -2957,10 +3232,13 @@ pub unsafe fn nvmlDeviceGetPgpuMetadataString(
     pgpuMetadata: *mut c_char,
     bufferSize: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPgpuMetadataString
-            .call_3(device, pgpuMetadata, bufferSize, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetPgpuMetadataString,
+        device,
+        pgpuMetadata,
+        bufferSize,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
@@ -2971,7 +3249,7 @@ pub unsafe fn nvmlGetVgpuVersion(
     supported: *mut nvmlVgpuVersion_t,
     current: *mut nvmlVgpuVersion_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGetVgpuVersion.call_2(supported, current, unavailable) }
+    support::call_2(symbols::nvmlGetVgpuVersion, supported, current, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
@@ -2979,31 +3257,7 @@ pub unsafe fn nvmlGetVgpuVersion(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSetVgpuVersion(vgpuVersion: *mut nvmlVgpuVersion_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSetVgpuVersion.call_1(vgpuVersion, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuUtilization(
-    device: nvmlDevice_t,
-    lastSeenTimeStamp: u64,
-    sampleValType: *mut nvmlValueType_t,
-    vgpuInstanceSamplesCount: *mut c_uint,
-    utilizationSamples: *mut nvmlVgpuInstanceUtilizationSample_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuUtilization
-            .call_5(
-                device,
-                lastSeenTimeStamp,
-                sampleValType,
-                vgpuInstanceSamplesCount,
-                utilizationSamples,
-                unavailable,
-            )
-    }
+    support::call_1(symbols::nvmlSetVgpuVersion, vgpuVersion, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
@@ -3016,16 +3270,14 @@ pub unsafe fn nvmlDeviceGetVgpuProcessUtilization(
     vgpuProcessSamplesCount: *mut c_uint,
     utilizationSamples: *mut nvmlVgpuProcessUtilizationSample_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuProcessUtilization
-            .call_4(
-                device,
-                lastSeenTimeStamp,
-                vgpuProcessSamplesCount,
-                utilizationSamples,
-                unavailable,
-            )
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetVgpuProcessUtilization,
+        device,
+        lastSeenTimeStamp,
+        vgpuProcessSamplesCount,
+        utilizationSamples,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *mode)`
@@ -3036,10 +3288,12 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingMode(
     vgpuInstance: nvmlVgpuInstance_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetAccountingMode
-            .call_2(vgpuInstance, mode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetAccountingMode,
+        vgpuInstance,
+        mode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int *count, unsigned int *pids)`
@@ -3051,10 +3305,13 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingPids(
     count: *mut c_uint,
     pids: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetAccountingPids
-            .call_3(vgpuInstance, count, pids, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetAccountingPids,
+        vgpuInstance,
+        count,
+        pids,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t *stats)`
@@ -3066,10 +3323,13 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingStats(
     pid: c_uint,
     stats: *mut nvmlAccountingStats_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetAccountingStats
-            .call_3(vgpuInstance, pid, stats, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlVgpuInstanceGetAccountingStats,
+        vgpuInstance,
+        pid,
+        stats,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
@@ -3079,23 +3339,11 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingStats(
 pub unsafe fn nvmlVgpuInstanceClearAccountingPids(
     vgpuInstance: nvmlVgpuInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceClearAccountingPids.call_1(vgpuInstance, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
-///
-/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuInstanceGetLicenseInfo(
-    vgpuInstance: nvmlVgpuInstance_t,
-    licenseInfo: *mut nvmlVgpuLicenseInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetLicenseInfo
-            .call_2(vgpuInstance, licenseInfo, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlVgpuInstanceClearAccountingPids,
+        vgpuInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
@@ -3103,18 +3351,7 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseInfo(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetExcludedDeviceCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGetExcludedDeviceCount.call_1(deviceCount, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGetExcludedDeviceInfoByIndex(
-    index: c_uint,
-    info: *mut nvmlExcludedDeviceInfo_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGetExcludedDeviceInfoByIndex.call_2(index, info, unavailable) }
+    support::call_1(symbols::nvmlGetExcludedDeviceCount, deviceCount, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
@@ -3126,9 +3363,13 @@ pub unsafe fn nvmlDeviceSetMigMode(
     mode: c_uint,
     activationStatus: *mut nvmlReturn_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetMigMode.call_3(device, mode, activationStatus, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetMigMode,
+        device,
+        mode,
+        activationStatus,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode)`
@@ -3140,10 +3381,13 @@ pub unsafe fn nvmlDeviceGetMigMode(
     currentMode: *mut c_uint,
     pendingMode: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMigMode
-            .call_3(device, currentMode, pendingMode, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMigMode,
+        device,
+        currentMode,
+        pendingMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
@@ -3155,10 +3399,13 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfo(
     profile: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstanceProfileInfo
-            .call_3(device, profile, info, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfo,
+        device,
+        profile,
+        info,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
@@ -3170,10 +3417,13 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoV(
     profile: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstanceProfileInfoV
-            .call_3(device, profile, info, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoV,
+        device,
+        profile,
+        info,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)`
@@ -3186,10 +3436,14 @@ pub unsafe fn nvmlDeviceGetGpuInstancePossiblePlacements(
     placements: *mut nvmlGpuInstancePlacement_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstancePossiblePlacements
-            .call_4(device, profileId, placements, count, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetGpuInstancePossiblePlacements,
+        device,
+        profileId,
+        placements,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int *count)`
@@ -3201,10 +3455,13 @@ pub unsafe fn nvmlDeviceGetGpuInstanceRemainingCapacity(
     profileId: c_uint,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstanceRemainingCapacity
-            .call_3(device, profileId, count, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGpuInstanceRemainingCapacity,
+        device,
+        profileId,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
@@ -3216,10 +3473,13 @@ pub unsafe fn nvmlDeviceCreateGpuInstance(
     profileId: c_uint,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceCreateGpuInstance
-            .call_3(device, profileId, gpuInstance, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceCreateGpuInstance,
+        device,
+        profileId,
+        gpuInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, nvmlGpuInstance_t *gpuInstance)`
@@ -3232,10 +3492,14 @@ pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
     placement: *const nvmlGpuInstancePlacement_t,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceCreateGpuInstanceWithPlacement
-            .call_4(device, profileId, placement, gpuInstance, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceCreateGpuInstanceWithPlacement,
+        device,
+        profileId,
+        placement,
+        gpuInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
@@ -3243,7 +3507,7 @@ pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceDestroy(gpuInstance: nvmlGpuInstance_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpuInstanceDestroy.call_1(gpuInstance, unavailable) }
+    support::call_1(symbols::nvmlGpuInstanceDestroy, gpuInstance, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
@@ -3256,10 +3520,14 @@ pub unsafe fn nvmlDeviceGetGpuInstances(
     gpuInstances: *mut nvmlGpuInstance_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstances
-            .call_4(device, profileId, gpuInstances, count, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetGpuInstances,
+        device,
+        profileId,
+        gpuInstances,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t *gpuInstance)`
@@ -3271,21 +3539,13 @@ pub unsafe fn nvmlDeviceGetGpuInstanceById(
     id: c_uint,
     gpuInstance: *mut nvmlGpuInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstanceById
-            .call_3(device, id, gpuInstance, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetInfo(
-    gpuInstance: nvmlGpuInstance_t,
-    info: *mut nvmlGpuInstanceInfo_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpuInstanceGetInfo.call_2(gpuInstance, info, unavailable) }
+    support::call_3(
+        symbols::nvmlDeviceGetGpuInstanceById,
+        device,
+        id,
+        gpuInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)`
@@ -3298,10 +3558,14 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfo(
     engProfile: c_uint,
     info: *mut nvmlComputeInstanceProfileInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo
-            .call_4(gpuInstance, profile, engProfile, info, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo,
+        gpuInstance,
+        profile,
+        engProfile,
+        info,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
@@ -3314,10 +3578,14 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfoV(
     engProfile: c_uint,
     info: *mut nvmlComputeInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV
-            .call_4(gpuInstance, profile, engProfile, info, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV,
+        gpuInstance,
+        profile,
+        engProfile,
+        info,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int *count)`
@@ -3329,10 +3597,13 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
     profileId: c_uint,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity
-            .call_3(gpuInstance, profileId, count, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
+        gpuInstance,
+        profileId,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
@@ -3344,10 +3615,13 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstance(
     profileId: c_uint,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceCreateComputeInstance
-            .call_3(gpuInstance, profileId, computeInstance, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlGpuInstanceCreateComputeInstance,
+        gpuInstance,
+        profileId,
+        computeInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
@@ -3357,7 +3631,7 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstance(
 pub unsafe fn nvmlComputeInstanceDestroy(
     computeInstance: nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlComputeInstanceDestroy.call_1(computeInstance, unavailable) }
+    support::call_1(symbols::nvmlComputeInstanceDestroy, computeInstance, unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
@@ -3370,10 +3644,14 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstances(
     computeInstances: *mut nvmlComputeInstance_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetComputeInstances
-            .call_4(gpuInstance, profileId, computeInstances, count, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlGpuInstanceGetComputeInstances,
+        gpuInstance,
+        profileId,
+        computeInstances,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t *computeInstance)`
@@ -3385,23 +3663,13 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceById(
     id: c_uint,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetComputeInstanceById
-            .call_3(gpuInstance, id, computeInstance, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
-///
-/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlComputeInstanceGetInfo(
-    computeInstance: nvmlComputeInstance_t,
-    info: *mut nvmlComputeInstanceInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlComputeInstanceGetInfo.call_2(computeInstance, info, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlGpuInstanceGetComputeInstanceById,
+        gpuInstance,
+        id,
+        computeInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)`
@@ -3412,9 +3680,12 @@ pub unsafe fn nvmlDeviceIsMigDeviceHandle(
     device: nvmlDevice_t,
     isMigDevice: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceIsMigDeviceHandle.call_2(device, isMigDevice, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceIsMigDeviceHandle,
+        device,
+        isMigDevice,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -3425,7 +3696,7 @@ pub unsafe fn nvmlDeviceGetGpuInstanceId(
     device: nvmlDevice_t,
     id: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetGpuInstanceId.call_2(device, id, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetGpuInstanceId, device, id, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -3436,7 +3707,7 @@ pub unsafe fn nvmlDeviceGetComputeInstanceId(
     device: nvmlDevice_t,
     id: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetComputeInstanceId.call_2(device, id, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetComputeInstanceId, device, id, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
@@ -3447,7 +3718,7 @@ pub unsafe fn nvmlDeviceGetMaxMigDeviceCount(
     device: nvmlDevice_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMaxMigDeviceCount.call_2(device, count, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetMaxMigDeviceCount, device, count, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
@@ -3459,10 +3730,13 @@ pub unsafe fn nvmlDeviceGetMigDeviceHandleByIndex(
     index: c_uint,
     migDevice: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMigDeviceHandleByIndex
-            .call_3(device, index, migDevice, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMigDeviceHandleByIndex,
+        device,
+        index,
+        migDevice,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
@@ -3473,10 +3747,12 @@ pub unsafe fn nvmlDeviceGetDeviceHandleFromMigDeviceHandle(
     migDevice: nvmlDevice_t,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle
-            .call_2(migDevice, device, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
+        migDevice,
+        device,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
@@ -3487,21 +3763,7 @@ pub unsafe fn nvmlDeviceGetBusType(
     device: nvmlDevice_t,
     type_: *mut nvmlBusType_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetBusType.call_2(device, type_, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetDynamicPstatesInfo(
-    device: nvmlDevice_t,
-    pDynamicPstatesInfo: *mut nvmlGpuDynamicPstatesInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDynamicPstatesInfo
-            .call_2(device, pDynamicPstatesInfo, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetBusType, device, type_, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
@@ -3513,7 +3775,7 @@ pub unsafe fn nvmlDeviceSetFanSpeed_v2(
     fan: c_uint,
     speed: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetFanSpeed_v2.call_3(device, fan, speed, unavailable) }
+    support::call_3(symbols::nvmlDeviceSetFanSpeed_v2, device, fan, speed, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -3524,7 +3786,7 @@ pub unsafe fn nvmlDeviceGetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetGpcClkVfOffset.call_2(device, offset, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetGpcClkVfOffset, device, offset, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -3535,7 +3797,7 @@ pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetGpcClkVfOffset.call_2(device, offset, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetGpcClkVfOffset, device, offset, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -3546,7 +3808,7 @@ pub unsafe fn nvmlDeviceGetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMemClkVfOffset.call_2(device, offset, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetMemClkVfOffset, device, offset, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
@@ -3557,7 +3819,7 @@ pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetMemClkVfOffset.call_2(device, offset, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetMemClkVfOffset, device, offset, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
@@ -3571,10 +3833,15 @@ pub unsafe fn nvmlDeviceGetMinMaxClockOfPState(
     minClockMHz: *mut c_uint,
     maxClockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMinMaxClockOfPState
-            .call_5(device, type_, pstate, minClockMHz, maxClockMHz, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceGetMinMaxClockOfPState,
+        device,
+        type_,
+        pstate,
+        minClockMHz,
+        maxClockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
@@ -3586,10 +3853,13 @@ pub unsafe fn nvmlDeviceGetSupportedPerformanceStates(
     pstates: *mut nvmlPstates_t,
     size: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedPerformanceStates
-            .call_3(device, pstates, size, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetSupportedPerformanceStates,
+        device,
+        pstates,
+        size,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
@@ -3601,10 +3871,13 @@ pub unsafe fn nvmlDeviceGetGpcClkMinMaxVfOffset(
     minOffset: *mut c_int,
     maxOffset: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpcClkMinMaxVfOffset
-            .call_3(device, minOffset, maxOffset, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGpcClkMinMaxVfOffset,
+        device,
+        minOffset,
+        maxOffset,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
@@ -3616,18 +3889,13 @@ pub unsafe fn nvmlDeviceGetMemClkMinMaxVfOffset(
     minOffset: *mut c_int,
     maxOffset: *mut c_int,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMemClkMinMaxVfOffset
-            .call_3(device, minOffset, maxOffset, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
+    support::call_3(
+        symbols::nvmlDeviceGetMemClkMinMaxVfOffset,
+        device,
+        minOffset,
+        maxOffset,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
@@ -3635,7 +3903,7 @@ pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlRet
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSampleFree(gpmSample: nvmlGpmSample_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmSampleFree.call_1(gpmSample, unavailable) }
+    support::call_1(symbols::nvmlGpmSampleFree, gpmSample, unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
@@ -3643,7 +3911,7 @@ pub unsafe fn nvmlGpmSampleFree(gpmSample: nvmlGpmSample_t) -> nvmlReturn_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSampleAlloc(gpmSample: *mut nvmlGpmSample_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmSampleAlloc.call_1(gpmSample, unavailable) }
+    support::call_1(symbols::nvmlGpmSampleAlloc, gpmSample, unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
@@ -3654,7 +3922,7 @@ pub unsafe fn nvmlGpmSampleGet(
     device: nvmlDevice_t,
     gpmSample: nvmlGpmSample_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmSampleGet.call_2(device, gpmSample, unavailable) }
+    support::call_2(symbols::nvmlGpmSampleGet, device, gpmSample, unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
@@ -3665,1379 +3933,5 @@ pub unsafe fn nvmlGpmQueryDeviceSupport(
     device: nvmlDevice_t,
     gpmSupport: *mut nvmlGpmSupport_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmQueryDeviceSupport.call_2(device, gpmSupport, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "11.8",
-            since,
-        )
-    }
-    pub static nvmlInit: Symbol = symbol("nvmlInit", "nvmlInit_v2", "11.8");
-    pub static nvmlInitWithFlags: Symbol = symbol(
-        "nvmlInitWithFlags",
-        "nvmlInitWithFlags",
-        "11.8",
-    );
-    pub static nvmlShutdown: Symbol = symbol("nvmlShutdown", "nvmlShutdown", "11.8");
-    pub static nvmlErrorString: Symbol = symbol(
-        "nvmlErrorString",
-        "nvmlErrorString",
-        "11.8",
-    );
-    pub static nvmlSystemGetDriverVersion: Symbol = symbol(
-        "nvmlSystemGetDriverVersion",
-        "nvmlSystemGetDriverVersion",
-        "11.8",
-    );
-    pub static nvmlSystemGetNVMLVersion: Symbol = symbol(
-        "nvmlSystemGetNVMLVersion",
-        "nvmlSystemGetNVMLVersion",
-        "11.8",
-    );
-    pub static nvmlSystemGetCudaDriverVersion: Symbol = symbol(
-        "nvmlSystemGetCudaDriverVersion",
-        "nvmlSystemGetCudaDriverVersion",
-        "11.8",
-    );
-    pub static nvmlSystemGetCudaDriverVersion_v2: Symbol = symbol(
-        "nvmlSystemGetCudaDriverVersion_v2",
-        "nvmlSystemGetCudaDriverVersion_v2",
-        "11.8",
-    );
-    pub static nvmlSystemGetProcessName: Symbol = symbol(
-        "nvmlSystemGetProcessName",
-        "nvmlSystemGetProcessName",
-        "11.8",
-    );
-    pub static nvmlUnitGetCount: Symbol = symbol(
-        "nvmlUnitGetCount",
-        "nvmlUnitGetCount",
-        "11.8",
-    );
-    pub static nvmlUnitGetHandleByIndex: Symbol = symbol(
-        "nvmlUnitGetHandleByIndex",
-        "nvmlUnitGetHandleByIndex",
-        "11.8",
-    );
-    pub static nvmlUnitGetUnitInfo: Symbol = symbol(
-        "nvmlUnitGetUnitInfo",
-        "nvmlUnitGetUnitInfo",
-        "11.8",
-    );
-    pub static nvmlUnitGetLedState: Symbol = symbol(
-        "nvmlUnitGetLedState",
-        "nvmlUnitGetLedState",
-        "11.8",
-    );
-    pub static nvmlUnitGetPsuInfo: Symbol = symbol(
-        "nvmlUnitGetPsuInfo",
-        "nvmlUnitGetPsuInfo",
-        "11.8",
-    );
-    pub static nvmlUnitGetTemperature: Symbol = symbol(
-        "nvmlUnitGetTemperature",
-        "nvmlUnitGetTemperature",
-        "11.8",
-    );
-    pub static nvmlUnitGetFanSpeedInfo: Symbol = symbol(
-        "nvmlUnitGetFanSpeedInfo",
-        "nvmlUnitGetFanSpeedInfo",
-        "11.8",
-    );
-    pub static nvmlUnitGetDevices: Symbol = symbol(
-        "nvmlUnitGetDevices",
-        "nvmlUnitGetDevices",
-        "11.8",
-    );
-    pub static nvmlSystemGetHicVersion: Symbol = symbol(
-        "nvmlSystemGetHicVersion",
-        "nvmlSystemGetHicVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCount: Symbol = symbol(
-        "nvmlDeviceGetCount",
-        "nvmlDeviceGetCount_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAttributes: Symbol = symbol(
-        "nvmlDeviceGetAttributes",
-        "nvmlDeviceGetAttributes_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetHandleByIndex: Symbol = symbol(
-        "nvmlDeviceGetHandleByIndex",
-        "nvmlDeviceGetHandleByIndex_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetHandleBySerial: Symbol = symbol(
-        "nvmlDeviceGetHandleBySerial",
-        "nvmlDeviceGetHandleBySerial",
-        "11.8",
-    );
-    pub static nvmlDeviceGetHandleByUUID: Symbol = symbol(
-        "nvmlDeviceGetHandleByUUID",
-        "nvmlDeviceGetHandleByUUID",
-        "11.8",
-    );
-    pub static nvmlDeviceGetHandleByPciBusId: Symbol = symbol(
-        "nvmlDeviceGetHandleByPciBusId",
-        "nvmlDeviceGetHandleByPciBusId_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetName: Symbol = symbol(
-        "nvmlDeviceGetName",
-        "nvmlDeviceGetName",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBrand: Symbol = symbol(
-        "nvmlDeviceGetBrand",
-        "nvmlDeviceGetBrand",
-        "11.8",
-    );
-    pub static nvmlDeviceGetIndex: Symbol = symbol(
-        "nvmlDeviceGetIndex",
-        "nvmlDeviceGetIndex",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSerial: Symbol = symbol(
-        "nvmlDeviceGetSerial",
-        "nvmlDeviceGetSerial",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemoryAffinity: Symbol = symbol(
-        "nvmlDeviceGetMemoryAffinity",
-        "nvmlDeviceGetMemoryAffinity",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCpuAffinityWithinScope: Symbol = symbol(
-        "nvmlDeviceGetCpuAffinityWithinScope",
-        "nvmlDeviceGetCpuAffinityWithinScope",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCpuAffinity: Symbol = symbol(
-        "nvmlDeviceGetCpuAffinity",
-        "nvmlDeviceGetCpuAffinity",
-        "11.8",
-    );
-    pub static nvmlDeviceSetCpuAffinity: Symbol = symbol(
-        "nvmlDeviceSetCpuAffinity",
-        "nvmlDeviceSetCpuAffinity",
-        "11.8",
-    );
-    pub static nvmlDeviceClearCpuAffinity: Symbol = symbol(
-        "nvmlDeviceClearCpuAffinity",
-        "nvmlDeviceClearCpuAffinity",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTopologyCommonAncestor: Symbol = symbol(
-        "nvmlDeviceGetTopologyCommonAncestor",
-        "nvmlDeviceGetTopologyCommonAncestor",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTopologyNearestGpus: Symbol = symbol(
-        "nvmlDeviceGetTopologyNearestGpus",
-        "nvmlDeviceGetTopologyNearestGpus",
-        "11.8",
-    );
-    pub static nvmlSystemGetTopologyGpuSet: Symbol = symbol(
-        "nvmlSystemGetTopologyGpuSet",
-        "nvmlSystemGetTopologyGpuSet",
-        "11.8",
-    );
-    pub static nvmlDeviceGetP2PStatus: Symbol = symbol(
-        "nvmlDeviceGetP2PStatus",
-        "nvmlDeviceGetP2PStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetUUID: Symbol = symbol(
-        "nvmlDeviceGetUUID",
-        "nvmlDeviceGetUUID",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetMdevUUID: Symbol = symbol(
-        "nvmlVgpuInstanceGetMdevUUID",
-        "nvmlVgpuInstanceGetMdevUUID",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMinorNumber: Symbol = symbol(
-        "nvmlDeviceGetMinorNumber",
-        "nvmlDeviceGetMinorNumber",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBoardPartNumber: Symbol = symbol(
-        "nvmlDeviceGetBoardPartNumber",
-        "nvmlDeviceGetBoardPartNumber",
-        "11.8",
-    );
-    pub static nvmlDeviceGetInforomVersion: Symbol = symbol(
-        "nvmlDeviceGetInforomVersion",
-        "nvmlDeviceGetInforomVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetInforomImageVersion: Symbol = symbol(
-        "nvmlDeviceGetInforomImageVersion",
-        "nvmlDeviceGetInforomImageVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetInforomConfigurationChecksum: Symbol = symbol(
-        "nvmlDeviceGetInforomConfigurationChecksum",
-        "nvmlDeviceGetInforomConfigurationChecksum",
-        "11.8",
-    );
-    pub static nvmlDeviceValidateInforom: Symbol = symbol(
-        "nvmlDeviceValidateInforom",
-        "nvmlDeviceValidateInforom",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDisplayMode: Symbol = symbol(
-        "nvmlDeviceGetDisplayMode",
-        "nvmlDeviceGetDisplayMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDisplayActive: Symbol = symbol(
-        "nvmlDeviceGetDisplayActive",
-        "nvmlDeviceGetDisplayActive",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPersistenceMode: Symbol = symbol(
-        "nvmlDeviceGetPersistenceMode",
-        "nvmlDeviceGetPersistenceMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPciInfo: Symbol = symbol(
-        "nvmlDeviceGetPciInfo",
-        "nvmlDeviceGetPciInfo_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMaxPcieLinkGeneration: Symbol = symbol(
-        "nvmlDeviceGetMaxPcieLinkGeneration",
-        "nvmlDeviceGetMaxPcieLinkGeneration",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMaxPcieLinkWidth: Symbol = symbol(
-        "nvmlDeviceGetMaxPcieLinkWidth",
-        "nvmlDeviceGetMaxPcieLinkWidth",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCurrPcieLinkGeneration: Symbol = symbol(
-        "nvmlDeviceGetCurrPcieLinkGeneration",
-        "nvmlDeviceGetCurrPcieLinkGeneration",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCurrPcieLinkWidth: Symbol = symbol(
-        "nvmlDeviceGetCurrPcieLinkWidth",
-        "nvmlDeviceGetCurrPcieLinkWidth",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPcieThroughput: Symbol = symbol(
-        "nvmlDeviceGetPcieThroughput",
-        "nvmlDeviceGetPcieThroughput",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPcieReplayCounter: Symbol = symbol(
-        "nvmlDeviceGetPcieReplayCounter",
-        "nvmlDeviceGetPcieReplayCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceGetClockInfo: Symbol = symbol(
-        "nvmlDeviceGetClockInfo",
-        "nvmlDeviceGetClockInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMaxClockInfo: Symbol = symbol(
-        "nvmlDeviceGetMaxClockInfo",
-        "nvmlDeviceGetMaxClockInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceGetApplicationsClock: Symbol = symbol(
-        "nvmlDeviceGetApplicationsClock",
-        "nvmlDeviceGetApplicationsClock",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDefaultApplicationsClock: Symbol = symbol(
-        "nvmlDeviceGetDefaultApplicationsClock",
-        "nvmlDeviceGetDefaultApplicationsClock",
-        "11.8",
-    );
-    pub static nvmlDeviceResetApplicationsClocks: Symbol = symbol(
-        "nvmlDeviceResetApplicationsClocks",
-        "nvmlDeviceResetApplicationsClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceGetClock: Symbol = symbol(
-        "nvmlDeviceGetClock",
-        "nvmlDeviceGetClock",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMaxCustomerBoostClock: Symbol = symbol(
-        "nvmlDeviceGetMaxCustomerBoostClock",
-        "nvmlDeviceGetMaxCustomerBoostClock",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedMemoryClocks: Symbol = symbol(
-        "nvmlDeviceGetSupportedMemoryClocks",
-        "nvmlDeviceGetSupportedMemoryClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedGraphicsClocks: Symbol = symbol(
-        "nvmlDeviceGetSupportedGraphicsClocks",
-        "nvmlDeviceGetSupportedGraphicsClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAutoBoostedClocksEnabled: Symbol = symbol(
-        "nvmlDeviceGetAutoBoostedClocksEnabled",
-        "nvmlDeviceGetAutoBoostedClocksEnabled",
-        "11.8",
-    );
-    pub static nvmlDeviceSetAutoBoostedClocksEnabled: Symbol = symbol(
-        "nvmlDeviceSetAutoBoostedClocksEnabled",
-        "nvmlDeviceSetAutoBoostedClocksEnabled",
-        "11.8",
-    );
-    pub static nvmlDeviceSetDefaultAutoBoostedClocksEnabled: Symbol = symbol(
-        "nvmlDeviceSetDefaultAutoBoostedClocksEnabled",
-        "nvmlDeviceSetDefaultAutoBoostedClocksEnabled",
-        "11.8",
-    );
-    pub static nvmlDeviceGetFanSpeed: Symbol = symbol(
-        "nvmlDeviceGetFanSpeed",
-        "nvmlDeviceGetFanSpeed",
-        "11.8",
-    );
-    pub static nvmlDeviceGetFanSpeed_v2: Symbol = symbol(
-        "nvmlDeviceGetFanSpeed_v2",
-        "nvmlDeviceGetFanSpeed_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTargetFanSpeed: Symbol = symbol(
-        "nvmlDeviceGetTargetFanSpeed",
-        "nvmlDeviceGetTargetFanSpeed",
-        "11.8",
-    );
-    pub static nvmlDeviceSetDefaultFanSpeed_v2: Symbol = symbol(
-        "nvmlDeviceSetDefaultFanSpeed_v2",
-        "nvmlDeviceSetDefaultFanSpeed_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMinMaxFanSpeed: Symbol = symbol(
-        "nvmlDeviceGetMinMaxFanSpeed",
-        "nvmlDeviceGetMinMaxFanSpeed",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNumFans: Symbol = symbol(
-        "nvmlDeviceGetNumFans",
-        "nvmlDeviceGetNumFans",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTemperature: Symbol = symbol(
-        "nvmlDeviceGetTemperature",
-        "nvmlDeviceGetTemperature",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTemperatureThreshold: Symbol = symbol(
-        "nvmlDeviceGetTemperatureThreshold",
-        "nvmlDeviceGetTemperatureThreshold",
-        "11.8",
-    );
-    pub static nvmlDeviceSetTemperatureThreshold: Symbol = symbol(
-        "nvmlDeviceSetTemperatureThreshold",
-        "nvmlDeviceSetTemperatureThreshold",
-        "11.8",
-    );
-    pub static nvmlDeviceGetThermalSettings: Symbol = symbol(
-        "nvmlDeviceGetThermalSettings",
-        "nvmlDeviceGetThermalSettings",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPerformanceState: Symbol = symbol(
-        "nvmlDeviceGetPerformanceState",
-        "nvmlDeviceGetPerformanceState",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCurrentClocksThrottleReasons: Symbol = symbol(
-        "nvmlDeviceGetCurrentClocksThrottleReasons",
-        "nvmlDeviceGetCurrentClocksThrottleReasons",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedClocksThrottleReasons: Symbol = symbol(
-        "nvmlDeviceGetSupportedClocksThrottleReasons",
-        "nvmlDeviceGetSupportedClocksThrottleReasons",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerState: Symbol = symbol(
-        "nvmlDeviceGetPowerState",
-        "nvmlDeviceGetPowerState",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerManagementMode: Symbol = symbol(
-        "nvmlDeviceGetPowerManagementMode",
-        "nvmlDeviceGetPowerManagementMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerManagementLimit: Symbol = symbol(
-        "nvmlDeviceGetPowerManagementLimit",
-        "nvmlDeviceGetPowerManagementLimit",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerManagementLimitConstraints: Symbol = symbol(
-        "nvmlDeviceGetPowerManagementLimitConstraints",
-        "nvmlDeviceGetPowerManagementLimitConstraints",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerManagementDefaultLimit: Symbol = symbol(
-        "nvmlDeviceGetPowerManagementDefaultLimit",
-        "nvmlDeviceGetPowerManagementDefaultLimit",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerUsage: Symbol = symbol(
-        "nvmlDeviceGetPowerUsage",
-        "nvmlDeviceGetPowerUsage",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerMode: Symbol = symbol(
-        "nvmlDeviceGetPowerMode",
-        "nvmlDeviceGetPowerMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedPowerModes: Symbol = symbol(
-        "nvmlDeviceGetSupportedPowerModes",
-        "nvmlDeviceGetSupportedPowerModes",
-        "11.8",
-    );
-    pub static nvmlDeviceSetPowerMode: Symbol = symbol(
-        "nvmlDeviceSetPowerMode",
-        "nvmlDeviceSetPowerMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTotalEnergyConsumption: Symbol = symbol(
-        "nvmlDeviceGetTotalEnergyConsumption",
-        "nvmlDeviceGetTotalEnergyConsumption",
-        "11.8",
-    );
-    pub static nvmlDeviceGetEnforcedPowerLimit: Symbol = symbol(
-        "nvmlDeviceGetEnforcedPowerLimit",
-        "nvmlDeviceGetEnforcedPowerLimit",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuOperationMode: Symbol = symbol(
-        "nvmlDeviceGetGpuOperationMode",
-        "nvmlDeviceGetGpuOperationMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemoryInfo: Symbol = symbol(
-        "nvmlDeviceGetMemoryInfo",
-        "nvmlDeviceGetMemoryInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemoryInfo_v2: Symbol = symbol(
-        "nvmlDeviceGetMemoryInfo_v2",
-        "nvmlDeviceGetMemoryInfo_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetComputeMode: Symbol = symbol(
-        "nvmlDeviceGetComputeMode",
-        "nvmlDeviceGetComputeMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCudaComputeCapability: Symbol = symbol(
-        "nvmlDeviceGetCudaComputeCapability",
-        "nvmlDeviceGetCudaComputeCapability",
-        "11.8",
-    );
-    pub static nvmlDeviceGetEccMode: Symbol = symbol(
-        "nvmlDeviceGetEccMode",
-        "nvmlDeviceGetEccMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDefaultEccMode: Symbol = symbol(
-        "nvmlDeviceGetDefaultEccMode",
-        "nvmlDeviceGetDefaultEccMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBoardId: Symbol = symbol(
-        "nvmlDeviceGetBoardId",
-        "nvmlDeviceGetBoardId",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMultiGpuBoard: Symbol = symbol(
-        "nvmlDeviceGetMultiGpuBoard",
-        "nvmlDeviceGetMultiGpuBoard",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTotalEccErrors: Symbol = symbol(
-        "nvmlDeviceGetTotalEccErrors",
-        "nvmlDeviceGetTotalEccErrors",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDetailedEccErrors: Symbol = symbol(
-        "nvmlDeviceGetDetailedEccErrors",
-        "nvmlDeviceGetDetailedEccErrors",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemoryErrorCounter: Symbol = symbol(
-        "nvmlDeviceGetMemoryErrorCounter",
-        "nvmlDeviceGetMemoryErrorCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceGetUtilizationRates: Symbol = symbol(
-        "nvmlDeviceGetUtilizationRates",
-        "nvmlDeviceGetUtilizationRates",
-        "11.8",
-    );
-    pub static nvmlDeviceGetEncoderUtilization: Symbol = symbol(
-        "nvmlDeviceGetEncoderUtilization",
-        "nvmlDeviceGetEncoderUtilization",
-        "11.8",
-    );
-    pub static nvmlDeviceGetEncoderCapacity: Symbol = symbol(
-        "nvmlDeviceGetEncoderCapacity",
-        "nvmlDeviceGetEncoderCapacity",
-        "11.8",
-    );
-    pub static nvmlDeviceGetEncoderStats: Symbol = symbol(
-        "nvmlDeviceGetEncoderStats",
-        "nvmlDeviceGetEncoderStats",
-        "11.8",
-    );
-    pub static nvmlDeviceGetEncoderSessions: Symbol = symbol(
-        "nvmlDeviceGetEncoderSessions",
-        "nvmlDeviceGetEncoderSessions",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDecoderUtilization: Symbol = symbol(
-        "nvmlDeviceGetDecoderUtilization",
-        "nvmlDeviceGetDecoderUtilization",
-        "11.8",
-    );
-    pub static nvmlDeviceGetFBCStats: Symbol = symbol(
-        "nvmlDeviceGetFBCStats",
-        "nvmlDeviceGetFBCStats",
-        "11.8",
-    );
-    pub static nvmlDeviceGetFBCSessions: Symbol = symbol(
-        "nvmlDeviceGetFBCSessions",
-        "nvmlDeviceGetFBCSessions",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDriverModel: Symbol = symbol(
-        "nvmlDeviceGetDriverModel",
-        "nvmlDeviceGetDriverModel",
-        "11.8",
-    );
-    pub static nvmlDeviceGetVbiosVersion: Symbol = symbol(
-        "nvmlDeviceGetVbiosVersion",
-        "nvmlDeviceGetVbiosVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBridgeChipInfo: Symbol = symbol(
-        "nvmlDeviceGetBridgeChipInfo",
-        "nvmlDeviceGetBridgeChipInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceGetComputeRunningProcesses: Symbol = symbol(
-        "nvmlDeviceGetComputeRunningProcesses",
-        "nvmlDeviceGetComputeRunningProcesses_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGraphicsRunningProcesses: Symbol = symbol(
-        "nvmlDeviceGetGraphicsRunningProcesses",
-        "nvmlDeviceGetGraphicsRunningProcesses_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMPSComputeRunningProcesses: Symbol = symbol(
-        "nvmlDeviceGetMPSComputeRunningProcesses",
-        "nvmlDeviceGetMPSComputeRunningProcesses_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceOnSameBoard: Symbol = symbol(
-        "nvmlDeviceOnSameBoard",
-        "nvmlDeviceOnSameBoard",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAPIRestriction: Symbol = symbol(
-        "nvmlDeviceGetAPIRestriction",
-        "nvmlDeviceGetAPIRestriction",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSamples: Symbol = symbol(
-        "nvmlDeviceGetSamples",
-        "nvmlDeviceGetSamples",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBAR1MemoryInfo: Symbol = symbol(
-        "nvmlDeviceGetBAR1MemoryInfo",
-        "nvmlDeviceGetBAR1MemoryInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceGetViolationStatus: Symbol = symbol(
-        "nvmlDeviceGetViolationStatus",
-        "nvmlDeviceGetViolationStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetIrqNum: Symbol = symbol(
-        "nvmlDeviceGetIrqNum",
-        "nvmlDeviceGetIrqNum",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNumGpuCores: Symbol = symbol(
-        "nvmlDeviceGetNumGpuCores",
-        "nvmlDeviceGetNumGpuCores",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerSource: Symbol = symbol(
-        "nvmlDeviceGetPowerSource",
-        "nvmlDeviceGetPowerSource",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemoryBusWidth: Symbol = symbol(
-        "nvmlDeviceGetMemoryBusWidth",
-        "nvmlDeviceGetMemoryBusWidth",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPcieLinkMaxSpeed: Symbol = symbol(
-        "nvmlDeviceGetPcieLinkMaxSpeed",
-        "nvmlDeviceGetPcieLinkMaxSpeed",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPcieSpeed: Symbol = symbol(
-        "nvmlDeviceGetPcieSpeed",
-        "nvmlDeviceGetPcieSpeed",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAdaptiveClockInfoStatus: Symbol = symbol(
-        "nvmlDeviceGetAdaptiveClockInfoStatus",
-        "nvmlDeviceGetAdaptiveClockInfoStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAccountingMode: Symbol = symbol(
-        "nvmlDeviceGetAccountingMode",
-        "nvmlDeviceGetAccountingMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAccountingStats: Symbol = symbol(
-        "nvmlDeviceGetAccountingStats",
-        "nvmlDeviceGetAccountingStats",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAccountingPids: Symbol = symbol(
-        "nvmlDeviceGetAccountingPids",
-        "nvmlDeviceGetAccountingPids",
-        "11.8",
-    );
-    pub static nvmlDeviceGetAccountingBufferSize: Symbol = symbol(
-        "nvmlDeviceGetAccountingBufferSize",
-        "nvmlDeviceGetAccountingBufferSize",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRetiredPages: Symbol = symbol(
-        "nvmlDeviceGetRetiredPages",
-        "nvmlDeviceGetRetiredPages",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRetiredPages_v2: Symbol = symbol(
-        "nvmlDeviceGetRetiredPages_v2",
-        "nvmlDeviceGetRetiredPages_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRetiredPagesPendingStatus: Symbol = symbol(
-        "nvmlDeviceGetRetiredPagesPendingStatus",
-        "nvmlDeviceGetRetiredPagesPendingStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRemappedRows: Symbol = symbol(
-        "nvmlDeviceGetRemappedRows",
-        "nvmlDeviceGetRemappedRows",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRowRemapperHistogram: Symbol = symbol(
-        "nvmlDeviceGetRowRemapperHistogram",
-        "nvmlDeviceGetRowRemapperHistogram",
-        "11.8",
-    );
-    pub static nvmlDeviceGetArchitecture: Symbol = symbol(
-        "nvmlDeviceGetArchitecture",
-        "nvmlDeviceGetArchitecture",
-        "11.8",
-    );
-    pub static nvmlUnitSetLedState: Symbol = symbol(
-        "nvmlUnitSetLedState",
-        "nvmlUnitSetLedState",
-        "11.8",
-    );
-    pub static nvmlDeviceSetPersistenceMode: Symbol = symbol(
-        "nvmlDeviceSetPersistenceMode",
-        "nvmlDeviceSetPersistenceMode",
-        "11.8",
-    );
-    pub static nvmlDeviceSetComputeMode: Symbol = symbol(
-        "nvmlDeviceSetComputeMode",
-        "nvmlDeviceSetComputeMode",
-        "11.8",
-    );
-    pub static nvmlDeviceSetEccMode: Symbol = symbol(
-        "nvmlDeviceSetEccMode",
-        "nvmlDeviceSetEccMode",
-        "11.8",
-    );
-    pub static nvmlDeviceClearEccErrorCounts: Symbol = symbol(
-        "nvmlDeviceClearEccErrorCounts",
-        "nvmlDeviceClearEccErrorCounts",
-        "11.8",
-    );
-    pub static nvmlDeviceSetDriverModel: Symbol = symbol(
-        "nvmlDeviceSetDriverModel",
-        "nvmlDeviceSetDriverModel",
-        "11.8",
-    );
-    pub static nvmlDeviceSetGpuLockedClocks: Symbol = symbol(
-        "nvmlDeviceSetGpuLockedClocks",
-        "nvmlDeviceSetGpuLockedClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceResetGpuLockedClocks: Symbol = symbol(
-        "nvmlDeviceResetGpuLockedClocks",
-        "nvmlDeviceResetGpuLockedClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceSetMemoryLockedClocks: Symbol = symbol(
-        "nvmlDeviceSetMemoryLockedClocks",
-        "nvmlDeviceSetMemoryLockedClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceResetMemoryLockedClocks: Symbol = symbol(
-        "nvmlDeviceResetMemoryLockedClocks",
-        "nvmlDeviceResetMemoryLockedClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceSetApplicationsClocks: Symbol = symbol(
-        "nvmlDeviceSetApplicationsClocks",
-        "nvmlDeviceSetApplicationsClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceGetClkMonStatus: Symbol = symbol(
-        "nvmlDeviceGetClkMonStatus",
-        "nvmlDeviceGetClkMonStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceSetPowerManagementLimit: Symbol = symbol(
-        "nvmlDeviceSetPowerManagementLimit",
-        "nvmlDeviceSetPowerManagementLimit",
-        "11.8",
-    );
-    pub static nvmlDeviceSetGpuOperationMode: Symbol = symbol(
-        "nvmlDeviceSetGpuOperationMode",
-        "nvmlDeviceSetGpuOperationMode",
-        "11.8",
-    );
-    pub static nvmlDeviceSetAPIRestriction: Symbol = symbol(
-        "nvmlDeviceSetAPIRestriction",
-        "nvmlDeviceSetAPIRestriction",
-        "11.8",
-    );
-    pub static nvmlDeviceSetAccountingMode: Symbol = symbol(
-        "nvmlDeviceSetAccountingMode",
-        "nvmlDeviceSetAccountingMode",
-        "11.8",
-    );
-    pub static nvmlDeviceClearAccountingPids: Symbol = symbol(
-        "nvmlDeviceClearAccountingPids",
-        "nvmlDeviceClearAccountingPids",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkState: Symbol = symbol(
-        "nvmlDeviceGetNvLinkState",
-        "nvmlDeviceGetNvLinkState",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkVersion: Symbol = symbol(
-        "nvmlDeviceGetNvLinkVersion",
-        "nvmlDeviceGetNvLinkVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkCapability: Symbol = symbol(
-        "nvmlDeviceGetNvLinkCapability",
-        "nvmlDeviceGetNvLinkCapability",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkRemotePciInfo: Symbol = symbol(
-        "nvmlDeviceGetNvLinkRemotePciInfo",
-        "nvmlDeviceGetNvLinkRemotePciInfo_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkErrorCounter: Symbol = symbol(
-        "nvmlDeviceGetNvLinkErrorCounter",
-        "nvmlDeviceGetNvLinkErrorCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceResetNvLinkErrorCounters: Symbol = symbol(
-        "nvmlDeviceResetNvLinkErrorCounters",
-        "nvmlDeviceResetNvLinkErrorCounters",
-        "11.8",
-    );
-    pub static nvmlDeviceSetNvLinkUtilizationControl: Symbol = symbol(
-        "nvmlDeviceSetNvLinkUtilizationControl",
-        "nvmlDeviceSetNvLinkUtilizationControl",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkUtilizationControl: Symbol = symbol(
-        "nvmlDeviceGetNvLinkUtilizationControl",
-        "nvmlDeviceGetNvLinkUtilizationControl",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkUtilizationCounter: Symbol = symbol(
-        "nvmlDeviceGetNvLinkUtilizationCounter",
-        "nvmlDeviceGetNvLinkUtilizationCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceFreezeNvLinkUtilizationCounter: Symbol = symbol(
-        "nvmlDeviceFreezeNvLinkUtilizationCounter",
-        "nvmlDeviceFreezeNvLinkUtilizationCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceResetNvLinkUtilizationCounter: Symbol = symbol(
-        "nvmlDeviceResetNvLinkUtilizationCounter",
-        "nvmlDeviceResetNvLinkUtilizationCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkRemoteDeviceType: Symbol = symbol(
-        "nvmlDeviceGetNvLinkRemoteDeviceType",
-        "nvmlDeviceGetNvLinkRemoteDeviceType",
-        "11.8",
-    );
-    pub static nvmlEventSetCreate: Symbol = symbol(
-        "nvmlEventSetCreate",
-        "nvmlEventSetCreate",
-        "11.8",
-    );
-    pub static nvmlDeviceRegisterEvents: Symbol = symbol(
-        "nvmlDeviceRegisterEvents",
-        "nvmlDeviceRegisterEvents",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedEventTypes: Symbol = symbol(
-        "nvmlDeviceGetSupportedEventTypes",
-        "nvmlDeviceGetSupportedEventTypes",
-        "11.8",
-    );
-    pub static nvmlEventSetWait: Symbol = symbol(
-        "nvmlEventSetWait",
-        "nvmlEventSetWait_v2",
-        "11.8",
-    );
-    pub static nvmlEventSetFree: Symbol = symbol(
-        "nvmlEventSetFree",
-        "nvmlEventSetFree",
-        "11.8",
-    );
-    pub static nvmlDeviceModifyDrainState: Symbol = symbol(
-        "nvmlDeviceModifyDrainState",
-        "nvmlDeviceModifyDrainState",
-        "11.8",
-    );
-    pub static nvmlDeviceQueryDrainState: Symbol = symbol(
-        "nvmlDeviceQueryDrainState",
-        "nvmlDeviceQueryDrainState",
-        "11.8",
-    );
-    pub static nvmlDeviceRemoveGpu: Symbol = symbol(
-        "nvmlDeviceRemoveGpu",
-        "nvmlDeviceRemoveGpu_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceDiscoverGpus: Symbol = symbol(
-        "nvmlDeviceDiscoverGpus",
-        "nvmlDeviceDiscoverGpus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetFieldValues: Symbol = symbol(
-        "nvmlDeviceGetFieldValues",
-        "nvmlDeviceGetFieldValues",
-        "11.8",
-    );
-    pub static nvmlDeviceGetVirtualizationMode: Symbol = symbol(
-        "nvmlDeviceGetVirtualizationMode",
-        "nvmlDeviceGetVirtualizationMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetHostVgpuMode: Symbol = symbol(
-        "nvmlDeviceGetHostVgpuMode",
-        "nvmlDeviceGetHostVgpuMode",
-        "11.8",
-    );
-    pub static nvmlDeviceSetVirtualizationMode: Symbol = symbol(
-        "nvmlDeviceSetVirtualizationMode",
-        "nvmlDeviceSetVirtualizationMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGridLicensableFeatures: Symbol = symbol(
-        "nvmlDeviceGetGridLicensableFeatures",
-        "nvmlDeviceGetGridLicensableFeatures_v4",
-        "11.8",
-    );
-    pub static nvmlDeviceGetProcessUtilization: Symbol = symbol(
-        "nvmlDeviceGetProcessUtilization",
-        "nvmlDeviceGetProcessUtilization",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGspFirmwareVersion: Symbol = symbol(
-        "nvmlDeviceGetGspFirmwareVersion",
-        "nvmlDeviceGetGspFirmwareVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGspFirmwareMode: Symbol = symbol(
-        "nvmlDeviceGetGspFirmwareMode",
-        "nvmlDeviceGetGspFirmwareMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedVgpus: Symbol = symbol(
-        "nvmlDeviceGetSupportedVgpus",
-        "nvmlDeviceGetSupportedVgpus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCreatableVgpus: Symbol = symbol(
-        "nvmlDeviceGetCreatableVgpus",
-        "nvmlDeviceGetCreatableVgpus",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetClass: Symbol = symbol(
-        "nvmlVgpuTypeGetClass",
-        "nvmlVgpuTypeGetClass",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetName: Symbol = symbol(
-        "nvmlVgpuTypeGetName",
-        "nvmlVgpuTypeGetName",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetGpuInstanceProfileId: Symbol = symbol(
-        "nvmlVgpuTypeGetGpuInstanceProfileId",
-        "nvmlVgpuTypeGetGpuInstanceProfileId",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetDeviceID: Symbol = symbol(
-        "nvmlVgpuTypeGetDeviceID",
-        "nvmlVgpuTypeGetDeviceID",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetFramebufferSize: Symbol = symbol(
-        "nvmlVgpuTypeGetFramebufferSize",
-        "nvmlVgpuTypeGetFramebufferSize",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetNumDisplayHeads: Symbol = symbol(
-        "nvmlVgpuTypeGetNumDisplayHeads",
-        "nvmlVgpuTypeGetNumDisplayHeads",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetResolution: Symbol = symbol(
-        "nvmlVgpuTypeGetResolution",
-        "nvmlVgpuTypeGetResolution",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetLicense: Symbol = symbol(
-        "nvmlVgpuTypeGetLicense",
-        "nvmlVgpuTypeGetLicense",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetFrameRateLimit: Symbol = symbol(
-        "nvmlVgpuTypeGetFrameRateLimit",
-        "nvmlVgpuTypeGetFrameRateLimit",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetMaxInstances: Symbol = symbol(
-        "nvmlVgpuTypeGetMaxInstances",
-        "nvmlVgpuTypeGetMaxInstances",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetMaxInstancesPerVm: Symbol = symbol(
-        "nvmlVgpuTypeGetMaxInstancesPerVm",
-        "nvmlVgpuTypeGetMaxInstancesPerVm",
-        "11.8",
-    );
-    pub static nvmlDeviceGetActiveVgpus: Symbol = symbol(
-        "nvmlDeviceGetActiveVgpus",
-        "nvmlDeviceGetActiveVgpus",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetVmID: Symbol = symbol(
-        "nvmlVgpuInstanceGetVmID",
-        "nvmlVgpuInstanceGetVmID",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetUUID: Symbol = symbol(
-        "nvmlVgpuInstanceGetUUID",
-        "nvmlVgpuInstanceGetUUID",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetVmDriverVersion: Symbol = symbol(
-        "nvmlVgpuInstanceGetVmDriverVersion",
-        "nvmlVgpuInstanceGetVmDriverVersion",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetFbUsage: Symbol = symbol(
-        "nvmlVgpuInstanceGetFbUsage",
-        "nvmlVgpuInstanceGetFbUsage",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetLicenseStatus: Symbol = symbol(
-        "nvmlVgpuInstanceGetLicenseStatus",
-        "nvmlVgpuInstanceGetLicenseStatus",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetType: Symbol = symbol(
-        "nvmlVgpuInstanceGetType",
-        "nvmlVgpuInstanceGetType",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetFrameRateLimit: Symbol = symbol(
-        "nvmlVgpuInstanceGetFrameRateLimit",
-        "nvmlVgpuInstanceGetFrameRateLimit",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetEccMode: Symbol = symbol(
-        "nvmlVgpuInstanceGetEccMode",
-        "nvmlVgpuInstanceGetEccMode",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetEncoderCapacity: Symbol = symbol(
-        "nvmlVgpuInstanceGetEncoderCapacity",
-        "nvmlVgpuInstanceGetEncoderCapacity",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceSetEncoderCapacity: Symbol = symbol(
-        "nvmlVgpuInstanceSetEncoderCapacity",
-        "nvmlVgpuInstanceSetEncoderCapacity",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetEncoderStats: Symbol = symbol(
-        "nvmlVgpuInstanceGetEncoderStats",
-        "nvmlVgpuInstanceGetEncoderStats",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetEncoderSessions: Symbol = symbol(
-        "nvmlVgpuInstanceGetEncoderSessions",
-        "nvmlVgpuInstanceGetEncoderSessions",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetFBCStats: Symbol = symbol(
-        "nvmlVgpuInstanceGetFBCStats",
-        "nvmlVgpuInstanceGetFBCStats",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetFBCSessions: Symbol = symbol(
-        "nvmlVgpuInstanceGetFBCSessions",
-        "nvmlVgpuInstanceGetFBCSessions",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetGpuInstanceId: Symbol = symbol(
-        "nvmlVgpuInstanceGetGpuInstanceId",
-        "nvmlVgpuInstanceGetGpuInstanceId",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetGpuPciId: Symbol = symbol(
-        "nvmlVgpuInstanceGetGpuPciId",
-        "nvmlVgpuInstanceGetGpuPciId",
-        "11.8",
-    );
-    pub static nvmlVgpuTypeGetCapabilities: Symbol = symbol(
-        "nvmlVgpuTypeGetCapabilities",
-        "nvmlVgpuTypeGetCapabilities",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetMetadata: Symbol = symbol(
-        "nvmlVgpuInstanceGetMetadata",
-        "nvmlVgpuInstanceGetMetadata",
-        "11.8",
-    );
-    pub static nvmlDeviceGetVgpuMetadata: Symbol = symbol(
-        "nvmlDeviceGetVgpuMetadata",
-        "nvmlDeviceGetVgpuMetadata",
-        "11.8",
-    );
-    pub static nvmlGetVgpuCompatibility: Symbol = symbol(
-        "nvmlGetVgpuCompatibility",
-        "nvmlGetVgpuCompatibility",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPgpuMetadataString: Symbol = symbol(
-        "nvmlDeviceGetPgpuMetadataString",
-        "nvmlDeviceGetPgpuMetadataString",
-        "11.8",
-    );
-    pub static nvmlGetVgpuVersion: Symbol = symbol(
-        "nvmlGetVgpuVersion",
-        "nvmlGetVgpuVersion",
-        "11.8",
-    );
-    pub static nvmlSetVgpuVersion: Symbol = symbol(
-        "nvmlSetVgpuVersion",
-        "nvmlSetVgpuVersion",
-        "11.8",
-    );
-    pub static nvmlDeviceGetVgpuUtilization: Symbol = symbol(
-        "nvmlDeviceGetVgpuUtilization",
-        "nvmlDeviceGetVgpuUtilization",
-        "11.8",
-    );
-    pub static nvmlDeviceGetVgpuProcessUtilization: Symbol = symbol(
-        "nvmlDeviceGetVgpuProcessUtilization",
-        "nvmlDeviceGetVgpuProcessUtilization",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetAccountingMode: Symbol = symbol(
-        "nvmlVgpuInstanceGetAccountingMode",
-        "nvmlVgpuInstanceGetAccountingMode",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetAccountingPids: Symbol = symbol(
-        "nvmlVgpuInstanceGetAccountingPids",
-        "nvmlVgpuInstanceGetAccountingPids",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetAccountingStats: Symbol = symbol(
-        "nvmlVgpuInstanceGetAccountingStats",
-        "nvmlVgpuInstanceGetAccountingStats",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceClearAccountingPids: Symbol = symbol(
-        "nvmlVgpuInstanceClearAccountingPids",
-        "nvmlVgpuInstanceClearAccountingPids",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetLicenseInfo: Symbol = symbol(
-        "nvmlVgpuInstanceGetLicenseInfo",
-        "nvmlVgpuInstanceGetLicenseInfo_v2",
-        "11.8",
-    );
-    pub static nvmlGetExcludedDeviceCount: Symbol = symbol(
-        "nvmlGetExcludedDeviceCount",
-        "nvmlGetExcludedDeviceCount",
-        "11.8",
-    );
-    pub static nvmlGetExcludedDeviceInfoByIndex: Symbol = symbol(
-        "nvmlGetExcludedDeviceInfoByIndex",
-        "nvmlGetExcludedDeviceInfoByIndex",
-        "11.8",
-    );
-    pub static nvmlDeviceSetMigMode: Symbol = symbol(
-        "nvmlDeviceSetMigMode",
-        "nvmlDeviceSetMigMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMigMode: Symbol = symbol(
-        "nvmlDeviceGetMigMode",
-        "nvmlDeviceGetMigMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstanceProfileInfo: Symbol = symbol(
-        "nvmlDeviceGetGpuInstanceProfileInfo",
-        "nvmlDeviceGetGpuInstanceProfileInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstanceProfileInfoV: Symbol = symbol(
-        "nvmlDeviceGetGpuInstanceProfileInfoV",
-        "nvmlDeviceGetGpuInstanceProfileInfoV",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstancePossiblePlacements: Symbol = symbol(
-        "nvmlDeviceGetGpuInstancePossiblePlacements",
-        "nvmlDeviceGetGpuInstancePossiblePlacements_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstanceRemainingCapacity: Symbol = symbol(
-        "nvmlDeviceGetGpuInstanceRemainingCapacity",
-        "nvmlDeviceGetGpuInstanceRemainingCapacity",
-        "11.8",
-    );
-    pub static nvmlDeviceCreateGpuInstance: Symbol = symbol(
-        "nvmlDeviceCreateGpuInstance",
-        "nvmlDeviceCreateGpuInstance",
-        "11.8",
-    );
-    pub static nvmlDeviceCreateGpuInstanceWithPlacement: Symbol = symbol(
-        "nvmlDeviceCreateGpuInstanceWithPlacement",
-        "nvmlDeviceCreateGpuInstanceWithPlacement",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceDestroy: Symbol = symbol(
-        "nvmlGpuInstanceDestroy",
-        "nvmlGpuInstanceDestroy",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstances: Symbol = symbol(
-        "nvmlDeviceGetGpuInstances",
-        "nvmlDeviceGetGpuInstances",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstanceById: Symbol = symbol(
-        "nvmlDeviceGetGpuInstanceById",
-        "nvmlDeviceGetGpuInstanceById",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceGetInfo: Symbol = symbol(
-        "nvmlGpuInstanceGetInfo",
-        "nvmlGpuInstanceGetInfo",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceGetComputeInstanceProfileInfo: Symbol = symbol(
-        "nvmlGpuInstanceGetComputeInstanceProfileInfo",
-        "nvmlGpuInstanceGetComputeInstanceProfileInfo",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceGetComputeInstanceProfileInfoV: Symbol = symbol(
-        "nvmlGpuInstanceGetComputeInstanceProfileInfoV",
-        "nvmlGpuInstanceGetComputeInstanceProfileInfoV",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceGetComputeInstanceRemainingCapacity: Symbol = symbol(
-        "nvmlGpuInstanceGetComputeInstanceRemainingCapacity",
-        "nvmlGpuInstanceGetComputeInstanceRemainingCapacity",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceCreateComputeInstance: Symbol = symbol(
-        "nvmlGpuInstanceCreateComputeInstance",
-        "nvmlGpuInstanceCreateComputeInstance",
-        "11.8",
-    );
-    pub static nvmlComputeInstanceDestroy: Symbol = symbol(
-        "nvmlComputeInstanceDestroy",
-        "nvmlComputeInstanceDestroy",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceGetComputeInstances: Symbol = symbol(
-        "nvmlGpuInstanceGetComputeInstances",
-        "nvmlGpuInstanceGetComputeInstances",
-        "11.8",
-    );
-    pub static nvmlGpuInstanceGetComputeInstanceById: Symbol = symbol(
-        "nvmlGpuInstanceGetComputeInstanceById",
-        "nvmlGpuInstanceGetComputeInstanceById",
-        "11.8",
-    );
-    pub static nvmlComputeInstanceGetInfo: Symbol = symbol(
-        "nvmlComputeInstanceGetInfo",
-        "nvmlComputeInstanceGetInfo_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceIsMigDeviceHandle: Symbol = symbol(
-        "nvmlDeviceIsMigDeviceHandle",
-        "nvmlDeviceIsMigDeviceHandle",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuInstanceId: Symbol = symbol(
-        "nvmlDeviceGetGpuInstanceId",
-        "nvmlDeviceGetGpuInstanceId",
-        "11.8",
-    );
-    pub static nvmlDeviceGetComputeInstanceId: Symbol = symbol(
-        "nvmlDeviceGetComputeInstanceId",
-        "nvmlDeviceGetComputeInstanceId",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMaxMigDeviceCount: Symbol = symbol(
-        "nvmlDeviceGetMaxMigDeviceCount",
-        "nvmlDeviceGetMaxMigDeviceCount",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMigDeviceHandleByIndex: Symbol = symbol(
-        "nvmlDeviceGetMigDeviceHandleByIndex",
-        "nvmlDeviceGetMigDeviceHandleByIndex",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDeviceHandleFromMigDeviceHandle: Symbol = symbol(
-        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
-        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBusType: Symbol = symbol(
-        "nvmlDeviceGetBusType",
-        "nvmlDeviceGetBusType",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDynamicPstatesInfo: Symbol = symbol(
-        "nvmlDeviceGetDynamicPstatesInfo",
-        "nvmlDeviceGetDynamicPstatesInfo",
-        "11.8",
-    );
-    pub static nvmlDeviceSetFanSpeed_v2: Symbol = symbol(
-        "nvmlDeviceSetFanSpeed_v2",
-        "nvmlDeviceSetFanSpeed_v2",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpcClkVfOffset: Symbol = symbol(
-        "nvmlDeviceGetGpcClkVfOffset",
-        "nvmlDeviceGetGpcClkVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceSetGpcClkVfOffset: Symbol = symbol(
-        "nvmlDeviceSetGpcClkVfOffset",
-        "nvmlDeviceSetGpcClkVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemClkVfOffset: Symbol = symbol(
-        "nvmlDeviceGetMemClkVfOffset",
-        "nvmlDeviceGetMemClkVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceSetMemClkVfOffset: Symbol = symbol(
-        "nvmlDeviceSetMemClkVfOffset",
-        "nvmlDeviceSetMemClkVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMinMaxClockOfPState: Symbol = symbol(
-        "nvmlDeviceGetMinMaxClockOfPState",
-        "nvmlDeviceGetMinMaxClockOfPState",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedPerformanceStates: Symbol = symbol(
-        "nvmlDeviceGetSupportedPerformanceStates",
-        "nvmlDeviceGetSupportedPerformanceStates",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpcClkMinMaxVfOffset: Symbol = symbol(
-        "nvmlDeviceGetGpcClkMinMaxVfOffset",
-        "nvmlDeviceGetGpcClkMinMaxVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMemClkMinMaxVfOffset: Symbol = symbol(
-        "nvmlDeviceGetMemClkMinMaxVfOffset",
-        "nvmlDeviceGetMemClkMinMaxVfOffset",
-        "11.8",
-    );
-    pub static nvmlGpmMetricsGet: Symbol = symbol(
-        "nvmlGpmMetricsGet",
-        "nvmlGpmMetricsGet",
-        "11.8",
-    );
-    pub static nvmlGpmSampleFree: Symbol = symbol(
-        "nvmlGpmSampleFree",
-        "nvmlGpmSampleFree",
-        "11.8",
-    );
-    pub static nvmlGpmSampleAlloc: Symbol = symbol(
-        "nvmlGpmSampleAlloc",
-        "nvmlGpmSampleAlloc",
-        "11.8",
-    );
-    pub static nvmlGpmSampleGet: Symbol = symbol(
-        "nvmlGpmSampleGet",
-        "nvmlGpmSampleGet",
-        "11.8",
-    );
-    pub static nvmlGpmQueryDeviceSupport: Symbol = symbol(
-        "nvmlGpmQueryDeviceSupport",
-        "nvmlGpmQueryDeviceSupport",
-        "11.8",
-    );
+    support::call_2(symbols::nvmlGpmQueryDeviceSupport, device, gpmSupport, unavailable)
 }

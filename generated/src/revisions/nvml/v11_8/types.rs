@@ -3,6 +3,7 @@
 //! The types of `nvml` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
+use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::nvmlExcludedDeviceInfo_t;
 
 /// `typedef nvmlExcludedDeviceInfo_t nvmlBlacklistDeviceInfo_t`
 pub type nvmlBlacklistDeviceInfo_t = nvmlExcludedDeviceInfo_t;
@@ -14,7 +15,6 @@ pub type nvmlDevice_t = *mut nvmlDevice_st;
 
 /// `struct nvmlPciInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPciInfo_st {
     pub busIdLegacy: [c_char; 16],
     pub domain: c_uint,
@@ -25,11 +25,14 @@ pub struct nvmlPciInfo_st {
     pub busId: [c_char; 32],
 }
 
+field_debug!(
+    nvmlPciInfo_st, busIdLegacy, domain, bus, device, pciDeviceId, pciSubSystemId, busId
+);
 layout!(
     nvmlPciInfo_st, size 68, align 4, busIdLegacy at 0, domain at 16, bus at 20, device
     at 24, pciDeviceId at 28, pciSubSystemId at 32, busId at 36
 );
-zeroed!(nvmlPciInfo_st);
+plain_data!(nvmlPciInfo_st);
 
 impl nvmlPciInfo_st {
     /// The text in `busIdLegacy`, up to its first zero or its end.
@@ -50,7 +53,6 @@ pub type nvmlPciInfo_t = nvmlPciInfo_st;
 
 /// `struct nvmlEccErrorCounts_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEccErrorCounts_st {
     pub l1Cache: u64,
     pub l2Cache: u64,
@@ -58,47 +60,47 @@ pub struct nvmlEccErrorCounts_st {
     pub registerFile: u64,
 }
 
+field_debug!(nvmlEccErrorCounts_st, l1Cache, l2Cache, deviceMemory, registerFile);
 layout!(
     nvmlEccErrorCounts_st, size 32, align 8, l1Cache at 0, l2Cache at 8, deviceMemory at
     16, registerFile at 24
 );
-zeroed!(nvmlEccErrorCounts_st);
+plain_data!(nvmlEccErrorCounts_st);
 
 /// `typedef nvmlEccErrorCounts_st nvmlEccErrorCounts_t`
 pub type nvmlEccErrorCounts_t = nvmlEccErrorCounts_st;
 
 /// `struct nvmlUtilization_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlUtilization_st {
     pub gpu: c_uint,
     pub memory: c_uint,
 }
 
+field_debug!(nvmlUtilization_st, gpu, memory);
 layout!(nvmlUtilization_st, size 8, align 4, gpu at 0, memory at 4);
-zeroed!(nvmlUtilization_st);
+plain_data!(nvmlUtilization_st);
 
 /// `typedef nvmlUtilization_st nvmlUtilization_t`
 pub type nvmlUtilization_t = nvmlUtilization_st;
 
 /// `struct nvmlMemory_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlMemory_st {
     pub total: u64,
     pub free: u64,
     pub used: u64,
 }
 
+field_debug!(nvmlMemory_st, total, free, used);
 layout!(nvmlMemory_st, size 24, align 8, total at 0, free at 8, used at 16);
-zeroed!(nvmlMemory_st);
+plain_data!(nvmlMemory_st);
 
 /// `typedef nvmlMemory_st nvmlMemory_t`
 pub type nvmlMemory_t = nvmlMemory_st;
 
 /// `struct nvmlMemory_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlMemory_v2_st {
     pub version: c_uint,
     pub total: u64,
@@ -107,49 +109,49 @@ pub struct nvmlMemory_v2_st {
     pub used: u64,
 }
 
+field_debug!(nvmlMemory_v2_st, version, total, reserved, free, used);
 layout!(
     nvmlMemory_v2_st, size 40, align 8, version at 0, total at 8, reserved at 16, free at
     24, used at 32
 );
-zeroed!(nvmlMemory_v2_st, version = 33554472);
+plain_data!(nvmlMemory_v2_st, version = 33554472);
 
 /// `typedef nvmlMemory_v2_st nvmlMemory_v2_t`
 pub type nvmlMemory_v2_t = nvmlMemory_v2_st;
 
 /// `struct nvmlBAR1Memory_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlBAR1Memory_st {
     pub bar1Total: u64,
     pub bar1Free: u64,
     pub bar1Used: u64,
 }
 
+field_debug!(nvmlBAR1Memory_st, bar1Total, bar1Free, bar1Used);
 layout!(
     nvmlBAR1Memory_st, size 24, align 8, bar1Total at 0, bar1Free at 8, bar1Used at 16
 );
-zeroed!(nvmlBAR1Memory_st);
+plain_data!(nvmlBAR1Memory_st);
 
 /// `typedef nvmlBAR1Memory_st nvmlBAR1Memory_t`
 pub type nvmlBAR1Memory_t = nvmlBAR1Memory_st;
 
 /// `struct nvmlProcessInfo_v1_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlProcessInfo_v1_st {
     pub pid: c_uint,
     pub usedGpuMemory: u64,
 }
 
+field_debug!(nvmlProcessInfo_v1_st, pid, usedGpuMemory);
 layout!(nvmlProcessInfo_v1_st, size 16, align 8, pid at 0, usedGpuMemory at 8);
-zeroed!(nvmlProcessInfo_v1_st);
+plain_data!(nvmlProcessInfo_v1_st);
 
 /// `typedef nvmlProcessInfo_v1_st nvmlProcessInfo_v1_t`
 pub type nvmlProcessInfo_v1_t = nvmlProcessInfo_v1_st;
 
 /// `struct nvmlProcessInfo_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlProcessInfo_v2_st {
     pub pid: c_uint,
     pub usedGpuMemory: u64,
@@ -157,18 +159,20 @@ pub struct nvmlProcessInfo_v2_st {
     pub computeInstanceId: c_uint,
 }
 
+field_debug!(
+    nvmlProcessInfo_v2_st, pid, usedGpuMemory, gpuInstanceId, computeInstanceId
+);
 layout!(
     nvmlProcessInfo_v2_st, size 24, align 8, pid at 0, usedGpuMemory at 8, gpuInstanceId
     at 16, computeInstanceId at 20
 );
-zeroed!(nvmlProcessInfo_v2_st);
+plain_data!(nvmlProcessInfo_v2_st);
 
 /// `typedef nvmlProcessInfo_v2_st nvmlProcessInfo_v2_t`
 pub type nvmlProcessInfo_v2_t = nvmlProcessInfo_v2_st;
 
 /// `struct nvmlProcessInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlProcessInfo_st {
     pub pid: c_uint,
     pub usedGpuMemory: u64,
@@ -176,18 +180,18 @@ pub struct nvmlProcessInfo_st {
     pub computeInstanceId: c_uint,
 }
 
+field_debug!(nvmlProcessInfo_st, pid, usedGpuMemory, gpuInstanceId, computeInstanceId);
 layout!(
     nvmlProcessInfo_st, size 24, align 8, pid at 0, usedGpuMemory at 8, gpuInstanceId at
     16, computeInstanceId at 20
 );
-zeroed!(nvmlProcessInfo_st);
+plain_data!(nvmlProcessInfo_st);
 
 /// `typedef nvmlProcessInfo_st nvmlProcessInfo_t`
 pub type nvmlProcessInfo_t = nvmlProcessInfo_st;
 
 /// `struct nvmlDeviceAttributes_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDeviceAttributes_st {
     pub multiprocessorCount: c_uint,
     pub sharedCopyEngineCount: c_uint,
@@ -200,20 +204,24 @@ pub struct nvmlDeviceAttributes_st {
     pub memorySizeMB: u64,
 }
 
+field_debug!(
+    nvmlDeviceAttributes_st, multiprocessorCount, sharedCopyEngineCount,
+    sharedDecoderCount, sharedEncoderCount, sharedJpegCount, sharedOfaCount,
+    gpuInstanceSliceCount, computeInstanceSliceCount, memorySizeMB
+);
 layout!(
     nvmlDeviceAttributes_st, size 40, align 8, multiprocessorCount at 0,
     sharedCopyEngineCount at 4, sharedDecoderCount at 8, sharedEncoderCount at 12,
     sharedJpegCount at 16, sharedOfaCount at 20, gpuInstanceSliceCount at 24,
     computeInstanceSliceCount at 28, memorySizeMB at 32
 );
-zeroed!(nvmlDeviceAttributes_st);
+plain_data!(nvmlDeviceAttributes_st);
 
 /// `typedef nvmlDeviceAttributes_st nvmlDeviceAttributes_t`
 pub type nvmlDeviceAttributes_t = nvmlDeviceAttributes_st;
 
 /// `struct nvmlRowRemapperHistogramValues_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlRowRemapperHistogramValues_st {
     pub max: c_uint,
     pub high: c_uint,
@@ -222,11 +230,12 @@ pub struct nvmlRowRemapperHistogramValues_st {
     pub none: c_uint,
 }
 
+field_debug!(nvmlRowRemapperHistogramValues_st, max, high, partial, low, none);
 layout!(
     nvmlRowRemapperHistogramValues_st, size 20, align 4, max at 0, high at 4, partial at
     8, low at 12, none at 16
 );
-zeroed!(nvmlRowRemapperHistogramValues_st);
+plain_data!(nvmlRowRemapperHistogramValues_st);
 
 /// `typedef nvmlRowRemapperHistogramValues_st nvmlRowRemapperHistogramValues_t`
 pub type nvmlRowRemapperHistogramValues_t = nvmlRowRemapperHistogramValues_st;
@@ -242,14 +251,14 @@ pub use self::nvmlNvLinkUtilizationCountPktTypes_enum as nvmlNvLinkUtilizationCo
 
 /// `struct nvmlNvLinkUtilizationControl_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvLinkUtilizationControl_st {
     pub units: nvmlNvLinkUtilizationCountUnits_t,
     pub pktfilter: nvmlNvLinkUtilizationCountPktTypes_t,
 }
 
+field_debug!(nvmlNvLinkUtilizationControl_st, units, pktfilter);
 layout!(nvmlNvLinkUtilizationControl_st, size 8, align 4, units at 0, pktfilter at 4);
-zeroed!(nvmlNvLinkUtilizationControl_st);
+plain_data!(nvmlNvLinkUtilizationControl_st);
 
 /// `typedef nvmlNvLinkUtilizationControl_st nvmlNvLinkUtilizationControl_t`
 pub type nvmlNvLinkUtilizationControl_t = nvmlNvLinkUtilizationControl_st;
@@ -274,55 +283,17 @@ pub use self::nvmlGpuP2PCapsIndex_enum as nvmlGpuP2PCapsIndex_t;
 
 /// `struct nvmlBridgeChipInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlBridgeChipInfo_st {
     pub type_: nvmlBridgeChipType_t,
     pub fwVersion: c_uint,
 }
 
+field_debug!(nvmlBridgeChipInfo_st, type_, fwVersion);
 layout!(nvmlBridgeChipInfo_st, size 8, align 4, type_ at 0, fwVersion at 4);
-zeroed!(nvmlBridgeChipInfo_st);
+plain_data!(nvmlBridgeChipInfo_st);
 
 /// `typedef nvmlBridgeChipInfo_st nvmlBridgeChipInfo_t`
 pub type nvmlBridgeChipInfo_t = nvmlBridgeChipInfo_st;
-
-/// `struct nvmlBridgeChipHierarchy_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlBridgeChipHierarchy_st {
-    pub bridgeCount: u8,
-    pub bridgeChipInfo: [nvmlBridgeChipInfo_t; 128],
-}
-
-layout!(
-    nvmlBridgeChipHierarchy_st, size 1028, align 4, bridgeCount at 0, bridgeChipInfo at 4
-);
-zeroed!(nvmlBridgeChipHierarchy_st);
-
-impl nvmlBridgeChipHierarchy_st {
-    /// The first `bridgeCount` entries of `bridgeChipInfo`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn bridge_chip_info(&self) -> &[nvmlBridgeChipInfo_t] {
-        support::valid_entries(&self.bridgeChipInfo, self.bridgeCount)
-    }
-
-    /// Copies `values` into `bridgeChipInfo` and sets `bridgeCount`. Fails if they do not fit.
-    #[inline]
-    pub fn set_bridge_chip_info(
-        &mut self,
-        values: &[nvmlBridgeChipInfo_t],
-    ) -> Result<()> {
-        self.bridgeCount = support::store_entries(
-            "nvmlBridgeChipHierarchy_st.bridgeChipInfo",
-            &mut self.bridgeChipInfo,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlBridgeChipHierarchy_st nvmlBridgeChipHierarchy_t`
-pub type nvmlBridgeChipHierarchy_t = nvmlBridgeChipHierarchy_st;
 
 c_enum!(nvmlSamplingType_enum : i32, nvml);
 pub use self::nvmlSamplingType_enum as nvmlSamplingType_t;
@@ -335,7 +306,6 @@ pub use self::nvmlValueType_enum as nvmlValueType_t;
 
 /// `union nvmlValue_st`
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union nvmlValue_st {
     pub dVal: f64,
     pub uiVal: c_uint,
@@ -344,40 +314,26 @@ pub union nvmlValue_st {
     pub sllVal: i64,
 }
 
-layout!(nvmlValue_st, size 8, align 8);
-zeroed!(nvmlValue_st);
 unread_debug!(nvmlValue_st);
+layout!(nvmlValue_st, size 8, align 8);
+plain_data!(nvmlValue_st);
 
 /// `typedef nvmlValue_st nvmlValue_t`
 pub type nvmlValue_t = nvmlValue_st;
-
-/// `struct nvmlSample_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlSample_st {
-    pub timeStamp: u64,
-    pub sampleValue: nvmlValue_t,
-}
-
-layout!(nvmlSample_st, size 16, align 8, timeStamp at 0, sampleValue at 8);
-zeroed!(nvmlSample_st);
-
-/// `typedef nvmlSample_st nvmlSample_t`
-pub type nvmlSample_t = nvmlSample_st;
 
 c_enum!(nvmlPerfPolicyType_enum : i32, nvml);
 pub use self::nvmlPerfPolicyType_enum as nvmlPerfPolicyType_t;
 
 /// `struct nvmlViolationTime_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlViolationTime_st {
     pub referenceTime: u64,
     pub violationTime: u64,
 }
 
+field_debug!(nvmlViolationTime_st, referenceTime, violationTime);
 layout!(nvmlViolationTime_st, size 16, align 8, referenceTime at 0, violationTime at 8);
-zeroed!(nvmlViolationTime_st);
+plain_data!(nvmlViolationTime_st);
 
 /// `typedef nvmlViolationTime_st nvmlViolationTime_t`
 pub type nvmlViolationTime_t = nvmlViolationTime_st;
@@ -386,42 +342,8 @@ c_enum!(nvmlThermalTarget_t : i32, nvml);
 
 c_enum!(nvmlThermalController_t : i32, nvml);
 
-/// `nvmlGpuThermalSettings_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpuThermalSettings_t {
-    pub count: c_uint,
-    pub sensor: [nvmlGpuThermalSettings_t_sensor; 3],
-}
-
-layout!(nvmlGpuThermalSettings_t, size 64, align 4, count at 0, sensor at 4);
-zeroed!(nvmlGpuThermalSettings_t);
-
-impl nvmlGpuThermalSettings_t {
-    /// The first `count` entries of `sensor`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn sensor(&self) -> &[nvmlGpuThermalSettings_t_sensor] {
-        support::valid_entries(&self.sensor, self.count)
-    }
-
-    /// Copies `values` into `sensor` and sets `count`. Fails if they do not fit.
-    #[inline]
-    pub fn set_sensor(
-        &mut self,
-        values: &[nvmlGpuThermalSettings_t_sensor],
-    ) -> Result<()> {
-        self.count = support::store_entries(
-            "nvmlGpuThermalSettings_t.sensor",
-            &mut self.sensor,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuThermalSettings_t_sensor {
     pub controller: nvmlThermalController_t,
     pub defaultMinTemp: c_int,
@@ -430,11 +352,15 @@ pub struct nvmlGpuThermalSettings_t_sensor {
     pub target: nvmlThermalTarget_t,
 }
 
+field_debug!(
+    nvmlGpuThermalSettings_t_sensor, controller, defaultMinTemp, defaultMaxTemp,
+    currentTemp, target
+);
 layout!(
     nvmlGpuThermalSettings_t_sensor, size 20, align 4, controller at 0, defaultMinTemp at
     4, defaultMaxTemp at 8, currentTemp at 12, target at 16
 );
-zeroed!(nvmlGpuThermalSettings_t_sensor);
+plain_data!(nvmlGpuThermalSettings_t_sensor);
 
 c_enum!(nvmlEnableState_enum : i32, nvml);
 pub use self::nvmlEnableState_enum as nvmlEnableState_t;
@@ -453,57 +379,20 @@ pub use self::nvmlComputeMode_enum as nvmlComputeMode_t;
 
 /// `struct nvmlClkMonFaultInfo_struct`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlClkMonFaultInfo_struct {
     pub clkApiDomain: c_uint,
     pub clkDomainFaultMask: c_uint,
 }
 
+field_debug!(nvmlClkMonFaultInfo_struct, clkApiDomain, clkDomainFaultMask);
 layout!(
     nvmlClkMonFaultInfo_struct, size 8, align 4, clkApiDomain at 0, clkDomainFaultMask at
     4
 );
-zeroed!(nvmlClkMonFaultInfo_struct);
+plain_data!(nvmlClkMonFaultInfo_struct);
 
 /// `typedef nvmlClkMonFaultInfo_struct nvmlClkMonFaultInfo_t`
 pub type nvmlClkMonFaultInfo_t = nvmlClkMonFaultInfo_struct;
-
-/// `struct nvmlClkMonStatus_status`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlClkMonStatus_status {
-    pub bGlobalStatus: c_uint,
-    pub clkMonListSize: c_uint,
-    pub clkMonList: [nvmlClkMonFaultInfo_t; 32],
-}
-
-layout!(
-    nvmlClkMonStatus_status, size 264, align 4, bGlobalStatus at 0, clkMonListSize at 4,
-    clkMonList at 8
-);
-zeroed!(nvmlClkMonStatus_status);
-
-impl nvmlClkMonStatus_status {
-    /// The first `clkMonListSize` entries of `clkMonList`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn clk_mon_list(&self) -> &[nvmlClkMonFaultInfo_t] {
-        support::valid_entries(&self.clkMonList, self.clkMonListSize)
-    }
-
-    /// Copies `values` into `clkMonList` and sets `clkMonListSize`. Fails if they do not fit.
-    #[inline]
-    pub fn set_clk_mon_list(&mut self, values: &[nvmlClkMonFaultInfo_t]) -> Result<()> {
-        self.clkMonListSize = support::store_entries(
-            "nvmlClkMonStatus_status.clkMonList",
-            &mut self.clkMonList,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlClkMonStatus_status nvmlClkMonStatus_t`
-pub type nvmlClkMonStatus_t = nvmlClkMonStatus_status;
 pub use self::nvmlMemoryErrorType_enum as nvmlEccBitType_t;
 
 c_enum!(nvmlMemoryErrorType_enum : i32, nvml);
@@ -565,30 +454,8 @@ pub type nvmlVgpuTypeId_t = c_uint;
 /// `typedef unsigned int nvmlVgpuInstance_t`
 pub type nvmlVgpuInstance_t = c_uint;
 
-/// `struct nvmlVgpuInstanceUtilizationSample_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstanceUtilizationSample_st {
-    pub vgpuInstance: nvmlVgpuInstance_t,
-    pub timeStamp: u64,
-    pub smUtil: nvmlValue_t,
-    pub memUtil: nvmlValue_t,
-    pub encUtil: nvmlValue_t,
-    pub decUtil: nvmlValue_t,
-}
-
-layout!(
-    nvmlVgpuInstanceUtilizationSample_st, size 48, align 8, vgpuInstance at 0, timeStamp
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40
-);
-zeroed!(nvmlVgpuInstanceUtilizationSample_st);
-
-/// `typedef nvmlVgpuInstanceUtilizationSample_st nvmlVgpuInstanceUtilizationSample_t`
-pub type nvmlVgpuInstanceUtilizationSample_t = nvmlVgpuInstanceUtilizationSample_st;
-
 /// `struct nvmlVgpuProcessUtilizationSample_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuProcessUtilizationSample_st {
     pub vgpuInstance: nvmlVgpuInstance_t,
     pub pid: c_uint,
@@ -600,12 +467,16 @@ pub struct nvmlVgpuProcessUtilizationSample_st {
     pub decUtil: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuProcessUtilizationSample_st, vgpuInstance, pid, processName, timeStamp,
+    smUtil, memUtil, encUtil, decUtil
+);
 layout!(
     nvmlVgpuProcessUtilizationSample_st, size 96, align 8, vgpuInstance at 0, pid at 4,
     processName at 8, timeStamp at 72, smUtil at 80, memUtil at 84, encUtil at 88,
     decUtil at 92
 );
-zeroed!(nvmlVgpuProcessUtilizationSample_st);
+plain_data!(nvmlVgpuProcessUtilizationSample_st);
 
 impl nvmlVgpuProcessUtilizationSample_st {
     /// The text in `processName`, up to its first zero or its end.
@@ -620,7 +491,6 @@ pub type nvmlVgpuProcessUtilizationSample_t = nvmlVgpuProcessUtilizationSample_s
 
 /// `struct nvmlVgpuLicenseExpiry_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuLicenseExpiry_st {
     pub year: c_uint,
     pub month: u16,
@@ -631,36 +501,18 @@ pub struct nvmlVgpuLicenseExpiry_st {
     pub status: u8,
 }
 
+field_debug!(nvmlVgpuLicenseExpiry_st, year, month, day, hour, min, sec, status);
 layout!(
     nvmlVgpuLicenseExpiry_st, size 16, align 4, year at 0, month at 4, day at 6, hour at
     8, min at 10, sec at 12, status at 14
 );
-zeroed!(nvmlVgpuLicenseExpiry_st);
+plain_data!(nvmlVgpuLicenseExpiry_st);
 
 /// `typedef nvmlVgpuLicenseExpiry_st nvmlVgpuLicenseExpiry_t`
 pub type nvmlVgpuLicenseExpiry_t = nvmlVgpuLicenseExpiry_st;
 
-/// `struct nvmlVgpuLicenseInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuLicenseInfo_st {
-    pub isLicensed: u8,
-    pub licenseExpiry: nvmlVgpuLicenseExpiry_t,
-    pub currentState: c_uint,
-}
-
-layout!(
-    nvmlVgpuLicenseInfo_st, size 24, align 4, isLicensed at 0, licenseExpiry at 4,
-    currentState at 20
-);
-zeroed!(nvmlVgpuLicenseInfo_st);
-
-/// `typedef nvmlVgpuLicenseInfo_st nvmlVgpuLicenseInfo_t`
-pub type nvmlVgpuLicenseInfo_t = nvmlVgpuLicenseInfo_st;
-
 /// `struct nvmlProcessUtilizationSample_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlProcessUtilizationSample_st {
     pub pid: c_uint,
     pub timeStamp: u64,
@@ -670,18 +522,20 @@ pub struct nvmlProcessUtilizationSample_st {
     pub decUtil: c_uint,
 }
 
+field_debug!(
+    nvmlProcessUtilizationSample_st, pid, timeStamp, smUtil, memUtil, encUtil, decUtil
+);
 layout!(
     nvmlProcessUtilizationSample_st, size 32, align 8, pid at 0, timeStamp at 8, smUtil
     at 16, memUtil at 20, encUtil at 24, decUtil at 28
 );
-zeroed!(nvmlProcessUtilizationSample_st);
+plain_data!(nvmlProcessUtilizationSample_st);
 
 /// `typedef nvmlProcessUtilizationSample_st nvmlProcessUtilizationSample_t`
 pub type nvmlProcessUtilizationSample_t = nvmlProcessUtilizationSample_st;
 
 /// `struct nvmlGridLicenseExpiry_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGridLicenseExpiry_st {
     pub year: c_uint,
     pub month: u16,
@@ -692,94 +546,15 @@ pub struct nvmlGridLicenseExpiry_st {
     pub status: u8,
 }
 
+field_debug!(nvmlGridLicenseExpiry_st, year, month, day, hour, min, sec, status);
 layout!(
     nvmlGridLicenseExpiry_st, size 16, align 4, year at 0, month at 4, day at 6, hour at
     8, min at 10, sec at 12, status at 14
 );
-zeroed!(nvmlGridLicenseExpiry_st);
+plain_data!(nvmlGridLicenseExpiry_st);
 
 /// `typedef nvmlGridLicenseExpiry_st nvmlGridLicenseExpiry_t`
 pub type nvmlGridLicenseExpiry_t = nvmlGridLicenseExpiry_st;
-
-/// `struct nvmlGridLicensableFeature_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGridLicensableFeature_st {
-    pub featureCode: nvmlGridLicenseFeatureCode_t,
-    pub featureState: c_uint,
-    pub licenseInfo: [c_char; 128],
-    pub productName: [c_char; 128],
-    pub featureEnabled: c_uint,
-    pub licenseExpiry: nvmlGridLicenseExpiry_t,
-}
-
-layout!(
-    nvmlGridLicensableFeature_st, size 284, align 4, featureCode at 0, featureState at 4,
-    licenseInfo at 8, productName at 136, featureEnabled at 264, licenseExpiry at 268
-);
-zeroed!(nvmlGridLicensableFeature_st);
-
-impl nvmlGridLicensableFeature_st {
-    /// The text in `licenseInfo`, up to its first zero or its end.
-    #[inline]
-    pub fn license_info(&self) -> CString {
-        support::c_string(&self.licenseInfo)
-    }
-
-    /// The text in `productName`, up to its first zero or its end.
-    #[inline]
-    pub fn product_name(&self) -> CString {
-        support::c_string(&self.productName)
-    }
-}
-
-/// `typedef nvmlGridLicensableFeature_st nvmlGridLicensableFeature_t`
-pub type nvmlGridLicensableFeature_t = nvmlGridLicensableFeature_st;
-
-/// `struct nvmlGridLicensableFeatures_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGridLicensableFeatures_st {
-    pub isGridLicenseSupported: c_int,
-    pub licensableFeaturesCount: c_uint,
-    pub gridLicensableFeatures: [nvmlGridLicensableFeature_t; 3],
-}
-
-layout!(
-    nvmlGridLicensableFeatures_st, size 860, align 4, isGridLicenseSupported at 0,
-    licensableFeaturesCount at 4, gridLicensableFeatures at 8
-);
-zeroed!(nvmlGridLicensableFeatures_st);
-
-impl nvmlGridLicensableFeatures_st {
-    /// The first `licensableFeaturesCount` entries of `gridLicensableFeatures`, or all of them if that is
-    /// more than it holds.
-    #[inline]
-    pub fn grid_licensable_features(&self) -> &[nvmlGridLicensableFeature_t] {
-        support::valid_entries(
-            &self.gridLicensableFeatures,
-            self.licensableFeaturesCount,
-        )
-    }
-
-    /// Copies `values` into `gridLicensableFeatures` and sets `licensableFeaturesCount`. Fails if they do
-    /// not fit.
-    #[inline]
-    pub fn set_grid_licensable_features(
-        &mut self,
-        values: &[nvmlGridLicensableFeature_t],
-    ) -> Result<()> {
-        self.licensableFeaturesCount = support::store_entries(
-            "nvmlGridLicensableFeatures_st.gridLicensableFeatures",
-            &mut self.gridLicensableFeatures,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlGridLicensableFeatures_st nvmlGridLicensableFeatures_t`
-pub type nvmlGridLicensableFeatures_t = nvmlGridLicensableFeatures_st;
 
 /// `typedef unsigned int nvmlDeviceArchitecture_t`
 pub type nvmlDeviceArchitecture_t = c_uint;
@@ -792,20 +567,8 @@ pub type nvmlPowerSource_t = c_uint;
 
 c_enum!(nvmlGpuUtilizationDomainId_t : i32, nvml);
 
-/// `struct nvmlGpuDynamicPstatesInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpuDynamicPstatesInfo_st {
-    pub flags: c_uint,
-    pub utilization: [nvmlGpuDynamicPstatesInfo_st_utilization; 8],
-}
-
-layout!(nvmlGpuDynamicPstatesInfo_st, size 132, align 4, flags at 0, utilization at 4);
-zeroed!(nvmlGpuDynamicPstatesInfo_st);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuDynamicPstatesInfo_st_utilization {
     pub bIsPresent: c_uint,
     pub percentage: c_uint,
@@ -813,36 +576,15 @@ pub struct nvmlGpuDynamicPstatesInfo_st_utilization {
     pub decThreshold: c_uint,
 }
 
+field_debug!(
+    nvmlGpuDynamicPstatesInfo_st_utilization, bIsPresent, percentage, incThreshold,
+    decThreshold
+);
 layout!(
     nvmlGpuDynamicPstatesInfo_st_utilization, size 16, align 4, bIsPresent at 0,
     percentage at 4, incThreshold at 8, decThreshold at 12
 );
-zeroed!(nvmlGpuDynamicPstatesInfo_st_utilization);
-
-/// `typedef nvmlGpuDynamicPstatesInfo_st nvmlGpuDynamicPstatesInfo_t`
-pub type nvmlGpuDynamicPstatesInfo_t = nvmlGpuDynamicPstatesInfo_st;
-
-/// `struct nvmlFieldValue_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlFieldValue_st {
-    pub fieldId: c_uint,
-    pub scopeId: c_uint,
-    pub timestamp: i64,
-    pub latencyUsec: i64,
-    pub valueType: nvmlValueType_t,
-    pub nvmlReturn: nvmlReturn_t,
-    pub value: nvmlValue_t,
-}
-
-layout!(
-    nvmlFieldValue_st, size 40, align 8, fieldId at 0, scopeId at 4, timestamp at 8,
-    latencyUsec at 16, valueType at 24, nvmlReturn at 28, value at 32
-);
-zeroed!(nvmlFieldValue_st);
-
-/// `typedef nvmlFieldValue_st nvmlFieldValue_t`
-pub type nvmlFieldValue_t = nvmlFieldValue_st;
+plain_data!(nvmlGpuDynamicPstatesInfo_st_utilization);
 
 opaque!(nvmlUnit_st);
 
@@ -851,14 +593,14 @@ pub type nvmlUnit_t = *mut nvmlUnit_st;
 
 /// `struct nvmlHwbcEntry_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlHwbcEntry_st {
     pub hwbcId: c_uint,
     pub firmwareVersion: [c_char; 32],
 }
 
+field_debug!(nvmlHwbcEntry_st, hwbcId, firmwareVersion);
 layout!(nvmlHwbcEntry_st, size 36, align 4, hwbcId at 0, firmwareVersion at 4);
-zeroed!(nvmlHwbcEntry_st);
+plain_data!(nvmlHwbcEntry_st);
 
 impl nvmlHwbcEntry_st {
     /// The text in `firmwareVersion`, up to its first zero or its end.
@@ -879,14 +621,14 @@ pub use self::nvmlLedColor_enum as nvmlLedColor_t;
 
 /// `struct nvmlLedState_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlLedState_st {
     pub cause: [c_char; 256],
     pub color: nvmlLedColor_t,
 }
 
+field_debug!(nvmlLedState_st, cause, color);
 layout!(nvmlLedState_st, size 260, align 4, cause at 0, color at 256);
-zeroed!(nvmlLedState_st);
+plain_data!(nvmlLedState_st);
 
 impl nvmlLedState_st {
     /// The text in `cause`, up to its first zero or its end.
@@ -901,7 +643,6 @@ pub type nvmlLedState_t = nvmlLedState_st;
 
 /// `struct nvmlUnitInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlUnitInfo_st {
     pub name: [c_char; 96],
     pub id: [c_char; 96],
@@ -909,11 +650,12 @@ pub struct nvmlUnitInfo_st {
     pub firmwareVersion: [c_char; 96],
 }
 
+field_debug!(nvmlUnitInfo_st, name, id, serial, firmwareVersion);
 layout!(
     nvmlUnitInfo_st, size 384, align 1, name at 0, id at 96, serial at 192,
     firmwareVersion at 288
 );
-zeroed!(nvmlUnitInfo_st);
+plain_data!(nvmlUnitInfo_st);
 
 impl nvmlUnitInfo_st {
     /// The text in `name`, up to its first zero or its end.
@@ -946,7 +688,6 @@ pub type nvmlUnitInfo_t = nvmlUnitInfo_st;
 
 /// `struct nvmlPSUInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPSUInfo_st {
     pub state: [c_char; 256],
     pub current: c_uint,
@@ -954,11 +695,12 @@ pub struct nvmlPSUInfo_st {
     pub power: c_uint,
 }
 
+field_debug!(nvmlPSUInfo_st, state, current, voltage, power);
 layout!(
     nvmlPSUInfo_st, size 268, align 4, state at 0, current at 256, voltage at 260, power
     at 264
 );
-zeroed!(nvmlPSUInfo_st);
+plain_data!(nvmlPSUInfo_st);
 
 impl nvmlPSUInfo_st {
     /// The text in `state`, up to its first zero or its end.
@@ -973,50 +715,17 @@ pub type nvmlPSUInfo_t = nvmlPSUInfo_st;
 
 /// `struct nvmlUnitFanInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlUnitFanInfo_st {
     pub speed: c_uint,
     pub state: nvmlFanState_t,
 }
 
+field_debug!(nvmlUnitFanInfo_st, speed, state);
 layout!(nvmlUnitFanInfo_st, size 8, align 4, speed at 0, state at 4);
-zeroed!(nvmlUnitFanInfo_st);
+plain_data!(nvmlUnitFanInfo_st);
 
 /// `typedef nvmlUnitFanInfo_st nvmlUnitFanInfo_t`
 pub type nvmlUnitFanInfo_t = nvmlUnitFanInfo_st;
-
-/// `struct nvmlUnitFanSpeeds_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlUnitFanSpeeds_st {
-    pub fans: [nvmlUnitFanInfo_t; 24],
-    pub count: c_uint,
-}
-
-layout!(nvmlUnitFanSpeeds_st, size 196, align 4, fans at 0, count at 192);
-zeroed!(nvmlUnitFanSpeeds_st);
-
-impl nvmlUnitFanSpeeds_st {
-    /// The first `count` entries of `fans`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn fans(&self) -> &[nvmlUnitFanInfo_t] {
-        support::valid_entries(&self.fans, self.count)
-    }
-
-    /// Copies `values` into `fans` and sets `count`. Fails if they do not fit.
-    #[inline]
-    pub fn set_fans(&mut self, values: &[nvmlUnitFanInfo_t]) -> Result<()> {
-        self.count = support::store_entries(
-            "nvmlUnitFanSpeeds_st.fans",
-            &mut self.fans,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlUnitFanSpeeds_st nvmlUnitFanSpeeds_t`
-pub type nvmlUnitFanSpeeds_t = nvmlUnitFanSpeeds_st;
 
 opaque!(nvmlEventSet_st);
 
@@ -1025,7 +734,6 @@ pub type nvmlEventSet_t = *mut nvmlEventSet_st;
 
 /// `struct nvmlEventData_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEventData_st {
     pub device: nvmlDevice_t,
     pub eventType: u64,
@@ -1034,18 +742,20 @@ pub struct nvmlEventData_st {
     pub computeInstanceId: c_uint,
 }
 
+field_debug!(
+    nvmlEventData_st, device, eventType, eventData, gpuInstanceId, computeInstanceId
+);
 layout!(
     nvmlEventData_st, size 32, align 8, device at 0, eventType at 8, eventData at 16,
     gpuInstanceId at 24, computeInstanceId at 28
 );
-zeroed!(nvmlEventData_st);
+plain_data!(nvmlEventData_st);
 
 /// `typedef nvmlEventData_st nvmlEventData_t`
 pub type nvmlEventData_t = nvmlEventData_st;
 
 /// `struct nvmlAccountingStats_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlAccountingStats_st {
     pub gpuUtilization: c_uint,
     pub memoryUtilization: c_uint,
@@ -1056,11 +766,15 @@ pub struct nvmlAccountingStats_st {
     pub reserved: [c_uint; 5],
 }
 
+field_debug!(
+    nvmlAccountingStats_st, gpuUtilization, memoryUtilization, maxMemoryUsage, time,
+    startTime, isRunning, reserved
+);
 layout!(
     nvmlAccountingStats_st, size 56, align 8, gpuUtilization at 0, memoryUtilization at
     4, maxMemoryUsage at 8, time at 16, startTime at 24, isRunning at 32, reserved at 36
 );
-zeroed!(nvmlAccountingStats_st);
+plain_data!(nvmlAccountingStats_st);
 
 /// `typedef nvmlAccountingStats_st nvmlAccountingStats_t`
 pub type nvmlAccountingStats_t = nvmlAccountingStats_st;
@@ -1070,7 +784,6 @@ pub use self::nvmlEncoderQueryType_enum as nvmlEncoderType_t;
 
 /// `struct nvmlEncoderSessionInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEncoderSessionInfo_st {
     pub sessionId: c_uint,
     pub pid: c_uint,
@@ -1082,12 +795,16 @@ pub struct nvmlEncoderSessionInfo_st {
     pub averageLatency: c_uint,
 }
 
+field_debug!(
+    nvmlEncoderSessionInfo_st, sessionId, pid, vgpuInstance, codecType, hResolution,
+    vResolution, averageFps, averageLatency
+);
 layout!(
     nvmlEncoderSessionInfo_st, size 32, align 4, sessionId at 0, pid at 4, vgpuInstance
     at 8, codecType at 12, hResolution at 16, vResolution at 20, averageFps at 24,
     averageLatency at 28
 );
-zeroed!(nvmlEncoderSessionInfo_st);
+plain_data!(nvmlEncoderSessionInfo_st);
 
 /// `typedef nvmlEncoderSessionInfo_st nvmlEncoderSessionInfo_t`
 pub type nvmlEncoderSessionInfo_t = nvmlEncoderSessionInfo_st;
@@ -1097,25 +814,24 @@ pub use self::nvmlFBCSessionType_enum as nvmlFBCSessionType_t;
 
 /// `struct nvmlFBCStats_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlFBCStats_st {
     pub sessionsCount: c_uint,
     pub averageFPS: c_uint,
     pub averageLatency: c_uint,
 }
 
+field_debug!(nvmlFBCStats_st, sessionsCount, averageFPS, averageLatency);
 layout!(
     nvmlFBCStats_st, size 12, align 4, sessionsCount at 0, averageFPS at 4,
     averageLatency at 8
 );
-zeroed!(nvmlFBCStats_st);
+plain_data!(nvmlFBCStats_st);
 
 /// `typedef nvmlFBCStats_st nvmlFBCStats_t`
 pub type nvmlFBCStats_t = nvmlFBCStats_st;
 
 /// `struct nvmlFBCSessionInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlFBCSessionInfo_st {
     pub sessionId: c_uint,
     pub pid: c_uint,
@@ -1131,13 +847,18 @@ pub struct nvmlFBCSessionInfo_st {
     pub averageLatency: c_uint,
 }
 
+field_debug!(
+    nvmlFBCSessionInfo_st, sessionId, pid, vgpuInstance, displayOrdinal, sessionType,
+    sessionFlags, hMaxResolution, vMaxResolution, hResolution, vResolution, averageFPS,
+    averageLatency
+);
 layout!(
     nvmlFBCSessionInfo_st, size 48, align 4, sessionId at 0, pid at 4, vgpuInstance at 8,
     displayOrdinal at 12, sessionType at 16, sessionFlags at 20, hMaxResolution at 24,
     vMaxResolution at 28, hResolution at 32, vResolution at 36, averageFPS at 40,
     averageLatency at 44
 );
-zeroed!(nvmlFBCSessionInfo_st);
+plain_data!(nvmlFBCSessionInfo_st);
 
 /// `typedef nvmlFBCSessionInfo_st nvmlFBCSessionInfo_t`
 pub type nvmlFBCSessionInfo_t = nvmlFBCSessionInfo_st;
@@ -1156,21 +877,20 @@ pub use self::nvmlClockLimitId_enum as nvmlClockLimitId_t;
 
 /// `struct nvmlVgpuVersion_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuVersion_st {
     pub minVersion: c_uint,
     pub maxVersion: c_uint,
 }
 
+field_debug!(nvmlVgpuVersion_st, minVersion, maxVersion);
 layout!(nvmlVgpuVersion_st, size 8, align 4, minVersion at 0, maxVersion at 4);
-zeroed!(nvmlVgpuVersion_st);
+plain_data!(nvmlVgpuVersion_st);
 
 /// `typedef nvmlVgpuVersion_st nvmlVgpuVersion_t`
 pub type nvmlVgpuVersion_t = nvmlVgpuVersion_st;
 
 /// `struct nvmlVgpuMetadata_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuMetadata_st {
     pub version: c_uint,
     pub revision: c_uint,
@@ -1184,13 +904,18 @@ pub struct nvmlVgpuMetadata_st {
     pub opaqueData: [c_char; 4],
 }
 
+field_debug!(
+    nvmlVgpuMetadata_st, version, revision, guestInfoState, guestDriverVersion,
+    hostDriverVersion, reserved, vgpuVirtualizationCaps, guestVgpuVersion,
+    opaqueDataSize, opaqueData
+);
 layout!(
     nvmlVgpuMetadata_st, size 212, align 4, version at 0, revision at 4, guestInfoState
     at 8, guestDriverVersion at 12, hostDriverVersion at 92, reserved at 172,
     vgpuVirtualizationCaps at 196, guestVgpuVersion at 200, opaqueDataSize at 204,
     opaqueData at 208
 );
-zeroed!(nvmlVgpuMetadata_st);
+plain_data!(nvmlVgpuMetadata_st);
 
 impl nvmlVgpuMetadata_st {
     /// The text in `guestDriverVersion`, up to its first zero or its end.
@@ -1209,38 +934,6 @@ impl nvmlVgpuMetadata_st {
 /// `typedef nvmlVgpuMetadata_st nvmlVgpuMetadata_t`
 pub type nvmlVgpuMetadata_t = nvmlVgpuMetadata_st;
 
-/// `struct nvmlVgpuPgpuMetadata_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuPgpuMetadata_st {
-    pub version: c_uint,
-    pub revision: c_uint,
-    pub hostDriverVersion: [c_char; 80],
-    pub pgpuVirtualizationCaps: c_uint,
-    pub reserved: [c_uint; 5],
-    pub hostSupportedVgpuRange: nvmlVgpuVersion_t,
-    pub opaqueDataSize: c_uint,
-    pub opaqueData: [c_char; 4],
-}
-
-layout!(
-    nvmlVgpuPgpuMetadata_st, size 128, align 4, version at 0, revision at 4,
-    hostDriverVersion at 8, pgpuVirtualizationCaps at 88, reserved at 92,
-    hostSupportedVgpuRange at 112, opaqueDataSize at 120, opaqueData at 124
-);
-zeroed!(nvmlVgpuPgpuMetadata_st);
-
-impl nvmlVgpuPgpuMetadata_st {
-    /// The text in `hostDriverVersion`, up to its first zero or its end.
-    #[inline]
-    pub fn host_driver_version(&self) -> CString {
-        support::c_string(&self.hostDriverVersion)
-    }
-}
-
-/// `typedef nvmlVgpuPgpuMetadata_st nvmlVgpuPgpuMetadata_t`
-pub type nvmlVgpuPgpuMetadata_t = nvmlVgpuPgpuMetadata_st;
-
 c_enum!(nvmlVgpuVmCompatibility_enum : i32, nvml);
 pub use self::nvmlVgpuVmCompatibility_enum as nvmlVgpuVmCompatibility_t;
 
@@ -1249,60 +942,37 @@ pub use self::nvmlVgpuPgpuCompatibilityLimitCode_enum as nvmlVgpuPgpuCompatibili
 
 /// `struct nvmlVgpuPgpuCompatibility_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuPgpuCompatibility_st {
     pub vgpuVmCompatibility: nvmlVgpuVmCompatibility_t,
     pub compatibilityLimitCode: nvmlVgpuPgpuCompatibilityLimitCode_t,
 }
 
+field_debug!(nvmlVgpuPgpuCompatibility_st, vgpuVmCompatibility, compatibilityLimitCode);
 layout!(
     nvmlVgpuPgpuCompatibility_st, size 8, align 4, vgpuVmCompatibility at 0,
     compatibilityLimitCode at 4
 );
-zeroed!(nvmlVgpuPgpuCompatibility_st);
+plain_data!(nvmlVgpuPgpuCompatibility_st);
 
 /// `typedef nvmlVgpuPgpuCompatibility_st nvmlVgpuPgpuCompatibility_t`
 pub type nvmlVgpuPgpuCompatibility_t = nvmlVgpuPgpuCompatibility_st;
 
-/// `struct nvmlExcludedDeviceInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlExcludedDeviceInfo_st {
-    pub pciInfo: nvmlPciInfo_t,
-    pub uuid: [c_char; 80],
-}
-
-layout!(nvmlExcludedDeviceInfo_st, size 148, align 4, pciInfo at 0, uuid at 68);
-zeroed!(nvmlExcludedDeviceInfo_st);
-
-impl nvmlExcludedDeviceInfo_st {
-    /// The text in `uuid`, up to its first zero or its end.
-    #[inline]
-    pub fn uuid(&self) -> CString {
-        support::c_string(&self.uuid)
-    }
-}
-
-/// `typedef nvmlExcludedDeviceInfo_st nvmlExcludedDeviceInfo_t`
-pub type nvmlExcludedDeviceInfo_t = nvmlExcludedDeviceInfo_st;
-
 /// `struct nvmlGpuInstancePlacement_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuInstancePlacement_st {
     pub start: c_uint,
     pub size: c_uint,
 }
 
+field_debug!(nvmlGpuInstancePlacement_st, start, size);
 layout!(nvmlGpuInstancePlacement_st, size 8, align 4, start at 0, size at 4);
-zeroed!(nvmlGpuInstancePlacement_st);
+plain_data!(nvmlGpuInstancePlacement_st);
 
 /// `typedef nvmlGpuInstancePlacement_st nvmlGpuInstancePlacement_t`
 pub type nvmlGpuInstancePlacement_t = nvmlGpuInstancePlacement_st;
 
 /// `struct nvmlGpuInstanceProfileInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuInstanceProfileInfo_st {
     pub id: c_uint,
     pub isP2pSupported: c_uint,
@@ -1317,20 +987,24 @@ pub struct nvmlGpuInstanceProfileInfo_st {
     pub memorySizeMB: u64,
 }
 
+field_debug!(
+    nvmlGpuInstanceProfileInfo_st, id, isP2pSupported, sliceCount, instanceCount,
+    multiprocessorCount, copyEngineCount, decoderCount, encoderCount, jpegCount,
+    ofaCount, memorySizeMB
+);
 layout!(
     nvmlGpuInstanceProfileInfo_st, size 48, align 8, id at 0, isP2pSupported at 4,
     sliceCount at 8, instanceCount at 12, multiprocessorCount at 16, copyEngineCount at
     20, decoderCount at 24, encoderCount at 28, jpegCount at 32, ofaCount at 36,
     memorySizeMB at 40
 );
-zeroed!(nvmlGpuInstanceProfileInfo_st);
+plain_data!(nvmlGpuInstanceProfileInfo_st);
 
 /// `typedef nvmlGpuInstanceProfileInfo_st nvmlGpuInstanceProfileInfo_t`
 pub type nvmlGpuInstanceProfileInfo_t = nvmlGpuInstanceProfileInfo_st;
 
 /// `struct nvmlGpuInstanceProfileInfo_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuInstanceProfileInfo_v2_st {
     pub version: c_uint,
     pub id: c_uint,
@@ -1347,13 +1021,18 @@ pub struct nvmlGpuInstanceProfileInfo_v2_st {
     pub name: [c_char; 96],
 }
 
+field_debug!(
+    nvmlGpuInstanceProfileInfo_v2_st, version, id, isP2pSupported, sliceCount,
+    instanceCount, multiprocessorCount, copyEngineCount, decoderCount, encoderCount,
+    jpegCount, ofaCount, memorySizeMB, name
+);
 layout!(
     nvmlGpuInstanceProfileInfo_v2_st, size 152, align 8, version at 0, id at 4,
     isP2pSupported at 8, sliceCount at 12, instanceCount at 16, multiprocessorCount at
     20, copyEngineCount at 24, decoderCount at 28, encoderCount at 32, jpegCount at 36,
     ofaCount at 40, memorySizeMB at 48, name at 56
 );
-zeroed!(nvmlGpuInstanceProfileInfo_v2_st, version = 33554584);
+plain_data!(nvmlGpuInstanceProfileInfo_v2_st, version = 33554584);
 
 impl nvmlGpuInstanceProfileInfo_v2_st {
     /// The text in `name`, up to its first zero or its end.
@@ -1366,25 +1045,6 @@ impl nvmlGpuInstanceProfileInfo_v2_st {
 /// `typedef nvmlGpuInstanceProfileInfo_v2_st nvmlGpuInstanceProfileInfo_v2_t`
 pub type nvmlGpuInstanceProfileInfo_v2_t = nvmlGpuInstanceProfileInfo_v2_st;
 
-/// `struct nvmlGpuInstanceInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpuInstanceInfo_st {
-    pub device: nvmlDevice_t,
-    pub id: c_uint,
-    pub profileId: c_uint,
-    pub placement: nvmlGpuInstancePlacement_t,
-}
-
-layout!(
-    nvmlGpuInstanceInfo_st, size 24, align 8, device at 0, id at 8, profileId at 12,
-    placement at 16
-);
-zeroed!(nvmlGpuInstanceInfo_st);
-
-/// `typedef nvmlGpuInstanceInfo_st nvmlGpuInstanceInfo_t`
-pub type nvmlGpuInstanceInfo_t = nvmlGpuInstanceInfo_st;
-
 opaque!(nvmlGpuInstance_st);
 
 /// `typedef nvmlGpuInstance_st *nvmlGpuInstance_t`
@@ -1392,21 +1052,20 @@ pub type nvmlGpuInstance_t = *mut nvmlGpuInstance_st;
 
 /// `struct nvmlComputeInstancePlacement_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlComputeInstancePlacement_st {
     pub start: c_uint,
     pub size: c_uint,
 }
 
+field_debug!(nvmlComputeInstancePlacement_st, start, size);
 layout!(nvmlComputeInstancePlacement_st, size 8, align 4, start at 0, size at 4);
-zeroed!(nvmlComputeInstancePlacement_st);
+plain_data!(nvmlComputeInstancePlacement_st);
 
 /// `typedef nvmlComputeInstancePlacement_st nvmlComputeInstancePlacement_t`
 pub type nvmlComputeInstancePlacement_t = nvmlComputeInstancePlacement_st;
 
 /// `struct nvmlComputeInstanceProfileInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlComputeInstanceProfileInfo_st {
     pub id: c_uint,
     pub sliceCount: c_uint,
@@ -1419,20 +1078,24 @@ pub struct nvmlComputeInstanceProfileInfo_st {
     pub sharedOfaCount: c_uint,
 }
 
+field_debug!(
+    nvmlComputeInstanceProfileInfo_st, id, sliceCount, instanceCount,
+    multiprocessorCount, sharedCopyEngineCount, sharedDecoderCount, sharedEncoderCount,
+    sharedJpegCount, sharedOfaCount
+);
 layout!(
     nvmlComputeInstanceProfileInfo_st, size 36, align 4, id at 0, sliceCount at 4,
     instanceCount at 8, multiprocessorCount at 12, sharedCopyEngineCount at 16,
     sharedDecoderCount at 20, sharedEncoderCount at 24, sharedJpegCount at 28,
     sharedOfaCount at 32
 );
-zeroed!(nvmlComputeInstanceProfileInfo_st);
+plain_data!(nvmlComputeInstanceProfileInfo_st);
 
 /// `typedef nvmlComputeInstanceProfileInfo_st nvmlComputeInstanceProfileInfo_t`
 pub type nvmlComputeInstanceProfileInfo_t = nvmlComputeInstanceProfileInfo_st;
 
 /// `struct nvmlComputeInstanceProfileInfo_v2_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlComputeInstanceProfileInfo_v2_st {
     pub version: c_uint,
     pub id: c_uint,
@@ -1447,13 +1110,18 @@ pub struct nvmlComputeInstanceProfileInfo_v2_st {
     pub name: [c_char; 96],
 }
 
+field_debug!(
+    nvmlComputeInstanceProfileInfo_v2_st, version, id, sliceCount, instanceCount,
+    multiprocessorCount, sharedCopyEngineCount, sharedDecoderCount, sharedEncoderCount,
+    sharedJpegCount, sharedOfaCount, name
+);
 layout!(
     nvmlComputeInstanceProfileInfo_v2_st, size 136, align 4, version at 0, id at 4,
     sliceCount at 8, instanceCount at 12, multiprocessorCount at 16,
     sharedCopyEngineCount at 20, sharedDecoderCount at 24, sharedEncoderCount at 28,
     sharedJpegCount at 32, sharedOfaCount at 36, name at 40
 );
-zeroed!(nvmlComputeInstanceProfileInfo_v2_st, version = 33554568);
+plain_data!(nvmlComputeInstanceProfileInfo_v2_st, version = 33554568);
 
 impl nvmlComputeInstanceProfileInfo_v2_st {
     /// The text in `name`, up to its first zero or its end.
@@ -1465,26 +1133,6 @@ impl nvmlComputeInstanceProfileInfo_v2_st {
 
 /// `typedef nvmlComputeInstanceProfileInfo_v2_st nvmlComputeInstanceProfileInfo_v2_t`
 pub type nvmlComputeInstanceProfileInfo_v2_t = nvmlComputeInstanceProfileInfo_v2_st;
-
-/// `struct nvmlComputeInstanceInfo_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlComputeInstanceInfo_st {
-    pub device: nvmlDevice_t,
-    pub gpuInstance: nvmlGpuInstance_t,
-    pub id: c_uint,
-    pub profileId: c_uint,
-    pub placement: nvmlComputeInstancePlacement_t,
-}
-
-layout!(
-    nvmlComputeInstanceInfo_st, size 32, align 8, device at 0, gpuInstance at 8, id at
-    16, profileId at 20, placement at 24
-);
-zeroed!(nvmlComputeInstanceInfo_st);
-
-/// `typedef nvmlComputeInstanceInfo_st nvmlComputeInstanceInfo_t`
-pub type nvmlComputeInstanceInfo_t = nvmlComputeInstanceInfo_st;
 
 opaque!(nvmlComputeInstance_st);
 
@@ -1498,80 +1146,28 @@ opaque!(nvmlGpmSample_st);
 /// `typedef nvmlGpmSample_st *nvmlGpmSample_t`
 pub type nvmlGpmSample_t = *mut nvmlGpmSample_st;
 
-/// `nvmlGpmMetric_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpmMetric_t {
-    pub metricId: c_uint,
-    pub nvmlReturn: nvmlReturn_t,
-    pub value: f64,
-    pub metricInfo: nvmlGpmMetric_t_metricInfo,
-}
-
-layout!(
-    nvmlGpmMetric_t, size 40, align 8, metricId at 0, nvmlReturn at 4, value at 8,
-    metricInfo at 16
-);
-zeroed!(nvmlGpmMetric_t);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpmMetric_t_metricInfo {
     pub shortName: *mut c_char,
     pub longName: *mut c_char,
     pub unit: *mut c_char,
 }
 
+field_debug!(nvmlGpmMetric_t_metricInfo, shortName, longName, unit);
 layout!(
     nvmlGpmMetric_t_metricInfo, size 24, align 8, shortName at 0, longName at 8, unit at
     16
 );
-zeroed!(nvmlGpmMetric_t_metricInfo);
-
-/// `nvmlGpmMetricsGet_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpmMetricsGet_t {
-    pub version: c_uint,
-    pub numMetrics: c_uint,
-    pub sample1: nvmlGpmSample_t,
-    pub sample2: nvmlGpmSample_t,
-    pub metrics: [nvmlGpmMetric_t; 98],
-}
-
-layout!(
-    nvmlGpmMetricsGet_t, size 3944, align 8, version at 0, numMetrics at 4, sample1 at 8,
-    sample2 at 16, metrics at 24
-);
-zeroed!(nvmlGpmMetricsGet_t, version = 1);
-
-impl nvmlGpmMetricsGet_t {
-    /// The first `numMetrics` entries of `metrics`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn metrics(&self) -> &[nvmlGpmMetric_t] {
-        support::valid_entries(&self.metrics, self.numMetrics)
-    }
-
-    /// Copies `values` into `metrics` and sets `numMetrics`. Fails if they do not fit.
-    #[inline]
-    pub fn set_metrics(&mut self, values: &[nvmlGpmMetric_t]) -> Result<()> {
-        self.numMetrics = support::store_entries(
-            "nvmlGpmMetricsGet_t.metrics",
-            &mut self.metrics,
-            values,
-        )?;
-        Ok(())
-    }
-}
+plain_data!(nvmlGpmMetric_t_metricInfo);
 
 /// `nvmlGpmSupport_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpmSupport_t {
     pub version: c_uint,
     pub isSupportedDevice: c_uint,
 }
 
+field_debug!(nvmlGpmSupport_t, version, isSupportedDevice);
 layout!(nvmlGpmSupport_t, size 8, align 4, version at 0, isSupportedDevice at 4);
-zeroed!(nvmlGpmSupport_t, version = 1);
+plain_data!(nvmlGpmSupport_t, version = 1);

@@ -5,46 +5,30 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_t, nvmlAffinityScope_t, nvmlBAR1Memory_t, nvmlBrandType_t,
-    nvmlBridgeChipHierarchy_t, nvmlBusType_t, nvmlClkMonStatus_t, nvmlClockId_t,
-    nvmlClockType_t, nvmlComputeInstanceInfo_t, nvmlComputeInstanceProfileInfo_t,
+    nvmlBusType_t, nvmlClockId_t, nvmlClockType_t, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_t, nvmlComputeInstance_t, nvmlComputeMode_t,
     nvmlDetachGpuState_t, nvmlDeviceArchitecture_t, nvmlDeviceAttributes_t, nvmlDevice_t,
     nvmlDriverModel_t, nvmlEccCounterType_t, nvmlEccErrorCounts_t, nvmlEnableState_t,
     nvmlEncoderSessionInfo_t, nvmlEncoderType_t, nvmlEventData_t, nvmlEventSet_t,
-    nvmlExcludedDeviceInfo_t, nvmlFBCSessionInfo_t, nvmlFBCStats_t, nvmlFieldValue_t,
-    nvmlGpmMetricsGet_t, nvmlGpmSample_t, nvmlGpmSupport_t, nvmlGpuDynamicPstatesInfo_t,
-    nvmlGpuInstanceInfo_t, nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_t,
+    nvmlFBCSessionInfo_t, nvmlFBCStats_t, nvmlGpmSample_t, nvmlGpmSupport_t,
+    nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_t,
     nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_t, nvmlGpuOperationMode_t,
-    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t, nvmlGpuThermalSettings_t,
-    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlGridLicensableFeatures_t,
-    nvmlHostVgpuMode_t, nvmlHwbcEntry_t, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t,
-    nvmlLedColor_t, nvmlLedState_t, nvmlMemoryErrorType_t, nvmlMemoryLocation_t,
-    nvmlMemory_t, nvmlMemory_v2_t, nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t,
-    nvmlNvLinkUtilizationControl_t, nvmlPSUInfo_t, nvmlPageRetirementCause_t,
-    nvmlPciInfo_t, nvmlPcieLinkState_t, nvmlPcieUtilCounter_t, nvmlPerfPolicyType_t,
-    nvmlPowerSource_t, nvmlProcessInfo_t, nvmlProcessUtilizationSample_t, nvmlPstates_t,
-    nvmlRestrictedAPI_t, nvmlReturn_t, nvmlRowRemapperHistogramValues_t, nvmlSample_t,
-    nvmlSamplingType_t, nvmlTemperatureSensors_t, nvmlTemperatureThresholds_t,
-    nvmlUnitFanSpeeds_t, nvmlUnitInfo_t, nvmlUnit_t, nvmlUtilization_t, nvmlValueType_t,
-    nvmlVgpuCapability_t, nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuInstance_t,
-    nvmlVgpuLicenseInfo_t, nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t,
-    nvmlVgpuVersion_t, nvmlVgpuVmIdType_t, nvmlViolationTime_t,
+    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t, nvmlGpuTopologyLevel_t,
+    nvmlGpuVirtualizationMode_t, nvmlHostVgpuMode_t, nvmlHwbcEntry_t,
+    nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t, nvmlLedColor_t, nvmlLedState_t,
+    nvmlMemoryErrorType_t, nvmlMemoryLocation_t, nvmlMemory_t, nvmlMemory_v2_t,
+    nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t, nvmlNvLinkUtilizationControl_t,
+    nvmlPSUInfo_t, nvmlPageRetirementCause_t, nvmlPciInfo_t, nvmlPcieLinkState_t,
+    nvmlPcieUtilCounter_t, nvmlPerfPolicyType_t, nvmlPowerSource_t, nvmlProcessInfo_t,
+    nvmlProcessUtilizationSample_t, nvmlPstates_t, nvmlRestrictedAPI_t, nvmlReturn_t,
+    nvmlRowRemapperHistogramValues_t, nvmlTemperatureSensors_t,
+    nvmlTemperatureThresholds_t, nvmlUnitInfo_t, nvmlUnit_t, nvmlUtilization_t,
+    nvmlVgpuCapability_t, nvmlVgpuInstance_t, nvmlVgpuProcessUtilizationSample_t,
+    nvmlVgpuTypeId_t, nvmlVgpuVersion_t, nvmlVgpuVmIdType_t, nvmlViolationTime_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v11_8::status::checked;
+use crate::revisions::nvml::v11_8::functions as sys;
+use crate::revisions::nvml::v11_8::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlInit(void)`
 ///
@@ -53,8 +37,7 @@ fn checked<T>(
 /// Safe: Starts the library, or counts one more user of it.
 #[inline]
 pub fn init() -> Result<()> {
-    let status = unsafe { sys::nvmlInit() };
-    checked(&symbols::nvmlInit, status, ())
+    checked(symbols::nvmlInit, unsafe { sys::nvmlInit() }, ())
 }
 
 /// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
@@ -64,8 +47,7 @@ pub fn init() -> Result<()> {
 /// Safe: Starts the library, or counts one more user of it.
 #[inline]
 pub fn init_with_flags(flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::nvmlInitWithFlags(flags) };
-    checked(&symbols::nvmlInitWithFlags, status, ())
+    checked(symbols::nvmlInitWithFlags, unsafe { sys::nvmlInitWithFlags(flags) }, ())
 }
 
 /// `nvmlReturn_t nvmlShutdown(void)`
@@ -78,8 +60,7 @@ pub fn init_with_flags(flags: c_uint) -> Result<()> {
 ///   inside NVML, and no handle obtained so far is used again.
 #[inline]
 pub unsafe fn shutdown() -> Result<()> {
-    let status = unsafe { sys::nvmlShutdown() };
-    checked(&symbols::nvmlShutdown, status, ())
+    checked(symbols::nvmlShutdown, sys::nvmlShutdown(), ())
 }
 
 /// `const char *nvmlErrorString(nvmlReturn_t result)`
@@ -106,10 +87,11 @@ pub fn error_string(result: nvmlReturn_t) -> Result<CString> {
 #[inline]
 pub fn system_get_driver_version() -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
-    let status = unsafe {
-        sys::nvmlSystemGetDriverVersion(version.as_mut_ptr().cast(), 80)
-    };
-    checked(&symbols::nvmlSystemGetDriverVersion, status, ())?;
+    checked(
+        symbols::nvmlSystemGetDriverVersion,
+        unsafe { sys::nvmlSystemGetDriverVersion(version.as_mut_ptr().cast(), 80) },
+        (),
+    )?;
     Ok(support::c_string(&version))
 }
 
@@ -123,10 +105,11 @@ pub fn system_get_driver_version() -> Result<CString> {
 #[inline]
 pub fn system_get_nvml_version() -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
-    let status = unsafe {
-        sys::nvmlSystemGetNVMLVersion(version.as_mut_ptr().cast(), 80)
-    };
-    checked(&symbols::nvmlSystemGetNVMLVersion, status, ())?;
+    checked(
+        symbols::nvmlSystemGetNVMLVersion,
+        unsafe { sys::nvmlSystemGetNVMLVersion(version.as_mut_ptr().cast(), 80) },
+        (),
+    )?;
     Ok(support::c_string(&version))
 }
 
@@ -139,11 +122,12 @@ pub fn system_get_nvml_version() -> Result<CString> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_cuda_driver_version() -> Result<c_int> {
-    let mut cuda_driver_version: c_int = Default::default();
-    let status = unsafe {
-        sys::nvmlSystemGetCudaDriverVersion(&mut cuda_driver_version)
-    };
-    checked(&symbols::nvmlSystemGetCudaDriverVersion, status, cuda_driver_version)
+    let mut cuda_driver_version: c_int = 0;
+    checked(
+        symbols::nvmlSystemGetCudaDriverVersion,
+        unsafe { sys::nvmlSystemGetCudaDriverVersion(&raw mut cuda_driver_version) },
+        cuda_driver_version,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)`
@@ -155,11 +139,12 @@ pub fn system_get_cuda_driver_version() -> Result<c_int> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
-    let mut cuda_driver_version: c_int = Default::default();
-    let status = unsafe {
-        sys::nvmlSystemGetCudaDriverVersion_v2(&mut cuda_driver_version)
-    };
-    checked(&symbols::nvmlSystemGetCudaDriverVersion_v2, status, cuda_driver_version)
+    let mut cuda_driver_version: c_int = 0;
+    checked(
+        symbols::nvmlSystemGetCudaDriverVersion_v2,
+        unsafe { sys::nvmlSystemGetCudaDriverVersion_v2(&raw mut cuda_driver_version) },
+        cuda_driver_version,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
@@ -172,10 +157,11 @@ pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
 #[inline]
 pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 4097];
-    let status = unsafe {
-        sys::nvmlSystemGetProcessName(pid, name.as_mut_ptr().cast(), 4096)
-    };
-    checked(&symbols::nvmlSystemGetProcessName, status, ())?;
+    checked(
+        symbols::nvmlSystemGetProcessName,
+        unsafe { sys::nvmlSystemGetProcessName(pid, name.as_mut_ptr().cast(), 4096) },
+        (),
+    )?;
     Ok(support::c_string(&name))
 }
 
@@ -188,9 +174,12 @@ pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn unit_get_count() -> Result<c_uint> {
-    let mut unit_count: c_uint = Default::default();
-    let status = unsafe { sys::nvmlUnitGetCount(&mut unit_count) };
-    checked(&symbols::nvmlUnitGetCount, status, unit_count)
+    let mut unit_count: c_uint = 0;
+    checked(
+        symbols::nvmlUnitGetCount,
+        unsafe { sys::nvmlUnitGetCount(&raw mut unit_count) },
+        unit_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
@@ -203,8 +192,11 @@ pub fn unit_get_count() -> Result<c_uint> {
 #[inline]
 pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
     let mut unit: nvmlUnit_t = Default::default();
-    let status = unsafe { sys::nvmlUnitGetHandleByIndex(index, &mut unit) };
-    checked(&symbols::nvmlUnitGetHandleByIndex, status, unit)
+    checked(
+        symbols::nvmlUnitGetHandleByIndex,
+        unsafe { sys::nvmlUnitGetHandleByIndex(index, &raw mut unit) },
+        unit,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
@@ -220,8 +212,11 @@ pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
 #[inline]
 pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
     let mut info: nvmlUnitInfo_t = Default::default();
-    let status = unsafe { sys::nvmlUnitGetUnitInfo(unit, &mut info) };
-    checked(&symbols::nvmlUnitGetUnitInfo, status, info)
+    checked(
+        symbols::nvmlUnitGetUnitInfo,
+        sys::nvmlUnitGetUnitInfo(unit, &raw mut info),
+        info,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
@@ -237,8 +232,11 @@ pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
 #[inline]
 pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
     let mut state: nvmlLedState_t = Default::default();
-    let status = unsafe { sys::nvmlUnitGetLedState(unit, &mut state) };
-    checked(&symbols::nvmlUnitGetLedState, status, state)
+    checked(
+        symbols::nvmlUnitGetLedState,
+        sys::nvmlUnitGetLedState(unit, &raw mut state),
+        state,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
@@ -254,8 +252,11 @@ pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
 #[inline]
 pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
     let mut psu: nvmlPSUInfo_t = Default::default();
-    let status = unsafe { sys::nvmlUnitGetPsuInfo(unit, &mut psu) };
-    checked(&symbols::nvmlUnitGetPsuInfo, status, psu)
+    checked(
+        symbols::nvmlUnitGetPsuInfo,
+        sys::nvmlUnitGetPsuInfo(unit, &raw mut psu),
+        psu,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
@@ -270,26 +271,12 @@ pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_uint> {
-    let mut temp: c_uint = Default::default();
-    let status = unsafe { sys::nvmlUnitGetTemperature(unit, type_, &mut temp) };
-    checked(&symbols::nvmlUnitGetTemperature, status, temp)
-}
-
-/// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `fanSpeeds`.
-///
-/// # Safety
-///
-/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn unit_get_fan_speed_info(unit: nvmlUnit_t) -> Result<nvmlUnitFanSpeeds_t> {
-    let mut fan_speeds: nvmlUnitFanSpeeds_t = Default::default();
-    let status = unsafe { sys::nvmlUnitGetFanSpeedInfo(unit, &mut fan_speeds) };
-    checked(&symbols::nvmlUnitGetFanSpeedInfo, status, fan_speeds)
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlUnitGetTemperature,
+        sys::nvmlUnitGetTemperature(unit, type_, &raw mut temp),
+        temp,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
@@ -308,17 +295,15 @@ pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
     loop {
         let mut device_count: c_uint = room.count()?;
         let mut devices: Vec<nvmlDevice_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlUnitGetDevices(
-                unit,
-                &mut device_count,
-                support::slice_mut_ptr(&mut devices),
-            )
-        };
+        let status = sys::nvmlUnitGetDevices(
+            unit,
+            &raw mut device_count,
+            support::slice_mut_ptr(&mut devices),
+        );
         if status.0 == 7 && room.grow(device_count) {
             continue;
         }
-        checked(&symbols::nvmlUnitGetDevices, status, ())?;
+        checked(symbols::nvmlUnitGetDevices, status, ())?;
         if room.held(device_count)? {
             return Ok(support::truncated(devices, device_count));
         }
@@ -340,14 +325,14 @@ pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
         let mut hwbc_entries: Vec<nvmlHwbcEntry_t> = room.filled(Default::default())?;
         let status = unsafe {
             sys::nvmlSystemGetHicVersion(
-                &mut hwbc_count,
+                &raw mut hwbc_count,
                 support::slice_mut_ptr(&mut hwbc_entries),
             )
         };
         if status.0 == 7 && room.grow(hwbc_count) {
             continue;
         }
-        checked(&symbols::nvmlSystemGetHicVersion, status, ())?;
+        checked(symbols::nvmlSystemGetHicVersion, status, ())?;
         if room.held(hwbc_count)? {
             return Ok(support::truncated(hwbc_entries, hwbc_count));
         }
@@ -363,9 +348,12 @@ pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_count() -> Result<c_uint> {
-    let mut device_count: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetCount(&mut device_count) };
-    checked(&symbols::nvmlDeviceGetCount, status, device_count)
+    let mut device_count: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetCount,
+        unsafe { sys::nvmlDeviceGetCount(&raw mut device_count) },
+        device_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
@@ -383,8 +371,11 @@ pub unsafe fn device_get_attributes(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceAttributes_t> {
     let mut attributes: nvmlDeviceAttributes_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetAttributes(device, &mut attributes) };
-    checked(&symbols::nvmlDeviceGetAttributes, status, attributes)
+    checked(
+        symbols::nvmlDeviceGetAttributes,
+        sys::nvmlDeviceGetAttributes(device, &raw mut attributes),
+        attributes,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
@@ -397,8 +388,11 @@ pub unsafe fn device_get_attributes(
 #[inline]
 pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetHandleByIndex(index, &mut device) };
-    checked(&symbols::nvmlDeviceGetHandleByIndex, status, device)
+    checked(
+        symbols::nvmlDeviceGetHandleByIndex,
+        unsafe { sys::nvmlDeviceGetHandleByIndex(index, &raw mut device) },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
@@ -411,10 +405,16 @@ pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetHandleBySerial(support::string_ptr(Some(serial)), &mut device)
-    };
-    checked(&symbols::nvmlDeviceGetHandleBySerial, status, device)
+    checked(
+        symbols::nvmlDeviceGetHandleBySerial,
+        unsafe {
+            sys::nvmlDeviceGetHandleBySerial(
+                support::string_ptr(Some(serial)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
@@ -427,10 +427,16 @@ pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
 #[inline]
 pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetHandleByUUID(support::string_ptr(Some(uuid)), &mut device)
-    };
-    checked(&symbols::nvmlDeviceGetHandleByUUID, status, device)
+    checked(
+        symbols::nvmlDeviceGetHandleByUUID,
+        unsafe {
+            sys::nvmlDeviceGetHandleByUUID(
+                support::string_ptr(Some(uuid)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
@@ -443,13 +449,16 @@ pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
 #[inline]
 pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetHandleByPciBusId(
-            support::string_ptr(Some(pci_bus_id)),
-            &mut device,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetHandleByPciBusId, status, device)
+    checked(
+        symbols::nvmlDeviceGetHandleByPciBusId,
+        unsafe {
+            sys::nvmlDeviceGetHandleByPciBusId(
+                support::string_ptr(Some(pci_bus_id)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
@@ -465,8 +474,11 @@ pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t
 #[inline]
 pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 97];
-    let status = unsafe { sys::nvmlDeviceGetName(device, name.as_mut_ptr().cast(), 96) };
-    checked(&symbols::nvmlDeviceGetName, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetName,
+        sys::nvmlDeviceGetName(device, name.as_mut_ptr().cast(), 96),
+        (),
+    )?;
     Ok(support::c_string(&name))
 }
 
@@ -482,9 +494,12 @@ pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> {
-    let mut type_: nvmlBrandType_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetBrand(device, &mut type_) };
-    checked(&symbols::nvmlDeviceGetBrand, status, type_)
+    let mut type_: nvmlBrandType_t = nvmlBrandType_t(0);
+    checked(
+        symbols::nvmlDeviceGetBrand,
+        sys::nvmlDeviceGetBrand(device, &raw mut type_),
+        type_,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
@@ -499,9 +514,12 @@ pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> 
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut index: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetIndex(device, &mut index) };
-    checked(&symbols::nvmlDeviceGetIndex, status, index)
+    let mut index: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetIndex,
+        sys::nvmlDeviceGetIndex(device, &raw mut index),
+        index,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
@@ -517,10 +535,11 @@ pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
 #[inline]
 pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
     let mut serial: Vec<u8> = vec![0; 31];
-    let status = unsafe {
-        sys::nvmlDeviceGetSerial(device, serial.as_mut_ptr().cast(), 30)
-    };
-    checked(&symbols::nvmlDeviceGetSerial, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetSerial,
+        sys::nvmlDeviceGetSerial(device, serial.as_mut_ptr().cast(), 30),
+        (),
+    )?;
     Ok(support::c_string(&serial))
 }
 
@@ -543,17 +562,18 @@ pub unsafe fn device_get_memory_affinity(
     let mut node_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetMemoryAffinity",
         node_set_size,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetMemoryAffinity,
         sys::nvmlDeviceGetMemoryAffinity(
             device,
             node_set_size,
             support::slice_mut_ptr(&mut node_set),
             scope,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetMemoryAffinity, status, node_set)
+        ),
+        node_set,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)`
@@ -575,17 +595,18 @@ pub unsafe fn device_get_cpu_affinity_within_scope(
     let mut cpu_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetCpuAffinityWithinScope",
         cpu_set_size,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetCpuAffinityWithinScope,
         sys::nvmlDeviceGetCpuAffinityWithinScope(
             device,
             cpu_set_size,
             support::slice_mut_ptr(&mut cpu_set),
             scope,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetCpuAffinityWithinScope, status, cpu_set)
+        ),
+        cpu_set,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
@@ -606,16 +627,17 @@ pub unsafe fn device_get_cpu_affinity(
     let mut cpu_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetCpuAffinity",
         cpu_set_size,
-        Default::default(),
+        0,
     )?;
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetCpuAffinity,
         sys::nvmlDeviceGetCpuAffinity(
             device,
             cpu_set_size,
             support::slice_mut_ptr(&mut cpu_set),
-        )
-    };
-    checked(&symbols::nvmlDeviceGetCpuAffinity, status, cpu_set)
+        ),
+        cpu_set,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
@@ -628,8 +650,7 @@ pub unsafe fn device_get_cpu_affinity(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetCpuAffinity(device) };
-    checked(&symbols::nvmlDeviceSetCpuAffinity, status, ())
+    checked(symbols::nvmlDeviceSetCpuAffinity, sys::nvmlDeviceSetCpuAffinity(device), ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
@@ -642,8 +663,11 @@ pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_clear_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceClearCpuAffinity(device) };
-    checked(&symbols::nvmlDeviceClearCpuAffinity, status, ())
+    checked(
+        symbols::nvmlDeviceClearCpuAffinity,
+        sys::nvmlDeviceClearCpuAffinity(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
@@ -662,11 +686,12 @@ pub unsafe fn device_get_topology_common_ancestor(
     device1: nvmlDevice_t,
     device2: nvmlDevice_t,
 ) -> Result<nvmlGpuTopologyLevel_t> {
-    let mut path_info: nvmlGpuTopologyLevel_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetTopologyCommonAncestor(device1, device2, &mut path_info)
-    };
-    checked(&symbols::nvmlDeviceGetTopologyCommonAncestor, status, path_info)
+    let mut path_info: nvmlGpuTopologyLevel_t = nvmlGpuTopologyLevel_t(0);
+    checked(
+        symbols::nvmlDeviceGetTopologyCommonAncestor,
+        sys::nvmlDeviceGetTopologyCommonAncestor(device1, device2, &raw mut path_info),
+        path_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)`
@@ -688,18 +713,16 @@ pub unsafe fn device_get_topology_nearest_gpus(
     loop {
         let mut count: c_uint = room.count()?;
         let mut device_array: Vec<nvmlDevice_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetTopologyNearestGpus(
-                device,
-                level,
-                &mut count,
-                support::slice_mut_ptr(&mut device_array),
-            )
-        };
+        let status = sys::nvmlDeviceGetTopologyNearestGpus(
+            device,
+            level,
+            &raw mut count,
+            support::slice_mut_ptr(&mut device_array),
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetTopologyNearestGpus, status, ())?;
+        checked(symbols::nvmlDeviceGetTopologyNearestGpus, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(device_array, count));
         }
@@ -722,14 +745,14 @@ pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_
         let status = unsafe {
             sys::nvmlSystemGetTopologyGpuSet(
                 cpu_number,
-                &mut count,
+                &raw mut count,
                 support::slice_mut_ptr(&mut device_array),
             )
         };
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlSystemGetTopologyGpuSet, status, ())?;
+        checked(symbols::nvmlSystemGetTopologyGpuSet, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(device_array, count));
         }
@@ -753,11 +776,12 @@ pub unsafe fn device_get_p2p_status(
     device2: nvmlDevice_t,
     p2p_index: nvmlGpuP2PCapsIndex_t,
 ) -> Result<nvmlGpuP2PStatus_t> {
-    let mut p2p_status: nvmlGpuP2PStatus_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetP2PStatus(device1, device2, p2p_index, &mut p2p_status)
-    };
-    checked(&symbols::nvmlDeviceGetP2PStatus, status, p2p_status)
+    let mut p2p_status: nvmlGpuP2PStatus_t = nvmlGpuP2PStatus_t(0);
+    checked(
+        symbols::nvmlDeviceGetP2PStatus,
+        sys::nvmlDeviceGetP2PStatus(device1, device2, p2p_index, &raw mut p2p_status),
+        p2p_status,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
@@ -773,8 +797,11 @@ pub unsafe fn device_get_p2p_status(
 #[inline]
 pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
     let mut uuid: Vec<u8> = vec![0; 97];
-    let status = unsafe { sys::nvmlDeviceGetUUID(device, uuid.as_mut_ptr().cast(), 96) };
-    checked(&symbols::nvmlDeviceGetUUID, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetUUID,
+        sys::nvmlDeviceGetUUID(device, uuid.as_mut_ptr().cast(), 96),
+        (),
+    )?;
     Ok(support::c_string(&uuid))
 }
 
@@ -793,14 +820,15 @@ pub unsafe fn vgpu_instance_get_mdev_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
     let mut mdev_uuid: Vec<u8> = vec![0; 97];
-    let status = unsafe {
+    checked(
+        symbols::nvmlVgpuInstanceGetMdevUUID,
         sys::nvmlVgpuInstanceGetMdevUUID(
             vgpu_instance,
             mdev_uuid.as_mut_ptr().cast(),
             96,
-        )
-    };
-    checked(&symbols::nvmlVgpuInstanceGetMdevUUID, status, ())?;
+        ),
+        (),
+    )?;
     Ok(support::c_string(&mdev_uuid))
 }
 
@@ -816,9 +844,12 @@ pub unsafe fn vgpu_instance_get_mdev_uuid(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut minor_number: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMinorNumber(device, &mut minor_number) };
-    checked(&symbols::nvmlDeviceGetMinorNumber, status, minor_number)
+    let mut minor_number: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMinorNumber,
+        sys::nvmlDeviceGetMinorNumber(device, &raw mut minor_number),
+        minor_number,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
@@ -834,10 +865,11 @@ pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
 #[inline]
 pub unsafe fn device_get_board_part_number(device: nvmlDevice_t) -> Result<CString> {
     let mut part_number: Vec<u8> = vec![0; 81];
-    let status = unsafe {
-        sys::nvmlDeviceGetBoardPartNumber(device, part_number.as_mut_ptr().cast(), 80)
-    };
-    checked(&symbols::nvmlDeviceGetBoardPartNumber, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetBoardPartNumber,
+        sys::nvmlDeviceGetBoardPartNumber(device, part_number.as_mut_ptr().cast(), 80),
+        (),
+    )?;
     Ok(support::c_string(&part_number))
 }
 
@@ -857,10 +889,16 @@ pub unsafe fn device_get_inforom_version(
     object: nvmlInforomObject_t,
 ) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 17];
-    let status = unsafe {
-        sys::nvmlDeviceGetInforomVersion(device, object, version.as_mut_ptr().cast(), 16)
-    };
-    checked(&symbols::nvmlDeviceGetInforomVersion, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetInforomVersion,
+        sys::nvmlDeviceGetInforomVersion(
+            device,
+            object,
+            version.as_mut_ptr().cast(),
+            16,
+        ),
+        (),
+    )?;
     Ok(support::c_string(&version))
 }
 
@@ -877,10 +915,11 @@ pub unsafe fn device_get_inforom_version(
 #[inline]
 pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 17];
-    let status = unsafe {
-        sys::nvmlDeviceGetInforomImageVersion(device, version.as_mut_ptr().cast(), 16)
-    };
-    checked(&symbols::nvmlDeviceGetInforomImageVersion, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetInforomImageVersion,
+        sys::nvmlDeviceGetInforomImageVersion(device, version.as_mut_ptr().cast(), 16),
+        (),
+    )?;
     Ok(support::c_string(&version))
 }
 
@@ -898,11 +937,12 @@ pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<C
 pub unsafe fn device_get_inforom_configuration_checksum(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    let mut checksum: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetInforomConfigurationChecksum(device, &mut checksum)
-    };
-    checked(&symbols::nvmlDeviceGetInforomConfigurationChecksum, status, checksum)
+    let mut checksum: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetInforomConfigurationChecksum,
+        sys::nvmlDeviceGetInforomConfigurationChecksum(device, &raw mut checksum),
+        checksum,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
@@ -915,8 +955,11 @@ pub unsafe fn device_get_inforom_configuration_checksum(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceValidateInforom(device) };
-    checked(&symbols::nvmlDeviceValidateInforom, status, ())
+    checked(
+        symbols::nvmlDeviceValidateInforom,
+        sys::nvmlDeviceValidateInforom(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
@@ -933,9 +976,12 @@ pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
 pub unsafe fn device_get_display_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut display: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetDisplayMode(device, &mut display) };
-    checked(&symbols::nvmlDeviceGetDisplayMode, status, display)
+    let mut display: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetDisplayMode,
+        sys::nvmlDeviceGetDisplayMode(device, &raw mut display),
+        display,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
@@ -952,9 +998,12 @@ pub unsafe fn device_get_display_mode(
 pub unsafe fn device_get_display_active(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut is_active: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetDisplayActive(device, &mut is_active) };
-    checked(&symbols::nvmlDeviceGetDisplayActive, status, is_active)
+    let mut is_active: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetDisplayActive,
+        sys::nvmlDeviceGetDisplayActive(device, &raw mut is_active),
+        is_active,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -971,9 +1020,12 @@ pub unsafe fn device_get_display_active(
 pub unsafe fn device_get_persistence_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPersistenceMode(device, &mut mode) };
-    checked(&symbols::nvmlDeviceGetPersistenceMode, status, mode)
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetPersistenceMode,
+        sys::nvmlDeviceGetPersistenceMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
@@ -989,8 +1041,11 @@ pub unsafe fn device_get_persistence_mode(
 #[inline]
 pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t> {
     let mut pci: nvmlPciInfo_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPciInfo(device, &mut pci) };
-    checked(&symbols::nvmlDeviceGetPciInfo, status, pci)
+    checked(
+        symbols::nvmlDeviceGetPciInfo,
+        sys::nvmlDeviceGetPciInfo(device, &raw mut pci),
+        pci,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
@@ -1007,11 +1062,12 @@ pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t>
 pub unsafe fn device_get_max_pcie_link_generation(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    let mut max_link_gen: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMaxPcieLinkGeneration(device, &mut max_link_gen)
-    };
-    checked(&symbols::nvmlDeviceGetMaxPcieLinkGeneration, status, max_link_gen)
+    let mut max_link_gen: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxPcieLinkGeneration,
+        sys::nvmlDeviceGetMaxPcieLinkGeneration(device, &raw mut max_link_gen),
+        max_link_gen,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth)`
@@ -1026,11 +1082,12 @@ pub unsafe fn device_get_max_pcie_link_generation(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut max_link_width: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMaxPcieLinkWidth(device, &mut max_link_width)
-    };
-    checked(&symbols::nvmlDeviceGetMaxPcieLinkWidth, status, max_link_width)
+    let mut max_link_width: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxPcieLinkWidth,
+        sys::nvmlDeviceGetMaxPcieLinkWidth(device, &raw mut max_link_width),
+        max_link_width,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
@@ -1047,11 +1104,12 @@ pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_u
 pub unsafe fn device_get_curr_pcie_link_generation(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    let mut curr_link_gen: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetCurrPcieLinkGeneration(device, &mut curr_link_gen)
-    };
-    checked(&symbols::nvmlDeviceGetCurrPcieLinkGeneration, status, curr_link_gen)
+    let mut curr_link_gen: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrPcieLinkGeneration,
+        sys::nvmlDeviceGetCurrPcieLinkGeneration(device, &raw mut curr_link_gen),
+        curr_link_gen,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
@@ -1066,11 +1124,12 @@ pub unsafe fn device_get_curr_pcie_link_generation(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_curr_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut curr_link_width: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetCurrPcieLinkWidth(device, &mut curr_link_width)
-    };
-    checked(&symbols::nvmlDeviceGetCurrPcieLinkWidth, status, curr_link_width)
+    let mut curr_link_width: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrPcieLinkWidth,
+        sys::nvmlDeviceGetCurrPcieLinkWidth(device, &raw mut curr_link_width),
+        curr_link_width,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int *value)`
@@ -1088,11 +1147,12 @@ pub unsafe fn device_get_pcie_throughput(
     device: nvmlDevice_t,
     counter: nvmlPcieUtilCounter_t,
 ) -> Result<c_uint> {
-    let mut value: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetPcieThroughput(device, counter, &mut value)
-    };
-    checked(&symbols::nvmlDeviceGetPcieThroughput, status, value)
+    let mut value: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieThroughput,
+        sys::nvmlDeviceGetPcieThroughput(device, counter, &raw mut value),
+        value,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
@@ -1107,9 +1167,12 @@ pub unsafe fn device_get_pcie_throughput(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pcie_replay_counter(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut value: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPcieReplayCounter(device, &mut value) };
-    checked(&symbols::nvmlDeviceGetPcieReplayCounter, status, value)
+    let mut value: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieReplayCounter,
+        sys::nvmlDeviceGetPcieReplayCounter(device, &raw mut value),
+        value,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -1127,9 +1190,12 @@ pub unsafe fn device_get_clock_info(
     device: nvmlDevice_t,
     type_: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetClockInfo(device, type_, &mut clock) };
-    checked(&symbols::nvmlDeviceGetClockInfo, status, clock)
+    let mut clock: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetClockInfo,
+        sys::nvmlDeviceGetClockInfo(device, type_, &raw mut clock),
+        clock,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -1147,9 +1213,12 @@ pub unsafe fn device_get_max_clock_info(
     device: nvmlDevice_t,
     type_: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMaxClockInfo(device, type_, &mut clock) };
-    checked(&symbols::nvmlDeviceGetMaxClockInfo, status, clock)
+    let mut clock: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxClockInfo,
+        sys::nvmlDeviceGetMaxClockInfo(device, type_, &raw mut clock),
+        clock,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -1167,11 +1236,12 @@ pub unsafe fn device_get_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetApplicationsClock(device, clock_type, &mut clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceGetApplicationsClock, status, clock_m_hz)
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetApplicationsClock,
+        sys::nvmlDeviceGetApplicationsClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -1189,11 +1259,16 @@ pub unsafe fn device_get_default_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &mut clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceGetDefaultApplicationsClock, status, clock_m_hz)
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetDefaultApplicationsClock,
+        sys::nvmlDeviceGetDefaultApplicationsClock(
+            device,
+            clock_type,
+            &raw mut clock_m_hz,
+        ),
+        clock_m_hz,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
@@ -1206,8 +1281,11 @@ pub unsafe fn device_get_default_applications_clock(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceResetApplicationsClocks(device) };
-    checked(&symbols::nvmlDeviceResetApplicationsClocks, status, ())
+    checked(
+        symbols::nvmlDeviceResetApplicationsClocks,
+        sys::nvmlDeviceResetApplicationsClocks(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
@@ -1226,11 +1304,12 @@ pub unsafe fn device_get_clock(
     clock_type: nvmlClockType_t,
     clock_id: nvmlClockId_t,
 ) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetClock(device, clock_type, clock_id, &mut clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceGetClock, status, clock_m_hz)
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetClock,
+        sys::nvmlDeviceGetClock(device, clock_type, clock_id, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -1248,11 +1327,12 @@ pub unsafe fn device_get_max_customer_boost_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMaxCustomerBoostClock(device, clock_type, &mut clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceGetMaxCustomerBoostClock, status, clock_m_hz)
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxCustomerBoostClock,
+        sys::nvmlDeviceGetMaxCustomerBoostClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz)`
@@ -1272,18 +1352,16 @@ pub unsafe fn device_get_supported_memory_clocks(
     let mut room = support::Room::new("nvmlDeviceGetSupportedMemoryClocks", 512);
     loop {
         let mut count: c_uint = room.count()?;
-        let mut clocks_m_hz: Vec<c_uint> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetSupportedMemoryClocks(
-                device,
-                &mut count,
-                support::slice_mut_ptr(&mut clocks_m_hz),
-            )
-        };
+        let mut clocks_m_hz: Vec<c_uint> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetSupportedMemoryClocks(
+            device,
+            &raw mut count,
+            support::slice_mut_ptr(&mut clocks_m_hz),
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetSupportedMemoryClocks, status, ())?;
+        checked(symbols::nvmlDeviceGetSupportedMemoryClocks, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(clocks_m_hz, count));
         }
@@ -1308,19 +1386,17 @@ pub unsafe fn device_get_supported_graphics_clocks(
     let mut room = support::Room::new("nvmlDeviceGetSupportedGraphicsClocks", 512);
     loop {
         let mut count: c_uint = room.count()?;
-        let mut clocks_m_hz: Vec<c_uint> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetSupportedGraphicsClocks(
-                device,
-                memory_clock_m_hz,
-                &mut count,
-                support::slice_mut_ptr(&mut clocks_m_hz),
-            )
-        };
+        let mut clocks_m_hz: Vec<c_uint> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetSupportedGraphicsClocks(
+            device,
+            memory_clock_m_hz,
+            &raw mut count,
+            support::slice_mut_ptr(&mut clocks_m_hz),
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetSupportedGraphicsClocks, status, ())?;
+        checked(symbols::nvmlDeviceGetSupportedGraphicsClocks, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(clocks_m_hz, count));
         }
@@ -1341,18 +1417,15 @@ pub unsafe fn device_get_supported_graphics_clocks(
 pub unsafe fn device_get_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
 ) -> Result<(nvmlEnableState_t, nvmlEnableState_t)> {
-    let mut is_enabled: nvmlEnableState_t = Default::default();
-    let mut default_is_enabled: nvmlEnableState_t = Default::default();
-    let status = unsafe {
+    let mut is_enabled: nvmlEnableState_t = nvmlEnableState_t(0);
+    let mut default_is_enabled: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetAutoBoostedClocksEnabled,
         sys::nvmlDeviceGetAutoBoostedClocksEnabled(
             device,
-            &mut is_enabled,
-            &mut default_is_enabled,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetAutoBoostedClocksEnabled,
-        status,
+            &raw mut is_enabled,
+            &raw mut default_is_enabled,
+        ),
         (is_enabled, default_is_enabled),
     )
 }
@@ -1370,8 +1443,11 @@ pub unsafe fn device_set_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
     enabled: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled) };
-    checked(&symbols::nvmlDeviceSetAutoBoostedClocksEnabled, status, ())
+    checked(
+        symbols::nvmlDeviceSetAutoBoostedClocksEnabled,
+        sys::nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`
@@ -1388,10 +1464,11 @@ pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
     enabled: nvmlEnableState_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags)
-    };
-    checked(&symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled, status, ())
+    checked(
+        symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled,
+        sys::nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
@@ -1406,9 +1483,12 @@ pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_fan_speed(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut speed: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetFanSpeed(device, &mut speed) };
-    checked(&symbols::nvmlDeviceGetFanSpeed, status, speed)
+    let mut speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetFanSpeed,
+        sys::nvmlDeviceGetFanSpeed(device, &raw mut speed),
+        speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
@@ -1426,9 +1506,12 @@ pub unsafe fn device_get_fan_speed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<c_uint> {
-    let mut speed: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetFanSpeed_v2(device, fan, &mut speed) };
-    checked(&symbols::nvmlDeviceGetFanSpeed_v2, status, speed)
+    let mut speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetFanSpeed_v2,
+        sys::nvmlDeviceGetFanSpeed_v2(device, fan, &raw mut speed),
+        speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
@@ -1446,11 +1529,12 @@ pub unsafe fn device_get_target_fan_speed(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<c_uint> {
-    let mut target_speed: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetTargetFanSpeed(device, fan, &mut target_speed)
-    };
-    checked(&symbols::nvmlDeviceGetTargetFanSpeed, status, target_speed)
+    let mut target_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTargetFanSpeed,
+        sys::nvmlDeviceGetTargetFanSpeed(device, fan, &raw mut target_speed),
+        target_speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
@@ -1466,8 +1550,11 @@ pub unsafe fn device_set_default_fan_speed_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetDefaultFanSpeed_v2(device, fan) };
-    checked(&symbols::nvmlDeviceSetDefaultFanSpeed_v2, status, ())
+    checked(
+        symbols::nvmlDeviceSetDefaultFanSpeed_v2,
+        sys::nvmlDeviceSetDefaultFanSpeed_v2(device, fan),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
@@ -1484,12 +1571,13 @@ pub unsafe fn device_set_default_fan_speed_v2(
 pub unsafe fn device_get_min_max_fan_speed(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut min_speed: c_uint = Default::default();
-    let mut max_speed: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMinMaxFanSpeed(device, &mut min_speed, &mut max_speed)
-    };
-    checked(&symbols::nvmlDeviceGetMinMaxFanSpeed, status, (min_speed, max_speed))
+    let mut min_speed: c_uint = 0;
+    let mut max_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMinMaxFanSpeed,
+        sys::nvmlDeviceGetMinMaxFanSpeed(device, &raw mut min_speed, &raw mut max_speed),
+        (min_speed, max_speed),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
@@ -1504,9 +1592,12 @@ pub unsafe fn device_get_min_max_fan_speed(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_num_fans(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut num_fans: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNumFans(device, &mut num_fans) };
-    checked(&symbols::nvmlDeviceGetNumFans, status, num_fans)
+    let mut num_fans: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNumFans,
+        sys::nvmlDeviceGetNumFans(device, &raw mut num_fans),
+        num_fans,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -1524,11 +1615,12 @@ pub unsafe fn device_get_temperature(
     device: nvmlDevice_t,
     sensor_type: nvmlTemperatureSensors_t,
 ) -> Result<c_uint> {
-    let mut temp: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetTemperature(device, sensor_type, &mut temp)
-    };
-    checked(&symbols::nvmlDeviceGetTemperature, status, temp)
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTemperature,
+        sys::nvmlDeviceGetTemperature(device, sensor_type, &raw mut temp),
+        temp,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
@@ -1546,11 +1638,12 @@ pub unsafe fn device_get_temperature_threshold(
     device: nvmlDevice_t,
     threshold_type: nvmlTemperatureThresholds_t,
 ) -> Result<c_uint> {
-    let mut temp: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetTemperatureThreshold(device, threshold_type, &mut temp)
-    };
-    checked(&symbols::nvmlDeviceGetTemperatureThreshold, status, temp)
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTemperatureThreshold,
+        sys::nvmlDeviceGetTemperatureThreshold(device, threshold_type, &raw mut temp),
+        temp,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
@@ -1567,32 +1660,11 @@ pub unsafe fn device_set_temperature_threshold(
     threshold_type: nvmlTemperatureThresholds_t,
     temp: &mut c_int,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetTemperatureThreshold(device, threshold_type, temp)
-    };
-    checked(&symbols::nvmlDeviceSetTemperatureThreshold, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pThermalSettings`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_thermal_settings(
-    device: nvmlDevice_t,
-    sensor_index: c_uint,
-) -> Result<nvmlGpuThermalSettings_t> {
-    let mut p_thermal_settings: nvmlGpuThermalSettings_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetThermalSettings(device, sensor_index, &mut p_thermal_settings)
-    };
-    checked(&symbols::nvmlDeviceGetThermalSettings, status, p_thermal_settings)
+    checked(
+        symbols::nvmlDeviceSetTemperatureThreshold,
+        sys::nvmlDeviceSetTemperatureThreshold(device, threshold_type, temp),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -1609,9 +1681,12 @@ pub unsafe fn device_get_thermal_settings(
 pub unsafe fn device_get_performance_state(
     device: nvmlDevice_t,
 ) -> Result<nvmlPstates_t> {
-    let mut p_state: nvmlPstates_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPerformanceState(device, &mut p_state) };
-    checked(&symbols::nvmlDeviceGetPerformanceState, status, p_state)
+    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
+    checked(
+        symbols::nvmlDeviceGetPerformanceState,
+        sys::nvmlDeviceGetPerformanceState(device, &raw mut p_state),
+        p_state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -1628,16 +1703,13 @@ pub unsafe fn device_get_performance_state(
 pub unsafe fn device_get_current_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    let mut clocks_throttle_reasons: u64 = Default::default();
-    let status = unsafe {
+    let mut clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
         sys::nvmlDeviceGetCurrentClocksThrottleReasons(
             device,
-            &mut clocks_throttle_reasons,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
-        status,
+            &raw mut clocks_throttle_reasons,
+        ),
         clocks_throttle_reasons,
     )
 }
@@ -1656,16 +1728,13 @@ pub unsafe fn device_get_current_clocks_throttle_reasons(
 pub unsafe fn device_get_supported_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    let mut supported_clocks_throttle_reasons: u64 = Default::default();
-    let status = unsafe {
+    let mut supported_clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
         sys::nvmlDeviceGetSupportedClocksThrottleReasons(
             device,
-            &mut supported_clocks_throttle_reasons,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
-        status,
+            &raw mut supported_clocks_throttle_reasons,
+        ),
         supported_clocks_throttle_reasons,
     )
 }
@@ -1682,9 +1751,12 @@ pub unsafe fn device_get_supported_clocks_throttle_reasons(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
-    let mut p_state: nvmlPstates_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerState(device, &mut p_state) };
-    checked(&symbols::nvmlDeviceGetPowerState, status, p_state)
+    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerState,
+        sys::nvmlDeviceGetPowerState(device, &raw mut p_state),
+        p_state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -1701,9 +1773,12 @@ pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates
 pub unsafe fn device_get_power_management_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerManagementMode(device, &mut mode) };
-    checked(&symbols::nvmlDeviceGetPowerManagementMode, status, mode)
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerManagementMode,
+        sys::nvmlDeviceGetPowerManagementMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -1718,9 +1793,12 @@ pub unsafe fn device_get_power_management_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut limit: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerManagementLimit(device, &mut limit) };
-    checked(&symbols::nvmlDeviceGetPowerManagementLimit, status, limit)
+    let mut limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerManagementLimit,
+        sys::nvmlDeviceGetPowerManagementLimit(device, &raw mut limit),
+        limit,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit)`
@@ -1737,18 +1815,15 @@ pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<
 pub unsafe fn device_get_power_management_limit_constraints(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut min_limit: c_uint = Default::default();
-    let mut max_limit: c_uint = Default::default();
-    let status = unsafe {
+    let mut min_limit: c_uint = 0;
+    let mut max_limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerManagementLimitConstraints,
         sys::nvmlDeviceGetPowerManagementLimitConstraints(
             device,
-            &mut min_limit,
-            &mut max_limit,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetPowerManagementLimitConstraints,
-        status,
+            &raw mut min_limit,
+            &raw mut max_limit,
+        ),
         (min_limit, max_limit),
     )
 }
@@ -1767,11 +1842,12 @@ pub unsafe fn device_get_power_management_limit_constraints(
 pub unsafe fn device_get_power_management_default_limit(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    let mut default_limit: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetPowerManagementDefaultLimit(device, &mut default_limit)
-    };
-    checked(&symbols::nvmlDeviceGetPowerManagementDefaultLimit, status, default_limit)
+    let mut default_limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerManagementDefaultLimit,
+        sys::nvmlDeviceGetPowerManagementDefaultLimit(device, &raw mut default_limit),
+        default_limit,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
@@ -1786,9 +1862,12 @@ pub unsafe fn device_get_power_management_default_limit(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_usage(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut power: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerUsage(device, &mut power) };
-    checked(&symbols::nvmlDeviceGetPowerUsage, status, power)
+    let mut power: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerUsage,
+        sys::nvmlDeviceGetPowerUsage(device, &raw mut power),
+        power,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
@@ -1803,9 +1882,12 @@ pub unsafe fn device_get_power_usage(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_power_mode(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut power_mode_id: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerMode(device, &mut power_mode_id) };
-    checked(&symbols::nvmlDeviceGetPowerMode, status, power_mode_id)
+    let mut power_mode_id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerMode,
+        sys::nvmlDeviceGetPowerMode(device, &raw mut power_mode_id),
+        power_mode_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
@@ -1820,11 +1902,12 @@ pub unsafe fn device_get_power_mode(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_supported_power_modes(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut supported_power_modes: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetSupportedPowerModes(device, &mut supported_power_modes)
-    };
-    checked(&symbols::nvmlDeviceGetSupportedPowerModes, status, supported_power_modes)
+    let mut supported_power_modes: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedPowerModes,
+        sys::nvmlDeviceGetSupportedPowerModes(device, &raw mut supported_power_modes),
+        supported_power_modes,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
@@ -1840,8 +1923,11 @@ pub unsafe fn device_set_power_mode(
     device: nvmlDevice_t,
     power_mode_id: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetPowerMode(device, power_mode_id) };
-    checked(&symbols::nvmlDeviceSetPowerMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetPowerMode,
+        sys::nvmlDeviceSetPowerMode(device, power_mode_id),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
@@ -1856,11 +1942,12 @@ pub unsafe fn device_set_power_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Result<u64> {
-    let mut energy: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetTotalEnergyConsumption(device, &mut energy)
-    };
-    checked(&symbols::nvmlDeviceGetTotalEnergyConsumption, status, energy)
+    let mut energy: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetTotalEnergyConsumption,
+        sys::nvmlDeviceGetTotalEnergyConsumption(device, &raw mut energy),
+        energy,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -1875,9 +1962,12 @@ pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Resul
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut limit: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetEnforcedPowerLimit(device, &mut limit) };
-    checked(&symbols::nvmlDeviceGetEnforcedPowerLimit, status, limit)
+    let mut limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEnforcedPowerLimit,
+        sys::nvmlDeviceGetEnforcedPowerLimit(device, &raw mut limit),
+        limit,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
@@ -1894,12 +1984,13 @@ pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_
 pub unsafe fn device_get_gpu_operation_mode(
     device: nvmlDevice_t,
 ) -> Result<(nvmlGpuOperationMode_t, nvmlGpuOperationMode_t)> {
-    let mut current: nvmlGpuOperationMode_t = Default::default();
-    let mut pending: nvmlGpuOperationMode_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuOperationMode(device, &mut current, &mut pending)
-    };
-    checked(&symbols::nvmlDeviceGetGpuOperationMode, status, (current, pending))
+    let mut current: nvmlGpuOperationMode_t = nvmlGpuOperationMode_t(0);
+    let mut pending: nvmlGpuOperationMode_t = nvmlGpuOperationMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetGpuOperationMode,
+        sys::nvmlDeviceGetGpuOperationMode(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
@@ -1915,8 +2006,11 @@ pub unsafe fn device_get_gpu_operation_mode(
 #[inline]
 pub unsafe fn device_get_memory_info(device: nvmlDevice_t) -> Result<nvmlMemory_t> {
     let mut memory: nvmlMemory_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMemoryInfo(device, &mut memory) };
-    checked(&symbols::nvmlDeviceGetMemoryInfo, status, memory)
+    checked(
+        symbols::nvmlDeviceGetMemoryInfo,
+        sys::nvmlDeviceGetMemoryInfo(device, &raw mut memory),
+        memory,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
@@ -1934,8 +2028,11 @@ pub unsafe fn device_get_memory_info_v2(
     device: nvmlDevice_t,
 ) -> Result<nvmlMemory_v2_t> {
     let mut memory: nvmlMemory_v2_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMemoryInfo_v2(device, &mut memory) };
-    checked(&symbols::nvmlDeviceGetMemoryInfo_v2, status, memory)
+    checked(
+        symbols::nvmlDeviceGetMemoryInfo_v2,
+        sys::nvmlDeviceGetMemoryInfo_v2(device, &raw mut memory),
+        memory,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
@@ -1952,9 +2049,12 @@ pub unsafe fn device_get_memory_info_v2(
 pub unsafe fn device_get_compute_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlComputeMode_t> {
-    let mut mode: nvmlComputeMode_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetComputeMode(device, &mut mode) };
-    checked(&symbols::nvmlDeviceGetComputeMode, status, mode)
+    let mut mode: nvmlComputeMode_t = nvmlComputeMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetComputeMode,
+        sys::nvmlDeviceGetComputeMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
@@ -1971,12 +2071,13 @@ pub unsafe fn device_get_compute_mode(
 pub unsafe fn device_get_cuda_compute_capability(
     device: nvmlDevice_t,
 ) -> Result<(c_int, c_int)> {
-    let mut major: c_int = Default::default();
-    let mut minor: c_int = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetCudaComputeCapability(device, &mut major, &mut minor)
-    };
-    checked(&symbols::nvmlDeviceGetCudaComputeCapability, status, (major, minor))
+    let mut major: c_int = 0;
+    let mut minor: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetCudaComputeCapability,
+        sys::nvmlDeviceGetCudaComputeCapability(device, &raw mut major, &raw mut minor),
+        (major, minor),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
@@ -1993,12 +2094,13 @@ pub unsafe fn device_get_cuda_compute_capability(
 pub unsafe fn device_get_ecc_mode(
     device: nvmlDevice_t,
 ) -> Result<(nvmlEnableState_t, nvmlEnableState_t)> {
-    let mut current: nvmlEnableState_t = Default::default();
-    let mut pending: nvmlEnableState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetEccMode(device, &mut current, &mut pending)
-    };
-    checked(&symbols::nvmlDeviceGetEccMode, status, (current, pending))
+    let mut current: nvmlEnableState_t = nvmlEnableState_t(0);
+    let mut pending: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetEccMode,
+        sys::nvmlDeviceGetEccMode(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
@@ -2015,9 +2117,12 @@ pub unsafe fn device_get_ecc_mode(
 pub unsafe fn device_get_default_ecc_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut default_mode: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetDefaultEccMode(device, &mut default_mode) };
-    checked(&symbols::nvmlDeviceGetDefaultEccMode, status, default_mode)
+    let mut default_mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetDefaultEccMode,
+        sys::nvmlDeviceGetDefaultEccMode(device, &raw mut default_mode),
+        default_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
@@ -2032,9 +2137,12 @@ pub unsafe fn device_get_default_ecc_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut board_id: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetBoardId(device, &mut board_id) };
-    checked(&symbols::nvmlDeviceGetBoardId, status, board_id)
+    let mut board_id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetBoardId,
+        sys::nvmlDeviceGetBoardId(device, &raw mut board_id),
+        board_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
@@ -2049,9 +2157,12 @@ pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_multi_gpu_board(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut multi_gpu_bool: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMultiGpuBoard(device, &mut multi_gpu_bool) };
-    checked(&symbols::nvmlDeviceGetMultiGpuBoard, status, multi_gpu_bool)
+    let mut multi_gpu_bool: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMultiGpuBoard,
+        sys::nvmlDeviceGetMultiGpuBoard(device, &raw mut multi_gpu_bool),
+        multi_gpu_bool,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts)`
@@ -2070,16 +2181,17 @@ pub unsafe fn device_get_total_ecc_errors(
     error_type: nvmlMemoryErrorType_t,
     counter_type: nvmlEccCounterType_t,
 ) -> Result<u64> {
-    let mut ecc_counts: u64 = Default::default();
-    let status = unsafe {
+    let mut ecc_counts: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetTotalEccErrors,
         sys::nvmlDeviceGetTotalEccErrors(
             device,
             error_type,
             counter_type,
-            &mut ecc_counts,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetTotalEccErrors, status, ecc_counts)
+            &raw mut ecc_counts,
+        ),
+        ecc_counts,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -2099,15 +2211,16 @@ pub unsafe fn device_get_detailed_ecc_errors(
     counter_type: nvmlEccCounterType_t,
 ) -> Result<nvmlEccErrorCounts_t> {
     let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetDetailedEccErrors,
         sys::nvmlDeviceGetDetailedEccErrors(
             device,
             error_type,
             counter_type,
-            &mut ecc_counts,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetDetailedEccErrors, status, ecc_counts)
+            &raw mut ecc_counts,
+        ),
+        ecc_counts,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
@@ -2127,17 +2240,18 @@ pub unsafe fn device_get_memory_error_counter(
     counter_type: nvmlEccCounterType_t,
     location_type: nvmlMemoryLocation_t,
 ) -> Result<u64> {
-    let mut count: u64 = Default::default();
-    let status = unsafe {
+    let mut count: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetMemoryErrorCounter,
         sys::nvmlDeviceGetMemoryErrorCounter(
             device,
             error_type,
             counter_type,
             location_type,
-            &mut count,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetMemoryErrorCounter, status, count)
+            &raw mut count,
+        ),
+        count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
@@ -2155,8 +2269,11 @@ pub unsafe fn device_get_utilization_rates(
     device: nvmlDevice_t,
 ) -> Result<nvmlUtilization_t> {
     let mut utilization: nvmlUtilization_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetUtilizationRates(device, &mut utilization) };
-    checked(&symbols::nvmlDeviceGetUtilizationRates, status, utilization)
+    checked(
+        symbols::nvmlDeviceGetUtilizationRates,
+        sys::nvmlDeviceGetUtilizationRates(device, &raw mut utilization),
+        utilization,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -2173,18 +2290,15 @@ pub unsafe fn device_get_utilization_rates(
 pub unsafe fn device_get_encoder_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut utilization: c_uint = Default::default();
-    let mut sampling_period_us: c_uint = Default::default();
-    let status = unsafe {
+    let mut utilization: c_uint = 0;
+    let mut sampling_period_us: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEncoderUtilization,
         sys::nvmlDeviceGetEncoderUtilization(
             device,
-            &mut utilization,
-            &mut sampling_period_us,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetEncoderUtilization,
-        status,
+            &raw mut utilization,
+            &raw mut sampling_period_us,
+        ),
         (utilization, sampling_period_us),
     )
 }
@@ -2204,15 +2318,16 @@ pub unsafe fn device_get_encoder_capacity(
     device: nvmlDevice_t,
     encoder_query_type: nvmlEncoderType_t,
 ) -> Result<c_uint> {
-    let mut encoder_capacity: c_uint = Default::default();
-    let status = unsafe {
+    let mut encoder_capacity: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEncoderCapacity,
         sys::nvmlDeviceGetEncoderCapacity(
             device,
             encoder_query_type,
-            &mut encoder_capacity,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetEncoderCapacity, status, encoder_capacity)
+            &raw mut encoder_capacity,
+        ),
+        encoder_capacity,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
@@ -2229,20 +2344,17 @@ pub unsafe fn device_get_encoder_capacity(
 pub unsafe fn device_get_encoder_stats(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint, c_uint)> {
-    let mut session_count: c_uint = Default::default();
-    let mut average_fps: c_uint = Default::default();
-    let mut average_latency: c_uint = Default::default();
-    let status = unsafe {
+    let mut session_count: c_uint = 0;
+    let mut average_fps: c_uint = 0;
+    let mut average_latency: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEncoderStats,
         sys::nvmlDeviceGetEncoderStats(
             device,
-            &mut session_count,
-            &mut average_fps,
-            &mut average_latency,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetEncoderStats,
-        status,
+            &raw mut session_count,
+            &raw mut average_fps,
+            &raw mut average_latency,
+        ),
         (session_count, average_fps, average_latency),
     )
 }
@@ -2266,17 +2378,15 @@ pub unsafe fn device_get_encoder_sessions(
         let mut session_count: c_uint = room.count()?;
         let mut session_infos: Vec<nvmlEncoderSessionInfo_t> = room
             .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetEncoderSessions(
-                device,
-                &mut session_count,
-                support::slice_mut_ptr(&mut session_infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetEncoderSessions(
+            device,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_infos),
+        );
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetEncoderSessions, status, ())?;
+        checked(symbols::nvmlDeviceGetEncoderSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_infos, session_count));
         }
@@ -2297,18 +2407,15 @@ pub unsafe fn device_get_encoder_sessions(
 pub unsafe fn device_get_decoder_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut utilization: c_uint = Default::default();
-    let mut sampling_period_us: c_uint = Default::default();
-    let status = unsafe {
+    let mut utilization: c_uint = 0;
+    let mut sampling_period_us: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetDecoderUtilization,
         sys::nvmlDeviceGetDecoderUtilization(
             device,
-            &mut utilization,
-            &mut sampling_period_us,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetDecoderUtilization,
-        status,
+            &raw mut utilization,
+            &raw mut sampling_period_us,
+        ),
         (utilization, sampling_period_us),
     )
 }
@@ -2326,8 +2433,11 @@ pub unsafe fn device_get_decoder_utilization(
 #[inline]
 pub unsafe fn device_get_fbc_stats(device: nvmlDevice_t) -> Result<nvmlFBCStats_t> {
     let mut fbc_stats: nvmlFBCStats_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetFBCStats(device, &mut fbc_stats) };
-    checked(&symbols::nvmlDeviceGetFBCStats, status, fbc_stats)
+    checked(
+        symbols::nvmlDeviceGetFBCStats,
+        sys::nvmlDeviceGetFBCStats(device, &raw mut fbc_stats),
+        fbc_stats,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -2349,17 +2459,15 @@ pub unsafe fn device_get_fbc_sessions(
         let mut session_count: c_uint = room.count()?;
         let mut session_info: Vec<nvmlFBCSessionInfo_t> = room
             .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetFBCSessions(
-                device,
-                &mut session_count,
-                support::slice_mut_ptr(&mut session_info),
-            )
-        };
+        let status = sys::nvmlDeviceGetFBCSessions(
+            device,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_info),
+        );
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetFBCSessions, status, ())?;
+        checked(symbols::nvmlDeviceGetFBCSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_info, session_count));
         }
@@ -2380,12 +2488,13 @@ pub unsafe fn device_get_fbc_sessions(
 pub unsafe fn device_get_driver_model(
     device: nvmlDevice_t,
 ) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
-    let mut current: nvmlDriverModel_t = Default::default();
-    let mut pending: nvmlDriverModel_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDriverModel(device, &mut current, &mut pending)
-    };
-    checked(&symbols::nvmlDeviceGetDriverModel, status, (current, pending))
+    let mut current: nvmlDriverModel_t = nvmlDriverModel_t(0);
+    let mut pending: nvmlDriverModel_t = nvmlDriverModel_t(0);
+    checked(
+        symbols::nvmlDeviceGetDriverModel,
+        sys::nvmlDeviceGetDriverModel(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
@@ -2401,32 +2510,12 @@ pub unsafe fn device_get_driver_model(
 #[inline]
 pub unsafe fn device_get_vbios_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 33];
-    let status = unsafe {
-        sys::nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32)
-    };
-    checked(&symbols::nvmlDeviceGetVbiosVersion, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetVbiosVersion,
+        sys::nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32),
+        (),
+    )?;
     Ok(support::c_string(&version))
-}
-
-/// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `bridgeHierarchy`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_bridge_chip_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlBridgeChipHierarchy_t> {
-    let mut bridge_hierarchy: nvmlBridgeChipHierarchy_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetBridgeChipInfo(device, &mut bridge_hierarchy)
-    };
-    checked(&symbols::nvmlDeviceGetBridgeChipInfo, status, bridge_hierarchy)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -2447,17 +2536,15 @@ pub unsafe fn device_get_compute_running_processes(
     loop {
         let mut info_count: c_uint = room.count()?;
         let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetComputeRunningProcesses(
-                device,
-                &mut info_count,
-                support::slice_mut_ptr(&mut infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetComputeRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
+        checked(symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -2482,17 +2569,15 @@ pub unsafe fn device_get_graphics_running_processes(
     loop {
         let mut info_count: c_uint = room.count()?;
         let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetGraphicsRunningProcesses(
-                device,
-                &mut info_count,
-                support::slice_mut_ptr(&mut infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetGraphicsRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
+        checked(symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -2517,17 +2602,15 @@ pub unsafe fn device_get_mps_compute_running_processes(
     loop {
         let mut info_count: c_uint = room.count()?;
         let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetMPSComputeRunningProcesses(
-                device,
-                &mut info_count,
-                support::slice_mut_ptr(&mut infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetMPSComputeRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
+        checked(symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -2550,11 +2633,12 @@ pub unsafe fn device_on_same_board(
     device1: nvmlDevice_t,
     device2: nvmlDevice_t,
 ) -> Result<c_int> {
-    let mut on_same_board: c_int = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceOnSameBoard(device1, device2, &mut on_same_board)
-    };
-    checked(&symbols::nvmlDeviceOnSameBoard, status, on_same_board)
+    let mut on_same_board: c_int = 0;
+    checked(
+        symbols::nvmlDeviceOnSameBoard,
+        sys::nvmlDeviceOnSameBoard(device1, device2, &raw mut on_same_board),
+        on_same_board,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)`
@@ -2572,52 +2656,12 @@ pub unsafe fn device_get_api_restriction(
     device: nvmlDevice_t,
     api_type: nvmlRestrictedAPI_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut is_restricted: nvmlEnableState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetAPIRestriction(device, api_type, &mut is_restricted)
-    };
-    checked(&symbols::nvmlDeviceGetAPIRestriction, status, is_restricted)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `sampleValType`, `samples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_samples(
-    device: nvmlDevice_t,
-    type_: nvmlSamplingType_t,
-    last_seen_time_stamp: u64,
-) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
-    let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
-    loop {
-        let mut sample_val_type: nvmlValueType_t = Default::default();
-        let mut sample_count: c_uint = room.count()?;
-        let mut samples: Vec<nvmlSample_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetSamples(
-                device,
-                type_,
-                last_seen_time_stamp,
-                &mut sample_val_type,
-                &mut sample_count,
-                support::slice_mut_ptr(&mut samples),
-            )
-        };
-        if status.0 == 7 && room.grow(sample_count) {
-            continue;
-        }
-        checked(&symbols::nvmlDeviceGetSamples, status, ())?;
-        if room.held(sample_count)? {
-            return Ok((sample_val_type, support::truncated(samples, sample_count)));
-        }
-    }
+    let mut is_restricted: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetAPIRestriction,
+        sys::nvmlDeviceGetAPIRestriction(device, api_type, &raw mut is_restricted),
+        is_restricted,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
@@ -2635,8 +2679,11 @@ pub unsafe fn device_get_bar1_memory_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlBAR1Memory_t> {
     let mut bar1_memory: nvmlBAR1Memory_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetBAR1MemoryInfo(device, &mut bar1_memory) };
-    checked(&symbols::nvmlDeviceGetBAR1MemoryInfo, status, bar1_memory)
+    checked(
+        symbols::nvmlDeviceGetBAR1MemoryInfo,
+        sys::nvmlDeviceGetBAR1MemoryInfo(device, &raw mut bar1_memory),
+        bar1_memory,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
@@ -2655,10 +2702,11 @@ pub unsafe fn device_get_violation_status(
     perf_policy_type: nvmlPerfPolicyType_t,
 ) -> Result<nvmlViolationTime_t> {
     let mut viol_time: nvmlViolationTime_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &mut viol_time)
-    };
-    checked(&symbols::nvmlDeviceGetViolationStatus, status, viol_time)
+    checked(
+        symbols::nvmlDeviceGetViolationStatus,
+        sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &raw mut viol_time),
+        viol_time,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
@@ -2673,9 +2721,12 @@ pub unsafe fn device_get_violation_status(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut irq_num: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetIrqNum(device, &mut irq_num) };
-    checked(&symbols::nvmlDeviceGetIrqNum, status, irq_num)
+    let mut irq_num: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetIrqNum,
+        sys::nvmlDeviceGetIrqNum(device, &raw mut irq_num),
+        irq_num,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
@@ -2690,9 +2741,12 @@ pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut num_cores: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNumGpuCores(device, &mut num_cores) };
-    checked(&symbols::nvmlDeviceGetNumGpuCores, status, num_cores)
+    let mut num_cores: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNumGpuCores,
+        sys::nvmlDeviceGetNumGpuCores(device, &raw mut num_cores),
+        num_cores,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
@@ -2709,9 +2763,12 @@ pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
 pub unsafe fn device_get_power_source(
     device: nvmlDevice_t,
 ) -> Result<nvmlPowerSource_t> {
-    let mut power_source: nvmlPowerSource_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerSource(device, &mut power_source) };
-    checked(&symbols::nvmlDeviceGetPowerSource, status, power_source)
+    let mut power_source: nvmlPowerSource_t = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerSource,
+        sys::nvmlDeviceGetPowerSource(device, &raw mut power_source),
+        power_source,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
@@ -2726,9 +2783,12 @@ pub unsafe fn device_get_power_source(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut bus_width: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMemoryBusWidth(device, &mut bus_width) };
-    checked(&symbols::nvmlDeviceGetMemoryBusWidth, status, bus_width)
+    let mut bus_width: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMemoryBusWidth,
+        sys::nvmlDeviceGetMemoryBusWidth(device, &raw mut bus_width),
+        bus_width,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
@@ -2743,9 +2803,12 @@ pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut max_speed: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPcieLinkMaxSpeed(device, &mut max_speed) };
-    checked(&symbols::nvmlDeviceGetPcieLinkMaxSpeed, status, max_speed)
+    let mut max_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieLinkMaxSpeed,
+        sys::nvmlDeviceGetPcieLinkMaxSpeed(device, &raw mut max_speed),
+        max_speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
@@ -2760,9 +2823,12 @@ pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut pcie_speed: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPcieSpeed(device, &mut pcie_speed) };
-    checked(&symbols::nvmlDeviceGetPcieSpeed, status, pcie_speed)
+    let mut pcie_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieSpeed,
+        sys::nvmlDeviceGetPcieSpeed(device, &raw mut pcie_speed),
+        pcie_speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
@@ -2779,13 +2845,13 @@ pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
 pub unsafe fn device_get_adaptive_clock_info_status(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    let mut adaptive_clock_status: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetAdaptiveClockInfoStatus(device, &mut adaptive_clock_status)
-    };
+    let mut adaptive_clock_status: c_uint = 0;
     checked(
-        &symbols::nvmlDeviceGetAdaptiveClockInfoStatus,
-        status,
+        symbols::nvmlDeviceGetAdaptiveClockInfoStatus,
+        sys::nvmlDeviceGetAdaptiveClockInfoStatus(
+            device,
+            &raw mut adaptive_clock_status,
+        ),
         adaptive_clock_status,
     )
 }
@@ -2804,9 +2870,12 @@ pub unsafe fn device_get_adaptive_clock_info_status(
 pub unsafe fn device_get_accounting_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetAccountingMode(device, &mut mode) };
-    checked(&symbols::nvmlDeviceGetAccountingMode, status, mode)
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetAccountingMode,
+        sys::nvmlDeviceGetAccountingMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
@@ -2825,8 +2894,11 @@ pub unsafe fn device_get_accounting_stats(
     pid: c_uint,
 ) -> Result<nvmlAccountingStats_t> {
     let mut stats: nvmlAccountingStats_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetAccountingStats(device, pid, &mut stats) };
-    checked(&symbols::nvmlDeviceGetAccountingStats, status, stats)
+    checked(
+        symbols::nvmlDeviceGetAccountingStats,
+        sys::nvmlDeviceGetAccountingStats(device, pid, &raw mut stats),
+        stats,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids)`
@@ -2844,18 +2916,16 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
     let mut room = support::Room::new("nvmlDeviceGetAccountingPids", 0);
     loop {
         let mut count: c_uint = room.count()?;
-        let mut pids: Vec<c_uint> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetAccountingPids(
-                device,
-                &mut count,
-                support::slice_mut_ptr(&mut pids),
-            )
-        };
+        let mut pids: Vec<c_uint> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetAccountingPids(
+            device,
+            &raw mut count,
+            support::slice_mut_ptr(&mut pids),
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetAccountingPids, status, ())?;
+        checked(symbols::nvmlDeviceGetAccountingPids, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(pids, count));
         }
@@ -2874,11 +2944,12 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_accounting_buffer_size(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut buffer_size: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetAccountingBufferSize(device, &mut buffer_size)
-    };
-    checked(&symbols::nvmlDeviceGetAccountingBufferSize, status, buffer_size)
+    let mut buffer_size: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetAccountingBufferSize,
+        sys::nvmlDeviceGetAccountingBufferSize(device, &raw mut buffer_size),
+        buffer_size,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)`
@@ -2899,19 +2970,17 @@ pub unsafe fn device_get_retired_pages(
     let mut room = support::Room::new("nvmlDeviceGetRetiredPages", 64);
     loop {
         let mut page_count: c_uint = room.count()?;
-        let mut addresses: Vec<u64> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetRetiredPages(
-                device,
-                cause,
-                &mut page_count,
-                support::slice_mut_ptr(&mut addresses),
-            )
-        };
+        let mut addresses: Vec<u64> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetRetiredPages(
+            device,
+            cause,
+            &raw mut page_count,
+            support::slice_mut_ptr(&mut addresses),
+        );
         if status.0 == 7 && room.grow(page_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetRetiredPages, status, ())?;
+        checked(symbols::nvmlDeviceGetRetiredPages, status, ())?;
         if room.held(page_count)? {
             return Ok(support::truncated(addresses, page_count));
         }
@@ -2936,21 +3005,19 @@ pub unsafe fn device_get_retired_pages_v2(
     let mut room = support::Room::new("nvmlDeviceGetRetiredPages_v2", 64);
     loop {
         let mut page_count: c_uint = room.count()?;
-        let mut addresses: Vec<u64> = room.filled(Default::default())?;
-        let mut timestamps: Vec<u64> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetRetiredPages_v2(
-                device,
-                cause,
-                &mut page_count,
-                support::slice_mut_ptr(&mut addresses),
-                support::slice_mut_ptr(&mut timestamps),
-            )
-        };
+        let mut addresses: Vec<u64> = room.filled(0)?;
+        let mut timestamps: Vec<u64> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetRetiredPages_v2(
+            device,
+            cause,
+            &raw mut page_count,
+            support::slice_mut_ptr(&mut addresses),
+            support::slice_mut_ptr(&mut timestamps),
+        );
         if status.0 == 7 && room.grow(page_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetRetiredPages_v2, status, ())?;
+        checked(symbols::nvmlDeviceGetRetiredPages_v2, status, ())?;
         if room.held(page_count)? {
             return Ok((
                 support::truncated(addresses, page_count),
@@ -2974,11 +3041,12 @@ pub unsafe fn device_get_retired_pages_v2(
 pub unsafe fn device_get_retired_pages_pending_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut is_pending: nvmlEnableState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetRetiredPagesPendingStatus(device, &mut is_pending)
-    };
-    checked(&symbols::nvmlDeviceGetRetiredPagesPendingStatus, status, is_pending)
+    let mut is_pending: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetRetiredPagesPendingStatus,
+        sys::nvmlDeviceGetRetiredPagesPendingStatus(device, &raw mut is_pending),
+        is_pending,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)`
@@ -2995,22 +3063,19 @@ pub unsafe fn device_get_retired_pages_pending_status(
 pub unsafe fn device_get_remapped_rows(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint, c_uint, c_uint)> {
-    let mut corr_rows: c_uint = Default::default();
-    let mut unc_rows: c_uint = Default::default();
-    let mut is_pending: c_uint = Default::default();
-    let mut failure_occurred: c_uint = Default::default();
-    let status = unsafe {
+    let mut corr_rows: c_uint = 0;
+    let mut unc_rows: c_uint = 0;
+    let mut is_pending: c_uint = 0;
+    let mut failure_occurred: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetRemappedRows,
         sys::nvmlDeviceGetRemappedRows(
             device,
-            &mut corr_rows,
-            &mut unc_rows,
-            &mut is_pending,
-            &mut failure_occurred,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetRemappedRows,
-        status,
+            &raw mut corr_rows,
+            &raw mut unc_rows,
+            &raw mut is_pending,
+            &raw mut failure_occurred,
+        ),
         (corr_rows, unc_rows, is_pending, failure_occurred),
     )
 }
@@ -3030,8 +3095,11 @@ pub unsafe fn device_get_row_remapper_histogram(
     device: nvmlDevice_t,
 ) -> Result<nvmlRowRemapperHistogramValues_t> {
     let mut values: nvmlRowRemapperHistogramValues_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetRowRemapperHistogram(device, &mut values) };
-    checked(&symbols::nvmlDeviceGetRowRemapperHistogram, status, values)
+    checked(
+        symbols::nvmlDeviceGetRowRemapperHistogram,
+        sys::nvmlDeviceGetRowRemapperHistogram(device, &raw mut values),
+        values,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
@@ -3048,9 +3116,12 @@ pub unsafe fn device_get_row_remapper_histogram(
 pub unsafe fn device_get_architecture(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceArchitecture_t> {
-    let mut arch: nvmlDeviceArchitecture_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetArchitecture(device, &mut arch) };
-    checked(&symbols::nvmlDeviceGetArchitecture, status, arch)
+    let mut arch: nvmlDeviceArchitecture_t = 0;
+    checked(
+        symbols::nvmlDeviceGetArchitecture,
+        sys::nvmlDeviceGetArchitecture(device, &raw mut arch),
+        arch,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
@@ -3063,8 +3134,7 @@ pub unsafe fn device_get_architecture(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn unit_set_led_state(unit: nvmlUnit_t, color: nvmlLedColor_t) -> Result<()> {
-    let status = unsafe { sys::nvmlUnitSetLedState(unit, color) };
-    checked(&symbols::nvmlUnitSetLedState, status, ())
+    checked(symbols::nvmlUnitSetLedState, sys::nvmlUnitSetLedState(unit, color), ())
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
@@ -3080,8 +3150,11 @@ pub unsafe fn device_set_persistence_mode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetPersistenceMode(device, mode) };
-    checked(&symbols::nvmlDeviceSetPersistenceMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetPersistenceMode,
+        sys::nvmlDeviceSetPersistenceMode(device, mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
@@ -3097,8 +3170,11 @@ pub unsafe fn device_set_compute_mode(
     device: nvmlDevice_t,
     mode: nvmlComputeMode_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetComputeMode(device, mode) };
-    checked(&symbols::nvmlDeviceSetComputeMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetComputeMode,
+        sys::nvmlDeviceSetComputeMode(device, mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
@@ -3114,8 +3190,7 @@ pub unsafe fn device_set_ecc_mode(
     device: nvmlDevice_t,
     ecc: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetEccMode(device, ecc) };
-    checked(&symbols::nvmlDeviceSetEccMode, status, ())
+    checked(symbols::nvmlDeviceSetEccMode, sys::nvmlDeviceSetEccMode(device, ecc), ())
 }
 
 /// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
@@ -3131,8 +3206,11 @@ pub unsafe fn device_clear_ecc_error_counts(
     device: nvmlDevice_t,
     counter_type: nvmlEccCounterType_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceClearEccErrorCounts(device, counter_type) };
-    checked(&symbols::nvmlDeviceClearEccErrorCounts, status, ())
+    checked(
+        symbols::nvmlDeviceClearEccErrorCounts,
+        sys::nvmlDeviceClearEccErrorCounts(device, counter_type),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`
@@ -3149,8 +3227,11 @@ pub unsafe fn device_set_driver_model(
     driver_model: nvmlDriverModel_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetDriverModel(device, driver_model, flags) };
-    checked(&symbols::nvmlDeviceSetDriverModel, status, ())
+    checked(
+        symbols::nvmlDeviceSetDriverModel,
+        sys::nvmlDeviceSetDriverModel(device, driver_model, flags),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
@@ -3167,10 +3248,15 @@ pub unsafe fn device_set_gpu_locked_clocks(
     min_gpu_clock_m_hz: c_uint,
     max_gpu_clock_m_hz: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetGpuLockedClocks(device, min_gpu_clock_m_hz, max_gpu_clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceSetGpuLockedClocks, status, ())
+    checked(
+        symbols::nvmlDeviceSetGpuLockedClocks,
+        sys::nvmlDeviceSetGpuLockedClocks(
+            device,
+            min_gpu_clock_m_hz,
+            max_gpu_clock_m_hz,
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
@@ -3183,8 +3269,11 @@ pub unsafe fn device_set_gpu_locked_clocks(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_reset_gpu_locked_clocks(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceResetGpuLockedClocks(device) };
-    checked(&symbols::nvmlDeviceResetGpuLockedClocks, status, ())
+    checked(
+        symbols::nvmlDeviceResetGpuLockedClocks,
+        sys::nvmlDeviceResetGpuLockedClocks(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
@@ -3201,14 +3290,15 @@ pub unsafe fn device_set_memory_locked_clocks(
     min_mem_clock_m_hz: c_uint,
     max_mem_clock_m_hz: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceSetMemoryLockedClocks,
         sys::nvmlDeviceSetMemoryLockedClocks(
             device,
             min_mem_clock_m_hz,
             max_mem_clock_m_hz,
-        )
-    };
-    checked(&symbols::nvmlDeviceSetMemoryLockedClocks, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
@@ -3221,8 +3311,11 @@ pub unsafe fn device_set_memory_locked_clocks(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_reset_memory_locked_clocks(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceResetMemoryLockedClocks(device) };
-    checked(&symbols::nvmlDeviceResetMemoryLockedClocks, status, ())
+    checked(
+        symbols::nvmlDeviceResetMemoryLockedClocks,
+        sys::nvmlDeviceResetMemoryLockedClocks(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -3239,29 +3332,15 @@ pub unsafe fn device_set_applications_clocks(
     mem_clock_m_hz: c_uint,
     graphics_clock_m_hz: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceSetApplicationsClocks, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `status`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_clk_mon_status(
-    device: nvmlDevice_t,
-) -> Result<nvmlClkMonStatus_t> {
-    let mut status_: nvmlClkMonStatus_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetClkMonStatus(device, &mut status_) };
-    checked(&symbols::nvmlDeviceGetClkMonStatus, status, status_)
+    checked(
+        symbols::nvmlDeviceSetApplicationsClocks,
+        sys::nvmlDeviceSetApplicationsClocks(
+            device,
+            mem_clock_m_hz,
+            graphics_clock_m_hz,
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
@@ -3277,8 +3356,11 @@ pub unsafe fn device_set_power_management_limit(
     device: nvmlDevice_t,
     limit: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetPowerManagementLimit(device, limit) };
-    checked(&symbols::nvmlDeviceSetPowerManagementLimit, status, ())
+    checked(
+        symbols::nvmlDeviceSetPowerManagementLimit,
+        sys::nvmlDeviceSetPowerManagementLimit(device, limit),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
@@ -3294,8 +3376,11 @@ pub unsafe fn device_set_gpu_operation_mode(
     device: nvmlDevice_t,
     mode: nvmlGpuOperationMode_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetGpuOperationMode(device, mode) };
-    checked(&symbols::nvmlDeviceSetGpuOperationMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetGpuOperationMode,
+        sys::nvmlDeviceSetGpuOperationMode(device, mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
@@ -3312,10 +3397,11 @@ pub unsafe fn device_set_api_restriction(
     api_type: nvmlRestrictedAPI_t,
     is_restricted: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetAPIRestriction(device, api_type, is_restricted)
-    };
-    checked(&symbols::nvmlDeviceSetAPIRestriction, status, ())
+    checked(
+        symbols::nvmlDeviceSetAPIRestriction,
+        sys::nvmlDeviceSetAPIRestriction(device, api_type, is_restricted),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
@@ -3331,8 +3417,11 @@ pub unsafe fn device_set_accounting_mode(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetAccountingMode(device, mode) };
-    checked(&symbols::nvmlDeviceSetAccountingMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetAccountingMode,
+        sys::nvmlDeviceSetAccountingMode(device, mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
@@ -3345,8 +3434,11 @@ pub unsafe fn device_set_accounting_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_clear_accounting_pids(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceClearAccountingPids(device) };
-    checked(&symbols::nvmlDeviceClearAccountingPids, status, ())
+    checked(
+        symbols::nvmlDeviceClearAccountingPids,
+        sys::nvmlDeviceClearAccountingPids(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
@@ -3364,9 +3456,12 @@ pub unsafe fn device_get_nvlink_state(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<nvmlEnableState_t> {
-    let mut is_active: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNvLinkState(device, link, &mut is_active) };
-    checked(&symbols::nvmlDeviceGetNvLinkState, status, is_active)
+    let mut is_active: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetNvLinkState,
+        sys::nvmlDeviceGetNvLinkState(device, link, &raw mut is_active),
+        is_active,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
@@ -3384,9 +3479,12 @@ pub unsafe fn device_get_nvlink_version(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<c_uint> {
-    let mut version: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNvLinkVersion(device, link, &mut version) };
-    checked(&symbols::nvmlDeviceGetNvLinkVersion, status, version)
+    let mut version: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkVersion,
+        sys::nvmlDeviceGetNvLinkVersion(device, link, &raw mut version),
+        version,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult)`
@@ -3405,11 +3503,17 @@ pub unsafe fn device_get_nvlink_capability(
     link: c_uint,
     capability: nvmlNvLinkCapability_t,
 ) -> Result<c_uint> {
-    let mut cap_result: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvLinkCapability(device, link, capability, &mut cap_result)
-    };
-    checked(&symbols::nvmlDeviceGetNvLinkCapability, status, cap_result)
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkCapability,
+        sys::nvmlDeviceGetNvLinkCapability(
+            device,
+            link,
+            capability,
+            &raw mut cap_result,
+        ),
+        cap_result,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
@@ -3428,10 +3532,11 @@ pub unsafe fn device_get_nvlink_remote_pci_info(
     link: c_uint,
 ) -> Result<nvmlPciInfo_t> {
     let mut pci: nvmlPciInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvLinkRemotePciInfo(device, link, &mut pci)
-    };
-    checked(&symbols::nvmlDeviceGetNvLinkRemotePciInfo, status, pci)
+    checked(
+        symbols::nvmlDeviceGetNvLinkRemotePciInfo,
+        sys::nvmlDeviceGetNvLinkRemotePciInfo(device, link, &raw mut pci),
+        pci,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)`
@@ -3450,11 +3555,17 @@ pub unsafe fn device_get_nvlink_error_counter(
     link: c_uint,
     counter: nvmlNvLinkErrorCounter_t,
 ) -> Result<u64> {
-    let mut counter_value: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvLinkErrorCounter(device, link, counter, &mut counter_value)
-    };
-    checked(&symbols::nvmlDeviceGetNvLinkErrorCounter, status, counter_value)
+    let mut counter_value: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkErrorCounter,
+        sys::nvmlDeviceGetNvLinkErrorCounter(
+            device,
+            link,
+            counter,
+            &raw mut counter_value,
+        ),
+        counter_value,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
@@ -3470,8 +3581,11 @@ pub unsafe fn device_reset_nvlink_error_counters(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceResetNvLinkErrorCounters(device, link) };
-    checked(&symbols::nvmlDeviceResetNvLinkErrorCounters, status, ())
+    checked(
+        symbols::nvmlDeviceResetNvLinkErrorCounters,
+        sys::nvmlDeviceResetNvLinkErrorCounters(device, link),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -3490,16 +3604,17 @@ pub unsafe fn device_set_nvlink_utilization_control(
     control: &nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceSetNvLinkUtilizationControl,
         sys::nvmlDeviceSetNvLinkUtilizationControl(
             device,
             link,
             counter,
             support::ptr(Some(control)),
             reset,
-        )
-    };
-    checked(&symbols::nvmlDeviceSetNvLinkUtilizationControl, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
@@ -3519,10 +3634,16 @@ pub unsafe fn device_get_nvlink_utilization_control(
     counter: c_uint,
 ) -> Result<nvmlNvLinkUtilizationControl_t> {
     let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &mut control)
-    };
-    checked(&symbols::nvmlDeviceGetNvLinkUtilizationControl, status, control)
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationControl,
+        sys::nvmlDeviceGetNvLinkUtilizationControl(
+            device,
+            link,
+            counter,
+            &raw mut control,
+        ),
+        control,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
@@ -3541,20 +3662,17 @@ pub unsafe fn device_get_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<(u64, u64)> {
-    let mut rxcounter: u64 = Default::default();
-    let mut txcounter: u64 = Default::default();
-    let status = unsafe {
+    let mut rxcounter: u64 = 0;
+    let mut txcounter: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
         sys::nvmlDeviceGetNvLinkUtilizationCounter(
             device,
             link,
             counter,
-            &mut rxcounter,
-            &mut txcounter,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetNvLinkUtilizationCounter,
-        status,
+            &raw mut rxcounter,
+            &raw mut txcounter,
+        ),
         (rxcounter, txcounter),
     )
 }
@@ -3574,10 +3692,11 @@ pub unsafe fn device_freeze_nvlink_utilization_counter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze)
-    };
-    checked(&symbols::nvmlDeviceFreezeNvLinkUtilizationCounter, status, ())
+    checked(
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
+        sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
@@ -3594,10 +3713,11 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter)
-    };
-    checked(&symbols::nvmlDeviceResetNvLinkUtilizationCounter, status, ())
+    checked(
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
+        sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
@@ -3615,11 +3735,18 @@ pub unsafe fn device_get_nvlink_remote_device_type(
     device: nvmlDevice_t,
     link: c_uint,
 ) -> Result<nvmlIntNvLinkDeviceType_t> {
-    let mut p_nvlink_device_type: nvmlIntNvLinkDeviceType_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvLinkRemoteDeviceType(device, link, &mut p_nvlink_device_type)
-    };
-    checked(&symbols::nvmlDeviceGetNvLinkRemoteDeviceType, status, p_nvlink_device_type)
+    let mut p_nvlink_device_type: nvmlIntNvLinkDeviceType_t = nvmlIntNvLinkDeviceType_t(
+        0,
+    );
+    checked(
+        symbols::nvmlDeviceGetNvLinkRemoteDeviceType,
+        sys::nvmlDeviceGetNvLinkRemoteDeviceType(
+            device,
+            link,
+            &raw mut p_nvlink_device_type,
+        ),
+        p_nvlink_device_type,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
@@ -3632,8 +3759,11 @@ pub unsafe fn device_get_nvlink_remote_device_type(
 #[inline]
 pub fn event_set_create() -> Result<nvmlEventSet_t> {
     let mut set: nvmlEventSet_t = Default::default();
-    let status = unsafe { sys::nvmlEventSetCreate(&mut set) };
-    checked(&symbols::nvmlEventSetCreate, status, set)
+    checked(
+        symbols::nvmlEventSetCreate,
+        unsafe { sys::nvmlEventSetCreate(&raw mut set) },
+        set,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
@@ -3651,8 +3781,11 @@ pub unsafe fn device_register_events(
     event_types: u64,
     set: nvmlEventSet_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceRegisterEvents(device, event_types, set) };
-    checked(&symbols::nvmlDeviceRegisterEvents, status, ())
+    checked(
+        symbols::nvmlDeviceRegisterEvents,
+        sys::nvmlDeviceRegisterEvents(device, event_types, set),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
@@ -3667,11 +3800,12 @@ pub unsafe fn device_register_events(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_supported_event_types(device: nvmlDevice_t) -> Result<u64> {
-    let mut event_types: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetSupportedEventTypes(device, &mut event_types)
-    };
-    checked(&symbols::nvmlDeviceGetSupportedEventTypes, status, event_types)
+    let mut event_types: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedEventTypes,
+        sys::nvmlDeviceGetSupportedEventTypes(device, &raw mut event_types),
+        event_types,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
@@ -3690,8 +3824,11 @@ pub unsafe fn event_set_wait(
     timeoutms: c_uint,
 ) -> Result<nvmlEventData_t> {
     let mut data: nvmlEventData_t = Default::default();
-    let status = unsafe { sys::nvmlEventSetWait(set, &mut data, timeoutms) };
-    checked(&symbols::nvmlEventSetWait, status, data)
+    checked(
+        symbols::nvmlEventSetWait,
+        sys::nvmlEventSetWait(set, &raw mut data, timeoutms),
+        data,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
@@ -3705,8 +3842,7 @@ pub unsafe fn event_set_wait(
 /// - No thread uses `set` during or after the call.
 #[inline]
 pub unsafe fn event_set_free(set: nvmlEventSet_t) -> Result<()> {
-    let status = unsafe { sys::nvmlEventSetFree(set) };
-    checked(&symbols::nvmlEventSetFree, status, ())
+    checked(symbols::nvmlEventSetFree, sys::nvmlEventSetFree(set), ())
 }
 
 /// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
@@ -3721,10 +3857,11 @@ pub unsafe fn device_modify_drain_state(
     pci_info: &nvmlPciInfo_t,
     new_state: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceModifyDrainState(support::ptr(Some(pci_info)), new_state)
-    };
-    checked(&symbols::nvmlDeviceModifyDrainState, status, ())
+    checked(
+        symbols::nvmlDeviceModifyDrainState,
+        sys::nvmlDeviceModifyDrainState(support::ptr(Some(pci_info)), new_state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
@@ -3740,11 +3877,15 @@ pub unsafe fn device_modify_drain_state(
 pub unsafe fn device_query_drain_state(
     pci_info: &nvmlPciInfo_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut current_state: nvmlEnableState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceQueryDrainState(support::ptr(Some(pci_info)), &mut current_state)
-    };
-    checked(&symbols::nvmlDeviceQueryDrainState, status, current_state)
+    let mut current_state: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceQueryDrainState,
+        sys::nvmlDeviceQueryDrainState(
+            support::ptr(Some(pci_info)),
+            &raw mut current_state,
+        ),
+        current_state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`
@@ -3761,10 +3902,11 @@ pub unsafe fn device_remove_gpu(
     gpu_state: nvmlDetachGpuState_t,
     link_state: nvmlPcieLinkState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceRemoveGpu(support::ptr(Some(pci_info)), gpu_state, link_state)
-    };
-    checked(&symbols::nvmlDeviceRemoveGpu, status, ())
+    checked(
+        symbols::nvmlDeviceRemoveGpu,
+        sys::nvmlDeviceRemoveGpu(support::ptr(Some(pci_info)), gpu_state, link_state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
@@ -3777,36 +3919,11 @@ pub unsafe fn device_remove_gpu(
 ///   again, as the GPUs may be renumbered.
 #[inline]
 pub unsafe fn device_discover_gpus(pci_info: &nvmlPciInfo_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceDiscoverGpus(support::ptr(Some(pci_info))) };
-    checked(&symbols::nvmlDeviceDiscoverGpus, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `values`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_get_field_values(
-    device: nvmlDevice_t,
-    values: &mut [nvmlFieldValue_t],
-) -> Result<()> {
-    let values_count: c_int = support::shared_length(
-        "nvmlDeviceGetFieldValues",
-        &[Some(values.len())],
-    )?;
-    let status = unsafe {
-        sys::nvmlDeviceGetFieldValues(
-            device,
-            values_count,
-            support::slice_mut_ptr(values),
-        )
-    };
-    checked(&symbols::nvmlDeviceGetFieldValues, status, ())
+    checked(
+        symbols::nvmlDeviceDiscoverGpus,
+        sys::nvmlDeviceDiscoverGpus(support::ptr(Some(pci_info))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
@@ -3823,11 +3940,12 @@ pub unsafe fn device_get_field_values(
 pub unsafe fn device_get_virtualization_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuVirtualizationMode_t> {
-    let mut p_virtual_mode: nvmlGpuVirtualizationMode_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVirtualizationMode(device, &mut p_virtual_mode)
-    };
-    checked(&symbols::nvmlDeviceGetVirtualizationMode, status, p_virtual_mode)
+    let mut p_virtual_mode: nvmlGpuVirtualizationMode_t = nvmlGpuVirtualizationMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetVirtualizationMode,
+        sys::nvmlDeviceGetVirtualizationMode(device, &raw mut p_virtual_mode),
+        p_virtual_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode)`
@@ -3844,11 +3962,12 @@ pub unsafe fn device_get_virtualization_mode(
 pub unsafe fn device_get_host_vgpu_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlHostVgpuMode_t> {
-    let mut p_host_vgpu_mode: nvmlHostVgpuMode_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetHostVgpuMode(device, &mut p_host_vgpu_mode)
-    };
-    checked(&symbols::nvmlDeviceGetHostVgpuMode, status, p_host_vgpu_mode)
+    let mut p_host_vgpu_mode: nvmlHostVgpuMode_t = nvmlHostVgpuMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetHostVgpuMode,
+        sys::nvmlDeviceGetHostVgpuMode(device, &raw mut p_host_vgpu_mode),
+        p_host_vgpu_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
@@ -3864,32 +3983,10 @@ pub unsafe fn device_set_virtualization_mode(
     device: nvmlDevice_t,
     virtual_mode: nvmlGpuVirtualizationMode_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetVirtualizationMode(device, virtual_mode) };
-    checked(&symbols::nvmlDeviceSetVirtualizationMode, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
-///
-/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pGridLicensableFeatures`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_grid_licensable_features(
-    device: nvmlDevice_t,
-) -> Result<nvmlGridLicensableFeatures_t> {
-    let mut p_grid_licensable_features: nvmlGridLicensableFeatures_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGridLicensableFeatures(device, &mut p_grid_licensable_features)
-    };
     checked(
-        &symbols::nvmlDeviceGetGridLicensableFeatures,
-        status,
-        p_grid_licensable_features,
+        symbols::nvmlDeviceSetVirtualizationMode,
+        sys::nvmlDeviceSetVirtualizationMode(device, virtual_mode),
+        (),
     )
 }
 
@@ -3913,18 +4010,16 @@ pub unsafe fn device_get_process_utilization(
         let mut utilization: Vec<nvmlProcessUtilizationSample_t> = room
             .filled(Default::default())?;
         let mut process_samples_count: c_uint = room.count()?;
-        let status = unsafe {
-            sys::nvmlDeviceGetProcessUtilization(
-                device,
-                support::slice_mut_ptr(&mut utilization),
-                &mut process_samples_count,
-                last_seen_time_stamp,
-            )
-        };
+        let status = sys::nvmlDeviceGetProcessUtilization(
+            device,
+            support::slice_mut_ptr(&mut utilization),
+            &raw mut process_samples_count,
+            last_seen_time_stamp,
+        );
         if status.0 == 7 && room.grow(process_samples_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetProcessUtilization, status, ())?;
+        checked(symbols::nvmlDeviceGetProcessUtilization, status, ())?;
         if room.held(process_samples_count)? {
             return Ok(support::truncated(utilization, process_samples_count));
         }
@@ -3944,10 +4039,11 @@ pub unsafe fn device_get_process_utilization(
 #[inline]
 pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 65];
-    let status = unsafe {
-        sys::nvmlDeviceGetGspFirmwareVersion(device, version.as_mut_ptr().cast())
-    };
-    checked(&symbols::nvmlDeviceGetGspFirmwareVersion, status, ())?;
+    checked(
+        symbols::nvmlDeviceGetGspFirmwareVersion,
+        sys::nvmlDeviceGetGspFirmwareVersion(device, version.as_mut_ptr().cast()),
+        (),
+    )?;
     Ok(support::c_string(&version))
 }
 
@@ -3965,12 +4061,17 @@ pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CS
 pub unsafe fn device_get_gsp_firmware_mode(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut is_enabled: c_uint = Default::default();
-    let mut default_mode: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGspFirmwareMode(device, &mut is_enabled, &mut default_mode)
-    };
-    checked(&symbols::nvmlDeviceGetGspFirmwareMode, status, (is_enabled, default_mode))
+    let mut is_enabled: c_uint = 0;
+    let mut default_mode: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGspFirmwareMode,
+        sys::nvmlDeviceGetGspFirmwareMode(
+            device,
+            &raw mut is_enabled,
+            &raw mut default_mode,
+        ),
+        (is_enabled, default_mode),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
@@ -3990,18 +4091,16 @@ pub unsafe fn device_get_supported_vgpus(
     let mut room = support::Room::new("nvmlDeviceGetSupportedVgpus", 64);
     loop {
         let mut vgpu_count: c_uint = room.count()?;
-        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetSupportedVgpus(
-                device,
-                &mut vgpu_count,
-                support::slice_mut_ptr(&mut vgpu_type_ids),
-            )
-        };
+        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetSupportedVgpus(
+            device,
+            &raw mut vgpu_count,
+            support::slice_mut_ptr(&mut vgpu_type_ids),
+        );
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetSupportedVgpus, status, ())?;
+        checked(symbols::nvmlDeviceGetSupportedVgpus, status, ())?;
         if room.held(vgpu_count)? {
             return Ok(support::truncated(vgpu_type_ids, vgpu_count));
         }
@@ -4025,18 +4124,16 @@ pub unsafe fn device_get_creatable_vgpus(
     let mut room = support::Room::new("nvmlDeviceGetCreatableVgpus", 64);
     loop {
         let mut vgpu_count: c_uint = room.count()?;
-        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetCreatableVgpus(
-                device,
-                &mut vgpu_count,
-                support::slice_mut_ptr(&mut vgpu_type_ids),
-            )
-        };
+        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetCreatableVgpus(
+            device,
+            &raw mut vgpu_count,
+            support::slice_mut_ptr(&mut vgpu_type_ids),
+        );
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetCreatableVgpus, status, ())?;
+        checked(symbols::nvmlDeviceGetCreatableVgpus, status, ())?;
         if room.held(vgpu_count)? {
             return Ok(support::truncated(vgpu_type_ids, vgpu_count));
         }
@@ -4057,14 +4154,15 @@ pub unsafe fn device_get_creatable_vgpus(
 pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_class: Vec<u8> = vec![0; 97];
     let mut size: c_uint = 96;
-    let status = unsafe {
+    checked(
+        symbols::nvmlVgpuTypeGetClass,
         sys::nvmlVgpuTypeGetClass(
             vgpu_type_id,
             vgpu_type_class.as_mut_ptr().cast(),
-            &mut size,
-        )
-    };
-    checked(&symbols::nvmlVgpuTypeGetClass, status, ())?;
+            &raw mut size,
+        ),
+        (),
+    )?;
     Ok(support::c_string(&vgpu_type_class))
 }
 
@@ -4082,14 +4180,15 @@ pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStr
 pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_name: Vec<u8> = vec![0; 97];
     let mut size: c_uint = 96;
-    let status = unsafe {
+    checked(
+        symbols::nvmlVgpuTypeGetName,
         sys::nvmlVgpuTypeGetName(
             vgpu_type_id,
             vgpu_type_name.as_mut_ptr().cast(),
-            &mut size,
-        )
-    };
-    checked(&symbols::nvmlVgpuTypeGetName, status, ())?;
+            &raw mut size,
+        ),
+        (),
+    )?;
     Ok(support::c_string(&vgpu_type_name))
 }
 
@@ -4107,16 +4206,13 @@ pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStri
 pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    let mut gpu_instance_profile_id: c_uint = Default::default();
-    let status = unsafe {
+    let mut gpu_instance_profile_id: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetGpuInstanceProfileId,
         sys::nvmlVgpuTypeGetGpuInstanceProfileId(
             vgpu_type_id,
-            &mut gpu_instance_profile_id,
-        )
-    };
-    checked(
-        &symbols::nvmlVgpuTypeGetGpuInstanceProfileId,
-        status,
+            &raw mut gpu_instance_profile_id,
+        ),
         gpu_instance_profile_id,
     )
 }
@@ -4135,12 +4231,17 @@ pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
 pub unsafe fn vgpu_type_get_device_id(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<(u64, u64)> {
-    let mut device_id: u64 = Default::default();
-    let mut subsystem_id: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetDeviceID(vgpu_type_id, &mut device_id, &mut subsystem_id)
-    };
-    checked(&symbols::nvmlVgpuTypeGetDeviceID, status, (device_id, subsystem_id))
+    let mut device_id: u64 = 0;
+    let mut subsystem_id: u64 = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetDeviceID,
+        sys::nvmlVgpuTypeGetDeviceID(
+            vgpu_type_id,
+            &raw mut device_id,
+            &raw mut subsystem_id,
+        ),
+        (device_id, subsystem_id),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
@@ -4157,11 +4258,12 @@ pub unsafe fn vgpu_type_get_device_id(
 pub unsafe fn vgpu_type_get_framebuffer_size(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<u64> {
-    let mut fb_size: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetFramebufferSize(vgpu_type_id, &mut fb_size)
-    };
-    checked(&symbols::nvmlVgpuTypeGetFramebufferSize, status, fb_size)
+    let mut fb_size: u64 = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetFramebufferSize,
+        sys::nvmlVgpuTypeGetFramebufferSize(vgpu_type_id, &raw mut fb_size),
+        fb_size,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
@@ -4178,11 +4280,12 @@ pub unsafe fn vgpu_type_get_framebuffer_size(
 pub unsafe fn vgpu_type_get_num_display_heads(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    let mut num_display_heads: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetNumDisplayHeads(vgpu_type_id, &mut num_display_heads)
-    };
-    checked(&symbols::nvmlVgpuTypeGetNumDisplayHeads, status, num_display_heads)
+    let mut num_display_heads: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetNumDisplayHeads,
+        sys::nvmlVgpuTypeGetNumDisplayHeads(vgpu_type_id, &raw mut num_display_heads),
+        num_display_heads,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)`
@@ -4200,12 +4303,18 @@ pub unsafe fn vgpu_type_get_resolution(
     vgpu_type_id: nvmlVgpuTypeId_t,
     display_index: c_uint,
 ) -> Result<(c_uint, c_uint)> {
-    let mut xdim: c_uint = Default::default();
-    let mut ydim: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetResolution(vgpu_type_id, display_index, &mut xdim, &mut ydim)
-    };
-    checked(&symbols::nvmlVgpuTypeGetResolution, status, (xdim, ydim))
+    let mut xdim: c_uint = 0;
+    let mut ydim: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetResolution,
+        sys::nvmlVgpuTypeGetResolution(
+            vgpu_type_id,
+            display_index,
+            &raw mut xdim,
+            &raw mut ydim,
+        ),
+        (xdim, ydim),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
@@ -4221,14 +4330,15 @@ pub unsafe fn vgpu_type_get_resolution(
 #[inline]
 pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_license_string: Vec<u8> = vec![0; 129];
-    let status = unsafe {
+    checked(
+        symbols::nvmlVgpuTypeGetLicense,
         sys::nvmlVgpuTypeGetLicense(
             vgpu_type_id,
             vgpu_type_license_string.as_mut_ptr().cast(),
             128,
-        )
-    };
-    checked(&symbols::nvmlVgpuTypeGetLicense, status, ())?;
+        ),
+        (),
+    )?;
     Ok(support::c_string(&vgpu_type_license_string))
 }
 
@@ -4246,11 +4356,12 @@ pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CS
 pub unsafe fn vgpu_type_get_frame_rate_limit(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    let mut frame_rate_limit: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetFrameRateLimit(vgpu_type_id, &mut frame_rate_limit)
-    };
-    checked(&symbols::nvmlVgpuTypeGetFrameRateLimit, status, frame_rate_limit)
+    let mut frame_rate_limit: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetFrameRateLimit,
+        sys::nvmlVgpuTypeGetFrameRateLimit(vgpu_type_id, &raw mut frame_rate_limit),
+        frame_rate_limit,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)`
@@ -4270,11 +4381,16 @@ pub unsafe fn vgpu_type_get_max_instances(
     device: nvmlDevice_t,
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    let mut vgpu_instance_count: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetMaxInstances(device, vgpu_type_id, &mut vgpu_instance_count)
-    };
-    checked(&symbols::nvmlVgpuTypeGetMaxInstances, status, vgpu_instance_count)
+    let mut vgpu_instance_count: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetMaxInstances,
+        sys::nvmlVgpuTypeGetMaxInstances(
+            device,
+            vgpu_type_id,
+            &raw mut vgpu_instance_count,
+        ),
+        vgpu_instance_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
@@ -4291,16 +4407,13 @@ pub unsafe fn vgpu_type_get_max_instances(
 pub unsafe fn vgpu_type_get_max_instances_per_vm(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<c_uint> {
-    let mut vgpu_instance_count_per_vm: c_uint = Default::default();
-    let status = unsafe {
+    let mut vgpu_instance_count_per_vm: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetMaxInstancesPerVm,
         sys::nvmlVgpuTypeGetMaxInstancesPerVm(
             vgpu_type_id,
-            &mut vgpu_instance_count_per_vm,
-        )
-    };
-    checked(
-        &symbols::nvmlVgpuTypeGetMaxInstancesPerVm,
-        status,
+            &raw mut vgpu_instance_count_per_vm,
+        ),
         vgpu_instance_count_per_vm,
     )
 }
@@ -4322,19 +4435,16 @@ pub unsafe fn device_get_active_vgpus(
     let mut room = support::Room::new("nvmlDeviceGetActiveVgpus", 64);
     loop {
         let mut vgpu_count: c_uint = room.count()?;
-        let mut vgpu_instances: Vec<nvmlVgpuInstance_t> = room
-            .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetActiveVgpus(
-                device,
-                &mut vgpu_count,
-                support::slice_mut_ptr(&mut vgpu_instances),
-            )
-        };
+        let mut vgpu_instances: Vec<nvmlVgpuInstance_t> = room.filled(0)?;
+        let status = sys::nvmlDeviceGetActiveVgpus(
+            device,
+            &raw mut vgpu_count,
+            support::slice_mut_ptr(&mut vgpu_instances),
+        );
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetActiveVgpus, status, ())?;
+        checked(symbols::nvmlDeviceGetActiveVgpus, status, ())?;
         if room.held(vgpu_count)? {
             return Ok(support::truncated(vgpu_instances, vgpu_count));
         }
@@ -4356,16 +4466,17 @@ pub unsafe fn vgpu_instance_get_vm_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<(CString, nvmlVgpuVmIdType_t)> {
     let mut vm_id: Vec<u8> = vec![0; 97];
-    let mut vm_id_type: nvmlVgpuVmIdType_t = Default::default();
-    let status = unsafe {
+    let mut vm_id_type: nvmlVgpuVmIdType_t = nvmlVgpuVmIdType_t(0);
+    checked(
+        symbols::nvmlVgpuInstanceGetVmID,
         sys::nvmlVgpuInstanceGetVmID(
             vgpu_instance,
             vm_id.as_mut_ptr().cast(),
             96,
-            &mut vm_id_type,
-        )
-    };
-    checked(&symbols::nvmlVgpuInstanceGetVmID, status, ())?;
+            &raw mut vm_id_type,
+        ),
+        (),
+    )?;
     Ok((support::c_string(&vm_id), vm_id_type))
 }
 
@@ -4384,10 +4495,11 @@ pub unsafe fn vgpu_instance_get_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
     let mut uuid: Vec<u8> = vec![0; 97];
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetUUID(vgpu_instance, uuid.as_mut_ptr().cast(), 96)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetUUID, status, ())?;
+    checked(
+        symbols::nvmlVgpuInstanceGetUUID,
+        sys::nvmlVgpuInstanceGetUUID(vgpu_instance, uuid.as_mut_ptr().cast(), 96),
+        (),
+    )?;
     Ok(support::c_string(&uuid))
 }
 
@@ -4406,14 +4518,15 @@ pub unsafe fn vgpu_instance_get_vm_driver_version(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
-    let status = unsafe {
+    checked(
+        symbols::nvmlVgpuInstanceGetVmDriverVersion,
         sys::nvmlVgpuInstanceGetVmDriverVersion(
             vgpu_instance,
             version.as_mut_ptr().cast(),
             80,
-        )
-    };
-    checked(&symbols::nvmlVgpuInstanceGetVmDriverVersion, status, ())?;
+        ),
+        (),
+    )?;
     Ok(support::c_string(&version))
 }
 
@@ -4431,11 +4544,12 @@ pub unsafe fn vgpu_instance_get_vm_driver_version(
 pub unsafe fn vgpu_instance_get_fb_usage(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<u64> {
-    let mut fb_usage: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetFbUsage(vgpu_instance, &mut fb_usage)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetFbUsage, status, fb_usage)
+    let mut fb_usage: u64 = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetFbUsage,
+        sys::nvmlVgpuInstanceGetFbUsage(vgpu_instance, &raw mut fb_usage),
+        fb_usage,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
@@ -4452,11 +4566,12 @@ pub unsafe fn vgpu_instance_get_fb_usage(
 pub unsafe fn vgpu_instance_get_license_status(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    let mut licensed: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &mut licensed)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetLicenseStatus, status, licensed)
+    let mut licensed: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetLicenseStatus,
+        sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &raw mut licensed),
+        licensed,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
@@ -4473,11 +4588,12 @@ pub unsafe fn vgpu_instance_get_license_status(
 pub unsafe fn vgpu_instance_get_type(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuTypeId_t> {
-    let mut vgpu_type_id: nvmlVgpuTypeId_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetType(vgpu_instance, &mut vgpu_type_id)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetType, status, vgpu_type_id)
+    let mut vgpu_type_id: nvmlVgpuTypeId_t = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetType,
+        sys::nvmlVgpuInstanceGetType(vgpu_instance, &raw mut vgpu_type_id),
+        vgpu_type_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int *frameRateLimit)`
@@ -4494,11 +4610,12 @@ pub unsafe fn vgpu_instance_get_type(
 pub unsafe fn vgpu_instance_get_frame_rate_limit(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    let mut frame_rate_limit: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetFrameRateLimit(vgpu_instance, &mut frame_rate_limit)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetFrameRateLimit, status, frame_rate_limit)
+    let mut frame_rate_limit: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetFrameRateLimit,
+        sys::nvmlVgpuInstanceGetFrameRateLimit(vgpu_instance, &raw mut frame_rate_limit),
+        frame_rate_limit,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
@@ -4515,11 +4632,12 @@ pub unsafe fn vgpu_instance_get_frame_rate_limit(
 pub unsafe fn vgpu_instance_get_ecc_mode(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut ecc_mode: nvmlEnableState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetEccMode(vgpu_instance, &mut ecc_mode)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetEccMode, status, ecc_mode)
+    let mut ecc_mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlVgpuInstanceGetEccMode,
+        sys::nvmlVgpuInstanceGetEccMode(vgpu_instance, &raw mut ecc_mode),
+        ecc_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int *encoderCapacity)`
@@ -4536,11 +4654,15 @@ pub unsafe fn vgpu_instance_get_ecc_mode(
 pub unsafe fn vgpu_instance_get_encoder_capacity(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    let mut encoder_capacity: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetEncoderCapacity(vgpu_instance, &mut encoder_capacity)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetEncoderCapacity, status, encoder_capacity)
+    let mut encoder_capacity: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetEncoderCapacity,
+        sys::nvmlVgpuInstanceGetEncoderCapacity(
+            vgpu_instance,
+            &raw mut encoder_capacity,
+        ),
+        encoder_capacity,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
@@ -4556,10 +4678,11 @@ pub unsafe fn vgpu_instance_set_encoder_capacity(
     vgpu_instance: nvmlVgpuInstance_t,
     encoder_capacity: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlVgpuInstanceSetEncoderCapacity(vgpu_instance, encoder_capacity)
-    };
-    checked(&symbols::nvmlVgpuInstanceSetEncoderCapacity, status, ())
+    checked(
+        symbols::nvmlVgpuInstanceSetEncoderCapacity,
+        sys::nvmlVgpuInstanceSetEncoderCapacity(vgpu_instance, encoder_capacity),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
@@ -4576,20 +4699,17 @@ pub unsafe fn vgpu_instance_set_encoder_capacity(
 pub unsafe fn vgpu_instance_get_encoder_stats(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<(c_uint, c_uint, c_uint)> {
-    let mut session_count: c_uint = Default::default();
-    let mut average_fps: c_uint = Default::default();
-    let mut average_latency: c_uint = Default::default();
-    let status = unsafe {
+    let mut session_count: c_uint = 0;
+    let mut average_fps: c_uint = 0;
+    let mut average_latency: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetEncoderStats,
         sys::nvmlVgpuInstanceGetEncoderStats(
             vgpu_instance,
-            &mut session_count,
-            &mut average_fps,
-            &mut average_latency,
-        )
-    };
-    checked(
-        &symbols::nvmlVgpuInstanceGetEncoderStats,
-        status,
+            &raw mut session_count,
+            &raw mut average_fps,
+            &raw mut average_latency,
+        ),
         (session_count, average_fps, average_latency),
     )
 }
@@ -4613,17 +4733,15 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
         let mut session_count: c_uint = room.count()?;
         let mut session_info: Vec<nvmlEncoderSessionInfo_t> = room
             .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlVgpuInstanceGetEncoderSessions(
-                vgpu_instance,
-                &mut session_count,
-                support::slice_mut_ptr(&mut session_info),
-            )
-        };
+        let status = sys::nvmlVgpuInstanceGetEncoderSessions(
+            vgpu_instance,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_info),
+        );
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(&symbols::nvmlVgpuInstanceGetEncoderSessions, status, ())?;
+        checked(symbols::nvmlVgpuInstanceGetEncoderSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_info, session_count));
         }
@@ -4645,10 +4763,11 @@ pub unsafe fn vgpu_instance_get_fbc_stats(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlFBCStats_t> {
     let mut fbc_stats: nvmlFBCStats_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetFBCStats(vgpu_instance, &mut fbc_stats)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetFBCStats, status, fbc_stats)
+    checked(
+        symbols::nvmlVgpuInstanceGetFBCStats,
+        sys::nvmlVgpuInstanceGetFBCStats(vgpu_instance, &raw mut fbc_stats),
+        fbc_stats,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -4670,17 +4789,15 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
         let mut session_count: c_uint = room.count()?;
         let mut session_info: Vec<nvmlFBCSessionInfo_t> = room
             .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlVgpuInstanceGetFBCSessions(
-                vgpu_instance,
-                &mut session_count,
-                support::slice_mut_ptr(&mut session_info),
-            )
-        };
+        let status = sys::nvmlVgpuInstanceGetFBCSessions(
+            vgpu_instance,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_info),
+        );
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(&symbols::nvmlVgpuInstanceGetFBCSessions, status, ())?;
+        checked(symbols::nvmlVgpuInstanceGetFBCSessions, status, ())?;
         if room.held(session_count)? {
             return Ok(support::truncated(session_info, session_count));
         }
@@ -4701,11 +4818,12 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
 pub unsafe fn vgpu_instance_get_gpu_instance_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    let mut gpu_instance_id: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetGpuInstanceId(vgpu_instance, &mut gpu_instance_id)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetGpuInstanceId, status, gpu_instance_id)
+    let mut gpu_instance_id: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetGpuInstanceId,
+        sys::nvmlVgpuInstanceGetGpuInstanceId(vgpu_instance, &raw mut gpu_instance_id),
+        gpu_instance_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char *vgpuPciId, unsigned int *length)`
@@ -4724,14 +4842,15 @@ pub unsafe fn vgpu_instance_get_gpu_pci_id(
 ) -> Result<CString> {
     let mut vgpu_pci_id: Vec<u8> = vec![0; 33];
     let mut length: c_uint = 32;
-    let status = unsafe {
+    checked(
+        symbols::nvmlVgpuInstanceGetGpuPciId,
         sys::nvmlVgpuInstanceGetGpuPciId(
             vgpu_instance,
             vgpu_pci_id.as_mut_ptr().cast(),
-            &mut length,
-        )
-    };
-    checked(&symbols::nvmlVgpuInstanceGetGpuPciId, status, ())?;
+            &raw mut length,
+        ),
+        (),
+    )?;
     Ok(support::c_string(&vgpu_pci_id))
 }
 
@@ -4750,11 +4869,12 @@ pub unsafe fn vgpu_type_get_capabilities(
     vgpu_type_id: nvmlVgpuTypeId_t,
     capability: nvmlVgpuCapability_t,
 ) -> Result<c_uint> {
-    let mut cap_result: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetCapabilities(vgpu_type_id, capability, &mut cap_result)
-    };
-    checked(&symbols::nvmlVgpuTypeGetCapabilities, status, cap_result)
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetCapabilities,
+        sys::nvmlVgpuTypeGetCapabilities(vgpu_type_id, capability, &raw mut cap_result),
+        cap_result,
+    )
 }
 
 /// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
@@ -4768,8 +4888,11 @@ pub unsafe fn vgpu_type_get_capabilities(
 pub fn get_vgpu_version() -> Result<(nvmlVgpuVersion_t, nvmlVgpuVersion_t)> {
     let mut supported: nvmlVgpuVersion_t = Default::default();
     let mut current: nvmlVgpuVersion_t = Default::default();
-    let status = unsafe { sys::nvmlGetVgpuVersion(&mut supported, &mut current) };
-    checked(&symbols::nvmlGetVgpuVersion, status, (supported, current))
+    checked(
+        symbols::nvmlGetVgpuVersion,
+        unsafe { sys::nvmlGetVgpuVersion(&raw mut supported, &raw mut current) },
+        (supported, current),
+    )
 }
 
 /// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
@@ -4781,51 +4904,11 @@ pub fn get_vgpu_version() -> Result<(nvmlVgpuVersion_t, nvmlVgpuVersion_t)> {
 /// - No running work relies on the old setting, which applies to the whole machine.
 #[inline]
 pub unsafe fn set_vgpu_version(vgpu_version: &nvmlVgpuVersion_t) -> Result<()> {
-    let status = unsafe { sys::nvmlSetVgpuVersion(support::ptr(Some(vgpu_version))) };
-    checked(&symbols::nvmlSetVgpuVersion, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `sampleValType`, `utilizationSamples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_utilization(
-    device: nvmlDevice_t,
-    last_seen_time_stamp: u64,
-) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
-    let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
-    loop {
-        let mut sample_val_type: nvmlValueType_t = Default::default();
-        let mut vgpu_instance_samples_count: c_uint = room.count()?;
-        let mut utilization_samples: Vec<nvmlVgpuInstanceUtilizationSample_t> = room
-            .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetVgpuUtilization(
-                device,
-                last_seen_time_stamp,
-                &mut sample_val_type,
-                &mut vgpu_instance_samples_count,
-                support::slice_mut_ptr(&mut utilization_samples),
-            )
-        };
-        if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
-            continue;
-        }
-        checked(&symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
-        if room.held(vgpu_instance_samples_count)? {
-            return Ok((
-                sample_val_type,
-                support::truncated(utilization_samples, vgpu_instance_samples_count),
-            ));
-        }
-    }
+    checked(
+        symbols::nvmlSetVgpuVersion,
+        sys::nvmlSetVgpuVersion(support::ptr(Some(vgpu_version))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
@@ -4848,18 +4931,16 @@ pub unsafe fn device_get_vgpu_process_utilization(
         let mut vgpu_process_samples_count: c_uint = room.count()?;
         let mut utilization_samples: Vec<nvmlVgpuProcessUtilizationSample_t> = room
             .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetVgpuProcessUtilization(
-                device,
-                last_seen_time_stamp,
-                &mut vgpu_process_samples_count,
-                support::slice_mut_ptr(&mut utilization_samples),
-            )
-        };
+        let status = sys::nvmlDeviceGetVgpuProcessUtilization(
+            device,
+            last_seen_time_stamp,
+            &raw mut vgpu_process_samples_count,
+            support::slice_mut_ptr(&mut utilization_samples),
+        );
         if status.0 == 7 && room.grow(vgpu_process_samples_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetVgpuProcessUtilization, status, ())?;
+        checked(symbols::nvmlDeviceGetVgpuProcessUtilization, status, ())?;
         if room.held(vgpu_process_samples_count)? {
             return Ok(
                 support::truncated(utilization_samples, vgpu_process_samples_count),
@@ -4882,11 +4963,12 @@ pub unsafe fn device_get_vgpu_process_utilization(
 pub unsafe fn vgpu_instance_get_accounting_mode(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetAccountingMode(vgpu_instance, &mut mode)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetAccountingMode, status, mode)
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlVgpuInstanceGetAccountingMode,
+        sys::nvmlVgpuInstanceGetAccountingMode(vgpu_instance, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int *count, unsigned int *pids)`
@@ -4906,18 +4988,16 @@ pub unsafe fn vgpu_instance_get_accounting_pids(
     let mut room = support::Room::new("nvmlVgpuInstanceGetAccountingPids", 0);
     loop {
         let mut count: c_uint = room.count()?;
-        let mut pids: Vec<c_uint> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlVgpuInstanceGetAccountingPids(
-                vgpu_instance,
-                &mut count,
-                support::slice_mut_ptr(&mut pids),
-            )
-        };
+        let mut pids: Vec<c_uint> = room.filled(0)?;
+        let status = sys::nvmlVgpuInstanceGetAccountingPids(
+            vgpu_instance,
+            &raw mut count,
+            support::slice_mut_ptr(&mut pids),
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlVgpuInstanceGetAccountingPids, status, ())?;
+        checked(symbols::nvmlVgpuInstanceGetAccountingPids, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(pids, count));
         }
@@ -4940,10 +5020,11 @@ pub unsafe fn vgpu_instance_get_accounting_stats(
     pid: c_uint,
 ) -> Result<nvmlAccountingStats_t> {
     let mut stats: nvmlAccountingStats_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetAccountingStats(vgpu_instance, pid, &mut stats)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetAccountingStats, status, stats)
+    checked(
+        symbols::nvmlVgpuInstanceGetAccountingStats,
+        sys::nvmlVgpuInstanceGetAccountingStats(vgpu_instance, pid, &raw mut stats),
+        stats,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
@@ -4958,29 +5039,11 @@ pub unsafe fn vgpu_instance_get_accounting_stats(
 pub unsafe fn vgpu_instance_clear_accounting_pids(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlVgpuInstanceClearAccountingPids(vgpu_instance) };
-    checked(&symbols::nvmlVgpuInstanceClearAccountingPids, status, ())
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
-///
-/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `licenseInfo`.
-///
-/// # Safety
-///
-/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn vgpu_instance_get_license_info(
-    vgpu_instance: nvmlVgpuInstance_t,
-) -> Result<nvmlVgpuLicenseInfo_t> {
-    let mut license_info: nvmlVgpuLicenseInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetLicenseInfo(vgpu_instance, &mut license_info)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetLicenseInfo, status, license_info)
+    checked(
+        symbols::nvmlVgpuInstanceClearAccountingPids,
+        sys::nvmlVgpuInstanceClearAccountingPids(vgpu_instance),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
@@ -4992,25 +5055,12 @@ pub unsafe fn vgpu_instance_get_license_info(
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_excluded_device_count() -> Result<c_uint> {
-    let mut device_count: c_uint = Default::default();
-    let status = unsafe { sys::nvmlGetExcludedDeviceCount(&mut device_count) };
-    checked(&symbols::nvmlGetExcludedDeviceCount, status, device_count)
-}
-
-/// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_excluded_device_info_by_index(
-    index: c_uint,
-) -> Result<nvmlExcludedDeviceInfo_t> {
-    let mut info: nvmlExcludedDeviceInfo_t = Default::default();
-    let status = unsafe { sys::nvmlGetExcludedDeviceInfoByIndex(index, &mut info) };
-    checked(&symbols::nvmlGetExcludedDeviceInfoByIndex, status, info)
+    let mut device_count: c_uint = 0;
+    checked(
+        symbols::nvmlGetExcludedDeviceCount,
+        unsafe { sys::nvmlGetExcludedDeviceCount(&raw mut device_count) },
+        device_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
@@ -5028,8 +5078,11 @@ pub unsafe fn device_set_mig_mode(
     mode: c_uint,
     activation_status: &mut nvmlReturn_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetMigMode(device, mode, activation_status) };
-    checked(&symbols::nvmlDeviceSetMigMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetMigMode,
+        sys::nvmlDeviceSetMigMode(device, mode, activation_status),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode)`
@@ -5044,12 +5097,13 @@ pub unsafe fn device_set_mig_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_mig_mode(device: nvmlDevice_t) -> Result<(c_uint, c_uint)> {
-    let mut current_mode: c_uint = Default::default();
-    let mut pending_mode: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMigMode(device, &mut current_mode, &mut pending_mode)
-    };
-    checked(&symbols::nvmlDeviceGetMigMode, status, (current_mode, pending_mode))
+    let mut current_mode: c_uint = 0;
+    let mut pending_mode: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMigMode,
+        sys::nvmlDeviceGetMigMode(device, &raw mut current_mode, &raw mut pending_mode),
+        (current_mode, pending_mode),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
@@ -5068,10 +5122,11 @@ pub unsafe fn device_get_gpu_instance_profile_info(
     profile: c_uint,
 ) -> Result<nvmlGpuInstanceProfileInfo_t> {
     let mut info: nvmlGpuInstanceProfileInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuInstanceProfileInfo(device, profile, &mut info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuInstanceProfileInfo, status, info)
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfo,
+        sys::nvmlDeviceGetGpuInstanceProfileInfo(device, profile, &raw mut info),
+        info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
@@ -5090,10 +5145,11 @@ pub unsafe fn device_get_gpu_instance_profile_info_v(
     profile: c_uint,
 ) -> Result<nvmlGpuInstanceProfileInfo_v2_t> {
     let mut info: nvmlGpuInstanceProfileInfo_v2_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, &mut info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuInstanceProfileInfoV, status, info)
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoV,
+        sys::nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, &raw mut info),
+        info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)`
@@ -5116,18 +5172,16 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
         let mut placements: Vec<nvmlGpuInstancePlacement_t> = room
             .filled(Default::default())?;
         let mut count: c_uint = room.count()?;
-        let status = unsafe {
-            sys::nvmlDeviceGetGpuInstancePossiblePlacements(
-                device,
-                profile_id,
-                support::slice_mut_ptr(&mut placements),
-                &mut count,
-            )
-        };
+        let status = sys::nvmlDeviceGetGpuInstancePossiblePlacements(
+            device,
+            profile_id,
+            support::slice_mut_ptr(&mut placements),
+            &raw mut count,
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetGpuInstancePossiblePlacements, status, ())?;
+        checked(symbols::nvmlDeviceGetGpuInstancePossiblePlacements, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(placements, count));
         }
@@ -5149,11 +5203,16 @@ pub unsafe fn device_get_gpu_instance_remaining_capacity(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<c_uint> {
-    let mut count: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuInstanceRemainingCapacity(device, profile_id, &mut count)
-    };
-    checked(&symbols::nvmlDeviceGetGpuInstanceRemainingCapacity, status, count)
+    let mut count: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceRemainingCapacity,
+        sys::nvmlDeviceGetGpuInstanceRemainingCapacity(
+            device,
+            profile_id,
+            &raw mut count,
+        ),
+        count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
@@ -5172,10 +5231,11 @@ pub unsafe fn device_create_gpu_instance(
     profile_id: c_uint,
 ) -> Result<nvmlGpuInstance_t> {
     let mut gpu_instance: nvmlGpuInstance_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceCreateGpuInstance(device, profile_id, &mut gpu_instance)
-    };
-    checked(&symbols::nvmlDeviceCreateGpuInstance, status, gpu_instance)
+    checked(
+        symbols::nvmlDeviceCreateGpuInstance,
+        sys::nvmlDeviceCreateGpuInstance(device, profile_id, &raw mut gpu_instance),
+        gpu_instance,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, nvmlGpuInstance_t *gpuInstance)`
@@ -5195,15 +5255,16 @@ pub unsafe fn device_create_gpu_instance_with_placement(
     placement: &nvmlGpuInstancePlacement_t,
 ) -> Result<nvmlGpuInstance_t> {
     let mut gpu_instance: nvmlGpuInstance_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceCreateGpuInstanceWithPlacement,
         sys::nvmlDeviceCreateGpuInstanceWithPlacement(
             device,
             profile_id,
             placement,
-            &mut gpu_instance,
-        )
-    };
-    checked(&symbols::nvmlDeviceCreateGpuInstanceWithPlacement, status, gpu_instance)
+            &raw mut gpu_instance,
+        ),
+        gpu_instance,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
@@ -5218,8 +5279,11 @@ pub unsafe fn device_create_gpu_instance_with_placement(
 /// - No thread uses `gpuInstance` during or after the call.
 #[inline]
 pub unsafe fn gpu_instance_destroy(gpu_instance: nvmlGpuInstance_t) -> Result<()> {
-    let status = unsafe { sys::nvmlGpuInstanceDestroy(gpu_instance) };
-    checked(&symbols::nvmlGpuInstanceDestroy, status, ())
+    checked(
+        symbols::nvmlGpuInstanceDestroy,
+        sys::nvmlGpuInstanceDestroy(gpu_instance),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
@@ -5241,18 +5305,16 @@ pub unsafe fn device_get_gpu_instances(
     loop {
         let mut gpu_instances: Vec<nvmlGpuInstance_t> = room.filled(Default::default())?;
         let mut count: c_uint = room.count()?;
-        let status = unsafe {
-            sys::nvmlDeviceGetGpuInstances(
-                device,
-                profile_id,
-                support::slice_mut_ptr(&mut gpu_instances),
-                &mut count,
-            )
-        };
+        let status = sys::nvmlDeviceGetGpuInstances(
+            device,
+            profile_id,
+            support::slice_mut_ptr(&mut gpu_instances),
+            &raw mut count,
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetGpuInstances, status, ())?;
+        checked(symbols::nvmlDeviceGetGpuInstances, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(gpu_instances, count));
         }
@@ -5275,30 +5337,11 @@ pub unsafe fn device_get_gpu_instance_by_id(
     id: c_uint,
 ) -> Result<nvmlGpuInstance_t> {
     let mut gpu_instance: nvmlGpuInstance_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuInstanceById(device, id, &mut gpu_instance)
-    };
-    checked(&symbols::nvmlDeviceGetGpuInstanceById, status, gpu_instance)
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_get_info(
-    gpu_instance: nvmlGpuInstance_t,
-) -> Result<nvmlGpuInstanceInfo_t> {
-    let mut info: nvmlGpuInstanceInfo_t = Default::default();
-    let status = unsafe { sys::nvmlGpuInstanceGetInfo(gpu_instance, &mut info) };
-    checked(&symbols::nvmlGpuInstanceGetInfo, status, info)
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceById,
+        sys::nvmlDeviceGetGpuInstanceById(device, id, &raw mut gpu_instance),
+        gpu_instance,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)`
@@ -5319,15 +5362,16 @@ pub unsafe fn gpu_instance_get_compute_instance_profile_info(
     eng_profile: c_uint,
 ) -> Result<nvmlComputeInstanceProfileInfo_t> {
     let mut info: nvmlComputeInstanceProfileInfo_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo,
         sys::nvmlGpuInstanceGetComputeInstanceProfileInfo(
             gpu_instance,
             profile,
             eng_profile,
-            &mut info,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo, status, info)
+            &raw mut info,
+        ),
+        info,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
@@ -5348,15 +5392,16 @@ pub unsafe fn gpu_instance_get_compute_instance_profile_info_v(
     eng_profile: c_uint,
 ) -> Result<nvmlComputeInstanceProfileInfo_v2_t> {
     let mut info: nvmlComputeInstanceProfileInfo_v2_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV,
         sys::nvmlGpuInstanceGetComputeInstanceProfileInfoV(
             gpu_instance,
             profile,
             eng_profile,
-            &mut info,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV, status, info)
+            &raw mut info,
+        ),
+        info,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int *count)`
@@ -5375,15 +5420,16 @@ pub unsafe fn gpu_instance_get_compute_instance_remaining_capacity(
     gpu_instance: nvmlGpuInstance_t,
     profile_id: c_uint,
 ) -> Result<c_uint> {
-    let mut count: c_uint = Default::default();
-    let status = unsafe {
+    let mut count: c_uint = 0;
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
         sys::nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
             gpu_instance,
             profile_id,
-            &mut count,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity, status, count)
+            &raw mut count,
+        ),
+        count,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
@@ -5403,14 +5449,15 @@ pub unsafe fn gpu_instance_create_compute_instance(
     profile_id: c_uint,
 ) -> Result<nvmlComputeInstance_t> {
     let mut compute_instance: nvmlComputeInstance_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceCreateComputeInstance,
         sys::nvmlGpuInstanceCreateComputeInstance(
             gpu_instance,
             profile_id,
-            &mut compute_instance,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceCreateComputeInstance, status, compute_instance)
+            &raw mut compute_instance,
+        ),
+        compute_instance,
+    )
 }
 
 /// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
@@ -5427,8 +5474,11 @@ pub unsafe fn gpu_instance_create_compute_instance(
 pub unsafe fn compute_instance_destroy(
     compute_instance: nvmlComputeInstance_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlComputeInstanceDestroy(compute_instance) };
-    checked(&symbols::nvmlComputeInstanceDestroy, status, ())
+    checked(
+        symbols::nvmlComputeInstanceDestroy,
+        sys::nvmlComputeInstanceDestroy(compute_instance),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
@@ -5452,18 +5502,16 @@ pub unsafe fn gpu_instance_get_compute_instances(
         let mut compute_instances: Vec<nvmlComputeInstance_t> = room
             .filled(Default::default())?;
         let mut count: c_uint = room.count()?;
-        let status = unsafe {
-            sys::nvmlGpuInstanceGetComputeInstances(
-                gpu_instance,
-                profile_id,
-                support::slice_mut_ptr(&mut compute_instances),
-                &mut count,
-            )
-        };
+        let status = sys::nvmlGpuInstanceGetComputeInstances(
+            gpu_instance,
+            profile_id,
+            support::slice_mut_ptr(&mut compute_instances),
+            &raw mut count,
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(&symbols::nvmlGpuInstanceGetComputeInstances, status, ())?;
+        checked(symbols::nvmlGpuInstanceGetComputeInstances, status, ())?;
         if room.held(count)? {
             return Ok(support::truncated(compute_instances, count));
         }
@@ -5487,34 +5535,15 @@ pub unsafe fn gpu_instance_get_compute_instance_by_id(
     id: c_uint,
 ) -> Result<nvmlComputeInstance_t> {
     let mut compute_instance: nvmlComputeInstance_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceById,
         sys::nvmlGpuInstanceGetComputeInstanceById(
             gpu_instance,
             id,
-            &mut compute_instance,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceGetComputeInstanceById, status, compute_instance)
-}
-
-/// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
-///
-/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `compute_instance`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn compute_instance_get_info(
-    compute_instance: nvmlComputeInstance_t,
-) -> Result<nvmlComputeInstanceInfo_t> {
-    let mut info: nvmlComputeInstanceInfo_t = Default::default();
-    let status = unsafe { sys::nvmlComputeInstanceGetInfo(compute_instance, &mut info) };
-    checked(&symbols::nvmlComputeInstanceGetInfo, status, info)
+            &raw mut compute_instance,
+        ),
+        compute_instance,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)`
@@ -5529,9 +5558,12 @@ pub unsafe fn compute_instance_get_info(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut is_mig_device: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceIsMigDeviceHandle(device, &mut is_mig_device) };
-    checked(&symbols::nvmlDeviceIsMigDeviceHandle, status, is_mig_device)
+    let mut is_mig_device: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceIsMigDeviceHandle,
+        sys::nvmlDeviceIsMigDeviceHandle(device, &raw mut is_mig_device),
+        is_mig_device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -5546,9 +5578,12 @@ pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut id: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetGpuInstanceId(device, &mut id) };
-    checked(&symbols::nvmlDeviceGetGpuInstanceId, status, id)
+    let mut id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceId,
+        sys::nvmlDeviceGetGpuInstanceId(device, &raw mut id),
+        id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -5563,9 +5598,12 @@ pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut id: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetComputeInstanceId(device, &mut id) };
-    checked(&symbols::nvmlDeviceGetComputeInstanceId, status, id)
+    let mut id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetComputeInstanceId,
+        sys::nvmlDeviceGetComputeInstanceId(device, &raw mut id),
+        id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
@@ -5580,9 +5618,12 @@ pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_max_mig_device_count(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut count: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMaxMigDeviceCount(device, &mut count) };
-    checked(&symbols::nvmlDeviceGetMaxMigDeviceCount, status, count)
+    let mut count: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxMigDeviceCount,
+        sys::nvmlDeviceGetMaxMigDeviceCount(device, &raw mut count),
+        count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
@@ -5601,10 +5642,11 @@ pub unsafe fn device_get_mig_device_handle_by_index(
     index: c_uint,
 ) -> Result<nvmlDevice_t> {
     let mut mig_device: nvmlDevice_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMigDeviceHandleByIndex(device, index, &mut mig_device)
-    };
-    checked(&symbols::nvmlDeviceGetMigDeviceHandleByIndex, status, mig_device)
+    checked(
+        symbols::nvmlDeviceGetMigDeviceHandleByIndex,
+        sys::nvmlDeviceGetMigDeviceHandleByIndex(device, index, &raw mut mig_device),
+        mig_device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
@@ -5623,10 +5665,11 @@ pub unsafe fn device_get_device_handle_from_mig_device_handle(
     mig_device: nvmlDevice_t,
 ) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDeviceHandleFromMigDeviceHandle(mig_device, &mut device)
-    };
-    checked(&symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle, status, device)
+    checked(
+        symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
+        sys::nvmlDeviceGetDeviceHandleFromMigDeviceHandle(mig_device, &raw mut device),
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
@@ -5641,30 +5684,12 @@ pub unsafe fn device_get_device_handle_from_mig_device_handle(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_bus_type(device: nvmlDevice_t) -> Result<nvmlBusType_t> {
-    let mut type_: nvmlBusType_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetBusType(device, &mut type_) };
-    checked(&symbols::nvmlDeviceGetBusType, status, type_)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pDynamicPstatesInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_dynamic_pstates_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuDynamicPstatesInfo_t> {
-    let mut p_dynamic_pstates_info: nvmlGpuDynamicPstatesInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDynamicPstatesInfo(device, &mut p_dynamic_pstates_info)
-    };
-    checked(&symbols::nvmlDeviceGetDynamicPstatesInfo, status, p_dynamic_pstates_info)
+    let mut type_: nvmlBusType_t = 0;
+    checked(
+        symbols::nvmlDeviceGetBusType,
+        sys::nvmlDeviceGetBusType(device, &raw mut type_),
+        type_,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
@@ -5681,8 +5706,11 @@ pub unsafe fn device_set_fan_speed_v2(
     fan: c_uint,
     speed: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetFanSpeed_v2(device, fan, speed) };
-    checked(&symbols::nvmlDeviceSetFanSpeed_v2, status, ())
+    checked(
+        symbols::nvmlDeviceSetFanSpeed_v2,
+        sys::nvmlDeviceSetFanSpeed_v2(device, fan, speed),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -5697,9 +5725,12 @@ pub unsafe fn device_set_fan_speed_v2(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_gpc_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
-    let mut offset: c_int = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetGpcClkVfOffset(device, &mut offset) };
-    checked(&symbols::nvmlDeviceGetGpcClkVfOffset, status, offset)
+    let mut offset: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetGpcClkVfOffset,
+        sys::nvmlDeviceGetGpcClkVfOffset(device, &raw mut offset),
+        offset,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -5715,8 +5746,11 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetGpcClkVfOffset(device, offset) };
-    checked(&symbols::nvmlDeviceSetGpcClkVfOffset, status, ())
+    checked(
+        symbols::nvmlDeviceSetGpcClkVfOffset,
+        sys::nvmlDeviceSetGpcClkVfOffset(device, offset),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -5731,9 +5765,12 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_mem_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
-    let mut offset: c_int = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetMemClkVfOffset(device, &mut offset) };
-    checked(&symbols::nvmlDeviceGetMemClkVfOffset, status, offset)
+    let mut offset: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetMemClkVfOffset,
+        sys::nvmlDeviceGetMemClkVfOffset(device, &raw mut offset),
+        offset,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
@@ -5749,8 +5786,11 @@ pub unsafe fn device_set_mem_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetMemClkVfOffset(device, offset) };
-    checked(&symbols::nvmlDeviceSetMemClkVfOffset, status, ())
+    checked(
+        symbols::nvmlDeviceSetMemClkVfOffset,
+        sys::nvmlDeviceSetMemClkVfOffset(device, offset),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
@@ -5769,20 +5809,17 @@ pub unsafe fn device_get_min_max_clock_of_pstate(
     type_: nvmlClockType_t,
     pstate: nvmlPstates_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut min_clock_m_hz: c_uint = Default::default();
-    let mut max_clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
+    let mut min_clock_m_hz: c_uint = 0;
+    let mut max_clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMinMaxClockOfPState,
         sys::nvmlDeviceGetMinMaxClockOfPState(
             device,
             type_,
             pstate,
-            &mut min_clock_m_hz,
-            &mut max_clock_m_hz,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetMinMaxClockOfPState,
-        status,
+            &raw mut min_clock_m_hz,
+            &raw mut max_clock_m_hz,
+        ),
         (min_clock_m_hz, max_clock_m_hz),
     )
 }
@@ -5803,15 +5840,16 @@ pub unsafe fn device_get_supported_performance_states(
     device: nvmlDevice_t,
     size: c_uint,
 ) -> Result<[nvmlPstates_t; 16]> {
-    let mut pstates: [nvmlPstates_t; 16] = [Default::default(); 16];
-    let status = unsafe {
+    let mut pstates: [nvmlPstates_t; 16] = [nvmlPstates_t(0); 16];
+    checked(
+        symbols::nvmlDeviceGetSupportedPerformanceStates,
         sys::nvmlDeviceGetSupportedPerformanceStates(
             device,
             support::slice_mut_ptr(&mut pstates),
             size,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetSupportedPerformanceStates, status, pstates)
+        ),
+        pstates,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
@@ -5828,14 +5866,15 @@ pub unsafe fn device_get_supported_performance_states(
 pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
     device: nvmlDevice_t,
 ) -> Result<(c_int, c_int)> {
-    let mut min_offset: c_int = Default::default();
-    let mut max_offset: c_int = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpcClkMinMaxVfOffset(device, &mut min_offset, &mut max_offset)
-    };
+    let mut min_offset: c_int = 0;
+    let mut max_offset: c_int = 0;
     checked(
-        &symbols::nvmlDeviceGetGpcClkMinMaxVfOffset,
-        status,
+        symbols::nvmlDeviceGetGpcClkMinMaxVfOffset,
+        sys::nvmlDeviceGetGpcClkMinMaxVfOffset(
+            device,
+            &raw mut min_offset,
+            &raw mut max_offset,
+        ),
         (min_offset, max_offset),
     )
 }
@@ -5854,32 +5893,17 @@ pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
 pub unsafe fn device_get_mem_clk_min_max_vf_offset(
     device: nvmlDevice_t,
 ) -> Result<(c_int, c_int)> {
-    let mut min_offset: c_int = Default::default();
-    let mut max_offset: c_int = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMemClkMinMaxVfOffset(device, &mut min_offset, &mut max_offset)
-    };
+    let mut min_offset: c_int = 0;
+    let mut max_offset: c_int = 0;
     checked(
-        &symbols::nvmlDeviceGetMemClkMinMaxVfOffset,
-        status,
+        symbols::nvmlDeviceGetMemClkMinMaxVfOffset,
+        sys::nvmlDeviceGetMemClkMinMaxVfOffset(
+            device,
+            &raw mut min_offset,
+            &raw mut max_offset,
+        ),
         (min_offset, max_offset),
     )
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `metrics_get`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
-#[inline]
-pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
-    checked(&symbols::nvmlGpmMetricsGet, status, ())
 }
 
 /// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
@@ -5894,8 +5918,7 @@ pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<(
 /// - No thread uses `gpmSample` during or after the call.
 #[inline]
 pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmSampleFree(gpm_sample) };
-    checked(&symbols::nvmlGpmSampleFree, status, ())
+    checked(symbols::nvmlGpmSampleFree, sys::nvmlGpmSampleFree(gpm_sample), ())
 }
 
 /// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
@@ -5908,8 +5931,11 @@ pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
 #[inline]
 pub fn gpm_sample_alloc() -> Result<nvmlGpmSample_t> {
     let mut gpm_sample: nvmlGpmSample_t = Default::default();
-    let status = unsafe { sys::nvmlGpmSampleAlloc(&mut gpm_sample) };
-    checked(&symbols::nvmlGpmSampleAlloc, status, gpm_sample)
+    checked(
+        symbols::nvmlGpmSampleAlloc,
+        unsafe { sys::nvmlGpmSampleAlloc(&raw mut gpm_sample) },
+        gpm_sample,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
@@ -5926,8 +5952,7 @@ pub unsafe fn gpm_sample_get(
     device: nvmlDevice_t,
     gpm_sample: nvmlGpmSample_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmSampleGet(device, gpm_sample) };
-    checked(&symbols::nvmlGpmSampleGet, status, ())
+    checked(symbols::nvmlGpmSampleGet, sys::nvmlGpmSampleGet(device, gpm_sample), ())
 }
 
 /// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
@@ -5945,262 +5970,9 @@ pub unsafe fn gpm_query_device_support(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpmSupport_t> {
     let mut gpm_support: nvmlGpmSupport_t = Default::default();
-    let status = unsafe { sys::nvmlGpmQueryDeviceSupport(device, &mut gpm_support) };
-    checked(&symbols::nvmlGpmQueryDeviceSupport, status, gpm_support)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v11_8::functions::{
-        nvmlComputeInstanceDestroy, nvmlComputeInstanceGetInfo,
-        nvmlDeviceClearAccountingPids, nvmlDeviceClearCpuAffinity,
-        nvmlDeviceClearEccErrorCounts, nvmlDeviceCreateGpuInstance,
-        nvmlDeviceCreateGpuInstanceWithPlacement, nvmlDeviceDiscoverGpus,
-        nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetAPIRestriction,
-        nvmlDeviceGetAccountingBufferSize, nvmlDeviceGetAccountingMode,
-        nvmlDeviceGetAccountingPids, nvmlDeviceGetAccountingStats,
-        nvmlDeviceGetActiveVgpus, nvmlDeviceGetAdaptiveClockInfoStatus,
-        nvmlDeviceGetApplicationsClock, nvmlDeviceGetArchitecture,
-        nvmlDeviceGetAttributes, nvmlDeviceGetAutoBoostedClocksEnabled,
-        nvmlDeviceGetBAR1MemoryInfo, nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber,
-        nvmlDeviceGetBrand, nvmlDeviceGetBridgeChipInfo, nvmlDeviceGetBusType,
-        nvmlDeviceGetClkMonStatus, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
-        nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode,
-        nvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetCount,
-        nvmlDeviceGetCpuAffinity, nvmlDeviceGetCpuAffinityWithinScope,
-        nvmlDeviceGetCreatableVgpus, nvmlDeviceGetCudaComputeCapability,
-        nvmlDeviceGetCurrPcieLinkGeneration, nvmlDeviceGetCurrPcieLinkWidth,
-        nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDecoderUtilization,
-        nvmlDeviceGetDefaultApplicationsClock, nvmlDeviceGetDefaultEccMode,
-        nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
-        nvmlDeviceGetDisplayActive, nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel,
-        nvmlDeviceGetDynamicPstatesInfo, nvmlDeviceGetEccMode,
-        nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
-        nvmlDeviceGetEncoderStats, nvmlDeviceGetEncoderUtilization,
-        nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats,
-        nvmlDeviceGetFanSpeed, nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetFieldValues,
-        nvmlDeviceGetGpcClkMinMaxVfOffset, nvmlDeviceGetGpcClkVfOffset,
-        nvmlDeviceGetGpuInstanceById, nvmlDeviceGetGpuInstanceId,
-        nvmlDeviceGetGpuInstancePossiblePlacements, nvmlDeviceGetGpuInstanceProfileInfo,
-        nvmlDeviceGetGpuInstanceProfileInfoV, nvmlDeviceGetGpuInstanceRemainingCapacity,
-        nvmlDeviceGetGpuInstances, nvmlDeviceGetGpuOperationMode,
-        nvmlDeviceGetGraphicsRunningProcesses, nvmlDeviceGetGridLicensableFeatures,
-        nvmlDeviceGetGspFirmwareMode, nvmlDeviceGetGspFirmwareVersion,
-        nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByPciBusId,
-        nvmlDeviceGetHandleBySerial, nvmlDeviceGetHandleByUUID,
-        nvmlDeviceGetHostVgpuMode, nvmlDeviceGetIndex,
-        nvmlDeviceGetInforomConfigurationChecksum, nvmlDeviceGetInforomImageVersion,
-        nvmlDeviceGetInforomVersion, nvmlDeviceGetIrqNum,
-        nvmlDeviceGetMPSComputeRunningProcesses, nvmlDeviceGetMaxClockInfo,
-        nvmlDeviceGetMaxCustomerBoostClock, nvmlDeviceGetMaxMigDeviceCount,
-        nvmlDeviceGetMaxPcieLinkGeneration, nvmlDeviceGetMaxPcieLinkWidth,
-        nvmlDeviceGetMemClkMinMaxVfOffset, nvmlDeviceGetMemClkVfOffset,
-        nvmlDeviceGetMemoryAffinity, nvmlDeviceGetMemoryBusWidth,
-        nvmlDeviceGetMemoryErrorCounter, nvmlDeviceGetMemoryInfo,
-        nvmlDeviceGetMemoryInfo_v2, nvmlDeviceGetMigDeviceHandleByIndex,
-        nvmlDeviceGetMigMode, nvmlDeviceGetMinMaxClockOfPState,
-        nvmlDeviceGetMinMaxFanSpeed, nvmlDeviceGetMinorNumber,
-        nvmlDeviceGetMultiGpuBoard, nvmlDeviceGetName, nvmlDeviceGetNumFans,
-        nvmlDeviceGetNumGpuCores, nvmlDeviceGetNvLinkCapability,
-        nvmlDeviceGetNvLinkErrorCounter, nvmlDeviceGetNvLinkRemoteDeviceType,
-        nvmlDeviceGetNvLinkRemotePciInfo, nvmlDeviceGetNvLinkState,
-        nvmlDeviceGetNvLinkUtilizationControl, nvmlDeviceGetNvLinkUtilizationCounter,
-        nvmlDeviceGetNvLinkVersion, nvmlDeviceGetP2PStatus, nvmlDeviceGetPciInfo,
-        nvmlDeviceGetPcieLinkMaxSpeed, nvmlDeviceGetPcieReplayCounter,
-        nvmlDeviceGetPcieSpeed, nvmlDeviceGetPcieThroughput,
-        nvmlDeviceGetPerformanceState, nvmlDeviceGetPersistenceMode,
-        nvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetPowerManagementLimit,
-        nvmlDeviceGetPowerManagementLimitConstraints, nvmlDeviceGetPowerManagementMode,
-        nvmlDeviceGetPowerMode, nvmlDeviceGetPowerSource, nvmlDeviceGetPowerState,
-        nvmlDeviceGetPowerUsage, nvmlDeviceGetProcessUtilization,
-        nvmlDeviceGetRemappedRows, nvmlDeviceGetRetiredPages,
-        nvmlDeviceGetRetiredPagesPendingStatus, nvmlDeviceGetRetiredPages_v2,
-        nvmlDeviceGetRowRemapperHistogram, nvmlDeviceGetSamples, nvmlDeviceGetSerial,
-        nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetSupportedEventTypes,
-        nvmlDeviceGetSupportedGraphicsClocks, nvmlDeviceGetSupportedMemoryClocks,
-        nvmlDeviceGetSupportedPerformanceStates, nvmlDeviceGetSupportedPowerModes,
-        nvmlDeviceGetSupportedVgpus, nvmlDeviceGetTargetFanSpeed,
-        nvmlDeviceGetTemperature, nvmlDeviceGetTemperatureThreshold,
-        nvmlDeviceGetThermalSettings, nvmlDeviceGetTopologyCommonAncestor,
-        nvmlDeviceGetTopologyNearestGpus, nvmlDeviceGetTotalEccErrors,
-        nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
-        nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion,
-        nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetVgpuUtilization,
-        nvmlDeviceGetViolationStatus, nvmlDeviceGetVirtualizationMode,
-        nvmlDeviceIsMigDeviceHandle, nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard,
-        nvmlDeviceQueryDrainState, nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
-        nvmlDeviceResetApplicationsClocks, nvmlDeviceResetGpuLockedClocks,
-        nvmlDeviceResetMemoryLockedClocks, nvmlDeviceResetNvLinkErrorCounters,
-        nvmlDeviceResetNvLinkUtilizationCounter, nvmlDeviceSetAPIRestriction,
-        nvmlDeviceSetAccountingMode, nvmlDeviceSetApplicationsClocks,
-        nvmlDeviceSetAutoBoostedClocksEnabled, nvmlDeviceSetComputeMode,
-        nvmlDeviceSetCpuAffinity, nvmlDeviceSetDefaultAutoBoostedClocksEnabled,
-        nvmlDeviceSetDefaultFanSpeed_v2, nvmlDeviceSetDriverModel, nvmlDeviceSetEccMode,
-        nvmlDeviceSetFanSpeed_v2, nvmlDeviceSetGpcClkVfOffset,
-        nvmlDeviceSetGpuLockedClocks, nvmlDeviceSetGpuOperationMode,
-        nvmlDeviceSetMemClkVfOffset, nvmlDeviceSetMemoryLockedClocks,
-        nvmlDeviceSetMigMode, nvmlDeviceSetNvLinkUtilizationControl,
-        nvmlDeviceSetPersistenceMode, nvmlDeviceSetPowerManagementLimit,
-        nvmlDeviceSetPowerMode, nvmlDeviceSetTemperatureThreshold,
-        nvmlDeviceSetVirtualizationMode, nvmlDeviceValidateInforom, nvmlErrorString,
-        nvmlEventSetCreate, nvmlEventSetFree, nvmlEventSetWait,
-        nvmlGetExcludedDeviceCount, nvmlGetExcludedDeviceInfoByIndex, nvmlGetVgpuVersion,
-        nvmlGpmMetricsGet, nvmlGpmQueryDeviceSupport, nvmlGpmSampleAlloc,
-        nvmlGpmSampleFree, nvmlGpmSampleGet, nvmlGpuInstanceCreateComputeInstance,
-        nvmlGpuInstanceDestroy, nvmlGpuInstanceGetComputeInstanceById,
-        nvmlGpuInstanceGetComputeInstanceProfileInfo,
-        nvmlGpuInstanceGetComputeInstanceProfileInfoV,
-        nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-        nvmlGpuInstanceGetComputeInstances, nvmlGpuInstanceGetInfo, nvmlInit,
-        nvmlInitWithFlags, nvmlSetVgpuVersion, nvmlShutdown,
-        nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
-        nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
-        nvmlSystemGetProcessName, nvmlSystemGetTopologyGpuSet, nvmlUnitGetCount,
-        nvmlUnitGetDevices, nvmlUnitGetFanSpeedInfo, nvmlUnitGetHandleByIndex,
-        nvmlUnitGetLedState, nvmlUnitGetPsuInfo, nvmlUnitGetTemperature,
-        nvmlUnitGetUnitInfo, nvmlUnitSetLedState, nvmlVgpuInstanceClearAccountingPids,
-        nvmlVgpuInstanceGetAccountingMode, nvmlVgpuInstanceGetAccountingPids,
-        nvmlVgpuInstanceGetAccountingStats, nvmlVgpuInstanceGetEccMode,
-        nvmlVgpuInstanceGetEncoderCapacity, nvmlVgpuInstanceGetEncoderSessions,
-        nvmlVgpuInstanceGetEncoderStats, nvmlVgpuInstanceGetFBCSessions,
-        nvmlVgpuInstanceGetFBCStats, nvmlVgpuInstanceGetFbUsage,
-        nvmlVgpuInstanceGetFrameRateLimit, nvmlVgpuInstanceGetGpuInstanceId,
-        nvmlVgpuInstanceGetGpuPciId, nvmlVgpuInstanceGetLicenseInfo,
-        nvmlVgpuInstanceGetLicenseStatus, nvmlVgpuInstanceGetMdevUUID,
-        nvmlVgpuInstanceGetType, nvmlVgpuInstanceGetUUID,
-        nvmlVgpuInstanceGetVmDriverVersion, nvmlVgpuInstanceGetVmID,
-        nvmlVgpuInstanceSetEncoderCapacity, nvmlVgpuTypeGetCapabilities,
-        nvmlVgpuTypeGetClass, nvmlVgpuTypeGetDeviceID, nvmlVgpuTypeGetFrameRateLimit,
-        nvmlVgpuTypeGetFramebufferSize, nvmlVgpuTypeGetGpuInstanceProfileId,
-        nvmlVgpuTypeGetLicense, nvmlVgpuTypeGetMaxInstances,
-        nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
-        nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v11_8::functions::symbols::{
-        nvmlComputeInstanceDestroy, nvmlComputeInstanceGetInfo,
-        nvmlDeviceClearAccountingPids, nvmlDeviceClearCpuAffinity,
-        nvmlDeviceClearEccErrorCounts, nvmlDeviceCreateGpuInstance,
-        nvmlDeviceCreateGpuInstanceWithPlacement, nvmlDeviceDiscoverGpus,
-        nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetAPIRestriction,
-        nvmlDeviceGetAccountingBufferSize, nvmlDeviceGetAccountingMode,
-        nvmlDeviceGetAccountingPids, nvmlDeviceGetAccountingStats,
-        nvmlDeviceGetActiveVgpus, nvmlDeviceGetAdaptiveClockInfoStatus,
-        nvmlDeviceGetApplicationsClock, nvmlDeviceGetArchitecture,
-        nvmlDeviceGetAttributes, nvmlDeviceGetAutoBoostedClocksEnabled,
-        nvmlDeviceGetBAR1MemoryInfo, nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber,
-        nvmlDeviceGetBrand, nvmlDeviceGetBridgeChipInfo, nvmlDeviceGetBusType,
-        nvmlDeviceGetClkMonStatus, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
-        nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode,
-        nvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetCount,
-        nvmlDeviceGetCpuAffinity, nvmlDeviceGetCpuAffinityWithinScope,
-        nvmlDeviceGetCreatableVgpus, nvmlDeviceGetCudaComputeCapability,
-        nvmlDeviceGetCurrPcieLinkGeneration, nvmlDeviceGetCurrPcieLinkWidth,
-        nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDecoderUtilization,
-        nvmlDeviceGetDefaultApplicationsClock, nvmlDeviceGetDefaultEccMode,
-        nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
-        nvmlDeviceGetDisplayActive, nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel,
-        nvmlDeviceGetDynamicPstatesInfo, nvmlDeviceGetEccMode,
-        nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
-        nvmlDeviceGetEncoderStats, nvmlDeviceGetEncoderUtilization,
-        nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats,
-        nvmlDeviceGetFanSpeed, nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetFieldValues,
-        nvmlDeviceGetGpcClkMinMaxVfOffset, nvmlDeviceGetGpcClkVfOffset,
-        nvmlDeviceGetGpuInstanceById, nvmlDeviceGetGpuInstanceId,
-        nvmlDeviceGetGpuInstancePossiblePlacements, nvmlDeviceGetGpuInstanceProfileInfo,
-        nvmlDeviceGetGpuInstanceProfileInfoV, nvmlDeviceGetGpuInstanceRemainingCapacity,
-        nvmlDeviceGetGpuInstances, nvmlDeviceGetGpuOperationMode,
-        nvmlDeviceGetGraphicsRunningProcesses, nvmlDeviceGetGridLicensableFeatures,
-        nvmlDeviceGetGspFirmwareMode, nvmlDeviceGetGspFirmwareVersion,
-        nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByPciBusId,
-        nvmlDeviceGetHandleBySerial, nvmlDeviceGetHandleByUUID,
-        nvmlDeviceGetHostVgpuMode, nvmlDeviceGetIndex,
-        nvmlDeviceGetInforomConfigurationChecksum, nvmlDeviceGetInforomImageVersion,
-        nvmlDeviceGetInforomVersion, nvmlDeviceGetIrqNum,
-        nvmlDeviceGetMPSComputeRunningProcesses, nvmlDeviceGetMaxClockInfo,
-        nvmlDeviceGetMaxCustomerBoostClock, nvmlDeviceGetMaxMigDeviceCount,
-        nvmlDeviceGetMaxPcieLinkGeneration, nvmlDeviceGetMaxPcieLinkWidth,
-        nvmlDeviceGetMemClkMinMaxVfOffset, nvmlDeviceGetMemClkVfOffset,
-        nvmlDeviceGetMemoryAffinity, nvmlDeviceGetMemoryBusWidth,
-        nvmlDeviceGetMemoryErrorCounter, nvmlDeviceGetMemoryInfo,
-        nvmlDeviceGetMemoryInfo_v2, nvmlDeviceGetMigDeviceHandleByIndex,
-        nvmlDeviceGetMigMode, nvmlDeviceGetMinMaxClockOfPState,
-        nvmlDeviceGetMinMaxFanSpeed, nvmlDeviceGetMinorNumber,
-        nvmlDeviceGetMultiGpuBoard, nvmlDeviceGetName, nvmlDeviceGetNumFans,
-        nvmlDeviceGetNumGpuCores, nvmlDeviceGetNvLinkCapability,
-        nvmlDeviceGetNvLinkErrorCounter, nvmlDeviceGetNvLinkRemoteDeviceType,
-        nvmlDeviceGetNvLinkRemotePciInfo, nvmlDeviceGetNvLinkState,
-        nvmlDeviceGetNvLinkUtilizationControl, nvmlDeviceGetNvLinkUtilizationCounter,
-        nvmlDeviceGetNvLinkVersion, nvmlDeviceGetP2PStatus, nvmlDeviceGetPciInfo,
-        nvmlDeviceGetPcieLinkMaxSpeed, nvmlDeviceGetPcieReplayCounter,
-        nvmlDeviceGetPcieSpeed, nvmlDeviceGetPcieThroughput,
-        nvmlDeviceGetPerformanceState, nvmlDeviceGetPersistenceMode,
-        nvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetPowerManagementLimit,
-        nvmlDeviceGetPowerManagementLimitConstraints, nvmlDeviceGetPowerManagementMode,
-        nvmlDeviceGetPowerMode, nvmlDeviceGetPowerSource, nvmlDeviceGetPowerState,
-        nvmlDeviceGetPowerUsage, nvmlDeviceGetProcessUtilization,
-        nvmlDeviceGetRemappedRows, nvmlDeviceGetRetiredPages,
-        nvmlDeviceGetRetiredPagesPendingStatus, nvmlDeviceGetRetiredPages_v2,
-        nvmlDeviceGetRowRemapperHistogram, nvmlDeviceGetSamples, nvmlDeviceGetSerial,
-        nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetSupportedEventTypes,
-        nvmlDeviceGetSupportedGraphicsClocks, nvmlDeviceGetSupportedMemoryClocks,
-        nvmlDeviceGetSupportedPerformanceStates, nvmlDeviceGetSupportedPowerModes,
-        nvmlDeviceGetSupportedVgpus, nvmlDeviceGetTargetFanSpeed,
-        nvmlDeviceGetTemperature, nvmlDeviceGetTemperatureThreshold,
-        nvmlDeviceGetThermalSettings, nvmlDeviceGetTopologyCommonAncestor,
-        nvmlDeviceGetTopologyNearestGpus, nvmlDeviceGetTotalEccErrors,
-        nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetUUID,
-        nvmlDeviceGetUtilizationRates, nvmlDeviceGetVbiosVersion,
-        nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetVgpuUtilization,
-        nvmlDeviceGetViolationStatus, nvmlDeviceGetVirtualizationMode,
-        nvmlDeviceIsMigDeviceHandle, nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard,
-        nvmlDeviceQueryDrainState, nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
-        nvmlDeviceResetApplicationsClocks, nvmlDeviceResetGpuLockedClocks,
-        nvmlDeviceResetMemoryLockedClocks, nvmlDeviceResetNvLinkErrorCounters,
-        nvmlDeviceResetNvLinkUtilizationCounter, nvmlDeviceSetAPIRestriction,
-        nvmlDeviceSetAccountingMode, nvmlDeviceSetApplicationsClocks,
-        nvmlDeviceSetAutoBoostedClocksEnabled, nvmlDeviceSetComputeMode,
-        nvmlDeviceSetCpuAffinity, nvmlDeviceSetDefaultAutoBoostedClocksEnabled,
-        nvmlDeviceSetDefaultFanSpeed_v2, nvmlDeviceSetDriverModel, nvmlDeviceSetEccMode,
-        nvmlDeviceSetFanSpeed_v2, nvmlDeviceSetGpcClkVfOffset,
-        nvmlDeviceSetGpuLockedClocks, nvmlDeviceSetGpuOperationMode,
-        nvmlDeviceSetMemClkVfOffset, nvmlDeviceSetMemoryLockedClocks,
-        nvmlDeviceSetMigMode, nvmlDeviceSetNvLinkUtilizationControl,
-        nvmlDeviceSetPersistenceMode, nvmlDeviceSetPowerManagementLimit,
-        nvmlDeviceSetPowerMode, nvmlDeviceSetTemperatureThreshold,
-        nvmlDeviceSetVirtualizationMode, nvmlDeviceValidateInforom, nvmlErrorString,
-        nvmlEventSetCreate, nvmlEventSetFree, nvmlEventSetWait,
-        nvmlGetExcludedDeviceCount, nvmlGetExcludedDeviceInfoByIndex, nvmlGetVgpuVersion,
-        nvmlGpmMetricsGet, nvmlGpmQueryDeviceSupport, nvmlGpmSampleAlloc,
-        nvmlGpmSampleFree, nvmlGpmSampleGet, nvmlGpuInstanceCreateComputeInstance,
-        nvmlGpuInstanceDestroy, nvmlGpuInstanceGetComputeInstanceById,
-        nvmlGpuInstanceGetComputeInstanceProfileInfo,
-        nvmlGpuInstanceGetComputeInstanceProfileInfoV,
-        nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-        nvmlGpuInstanceGetComputeInstances, nvmlGpuInstanceGetInfo, nvmlInit,
-        nvmlInitWithFlags, nvmlSetVgpuVersion, nvmlShutdown,
-        nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
-        nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
-        nvmlSystemGetProcessName, nvmlSystemGetTopologyGpuSet, nvmlUnitGetCount,
-        nvmlUnitGetDevices, nvmlUnitGetFanSpeedInfo, nvmlUnitGetHandleByIndex,
-        nvmlUnitGetLedState, nvmlUnitGetPsuInfo, nvmlUnitGetTemperature,
-        nvmlUnitGetUnitInfo, nvmlUnitSetLedState, nvmlVgpuInstanceClearAccountingPids,
-        nvmlVgpuInstanceGetAccountingMode, nvmlVgpuInstanceGetAccountingPids,
-        nvmlVgpuInstanceGetAccountingStats, nvmlVgpuInstanceGetEccMode,
-        nvmlVgpuInstanceGetEncoderCapacity, nvmlVgpuInstanceGetEncoderSessions,
-        nvmlVgpuInstanceGetEncoderStats, nvmlVgpuInstanceGetFBCSessions,
-        nvmlVgpuInstanceGetFBCStats, nvmlVgpuInstanceGetFbUsage,
-        nvmlVgpuInstanceGetFrameRateLimit, nvmlVgpuInstanceGetGpuInstanceId,
-        nvmlVgpuInstanceGetGpuPciId, nvmlVgpuInstanceGetLicenseInfo,
-        nvmlVgpuInstanceGetLicenseStatus, nvmlVgpuInstanceGetMdevUUID,
-        nvmlVgpuInstanceGetType, nvmlVgpuInstanceGetUUID,
-        nvmlVgpuInstanceGetVmDriverVersion, nvmlVgpuInstanceGetVmID,
-        nvmlVgpuInstanceSetEncoderCapacity, nvmlVgpuTypeGetCapabilities,
-        nvmlVgpuTypeGetClass, nvmlVgpuTypeGetDeviceID, nvmlVgpuTypeGetFrameRateLimit,
-        nvmlVgpuTypeGetFramebufferSize, nvmlVgpuTypeGetGpuInstanceProfileId,
-        nvmlVgpuTypeGetLicense, nvmlVgpuTypeGetMaxInstances,
-        nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
-        nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
-    };
+    checked(
+        symbols::nvmlGpmQueryDeviceSupport,
+        sys::nvmlGpmQueryDeviceSupport(device, &raw mut gpm_support),
+        gpm_support,
+    )
 }

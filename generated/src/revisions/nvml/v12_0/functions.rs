@@ -4,22 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
-    nvmlComputeInstancePlacement_t, nvmlComputeInstance_t, nvmlDevice_t,
-    nvmlFieldValue_t, nvmlGpmSample_t, nvmlGpuInstance_t, nvmlReturn_t,
+    nvmlComputeInstancePlacement_t, nvmlComputeInstance_t, nvmlDevice_t, nvmlGpmSample_t,
+    nvmlGpuInstance_t, nvmlReturn_t,
 };
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlGpuFabricInfo_t,
     nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
-    nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v12_0::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
 ///
@@ -29,10 +22,12 @@ pub unsafe fn nvmlDeviceGetGpuMaxPcieLinkGeneration(
     device: nvmlDevice_t,
     maxLinkGenDevice: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration
-            .call_2(device, maxLinkGenDevice, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration,
+        device,
+        maxLinkGenDevice,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
@@ -44,10 +39,13 @@ pub unsafe fn nvmlDeviceGetFanControlPolicy_v2(
     fan: c_uint,
     policy: *mut nvmlFanControlPolicy_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetFanControlPolicy_v2
-            .call_3(device, fan, policy, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetFanControlPolicy_v2,
+        device,
+        fan,
+        policy,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
@@ -59,24 +57,13 @@ pub unsafe fn nvmlDeviceSetFanControlPolicy(
     fan: c_uint,
     policy: nvmlFanControlPolicy_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetFanControlPolicy.call_3(device, fan, policy, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceClearFieldValues(
-    device: nvmlDevice_t,
-    valuesCount: c_int,
-    values: *mut nvmlFieldValue_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceClearFieldValues
-            .call_3(device, valuesCount, values, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetFanControlPolicy,
+        device,
+        fan,
+        policy,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
@@ -87,9 +74,12 @@ pub unsafe fn nvmlGetVgpuDriverCapabilities(
     capability: nvmlVgpuDriverCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGetVgpuDriverCapabilities.call_2(capability, capResult, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlGetVgpuDriverCapabilities,
+        capability,
+        capResult,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
@@ -101,37 +91,13 @@ pub unsafe fn nvmlDeviceGetVgpuCapabilities(
     capability: nvmlDeviceVgpuCapability_t,
     capResult: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuCapabilities
-            .call_3(device, capability, capResult, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
-    device: nvmlDevice_t,
-    pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerLog.call_2(device, pSchedulerLog, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
-    device: nvmlDevice_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerState
-            .call_2(device, pSchedulerState, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetVgpuCapabilities,
+        device,
+        capability,
+        capResult,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
@@ -142,10 +108,12 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerCapabilities(
     device: nvmlDevice_t,
     pCapabilities: *mut nvmlVgpuSchedulerCapabilities_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerCapabilities
-            .call_2(device, pCapabilities, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetVgpuSchedulerCapabilities,
+        device,
+        pCapabilities,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
@@ -158,10 +126,14 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
     placements: *mut nvmlComputeInstancePlacement_t,
     count: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements
-            .call_4(gpuInstance, profileId, placements, count, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
+        gpuInstance,
+        profileId,
+        placements,
+        count,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
@@ -174,10 +146,14 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
     placement: *const nvmlComputeInstancePlacement_t,
     computeInstance: *mut nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement
-            .call_4(gpuInstance, profileId, placement, computeInstance, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
+        gpuInstance,
+        profileId,
+        placement,
+        computeInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
@@ -188,9 +164,12 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfo.call_2(device, gpuFabricInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetGpuFabricInfo,
+        device,
+        gpuFabricInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
@@ -202,10 +181,13 @@ pub unsafe fn nvmlGpmMigSampleGet(
     gpuInstanceId: c_uint,
     gpmSample: nvmlGpmSample_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpmMigSampleGet
-            .call_3(device, gpuInstanceId, gpmSample, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlGpmMigSampleGet,
+        device,
+        gpuInstanceId,
+        gpmSample,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
@@ -216,7 +198,7 @@ pub unsafe fn nvmlDeviceCcuGetStreamState(
     device: nvmlDevice_t,
     state: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceCcuGetStreamState.call_2(device, state, unavailable) }
+    support::call_2(symbols::nvmlDeviceCcuGetStreamState, device, state, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
@@ -227,7 +209,7 @@ pub unsafe fn nvmlDeviceCcuSetStreamState(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceCcuSetStreamState.call_2(device, state, unavailable) }
+    support::call_2(symbols::nvmlDeviceCcuSetStreamState, device, state, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
@@ -238,105 +220,10 @@ pub unsafe fn nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
     device: nvmlDevice_t,
     info: *mut nvmlNvLinkPowerThres_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold
-            .call_2(device, info, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.0",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetGpuMaxPcieLinkGeneration: Symbol = symbol(
-        "nvmlDeviceGetGpuMaxPcieLinkGeneration",
-        "nvmlDeviceGetGpuMaxPcieLinkGeneration",
-        "12.0",
-    );
-    pub static nvmlDeviceGetFanControlPolicy_v2: Symbol = symbol(
-        "nvmlDeviceGetFanControlPolicy_v2",
-        "nvmlDeviceGetFanControlPolicy_v2",
-        "12.0",
-    );
-    pub static nvmlDeviceSetFanControlPolicy: Symbol = symbol(
-        "nvmlDeviceSetFanControlPolicy",
-        "nvmlDeviceSetFanControlPolicy",
-        "12.0",
-    );
-    pub static nvmlDeviceClearFieldValues: Symbol = symbol(
-        "nvmlDeviceClearFieldValues",
-        "nvmlDeviceClearFieldValues",
-        "12.0",
-    );
-    pub static nvmlGetVgpuDriverCapabilities: Symbol = symbol(
-        "nvmlGetVgpuDriverCapabilities",
-        "nvmlGetVgpuDriverCapabilities",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuCapabilities: Symbol = symbol(
-        "nvmlDeviceGetVgpuCapabilities",
-        "nvmlDeviceGetVgpuCapabilities",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerLog: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerLog",
-        "nvmlDeviceGetVgpuSchedulerLog",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerState: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerState",
-        "nvmlDeviceGetVgpuSchedulerState",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerCapabilities: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerCapabilities",
-        "nvmlDeviceGetVgpuSchedulerCapabilities",
-        "12.0",
-    );
-    pub static nvmlGpuInstanceGetComputeInstancePossiblePlacements: Symbol = symbol(
-        "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
-        "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
-        "12.0",
-    );
-    pub static nvmlGpuInstanceCreateComputeInstanceWithPlacement: Symbol = symbol(
-        "nvmlGpuInstanceCreateComputeInstanceWithPlacement",
-        "nvmlGpuInstanceCreateComputeInstanceWithPlacement",
-        "12.0",
-    );
-    pub static nvmlDeviceGetGpuFabricInfo: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfo",
-        "nvmlDeviceGetGpuFabricInfo",
-        "12.0",
-    );
-    pub static nvmlGpmMigSampleGet: Symbol = symbol(
-        "nvmlGpmMigSampleGet",
-        "nvmlGpmMigSampleGet",
-        "12.0",
-    );
-    pub static nvmlDeviceCcuGetStreamState: Symbol = symbol(
-        "nvmlDeviceCcuGetStreamState",
-        "nvmlDeviceCcuGetStreamState",
-        "12.0",
-    );
-    pub static nvmlDeviceCcuSetStreamState: Symbol = symbol(
-        "nvmlDeviceCcuSetStreamState",
-        "nvmlDeviceCcuSetStreamState",
-        "12.0",
-    );
-    pub static nvmlDeviceSetNvLinkDeviceLowPowerThreshold: Symbol = symbol(
-        "nvmlDeviceSetNvLinkDeviceLowPowerThreshold",
-        "nvmlDeviceSetNvLinkDeviceLowPowerThreshold",
-        "12.0",
-    );
+    support::call_2(
+        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
+        device,
+        info,
+        unavailable,
+    )
 }

@@ -11,45 +11,32 @@ pub use self::nvmlVgpuDriverCapability_enum as nvmlVgpuDriverCapability_t;
 c_enum!(nvmlDeviceVgpuCapability_enum : i32, nvml);
 pub use self::nvmlDeviceVgpuCapability_enum as nvmlDeviceVgpuCapability_t;
 
-/// `nvmlVgpuSchedulerParams_t`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union nvmlVgpuSchedulerParams_t {
-    pub vgpuSchedDataWithARR: nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
-    pub vgpuSchedData: nvmlVgpuSchedulerParams_t_vgpuSchedData,
-}
-
-layout!(nvmlVgpuSchedulerParams_t, size 8, align 4);
-zeroed!(nvmlVgpuSchedulerParams_t);
-unread_debug!(nvmlVgpuSchedulerParams_t);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR {
     pub avgFactor: c_uint,
     pub timeslice: c_uint,
 }
 
+field_debug!(nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, avgFactor, timeslice);
 layout!(
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, size 8, align 4, avgFactor at 0,
     timeslice at 4
 );
-zeroed!(nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR);
+plain_data!(nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerParams_t_vgpuSchedData {
     pub timeslice: c_uint,
 }
 
+field_debug!(nvmlVgpuSchedulerParams_t_vgpuSchedData, timeslice);
 layout!(nvmlVgpuSchedulerParams_t_vgpuSchedData, size 4, align 4, timeslice at 0);
-zeroed!(nvmlVgpuSchedulerParams_t_vgpuSchedData);
+plain_data!(nvmlVgpuSchedulerParams_t_vgpuSchedData);
 
 /// `struct nvmlVgpuSchedulerLogEntries_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerLogEntries_st {
     pub timestamp: u64,
     pub timeRunTotal: u64,
@@ -59,80 +46,22 @@ pub struct nvmlVgpuSchedulerLogEntries_st {
     pub cumulativePreemptionTime: u64,
 }
 
+field_debug!(
+    nvmlVgpuSchedulerLogEntries_st, timestamp, timeRunTotal, timeRun, swRunlistId,
+    targetTimeSlice, cumulativePreemptionTime
+);
 layout!(
     nvmlVgpuSchedulerLogEntries_st, size 48, align 8, timestamp at 0, timeRunTotal at 8,
     timeRun at 16, swRunlistId at 24, targetTimeSlice at 32, cumulativePreemptionTime at
     40
 );
-zeroed!(nvmlVgpuSchedulerLogEntries_st);
+plain_data!(nvmlVgpuSchedulerLogEntries_st);
 
 /// `typedef nvmlVgpuSchedulerLogEntries_st nvmlVgpuSchedulerLogEntry_t`
 pub type nvmlVgpuSchedulerLogEntry_t = nvmlVgpuSchedulerLogEntries_st;
 
-/// `struct nvmlVgpuSchedulerLog_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerLog_st {
-    pub engineId: c_uint,
-    pub schedulerPolicy: c_uint,
-    pub isEnabledARR: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerParams_t,
-    pub entriesCount: c_uint,
-    pub logEntries: [nvmlVgpuSchedulerLogEntry_t; 200],
-}
-
-layout!(
-    nvmlVgpuSchedulerLog_st, size 9624, align 8, engineId at 0, schedulerPolicy at 4,
-    isEnabledARR at 8, schedulerParams at 12, entriesCount at 20, logEntries at 24
-);
-zeroed!(nvmlVgpuSchedulerLog_st);
-
-impl nvmlVgpuSchedulerLog_st {
-    /// The first `entriesCount` entries of `logEntries`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn log_entries(&self) -> &[nvmlVgpuSchedulerLogEntry_t] {
-        support::valid_entries(&self.logEntries, self.entriesCount)
-    }
-
-    /// Copies `values` into `logEntries` and sets `entriesCount`. Fails if they do not fit.
-    #[inline]
-    pub fn set_log_entries(
-        &mut self,
-        values: &[nvmlVgpuSchedulerLogEntry_t],
-    ) -> Result<()> {
-        self.entriesCount = support::store_entries(
-            "nvmlVgpuSchedulerLog_st.logEntries",
-            &mut self.logEntries,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlVgpuSchedulerLog_st nvmlVgpuSchedulerLog_t`
-pub type nvmlVgpuSchedulerLog_t = nvmlVgpuSchedulerLog_st;
-
-/// `struct nvmlVgpuSchedulerGetState_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerGetState_st {
-    pub schedulerPolicy: c_uint,
-    pub isEnabledARR: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerParams_t,
-}
-
-layout!(
-    nvmlVgpuSchedulerGetState_st, size 16, align 4, schedulerPolicy at 0, isEnabledARR at
-    4, schedulerParams at 8
-);
-zeroed!(nvmlVgpuSchedulerGetState_st);
-
-/// `typedef nvmlVgpuSchedulerGetState_st nvmlVgpuSchedulerGetState_t`
-pub type nvmlVgpuSchedulerGetState_t = nvmlVgpuSchedulerGetState_st;
-
 /// `struct nvmlVgpuSchedulerCapabilities_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerCapabilities_st {
     pub supportedSchedulers: [c_uint; 3],
     pub maxTimeslice: c_uint,
@@ -144,12 +73,17 @@ pub struct nvmlVgpuSchedulerCapabilities_st {
     pub minAvgFactorForARR: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuSchedulerCapabilities_st, supportedSchedulers, maxTimeslice, minTimeslice,
+    isArrModeSupported, maxFrequencyForARR, minFrequencyForARR, maxAvgFactorForARR,
+    minAvgFactorForARR
+);
 layout!(
     nvmlVgpuSchedulerCapabilities_st, size 40, align 4, supportedSchedulers at 0,
     maxTimeslice at 12, minTimeslice at 16, isArrModeSupported at 20, maxFrequencyForARR
     at 24, minFrequencyForARR at 28, maxAvgFactorForARR at 32, minAvgFactorForARR at 36
 );
-zeroed!(nvmlVgpuSchedulerCapabilities_st);
+plain_data!(nvmlVgpuSchedulerCapabilities_st);
 
 /// `typedef nvmlVgpuSchedulerCapabilities_st nvmlVgpuSchedulerCapabilities_t`
 pub type nvmlVgpuSchedulerCapabilities_t = nvmlVgpuSchedulerCapabilities_st;
@@ -162,7 +96,6 @@ pub type nvmlGpuFabricState_t = u8;
 
 /// `nvmlGpuFabricInfo_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuFabricInfo_t {
     pub clusterUuid: [c_char; 16],
     pub status: nvmlReturn_t,
@@ -170,11 +103,12 @@ pub struct nvmlGpuFabricInfo_t {
     pub state: nvmlGpuFabricState_t,
 }
 
+field_debug!(nvmlGpuFabricInfo_t, clusterUuid, status, partitionId, state);
 layout!(
     nvmlGpuFabricInfo_t, size 28, align 4, clusterUuid at 0, status at 16, partitionId at
     20, state at 24
 );
-zeroed!(nvmlGpuFabricInfo_t);
+plain_data!(nvmlGpuFabricInfo_t);
 
 impl nvmlGpuFabricInfo_t {
     /// All the bytes of `clusterUuid`, zeros included.
@@ -186,13 +120,13 @@ impl nvmlGpuFabricInfo_t {
 
 /// `struct nvmlNvLinkPowerThres_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvLinkPowerThres_st {
     pub lowPwrThreshold: c_uint,
 }
 
+field_debug!(nvmlNvLinkPowerThres_st, lowPwrThreshold);
 layout!(nvmlNvLinkPowerThres_st, size 4, align 4, lowPwrThreshold at 0);
-zeroed!(nvmlNvLinkPowerThres_st);
+plain_data!(nvmlNvLinkPowerThres_st);
 
 /// `typedef nvmlNvLinkPowerThres_st nvmlNvLinkPowerThres_t`
 pub type nvmlNvLinkPowerThres_t = nvmlNvLinkPowerThres_st;

@@ -4,29 +4,16 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
-    nvmlComputeInstancePlacement_t, nvmlComputeInstance_t, nvmlDevice_t,
-    nvmlFieldValue_t, nvmlGpmSample_t, nvmlGpuInstance_t, nvmlReturn_t,
+    nvmlComputeInstancePlacement_t, nvmlComputeInstance_t, nvmlDevice_t, nvmlGpmSample_t,
+    nvmlGpuInstance_t,
 };
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlGpuFabricInfo_t,
     nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
-    nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v12_0::functions as sys;
+use crate::revisions::nvml::v12_0::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
 ///
@@ -42,11 +29,12 @@ fn checked<T>(
 pub unsafe fn device_get_gpu_max_pcie_link_generation(
     device: nvmlDevice_t,
 ) -> Result<c_uint> {
-    let mut max_link_gen_device: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuMaxPcieLinkGeneration(device, &mut max_link_gen_device)
-    };
-    checked(&symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration, status, max_link_gen_device)
+    let mut max_link_gen_device: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration,
+        sys::nvmlDeviceGetGpuMaxPcieLinkGeneration(device, &raw mut max_link_gen_device),
+        max_link_gen_device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
@@ -64,11 +52,12 @@ pub unsafe fn device_get_fan_control_policy_v2(
     device: nvmlDevice_t,
     fan: c_uint,
 ) -> Result<nvmlFanControlPolicy_t> {
-    let mut policy: nvmlFanControlPolicy_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetFanControlPolicy_v2(device, fan, &mut policy)
-    };
-    checked(&symbols::nvmlDeviceGetFanControlPolicy_v2, status, policy)
+    let mut policy: nvmlFanControlPolicy_t = 0;
+    checked(
+        symbols::nvmlDeviceGetFanControlPolicy_v2,
+        sys::nvmlDeviceGetFanControlPolicy_v2(device, fan, &raw mut policy),
+        policy,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
@@ -85,36 +74,11 @@ pub unsafe fn device_set_fan_control_policy(
     fan: c_uint,
     policy: nvmlFanControlPolicy_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetFanControlPolicy(device, fan, policy) };
-    checked(&symbols::nvmlDeviceSetFanControlPolicy, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `values`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_clear_field_values(
-    device: nvmlDevice_t,
-    values: &mut [nvmlFieldValue_t],
-) -> Result<()> {
-    let values_count: c_int = support::shared_length(
-        "nvmlDeviceClearFieldValues",
-        &[Some(values.len())],
-    )?;
-    let status = unsafe {
-        sys::nvmlDeviceClearFieldValues(
-            device,
-            values_count,
-            support::slice_mut_ptr(values),
-        )
-    };
-    checked(&symbols::nvmlDeviceClearFieldValues, status, ())
+    checked(
+        symbols::nvmlDeviceSetFanControlPolicy,
+        sys::nvmlDeviceSetFanControlPolicy(device, fan, policy),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
@@ -128,11 +92,12 @@ pub unsafe fn device_clear_field_values(
 pub fn get_vgpu_driver_capabilities(
     capability: nvmlVgpuDriverCapability_t,
 ) -> Result<c_uint> {
-    let mut cap_result: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlGetVgpuDriverCapabilities(capability, &mut cap_result)
-    };
-    checked(&symbols::nvmlGetVgpuDriverCapabilities, status, cap_result)
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlGetVgpuDriverCapabilities,
+        unsafe { sys::nvmlGetVgpuDriverCapabilities(capability, &raw mut cap_result) },
+        cap_result,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
@@ -150,53 +115,12 @@ pub unsafe fn device_get_vgpu_capabilities(
     device: nvmlDevice_t,
     capability: nvmlDeviceVgpuCapability_t,
 ) -> Result<c_uint> {
-    let mut cap_result: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuCapabilities(device, capability, &mut cap_result)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuCapabilities, status, cap_result)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pSchedulerLog`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_log(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerLog_t> {
-    let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog, status, p_scheduler_log)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pSchedulerState`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_state(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerGetState_t> {
-    let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerState, status, p_scheduler_state)
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetVgpuCapabilities,
+        sys::nvmlDeviceGetVgpuCapabilities(device, capability, &raw mut cap_result),
+        cap_result,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
@@ -214,10 +138,11 @@ pub unsafe fn device_get_vgpu_scheduler_capabilities(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuSchedulerCapabilities_t> {
     let mut p_capabilities: nvmlVgpuSchedulerCapabilities_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerCapabilities(device, &mut p_capabilities)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerCapabilities, status, p_capabilities)
+    checked(
+        symbols::nvmlDeviceGetVgpuSchedulerCapabilities,
+        sys::nvmlDeviceGetVgpuSchedulerCapabilities(device, &raw mut p_capabilities),
+        p_capabilities,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
@@ -244,19 +169,17 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
         let mut placements: Vec<nvmlComputeInstancePlacement_t> = room
             .filled(Default::default())?;
         let mut count: c_uint = room.count()?;
-        let status = unsafe {
-            sys::nvmlGpuInstanceGetComputeInstancePossiblePlacements(
-                gpu_instance,
-                profile_id,
-                support::slice_mut_ptr(&mut placements),
-                &mut count,
-            )
-        };
+        let status = sys::nvmlGpuInstanceGetComputeInstancePossiblePlacements(
+            gpu_instance,
+            profile_id,
+            support::slice_mut_ptr(&mut placements),
+            &raw mut count,
+        );
         if status.0 == 7 && room.grow(count) {
             continue;
         }
         checked(
-            &symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
+            symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
             status,
             (),
         )?;
@@ -284,17 +207,14 @@ pub unsafe fn gpu_instance_create_compute_instance_with_placement(
     placement: &nvmlComputeInstancePlacement_t,
 ) -> Result<nvmlComputeInstance_t> {
     let mut compute_instance: nvmlComputeInstance_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
         sys::nvmlGpuInstanceCreateComputeInstanceWithPlacement(
             gpu_instance,
             profile_id,
             placement,
-            &mut compute_instance,
-        )
-    };
-    checked(
-        &symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
-        status,
+            &raw mut compute_instance,
+        ),
         compute_instance,
     )
 }
@@ -314,10 +234,11 @@ pub unsafe fn device_get_gpu_fabric_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfo_t> {
     let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfo, status, gpu_fabric_info)
+    checked(
+        symbols::nvmlDeviceGetGpuFabricInfo,
+        sys::nvmlDeviceGetGpuFabricInfo(device, &raw mut gpu_fabric_info),
+        gpu_fabric_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
@@ -335,10 +256,11 @@ pub unsafe fn gpm_mig_sample_get(
     gpu_instance_id: c_uint,
     gpm_sample: nvmlGpmSample_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpmMigSampleGet(device, gpu_instance_id, gpm_sample)
-    };
-    checked(&symbols::nvmlGpmMigSampleGet, status, ())
+    checked(
+        symbols::nvmlGpmMigSampleGet,
+        sys::nvmlGpmMigSampleGet(device, gpu_instance_id, gpm_sample),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
@@ -353,9 +275,12 @@ pub unsafe fn gpm_mig_sample_get(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_ccu_get_stream_state(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut state: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceCcuGetStreamState(device, &mut state) };
-    checked(&symbols::nvmlDeviceCcuGetStreamState, status, state)
+    let mut state: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceCcuGetStreamState,
+        sys::nvmlDeviceCcuGetStreamState(device, &raw mut state),
+        state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
@@ -371,8 +296,11 @@ pub unsafe fn device_ccu_set_stream_state(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceCcuSetStreamState(device, state) };
-    checked(&symbols::nvmlDeviceCcuSetStreamState, status, ())
+    checked(
+        symbols::nvmlDeviceCcuSetStreamState,
+        sys::nvmlDeviceCcuSetStreamState(device, state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
@@ -388,36 +316,12 @@ pub unsafe fn device_set_nvlink_device_low_power_threshold(
     device: nvmlDevice_t,
     info: &nvmlNvLinkPowerThres_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, support::ptr(Some(info)))
-    };
-    checked(&symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_0::functions::{
-        nvmlDeviceCcuGetStreamState, nvmlDeviceCcuSetStreamState,
-        nvmlDeviceClearFieldValues, nvmlDeviceGetFanControlPolicy_v2,
-        nvmlDeviceGetGpuFabricInfo, nvmlDeviceGetGpuMaxPcieLinkGeneration,
-        nvmlDeviceGetVgpuCapabilities, nvmlDeviceGetVgpuSchedulerCapabilities,
-        nvmlDeviceGetVgpuSchedulerLog, nvmlDeviceGetVgpuSchedulerState,
-        nvmlDeviceSetFanControlPolicy, nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
-        nvmlGetVgpuDriverCapabilities, nvmlGpmMigSampleGet,
-        nvmlGpuInstanceCreateComputeInstanceWithPlacement,
-        nvmlGpuInstanceGetComputeInstancePossiblePlacements,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_0::functions::symbols::{
-        nvmlDeviceCcuGetStreamState, nvmlDeviceCcuSetStreamState,
-        nvmlDeviceClearFieldValues, nvmlDeviceGetFanControlPolicy_v2,
-        nvmlDeviceGetGpuFabricInfo, nvmlDeviceGetGpuMaxPcieLinkGeneration,
-        nvmlDeviceGetVgpuCapabilities, nvmlDeviceGetVgpuSchedulerCapabilities,
-        nvmlDeviceGetVgpuSchedulerLog, nvmlDeviceGetVgpuSchedulerState,
-        nvmlDeviceSetFanControlPolicy, nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
-        nvmlGetVgpuDriverCapabilities, nvmlGpmMigSampleGet,
-        nvmlGpuInstanceCreateComputeInstanceWithPlacement,
-        nvmlGpuInstanceGetComputeInstancePossiblePlacements,
-    };
+    checked(
+        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
+        sys::nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
+            device,
+            support::ptr(Some(info)),
+        ),
+        (),
+    )
 }

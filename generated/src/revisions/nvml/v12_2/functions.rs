@@ -3,25 +3,14 @@
 //! The functions of `nvml` that are new or changed in 12.2.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlMemory_t, nvmlReturn_t, nvmlSamplingType_t, nvmlValueType_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlMemory_t, nvmlReturn_t};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_2::types::{
     nvmlConfComputeGpuAttestationReport_t, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_t, nvmlConfComputeSystemCaps_t,
-    nvmlConfComputeSystemState_t, nvmlFieldValue_t, nvmlPowerValue_v2_t,
-    nvmlProcessDetailList_t, nvmlProcessInfo_t, nvmlSample_t,
-    nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuSchedulerGetState_t,
-    nvmlVgpuSchedulerLog_t, nvmlVgpuSchedulerSetState_t,
+    nvmlConfComputeSystemState_t, nvmlPowerValue_v2_t, nvmlProcessInfo_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v12_2::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
 ///
@@ -31,7 +20,7 @@ pub unsafe fn nvmlDeviceGetModuleId(
     device: nvmlDevice_t,
     moduleId: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetModuleId.call_2(device, moduleId, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetModuleId, device, moduleId, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
@@ -42,10 +31,12 @@ pub unsafe fn nvmlDeviceGetCurrentClocksEventReasons(
     device: nvmlDevice_t,
     clocksEventReasons: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCurrentClocksEventReasons
-            .call_2(device, clocksEventReasons, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetCurrentClocksEventReasons,
+        device,
+        clocksEventReasons,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
@@ -56,10 +47,12 @@ pub unsafe fn nvmlDeviceGetSupportedClocksEventReasons(
     device: nvmlDevice_t,
     supportedClocksEventReasons: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedClocksEventReasons
-            .call_2(device, supportedClocksEventReasons, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetSupportedClocksEventReasons,
+        device,
+        supportedClocksEventReasons,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -71,10 +64,13 @@ pub unsafe fn nvmlDeviceGetJpgUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetJpgUtilization
-            .call_3(device, utilization, samplingPeriodUs, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetJpgUtilization,
+        device,
+        utilization,
+        samplingPeriodUs,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -86,10 +82,13 @@ pub unsafe fn nvmlDeviceGetOfaUtilization(
     utilization: *mut c_uint,
     samplingPeriodUs: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetOfaUtilization
-            .call_3(device, utilization, samplingPeriodUs, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetOfaUtilization,
+        device,
+        utilization,
+        samplingPeriodUs,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -101,10 +100,13 @@ pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetComputeRunningProcesses
-            .call_3(device, infoCount, infos, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetComputeRunningProcesses,
+        device,
+        infoCount,
+        infos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -116,10 +118,13 @@ pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGraphicsRunningProcesses
-            .call_3(device, infoCount, infos, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetGraphicsRunningProcesses,
+        device,
+        infoCount,
+        infos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -131,49 +136,13 @@ pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     infoCount: *mut c_uint,
     infos: *mut nvmlProcessInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMPSComputeRunningProcesses
-            .call_3(device, infoCount, infos, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetRunningProcessDetailList(
-    device: nvmlDevice_t,
-    plist: *mut nvmlProcessDetailList_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRunningProcessDetailList.call_2(device, plist, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetSamples(
-    device: nvmlDevice_t,
-    type_: nvmlSamplingType_t,
-    lastSeenTimeStamp: u64,
-    sampleValType: *mut nvmlValueType_t,
-    sampleCount: *mut c_uint,
-    samples: *mut nvmlSample_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSamples
-            .call_6(
-                device,
-                type_,
-                lastSeenTimeStamp,
-                sampleValType,
-                sampleCount,
-                samples,
-                unavailable,
-            )
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetMPSComputeRunningProcesses,
+        device,
+        infoCount,
+        infos,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
@@ -183,9 +152,11 @@ pub unsafe fn nvmlDeviceGetSamples(
 pub unsafe fn nvmlSystemGetConfComputeCapabilities(
     capabilities: *mut nvmlConfComputeSystemCaps_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetConfComputeCapabilities.call_1(capabilities, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlSystemGetConfComputeCapabilities,
+        capabilities,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
@@ -195,7 +166,7 @@ pub unsafe fn nvmlSystemGetConfComputeCapabilities(
 pub unsafe fn nvmlSystemGetConfComputeState(
     state: *mut nvmlConfComputeSystemState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetConfComputeState.call_1(state, unavailable) }
+    support::call_1(symbols::nvmlSystemGetConfComputeState, state, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
@@ -206,9 +177,12 @@ pub unsafe fn nvmlDeviceGetConfComputeMemSizeInfo(
     device: nvmlDevice_t,
     memInfo: *mut nvmlConfComputeMemSizeInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetConfComputeMemSizeInfo.call_2(device, memInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetConfComputeMemSizeInfo,
+        device,
+        memInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
@@ -218,10 +192,11 @@ pub unsafe fn nvmlDeviceGetConfComputeMemSizeInfo(
 pub unsafe fn nvmlSystemGetConfComputeGpusReadyState(
     isAcceptingWork: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetConfComputeGpusReadyState
-            .call_1(isAcceptingWork, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlSystemGetConfComputeGpusReadyState,
+        isAcceptingWork,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
@@ -232,10 +207,12 @@ pub unsafe fn nvmlDeviceGetConfComputeProtectedMemoryUsage(
     device: nvmlDevice_t,
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage
-            .call_2(device, memory, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage,
+        device,
+        memory,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
@@ -246,10 +223,12 @@ pub unsafe fn nvmlDeviceGetConfComputeGpuCertificate(
     device: nvmlDevice_t,
     gpuCert: *mut nvmlConfComputeGpuCertificate_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetConfComputeGpuCertificate
-            .call_2(device, gpuCert, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetConfComputeGpuCertificate,
+        device,
+        gpuCert,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
@@ -260,10 +239,12 @@ pub unsafe fn nvmlDeviceGetConfComputeGpuAttestationReport(
     device: nvmlDevice_t,
     gpuAtstReport: *mut nvmlConfComputeGpuAttestationReport_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetConfComputeGpuAttestationReport
-            .call_2(device, gpuAtstReport, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetConfComputeGpuAttestationReport,
+        device,
+        gpuAtstReport,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
@@ -274,10 +255,12 @@ pub unsafe fn nvmlDeviceSetConfComputeUnprotectedMemSize(
     device: nvmlDevice_t,
     sizeKiB: u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetConfComputeUnprotectedMemSize
-            .call_2(device, sizeKiB, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetConfComputeUnprotectedMemSize,
+        device,
+        sizeKiB,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
@@ -287,105 +270,11 @@ pub unsafe fn nvmlDeviceSetConfComputeUnprotectedMemSize(
 pub unsafe fn nvmlSystemSetConfComputeGpusReadyState(
     isAcceptingWork: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemSetConfComputeGpusReadyState
-            .call_1(isAcceptingWork, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetFieldValues(
-    device: nvmlDevice_t,
-    valuesCount: c_int,
-    values: *mut nvmlFieldValue_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetFieldValues
-            .call_3(device, valuesCount, values, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceClearFieldValues(
-    device: nvmlDevice_t,
-    valuesCount: c_int,
-    values: *mut nvmlFieldValue_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceClearFieldValues
-            .call_3(device, valuesCount, values, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
-    device: nvmlDevice_t,
-    pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerLog.call_2(device, pSchedulerLog, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
-    device: nvmlDevice_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerState
-            .call_2(device, pSchedulerState, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
-    device: nvmlDevice_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerSetState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetVgpuSchedulerState
-            .call_2(device, pSchedulerState, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuUtilization(
-    device: nvmlDevice_t,
-    lastSeenTimeStamp: u64,
-    sampleValType: *mut nvmlValueType_t,
-    vgpuInstanceSamplesCount: *mut c_uint,
-    utilizationSamples: *mut nvmlVgpuInstanceUtilizationSample_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuUtilization
-            .call_5(
-                device,
-                lastSeenTimeStamp,
-                sampleValType,
-                vgpuInstanceSamplesCount,
-                utilizationSamples,
-                unavailable,
-            )
-    }
+    support::call_1(
+        symbols::nvmlSystemSetConfComputeGpusReadyState,
+        isAcceptingWork,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
@@ -396,7 +285,7 @@ pub unsafe fn nvmlGpmQueryIfStreamingEnabled(
     device: nvmlDevice_t,
     state: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmQueryIfStreamingEnabled.call_2(device, state, unavailable) }
+    support::call_2(symbols::nvmlGpmQueryIfStreamingEnabled, device, state, unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
@@ -407,7 +296,7 @@ pub unsafe fn nvmlGpmSetStreamingEnabled(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmSetStreamingEnabled.call_2(device, state, unavailable) }
+    support::call_2(symbols::nvmlGpmSetStreamingEnabled, device, state, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
@@ -415,7 +304,7 @@ pub unsafe fn nvmlGpmSetStreamingEnabled(
 /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemSetNvlinkBwMode.call_1(nvlinkBwMode, unavailable) }
+    support::call_1(symbols::nvmlSystemSetNvlinkBwMode, nvlinkBwMode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
@@ -423,7 +312,7 @@ pub unsafe fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t {
 /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSystemGetNvlinkBwMode(nvlinkBwMode: *mut c_uint) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetNvlinkBwMode.call_1(nvlinkBwMode, unavailable) }
+    support::call_1(symbols::nvmlSystemGetNvlinkBwMode, nvlinkBwMode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
@@ -434,175 +323,10 @@ pub unsafe fn nvmlDeviceSetPowerManagementLimit_v2(
     device: nvmlDevice_t,
     powerValue: *mut nvmlPowerValue_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetPowerManagementLimit_v2
-            .call_2(device, powerValue, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.2",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetModuleId: Symbol = symbol(
-        "nvmlDeviceGetModuleId",
-        "nvmlDeviceGetModuleId",
-        "12.2",
-    );
-    pub static nvmlDeviceGetCurrentClocksEventReasons: Symbol = symbol(
-        "nvmlDeviceGetCurrentClocksEventReasons",
-        "nvmlDeviceGetCurrentClocksEventReasons",
-        "12.2",
-    );
-    pub static nvmlDeviceGetSupportedClocksEventReasons: Symbol = symbol(
-        "nvmlDeviceGetSupportedClocksEventReasons",
-        "nvmlDeviceGetSupportedClocksEventReasons",
-        "12.2",
-    );
-    pub static nvmlDeviceGetJpgUtilization: Symbol = symbol(
-        "nvmlDeviceGetJpgUtilization",
-        "nvmlDeviceGetJpgUtilization",
-        "12.2",
-    );
-    pub static nvmlDeviceGetOfaUtilization: Symbol = symbol(
-        "nvmlDeviceGetOfaUtilization",
-        "nvmlDeviceGetOfaUtilization",
-        "12.2",
-    );
-    pub static nvmlDeviceGetComputeRunningProcesses: Symbol = symbol(
-        "nvmlDeviceGetComputeRunningProcesses",
-        "nvmlDeviceGetComputeRunningProcesses_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGraphicsRunningProcesses: Symbol = symbol(
-        "nvmlDeviceGetGraphicsRunningProcesses",
-        "nvmlDeviceGetGraphicsRunningProcesses_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceGetMPSComputeRunningProcesses: Symbol = symbol(
-        "nvmlDeviceGetMPSComputeRunningProcesses",
-        "nvmlDeviceGetMPSComputeRunningProcesses_v3",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRunningProcessDetailList: Symbol = symbol(
-        "nvmlDeviceGetRunningProcessDetailList",
-        "nvmlDeviceGetRunningProcessDetailList",
-        "12.2",
-    );
-    pub static nvmlDeviceGetSamples: Symbol = symbol(
-        "nvmlDeviceGetSamples",
-        "nvmlDeviceGetSamples",
-        "11.8",
-    );
-    pub static nvmlSystemGetConfComputeCapabilities: Symbol = symbol(
-        "nvmlSystemGetConfComputeCapabilities",
-        "nvmlSystemGetConfComputeCapabilities",
-        "12.2",
-    );
-    pub static nvmlSystemGetConfComputeState: Symbol = symbol(
-        "nvmlSystemGetConfComputeState",
-        "nvmlSystemGetConfComputeState",
-        "12.2",
-    );
-    pub static nvmlDeviceGetConfComputeMemSizeInfo: Symbol = symbol(
-        "nvmlDeviceGetConfComputeMemSizeInfo",
-        "nvmlDeviceGetConfComputeMemSizeInfo",
-        "12.2",
-    );
-    pub static nvmlSystemGetConfComputeGpusReadyState: Symbol = symbol(
-        "nvmlSystemGetConfComputeGpusReadyState",
-        "nvmlSystemGetConfComputeGpusReadyState",
-        "12.2",
-    );
-    pub static nvmlDeviceGetConfComputeProtectedMemoryUsage: Symbol = symbol(
-        "nvmlDeviceGetConfComputeProtectedMemoryUsage",
-        "nvmlDeviceGetConfComputeProtectedMemoryUsage",
-        "12.2",
-    );
-    pub static nvmlDeviceGetConfComputeGpuCertificate: Symbol = symbol(
-        "nvmlDeviceGetConfComputeGpuCertificate",
-        "nvmlDeviceGetConfComputeGpuCertificate",
-        "12.2",
-    );
-    pub static nvmlDeviceGetConfComputeGpuAttestationReport: Symbol = symbol(
-        "nvmlDeviceGetConfComputeGpuAttestationReport",
-        "nvmlDeviceGetConfComputeGpuAttestationReport",
-        "12.2",
-    );
-    pub static nvmlDeviceSetConfComputeUnprotectedMemSize: Symbol = symbol(
-        "nvmlDeviceSetConfComputeUnprotectedMemSize",
-        "nvmlDeviceSetConfComputeUnprotectedMemSize",
-        "12.2",
-    );
-    pub static nvmlSystemSetConfComputeGpusReadyState: Symbol = symbol(
-        "nvmlSystemSetConfComputeGpusReadyState",
-        "nvmlSystemSetConfComputeGpusReadyState",
-        "12.2",
-    );
-    pub static nvmlDeviceGetFieldValues: Symbol = symbol(
-        "nvmlDeviceGetFieldValues",
-        "nvmlDeviceGetFieldValues",
-        "11.8",
-    );
-    pub static nvmlDeviceClearFieldValues: Symbol = symbol(
-        "nvmlDeviceClearFieldValues",
-        "nvmlDeviceClearFieldValues",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerLog: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerLog",
-        "nvmlDeviceGetVgpuSchedulerLog",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerState: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerState",
-        "nvmlDeviceGetVgpuSchedulerState",
-        "12.0",
-    );
-    pub static nvmlDeviceSetVgpuSchedulerState: Symbol = symbol(
-        "nvmlDeviceSetVgpuSchedulerState",
-        "nvmlDeviceSetVgpuSchedulerState",
-        "12.2",
-    );
-    pub static nvmlDeviceGetVgpuUtilization: Symbol = symbol(
-        "nvmlDeviceGetVgpuUtilization",
-        "nvmlDeviceGetVgpuUtilization",
-        "11.8",
-    );
-    pub static nvmlGpmQueryIfStreamingEnabled: Symbol = symbol(
-        "nvmlGpmQueryIfStreamingEnabled",
-        "nvmlGpmQueryIfStreamingEnabled",
-        "12.2",
-    );
-    pub static nvmlGpmSetStreamingEnabled: Symbol = symbol(
-        "nvmlGpmSetStreamingEnabled",
-        "nvmlGpmSetStreamingEnabled",
-        "12.2",
-    );
-    pub static nvmlSystemSetNvlinkBwMode: Symbol = symbol(
-        "nvmlSystemSetNvlinkBwMode",
-        "nvmlSystemSetNvlinkBwMode",
-        "12.2",
-    );
-    pub static nvmlSystemGetNvlinkBwMode: Symbol = symbol(
-        "nvmlSystemGetNvlinkBwMode",
-        "nvmlSystemGetNvlinkBwMode",
-        "12.2",
-    );
-    pub static nvmlDeviceSetPowerManagementLimit_v2: Symbol = symbol(
-        "nvmlDeviceSetPowerManagementLimit_v2",
-        "nvmlDeviceSetPowerManagementLimit_v2",
-        "12.2",
-    );
+    support::call_2(
+        symbols::nvmlDeviceSetPowerManagementLimit_v2,
+        device,
+        powerValue,
+        unavailable,
+    )
 }

@@ -3,19 +3,13 @@
 //! The types of `nvml` that are new or changed in 12.2.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlProcessInfo_v2_st, nvmlReturn_t, nvmlValueType_t, nvmlVgpuInstance_t,
-};
-use crate::revisions::nvml::v12_0::types::{
-    nvmlVgpuSchedulerLogEntry_t, nvmlVgpuSchedulerParams_t,
-};
+use crate::revisions::nvml::v11_8::types::nvmlProcessInfo_v2_st;
 
 /// `typedef nvmlProcessInfo_v2_st nvmlProcessInfo_t`
 pub type nvmlProcessInfo_t = nvmlProcessInfo_v2_st;
 
 /// `nvmlProcessDetail_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlProcessDetail_v1_t {
     pub pid: c_uint,
     pub usedGpuMemory: u64,
@@ -24,306 +18,91 @@ pub struct nvmlProcessDetail_v1_t {
     pub usedGpuCcProtectedMemory: u64,
 }
 
+field_debug!(
+    nvmlProcessDetail_v1_t, pid, usedGpuMemory, gpuInstanceId, computeInstanceId,
+    usedGpuCcProtectedMemory
+);
 layout!(
     nvmlProcessDetail_v1_t, size 32, align 8, pid at 0, usedGpuMemory at 8, gpuInstanceId
     at 16, computeInstanceId at 20, usedGpuCcProtectedMemory at 24
 );
-zeroed!(nvmlProcessDetail_v1_t);
-
-/// `nvmlProcessDetailList_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlProcessDetailList_v1_t {
-    pub version: c_uint,
-    pub mode: c_uint,
-    pub numProcArrayEntries: c_uint,
-    pub procArray: *mut nvmlProcessDetail_v1_t,
-}
-
-layout!(
-    nvmlProcessDetailList_v1_t, size 24, align 8, version at 0, mode at 4,
-    numProcArrayEntries at 8, procArray at 16
-);
-zeroed!(nvmlProcessDetailList_v1_t, version = 16777240);
-
-impl nvmlProcessDetailList_v1_t {
-    /// Copies the `numProcArrayEntries` elements at `procArray`.
-    ///
-    /// # Safety
-    ///
-    /// `procArray` is null, or points to `numProcArrayEntries` elements.
-    #[inline]
-    pub unsafe fn proc_array(&self) -> Vec<nvmlProcessDetail_v1_t> {
-        unsafe {
-            support::copied(
-                self.procArray as *const nvmlProcessDetail_v1_t,
-                self.numProcArrayEntries,
-            )
-        }
-    }
-
-    /// Points `procArray` at `values` and sets `numProcArrayEntries`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_proc_array(
-        &mut self,
-        values: &mut [nvmlProcessDetail_v1_t],
-    ) -> Result<()> {
-        self.numProcArrayEntries = support::to_count(
-            "nvmlProcessDetailList_v1_t.procArray",
-            values.len(),
-        )?;
-        self.procArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlProcessDetailList_v1_t nvmlProcessDetailList_t`
-pub type nvmlProcessDetailList_t = nvmlProcessDetailList_v1_t;
-
-/// `union nvmlValue_st`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union nvmlValue_st {
-    pub dVal: f64,
-    pub siVal: c_int,
-    pub uiVal: c_uint,
-    pub ulVal: c_ulong,
-    pub ullVal: u64,
-    pub sllVal: i64,
-}
-
-layout!(nvmlValue_st, size 8, align 8);
-zeroed!(nvmlValue_st);
-unread_debug!(nvmlValue_st);
-
-/// `typedef nvmlValue_st nvmlValue_t`
-pub type nvmlValue_t = nvmlValue_st;
-
-/// `struct nvmlSample_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlSample_st {
-    pub timeStamp: u64,
-    pub sampleValue: nvmlValue_t,
-}
-
-layout!(nvmlSample_st, size 16, align 8, timeStamp at 0, sampleValue at 8);
-zeroed!(nvmlSample_st);
-
-/// `typedef nvmlSample_st nvmlSample_t`
-pub type nvmlSample_t = nvmlSample_st;
-
-/// `struct nvmlVgpuInstanceUtilizationSample_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstanceUtilizationSample_st {
-    pub vgpuInstance: nvmlVgpuInstance_t,
-    pub timeStamp: u64,
-    pub smUtil: nvmlValue_t,
-    pub memUtil: nvmlValue_t,
-    pub encUtil: nvmlValue_t,
-    pub decUtil: nvmlValue_t,
-}
-
-layout!(
-    nvmlVgpuInstanceUtilizationSample_st, size 48, align 8, vgpuInstance at 0, timeStamp
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40
-);
-zeroed!(nvmlVgpuInstanceUtilizationSample_st);
-
-/// `typedef nvmlVgpuInstanceUtilizationSample_st nvmlVgpuInstanceUtilizationSample_t`
-pub type nvmlVgpuInstanceUtilizationSample_t = nvmlVgpuInstanceUtilizationSample_st;
-
-/// `struct nvmlVgpuSchedulerLog_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerLog_st {
-    pub engineId: c_uint,
-    pub schedulerPolicy: c_uint,
-    pub arrMode: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerParams_t,
-    pub entriesCount: c_uint,
-    pub logEntries: [nvmlVgpuSchedulerLogEntry_t; 200],
-}
-
-layout!(
-    nvmlVgpuSchedulerLog_st, size 9624, align 8, engineId at 0, schedulerPolicy at 4,
-    arrMode at 8, schedulerParams at 12, entriesCount at 20, logEntries at 24
-);
-zeroed!(nvmlVgpuSchedulerLog_st);
-
-impl nvmlVgpuSchedulerLog_st {
-    /// The first `entriesCount` entries of `logEntries`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn log_entries(&self) -> &[nvmlVgpuSchedulerLogEntry_t] {
-        support::valid_entries(&self.logEntries, self.entriesCount)
-    }
-
-    /// Copies `values` into `logEntries` and sets `entriesCount`. Fails if they do not fit.
-    #[inline]
-    pub fn set_log_entries(
-        &mut self,
-        values: &[nvmlVgpuSchedulerLogEntry_t],
-    ) -> Result<()> {
-        self.entriesCount = support::store_entries(
-            "nvmlVgpuSchedulerLog_st.logEntries",
-            &mut self.logEntries,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlVgpuSchedulerLog_st nvmlVgpuSchedulerLog_t`
-pub type nvmlVgpuSchedulerLog_t = nvmlVgpuSchedulerLog_st;
-
-/// `struct nvmlVgpuSchedulerGetState_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerGetState_st {
-    pub schedulerPolicy: c_uint,
-    pub arrMode: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerParams_t,
-}
-
-layout!(
-    nvmlVgpuSchedulerGetState_st, size 16, align 4, schedulerPolicy at 0, arrMode at 4,
-    schedulerParams at 8
-);
-zeroed!(nvmlVgpuSchedulerGetState_st);
-
-/// `typedef nvmlVgpuSchedulerGetState_st nvmlVgpuSchedulerGetState_t`
-pub type nvmlVgpuSchedulerGetState_t = nvmlVgpuSchedulerGetState_st;
-
-/// `nvmlVgpuSchedulerSetParams_t`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union nvmlVgpuSchedulerSetParams_t {
-    pub vgpuSchedDataWithARR: nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR,
-    pub vgpuSchedData: nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
-}
-
-layout!(nvmlVgpuSchedulerSetParams_t, size 8, align 4);
-zeroed!(nvmlVgpuSchedulerSetParams_t);
-unread_debug!(nvmlVgpuSchedulerSetParams_t);
+plain_data!(nvmlProcessDetail_v1_t);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR {
     pub avgFactor: c_uint,
     pub frequency: c_uint,
 }
 
+field_debug!(nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, avgFactor, frequency);
 layout!(
     nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, size 8, align 4, avgFactor at 0,
     frequency at 4
 );
-zeroed!(nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR);
+plain_data!(nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerSetParams_t_vgpuSchedData {
     pub timeslice: c_uint,
 }
 
+field_debug!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData, timeslice);
 layout!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData, size 4, align 4, timeslice at 0);
-zeroed!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData);
-
-/// `struct nvmlVgpuSchedulerSetState_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerSetState_st {
-    pub schedulerPolicy: c_uint,
-    pub enableARRMode: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerSetParams_t,
-}
-
-layout!(
-    nvmlVgpuSchedulerSetState_st, size 16, align 4, schedulerPolicy at 0, enableARRMode
-    at 4, schedulerParams at 8
-);
-zeroed!(nvmlVgpuSchedulerSetState_st);
-
-/// `typedef nvmlVgpuSchedulerSetState_st nvmlVgpuSchedulerSetState_t`
-pub type nvmlVgpuSchedulerSetState_t = nvmlVgpuSchedulerSetState_st;
-
-/// `struct nvmlFieldValue_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlFieldValue_st {
-    pub fieldId: c_uint,
-    pub scopeId: c_uint,
-    pub timestamp: i64,
-    pub latencyUsec: i64,
-    pub valueType: nvmlValueType_t,
-    pub nvmlReturn: nvmlReturn_t,
-    pub value: nvmlValue_t,
-}
-
-layout!(
-    nvmlFieldValue_st, size 40, align 8, fieldId at 0, scopeId at 4, timestamp at 8,
-    latencyUsec at 16, valueType at 24, nvmlReturn at 28, value at 32
-);
-zeroed!(nvmlFieldValue_st);
-
-/// `typedef nvmlFieldValue_st nvmlFieldValue_t`
-pub type nvmlFieldValue_t = nvmlFieldValue_st;
+plain_data!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData);
 
 /// `struct nvmlConfComputeSystemCaps_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeSystemCaps_st {
     pub cpuCaps: c_uint,
     pub gpusCaps: c_uint,
 }
 
+field_debug!(nvmlConfComputeSystemCaps_st, cpuCaps, gpusCaps);
 layout!(nvmlConfComputeSystemCaps_st, size 8, align 4, cpuCaps at 0, gpusCaps at 4);
-zeroed!(nvmlConfComputeSystemCaps_st);
+plain_data!(nvmlConfComputeSystemCaps_st);
 
 /// `typedef nvmlConfComputeSystemCaps_st nvmlConfComputeSystemCaps_t`
 pub type nvmlConfComputeSystemCaps_t = nvmlConfComputeSystemCaps_st;
 
 /// `struct nvmlConfComputeSystemState_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeSystemState_st {
     pub environment: c_uint,
     pub ccFeature: c_uint,
     pub devToolsMode: c_uint,
 }
 
+field_debug!(nvmlConfComputeSystemState_st, environment, ccFeature, devToolsMode);
 layout!(
     nvmlConfComputeSystemState_st, size 12, align 4, environment at 0, ccFeature at 4,
     devToolsMode at 8
 );
-zeroed!(nvmlConfComputeSystemState_st);
+plain_data!(nvmlConfComputeSystemState_st);
 
 /// `typedef nvmlConfComputeSystemState_st nvmlConfComputeSystemState_t`
 pub type nvmlConfComputeSystemState_t = nvmlConfComputeSystemState_st;
 
 /// `struct nvmlConfComputeMemSizeInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeMemSizeInfo_st {
     pub protectedMemSizeKib: u64,
     pub unprotectedMemSizeKib: u64,
 }
 
+field_debug!(nvmlConfComputeMemSizeInfo_st, protectedMemSizeKib, unprotectedMemSizeKib);
 layout!(
     nvmlConfComputeMemSizeInfo_st, size 16, align 8, protectedMemSizeKib at 0,
     unprotectedMemSizeKib at 8
 );
-zeroed!(nvmlConfComputeMemSizeInfo_st);
+plain_data!(nvmlConfComputeMemSizeInfo_st);
 
 /// `typedef nvmlConfComputeMemSizeInfo_st nvmlConfComputeMemSizeInfo_t`
 pub type nvmlConfComputeMemSizeInfo_t = nvmlConfComputeMemSizeInfo_st;
 
 /// `struct nvmlConfComputeGpuCertificate_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeGpuCertificate_st {
     pub certChainSize: c_uint,
     pub attestationCertChainSize: c_uint,
@@ -331,11 +110,15 @@ pub struct nvmlConfComputeGpuCertificate_st {
     pub attestationCertChain: [u8; 5120],
 }
 
+field_debug!(
+    nvmlConfComputeGpuCertificate_st, certChainSize, attestationCertChainSize, certChain,
+    attestationCertChain
+);
 layout!(
     nvmlConfComputeGpuCertificate_st, size 9224, align 4, certChainSize at 0,
     attestationCertChainSize at 4, certChain at 8, attestationCertChain at 4104
 );
-zeroed!(nvmlConfComputeGpuCertificate_st);
+plain_data!(nvmlConfComputeGpuCertificate_st);
 
 impl nvmlConfComputeGpuCertificate_st {
     /// The first `certChainSize` entries of `certChain`, or all of them if that is more than it holds.
@@ -380,7 +163,6 @@ pub type nvmlConfComputeGpuCertificate_t = nvmlConfComputeGpuCertificate_st;
 
 /// `struct nvmlConfComputeGpuAttestationReport_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeGpuAttestationReport_st {
     pub isCecAttestationReportPresent: c_uint,
     pub attestationReportSize: c_uint,
@@ -390,13 +172,18 @@ pub struct nvmlConfComputeGpuAttestationReport_st {
     pub cecAttestationReport: [u8; 4096],
 }
 
+field_debug!(
+    nvmlConfComputeGpuAttestationReport_st, isCecAttestationReportPresent,
+    attestationReportSize, cecAttestationReportSize, nonce, attestationReport,
+    cecAttestationReport
+);
 layout!(
     nvmlConfComputeGpuAttestationReport_st, size 12332, align 4,
     isCecAttestationReportPresent at 0, attestationReportSize at 4,
     cecAttestationReportSize at 8, nonce at 12, attestationReport at 44,
     cecAttestationReport at 8236
 );
-zeroed!(nvmlConfComputeGpuAttestationReport_st);
+plain_data!(nvmlConfComputeGpuAttestationReport_st);
 
 impl nvmlConfComputeGpuAttestationReport_st {
     /// The first `attestationReportSize` entries of `attestationReport`, or all of them if that is more
@@ -445,15 +232,15 @@ pub type nvmlPowerScopeType_t = u8;
 
 /// `nvmlPowerValue_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPowerValue_v2_t {
     pub version: c_uint,
     pub powerScope: nvmlPowerScopeType_t,
     pub powerValueMw: c_uint,
 }
 
+field_debug!(nvmlPowerValue_v2_t, version, powerScope, powerValueMw);
 layout!(
     nvmlPowerValue_v2_t, size 12, align 4, version at 0, powerScope at 4, powerValueMw at
     8
 );
-zeroed!(nvmlPowerValue_v2_t, version = 33554444);
+plain_data!(nvmlPowerValue_v2_t, version = 33554444);

@@ -3,32 +3,15 @@
 //! The wrappers of `nvml` that are new or changed in 12.2.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlMemory_t, nvmlReturn_t, nvmlSamplingType_t, nvmlValueType_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlMemory_t};
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_2::types::{
     nvmlConfComputeGpuAttestationReport_t, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_t, nvmlConfComputeSystemCaps_t,
-    nvmlConfComputeSystemState_t, nvmlFieldValue_t, nvmlPowerValue_v2_t,
-    nvmlProcessDetailList_t, nvmlProcessInfo_t, nvmlSample_t,
-    nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuSchedulerGetState_t,
-    nvmlVgpuSchedulerLog_t, nvmlVgpuSchedulerSetState_t,
+    nvmlConfComputeSystemState_t, nvmlPowerValue_v2_t, nvmlProcessInfo_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v12_2::functions as sys;
+use crate::revisions::nvml::v12_2::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
 ///
@@ -42,9 +25,12 @@ fn checked<T>(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut module_id: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetModuleId(device, &mut module_id) };
-    checked(&symbols::nvmlDeviceGetModuleId, status, module_id)
+    let mut module_id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetModuleId,
+        sys::nvmlDeviceGetModuleId(device, &raw mut module_id),
+        module_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
@@ -61,13 +47,13 @@ pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
 pub unsafe fn device_get_current_clocks_event_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    let mut clocks_event_reasons: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetCurrentClocksEventReasons(device, &mut clocks_event_reasons)
-    };
+    let mut clocks_event_reasons: u64 = 0;
     checked(
-        &symbols::nvmlDeviceGetCurrentClocksEventReasons,
-        status,
+        symbols::nvmlDeviceGetCurrentClocksEventReasons,
+        sys::nvmlDeviceGetCurrentClocksEventReasons(
+            device,
+            &raw mut clocks_event_reasons,
+        ),
         clocks_event_reasons,
     )
 }
@@ -86,16 +72,13 @@ pub unsafe fn device_get_current_clocks_event_reasons(
 pub unsafe fn device_get_supported_clocks_event_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    let mut supported_clocks_event_reasons: u64 = Default::default();
-    let status = unsafe {
+    let mut supported_clocks_event_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedClocksEventReasons,
         sys::nvmlDeviceGetSupportedClocksEventReasons(
             device,
-            &mut supported_clocks_event_reasons,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetSupportedClocksEventReasons,
-        status,
+            &raw mut supported_clocks_event_reasons,
+        ),
         supported_clocks_event_reasons,
     )
 }
@@ -114,18 +97,15 @@ pub unsafe fn device_get_supported_clocks_event_reasons(
 pub unsafe fn device_get_jpg_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut utilization: c_uint = Default::default();
-    let mut sampling_period_us: c_uint = Default::default();
-    let status = unsafe {
+    let mut utilization: c_uint = 0;
+    let mut sampling_period_us: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetJpgUtilization,
         sys::nvmlDeviceGetJpgUtilization(
             device,
-            &mut utilization,
-            &mut sampling_period_us,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetJpgUtilization,
-        status,
+            &raw mut utilization,
+            &raw mut sampling_period_us,
+        ),
         (utilization, sampling_period_us),
     )
 }
@@ -144,18 +124,15 @@ pub unsafe fn device_get_jpg_utilization(
 pub unsafe fn device_get_ofa_utilization(
     device: nvmlDevice_t,
 ) -> Result<(c_uint, c_uint)> {
-    let mut utilization: c_uint = Default::default();
-    let mut sampling_period_us: c_uint = Default::default();
-    let status = unsafe {
+    let mut utilization: c_uint = 0;
+    let mut sampling_period_us: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetOfaUtilization,
         sys::nvmlDeviceGetOfaUtilization(
             device,
-            &mut utilization,
-            &mut sampling_period_us,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetOfaUtilization,
-        status,
+            &raw mut utilization,
+            &raw mut sampling_period_us,
+        ),
         (utilization, sampling_period_us),
     )
 }
@@ -178,17 +155,15 @@ pub unsafe fn device_get_compute_running_processes(
     loop {
         let mut info_count: c_uint = room.count()?;
         let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetComputeRunningProcesses(
-                device,
-                &mut info_count,
-                support::slice_mut_ptr(&mut infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetComputeRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
+        checked(symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -213,17 +188,15 @@ pub unsafe fn device_get_graphics_running_processes(
     loop {
         let mut info_count: c_uint = room.count()?;
         let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetGraphicsRunningProcesses(
-                device,
-                &mut info_count,
-                support::slice_mut_ptr(&mut infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetGraphicsRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
+        checked(symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
         }
@@ -248,82 +221,17 @@ pub unsafe fn device_get_mps_compute_running_processes(
     loop {
         let mut info_count: c_uint = room.count()?;
         let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetMPSComputeRunningProcesses(
-                device,
-                &mut info_count,
-                support::slice_mut_ptr(&mut infos),
-            )
-        };
+        let status = sys::nvmlDeviceGetMPSComputeRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(&symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
+        checked(symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
         if room.held(info_count)? {
             return Ok(support::truncated(infos, info_count));
-        }
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `plist`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_get_running_process_detail_list(
-    device: nvmlDevice_t,
-    plist: &mut nvmlProcessDetailList_t,
-) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetRunningProcessDetailList(device, plist) };
-    checked(&symbols::nvmlDeviceGetRunningProcessDetailList, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `sampleValType`, `samples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_samples(
-    device: nvmlDevice_t,
-    type_: nvmlSamplingType_t,
-    last_seen_time_stamp: u64,
-) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
-    let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
-    loop {
-        let mut sample_val_type: nvmlValueType_t = Default::default();
-        let mut sample_count: c_uint = room.count()?;
-        let mut samples: Vec<nvmlSample_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetSamples(
-                device,
-                type_,
-                last_seen_time_stamp,
-                &mut sample_val_type,
-                &mut sample_count,
-                support::slice_mut_ptr(&mut samples),
-            )
-        };
-        if status.0 == 7 && room.grow(sample_count) {
-            continue;
-        }
-        checked(&symbols::nvmlDeviceGetSamples, status, ())?;
-        if room.held(sample_count)? {
-            return Ok((sample_val_type, support::truncated(samples, sample_count)));
         }
     }
 }
@@ -338,8 +246,11 @@ pub unsafe fn device_get_samples(
 #[inline]
 pub fn system_get_conf_compute_capabilities() -> Result<nvmlConfComputeSystemCaps_t> {
     let mut capabilities: nvmlConfComputeSystemCaps_t = Default::default();
-    let status = unsafe { sys::nvmlSystemGetConfComputeCapabilities(&mut capabilities) };
-    checked(&symbols::nvmlSystemGetConfComputeCapabilities, status, capabilities)
+    checked(
+        symbols::nvmlSystemGetConfComputeCapabilities,
+        unsafe { sys::nvmlSystemGetConfComputeCapabilities(&raw mut capabilities) },
+        capabilities,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
@@ -352,8 +263,11 @@ pub fn system_get_conf_compute_capabilities() -> Result<nvmlConfComputeSystemCap
 #[inline]
 pub fn system_get_conf_compute_state() -> Result<nvmlConfComputeSystemState_t> {
     let mut state: nvmlConfComputeSystemState_t = Default::default();
-    let status = unsafe { sys::nvmlSystemGetConfComputeState(&mut state) };
-    checked(&symbols::nvmlSystemGetConfComputeState, status, state)
+    checked(
+        symbols::nvmlSystemGetConfComputeState,
+        unsafe { sys::nvmlSystemGetConfComputeState(&raw mut state) },
+        state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
@@ -371,10 +285,11 @@ pub unsafe fn device_get_conf_compute_mem_size_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlConfComputeMemSizeInfo_t> {
     let mut mem_info: nvmlConfComputeMemSizeInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetConfComputeMemSizeInfo(device, &mut mem_info)
-    };
-    checked(&symbols::nvmlDeviceGetConfComputeMemSizeInfo, status, mem_info)
+    checked(
+        symbols::nvmlDeviceGetConfComputeMemSizeInfo,
+        sys::nvmlDeviceGetConfComputeMemSizeInfo(device, &raw mut mem_info),
+        mem_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
@@ -386,11 +301,14 @@ pub unsafe fn device_get_conf_compute_mem_size_info(
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_gpus_ready_state() -> Result<c_uint> {
-    let mut is_accepting_work: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlSystemGetConfComputeGpusReadyState(&mut is_accepting_work)
-    };
-    checked(&symbols::nvmlSystemGetConfComputeGpusReadyState, status, is_accepting_work)
+    let mut is_accepting_work: c_uint = 0;
+    checked(
+        symbols::nvmlSystemGetConfComputeGpusReadyState,
+        unsafe {
+            sys::nvmlSystemGetConfComputeGpusReadyState(&raw mut is_accepting_work)
+        },
+        is_accepting_work,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
@@ -408,10 +326,11 @@ pub unsafe fn device_get_conf_compute_protected_memory_usage(
     device: nvmlDevice_t,
 ) -> Result<nvmlMemory_t> {
     let mut memory: nvmlMemory_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetConfComputeProtectedMemoryUsage(device, &mut memory)
-    };
-    checked(&symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage, status, memory)
+    checked(
+        symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage,
+        sys::nvmlDeviceGetConfComputeProtectedMemoryUsage(device, &raw mut memory),
+        memory,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
@@ -429,10 +348,11 @@ pub unsafe fn device_get_conf_compute_gpu_certificate(
     device: nvmlDevice_t,
 ) -> Result<nvmlConfComputeGpuCertificate_t> {
     let mut gpu_cert: nvmlConfComputeGpuCertificate_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetConfComputeGpuCertificate(device, &mut gpu_cert)
-    };
-    checked(&symbols::nvmlDeviceGetConfComputeGpuCertificate, status, gpu_cert)
+    checked(
+        symbols::nvmlDeviceGetConfComputeGpuCertificate,
+        sys::nvmlDeviceGetConfComputeGpuCertificate(device, &raw mut gpu_cert),
+        gpu_cert,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
@@ -448,10 +368,11 @@ pub unsafe fn device_get_conf_compute_gpu_attestation_report(
     device: nvmlDevice_t,
     gpu_atst_report: &mut nvmlConfComputeGpuAttestationReport_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetConfComputeGpuAttestationReport(device, gpu_atst_report)
-    };
-    checked(&symbols::nvmlDeviceGetConfComputeGpuAttestationReport, status, ())
+    checked(
+        symbols::nvmlDeviceGetConfComputeGpuAttestationReport,
+        sys::nvmlDeviceGetConfComputeGpuAttestationReport(device, gpu_atst_report),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
@@ -467,10 +388,11 @@ pub unsafe fn device_set_conf_compute_unprotected_mem_size(
     device: nvmlDevice_t,
     size_ki_b: u64,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetConfComputeUnprotectedMemSize(device, size_ki_b)
-    };
-    checked(&symbols::nvmlDeviceSetConfComputeUnprotectedMemSize, status, ())
+    checked(
+        symbols::nvmlDeviceSetConfComputeUnprotectedMemSize,
+        sys::nvmlDeviceSetConfComputeUnprotectedMemSize(device, size_ki_b),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
@@ -484,171 +406,11 @@ pub unsafe fn device_set_conf_compute_unprotected_mem_size(
 pub unsafe fn system_set_conf_compute_gpus_ready_state(
     is_accepting_work: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlSystemSetConfComputeGpusReadyState(is_accepting_work)
-    };
-    checked(&symbols::nvmlSystemSetConfComputeGpusReadyState, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `values`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_get_field_values(
-    device: nvmlDevice_t,
-    values: &mut [nvmlFieldValue_t],
-) -> Result<()> {
-    let values_count: c_int = support::shared_length(
-        "nvmlDeviceGetFieldValues",
-        &[Some(values.len())],
-    )?;
-    let status = unsafe {
-        sys::nvmlDeviceGetFieldValues(
-            device,
-            values_count,
-            support::slice_mut_ptr(values),
-        )
-    };
-    checked(&symbols::nvmlDeviceGetFieldValues, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `values`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_clear_field_values(
-    device: nvmlDevice_t,
-    values: &mut [nvmlFieldValue_t],
-) -> Result<()> {
-    let values_count: c_int = support::shared_length(
-        "nvmlDeviceClearFieldValues",
-        &[Some(values.len())],
-    )?;
-    let status = unsafe {
-        sys::nvmlDeviceClearFieldValues(
-            device,
-            values_count,
-            support::slice_mut_ptr(values),
-        )
-    };
-    checked(&symbols::nvmlDeviceClearFieldValues, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pSchedulerLog`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_log(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerLog_t> {
-    let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog, status, p_scheduler_log)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pSchedulerState`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_state(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerGetState_t> {
-    let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerState, status, p_scheduler_state)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_scheduler_state`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_set_vgpu_scheduler_state(
-    device: nvmlDevice_t,
-    p_scheduler_state: &mut nvmlVgpuSchedulerSetState_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state)
-    };
-    checked(&symbols::nvmlDeviceSetVgpuSchedulerState, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `sampleValType`, `utilizationSamples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_utilization(
-    device: nvmlDevice_t,
-    last_seen_time_stamp: u64,
-) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
-    let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
-    loop {
-        let mut sample_val_type: nvmlValueType_t = Default::default();
-        let mut vgpu_instance_samples_count: c_uint = room.count()?;
-        let mut utilization_samples: Vec<nvmlVgpuInstanceUtilizationSample_t> = room
-            .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetVgpuUtilization(
-                device,
-                last_seen_time_stamp,
-                &mut sample_val_type,
-                &mut vgpu_instance_samples_count,
-                support::slice_mut_ptr(&mut utilization_samples),
-            )
-        };
-        if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
-            continue;
-        }
-        checked(&symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
-        if room.held(vgpu_instance_samples_count)? {
-            return Ok((
-                sample_val_type,
-                support::truncated(utilization_samples, vgpu_instance_samples_count),
-            ));
-        }
-    }
+    checked(
+        symbols::nvmlSystemSetConfComputeGpusReadyState,
+        sys::nvmlSystemSetConfComputeGpusReadyState(is_accepting_work),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
@@ -663,9 +425,12 @@ pub unsafe fn device_get_vgpu_utilization(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn gpm_query_if_streaming_enabled(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut state: c_uint = Default::default();
-    let status = unsafe { sys::nvmlGpmQueryIfStreamingEnabled(device, &mut state) };
-    checked(&symbols::nvmlGpmQueryIfStreamingEnabled, status, state)
+    let mut state: c_uint = 0;
+    checked(
+        symbols::nvmlGpmQueryIfStreamingEnabled,
+        sys::nvmlGpmQueryIfStreamingEnabled(device, &raw mut state),
+        state,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
@@ -681,8 +446,11 @@ pub unsafe fn gpm_set_streaming_enabled(
     device: nvmlDevice_t,
     state: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmSetStreamingEnabled(device, state) };
-    checked(&symbols::nvmlGpmSetStreamingEnabled, status, ())
+    checked(
+        symbols::nvmlGpmSetStreamingEnabled,
+        sys::nvmlGpmSetStreamingEnabled(device, state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
@@ -694,8 +462,11 @@ pub unsafe fn gpm_set_streaming_enabled(
 /// - No running work relies on the old setting, which applies to the whole machine.
 #[inline]
 pub unsafe fn system_set_nvlink_bw_mode(nvlink_bw_mode: c_uint) -> Result<()> {
-    let status = unsafe { sys::nvmlSystemSetNvlinkBwMode(nvlink_bw_mode) };
-    checked(&symbols::nvmlSystemSetNvlinkBwMode, status, ())
+    checked(
+        symbols::nvmlSystemSetNvlinkBwMode,
+        sys::nvmlSystemSetNvlinkBwMode(nvlink_bw_mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
@@ -707,9 +478,12 @@ pub unsafe fn system_set_nvlink_bw_mode(nvlink_bw_mode: c_uint) -> Result<()> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn system_get_nvlink_bw_mode() -> Result<c_uint> {
-    let mut nvlink_bw_mode: c_uint = Default::default();
-    let status = unsafe { sys::nvmlSystemGetNvlinkBwMode(&mut nvlink_bw_mode) };
-    checked(&symbols::nvmlSystemGetNvlinkBwMode, status, nvlink_bw_mode)
+    let mut nvlink_bw_mode: c_uint = 0;
+    checked(
+        symbols::nvmlSystemGetNvlinkBwMode,
+        unsafe { sys::nvmlSystemGetNvlinkBwMode(&raw mut nvlink_bw_mode) },
+        nvlink_bw_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
@@ -725,53 +499,12 @@ pub unsafe fn device_set_power_management_limit_v2(
     device: nvmlDevice_t,
     power_value: &nvmlPowerValue_v2_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceSetPowerManagementLimit_v2,
         sys::nvmlDeviceSetPowerManagementLimit_v2(
             device,
             support::ptr(Some(power_value)),
-        )
-    };
-    checked(&symbols::nvmlDeviceSetPowerManagementLimit_v2, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_2::functions::{
-        nvmlDeviceClearFieldValues, nvmlDeviceGetComputeRunningProcesses,
-        nvmlDeviceGetConfComputeGpuAttestationReport,
-        nvmlDeviceGetConfComputeGpuCertificate, nvmlDeviceGetConfComputeMemSizeInfo,
-        nvmlDeviceGetConfComputeProtectedMemoryUsage,
-        nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetFieldValues,
-        nvmlDeviceGetGraphicsRunningProcesses, nvmlDeviceGetJpgUtilization,
-        nvmlDeviceGetMPSComputeRunningProcesses, nvmlDeviceGetModuleId,
-        nvmlDeviceGetOfaUtilization, nvmlDeviceGetRunningProcessDetailList,
-        nvmlDeviceGetSamples, nvmlDeviceGetSupportedClocksEventReasons,
-        nvmlDeviceGetVgpuSchedulerLog, nvmlDeviceGetVgpuSchedulerState,
-        nvmlDeviceGetVgpuUtilization, nvmlDeviceSetConfComputeUnprotectedMemSize,
-        nvmlDeviceSetPowerManagementLimit_v2, nvmlDeviceSetVgpuSchedulerState,
-        nvmlGpmQueryIfStreamingEnabled, nvmlGpmSetStreamingEnabled,
-        nvmlSystemGetConfComputeCapabilities, nvmlSystemGetConfComputeGpusReadyState,
-        nvmlSystemGetConfComputeState, nvmlSystemGetNvlinkBwMode,
-        nvmlSystemSetConfComputeGpusReadyState, nvmlSystemSetNvlinkBwMode,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_2::functions::symbols::{
-        nvmlDeviceClearFieldValues, nvmlDeviceGetComputeRunningProcesses,
-        nvmlDeviceGetConfComputeGpuAttestationReport,
-        nvmlDeviceGetConfComputeGpuCertificate, nvmlDeviceGetConfComputeMemSizeInfo,
-        nvmlDeviceGetConfComputeProtectedMemoryUsage,
-        nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetFieldValues,
-        nvmlDeviceGetGraphicsRunningProcesses, nvmlDeviceGetJpgUtilization,
-        nvmlDeviceGetMPSComputeRunningProcesses, nvmlDeviceGetModuleId,
-        nvmlDeviceGetOfaUtilization, nvmlDeviceGetRunningProcessDetailList,
-        nvmlDeviceGetSamples, nvmlDeviceGetSupportedClocksEventReasons,
-        nvmlDeviceGetVgpuSchedulerLog, nvmlDeviceGetVgpuSchedulerState,
-        nvmlDeviceGetVgpuUtilization, nvmlDeviceSetConfComputeUnprotectedMemSize,
-        nvmlDeviceSetPowerManagementLimit_v2, nvmlDeviceSetVgpuSchedulerState,
-        nvmlGpmQueryIfStreamingEnabled, nvmlGpmSetStreamingEnabled,
-        nvmlSystemGetConfComputeCapabilities, nvmlSystemGetConfComputeGpusReadyState,
-        nvmlSystemGetConfComputeState, nvmlSystemGetNvlinkBwMode,
-        nvmlSystemSetConfComputeGpusReadyState, nvmlSystemSetNvlinkBwMode,
-    };
+        ),
+        (),
+    )
 }

@@ -4,15 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v12_3::types::{nvmlC2cModeInfo_v1_t, nvmlGpuFabricInfo_t};
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v12_3::types::nvmlC2cModeInfo_v1_t;
+use crate::revisions::nvml::v12_3::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
 ///
@@ -22,9 +16,7 @@ pub unsafe fn nvmlDeviceGetC2cModeInfoV(
     device: nvmlDevice_t,
     c2cModeInfo: *mut nvmlC2cModeInfo_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetC2cModeInfoV.call_2(device, c2cModeInfo, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetC2cModeInfoV, device, c2cModeInfo, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
@@ -36,53 +28,11 @@ pub unsafe fn nvmlDeviceGetLastBBXFlushTime(
     timestamp: *mut u64,
     durationUs: *mut c_ulong,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetLastBBXFlushTime
-            .call_3(device, timestamp, durationUs, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfo(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfo.call_2(device, gpuFabricInfo, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.3",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetC2cModeInfoV: Symbol = symbol(
-        "nvmlDeviceGetC2cModeInfoV",
-        "nvmlDeviceGetC2cModeInfoV",
-        "12.3",
-    );
-    pub static nvmlDeviceGetLastBBXFlushTime: Symbol = symbol(
-        "nvmlDeviceGetLastBBXFlushTime",
-        "nvmlDeviceGetLastBBXFlushTime",
-        "12.3",
-    );
-    pub static nvmlDeviceGetGpuFabricInfo: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfo",
-        "nvmlDeviceGetGpuFabricInfo",
-        "12.0",
-    );
+    support::call_3(
+        symbols::nvmlDeviceGetLastBBXFlushTime,
+        device,
+        timestamp,
+        durationUs,
+        unavailable,
+    )
 }

@@ -3,46 +3,19 @@
 //! The types of `nvml` that are new or changed in 12.3.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
-use crate::revisions::nvml::v12_0::types::nvmlGpuFabricState_t;
 
 /// `nvmlC2cModeInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlC2cModeInfo_v1_t {
     pub isC2cEnabled: c_uint,
 }
 
+field_debug!(nvmlC2cModeInfo_v1_t, isC2cEnabled);
 layout!(nvmlC2cModeInfo_v1_t, size 4, align 4, isC2cEnabled at 0);
-zeroed!(nvmlC2cModeInfo_v1_t);
-
-/// `nvmlGpuFabricInfo_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpuFabricInfo_t {
-    pub clusterUuid: [u8; 16],
-    pub status: nvmlReturn_t,
-    pub cliqueId: c_uint,
-    pub state: nvmlGpuFabricState_t,
-}
-
-layout!(
-    nvmlGpuFabricInfo_t, size 28, align 4, clusterUuid at 0, status at 16, cliqueId at
-    20, state at 24
-);
-zeroed!(nvmlGpuFabricInfo_t);
-
-impl nvmlGpuFabricInfo_t {
-    /// All the bytes of `clusterUuid`, zeros included.
-    #[inline]
-    pub fn cluster_uuid(&self) -> [u8; 16] {
-        self.clusterUuid.map(|byte| byte as u8)
-    }
-}
+plain_data!(nvmlC2cModeInfo_v1_t);
 
 /// `struct nvmlGpuInstanceProfileInfo_v3_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuInstanceProfileInfo_v3_st {
     pub version: c_uint,
     pub id: c_uint,
@@ -59,13 +32,18 @@ pub struct nvmlGpuInstanceProfileInfo_v3_st {
     pub capabilities: c_uint,
 }
 
+field_debug!(
+    nvmlGpuInstanceProfileInfo_v3_st, version, id, sliceCount, instanceCount,
+    multiprocessorCount, copyEngineCount, decoderCount, encoderCount, jpegCount,
+    ofaCount, memorySizeMB, name, capabilities
+);
 layout!(
     nvmlGpuInstanceProfileInfo_v3_st, size 152, align 8, version at 0, id at 4,
     sliceCount at 8, instanceCount at 12, multiprocessorCount at 16, copyEngineCount at
     20, decoderCount at 24, encoderCount at 28, jpegCount at 32, ofaCount at 36,
     memorySizeMB at 40, name at 48, capabilities at 144
 );
-zeroed!(nvmlGpuInstanceProfileInfo_v3_st, version = 50331800);
+plain_data!(nvmlGpuInstanceProfileInfo_v3_st, version = 50331800);
 
 impl nvmlGpuInstanceProfileInfo_v3_st {
     /// The text in `name`, up to its first zero or its end.
@@ -80,7 +58,6 @@ pub type nvmlGpuInstanceProfileInfo_v3_t = nvmlGpuInstanceProfileInfo_v3_st;
 
 /// `struct nvmlComputeInstanceProfileInfo_v3_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlComputeInstanceProfileInfo_v3_st {
     pub version: c_uint,
     pub id: c_uint,
@@ -96,13 +73,18 @@ pub struct nvmlComputeInstanceProfileInfo_v3_st {
     pub capabilities: c_uint,
 }
 
+field_debug!(
+    nvmlComputeInstanceProfileInfo_v3_st, version, id, sliceCount, instanceCount,
+    multiprocessorCount, sharedCopyEngineCount, sharedDecoderCount, sharedEncoderCount,
+    sharedJpegCount, sharedOfaCount, name, capabilities
+);
 layout!(
     nvmlComputeInstanceProfileInfo_v3_st, size 140, align 4, version at 0, id at 4,
     sliceCount at 8, instanceCount at 12, multiprocessorCount at 16,
     sharedCopyEngineCount at 20, sharedDecoderCount at 24, sharedEncoderCount at 28,
     sharedJpegCount at 32, sharedOfaCount at 36, name at 40, capabilities at 136
 );
-zeroed!(nvmlComputeInstanceProfileInfo_v3_st, version = 50331788);
+plain_data!(nvmlComputeInstanceProfileInfo_v3_st, version = 50331788);
 
 impl nvmlComputeInstanceProfileInfo_v3_st {
     /// The text in `name`, up to its first zero or its end.

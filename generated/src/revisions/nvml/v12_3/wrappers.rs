@@ -3,23 +3,11 @@
 //! The wrappers of `nvml` that are new or changed in 12.3.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v12_3::types::{nvmlC2cModeInfo_v1_t, nvmlGpuFabricInfo_t};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v11_8::types::nvmlDevice_t;
+use crate::revisions::nvml::v11_8::status::checked;
+use crate::revisions::nvml::v12_3::types::nvmlC2cModeInfo_v1_t;
+use crate::revisions::nvml::v12_3::functions as sys;
+use crate::revisions::nvml::v12_3::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
 ///
@@ -36,8 +24,11 @@ pub unsafe fn device_get_c2c_mode_info_v(
     device: nvmlDevice_t,
 ) -> Result<nvmlC2cModeInfo_v1_t> {
     let mut c2c_mode_info: nvmlC2cModeInfo_v1_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetC2cModeInfoV(device, &mut c2c_mode_info) };
-    checked(&symbols::nvmlDeviceGetC2cModeInfoV, status, c2c_mode_info)
+    checked(
+        symbols::nvmlDeviceGetC2cModeInfoV,
+        sys::nvmlDeviceGetC2cModeInfoV(device, &raw mut c2c_mode_info),
+        c2c_mode_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
@@ -54,45 +45,15 @@ pub unsafe fn device_get_c2c_mode_info_v(
 pub unsafe fn device_get_last_bbx_flush_time(
     device: nvmlDevice_t,
 ) -> Result<(u64, c_ulong)> {
-    let mut timestamp: u64 = Default::default();
-    let mut duration_us: c_ulong = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetLastBBXFlushTime(device, &mut timestamp, &mut duration_us)
-    };
-    checked(&symbols::nvmlDeviceGetLastBBXFlushTime, status, (timestamp, duration_us))
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfo_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfo, status, gpu_fabric_info)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_3::functions::{
-        nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetGpuFabricInfo,
-        nvmlDeviceGetLastBBXFlushTime,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_3::functions::symbols::{
-        nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetGpuFabricInfo,
-        nvmlDeviceGetLastBBXFlushTime,
-    };
+    let mut timestamp: u64 = 0;
+    let mut duration_us: c_ulong = 0;
+    checked(
+        symbols::nvmlDeviceGetLastBBXFlushTime,
+        sys::nvmlDeviceGetLastBBXFlushTime(
+            device,
+            &raw mut timestamp,
+            &raw mut duration_us,
+        ),
+        (timestamp, duration_us),
+    )
 }

@@ -6,23 +6,15 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlEnableState_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_t;
 use crate::revisions::nvml::v12_4::types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeSetKeyRotationThresholdInfo_t, nvmlEccSramErrorStatus_t,
-    nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlProcessesUtilizationInfo_t,
-    nvmlSystemConfComputeSettings_t, nvmlVgpuHeterogeneousMode_t,
-    nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
-    nvmlVgpuProcessesUtilizationInfo_t,
+    nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t,
+    nvmlVgpuHeterogeneousMode_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v12_4::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
 ///
@@ -32,7 +24,7 @@ pub unsafe fn nvmlDeviceGetNumaNodeId(
     device: nvmlDevice_t,
     node: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetNumaNodeId.call_2(device, node, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetNumaNodeId, device, node, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
@@ -43,7 +35,7 @@ pub unsafe fn nvmlDeviceGetPciInfoExt(
     device: nvmlDevice_t,
     pci: *mut nvmlPciInfoExt_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPciInfoExt.call_2(device, pci, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPciInfoExt, device, pci, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
@@ -54,9 +46,12 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfoV.call_2(device, gpuFabricInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetGpuFabricInfoV,
+        device,
+        gpuFabricInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -66,10 +61,11 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
 pub unsafe fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
     pKeyRotationThrInfo: *mut nvmlConfComputeGetKeyRotationThresholdInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo
-            .call_1(pKeyRotationThrInfo, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo,
+        pKeyRotationThrInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
@@ -79,21 +75,7 @@ pub unsafe fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
 pub unsafe fn nvmlSystemGetConfComputeSettings(
     settings: *mut nvmlSystemConfComputeSettings_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetConfComputeSettings.call_1(settings, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *procesesUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetProcessesUtilizationInfo(
-    device: nvmlDevice_t,
-    procesesUtilInfo: *mut nvmlProcessesUtilizationInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetProcessesUtilizationInfo
-            .call_2(device, procesesUtilInfo, unavailable)
-    }
+    support::call_1(symbols::nvmlSystemGetConfComputeSettings, settings, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -103,10 +85,11 @@ pub unsafe fn nvmlDeviceGetProcessesUtilizationInfo(
 pub unsafe fn nvmlSystemSetConfComputeKeyRotationThresholdInfo(
     pKeyRotationThrInfo: *mut nvmlConfComputeSetKeyRotationThresholdInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo
-            .call_1(pKeyRotationThrInfo, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo,
+        pKeyRotationThrInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -117,10 +100,12 @@ pub unsafe fn nvmlDeviceGetVgpuHeterogeneousMode(
     device: nvmlDevice_t,
     pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuHeterogeneousMode
-            .call_2(device, pHeterogeneousMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetVgpuHeterogeneousMode,
+        device,
+        pHeterogeneousMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -131,10 +116,12 @@ pub unsafe fn nvmlDeviceSetVgpuHeterogeneousMode(
     device: nvmlDevice_t,
     pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetVgpuHeterogeneousMode
-            .call_2(device, pHeterogeneousMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetVgpuHeterogeneousMode,
+        device,
+        pHeterogeneousMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
@@ -145,10 +132,12 @@ pub unsafe fn nvmlVgpuInstanceGetPlacementId(
     vgpuInstance: nvmlVgpuInstance_t,
     pPlacement: *mut nvmlVgpuPlacementId_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetPlacementId
-            .call_2(vgpuInstance, pPlacement, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetPlacementId,
+        vgpuInstance,
+        pPlacement,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -160,10 +149,13 @@ pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements
-            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
+        device,
+        vgpuTypeId,
+        pPlacementList,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -175,10 +167,13 @@ pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements
-            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
+        device,
+        vgpuTypeId,
+        pPlacementList,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
@@ -189,9 +184,12 @@ pub unsafe fn nvmlVgpuTypeGetGspHeapSize(
     vgpuTypeId: nvmlVgpuTypeId_t,
     gspHeapSize: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetGspHeapSize.call_2(vgpuTypeId, gspHeapSize, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetGspHeapSize,
+        vgpuTypeId,
+        gspHeapSize,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
@@ -202,10 +200,12 @@ pub unsafe fn nvmlVgpuTypeGetFbReservation(
     vgpuTypeId: nvmlVgpuTypeId_t,
     fbReservation: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetFbReservation
-            .call_2(vgpuTypeId, fbReservation, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuTypeGetFbReservation,
+        vgpuTypeId,
+        fbReservation,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
@@ -217,38 +217,13 @@ pub unsafe fn nvmlDeviceSetVgpuCapabilities(
     capability: nvmlDeviceVgpuCapability_t,
     state: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetVgpuCapabilities
-            .call_3(device, capability, state, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
-    device: nvmlDevice_t,
-    vgpuUtilInfo: *mut nvmlVgpuInstancesUtilizationInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo
-            .call_2(device, vgpuUtilInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuProcessesUtilizationInfo(
-    device: nvmlDevice_t,
-    vgpuProcUtilInfo: *mut nvmlVgpuProcessesUtilizationInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuProcessesUtilizationInfo
-            .call_2(device, vgpuProcUtilInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetVgpuCapabilities,
+        device,
+        capability,
+        state,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
@@ -259,114 +234,10 @@ pub unsafe fn nvmlDeviceGetSramEccErrorStatus(
     device: nvmlDevice_t,
     status_: *mut nvmlEccSramErrorStatus_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSramEccErrorStatus.call_2(device, status_, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.4",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetNumaNodeId: Symbol = symbol(
-        "nvmlDeviceGetNumaNodeId",
-        "nvmlDeviceGetNumaNodeId",
-        "12.4",
-    );
-    pub static nvmlDeviceGetPciInfoExt: Symbol = symbol(
-        "nvmlDeviceGetPciInfoExt",
-        "nvmlDeviceGetPciInfoExt",
-        "12.4",
-    );
-    pub static nvmlDeviceGetGpuFabricInfoV: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfoV",
-        "nvmlDeviceGetGpuFabricInfoV",
-        "12.4",
-    );
-    pub static nvmlSystemGetConfComputeKeyRotationThresholdInfo: Symbol = symbol(
-        "nvmlSystemGetConfComputeKeyRotationThresholdInfo",
-        "nvmlSystemGetConfComputeKeyRotationThresholdInfo",
-        "12.4",
-    );
-    pub static nvmlSystemGetConfComputeSettings: Symbol = symbol(
-        "nvmlSystemGetConfComputeSettings",
-        "nvmlSystemGetConfComputeSettings",
-        "12.4",
-    );
-    pub static nvmlDeviceGetProcessesUtilizationInfo: Symbol = symbol(
-        "nvmlDeviceGetProcessesUtilizationInfo",
-        "nvmlDeviceGetProcessesUtilizationInfo",
-        "12.4",
-    );
-    pub static nvmlSystemSetConfComputeKeyRotationThresholdInfo: Symbol = symbol(
-        "nvmlSystemSetConfComputeKeyRotationThresholdInfo",
-        "nvmlSystemSetConfComputeKeyRotationThresholdInfo",
-        "12.4",
-    );
-    pub static nvmlDeviceGetVgpuHeterogeneousMode: Symbol = symbol(
-        "nvmlDeviceGetVgpuHeterogeneousMode",
-        "nvmlDeviceGetVgpuHeterogeneousMode",
-        "12.4",
-    );
-    pub static nvmlDeviceSetVgpuHeterogeneousMode: Symbol = symbol(
-        "nvmlDeviceSetVgpuHeterogeneousMode",
-        "nvmlDeviceSetVgpuHeterogeneousMode",
-        "12.4",
-    );
-    pub static nvmlVgpuInstanceGetPlacementId: Symbol = symbol(
-        "nvmlVgpuInstanceGetPlacementId",
-        "nvmlVgpuInstanceGetPlacementId",
-        "12.4",
-    );
-    pub static nvmlDeviceGetVgpuTypeSupportedPlacements: Symbol = symbol(
-        "nvmlDeviceGetVgpuTypeSupportedPlacements",
-        "nvmlDeviceGetVgpuTypeSupportedPlacements",
-        "12.4",
-    );
-    pub static nvmlDeviceGetVgpuTypeCreatablePlacements: Symbol = symbol(
-        "nvmlDeviceGetVgpuTypeCreatablePlacements",
-        "nvmlDeviceGetVgpuTypeCreatablePlacements",
-        "12.4",
-    );
-    pub static nvmlVgpuTypeGetGspHeapSize: Symbol = symbol(
-        "nvmlVgpuTypeGetGspHeapSize",
-        "nvmlVgpuTypeGetGspHeapSize",
-        "12.4",
-    );
-    pub static nvmlVgpuTypeGetFbReservation: Symbol = symbol(
-        "nvmlVgpuTypeGetFbReservation",
-        "nvmlVgpuTypeGetFbReservation",
-        "12.4",
-    );
-    pub static nvmlDeviceSetVgpuCapabilities: Symbol = symbol(
-        "nvmlDeviceSetVgpuCapabilities",
-        "nvmlDeviceSetVgpuCapabilities",
-        "12.4",
-    );
-    pub static nvmlDeviceGetVgpuInstancesUtilizationInfo: Symbol = symbol(
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
-        "12.4",
-    );
-    pub static nvmlDeviceGetVgpuProcessesUtilizationInfo: Symbol = symbol(
-        "nvmlDeviceGetVgpuProcessesUtilizationInfo",
-        "nvmlDeviceGetVgpuProcessesUtilizationInfo",
-        "12.4",
-    );
-    pub static nvmlDeviceGetSramEccErrorStatus: Symbol = symbol(
-        "nvmlDeviceGetSramEccErrorStatus",
-        "nvmlDeviceGetSramEccErrorStatus",
-        "12.4",
-    );
+    support::call_2(
+        symbols::nvmlDeviceGetSramEccErrorStatus,
+        device,
+        status_,
+        unavailable,
+    )
 }

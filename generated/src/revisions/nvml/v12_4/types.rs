@@ -3,15 +3,11 @@
 //! The types of `nvml` that are new or changed in 12.4.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlReturn_t, nvmlValueType_t, nvmlVgpuInstance_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlVgpuInstance_t};
 use crate::revisions::nvml::v12_0::types::nvmlGpuFabricState_t;
-use crate::revisions::nvml::v12_2::types::nvmlValue_t;
 
 /// `nvmlPciInfoExt_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPciInfoExt_v1_t {
     pub version: c_uint,
     pub domain: c_uint,
@@ -24,12 +20,16 @@ pub struct nvmlPciInfoExt_v1_t {
     pub busId: [c_char; 32],
 }
 
+field_debug!(
+    nvmlPciInfoExt_v1_t, version, domain, bus, device, pciDeviceId, pciSubSystemId,
+    baseClass, subClass, busId
+);
 layout!(
     nvmlPciInfoExt_v1_t, size 64, align 4, version at 0, domain at 4, bus at 8, device at
     12, pciDeviceId at 16, pciSubSystemId at 20, baseClass at 24, subClass at 28, busId
     at 32
 );
-zeroed!(nvmlPciInfoExt_v1_t, version = 16777280);
+plain_data!(nvmlPciInfoExt_v1_t, version = 16777280);
 
 impl nvmlPciInfoExt_v1_t {
     /// The text in `busId`, up to its first zero or its end.
@@ -44,35 +44,34 @@ pub type nvmlPciInfoExt_t = nvmlPciInfoExt_v1_t;
 
 /// `nvmlVgpuHeterogeneousMode_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuHeterogeneousMode_v1_t {
     pub version: c_uint,
     pub mode: c_uint,
 }
 
+field_debug!(nvmlVgpuHeterogeneousMode_v1_t, version, mode);
 layout!(nvmlVgpuHeterogeneousMode_v1_t, size 8, align 4, version at 0, mode at 4);
-zeroed!(nvmlVgpuHeterogeneousMode_v1_t, version = 16777224);
+plain_data!(nvmlVgpuHeterogeneousMode_v1_t, version = 16777224);
 
 /// `typedef nvmlVgpuHeterogeneousMode_v1_t nvmlVgpuHeterogeneousMode_t`
 pub type nvmlVgpuHeterogeneousMode_t = nvmlVgpuHeterogeneousMode_v1_t;
 
 /// `nvmlVgpuPlacementId_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuPlacementId_v1_t {
     pub version: c_uint,
     pub placementId: c_uint,
 }
 
+field_debug!(nvmlVgpuPlacementId_v1_t, version, placementId);
 layout!(nvmlVgpuPlacementId_v1_t, size 8, align 4, version at 0, placementId at 4);
-zeroed!(nvmlVgpuPlacementId_v1_t, version = 16777224);
+plain_data!(nvmlVgpuPlacementId_v1_t, version = 16777224);
 
 /// `typedef nvmlVgpuPlacementId_v1_t nvmlVgpuPlacementId_t`
 pub type nvmlVgpuPlacementId_t = nvmlVgpuPlacementId_v1_t;
 
 /// `nvmlVgpuPlacementList_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuPlacementList_v1_t {
     pub version: c_uint,
     pub placementSize: c_uint,
@@ -80,11 +79,12 @@ pub struct nvmlVgpuPlacementList_v1_t {
     pub placementIds: *mut c_uint,
 }
 
+field_debug!(nvmlVgpuPlacementList_v1_t, version, placementSize, count, placementIds);
 layout!(
     nvmlVgpuPlacementList_v1_t, size 24, align 8, version at 0, placementSize at 4, count
     at 8, placementIds at 16
 );
-zeroed!(nvmlVgpuPlacementList_v1_t, version = 16777240);
+plain_data!(nvmlVgpuPlacementList_v1_t, version = 16777240);
 
 impl nvmlVgpuPlacementList_v1_t {
     /// Copies the `count` elements at `placementIds`.
@@ -113,82 +113,8 @@ impl nvmlVgpuPlacementList_v1_t {
 /// `typedef nvmlVgpuPlacementList_v1_t nvmlVgpuPlacementList_t`
 pub type nvmlVgpuPlacementList_t = nvmlVgpuPlacementList_v1_t;
 
-/// `nvmlVgpuInstanceUtilizationInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstanceUtilizationInfo_v1_t {
-    pub timeStamp: u64,
-    pub vgpuInstance: nvmlVgpuInstance_t,
-    pub smUtil: nvmlValue_t,
-    pub memUtil: nvmlValue_t,
-    pub encUtil: nvmlValue_t,
-    pub decUtil: nvmlValue_t,
-    pub jpgUtil: nvmlValue_t,
-    pub ofaUtil: nvmlValue_t,
-}
-
-layout!(
-    nvmlVgpuInstanceUtilizationInfo_v1_t, size 64, align 8, timeStamp at 0, vgpuInstance
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40, jpgUtil at 48,
-    ofaUtil at 56
-);
-zeroed!(nvmlVgpuInstanceUtilizationInfo_v1_t);
-
-/// `nvmlVgpuInstancesUtilizationInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstancesUtilizationInfo_v1_t {
-    pub version: c_uint,
-    pub sampleValType: nvmlValueType_t,
-    pub vgpuInstanceCount: c_uint,
-    pub lastSeenTimeStamp: u64,
-    pub vgpuUtilArray: *mut nvmlVgpuInstanceUtilizationInfo_v1_t,
-}
-
-layout!(
-    nvmlVgpuInstancesUtilizationInfo_v1_t, size 32, align 8, version at 0, sampleValType
-    at 4, vgpuInstanceCount at 8, lastSeenTimeStamp at 16, vgpuUtilArray at 24
-);
-zeroed!(nvmlVgpuInstancesUtilizationInfo_v1_t, version = 16777248);
-
-impl nvmlVgpuInstancesUtilizationInfo_v1_t {
-    /// Copies the `vgpuInstanceCount` elements at `vgpuUtilArray`.
-    ///
-    /// # Safety
-    ///
-    /// `vgpuUtilArray` is null, or points to `vgpuInstanceCount` elements.
-    #[inline]
-    pub unsafe fn vgpu_util_array(&self) -> Vec<nvmlVgpuInstanceUtilizationInfo_v1_t> {
-        unsafe {
-            support::copied(
-                self.vgpuUtilArray as *const nvmlVgpuInstanceUtilizationInfo_v1_t,
-                self.vgpuInstanceCount,
-            )
-        }
-    }
-
-    /// Points `vgpuUtilArray` at `values` and sets `vgpuInstanceCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_vgpu_util_array(
-        &mut self,
-        values: &mut [nvmlVgpuInstanceUtilizationInfo_v1_t],
-    ) -> Result<()> {
-        self.vgpuInstanceCount = support::to_count(
-            "nvmlVgpuInstancesUtilizationInfo_v1_t.vgpuUtilArray",
-            values.len(),
-        )?;
-        self.vgpuUtilArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlVgpuInstancesUtilizationInfo_v1_t nvmlVgpuInstancesUtilizationInfo_t`
-pub type nvmlVgpuInstancesUtilizationInfo_t = nvmlVgpuInstancesUtilizationInfo_v1_t;
-
 /// `nvmlVgpuProcessUtilizationInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuProcessUtilizationInfo_v1_t {
     pub processName: [c_char; 64],
     pub timeStamp: u64,
@@ -202,12 +128,16 @@ pub struct nvmlVgpuProcessUtilizationInfo_v1_t {
     pub ofaUtil: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuProcessUtilizationInfo_v1_t, processName, timeStamp, vgpuInstance, pid,
+    smUtil, memUtil, encUtil, decUtil, jpgUtil, ofaUtil
+);
 layout!(
     nvmlVgpuProcessUtilizationInfo_v1_t, size 104, align 8, processName at 0, timeStamp
     at 64, vgpuInstance at 72, pid at 76, smUtil at 80, memUtil at 84, encUtil at 88,
     decUtil at 92, jpgUtil at 96, ofaUtil at 100
 );
-zeroed!(nvmlVgpuProcessUtilizationInfo_v1_t);
+plain_data!(nvmlVgpuProcessUtilizationInfo_v1_t);
 
 impl nvmlVgpuProcessUtilizationInfo_v1_t {
     /// The text in `processName`, up to its first zero or its end.
@@ -217,62 +147,8 @@ impl nvmlVgpuProcessUtilizationInfo_v1_t {
     }
 }
 
-/// `nvmlVgpuProcessesUtilizationInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuProcessesUtilizationInfo_v1_t {
-    pub version: c_uint,
-    pub vgpuProcessCount: c_uint,
-    pub lastSeenTimeStamp: u64,
-    pub vgpuProcUtilArray: *mut nvmlVgpuProcessUtilizationInfo_v1_t,
-}
-
-layout!(
-    nvmlVgpuProcessesUtilizationInfo_v1_t, size 24, align 8, version at 0,
-    vgpuProcessCount at 4, lastSeenTimeStamp at 8, vgpuProcUtilArray at 16
-);
-zeroed!(nvmlVgpuProcessesUtilizationInfo_v1_t, version = 16777240);
-
-impl nvmlVgpuProcessesUtilizationInfo_v1_t {
-    /// Copies the `vgpuProcessCount` elements at `vgpuProcUtilArray`.
-    ///
-    /// # Safety
-    ///
-    /// `vgpuProcUtilArray` is null, or points to `vgpuProcessCount` elements.
-    #[inline]
-    pub unsafe fn vgpu_proc_util_array(
-        &self,
-    ) -> Vec<nvmlVgpuProcessUtilizationInfo_v1_t> {
-        unsafe {
-            support::copied(
-                self.vgpuProcUtilArray as *const nvmlVgpuProcessUtilizationInfo_v1_t,
-                self.vgpuProcessCount,
-            )
-        }
-    }
-
-    /// Points `vgpuProcUtilArray` at `values` and sets `vgpuProcessCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_vgpu_proc_util_array(
-        &mut self,
-        values: &mut [nvmlVgpuProcessUtilizationInfo_v1_t],
-    ) -> Result<()> {
-        self.vgpuProcessCount = support::to_count(
-            "nvmlVgpuProcessesUtilizationInfo_v1_t.vgpuProcUtilArray",
-            values.len(),
-        )?;
-        self.vgpuProcUtilArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlVgpuProcessesUtilizationInfo_v1_t nvmlVgpuProcessesUtilizationInfo_t`
-pub type nvmlVgpuProcessesUtilizationInfo_t = nvmlVgpuProcessesUtilizationInfo_v1_t;
-
 /// `nvmlProcessUtilizationInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlProcessUtilizationInfo_v1_t {
     pub timeStamp: u64,
     pub pid: c_uint,
@@ -284,66 +160,18 @@ pub struct nvmlProcessUtilizationInfo_v1_t {
     pub ofaUtil: c_uint,
 }
 
+field_debug!(
+    nvmlProcessUtilizationInfo_v1_t, timeStamp, pid, smUtil, memUtil, encUtil, decUtil,
+    jpgUtil, ofaUtil
+);
 layout!(
     nvmlProcessUtilizationInfo_v1_t, size 40, align 8, timeStamp at 0, pid at 8, smUtil
     at 12, memUtil at 16, encUtil at 20, decUtil at 24, jpgUtil at 28, ofaUtil at 32
 );
-zeroed!(nvmlProcessUtilizationInfo_v1_t);
-
-/// `nvmlProcessesUtilizationInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlProcessesUtilizationInfo_v1_t {
-    pub version: c_uint,
-    pub processSamplesCount: c_uint,
-    pub lastSeenTimeStamp: u64,
-    pub procUtilArray: *mut nvmlProcessUtilizationInfo_v1_t,
-}
-
-layout!(
-    nvmlProcessesUtilizationInfo_v1_t, size 24, align 8, version at 0,
-    processSamplesCount at 4, lastSeenTimeStamp at 8, procUtilArray at 16
-);
-zeroed!(nvmlProcessesUtilizationInfo_v1_t, version = 16777240);
-
-impl nvmlProcessesUtilizationInfo_v1_t {
-    /// Copies the `processSamplesCount` elements at `procUtilArray`.
-    ///
-    /// # Safety
-    ///
-    /// `procUtilArray` is null, or points to `processSamplesCount` elements.
-    #[inline]
-    pub unsafe fn proc_util_array(&self) -> Vec<nvmlProcessUtilizationInfo_v1_t> {
-        unsafe {
-            support::copied(
-                self.procUtilArray as *const nvmlProcessUtilizationInfo_v1_t,
-                self.processSamplesCount,
-            )
-        }
-    }
-
-    /// Points `procUtilArray` at `values` and sets `processSamplesCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_proc_util_array(
-        &mut self,
-        values: &mut [nvmlProcessUtilizationInfo_v1_t],
-    ) -> Result<()> {
-        self.processSamplesCount = support::to_count(
-            "nvmlProcessesUtilizationInfo_v1_t.procUtilArray",
-            values.len(),
-        )?;
-        self.procUtilArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlProcessesUtilizationInfo_v1_t nvmlProcessesUtilizationInfo_t`
-pub type nvmlProcessesUtilizationInfo_t = nvmlProcessesUtilizationInfo_v1_t;
+plain_data!(nvmlProcessUtilizationInfo_v1_t);
 
 /// `nvmlEccSramErrorStatus_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEccSramErrorStatus_v1_t {
     pub version: c_uint,
     pub aggregateUncParity: u64,
@@ -360,6 +188,12 @@ pub struct nvmlEccSramErrorStatus_v1_t {
     pub bThresholdExceeded: c_uint,
 }
 
+field_debug!(
+    nvmlEccSramErrorStatus_v1_t, version, aggregateUncParity, aggregateUncSecDed,
+    aggregateCor, volatileUncParity, volatileUncSecDed, volatileCor,
+    aggregateUncBucketL2, aggregateUncBucketSm, aggregateUncBucketPcie,
+    aggregateUncBucketMcu, aggregateUncBucketOther, bThresholdExceeded
+);
 layout!(
     nvmlEccSramErrorStatus_v1_t, size 104, align 8, version at 0, aggregateUncParity at
     8, aggregateUncSecDed at 16, aggregateCor at 24, volatileUncParity at 32,
@@ -367,14 +201,13 @@ layout!(
     aggregateUncBucketSm at 64, aggregateUncBucketPcie at 72, aggregateUncBucketMcu at
     80, aggregateUncBucketOther at 88, bThresholdExceeded at 96
 );
-zeroed!(nvmlEccSramErrorStatus_v1_t, version = 16777320);
+plain_data!(nvmlEccSramErrorStatus_v1_t, version = 16777320);
 
 /// `typedef nvmlEccSramErrorStatus_v1_t nvmlEccSramErrorStatus_t`
 pub type nvmlEccSramErrorStatus_t = nvmlEccSramErrorStatus_v1_t;
 
 /// `nvmlSystemConfComputeSettings_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemConfComputeSettings_v1_t {
     pub version: c_uint,
     pub environment: c_uint,
@@ -383,28 +216,34 @@ pub struct nvmlSystemConfComputeSettings_v1_t {
     pub multiGpuMode: c_uint,
 }
 
+field_debug!(
+    nvmlSystemConfComputeSettings_v1_t, version, environment, ccFeature, devToolsMode,
+    multiGpuMode
+);
 layout!(
     nvmlSystemConfComputeSettings_v1_t, size 20, align 4, version at 0, environment at 4,
     ccFeature at 8, devToolsMode at 12, multiGpuMode at 16
 );
-zeroed!(nvmlSystemConfComputeSettings_v1_t, version = 16777236);
+plain_data!(nvmlSystemConfComputeSettings_v1_t, version = 16777236);
 
 /// `typedef nvmlSystemConfComputeSettings_v1_t nvmlSystemConfComputeSettings_t`
 pub type nvmlSystemConfComputeSettings_t = nvmlSystemConfComputeSettings_v1_t;
 
 /// `struct nvmlConfComputeSetKeyRotationThresholdInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeSetKeyRotationThresholdInfo_st {
     pub version: c_uint,
     pub maxAttackerAdvantage: u64,
 }
 
+field_debug!(
+    nvmlConfComputeSetKeyRotationThresholdInfo_st, version, maxAttackerAdvantage
+);
 layout!(
     nvmlConfComputeSetKeyRotationThresholdInfo_st, size 16, align 8, version at 0,
     maxAttackerAdvantage at 8
 );
-zeroed!(nvmlConfComputeSetKeyRotationThresholdInfo_st, version = 16777232);
+plain_data!(nvmlConfComputeSetKeyRotationThresholdInfo_st, version = 16777232);
 
 /// `typedef nvmlConfComputeSetKeyRotationThresholdInfo_st nvmlConfComputeSetKeyRotationThresholdInfo_v1_t`
 pub type nvmlConfComputeSetKeyRotationThresholdInfo_v1_t = nvmlConfComputeSetKeyRotationThresholdInfo_st;
@@ -414,17 +253,17 @@ pub type nvmlConfComputeSetKeyRotationThresholdInfo_t = nvmlConfComputeSetKeyRot
 
 /// `struct nvmlConfComputeGetKeyRotationThresholdInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlConfComputeGetKeyRotationThresholdInfo_st {
     pub version: c_uint,
     pub attackerAdvantage: u64,
 }
 
+field_debug!(nvmlConfComputeGetKeyRotationThresholdInfo_st, version, attackerAdvantage);
 layout!(
     nvmlConfComputeGetKeyRotationThresholdInfo_st, size 16, align 8, version at 0,
     attackerAdvantage at 8
 );
-zeroed!(nvmlConfComputeGetKeyRotationThresholdInfo_st, version = 16777232);
+plain_data!(nvmlConfComputeGetKeyRotationThresholdInfo_st, version = 16777232);
 
 /// `typedef nvmlConfComputeGetKeyRotationThresholdInfo_st nvmlConfComputeGetKeyRotationThresholdInfo_v1_t`
 pub type nvmlConfComputeGetKeyRotationThresholdInfo_v1_t = nvmlConfComputeGetKeyRotationThresholdInfo_st;
@@ -434,7 +273,6 @@ pub type nvmlConfComputeGetKeyRotationThresholdInfo_t = nvmlConfComputeGetKeyRot
 
 /// `nvmlGpuFabricInfo_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuFabricInfo_v2_t {
     pub version: c_uint,
     pub clusterUuid: [u8; 16],
@@ -444,11 +282,14 @@ pub struct nvmlGpuFabricInfo_v2_t {
     pub healthMask: c_uint,
 }
 
+field_debug!(
+    nvmlGpuFabricInfo_v2_t, version, clusterUuid, status, cliqueId, state, healthMask
+);
 layout!(
     nvmlGpuFabricInfo_v2_t, size 36, align 4, version at 0, clusterUuid at 4, status at
     20, cliqueId at 24, state at 28, healthMask at 32
 );
-zeroed!(nvmlGpuFabricInfo_v2_t, version = 33554468);
+plain_data!(nvmlGpuFabricInfo_v2_t, version = 33554468);
 
 /// `typedef nvmlGpuFabricInfo_v2_t nvmlGpuFabricInfoV_t`
 pub type nvmlGpuFabricInfoV_t = nvmlGpuFabricInfo_v2_t;

@@ -4,32 +4,18 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlEnableState_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
+    nvmlDevice_t, nvmlEnableState_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_t;
 use crate::revisions::nvml::v12_4::types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeSetKeyRotationThresholdInfo_t, nvmlEccSramErrorStatus_t,
-    nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlProcessesUtilizationInfo_t,
-    nvmlSystemConfComputeSettings_t, nvmlVgpuHeterogeneousMode_t,
-    nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
-    nvmlVgpuProcessesUtilizationInfo_t,
+    nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t,
+    nvmlVgpuHeterogeneousMode_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v12_4::functions as sys;
+use crate::revisions::nvml::v12_4::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
 ///
@@ -43,9 +29,12 @@ fn checked<T>(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut node: c_uint = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNumaNodeId(device, &mut node) };
-    checked(&symbols::nvmlDeviceGetNumaNodeId, status, node)
+    let mut node: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNumaNodeId,
+        sys::nvmlDeviceGetNumaNodeId(device, &raw mut node),
+        node,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
@@ -61,8 +50,11 @@ pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
 #[inline]
 pub unsafe fn device_get_pci_info_ext(device: nvmlDevice_t) -> Result<nvmlPciInfoExt_t> {
     let mut pci: nvmlPciInfoExt_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPciInfoExt(device, &mut pci) };
-    checked(&symbols::nvmlDeviceGetPciInfoExt, status, pci)
+    checked(
+        symbols::nvmlDeviceGetPciInfoExt,
+        sys::nvmlDeviceGetPciInfoExt(device, &raw mut pci),
+        pci,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
@@ -80,10 +72,11 @@ pub unsafe fn device_get_gpu_fabric_info_v(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfoV_t> {
     let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfoV(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfoV, status, gpu_fabric_info)
+    checked(
+        symbols::nvmlDeviceGetGpuFabricInfoV,
+        sys::nvmlDeviceGetGpuFabricInfoV(device, &raw mut gpu_fabric_info),
+        gpu_fabric_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -98,14 +91,13 @@ pub fn system_get_conf_compute_key_rotation_threshold_info() -> Result<
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
 > {
     let mut p_key_rotation_thr_info: nvmlConfComputeGetKeyRotationThresholdInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlSystemGetConfComputeKeyRotationThresholdInfo(
-            &mut p_key_rotation_thr_info,
-        )
-    };
     checked(
-        &symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo,
-        status,
+        symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo,
+        unsafe {
+            sys::nvmlSystemGetConfComputeKeyRotationThresholdInfo(
+                &raw mut p_key_rotation_thr_info,
+            )
+        },
         p_key_rotation_thr_info,
     )
 }
@@ -120,32 +112,11 @@ pub fn system_get_conf_compute_key_rotation_threshold_info() -> Result<
 #[inline]
 pub fn system_get_conf_compute_settings() -> Result<nvmlSystemConfComputeSettings_t> {
     let mut settings: nvmlSystemConfComputeSettings_t = Default::default();
-    let status = unsafe { sys::nvmlSystemGetConfComputeSettings(&mut settings) };
-    checked(&symbols::nvmlSystemGetConfComputeSettings, status, settings)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *procesesUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `proceses_util_info`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_get_processes_utilization_info(
-    device: nvmlDevice_t,
-    proceses_util_info: &mut nvmlProcessesUtilizationInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetProcessesUtilizationInfo(device, proceses_util_info)
-    };
-    checked(&symbols::nvmlDeviceGetProcessesUtilizationInfo, status, ())
+    checked(
+        symbols::nvmlSystemGetConfComputeSettings,
+        unsafe { sys::nvmlSystemGetConfComputeSettings(&raw mut settings) },
+        settings,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -159,12 +130,13 @@ pub unsafe fn device_get_processes_utilization_info(
 pub unsafe fn system_set_conf_compute_key_rotation_threshold_info(
     p_key_rotation_thr_info: &nvmlConfComputeSetKeyRotationThresholdInfo_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo,
         sys::nvmlSystemSetConfComputeKeyRotationThresholdInfo(
             support::ptr(Some(p_key_rotation_thr_info)),
-        )
-    };
-    checked(&symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -182,10 +154,11 @@ pub unsafe fn device_get_vgpu_heterogeneous_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlVgpuHeterogeneousMode_t> {
     let mut p_heterogeneous_mode: nvmlVgpuHeterogeneousMode_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuHeterogeneousMode(device, &mut p_heterogeneous_mode)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuHeterogeneousMode, status, p_heterogeneous_mode)
+    checked(
+        symbols::nvmlDeviceGetVgpuHeterogeneousMode,
+        sys::nvmlDeviceGetVgpuHeterogeneousMode(device, &raw mut p_heterogeneous_mode),
+        p_heterogeneous_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -201,10 +174,11 @@ pub unsafe fn device_set_vgpu_heterogeneous_mode(
     device: nvmlDevice_t,
     p_heterogeneous_mode: &nvmlVgpuHeterogeneousMode_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetVgpuHeterogeneousMode(device, p_heterogeneous_mode)
-    };
-    checked(&symbols::nvmlDeviceSetVgpuHeterogeneousMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetVgpuHeterogeneousMode,
+        sys::nvmlDeviceSetVgpuHeterogeneousMode(device, p_heterogeneous_mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
@@ -222,10 +196,11 @@ pub unsafe fn vgpu_instance_get_placement_id(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuPlacementId_t> {
     let mut p_placement: nvmlVgpuPlacementId_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetPlacementId(vgpu_instance, &mut p_placement)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetPlacementId, status, p_placement)
+    checked(
+        symbols::nvmlVgpuInstanceGetPlacementId,
+        sys::nvmlVgpuInstanceGetPlacementId(vgpu_instance, &raw mut p_placement),
+        p_placement,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -249,14 +224,15 @@ pub unsafe fn device_get_vgpu_type_supported_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
         sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
             device,
             vgpu_type_id,
             p_placement_list,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetVgpuTypeSupportedPlacements, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -280,14 +256,15 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
         sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
             device,
             vgpu_type_id,
             p_placement_list,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetVgpuTypeCreatablePlacements, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
@@ -304,11 +281,12 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
 pub unsafe fn vgpu_type_get_gsp_heap_size(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<u64> {
-    let mut gsp_heap_size: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetGspHeapSize(vgpu_type_id, &mut gsp_heap_size)
-    };
-    checked(&symbols::nvmlVgpuTypeGetGspHeapSize, status, gsp_heap_size)
+    let mut gsp_heap_size: u64 = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetGspHeapSize,
+        sys::nvmlVgpuTypeGetGspHeapSize(vgpu_type_id, &raw mut gsp_heap_size),
+        gsp_heap_size,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
@@ -325,11 +303,12 @@ pub unsafe fn vgpu_type_get_gsp_heap_size(
 pub unsafe fn vgpu_type_get_fb_reservation(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<u64> {
-    let mut fb_reservation: u64 = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetFbReservation(vgpu_type_id, &mut fb_reservation)
-    };
-    checked(&symbols::nvmlVgpuTypeGetFbReservation, status, fb_reservation)
+    let mut fb_reservation: u64 = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetFbReservation,
+        sys::nvmlVgpuTypeGetFbReservation(vgpu_type_id, &raw mut fb_reservation),
+        fb_reservation,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
@@ -346,58 +325,11 @@ pub unsafe fn device_set_vgpu_capabilities(
     capability: nvmlDeviceVgpuCapability_t,
     state: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetVgpuCapabilities(device, capability, state)
-    };
-    checked(&symbols::nvmlDeviceSetVgpuCapabilities, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `vgpu_util_info`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_get_vgpu_instances_utilization_info(
-    device: nvmlDevice_t,
-    vgpu_util_info: &mut nvmlVgpuInstancesUtilizationInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `vgpu_proc_util_info`: each pointer, handle and address inside is valid, for the sizes given
-///   beside it, for as long as the library uses it. In a union, the member that the library reads is
-///   the one that was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_get_vgpu_processes_utilization_info(
-    device: nvmlDevice_t,
-    vgpu_proc_util_info: &mut nvmlVgpuProcessesUtilizationInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpu_proc_util_info)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuProcessesUtilizationInfo, status, ())
+    checked(
+        symbols::nvmlDeviceSetVgpuCapabilities,
+        sys::nvmlDeviceSetVgpuCapabilities(device, capability, state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
@@ -415,38 +347,9 @@ pub unsafe fn device_get_sram_ecc_error_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlEccSramErrorStatus_t> {
     let mut status_: nvmlEccSramErrorStatus_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetSramEccErrorStatus(device, &mut status_) };
-    checked(&symbols::nvmlDeviceGetSramEccErrorStatus, status, status_)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_4::functions::{
-        nvmlDeviceGetGpuFabricInfoV, nvmlDeviceGetNumaNodeId, nvmlDeviceGetPciInfoExt,
-        nvmlDeviceGetProcessesUtilizationInfo, nvmlDeviceGetSramEccErrorStatus,
-        nvmlDeviceGetVgpuHeterogeneousMode, nvmlDeviceGetVgpuInstancesUtilizationInfo,
-        nvmlDeviceGetVgpuProcessesUtilizationInfo,
-        nvmlDeviceGetVgpuTypeCreatablePlacements,
-        nvmlDeviceGetVgpuTypeSupportedPlacements, nvmlDeviceSetVgpuCapabilities,
-        nvmlDeviceSetVgpuHeterogeneousMode,
-        nvmlSystemGetConfComputeKeyRotationThresholdInfo,
-        nvmlSystemGetConfComputeSettings,
-        nvmlSystemSetConfComputeKeyRotationThresholdInfo, nvmlVgpuInstanceGetPlacementId,
-        nvmlVgpuTypeGetFbReservation, nvmlVgpuTypeGetGspHeapSize,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_4::functions::symbols::{
-        nvmlDeviceGetGpuFabricInfoV, nvmlDeviceGetNumaNodeId, nvmlDeviceGetPciInfoExt,
-        nvmlDeviceGetProcessesUtilizationInfo, nvmlDeviceGetSramEccErrorStatus,
-        nvmlDeviceGetVgpuHeterogeneousMode, nvmlDeviceGetVgpuInstancesUtilizationInfo,
-        nvmlDeviceGetVgpuProcessesUtilizationInfo,
-        nvmlDeviceGetVgpuTypeCreatablePlacements,
-        nvmlDeviceGetVgpuTypeSupportedPlacements, nvmlDeviceSetVgpuCapabilities,
-        nvmlDeviceSetVgpuHeterogeneousMode,
-        nvmlSystemGetConfComputeKeyRotationThresholdInfo,
-        nvmlSystemGetConfComputeSettings,
-        nvmlSystemSetConfComputeKeyRotationThresholdInfo, nvmlVgpuInstanceGetPlacementId,
-        nvmlVgpuTypeGetFbReservation, nvmlVgpuTypeGetGspHeapSize,
-    };
+    checked(
+        symbols::nvmlDeviceGetSramEccErrorStatus,
+        sys::nvmlDeviceGetSramEccErrorStatus(device, &raw mut status_),
+        status_,
+    )
 }

@@ -6,15 +6,9 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlDriverModel_t, nvmlReturn_t,
 };
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_5::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v12_5::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
 ///
@@ -24,7 +18,7 @@ pub unsafe fn nvmlDeviceGetClockOffsets(
     device: nvmlDevice_t,
     info: *mut nvmlClockOffset_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetClockOffsets.call_2(device, info, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetClockOffsets, device, info, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
@@ -35,7 +29,7 @@ pub unsafe fn nvmlDeviceSetClockOffsets(
     device: nvmlDevice_t,
     info: *mut nvmlClockOffset_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetClockOffsets.call_2(device, info, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetClockOffsets, device, info, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
@@ -47,9 +41,13 @@ pub unsafe fn nvmlDeviceGetDriverModel(
     current: *mut nvmlDriverModel_t,
     pending: *mut nvmlDriverModel_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDriverModel.call_3(device, current, pending, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetDriverModel,
+        device,
+        current,
+        pending,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
@@ -60,42 +58,5 @@ pub unsafe fn nvmlDeviceGetCapabilities(
     device: nvmlDevice_t,
     caps: *mut nvmlDeviceCapabilities_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetCapabilities.call_2(device, caps, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.5",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetClockOffsets: Symbol = symbol(
-        "nvmlDeviceGetClockOffsets",
-        "nvmlDeviceGetClockOffsets",
-        "12.5",
-    );
-    pub static nvmlDeviceSetClockOffsets: Symbol = symbol(
-        "nvmlDeviceSetClockOffsets",
-        "nvmlDeviceSetClockOffsets",
-        "12.5",
-    );
-    pub static nvmlDeviceGetDriverModel: Symbol = symbol(
-        "nvmlDeviceGetDriverModel",
-        "nvmlDeviceGetDriverModel_v2",
-        "12.5",
-    );
-    pub static nvmlDeviceGetCapabilities: Symbol = symbol(
-        "nvmlDeviceGetCapabilities",
-        "nvmlDeviceGetCapabilities",
-        "12.5",
-    );
+    support::call_2(symbols::nvmlDeviceGetCapabilities, device, caps, unavailable)
 }

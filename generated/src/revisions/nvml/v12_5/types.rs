@@ -7,7 +7,6 @@ use crate::revisions::nvml::v11_8::types::{nvmlClockType_t, nvmlPstates_t};
 
 /// `nvmlClockOffset_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlClockOffset_v1_t {
     pub version: c_uint,
     pub type_: nvmlClockType_t,
@@ -17,25 +16,29 @@ pub struct nvmlClockOffset_v1_t {
     pub maxClockOffsetMHz: c_int,
 }
 
+field_debug!(
+    nvmlClockOffset_v1_t, version, type_, pstate, clockOffsetMHz, minClockOffsetMHz,
+    maxClockOffsetMHz
+);
 layout!(
     nvmlClockOffset_v1_t, size 24, align 4, version at 0, type_ at 4, pstate at 8,
     clockOffsetMHz at 12, minClockOffsetMHz at 16, maxClockOffsetMHz at 20
 );
-zeroed!(nvmlClockOffset_v1_t, version = 16777240);
+plain_data!(nvmlClockOffset_v1_t, version = 16777240);
 
 /// `typedef nvmlClockOffset_v1_t nvmlClockOffset_t`
 pub type nvmlClockOffset_t = nvmlClockOffset_v1_t;
 
 /// `nvmlDeviceCapabilities_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDeviceCapabilities_v1_t {
     pub version: c_uint,
     pub capMask: c_uint,
 }
 
+field_debug!(nvmlDeviceCapabilities_v1_t, version, capMask);
 layout!(nvmlDeviceCapabilities_v1_t, size 8, align 4, version at 0, capMask at 4);
-zeroed!(nvmlDeviceCapabilities_v1_t, version = 16777224);
+plain_data!(nvmlDeviceCapabilities_v1_t, version = 16777224);
 
 /// `typedef nvmlDeviceCapabilities_v1_t nvmlDeviceCapabilities_t`
 pub type nvmlDeviceCapabilities_t = nvmlDeviceCapabilities_v1_t;

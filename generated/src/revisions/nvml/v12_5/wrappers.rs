@@ -3,25 +3,11 @@
 //! The wrappers of `nvml` that are new or changed in 12.5.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlDriverModel_t, nvmlReturn_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlDriverModel_t};
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_5::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v12_5::functions as sys;
+use crate::revisions::nvml::v12_5::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
 ///
@@ -36,8 +22,11 @@ pub unsafe fn device_get_clock_offsets(
     device: nvmlDevice_t,
     info: &mut nvmlClockOffset_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetClockOffsets(device, info) };
-    checked(&symbols::nvmlDeviceGetClockOffsets, status, ())
+    checked(
+        symbols::nvmlDeviceGetClockOffsets,
+        sys::nvmlDeviceGetClockOffsets(device, info),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
@@ -53,10 +42,11 @@ pub unsafe fn device_set_clock_offsets(
     device: nvmlDevice_t,
     info: &nvmlClockOffset_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetClockOffsets(device, support::ptr(Some(info)))
-    };
-    checked(&symbols::nvmlDeviceSetClockOffsets, status, ())
+    checked(
+        symbols::nvmlDeviceSetClockOffsets,
+        sys::nvmlDeviceSetClockOffsets(device, support::ptr(Some(info))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
@@ -73,12 +63,13 @@ pub unsafe fn device_set_clock_offsets(
 pub unsafe fn device_get_driver_model(
     device: nvmlDevice_t,
 ) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
-    let mut current: nvmlDriverModel_t = Default::default();
-    let mut pending: nvmlDriverModel_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDriverModel(device, &mut current, &mut pending)
-    };
-    checked(&symbols::nvmlDeviceGetDriverModel, status, (current, pending))
+    let mut current: nvmlDriverModel_t = nvmlDriverModel_t(0);
+    let mut pending: nvmlDriverModel_t = nvmlDriverModel_t(0);
+    checked(
+        symbols::nvmlDeviceGetDriverModel,
+        sys::nvmlDeviceGetDriverModel(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
@@ -96,20 +87,9 @@ pub unsafe fn device_get_capabilities(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceCapabilities_t> {
     let mut caps: nvmlDeviceCapabilities_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetCapabilities(device, &mut caps) };
-    checked(&symbols::nvmlDeviceGetCapabilities, status, caps)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_5::functions::{
-        nvmlDeviceGetCapabilities, nvmlDeviceGetClockOffsets, nvmlDeviceGetDriverModel,
-        nvmlDeviceSetClockOffsets,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_5::functions::symbols::{
-        nvmlDeviceGetCapabilities, nvmlDeviceGetClockOffsets, nvmlDeviceGetDriverModel,
-        nvmlDeviceSetClockOffsets,
-    };
+    checked(
+        symbols::nvmlDeviceGetCapabilities,
+        sys::nvmlDeviceGetCapabilities(device, &raw mut caps),
+        caps,
+    )
 }

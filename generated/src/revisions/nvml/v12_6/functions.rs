@@ -3,22 +3,12 @@
 //! The functions of `nvml` that are new or changed in 12.6.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlReturn_t, nvmlSamplingType_t, nvmlValueType_t, nvmlVgpuTypeId_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlVgpuTypeId_t};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_6::types::{
-    nvmlFieldValue_t, nvmlSample_t, nvmlSystemDriverBranchInfo_t,
-    nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuInstancesUtilizationInfo_t,
-    nvmlVgpuTypeBar1Info_t,
+    nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v12_6::symbols::symbols;
 
 /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
 ///
@@ -28,63 +18,7 @@ pub unsafe fn nvmlSystemGetDriverBranch(
     branchInfo: *mut nvmlSystemDriverBranchInfo_t,
     length: c_uint,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetDriverBranch.call_2(branchInfo, length, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetSamples(
-    device: nvmlDevice_t,
-    type_: nvmlSamplingType_t,
-    lastSeenTimeStamp: u64,
-    sampleValType: *mut nvmlValueType_t,
-    sampleCount: *mut c_uint,
-    samples: *mut nvmlSample_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSamples
-            .call_6(
-                device,
-                type_,
-                lastSeenTimeStamp,
-                sampleValType,
-                sampleCount,
-                samples,
-                unavailable,
-            )
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetFieldValues(
-    device: nvmlDevice_t,
-    valuesCount: c_int,
-    values: *mut nvmlFieldValue_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetFieldValues
-            .call_3(device, valuesCount, values, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceClearFieldValues(
-    device: nvmlDevice_t,
-    valuesCount: c_int,
-    values: *mut nvmlFieldValue_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceClearFieldValues
-            .call_3(device, valuesCount, values, unavailable)
-    }
+    support::call_2(symbols::nvmlSystemGetDriverBranch, branchInfo, length, unavailable)
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
@@ -95,95 +29,5 @@ pub unsafe fn nvmlVgpuTypeGetBAR1Info(
     vgpuTypeId: nvmlVgpuTypeId_t,
     bar1Info: *mut nvmlVgpuTypeBar1Info_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlVgpuTypeGetBAR1Info.call_2(vgpuTypeId, bar1Info, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuUtilization(
-    device: nvmlDevice_t,
-    lastSeenTimeStamp: u64,
-    sampleValType: *mut nvmlValueType_t,
-    vgpuInstanceSamplesCount: *mut c_uint,
-    utilizationSamples: *mut nvmlVgpuInstanceUtilizationSample_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuUtilization
-            .call_5(
-                device,
-                lastSeenTimeStamp,
-                sampleValType,
-                vgpuInstanceSamplesCount,
-                utilizationSamples,
-                unavailable,
-            )
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
-    device: nvmlDevice_t,
-    vgpuUtilInfo: *mut nvmlVgpuInstancesUtilizationInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo
-            .call_2(device, vgpuUtilInfo, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.6",
-            since,
-        )
-    }
-    pub static nvmlSystemGetDriverBranch: Symbol = symbol(
-        "nvmlSystemGetDriverBranch",
-        "nvmlSystemGetDriverBranch",
-        "12.6",
-    );
-    pub static nvmlDeviceGetSamples: Symbol = symbol(
-        "nvmlDeviceGetSamples",
-        "nvmlDeviceGetSamples",
-        "11.8",
-    );
-    pub static nvmlDeviceGetFieldValues: Symbol = symbol(
-        "nvmlDeviceGetFieldValues",
-        "nvmlDeviceGetFieldValues",
-        "11.8",
-    );
-    pub static nvmlDeviceClearFieldValues: Symbol = symbol(
-        "nvmlDeviceClearFieldValues",
-        "nvmlDeviceClearFieldValues",
-        "12.0",
-    );
-    pub static nvmlVgpuTypeGetBAR1Info: Symbol = symbol(
-        "nvmlVgpuTypeGetBAR1Info",
-        "nvmlVgpuTypeGetBAR1Info",
-        "12.6",
-    );
-    pub static nvmlDeviceGetVgpuUtilization: Symbol = symbol(
-        "nvmlDeviceGetVgpuUtilization",
-        "nvmlDeviceGetVgpuUtilization",
-        "11.8",
-    );
-    pub static nvmlDeviceGetVgpuInstancesUtilizationInfo: Symbol = symbol(
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
-        "nvmlDeviceGetVgpuInstancesUtilizationInfo",
-        "12.4",
-    );
+    support::call_2(symbols::nvmlVgpuTypeGetBAR1Info, vgpuTypeId, bar1Info, unavailable)
 }

@@ -3,184 +3,31 @@
 //! The types of `nvml` that are new or changed in 12.6.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlReturn_t, nvmlValueType_t, nvmlVgpuInstance_t,
-};
-
-/// `union nvmlValue_st`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union nvmlValue_st {
-    pub dVal: f64,
-    pub siVal: c_int,
-    pub uiVal: c_uint,
-    pub ulVal: c_ulong,
-    pub ullVal: u64,
-    pub sllVal: i64,
-    pub usVal: u16,
-}
-
-layout!(nvmlValue_st, size 8, align 8);
-zeroed!(nvmlValue_st);
-unread_debug!(nvmlValue_st);
-
-/// `typedef nvmlValue_st nvmlValue_t`
-pub type nvmlValue_t = nvmlValue_st;
-
-/// `struct nvmlSample_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlSample_st {
-    pub timeStamp: u64,
-    pub sampleValue: nvmlValue_t,
-}
-
-layout!(nvmlSample_st, size 16, align 8, timeStamp at 0, sampleValue at 8);
-zeroed!(nvmlSample_st);
-
-/// `typedef nvmlSample_st nvmlSample_t`
-pub type nvmlSample_t = nvmlSample_st;
 
 /// `nvmlVgpuTypeBar1Info_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuTypeBar1Info_v1_t {
     pub version: c_uint,
     pub bar1Size: u64,
 }
 
+field_debug!(nvmlVgpuTypeBar1Info_v1_t, version, bar1Size);
 layout!(nvmlVgpuTypeBar1Info_v1_t, size 16, align 8, version at 0, bar1Size at 8);
-zeroed!(nvmlVgpuTypeBar1Info_v1_t, version = 16777232);
+plain_data!(nvmlVgpuTypeBar1Info_v1_t, version = 16777232);
 
 /// `typedef nvmlVgpuTypeBar1Info_v1_t nvmlVgpuTypeBar1Info_t`
 pub type nvmlVgpuTypeBar1Info_t = nvmlVgpuTypeBar1Info_v1_t;
 
-/// `struct nvmlVgpuInstanceUtilizationSample_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstanceUtilizationSample_st {
-    pub vgpuInstance: nvmlVgpuInstance_t,
-    pub timeStamp: u64,
-    pub smUtil: nvmlValue_t,
-    pub memUtil: nvmlValue_t,
-    pub encUtil: nvmlValue_t,
-    pub decUtil: nvmlValue_t,
-}
-
-layout!(
-    nvmlVgpuInstanceUtilizationSample_st, size 48, align 8, vgpuInstance at 0, timeStamp
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40
-);
-zeroed!(nvmlVgpuInstanceUtilizationSample_st);
-
-/// `typedef nvmlVgpuInstanceUtilizationSample_st nvmlVgpuInstanceUtilizationSample_t`
-pub type nvmlVgpuInstanceUtilizationSample_t = nvmlVgpuInstanceUtilizationSample_st;
-
-/// `nvmlVgpuInstanceUtilizationInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstanceUtilizationInfo_v1_t {
-    pub timeStamp: u64,
-    pub vgpuInstance: nvmlVgpuInstance_t,
-    pub smUtil: nvmlValue_t,
-    pub memUtil: nvmlValue_t,
-    pub encUtil: nvmlValue_t,
-    pub decUtil: nvmlValue_t,
-    pub jpgUtil: nvmlValue_t,
-    pub ofaUtil: nvmlValue_t,
-}
-
-layout!(
-    nvmlVgpuInstanceUtilizationInfo_v1_t, size 64, align 8, timeStamp at 0, vgpuInstance
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40, jpgUtil at 48,
-    ofaUtil at 56
-);
-zeroed!(nvmlVgpuInstanceUtilizationInfo_v1_t);
-
-/// `nvmlVgpuInstancesUtilizationInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuInstancesUtilizationInfo_v1_t {
-    pub version: c_uint,
-    pub sampleValType: nvmlValueType_t,
-    pub vgpuInstanceCount: c_uint,
-    pub lastSeenTimeStamp: u64,
-    pub vgpuUtilArray: *mut nvmlVgpuInstanceUtilizationInfo_v1_t,
-}
-
-layout!(
-    nvmlVgpuInstancesUtilizationInfo_v1_t, size 32, align 8, version at 0, sampleValType
-    at 4, vgpuInstanceCount at 8, lastSeenTimeStamp at 16, vgpuUtilArray at 24
-);
-zeroed!(nvmlVgpuInstancesUtilizationInfo_v1_t, version = 16777248);
-
-impl nvmlVgpuInstancesUtilizationInfo_v1_t {
-    /// Copies the `vgpuInstanceCount` elements at `vgpuUtilArray`.
-    ///
-    /// # Safety
-    ///
-    /// `vgpuUtilArray` is null, or points to `vgpuInstanceCount` elements.
-    #[inline]
-    pub unsafe fn vgpu_util_array(&self) -> Vec<nvmlVgpuInstanceUtilizationInfo_v1_t> {
-        unsafe {
-            support::copied(
-                self.vgpuUtilArray as *const nvmlVgpuInstanceUtilizationInfo_v1_t,
-                self.vgpuInstanceCount,
-            )
-        }
-    }
-
-    /// Points `vgpuUtilArray` at `values` and sets `vgpuInstanceCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_vgpu_util_array(
-        &mut self,
-        values: &mut [nvmlVgpuInstanceUtilizationInfo_v1_t],
-    ) -> Result<()> {
-        self.vgpuInstanceCount = support::to_count(
-            "nvmlVgpuInstancesUtilizationInfo_v1_t.vgpuUtilArray",
-            values.len(),
-        )?;
-        self.vgpuUtilArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlVgpuInstancesUtilizationInfo_v1_t nvmlVgpuInstancesUtilizationInfo_t`
-pub type nvmlVgpuInstancesUtilizationInfo_t = nvmlVgpuInstancesUtilizationInfo_v1_t;
-
-/// `struct nvmlFieldValue_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlFieldValue_st {
-    pub fieldId: c_uint,
-    pub scopeId: c_uint,
-    pub timestamp: i64,
-    pub latencyUsec: i64,
-    pub valueType: nvmlValueType_t,
-    pub nvmlReturn: nvmlReturn_t,
-    pub value: nvmlValue_t,
-}
-
-layout!(
-    nvmlFieldValue_st, size 40, align 8, fieldId at 0, scopeId at 4, timestamp at 8,
-    latencyUsec at 16, valueType at 24, nvmlReturn at 28, value at 32
-);
-zeroed!(nvmlFieldValue_st);
-
-/// `typedef nvmlFieldValue_st nvmlFieldValue_t`
-pub type nvmlFieldValue_t = nvmlFieldValue_st;
-
 /// `nvmlSystemDriverBranchInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemDriverBranchInfo_v1_t {
     pub version: c_uint,
     pub branch: [c_char; 80],
 }
 
+field_debug!(nvmlSystemDriverBranchInfo_v1_t, version, branch);
 layout!(nvmlSystemDriverBranchInfo_v1_t, size 84, align 4, version at 0, branch at 4);
-zeroed!(nvmlSystemDriverBranchInfo_v1_t, version = 16777300);
+plain_data!(nvmlSystemDriverBranchInfo_v1_t, version = 16777300);
 
 impl nvmlSystemDriverBranchInfo_v1_t {
     /// The text in `branch`, up to its first zero or its end.

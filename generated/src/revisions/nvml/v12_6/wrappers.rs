@@ -3,29 +3,13 @@
 //! The wrappers of `nvml` that are new or changed in 12.6.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlReturn_t, nvmlSamplingType_t, nvmlValueType_t, nvmlVgpuTypeId_t,
-};
+use crate::revisions::nvml::v11_8::types::nvmlVgpuTypeId_t;
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_6::types::{
-    nvmlFieldValue_t, nvmlSample_t, nvmlSystemDriverBranchInfo_t,
-    nvmlVgpuInstanceUtilizationSample_t, nvmlVgpuInstancesUtilizationInfo_t,
-    nvmlVgpuTypeBar1Info_t,
+    nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v12_6::functions as sys;
+use crate::revisions::nvml::v12_6::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
 ///
@@ -41,105 +25,11 @@ pub unsafe fn system_get_driver_branch(
     length: c_uint,
 ) -> Result<nvmlSystemDriverBranchInfo_t> {
     let mut branch_info: nvmlSystemDriverBranchInfo_t = Default::default();
-    let status = unsafe { sys::nvmlSystemGetDriverBranch(&mut branch_info, length) };
-    checked(&symbols::nvmlSystemGetDriverBranch, status, branch_info)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `sampleValType`, `samples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_samples(
-    device: nvmlDevice_t,
-    type_: nvmlSamplingType_t,
-    last_seen_time_stamp: u64,
-) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
-    let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
-    loop {
-        let mut sample_val_type: nvmlValueType_t = Default::default();
-        let mut sample_count: c_uint = room.count()?;
-        let mut samples: Vec<nvmlSample_t> = room.filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetSamples(
-                device,
-                type_,
-                last_seen_time_stamp,
-                &mut sample_val_type,
-                &mut sample_count,
-                support::slice_mut_ptr(&mut samples),
-            )
-        };
-        if status.0 == 7 && room.grow(sample_count) {
-            continue;
-        }
-        checked(&symbols::nvmlDeviceGetSamples, status, ())?;
-        if room.held(sample_count)? {
-            return Ok((sample_val_type, support::truncated(samples, sample_count)));
-        }
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `values`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_get_field_values(
-    device: nvmlDevice_t,
-    values: &mut [nvmlFieldValue_t],
-) -> Result<()> {
-    let values_count: c_int = support::shared_length(
-        "nvmlDeviceGetFieldValues",
-        &[Some(values.len())],
-    )?;
-    let status = unsafe {
-        sys::nvmlDeviceGetFieldValues(
-            device,
-            values_count,
-            support::slice_mut_ptr(values),
-        )
-    };
-    checked(&symbols::nvmlDeviceGetFieldValues, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `values`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn device_clear_field_values(
-    device: nvmlDevice_t,
-    values: &mut [nvmlFieldValue_t],
-) -> Result<()> {
-    let values_count: c_int = support::shared_length(
-        "nvmlDeviceClearFieldValues",
-        &[Some(values.len())],
-    )?;
-    let status = unsafe {
-        sys::nvmlDeviceClearFieldValues(
-            device,
-            values_count,
-            support::slice_mut_ptr(values),
-        )
-    };
-    checked(&symbols::nvmlDeviceClearFieldValues, status, ())
+    checked(
+        symbols::nvmlSystemGetDriverBranch,
+        sys::nvmlSystemGetDriverBranch(&raw mut branch_info, length),
+        branch_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
@@ -157,89 +47,9 @@ pub unsafe fn vgpu_type_get_bar1_info(
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<nvmlVgpuTypeBar1Info_t> {
     let mut bar1_info: nvmlVgpuTypeBar1Info_t = Default::default();
-    let status = unsafe { sys::nvmlVgpuTypeGetBAR1Info(vgpu_type_id, &mut bar1_info) };
-    checked(&symbols::nvmlVgpuTypeGetBAR1Info, status, bar1_info)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `sampleValType`, `utilizationSamples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_utilization(
-    device: nvmlDevice_t,
-    last_seen_time_stamp: u64,
-) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
-    let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
-    loop {
-        let mut sample_val_type: nvmlValueType_t = Default::default();
-        let mut vgpu_instance_samples_count: c_uint = room.count()?;
-        let mut utilization_samples: Vec<nvmlVgpuInstanceUtilizationSample_t> = room
-            .filled(Default::default())?;
-        let status = unsafe {
-            sys::nvmlDeviceGetVgpuUtilization(
-                device,
-                last_seen_time_stamp,
-                &mut sample_val_type,
-                &mut vgpu_instance_samples_count,
-                support::slice_mut_ptr(&mut utilization_samples),
-            )
-        };
-        if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
-            continue;
-        }
-        checked(&symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
-        if room.held(vgpu_instance_samples_count)? {
-            return Ok((
-                sample_val_type,
-                support::truncated(utilization_samples, vgpu_instance_samples_count),
-            ));
-        }
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `vgpu_util_info`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_get_vgpu_instances_utilization_info(
-    device: nvmlDevice_t,
-    vgpu_util_info: &mut nvmlVgpuInstancesUtilizationInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_6::functions::{
-        nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues, nvmlDeviceGetSamples,
-        nvmlDeviceGetVgpuInstancesUtilizationInfo, nvmlDeviceGetVgpuUtilization,
-        nvmlSystemGetDriverBranch, nvmlVgpuTypeGetBAR1Info,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_6::functions::symbols::{
-        nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues, nvmlDeviceGetSamples,
-        nvmlDeviceGetVgpuInstancesUtilizationInfo, nvmlDeviceGetVgpuUtilization,
-        nvmlSystemGetDriverBranch, nvmlVgpuTypeGetBAR1Info,
-    };
+    checked(
+        symbols::nvmlVgpuTypeGetBAR1Info,
+        sys::nvmlVgpuTypeGetBAR1Info(vgpu_type_id, &raw mut bar1_info),
+        bar1_info,
+    )
 }

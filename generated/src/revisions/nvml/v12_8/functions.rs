@@ -6,23 +6,15 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_8::types::{
     nvmlCoolerInfo_t, nvmlDeviceCurrentClockFreqs_t, nvmlDevicePerfModes_t,
     nvmlDramEncryptionInfo_t, nvmlFanSpeedInfo_t, nvmlMarginTemperature_t,
     nvmlNvlinkGetBwMode_t, nvmlNvlinkSetBwMode_t, nvmlNvlinkSupportedBwModes_t,
     nvmlPlatformInfo_t, nvmlPowerSmoothingProfile_t, nvmlPowerSmoothingState_t,
     nvmlTemperature_t, nvmlVgpuPlacementList_t, nvmlVgpuRuntimeState_t,
-    nvmlWorkloadPowerProfileCurrentProfiles_t, nvmlWorkloadPowerProfileProfilesInfo_t,
-    nvmlWorkloadPowerProfileRequestedProfiles_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v12_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
 ///
@@ -32,7 +24,7 @@ pub unsafe fn nvmlDeviceGetFanSpeedRPM(
     device: nvmlDevice_t,
     fanSpeed: *mut nvmlFanSpeedInfo_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetFanSpeedRPM.call_2(device, fanSpeed, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetFanSpeedRPM, device, fanSpeed, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
@@ -43,7 +35,7 @@ pub unsafe fn nvmlDeviceGetCoolerInfo(
     device: nvmlDevice_t,
     coolerInfo: *mut nvmlCoolerInfo_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetCoolerInfo.call_2(device, coolerInfo, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetCoolerInfo, device, coolerInfo, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
@@ -54,9 +46,7 @@ pub unsafe fn nvmlDeviceGetTemperatureV(
     device: nvmlDevice_t,
     temperature: *mut nvmlTemperature_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTemperatureV.call_2(device, temperature, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetTemperatureV, device, temperature, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
@@ -67,10 +57,12 @@ pub unsafe fn nvmlDeviceGetMarginTemperature(
     device: nvmlDevice_t,
     marginTempInfo: *mut nvmlMarginTemperature_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetMarginTemperature
-            .call_2(device, marginTempInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetMarginTemperature,
+        device,
+        marginTempInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
@@ -81,9 +73,12 @@ pub unsafe fn nvmlDeviceGetPerformanceModes(
     device: nvmlDevice_t,
     perfModes: *mut nvmlDevicePerfModes_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPerformanceModes.call_2(device, perfModes, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetPerformanceModes,
+        device,
+        perfModes,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
@@ -94,10 +89,12 @@ pub unsafe fn nvmlDeviceGetCurrentClockFreqs(
     device: nvmlDevice_t,
     currentClockFreqs: *mut nvmlDeviceCurrentClockFreqs_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCurrentClockFreqs
-            .call_2(device, currentClockFreqs, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetCurrentClockFreqs,
+        device,
+        currentClockFreqs,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
@@ -109,10 +106,13 @@ pub unsafe fn nvmlDeviceGetDramEncryptionMode(
     current: *mut nvmlDramEncryptionInfo_t,
     pending: *mut nvmlDramEncryptionInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDramEncryptionMode
-            .call_3(device, current, pending, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetDramEncryptionMode,
+        device,
+        current,
+        pending,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
@@ -123,10 +123,12 @@ pub unsafe fn nvmlDeviceSetDramEncryptionMode(
     device: nvmlDevice_t,
     dramEncryption: *const nvmlDramEncryptionInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetDramEncryptionMode
-            .call_2(device, dramEncryption, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetDramEncryptionMode,
+        device,
+        dramEncryption,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
@@ -137,9 +139,12 @@ pub unsafe fn nvmlDeviceGetPlatformInfo(
     device: nvmlDevice_t,
     platformInfo: *mut nvmlPlatformInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPlatformInfo.call_2(device, platformInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetPlatformInfo,
+        device,
+        platformInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
@@ -150,10 +155,12 @@ pub unsafe fn nvmlDeviceGetNvlinkSupportedBwModes(
     device: nvmlDevice_t,
     supportedBwMode: *mut nvmlNvlinkSupportedBwModes_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvlinkSupportedBwModes
-            .call_2(device, supportedBwMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetNvlinkSupportedBwModes,
+        device,
+        supportedBwMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
@@ -164,7 +171,7 @@ pub unsafe fn nvmlDeviceGetNvlinkBwMode(
     device: nvmlDevice_t,
     getBwMode: *mut nvmlNvlinkGetBwMode_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetNvlinkBwMode.call_2(device, getBwMode, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetNvlinkBwMode, device, getBwMode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
@@ -175,7 +182,7 @@ pub unsafe fn nvmlDeviceSetNvlinkBwMode(
     device: nvmlDevice_t,
     setBwMode: *mut nvmlNvlinkSetBwMode_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetNvlinkBwMode.call_2(device, setBwMode, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetNvlinkBwMode, device, setBwMode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -187,10 +194,13 @@ pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements
-            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
+        device,
+        vgpuTypeId,
+        pPlacementList,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -202,10 +212,13 @@ pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     vgpuTypeId: nvmlVgpuTypeId_t,
     pPlacementList: *mut nvmlVgpuPlacementList_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements
-            .call_3(device, vgpuTypeId, pPlacementList, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
+        device,
+        vgpuTypeId,
+        pPlacementList,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
@@ -216,66 +229,12 @@ pub unsafe fn nvmlVgpuInstanceGetRuntimeStateSize(
     vgpuInstance: nvmlVgpuInstance_t,
     pState: *mut nvmlVgpuRuntimeState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetRuntimeStateSize
-            .call_2(vgpuInstance, pState, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileGetProfilesInfo(
-    device: nvmlDevice_t,
-    profilesInfo: *mut nvmlWorkloadPowerProfileProfilesInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileGetProfilesInfo
-            .call_2(device, profilesInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
-    device: nvmlDevice_t,
-    currentProfiles: *mut nvmlWorkloadPowerProfileCurrentProfiles_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles
-            .call_2(device, currentProfiles, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
-    device: nvmlDevice_t,
-    requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles
-            .call_2(device, requestedProfiles, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
-    device: nvmlDevice_t,
-    requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles
-            .call_2(device, requestedProfiles, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetRuntimeStateSize,
+        vgpuInstance,
+        pState,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
@@ -286,10 +245,12 @@ pub unsafe fn nvmlDevicePowerSmoothingActivatePresetProfile(
     device: nvmlDevice_t,
     profile: *mut nvmlPowerSmoothingProfile_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDevicePowerSmoothingActivatePresetProfile
-            .call_2(device, profile, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDevicePowerSmoothingActivatePresetProfile,
+        device,
+        profile,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
@@ -300,10 +261,12 @@ pub unsafe fn nvmlDevicePowerSmoothingUpdatePresetProfileParam(
     device: nvmlDevice_t,
     profile: *mut nvmlPowerSmoothingProfile_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam
-            .call_2(device, profile, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam,
+        device,
+        profile,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
@@ -314,134 +277,10 @@ pub unsafe fn nvmlDevicePowerSmoothingSetState(
     device: nvmlDevice_t,
     state: *mut nvmlPowerSmoothingState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDevicePowerSmoothingSetState.call_2(device, state, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.8",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetFanSpeedRPM: Symbol = symbol(
-        "nvmlDeviceGetFanSpeedRPM",
-        "nvmlDeviceGetFanSpeedRPM",
-        "12.8",
-    );
-    pub static nvmlDeviceGetCoolerInfo: Symbol = symbol(
-        "nvmlDeviceGetCoolerInfo",
-        "nvmlDeviceGetCoolerInfo",
-        "12.8",
-    );
-    pub static nvmlDeviceGetTemperatureV: Symbol = symbol(
-        "nvmlDeviceGetTemperatureV",
-        "nvmlDeviceGetTemperatureV",
-        "12.8",
-    );
-    pub static nvmlDeviceGetMarginTemperature: Symbol = symbol(
-        "nvmlDeviceGetMarginTemperature",
-        "nvmlDeviceGetMarginTemperature",
-        "12.8",
-    );
-    pub static nvmlDeviceGetPerformanceModes: Symbol = symbol(
-        "nvmlDeviceGetPerformanceModes",
-        "nvmlDeviceGetPerformanceModes",
-        "12.8",
-    );
-    pub static nvmlDeviceGetCurrentClockFreqs: Symbol = symbol(
-        "nvmlDeviceGetCurrentClockFreqs",
-        "nvmlDeviceGetCurrentClockFreqs",
-        "12.8",
-    );
-    pub static nvmlDeviceGetDramEncryptionMode: Symbol = symbol(
-        "nvmlDeviceGetDramEncryptionMode",
-        "nvmlDeviceGetDramEncryptionMode",
-        "12.8",
-    );
-    pub static nvmlDeviceSetDramEncryptionMode: Symbol = symbol(
-        "nvmlDeviceSetDramEncryptionMode",
-        "nvmlDeviceSetDramEncryptionMode",
-        "12.8",
-    );
-    pub static nvmlDeviceGetPlatformInfo: Symbol = symbol(
-        "nvmlDeviceGetPlatformInfo",
-        "nvmlDeviceGetPlatformInfo",
-        "12.8",
-    );
-    pub static nvmlDeviceGetNvlinkSupportedBwModes: Symbol = symbol(
-        "nvmlDeviceGetNvlinkSupportedBwModes",
-        "nvmlDeviceGetNvlinkSupportedBwModes",
-        "12.8",
-    );
-    pub static nvmlDeviceGetNvlinkBwMode: Symbol = symbol(
-        "nvmlDeviceGetNvlinkBwMode",
-        "nvmlDeviceGetNvlinkBwMode",
-        "12.8",
-    );
-    pub static nvmlDeviceSetNvlinkBwMode: Symbol = symbol(
-        "nvmlDeviceSetNvlinkBwMode",
-        "nvmlDeviceSetNvlinkBwMode",
-        "12.8",
-    );
-    pub static nvmlDeviceGetVgpuTypeSupportedPlacements: Symbol = symbol(
-        "nvmlDeviceGetVgpuTypeSupportedPlacements",
-        "nvmlDeviceGetVgpuTypeSupportedPlacements",
-        "12.4",
-    );
-    pub static nvmlDeviceGetVgpuTypeCreatablePlacements: Symbol = symbol(
-        "nvmlDeviceGetVgpuTypeCreatablePlacements",
-        "nvmlDeviceGetVgpuTypeCreatablePlacements",
-        "12.4",
-    );
-    pub static nvmlVgpuInstanceGetRuntimeStateSize: Symbol = symbol(
-        "nvmlVgpuInstanceGetRuntimeStateSize",
-        "nvmlVgpuInstanceGetRuntimeStateSize",
-        "12.8",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileGetProfilesInfo: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileGetProfilesInfo",
-        "nvmlDeviceWorkloadPowerProfileGetProfilesInfo",
-        "12.8",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileGetCurrentProfiles: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileGetCurrentProfiles",
-        "nvmlDeviceWorkloadPowerProfileGetCurrentProfiles",
-        "12.8",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileSetRequestedProfiles: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
-        "12.8",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileClearRequestedProfiles: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
-        "12.8",
-    );
-    pub static nvmlDevicePowerSmoothingActivatePresetProfile: Symbol = symbol(
-        "nvmlDevicePowerSmoothingActivatePresetProfile",
-        "nvmlDevicePowerSmoothingActivatePresetProfile",
-        "12.8",
-    );
-    pub static nvmlDevicePowerSmoothingUpdatePresetProfileParam: Symbol = symbol(
-        "nvmlDevicePowerSmoothingUpdatePresetProfileParam",
-        "nvmlDevicePowerSmoothingUpdatePresetProfileParam",
-        "12.8",
-    );
-    pub static nvmlDevicePowerSmoothingSetState: Symbol = symbol(
-        "nvmlDevicePowerSmoothingSetState",
-        "nvmlDevicePowerSmoothingSetState",
-        "12.8",
-    );
+    support::call_2(
+        symbols::nvmlDevicePowerSmoothingSetState,
+        device,
+        state,
+        unavailable,
+    )
 }

@@ -13,7 +13,6 @@ pub use self::nvmlCoolerTarget_enum as nvmlCoolerTarget_t;
 
 /// `nvmlCoolerInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlCoolerInfo_v1_t {
     pub version: c_uint,
     pub index: c_uint,
@@ -21,43 +20,44 @@ pub struct nvmlCoolerInfo_v1_t {
     pub target: nvmlCoolerTarget_t,
 }
 
+field_debug!(nvmlCoolerInfo_v1_t, version, index, signalType, target);
 layout!(
     nvmlCoolerInfo_v1_t, size 16, align 4, version at 0, index at 4, signalType at 8,
     target at 12
 );
-zeroed!(nvmlCoolerInfo_v1_t, version = 16777232);
+plain_data!(nvmlCoolerInfo_v1_t, version = 16777232);
 
 /// `typedef nvmlCoolerInfo_v1_t nvmlCoolerInfo_t`
 pub type nvmlCoolerInfo_t = nvmlCoolerInfo_v1_t;
 
 /// `nvmlDramEncryptionInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDramEncryptionInfo_v1_t {
     pub version: c_uint,
     pub encryptionState: nvmlEnableState_t,
 }
 
+field_debug!(nvmlDramEncryptionInfo_v1_t, version, encryptionState);
 layout!(
     nvmlDramEncryptionInfo_v1_t, size 8, align 4, version at 0, encryptionState at 4
 );
-zeroed!(nvmlDramEncryptionInfo_v1_t, version = 16777224);
+plain_data!(nvmlDramEncryptionInfo_v1_t, version = 16777224);
 
 /// `typedef nvmlDramEncryptionInfo_v1_t nvmlDramEncryptionInfo_t`
 pub type nvmlDramEncryptionInfo_t = nvmlDramEncryptionInfo_v1_t;
 
 /// `nvmlMarginTemperature_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlMarginTemperature_v1_t {
     pub version: c_uint,
     pub marginTemperature: c_int,
 }
 
+field_debug!(nvmlMarginTemperature_v1_t, version, marginTemperature);
 layout!(
     nvmlMarginTemperature_v1_t, size 8, align 4, version at 0, marginTemperature at 4
 );
-zeroed!(nvmlMarginTemperature_v1_t, version = 16777224);
+plain_data!(nvmlMarginTemperature_v1_t, version = 16777224);
 
 /// `typedef nvmlMarginTemperature_v1_t nvmlMarginTemperature_t`
 pub type nvmlMarginTemperature_t = nvmlMarginTemperature_v1_t;
@@ -67,29 +67,29 @@ pub use self::nvmlNvlinkVersion_enum as nvmlNvlinkVersion_t;
 
 /// `nvmlFanSpeedInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlFanSpeedInfo_v1_t {
     pub version: c_uint,
     pub fan: c_uint,
     pub speed: c_uint,
 }
 
+field_debug!(nvmlFanSpeedInfo_v1_t, version, fan, speed);
 layout!(nvmlFanSpeedInfo_v1_t, size 12, align 4, version at 0, fan at 4, speed at 8);
-zeroed!(nvmlFanSpeedInfo_v1_t, version = 16777228);
+plain_data!(nvmlFanSpeedInfo_v1_t, version = 16777228);
 
 /// `typedef nvmlFanSpeedInfo_v1_t nvmlFanSpeedInfo_t`
 pub type nvmlFanSpeedInfo_t = nvmlFanSpeedInfo_v1_t;
 
 /// `nvmlDevicePerfModes_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDevicePerfModes_v1_t {
     pub version: c_uint,
     pub str: [c_char; 2048],
 }
 
+field_debug!(nvmlDevicePerfModes_v1_t, version, str);
 layout!(nvmlDevicePerfModes_v1_t, size 2052, align 4, version at 0, str at 4);
-zeroed!(nvmlDevicePerfModes_v1_t, version = 16779268);
+plain_data!(nvmlDevicePerfModes_v1_t, version = 16779268);
 
 impl nvmlDevicePerfModes_v1_t {
     /// The text in `str`, up to its first zero or its end.
@@ -104,14 +104,14 @@ pub type nvmlDevicePerfModes_t = nvmlDevicePerfModes_v1_t;
 
 /// `nvmlDeviceCurrentClockFreqs_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDeviceCurrentClockFreqs_v1_t {
     pub version: c_uint,
     pub str: [c_char; 2048],
 }
 
+field_debug!(nvmlDeviceCurrentClockFreqs_v1_t, version, str);
 layout!(nvmlDeviceCurrentClockFreqs_v1_t, size 2052, align 4, version at 0, str at 4);
-zeroed!(nvmlDeviceCurrentClockFreqs_v1_t, version = 16779268);
+plain_data!(nvmlDeviceCurrentClockFreqs_v1_t, version = 16779268);
 
 impl nvmlDeviceCurrentClockFreqs_v1_t {
     /// The text in `str`, up to its first zero or its end.
@@ -126,7 +126,6 @@ pub type nvmlDeviceCurrentClockFreqs_t = nvmlDeviceCurrentClockFreqs_v1_t;
 
 /// `nvmlPlatformInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPlatformInfo_v1_t {
     pub version: c_uint,
     pub ibGuid: [u8; 16],
@@ -138,16 +137,19 @@ pub struct nvmlPlatformInfo_v1_t {
     pub moduleId: u8,
 }
 
+field_debug!(
+    nvmlPlatformInfo_v1_t, version, ibGuid, rackGuid, chassisPhysicalSlotNumber,
+    computeSlotIndex, nodeIndex, peerType, moduleId
+);
 layout!(
     nvmlPlatformInfo_v1_t, size 44, align 4, version at 0, ibGuid at 4, rackGuid at 20,
     chassisPhysicalSlotNumber at 36, computeSlotIndex at 37, nodeIndex at 38, peerType at
     39, moduleId at 40
 );
-zeroed!(nvmlPlatformInfo_v1_t, version = 16777260);
+plain_data!(nvmlPlatformInfo_v1_t, version = 16777260);
 
 /// `nvmlPlatformInfo_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPlatformInfo_v2_t {
     pub version: c_uint,
     pub ibGuid: [u8; 16],
@@ -159,19 +161,22 @@ pub struct nvmlPlatformInfo_v2_t {
     pub moduleId: u8,
 }
 
+field_debug!(
+    nvmlPlatformInfo_v2_t, version, ibGuid, chassisSerialNumber, slotNumber, trayIndex,
+    hostId, peerType, moduleId
+);
 layout!(
     nvmlPlatformInfo_v2_t, size 44, align 4, version at 0, ibGuid at 4,
     chassisSerialNumber at 20, slotNumber at 36, trayIndex at 37, hostId at 38, peerType
     at 39, moduleId at 40
 );
-zeroed!(nvmlPlatformInfo_v2_t, version = 33554476);
+plain_data!(nvmlPlatformInfo_v2_t, version = 33554476);
 
 /// `typedef nvmlPlatformInfo_v2_t nvmlPlatformInfo_t`
 pub type nvmlPlatformInfo_t = nvmlPlatformInfo_v2_t;
 
 /// `nvmlVgpuPlacementList_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuPlacementList_v2_t {
     pub version: c_uint,
     pub placementSize: c_uint,
@@ -180,11 +185,14 @@ pub struct nvmlVgpuPlacementList_v2_t {
     pub mode: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuPlacementList_v2_t, version, placementSize, count, placementIds, mode
+);
 layout!(
     nvmlVgpuPlacementList_v2_t, size 32, align 8, version at 0, placementSize at 4, count
     at 8, placementIds at 16, mode at 24
 );
-zeroed!(nvmlVgpuPlacementList_v2_t, version = 33554464);
+plain_data!(nvmlVgpuPlacementList_v2_t, version = 33554464);
 
 impl nvmlVgpuPlacementList_v2_t {
     /// Copies the `count` elements at `placementIds`.
@@ -215,14 +223,14 @@ pub type nvmlVgpuPlacementList_t = nvmlVgpuPlacementList_v2_t;
 
 /// `nvmlVgpuRuntimeState_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuRuntimeState_v1_t {
     pub version: c_uint,
     pub size: u64,
 }
 
+field_debug!(nvmlVgpuRuntimeState_v1_t, version, size);
 layout!(nvmlVgpuRuntimeState_v1_t, size 16, align 8, version at 0, size at 8);
-zeroed!(nvmlVgpuRuntimeState_v1_t, version = 16777232);
+plain_data!(nvmlVgpuRuntimeState_v1_t, version = 16777232);
 
 /// `typedef nvmlVgpuRuntimeState_v1_t nvmlVgpuRuntimeState_t`
 pub type nvmlVgpuRuntimeState_t = nvmlVgpuRuntimeState_v1_t;
@@ -232,36 +240,36 @@ pub use self::nvmlDeviceGpuRecoveryAction_s as nvmlDeviceGpuRecoveryAction_t;
 
 /// `nvmlTemperature_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlTemperature_v1_t {
     pub version: c_uint,
     pub sensorType: nvmlTemperatureSensors_t,
     pub temperature: c_int,
 }
 
+field_debug!(nvmlTemperature_v1_t, version, sensorType, temperature);
 layout!(
     nvmlTemperature_v1_t, size 12, align 4, version at 0, sensorType at 4, temperature at
     8
 );
-zeroed!(nvmlTemperature_v1_t, version = 16777228);
+plain_data!(nvmlTemperature_v1_t, version = 16777228);
 
 /// `typedef nvmlTemperature_v1_t nvmlTemperature_t`
 pub type nvmlTemperature_t = nvmlTemperature_v1_t;
 
 /// `nvmlNvlinkSupportedBwModes_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkSupportedBwModes_v1_t {
     pub version: c_uint,
     pub bwModes: [u8; 23],
     pub totalBwModes: u8,
 }
 
+field_debug!(nvmlNvlinkSupportedBwModes_v1_t, version, bwModes, totalBwModes);
 layout!(
     nvmlNvlinkSupportedBwModes_v1_t, size 28, align 4, version at 0, bwModes at 4,
     totalBwModes at 27
 );
-zeroed!(nvmlNvlinkSupportedBwModes_v1_t, version = 16777244);
+plain_data!(nvmlNvlinkSupportedBwModes_v1_t, version = 16777244);
 
 impl nvmlNvlinkSupportedBwModes_v1_t {
     /// The first `totalBwModes` entries of `bwModes`, or all of them if that is more than it holds.
@@ -287,126 +295,52 @@ pub type nvmlNvlinkSupportedBwModes_t = nvmlNvlinkSupportedBwModes_v1_t;
 
 /// `nvmlNvlinkGetBwMode_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkGetBwMode_v1_t {
     pub version: c_uint,
     pub bIsBest: c_uint,
     pub bwMode: u8,
 }
 
+field_debug!(nvmlNvlinkGetBwMode_v1_t, version, bIsBest, bwMode);
 layout!(
     nvmlNvlinkGetBwMode_v1_t, size 12, align 4, version at 0, bIsBest at 4, bwMode at 8
 );
-zeroed!(nvmlNvlinkGetBwMode_v1_t, version = 16777228);
+plain_data!(nvmlNvlinkGetBwMode_v1_t, version = 16777228);
 
 /// `typedef nvmlNvlinkGetBwMode_v1_t nvmlNvlinkGetBwMode_t`
 pub type nvmlNvlinkGetBwMode_t = nvmlNvlinkGetBwMode_v1_t;
 
 /// `nvmlNvlinkSetBwMode_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkSetBwMode_v1_t {
     pub version: c_uint,
     pub bSetBest: c_uint,
     pub bwMode: u8,
 }
 
+field_debug!(nvmlNvlinkSetBwMode_v1_t, version, bSetBest, bwMode);
 layout!(
     nvmlNvlinkSetBwMode_v1_t, size 12, align 4, version at 0, bSetBest at 4, bwMode at 8
 );
-zeroed!(nvmlNvlinkSetBwMode_v1_t, version = 16777228);
+plain_data!(nvmlNvlinkSetBwMode_v1_t, version = 16777228);
 
 /// `typedef nvmlNvlinkSetBwMode_v1_t nvmlNvlinkSetBwMode_t`
 pub type nvmlNvlinkSetBwMode_t = nvmlNvlinkSetBwMode_v1_t;
 
 /// `nvmlMask255_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlMask255_t {
     pub mask: [c_uint; 8],
 }
 
+field_debug!(nvmlMask255_t, mask);
 layout!(nvmlMask255_t, size 32, align 4, mask at 0);
-zeroed!(nvmlMask255_t);
+plain_data!(nvmlMask255_t);
 
 c_enum!(nvmlPowerProfileType_t : i32, nvml);
 
-/// `nvmlWorkloadPowerProfileInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlWorkloadPowerProfileInfo_v1_t {
-    pub version: c_uint,
-    pub profileId: c_uint,
-    pub priority: c_uint,
-    pub conflictingMask: nvmlMask255_t,
-}
-
-layout!(
-    nvmlWorkloadPowerProfileInfo_v1_t, size 44, align 4, version at 0, profileId at 4,
-    priority at 8, conflictingMask at 12
-);
-zeroed!(nvmlWorkloadPowerProfileInfo_v1_t, version = 16777260);
-
-/// `typedef nvmlWorkloadPowerProfileInfo_v1_t nvmlWorkloadPowerProfileInfo_t`
-pub type nvmlWorkloadPowerProfileInfo_t = nvmlWorkloadPowerProfileInfo_v1_t;
-
-/// `nvmlWorkloadPowerProfileProfilesInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlWorkloadPowerProfileProfilesInfo_v1_t {
-    pub version: c_uint,
-    pub perfProfilesMask: nvmlMask255_t,
-    pub perfProfile: [nvmlWorkloadPowerProfileInfo_t; 255],
-}
-
-layout!(
-    nvmlWorkloadPowerProfileProfilesInfo_v1_t, size 11256, align 4, version at 0,
-    perfProfilesMask at 4, perfProfile at 36
-);
-zeroed!(nvmlWorkloadPowerProfileProfilesInfo_v1_t, version = 16788472);
-
-/// `typedef nvmlWorkloadPowerProfileProfilesInfo_v1_t nvmlWorkloadPowerProfileProfilesInfo_t`
-pub type nvmlWorkloadPowerProfileProfilesInfo_t = nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-
-/// `nvmlWorkloadPowerProfileCurrentProfiles_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlWorkloadPowerProfileCurrentProfiles_v1_t {
-    pub version: c_uint,
-    pub perfProfilesMask: nvmlMask255_t,
-    pub requestedProfilesMask: nvmlMask255_t,
-    pub enforcedProfilesMask: nvmlMask255_t,
-}
-
-layout!(
-    nvmlWorkloadPowerProfileCurrentProfiles_v1_t, size 100, align 4, version at 0,
-    perfProfilesMask at 4, requestedProfilesMask at 36, enforcedProfilesMask at 68
-);
-zeroed!(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, version = 16777316);
-
-/// `typedef nvmlWorkloadPowerProfileCurrentProfiles_v1_t nvmlWorkloadPowerProfileCurrentProfiles_t`
-pub type nvmlWorkloadPowerProfileCurrentProfiles_t = nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-
-/// `nvmlWorkloadPowerProfileRequestedProfiles_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlWorkloadPowerProfileRequestedProfiles_v1_t {
-    pub version: c_uint,
-    pub requestedProfilesMask: nvmlMask255_t,
-}
-
-layout!(
-    nvmlWorkloadPowerProfileRequestedProfiles_v1_t, size 36, align 4, version at 0,
-    requestedProfilesMask at 4
-);
-zeroed!(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, version = 16777252);
-
-/// `typedef nvmlWorkloadPowerProfileRequestedProfiles_v1_t nvmlWorkloadPowerProfileRequestedProfiles_t`
-pub type nvmlWorkloadPowerProfileRequestedProfiles_t = nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-
 /// `nvmlPowerSmoothingProfile_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPowerSmoothingProfile_v1_t {
     pub version: c_uint,
     pub profileId: c_uint,
@@ -414,25 +348,26 @@ pub struct nvmlPowerSmoothingProfile_v1_t {
     pub value: f64,
 }
 
+field_debug!(nvmlPowerSmoothingProfile_v1_t, version, profileId, paramId, value);
 layout!(
     nvmlPowerSmoothingProfile_v1_t, size 24, align 8, version at 0, profileId at 4,
     paramId at 8, value at 16
 );
-zeroed!(nvmlPowerSmoothingProfile_v1_t, version = 16777240);
+plain_data!(nvmlPowerSmoothingProfile_v1_t, version = 16777240);
 
 /// `typedef nvmlPowerSmoothingProfile_v1_t nvmlPowerSmoothingProfile_t`
 pub type nvmlPowerSmoothingProfile_t = nvmlPowerSmoothingProfile_v1_t;
 
 /// `nvmlPowerSmoothingState_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPowerSmoothingState_v1_t {
     pub version: c_uint,
     pub state: nvmlEnableState_t,
 }
 
+field_debug!(nvmlPowerSmoothingState_v1_t, version, state);
 layout!(nvmlPowerSmoothingState_v1_t, size 8, align 4, version at 0, state at 4);
-zeroed!(nvmlPowerSmoothingState_v1_t, version = 16777224);
+plain_data!(nvmlPowerSmoothingState_v1_t, version = 16777224);
 
 /// `typedef nvmlPowerSmoothingState_v1_t nvmlPowerSmoothingState_t`
 pub type nvmlPowerSmoothingState_t = nvmlPowerSmoothingState_v1_t;

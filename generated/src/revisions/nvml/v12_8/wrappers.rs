@@ -4,32 +4,18 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
+    nvmlDevice_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_8::types::{
     nvmlCoolerInfo_t, nvmlDeviceCurrentClockFreqs_t, nvmlDevicePerfModes_t,
     nvmlDramEncryptionInfo_t, nvmlFanSpeedInfo_t, nvmlMarginTemperature_t,
     nvmlNvlinkGetBwMode_t, nvmlNvlinkSetBwMode_t, nvmlNvlinkSupportedBwModes_t,
     nvmlPlatformInfo_t, nvmlPowerSmoothingProfile_t, nvmlPowerSmoothingState_t,
     nvmlTemperature_t, nvmlVgpuPlacementList_t, nvmlVgpuRuntimeState_t,
-    nvmlWorkloadPowerProfileCurrentProfiles_t, nvmlWorkloadPowerProfileProfilesInfo_t,
-    nvmlWorkloadPowerProfileRequestedProfiles_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v12_8::functions as sys;
+use crate::revisions::nvml::v12_8::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
 ///
@@ -44,8 +30,11 @@ pub unsafe fn device_get_fan_speed_rpm(
     device: nvmlDevice_t,
     fan_speed: &mut nvmlFanSpeedInfo_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetFanSpeedRPM(device, fan_speed) };
-    checked(&symbols::nvmlDeviceGetFanSpeedRPM, status, ())
+    checked(
+        symbols::nvmlDeviceGetFanSpeedRPM,
+        sys::nvmlDeviceGetFanSpeedRPM(device, fan_speed),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
@@ -61,8 +50,11 @@ pub unsafe fn device_get_cooler_info(
     device: nvmlDevice_t,
     cooler_info: &mut nvmlCoolerInfo_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetCoolerInfo(device, cooler_info) };
-    checked(&symbols::nvmlDeviceGetCoolerInfo, status, ())
+    checked(
+        symbols::nvmlDeviceGetCoolerInfo,
+        sys::nvmlDeviceGetCoolerInfo(device, cooler_info),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
@@ -78,8 +70,11 @@ pub unsafe fn device_get_temperature_v(
     device: nvmlDevice_t,
     temperature: &mut nvmlTemperature_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetTemperatureV(device, temperature) };
-    checked(&symbols::nvmlDeviceGetTemperatureV, status, ())
+    checked(
+        symbols::nvmlDeviceGetTemperatureV,
+        sys::nvmlDeviceGetTemperatureV(device, temperature),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
@@ -97,10 +92,11 @@ pub unsafe fn device_get_margin_temperature(
     device: nvmlDevice_t,
 ) -> Result<nvmlMarginTemperature_t> {
     let mut margin_temp_info: nvmlMarginTemperature_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetMarginTemperature(device, &mut margin_temp_info)
-    };
-    checked(&symbols::nvmlDeviceGetMarginTemperature, status, margin_temp_info)
+    checked(
+        symbols::nvmlDeviceGetMarginTemperature,
+        sys::nvmlDeviceGetMarginTemperature(device, &raw mut margin_temp_info),
+        margin_temp_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
@@ -118,8 +114,11 @@ pub unsafe fn device_get_performance_modes(
     device: nvmlDevice_t,
 ) -> Result<nvmlDevicePerfModes_t> {
     let mut perf_modes: nvmlDevicePerfModes_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPerformanceModes(device, &mut perf_modes) };
-    checked(&symbols::nvmlDeviceGetPerformanceModes, status, perf_modes)
+    checked(
+        symbols::nvmlDeviceGetPerformanceModes,
+        sys::nvmlDeviceGetPerformanceModes(device, &raw mut perf_modes),
+        perf_modes,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
@@ -137,10 +136,11 @@ pub unsafe fn device_get_current_clock_freqs(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceCurrentClockFreqs_t> {
     let mut current_clock_freqs: nvmlDeviceCurrentClockFreqs_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetCurrentClockFreqs(device, &mut current_clock_freqs)
-    };
-    checked(&symbols::nvmlDeviceGetCurrentClockFreqs, status, current_clock_freqs)
+    checked(
+        symbols::nvmlDeviceGetCurrentClockFreqs,
+        sys::nvmlDeviceGetCurrentClockFreqs(device, &raw mut current_clock_freqs),
+        current_clock_freqs,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
@@ -159,10 +159,11 @@ pub unsafe fn device_get_dram_encryption_mode(
 ) -> Result<(nvmlDramEncryptionInfo_t, nvmlDramEncryptionInfo_t)> {
     let mut current: nvmlDramEncryptionInfo_t = Default::default();
     let mut pending: nvmlDramEncryptionInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDramEncryptionMode(device, &mut current, &mut pending)
-    };
-    checked(&symbols::nvmlDeviceGetDramEncryptionMode, status, (current, pending))
+    checked(
+        symbols::nvmlDeviceGetDramEncryptionMode,
+        sys::nvmlDeviceGetDramEncryptionMode(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
@@ -178,10 +179,11 @@ pub unsafe fn device_set_dram_encryption_mode(
     device: nvmlDevice_t,
     dram_encryption: &nvmlDramEncryptionInfo_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetDramEncryptionMode(device, dram_encryption)
-    };
-    checked(&symbols::nvmlDeviceSetDramEncryptionMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetDramEncryptionMode,
+        sys::nvmlDeviceSetDramEncryptionMode(device, dram_encryption),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
@@ -199,8 +201,11 @@ pub unsafe fn device_get_platform_info(
     device: nvmlDevice_t,
 ) -> Result<nvmlPlatformInfo_t> {
     let mut platform_info: nvmlPlatformInfo_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPlatformInfo(device, &mut platform_info) };
-    checked(&symbols::nvmlDeviceGetPlatformInfo, status, platform_info)
+    checked(
+        symbols::nvmlDeviceGetPlatformInfo,
+        sys::nvmlDeviceGetPlatformInfo(device, &raw mut platform_info),
+        platform_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
@@ -218,10 +223,11 @@ pub unsafe fn device_get_nvlink_supported_bw_modes(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkSupportedBwModes_t> {
     let mut supported_bw_mode: nvmlNvlinkSupportedBwModes_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvlinkSupportedBwModes(device, &mut supported_bw_mode)
-    };
-    checked(&symbols::nvmlDeviceGetNvlinkSupportedBwModes, status, supported_bw_mode)
+    checked(
+        symbols::nvmlDeviceGetNvlinkSupportedBwModes,
+        sys::nvmlDeviceGetNvlinkSupportedBwModes(device, &raw mut supported_bw_mode),
+        supported_bw_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
@@ -239,8 +245,11 @@ pub unsafe fn device_get_nvlink_bw_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkGetBwMode_t> {
     let mut get_bw_mode: nvmlNvlinkGetBwMode_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNvlinkBwMode(device, &mut get_bw_mode) };
-    checked(&symbols::nvmlDeviceGetNvlinkBwMode, status, get_bw_mode)
+    checked(
+        symbols::nvmlDeviceGetNvlinkBwMode,
+        sys::nvmlDeviceGetNvlinkBwMode(device, &raw mut get_bw_mode),
+        get_bw_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
@@ -256,10 +265,11 @@ pub unsafe fn device_set_nvlink_bw_mode(
     device: nvmlDevice_t,
     set_bw_mode: &nvmlNvlinkSetBwMode_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetNvlinkBwMode(device, support::ptr(Some(set_bw_mode)))
-    };
-    checked(&symbols::nvmlDeviceSetNvlinkBwMode, status, ())
+    checked(
+        symbols::nvmlDeviceSetNvlinkBwMode,
+        sys::nvmlDeviceSetNvlinkBwMode(device, support::ptr(Some(set_bw_mode))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -283,14 +293,15 @@ pub unsafe fn device_get_vgpu_type_supported_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
         sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
             device,
             vgpu_type_id,
             p_placement_list,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetVgpuTypeSupportedPlacements, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -314,14 +325,15 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
     vgpu_type_id: nvmlVgpuTypeId_t,
     p_placement_list: &mut nvmlVgpuPlacementList_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
         sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
             device,
             vgpu_type_id,
             p_placement_list,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetVgpuTypeCreatablePlacements, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
@@ -339,107 +351,11 @@ pub unsafe fn vgpu_instance_get_runtime_state_size(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<nvmlVgpuRuntimeState_t> {
     let mut p_state: nvmlVgpuRuntimeState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetRuntimeStateSize(vgpu_instance, &mut p_state)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetRuntimeStateSize, status, p_state)
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `profilesInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_workload_power_profile_get_profiles_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlWorkloadPowerProfileProfilesInfo_t> {
-    let mut profiles_info: nvmlWorkloadPowerProfileProfilesInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, &mut profiles_info)
-    };
     checked(
-        &symbols::nvmlDeviceWorkloadPowerProfileGetProfilesInfo,
-        status,
-        profiles_info,
+        symbols::nvmlVgpuInstanceGetRuntimeStateSize,
+        sys::nvmlVgpuInstanceGetRuntimeStateSize(vgpu_instance, &raw mut p_state),
+        p_state,
     )
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `currentProfiles`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_workload_power_profile_get_current_profiles(
-    device: nvmlDevice_t,
-) -> Result<nvmlWorkloadPowerProfileCurrentProfiles_t> {
-    let mut current_profiles: nvmlWorkloadPowerProfileCurrentProfiles_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
-            device,
-            &mut current_profiles,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
-        status,
-        current_profiles,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_workload_power_profile_set_requested_profiles(
-    device: nvmlDevice_t,
-    requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
-            device,
-            requested_profiles,
-        )
-    };
-    checked(&symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_workload_power_profile_clear_requested_profiles(
-    device: nvmlDevice_t,
-    requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
-            device,
-            requested_profiles,
-        )
-    };
-    checked(&symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles, status, ())
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
@@ -455,13 +371,14 @@ pub unsafe fn device_power_smoothing_activate_preset_profile(
     device: nvmlDevice_t,
     profile: &nvmlPowerSmoothingProfile_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDevicePowerSmoothingActivatePresetProfile,
         sys::nvmlDevicePowerSmoothingActivatePresetProfile(
             device,
             support::ptr(Some(profile)),
-        )
-    };
-    checked(&symbols::nvmlDevicePowerSmoothingActivatePresetProfile, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
@@ -477,13 +394,14 @@ pub unsafe fn device_power_smoothing_update_preset_profile_param(
     device: nvmlDevice_t,
     profile: &nvmlPowerSmoothingProfile_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam,
         sys::nvmlDevicePowerSmoothingUpdatePresetProfileParam(
             device,
             support::ptr(Some(profile)),
-        )
-    };
-    checked(&symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
@@ -499,48 +417,9 @@ pub unsafe fn device_power_smoothing_set_state(
     device: nvmlDevice_t,
     state: &nvmlPowerSmoothingState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDevicePowerSmoothingSetState(device, support::ptr(Some(state)))
-    };
-    checked(&symbols::nvmlDevicePowerSmoothingSetState, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_8::functions::{
-        nvmlDeviceGetCoolerInfo, nvmlDeviceGetCurrentClockFreqs,
-        nvmlDeviceGetDramEncryptionMode, nvmlDeviceGetFanSpeedRPM,
-        nvmlDeviceGetMarginTemperature, nvmlDeviceGetNvlinkBwMode,
-        nvmlDeviceGetNvlinkSupportedBwModes, nvmlDeviceGetPerformanceModes,
-        nvmlDeviceGetPlatformInfo, nvmlDeviceGetTemperatureV,
-        nvmlDeviceGetVgpuTypeCreatablePlacements,
-        nvmlDeviceGetVgpuTypeSupportedPlacements,
-        nvmlDevicePowerSmoothingActivatePresetProfile, nvmlDevicePowerSmoothingSetState,
-        nvmlDevicePowerSmoothingUpdatePresetProfileParam,
-        nvmlDeviceSetDramEncryptionMode, nvmlDeviceSetNvlinkBwMode,
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
-        nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
-        nvmlDeviceWorkloadPowerProfileGetProfilesInfo,
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-        nvmlVgpuInstanceGetRuntimeStateSize,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_8::functions::symbols::{
-        nvmlDeviceGetCoolerInfo, nvmlDeviceGetCurrentClockFreqs,
-        nvmlDeviceGetDramEncryptionMode, nvmlDeviceGetFanSpeedRPM,
-        nvmlDeviceGetMarginTemperature, nvmlDeviceGetNvlinkBwMode,
-        nvmlDeviceGetNvlinkSupportedBwModes, nvmlDeviceGetPerformanceModes,
-        nvmlDeviceGetPlatformInfo, nvmlDeviceGetTemperatureV,
-        nvmlDeviceGetVgpuTypeCreatablePlacements,
-        nvmlDeviceGetVgpuTypeSupportedPlacements,
-        nvmlDevicePowerSmoothingActivatePresetProfile, nvmlDevicePowerSmoothingSetState,
-        nvmlDevicePowerSmoothingUpdatePresetProfileParam,
-        nvmlDeviceSetDramEncryptionMode, nvmlDeviceSetNvlinkBwMode,
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
-        nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
-        nvmlDeviceWorkloadPowerProfileGetProfilesInfo,
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-        nvmlVgpuInstanceGetRuntimeStateSize,
-    };
+    checked(
+        symbols::nvmlDevicePowerSmoothingSetState,
+        sys::nvmlDevicePowerSmoothingSetState(device, support::ptr(Some(state))),
+        (),
+    )
 }

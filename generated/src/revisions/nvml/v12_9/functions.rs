@@ -3,36 +3,15 @@
 //! The functions of `nvml` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlGpuInstance_t, nvmlReturn_t};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_4::types::nvmlVgpuHeterogeneousMode_t;
 use crate::revisions::nvml::v12_9::types::{
-    nvmlActiveVgpuInstanceInfo_t, nvmlGpmMetricsGet_t, nvmlSystemEventSetCreateRequest_t,
-    nvmlSystemEventSetFreeRequest_t, nvmlSystemEventSetWaitRequest_t,
-    nvmlSystemRegisterEventRequest_t, nvmlUUID_t, nvmlVgpuCreatablePlacementInfo_t,
-    nvmlVgpuSchedulerLogInfo_t, nvmlVgpuSchedulerStateInfo_t, nvmlVgpuSchedulerState_t,
-    nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
+    nvmlActiveVgpuInstanceInfo_t, nvmlSystemEventSetCreateRequest_t,
+    nvmlSystemEventSetFreeRequest_t, nvmlSystemRegisterEventRequest_t,
+    nvmlVgpuCreatablePlacementInfo_t, nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetHandleByUUIDV(
-    uuid: *const nvmlUUID_t,
-    device: *mut nvmlDevice_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetHandleByUUIDV.call_2(uuid, device, unavailable) }
-}
+use crate::revisions::nvml::v12_9::symbols::symbols;
 
 /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
 ///
@@ -41,7 +20,7 @@ pub unsafe fn nvmlDeviceGetHandleByUUIDV(
 pub unsafe fn nvmlSystemEventSetCreate(
     request: *mut nvmlSystemEventSetCreateRequest_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemEventSetCreate.call_1(request, unavailable) }
+    support::call_1(symbols::nvmlSystemEventSetCreate, request, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
@@ -51,7 +30,7 @@ pub unsafe fn nvmlSystemEventSetCreate(
 pub unsafe fn nvmlSystemEventSetFree(
     request: *mut nvmlSystemEventSetFreeRequest_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemEventSetFree.call_1(request, unavailable) }
+    support::call_1(symbols::nvmlSystemEventSetFree, request, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
@@ -61,17 +40,7 @@ pub unsafe fn nvmlSystemEventSetFree(
 pub unsafe fn nvmlSystemRegisterEvents(
     request: *mut nvmlSystemRegisterEventRequest_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemRegisterEvents.call_1(request, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemEventSetWait(
-    request: *mut nvmlSystemEventSetWaitRequest_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemEventSetWait.call_1(request, unavailable) }
+    support::call_1(symbols::nvmlSystemRegisterEvents, request, unavailable)
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
@@ -82,10 +51,12 @@ pub unsafe fn nvmlGpuInstanceGetCreatableVgpus(
     gpuInstance: nvmlGpuInstance_t,
     pVgpus: *mut nvmlVgpuTypeIdInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetCreatableVgpus
-            .call_2(gpuInstance, pVgpus, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlGpuInstanceGetCreatableVgpus,
+        gpuInstance,
+        pVgpus,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
@@ -95,10 +66,11 @@ pub unsafe fn nvmlGpuInstanceGetCreatableVgpus(
 pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
     pMaxInstance: *mut nvmlVgpuTypeMaxInstance_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance
-            .call_1(pMaxInstance, unavailable)
-    }
+    support::call_1(
+        symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
+        pMaxInstance,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
@@ -109,52 +81,12 @@ pub unsafe fn nvmlGpuInstanceGetActiveVgpus(
     gpuInstance: nvmlGpuInstance_t,
     pVgpuInstanceInfo: *mut nvmlActiveVgpuInstanceInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetActiveVgpus
-            .call_2(gpuInstance, pVgpuInstanceInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
-    gpuInstance: nvmlGpuInstance_t,
-    pScheduler: *mut nvmlVgpuSchedulerState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceSetVgpuSchedulerState
-            .call_2(gpuInstance, pScheduler, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuSchedulerState
-            .call_2(gpuInstance, pSchedulerStateInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuSchedulerLog
-            .call_2(gpuInstance, pSchedulerLogInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlGpuInstanceGetActiveVgpus,
+        gpuInstance,
+        pVgpuInstanceInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
@@ -165,10 +97,12 @@ pub unsafe fn nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
     gpuInstance: nvmlGpuInstance_t,
     pCreatablePlacementInfo: *mut nvmlVgpuCreatablePlacementInfo_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements
-            .call_2(gpuInstance, pCreatablePlacementInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
+        gpuInstance,
+        pCreatablePlacementInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -179,10 +113,12 @@ pub unsafe fn nvmlGpuInstanceGetVgpuHeterogeneousMode(
     gpuInstance: nvmlGpuInstance_t,
     pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode
-            .call_2(gpuInstance, pHeterogeneousMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode,
+        gpuInstance,
+        pHeterogeneousMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -193,108 +129,10 @@ pub unsafe fn nvmlGpuInstanceSetVgpuHeterogeneousMode(
     gpuInstance: nvmlGpuInstance_t,
     pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode
-            .call_2(gpuInstance, pHeterogeneousMode, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "12.9",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetHandleByUUIDV: Symbol = symbol(
-        "nvmlDeviceGetHandleByUUIDV",
-        "nvmlDeviceGetHandleByUUIDV",
-        "12.9",
-    );
-    pub static nvmlSystemEventSetCreate: Symbol = symbol(
-        "nvmlSystemEventSetCreate",
-        "nvmlSystemEventSetCreate",
-        "12.9",
-    );
-    pub static nvmlSystemEventSetFree: Symbol = symbol(
-        "nvmlSystemEventSetFree",
-        "nvmlSystemEventSetFree",
-        "12.9",
-    );
-    pub static nvmlSystemRegisterEvents: Symbol = symbol(
-        "nvmlSystemRegisterEvents",
-        "nvmlSystemRegisterEvents",
-        "12.9",
-    );
-    pub static nvmlSystemEventSetWait: Symbol = symbol(
-        "nvmlSystemEventSetWait",
-        "nvmlSystemEventSetWait",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetCreatableVgpus: Symbol = symbol(
-        "nvmlGpuInstanceGetCreatableVgpus",
-        "nvmlGpuInstanceGetCreatableVgpus",
-        "12.9",
-    );
-    pub static nvmlVgpuTypeGetMaxInstancesPerGpuInstance: Symbol = symbol(
-        "nvmlVgpuTypeGetMaxInstancesPerGpuInstance",
-        "nvmlVgpuTypeGetMaxInstancesPerGpuInstance",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetActiveVgpus: Symbol = symbol(
-        "nvmlGpuInstanceGetActiveVgpus",
-        "nvmlGpuInstanceGetActiveVgpus",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceSetVgpuSchedulerState: Symbol = symbol(
-        "nvmlGpuInstanceSetVgpuSchedulerState",
-        "nvmlGpuInstanceSetVgpuSchedulerState",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetVgpuSchedulerState: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuSchedulerState",
-        "nvmlGpuInstanceGetVgpuSchedulerState",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetVgpuSchedulerLog: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuSchedulerLog",
-        "nvmlGpuInstanceGetVgpuSchedulerLog",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetVgpuTypeCreatablePlacements: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuTypeCreatablePlacements",
-        "nvmlGpuInstanceGetVgpuTypeCreatablePlacements",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetVgpuHeterogeneousMode: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuHeterogeneousMode",
-        "nvmlGpuInstanceGetVgpuHeterogeneousMode",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceSetVgpuHeterogeneousMode: Symbol = symbol(
-        "nvmlGpuInstanceSetVgpuHeterogeneousMode",
-        "nvmlGpuInstanceSetVgpuHeterogeneousMode",
-        "12.9",
-    );
-    pub static nvmlGpmMetricsGet: Symbol = symbol(
-        "nvmlGpmMetricsGet",
-        "nvmlGpmMetricsGet",
-        "11.8",
-    );
+    support::call_2(
+        symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode,
+        gpuInstance,
+        pHeterogeneousMode,
+        unavailable,
+    )
 }

@@ -3,57 +3,35 @@
 //! The types of `nvml` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlGpmMetric_t, nvmlGpmSample_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
-};
-use crate::revisions::nvml::v12_0::types::{
-    nvmlVgpuSchedulerLogEntry_t, nvmlVgpuSchedulerParams_t,
-};
-use crate::revisions::nvml::v12_2::types::nvmlVgpuSchedulerSetParams_t;
+use crate::revisions::nvml::v11_8::types::{nvmlVgpuInstance_t, nvmlVgpuTypeId_t};
 
 c_enum!(nvmlUUIDType_t : i32, nvml);
 
 /// `nvmlUUIDValue_t`
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union nvmlUUIDValue_t {
     pub str: [c_char; 41],
     pub bytes: [u8; 16],
 }
 
-layout!(nvmlUUIDValue_t, size 41, align 1);
-zeroed!(nvmlUUIDValue_t);
 unread_debug!(nvmlUUIDValue_t);
-
-/// `nvmlUUID_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlUUID_v1_t {
-    pub version: c_uint,
-    pub type_: c_uint,
-    pub value: nvmlUUIDValue_t,
-}
-
-layout!(nvmlUUID_v1_t, size 52, align 4, version at 0, type_ at 4, value at 8);
-zeroed!(nvmlUUID_v1_t, version = 16777268);
-
-/// `typedef nvmlUUID_v1_t nvmlUUID_t`
-pub type nvmlUUID_t = nvmlUUID_v1_t;
+layout!(nvmlUUIDValue_t, size 41, align 1);
+plain_data!(nvmlUUIDValue_t);
 
 /// `nvmlVgpuTypeIdInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuTypeIdInfo_v1_t {
     pub version: c_uint,
     pub vgpuCount: c_uint,
     pub vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 }
 
+field_debug!(nvmlVgpuTypeIdInfo_v1_t, version, vgpuCount, vgpuTypeIds);
 layout!(
     nvmlVgpuTypeIdInfo_v1_t, size 16, align 8, version at 0, vgpuCount at 4, vgpuTypeIds
     at 8
 );
-zeroed!(nvmlVgpuTypeIdInfo_v1_t, version = 16777232);
+plain_data!(nvmlVgpuTypeIdInfo_v1_t, version = 16777232);
 
 impl nvmlVgpuTypeIdInfo_v1_t {
     /// Copies the `vgpuCount` elements at `vgpuTypeIds`.
@@ -86,36 +64,36 @@ pub type nvmlVgpuTypeIdInfo_t = nvmlVgpuTypeIdInfo_v1_t;
 
 /// `nvmlVgpuTypeMaxInstance_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuTypeMaxInstance_v1_t {
     pub version: c_uint,
     pub vgpuTypeId: nvmlVgpuTypeId_t,
     pub maxInstancePerGI: c_uint,
 }
 
+field_debug!(nvmlVgpuTypeMaxInstance_v1_t, version, vgpuTypeId, maxInstancePerGI);
 layout!(
     nvmlVgpuTypeMaxInstance_v1_t, size 12, align 4, version at 0, vgpuTypeId at 4,
     maxInstancePerGI at 8
 );
-zeroed!(nvmlVgpuTypeMaxInstance_v1_t, version = 16777228);
+plain_data!(nvmlVgpuTypeMaxInstance_v1_t, version = 16777228);
 
 /// `typedef nvmlVgpuTypeMaxInstance_v1_t nvmlVgpuTypeMaxInstance_t`
 pub type nvmlVgpuTypeMaxInstance_t = nvmlVgpuTypeMaxInstance_v1_t;
 
 /// `nvmlActiveVgpuInstanceInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlActiveVgpuInstanceInfo_v1_t {
     pub version: c_uint,
     pub vgpuCount: c_uint,
     pub vgpuInstances: *mut nvmlVgpuInstance_t,
 }
 
+field_debug!(nvmlActiveVgpuInstanceInfo_v1_t, version, vgpuCount, vgpuInstances);
 layout!(
     nvmlActiveVgpuInstanceInfo_v1_t, size 16, align 8, version at 0, vgpuCount at 4,
     vgpuInstances at 8
 );
-zeroed!(nvmlActiveVgpuInstanceInfo_v1_t, version = 16777232);
+plain_data!(nvmlActiveVgpuInstanceInfo_v1_t, version = 16777232);
 
 impl nvmlActiveVgpuInstanceInfo_v1_t {
     /// Copies the `vgpuCount` elements at `vgpuInstances`.
@@ -152,94 +130,8 @@ impl nvmlActiveVgpuInstanceInfo_v1_t {
 /// `typedef nvmlActiveVgpuInstanceInfo_v1_t nvmlActiveVgpuInstanceInfo_t`
 pub type nvmlActiveVgpuInstanceInfo_t = nvmlActiveVgpuInstanceInfo_v1_t;
 
-/// `nvmlVgpuSchedulerState_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerState_v1_t {
-    pub version: c_uint,
-    pub engineId: c_uint,
-    pub schedulerPolicy: c_uint,
-    pub enableARRMode: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerSetParams_t,
-}
-
-layout!(
-    nvmlVgpuSchedulerState_v1_t, size 24, align 4, version at 0, engineId at 4,
-    schedulerPolicy at 8, enableARRMode at 12, schedulerParams at 16
-);
-zeroed!(nvmlVgpuSchedulerState_v1_t, version = 16777240);
-
-/// `typedef nvmlVgpuSchedulerState_v1_t nvmlVgpuSchedulerState_t`
-pub type nvmlVgpuSchedulerState_t = nvmlVgpuSchedulerState_v1_t;
-
-/// `nvmlVgpuSchedulerStateInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerStateInfo_v1_t {
-    pub version: c_uint,
-    pub engineId: c_uint,
-    pub schedulerPolicy: c_uint,
-    pub arrMode: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerParams_t,
-}
-
-layout!(
-    nvmlVgpuSchedulerStateInfo_v1_t, size 24, align 4, version at 0, engineId at 4,
-    schedulerPolicy at 8, arrMode at 12, schedulerParams at 16
-);
-zeroed!(nvmlVgpuSchedulerStateInfo_v1_t, version = 16777240);
-
-/// `typedef nvmlVgpuSchedulerStateInfo_v1_t nvmlVgpuSchedulerStateInfo_t`
-pub type nvmlVgpuSchedulerStateInfo_t = nvmlVgpuSchedulerStateInfo_v1_t;
-
-/// `nvmlVgpuSchedulerLogInfo_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerLogInfo_v1_t {
-    pub version: c_uint,
-    pub engineId: c_uint,
-    pub schedulerPolicy: c_uint,
-    pub arrMode: c_uint,
-    pub schedulerParams: nvmlVgpuSchedulerParams_t,
-    pub entriesCount: c_uint,
-    pub logEntries: [nvmlVgpuSchedulerLogEntry_t; 200],
-}
-
-layout!(
-    nvmlVgpuSchedulerLogInfo_v1_t, size 9632, align 8, version at 0, engineId at 4,
-    schedulerPolicy at 8, arrMode at 12, schedulerParams at 16, entriesCount at 24,
-    logEntries at 32
-);
-zeroed!(nvmlVgpuSchedulerLogInfo_v1_t, version = 16786848);
-
-impl nvmlVgpuSchedulerLogInfo_v1_t {
-    /// The first `entriesCount` entries of `logEntries`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn log_entries(&self) -> &[nvmlVgpuSchedulerLogEntry_t] {
-        support::valid_entries(&self.logEntries, self.entriesCount)
-    }
-
-    /// Copies `values` into `logEntries` and sets `entriesCount`. Fails if they do not fit.
-    #[inline]
-    pub fn set_log_entries(
-        &mut self,
-        values: &[nvmlVgpuSchedulerLogEntry_t],
-    ) -> Result<()> {
-        self.entriesCount = support::store_entries(
-            "nvmlVgpuSchedulerLogInfo_v1_t.logEntries",
-            &mut self.logEntries,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlVgpuSchedulerLogInfo_v1_t nvmlVgpuSchedulerLogInfo_t`
-pub type nvmlVgpuSchedulerLogInfo_t = nvmlVgpuSchedulerLogInfo_v1_t;
-
 /// `nvmlVgpuCreatablePlacementInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuCreatablePlacementInfo_v1_t {
     pub version: c_uint,
     pub vgpuTypeId: nvmlVgpuTypeId_t,
@@ -248,11 +140,15 @@ pub struct nvmlVgpuCreatablePlacementInfo_v1_t {
     pub placementSize: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuCreatablePlacementInfo_v1_t, version, vgpuTypeId, count, placementIds,
+    placementSize
+);
 layout!(
     nvmlVgpuCreatablePlacementInfo_v1_t, size 32, align 8, version at 0, vgpuTypeId at 4,
     count at 8, placementIds at 16, placementSize at 24
 );
-zeroed!(nvmlVgpuCreatablePlacementInfo_v1_t, version = 16777248);
+plain_data!(nvmlVgpuCreatablePlacementInfo_v1_t, version = 16777248);
 
 impl nvmlVgpuCreatablePlacementInfo_v1_t {
     /// Copies the `count` elements at `placementIds`.
@@ -288,140 +184,57 @@ pub type nvmlSystemEventSet_t = *mut nvmlSystemEventSet_st;
 
 /// `nvmlSystemEventSetCreateRequest_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemEventSetCreateRequest_v1_t {
     pub version: c_uint,
     pub set: nvmlSystemEventSet_t,
 }
 
+field_debug!(nvmlSystemEventSetCreateRequest_v1_t, version, set);
 layout!(nvmlSystemEventSetCreateRequest_v1_t, size 16, align 8, version at 0, set at 8);
-zeroed!(nvmlSystemEventSetCreateRequest_v1_t, version = 16777232);
+plain_data!(nvmlSystemEventSetCreateRequest_v1_t, version = 16777232);
 
 /// `typedef nvmlSystemEventSetCreateRequest_v1_t nvmlSystemEventSetCreateRequest_t`
 pub type nvmlSystemEventSetCreateRequest_t = nvmlSystemEventSetCreateRequest_v1_t;
 
 /// `nvmlSystemEventSetFreeRequest_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemEventSetFreeRequest_v1_t {
     pub version: c_uint,
     pub set: nvmlSystemEventSet_t,
 }
 
+field_debug!(nvmlSystemEventSetFreeRequest_v1_t, version, set);
 layout!(nvmlSystemEventSetFreeRequest_v1_t, size 16, align 8, version at 0, set at 8);
-zeroed!(nvmlSystemEventSetFreeRequest_v1_t, version = 16777232);
+plain_data!(nvmlSystemEventSetFreeRequest_v1_t, version = 16777232);
 
 /// `typedef nvmlSystemEventSetFreeRequest_v1_t nvmlSystemEventSetFreeRequest_t`
 pub type nvmlSystemEventSetFreeRequest_t = nvmlSystemEventSetFreeRequest_v1_t;
 
 /// `nvmlSystemRegisterEventRequest_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemRegisterEventRequest_v1_t {
     pub version: c_uint,
     pub eventTypes: u64,
     pub set: nvmlSystemEventSet_t,
 }
 
+field_debug!(nvmlSystemRegisterEventRequest_v1_t, version, eventTypes, set);
 layout!(
     nvmlSystemRegisterEventRequest_v1_t, size 24, align 8, version at 0, eventTypes at 8,
     set at 16
 );
-zeroed!(nvmlSystemRegisterEventRequest_v1_t, version = 16777240);
+plain_data!(nvmlSystemRegisterEventRequest_v1_t, version = 16777240);
 
 /// `typedef nvmlSystemRegisterEventRequest_v1_t nvmlSystemRegisterEventRequest_t`
 pub type nvmlSystemRegisterEventRequest_t = nvmlSystemRegisterEventRequest_v1_t;
 
 /// `nvmlSystemEventData_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemEventData_v1_t {
     pub eventType: u64,
     pub gpuId: c_uint,
 }
 
+field_debug!(nvmlSystemEventData_v1_t, eventType, gpuId);
 layout!(nvmlSystemEventData_v1_t, size 16, align 8, eventType at 0, gpuId at 8);
-zeroed!(nvmlSystemEventData_v1_t);
-
-/// `nvmlSystemEventSetWaitRequest_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlSystemEventSetWaitRequest_v1_t {
-    pub version: c_uint,
-    pub timeoutms: c_uint,
-    pub set: nvmlSystemEventSet_t,
-    pub data: *mut nvmlSystemEventData_v1_t,
-    pub dataSize: c_uint,
-    pub numEvent: c_uint,
-}
-
-layout!(
-    nvmlSystemEventSetWaitRequest_v1_t, size 32, align 8, version at 0, timeoutms at 4,
-    set at 8, data at 16, dataSize at 24, numEvent at 28
-);
-zeroed!(nvmlSystemEventSetWaitRequest_v1_t, version = 16777248);
-
-impl nvmlSystemEventSetWaitRequest_v1_t {
-    /// Copies the `dataSize` elements at `data`.
-    ///
-    /// # Safety
-    ///
-    /// `data` is null, or points to `dataSize` elements.
-    #[inline]
-    pub unsafe fn data(&self) -> Vec<nvmlSystemEventData_v1_t> {
-        unsafe {
-            support::copied(self.data as *const nvmlSystemEventData_v1_t, self.dataSize)
-        }
-    }
-
-    /// Points `data` at `values` and sets `dataSize`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_data(&mut self, values: &mut [nvmlSystemEventData_v1_t]) -> Result<()> {
-        self.dataSize = support::to_count(
-            "nvmlSystemEventSetWaitRequest_v1_t.data",
-            values.len(),
-        )?;
-        self.data = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlSystemEventSetWaitRequest_v1_t nvmlSystemEventSetWaitRequest_t`
-pub type nvmlSystemEventSetWaitRequest_t = nvmlSystemEventSetWaitRequest_v1_t;
-
-/// `nvmlGpmMetricsGet_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpmMetricsGet_t {
-    pub version: c_uint,
-    pub numMetrics: c_uint,
-    pub sample1: nvmlGpmSample_t,
-    pub sample2: nvmlGpmSample_t,
-    pub metrics: [nvmlGpmMetric_t; 210],
-}
-
-layout!(
-    nvmlGpmMetricsGet_t, size 8424, align 8, version at 0, numMetrics at 4, sample1 at 8,
-    sample2 at 16, metrics at 24
-);
-zeroed!(nvmlGpmMetricsGet_t, version = 1);
-
-impl nvmlGpmMetricsGet_t {
-    /// The first `numMetrics` entries of `metrics`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn metrics(&self) -> &[nvmlGpmMetric_t] {
-        support::valid_entries(&self.metrics, self.numMetrics)
-    }
-
-    /// Copies `values` into `metrics` and sets `numMetrics`. Fails if they do not fit.
-    #[inline]
-    pub fn set_metrics(&mut self, values: &[nvmlGpmMetric_t]) -> Result<()> {
-        self.numMetrics = support::store_entries(
-            "nvmlGpmMetricsGet_t.metrics",
-            &mut self.metrics,
-            values,
-        )?;
-        Ok(())
-    }
-}
+plain_data!(nvmlSystemEventData_v1_t);

@@ -3,49 +3,16 @@
 //! The wrappers of `nvml` that are new or changed in 12.9.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
-};
+use crate::revisions::nvml::v11_8::types::nvmlGpuInstance_t;
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v12_4::types::nvmlVgpuHeterogeneousMode_t;
 use crate::revisions::nvml::v12_9::types::{
-    nvmlActiveVgpuInstanceInfo_t, nvmlGpmMetricsGet_t, nvmlSystemEventSetCreateRequest_t,
-    nvmlSystemEventSetFreeRequest_t, nvmlSystemEventSetWaitRequest_t,
-    nvmlSystemRegisterEventRequest_t, nvmlUUID_t, nvmlVgpuCreatablePlacementInfo_t,
-    nvmlVgpuSchedulerLogInfo_t, nvmlVgpuSchedulerStateInfo_t, nvmlVgpuSchedulerState_t,
-    nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
+    nvmlActiveVgpuInstanceInfo_t, nvmlSystemEventSetCreateRequest_t,
+    nvmlSystemEventSetFreeRequest_t, nvmlSystemRegisterEventRequest_t,
+    nvmlVgpuCreatablePlacementInfo_t, nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
-
-/// `nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `uuid`: in each union, the member that the library reads is the one that was set.
-/// - The member of `value` that `type` selects is set, and text ends in a zero byte.
-#[inline]
-pub unsafe fn device_get_handle_by_uuid_v(uuid: &nvmlUUID_t) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetHandleByUUIDV(uuid, &mut device) };
-    checked(&symbols::nvmlDeviceGetHandleByUUIDV, status, device)
-}
+use crate::revisions::nvml::v12_9::functions as sys;
+use crate::revisions::nvml::v12_9::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
 ///
@@ -57,8 +24,11 @@ pub unsafe fn device_get_handle_by_uuid_v(uuid: &nvmlUUID_t) -> Result<nvmlDevic
 #[inline]
 pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
     let mut request: nvmlSystemEventSetCreateRequest_t = Default::default();
-    let status = unsafe { sys::nvmlSystemEventSetCreate(&mut request) };
-    checked(&symbols::nvmlSystemEventSetCreate, status, request)
+    checked(
+        symbols::nvmlSystemEventSetCreate,
+        unsafe { sys::nvmlSystemEventSetCreate(&raw mut request) },
+        request,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
@@ -75,8 +45,11 @@ pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
 pub unsafe fn system_event_set_free(
     request: &nvmlSystemEventSetFreeRequest_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlSystemEventSetFree(support::ptr(Some(request))) };
-    checked(&symbols::nvmlSystemEventSetFree, status, ())
+    checked(
+        symbols::nvmlSystemEventSetFree,
+        sys::nvmlSystemEventSetFree(support::ptr(Some(request))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
@@ -92,27 +65,11 @@ pub unsafe fn system_event_set_free(
 pub unsafe fn system_register_events(
     request: &nvmlSystemRegisterEventRequest_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlSystemRegisterEvents(support::ptr(Some(request))) };
-    checked(&symbols::nvmlSystemRegisterEvents, status, ())
-}
-
-/// `nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `request`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn system_event_set_wait(
-    request: &mut nvmlSystemEventSetWaitRequest_t,
-) -> Result<()> {
-    let status = unsafe { sys::nvmlSystemEventSetWait(request) };
-    checked(&symbols::nvmlSystemEventSetWait, status, ())
+    checked(
+        symbols::nvmlSystemRegisterEvents,
+        sys::nvmlSystemRegisterEvents(support::ptr(Some(request))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
@@ -134,8 +91,11 @@ pub unsafe fn gpu_instance_get_creatable_vgpus(
     gpu_instance: nvmlGpuInstance_t,
     p_vgpus: &mut nvmlVgpuTypeIdInfo_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlGpuInstanceGetCreatableVgpus(gpu_instance, p_vgpus) };
-    checked(&symbols::nvmlGpuInstanceGetCreatableVgpus, status, ())
+    checked(
+        symbols::nvmlGpuInstanceGetCreatableVgpus,
+        sys::nvmlGpuInstanceGetCreatableVgpus(gpu_instance, p_vgpus),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
@@ -151,10 +111,11 @@ pub unsafe fn gpu_instance_get_creatable_vgpus(
 pub unsafe fn vgpu_type_get_max_instances_per_gpu_instance(
     p_max_instance: &mut nvmlVgpuTypeMaxInstance_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlVgpuTypeGetMaxInstancesPerGpuInstance(p_max_instance)
-    };
-    checked(&symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance, status, ())
+    checked(
+        symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
+        sys::nvmlVgpuTypeGetMaxInstancesPerGpuInstance(p_max_instance),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
@@ -176,74 +137,11 @@ pub unsafe fn gpu_instance_get_active_vgpus(
     gpu_instance: nvmlGpuInstance_t,
     p_vgpu_instance_info: &mut nvmlActiveVgpuInstanceInfo_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceGetActiveVgpus(gpu_instance, p_vgpu_instance_info)
-    };
-    checked(&symbols::nvmlGpuInstanceGetActiveVgpus, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_scheduler`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn gpu_instance_set_vgpu_scheduler_state(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler: &mut nvmlVgpuSchedulerState_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler)
-    };
-    checked(&symbols::nvmlGpuInstanceSetVgpuSchedulerState, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_scheduler_state_info`: in each union, the member that the library reads is the one that was
-///   set.
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_scheduler_state(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceGetVgpuSchedulerState(gpu_instance, p_scheduler_state_info)
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerState, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_scheduler_log_info`: in each union, the member that the library reads is the one that was set.
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_scheduler_log(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info)
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerLog, status, ())
+    checked(
+        symbols::nvmlGpuInstanceGetActiveVgpus,
+        sys::nvmlGpuInstanceGetActiveVgpus(gpu_instance, p_vgpu_instance_info),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
@@ -265,13 +163,14 @@ pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
     gpu_instance: nvmlGpuInstance_t,
     p_creatable_placement_info: &mut nvmlVgpuCreatablePlacementInfo_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
         sys::nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
             gpu_instance,
             p_creatable_placement_info,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
@@ -290,15 +189,12 @@ pub unsafe fn gpu_instance_get_vgpu_heterogeneous_mode(
     gpu_instance: nvmlGpuInstance_t,
 ) -> Result<nvmlVgpuHeterogeneousMode_t> {
     let mut p_heterogeneous_mode: nvmlVgpuHeterogeneousMode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode,
         sys::nvmlGpuInstanceGetVgpuHeterogeneousMode(
             gpu_instance,
-            &mut p_heterogeneous_mode,
-        )
-    };
-    checked(
-        &symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode,
-        status,
+            &raw mut p_heterogeneous_mode,
+        ),
         p_heterogeneous_mode,
     )
 }
@@ -317,48 +213,9 @@ pub unsafe fn gpu_instance_set_vgpu_heterogeneous_mode(
     gpu_instance: nvmlGpuInstance_t,
     p_heterogeneous_mode: &nvmlVgpuHeterogeneousMode_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceSetVgpuHeterogeneousMode(gpu_instance, p_heterogeneous_mode)
-    };
-    checked(&symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `metrics_get`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
-#[inline]
-pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
-    checked(&symbols::nvmlGpmMetricsGet, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v12_9::functions::{
-        nvmlDeviceGetHandleByUUIDV, nvmlGpmMetricsGet, nvmlGpuInstanceGetActiveVgpus,
-        nvmlGpuInstanceGetCreatableVgpus, nvmlGpuInstanceGetVgpuHeterogeneousMode,
-        nvmlGpuInstanceGetVgpuSchedulerLog, nvmlGpuInstanceGetVgpuSchedulerState,
-        nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
-        nvmlGpuInstanceSetVgpuHeterogeneousMode, nvmlGpuInstanceSetVgpuSchedulerState,
-        nvmlSystemEventSetCreate, nvmlSystemEventSetFree, nvmlSystemEventSetWait,
-        nvmlSystemRegisterEvents, nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v12_9::functions::symbols::{
-        nvmlDeviceGetHandleByUUIDV, nvmlGpmMetricsGet, nvmlGpuInstanceGetActiveVgpus,
-        nvmlGpuInstanceGetCreatableVgpus, nvmlGpuInstanceGetVgpuHeterogeneousMode,
-        nvmlGpuInstanceGetVgpuSchedulerLog, nvmlGpuInstanceGetVgpuSchedulerState,
-        nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
-        nvmlGpuInstanceSetVgpuHeterogeneousMode, nvmlGpuInstanceSetVgpuSchedulerState,
-        nvmlSystemEventSetCreate, nvmlSystemEventSetFree, nvmlSystemEventSetWait,
-        nvmlSystemRegisterEvents, nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
-    };
+    checked(
+        symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode,
+        sys::nvmlGpuInstanceSetVgpuHeterogeneousMode(gpu_instance, p_heterogeneous_mode),
+        (),
+    )
 }

@@ -6,19 +6,12 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstanceProfileInfo_v2_t, nvmlReturn_t,
 };
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v13_0::types::{
-    nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t,
-    nvmlEccSramUniqueUncorrectedErrorCounts_t, nvmlGpuFabricInfoV_t, nvmlHostname_v1_t,
-    nvmlNvLinkInfo_t, nvmlPRMTLV_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
+    nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t, nvmlGpuFabricInfoV_t,
+    nvmlHostname_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v13_0::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
 ///
@@ -28,7 +21,7 @@ pub unsafe fn nvmlDeviceGetAddressingMode(
     device: nvmlDevice_t,
     mode: *mut nvmlDeviceAddressingMode_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetAddressingMode.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetAddressingMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
@@ -39,9 +32,12 @@ pub unsafe fn nvmlDeviceGetRepairStatus(
     device: nvmlDevice_t,
     repairStatus: *mut nvmlRepairStatus_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetRepairStatus.call_2(device, repairStatus, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetRepairStatus,
+        device,
+        repairStatus,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
@@ -52,10 +48,12 @@ pub unsafe fn nvmlDeviceGetPowerMizerMode_v1(
     device: nvmlDevice_t,
     powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPowerMizerMode_v1
-            .call_2(device, powerMizerMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetPowerMizerMode_v1,
+        device,
+        powerMizerMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
@@ -66,10 +64,12 @@ pub unsafe fn nvmlDeviceSetPowerMizerMode_v1(
     device: nvmlDevice_t,
     powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetPowerMizerMode_v1
-            .call_2(device, powerMizerMode, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetPowerMizerMode_v1,
+        device,
+        powerMizerMode,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
@@ -80,9 +80,12 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
     device: nvmlDevice_t,
     gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfoV.call_2(device, gpuFabricInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetGpuFabricInfoV,
+        device,
+        gpuFabricInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
@@ -93,7 +96,7 @@ pub unsafe fn nvmlDeviceGetPdi(
     device: nvmlDevice_t,
     pdi: *mut nvmlPdi_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPdi.call_2(device, pdi, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPdi, device, pdi, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
@@ -104,7 +107,7 @@ pub unsafe fn nvmlDeviceSetHostname_v1(
     device: nvmlDevice_t,
     hostname: *mut nvmlHostname_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetHostname_v1.call_2(device, hostname, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetHostname_v1, device, hostname, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
@@ -115,29 +118,7 @@ pub unsafe fn nvmlDeviceGetHostname_v1(
     device: nvmlDevice_t,
     hostname: *mut nvmlHostname_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetHostname_v1.call_2(device, hostname, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvLinkInfo(
-    device: nvmlDevice_t,
-    info: *mut nvmlNvLinkInfo_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetNvLinkInfo.call_2(device, info, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceReadWritePRM_v1(
-    device: nvmlDevice_t,
-    buffer: *mut nvmlPRMTLV_v1_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceReadWritePRM_v1.call_2(device, buffer, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetHostname_v1, device, hostname, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
@@ -149,99 +130,11 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoByIdV(
     profileId: c_uint,
     info: *mut nvmlGpuInstanceProfileInfo_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV
-            .call_3(device, profileId, info, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(
-    device: nvmlDevice_t,
-    errorCounts: *mut nvmlEccSramUniqueUncorrectedErrorCounts_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts
-            .call_2(device, errorCounts, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "13.0",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetAddressingMode: Symbol = symbol(
-        "nvmlDeviceGetAddressingMode",
-        "nvmlDeviceGetAddressingMode",
-        "13.0",
-    );
-    pub static nvmlDeviceGetRepairStatus: Symbol = symbol(
-        "nvmlDeviceGetRepairStatus",
-        "nvmlDeviceGetRepairStatus",
-        "13.0",
-    );
-    pub static nvmlDeviceGetPowerMizerMode_v1: Symbol = symbol(
-        "nvmlDeviceGetPowerMizerMode_v1",
-        "nvmlDeviceGetPowerMizerMode_v1",
-        "13.0",
-    );
-    pub static nvmlDeviceSetPowerMizerMode_v1: Symbol = symbol(
-        "nvmlDeviceSetPowerMizerMode_v1",
-        "nvmlDeviceSetPowerMizerMode_v1",
-        "13.0",
-    );
-    pub static nvmlDeviceGetGpuFabricInfoV: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfoV",
-        "nvmlDeviceGetGpuFabricInfoV",
-        "12.4",
-    );
-    pub static nvmlDeviceGetPdi: Symbol = symbol(
-        "nvmlDeviceGetPdi",
-        "nvmlDeviceGetPdi",
-        "13.0",
-    );
-    pub static nvmlDeviceSetHostname_v1: Symbol = symbol(
-        "nvmlDeviceSetHostname_v1",
-        "nvmlDeviceSetHostname_v1",
-        "13.0",
-    );
-    pub static nvmlDeviceGetHostname_v1: Symbol = symbol(
-        "nvmlDeviceGetHostname_v1",
-        "nvmlDeviceGetHostname_v1",
-        "13.0",
-    );
-    pub static nvmlDeviceGetNvLinkInfo: Symbol = symbol(
-        "nvmlDeviceGetNvLinkInfo",
-        "nvmlDeviceGetNvLinkInfo",
-        "13.0",
-    );
-    pub static nvmlDeviceReadWritePRM_v1: Symbol = symbol(
-        "nvmlDeviceReadWritePRM_v1",
-        "nvmlDeviceReadWritePRM_v1",
-        "13.0",
-    );
-    pub static nvmlDeviceGetGpuInstanceProfileInfoByIdV: Symbol = symbol(
-        "nvmlDeviceGetGpuInstanceProfileInfoByIdV",
-        "nvmlDeviceGetGpuInstanceProfileInfoByIdV",
-        "13.0",
-    );
-    pub static nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts: Symbol = symbol(
-        "nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts",
-        "nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts",
-        "13.0",
-    );
+    support::call_3(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV,
+        device,
+        profileId,
+        info,
+        unavailable,
+    )
 }

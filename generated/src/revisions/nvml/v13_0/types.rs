@@ -10,74 +10,76 @@ c_enum!(nvmlDeviceAddressingModeType_t : i32, nvml);
 
 /// `nvmlDeviceAddressingMode_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDeviceAddressingMode_v1_t {
     pub version: c_uint,
     pub value: c_uint,
 }
 
+field_debug!(nvmlDeviceAddressingMode_v1_t, version, value);
 layout!(nvmlDeviceAddressingMode_v1_t, size 8, align 4, version at 0, value at 4);
-zeroed!(nvmlDeviceAddressingMode_v1_t, version = 16777224);
+plain_data!(nvmlDeviceAddressingMode_v1_t, version = 16777224);
 
 /// `typedef nvmlDeviceAddressingMode_v1_t nvmlDeviceAddressingMode_t`
 pub type nvmlDeviceAddressingMode_t = nvmlDeviceAddressingMode_v1_t;
 
 /// `nvmlRepairStatus_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlRepairStatus_v1_t {
     pub version: c_uint,
     pub bChannelRepairPending: c_uint,
     pub bTpcRepairPending: c_uint,
 }
 
+field_debug!(nvmlRepairStatus_v1_t, version, bChannelRepairPending, bTpcRepairPending);
 layout!(
     nvmlRepairStatus_v1_t, size 12, align 4, version at 0, bChannelRepairPending at 4,
     bTpcRepairPending at 8
 );
-zeroed!(nvmlRepairStatus_v1_t, version = 16777228);
+plain_data!(nvmlRepairStatus_v1_t, version = 16777228);
 
 /// `typedef nvmlRepairStatus_v1_t nvmlRepairStatus_t`
 pub type nvmlRepairStatus_t = nvmlRepairStatus_v1_t;
 
 /// `nvmlPdi_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPdi_v1_t {
     pub version: c_uint,
     pub value: u64,
 }
 
+field_debug!(nvmlPdi_v1_t, version, value);
 layout!(nvmlPdi_v1_t, size 16, align 8, version at 0, value at 8);
-zeroed!(nvmlPdi_v1_t, version = 16777232);
+plain_data!(nvmlPdi_v1_t, version = 16777232);
 
 /// `typedef nvmlPdi_v1_t nvmlPdi_t`
 pub type nvmlPdi_t = nvmlPdi_v1_t;
 
 /// `nvmlDevicePowerMizerModes_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlDevicePowerMizerModes_v1_t {
     pub currentMode: c_uint,
     pub mode: c_uint,
     pub supportedPowerMizerModes: c_uint,
 }
 
+field_debug!(
+    nvmlDevicePowerMizerModes_v1_t, currentMode, mode, supportedPowerMizerModes
+);
 layout!(
     nvmlDevicePowerMizerModes_v1_t, size 12, align 4, currentMode at 0, mode at 4,
     supportedPowerMizerModes at 8
 );
-zeroed!(nvmlDevicePowerMizerModes_v1_t);
+plain_data!(nvmlDevicePowerMizerModes_v1_t);
 
 /// `nvmlHostname_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlHostname_v1_t {
     pub value: [c_char; 64],
 }
 
+field_debug!(nvmlHostname_v1_t, value);
 layout!(nvmlHostname_v1_t, size 64, align 1, value at 0);
-zeroed!(nvmlHostname_v1_t);
+plain_data!(nvmlHostname_v1_t);
 
 impl nvmlHostname_v1_t {
     /// The text in `value`, up to its first zero or its end.
@@ -89,7 +91,6 @@ impl nvmlHostname_v1_t {
 
 /// `nvmlEccSramUniqueUncorrectedErrorEntry_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEccSramUniqueUncorrectedErrorEntry_v1_t {
     pub unit: c_uint,
     pub location: c_uint,
@@ -100,65 +101,18 @@ pub struct nvmlEccSramUniqueUncorrectedErrorEntry_v1_t {
     pub count: c_uint,
 }
 
+field_debug!(
+    nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, unit, location, sublocation,
+    extlocation, address, isParity, count
+);
 layout!(
     nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, size 28, align 4, unit at 0, location at
     4, sublocation at 8, extlocation at 12, address at 16, isParity at 20, count at 24
 );
-zeroed!(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t);
-
-/// `nvmlEccSramUniqueUncorrectedErrorCounts_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlEccSramUniqueUncorrectedErrorCounts_v1_t {
-    pub version: c_uint,
-    pub entryCount: c_uint,
-    pub entries: *mut nvmlEccSramUniqueUncorrectedErrorEntry_v1_t,
-}
-
-layout!(
-    nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, size 16, align 8, version at 0,
-    entryCount at 4, entries at 8
-);
-zeroed!(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, version = 16777232);
-
-impl nvmlEccSramUniqueUncorrectedErrorCounts_v1_t {
-    /// Copies the `entryCount` elements at `entries`.
-    ///
-    /// # Safety
-    ///
-    /// `entries` is null, or points to `entryCount` elements.
-    #[inline]
-    pub unsafe fn entries(&self) -> Vec<nvmlEccSramUniqueUncorrectedErrorEntry_v1_t> {
-        unsafe {
-            support::copied(
-                self.entries as *const nvmlEccSramUniqueUncorrectedErrorEntry_v1_t,
-                self.entryCount,
-            )
-        }
-    }
-
-    /// Points `entries` at `values` and sets `entryCount`. Nothing is copied: `values` must outlive each
-    /// use of this struct.
-    #[inline]
-    pub fn set_entries(
-        &mut self,
-        values: &mut [nvmlEccSramUniqueUncorrectedErrorEntry_v1_t],
-    ) -> Result<()> {
-        self.entryCount = support::to_count(
-            "nvmlEccSramUniqueUncorrectedErrorCounts_v1_t.entries",
-            values.len(),
-        )?;
-        self.entries = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef nvmlEccSramUniqueUncorrectedErrorCounts_v1_t nvmlEccSramUniqueUncorrectedErrorCounts_t`
-pub type nvmlEccSramUniqueUncorrectedErrorCounts_t = nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
+plain_data!(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t);
 
 /// `nvmlGpuFabricInfo_v3_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuFabricInfo_v3_t {
     pub version: c_uint,
     pub clusterUuid: [u8; 16],
@@ -169,29 +123,32 @@ pub struct nvmlGpuFabricInfo_v3_t {
     pub healthSummary: u8,
 }
 
+field_debug!(
+    nvmlGpuFabricInfo_v3_t, version, clusterUuid, status, cliqueId, state, healthMask,
+    healthSummary
+);
 layout!(
     nvmlGpuFabricInfo_v3_t, size 40, align 4, version at 0, clusterUuid at 4, status at
     20, cliqueId at 24, state at 28, healthMask at 32, healthSummary at 36
 );
-zeroed!(nvmlGpuFabricInfo_v3_t, version = 50331688);
+plain_data!(nvmlGpuFabricInfo_v3_t, version = 50331688);
 
 /// `typedef nvmlGpuFabricInfo_v3_t nvmlGpuFabricInfoV_t`
 pub type nvmlGpuFabricInfoV_t = nvmlGpuFabricInfo_v3_t;
 
 /// `nvmlNvLinkInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvLinkInfo_v1_t {
     pub version: c_uint,
     pub isNvleEnabled: c_uint,
 }
 
+field_debug!(nvmlNvLinkInfo_v1_t, version, isNvleEnabled);
 layout!(nvmlNvLinkInfo_v1_t, size 8, align 4, version at 0, isNvleEnabled at 4);
-zeroed!(nvmlNvLinkInfo_v1_t, version = 16777224);
+plain_data!(nvmlNvLinkInfo_v1_t, version = 16777224);
 
 /// `nvmlNvlinkFirmwareVersion_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkFirmwareVersion_t {
     pub ucodeType: u8,
     pub major: c_uint,
@@ -199,115 +156,20 @@ pub struct nvmlNvlinkFirmwareVersion_t {
     pub subMinor: c_uint,
 }
 
+field_debug!(nvmlNvlinkFirmwareVersion_t, ucodeType, major, minor, subMinor);
 layout!(
     nvmlNvlinkFirmwareVersion_t, size 16, align 4, ucodeType at 0, major at 4, minor at
     8, subMinor at 12
 );
-zeroed!(nvmlNvlinkFirmwareVersion_t);
-
-/// `nvmlNvlinkFirmwareInfo_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlNvlinkFirmwareInfo_t {
-    pub firmwareVersion: [nvmlNvlinkFirmwareVersion_t; 100],
-    pub numValidEntries: c_uint,
-}
-
-layout!(
-    nvmlNvlinkFirmwareInfo_t, size 1604, align 4, firmwareVersion at 0, numValidEntries
-    at 1600
-);
-zeroed!(nvmlNvlinkFirmwareInfo_t);
-
-impl nvmlNvlinkFirmwareInfo_t {
-    /// The first `numValidEntries` entries of `firmwareVersion`, or all of them if that is more than it
-    /// holds.
-    #[inline]
-    pub fn firmware_version(&self) -> &[nvmlNvlinkFirmwareVersion_t] {
-        support::valid_entries(&self.firmwareVersion, self.numValidEntries)
-    }
-
-    /// Copies `values` into `firmwareVersion` and sets `numValidEntries`. Fails if they do not fit.
-    #[inline]
-    pub fn set_firmware_version(
-        &mut self,
-        values: &[nvmlNvlinkFirmwareVersion_t],
-    ) -> Result<()> {
-        self.numValidEntries = support::store_entries(
-            "nvmlNvlinkFirmwareInfo_t.firmwareVersion",
-            &mut self.firmwareVersion,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `nvmlNvLinkInfo_v2_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlNvLinkInfo_v2_t {
-    pub version: c_uint,
-    pub isNvleEnabled: c_uint,
-    pub firmwareInfo: nvmlNvlinkFirmwareInfo_t,
-}
-
-layout!(
-    nvmlNvLinkInfo_v2_t, size 1612, align 4, version at 0, isNvleEnabled at 4,
-    firmwareInfo at 8
-);
-zeroed!(nvmlNvLinkInfo_v2_t, version = 33556044);
-
-/// `typedef nvmlNvLinkInfo_v2_t nvmlNvLinkInfo_t`
-pub type nvmlNvLinkInfo_t = nvmlNvLinkInfo_v2_t;
-
-/// `nvmlPRMTLV_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPRMTLV_v1_t {
-    pub dataSize: c_uint,
-    pub status: c_uint,
-    inData_union: nvmlPRMTLV_v1_t_inData_union,
-}
-
-layout!(
-    nvmlPRMTLV_v1_t, size 504, align 4, dataSize at 0, status at 4, inData_union at 8
-);
-zeroed!(nvmlPRMTLV_v1_t);
-
-impl nvmlPRMTLV_v1_t {
-    /// Reads `inData`.
-    #[inline]
-    pub fn in_data(&self) -> &[u8; 496] {
-        unsafe { &self.inData_union.inData }
-    }
-
-    /// Sets `inData`.
-    #[inline]
-    pub fn set_in_data(&mut self, value: [u8; 496]) {
-        self.inData_union.inData = value;
-    }
-
-    /// Reads `outData`.
-    #[inline]
-    pub fn out_data(&self) -> &[u8; 496] {
-        unsafe { &self.inData_union.outData }
-    }
-
-    /// Sets `outData`.
-    #[inline]
-    pub fn set_out_data(&mut self, value: [u8; 496]) {
-        self.inData_union.outData = value;
-    }
-}
+plain_data!(nvmlNvlinkFirmwareVersion_t);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union nvmlPRMTLV_v1_t_inData_union {
     pub inData: [u8; 496],
     pub outData: [u8; 496],
 }
 
-layout!(nvmlPRMTLV_v1_t_inData_union, size 496, align 1);
-zeroed!(nvmlPRMTLV_v1_t_inData_union);
 unread_debug!(nvmlPRMTLV_v1_t_inData_union);
+layout!(nvmlPRMTLV_v1_t_inData_union, size 496, align 1);
+plain_data!(nvmlPRMTLV_v1_t_inData_union);

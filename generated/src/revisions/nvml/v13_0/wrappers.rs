@@ -4,28 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlGpuInstanceProfileInfo_v2_t, nvmlReturn_t,
+    nvmlDevice_t, nvmlGpuInstanceProfileInfo_v2_t,
 };
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v13_0::types::{
-    nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t,
-    nvmlEccSramUniqueUncorrectedErrorCounts_t, nvmlGpuFabricInfoV_t, nvmlHostname_v1_t,
-    nvmlNvLinkInfo_t, nvmlPRMTLV_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
+    nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t, nvmlGpuFabricInfoV_t,
+    nvmlHostname_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v13_0::functions as sys;
+use crate::revisions::nvml::v13_0::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
 ///
@@ -42,8 +29,11 @@ pub unsafe fn device_get_addressing_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlDeviceAddressingMode_t> {
     let mut mode: nvmlDeviceAddressingMode_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetAddressingMode(device, &mut mode) };
-    checked(&symbols::nvmlDeviceGetAddressingMode, status, mode)
+    checked(
+        symbols::nvmlDeviceGetAddressingMode,
+        sys::nvmlDeviceGetAddressingMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
@@ -61,8 +51,11 @@ pub unsafe fn device_get_repair_status(
     device: nvmlDevice_t,
 ) -> Result<nvmlRepairStatus_t> {
     let mut repair_status: nvmlRepairStatus_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetRepairStatus(device, &mut repair_status) };
-    checked(&symbols::nvmlDeviceGetRepairStatus, status, repair_status)
+    checked(
+        symbols::nvmlDeviceGetRepairStatus,
+        sys::nvmlDeviceGetRepairStatus(device, &raw mut repair_status),
+        repair_status,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
@@ -80,10 +73,11 @@ pub unsafe fn device_get_power_mizer_mode_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlDevicePowerMizerModes_v1_t> {
     let mut power_mizer_mode: nvmlDevicePowerMizerModes_v1_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetPowerMizerMode_v1(device, &mut power_mizer_mode)
-    };
-    checked(&symbols::nvmlDeviceGetPowerMizerMode_v1, status, power_mizer_mode)
+    checked(
+        symbols::nvmlDeviceGetPowerMizerMode_v1,
+        sys::nvmlDeviceGetPowerMizerMode_v1(device, &raw mut power_mizer_mode),
+        power_mizer_mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
@@ -99,10 +93,11 @@ pub unsafe fn device_set_power_mizer_mode_v1(
     device: nvmlDevice_t,
     power_mizer_mode: &mut nvmlDevicePowerMizerModes_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetPowerMizerMode_v1(device, power_mizer_mode)
-    };
-    checked(&symbols::nvmlDeviceSetPowerMizerMode_v1, status, ())
+    checked(
+        symbols::nvmlDeviceSetPowerMizerMode_v1,
+        sys::nvmlDeviceSetPowerMizerMode_v1(device, power_mizer_mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
@@ -120,10 +115,11 @@ pub unsafe fn device_get_gpu_fabric_info_v(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuFabricInfoV_t> {
     let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfoV(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfoV, status, gpu_fabric_info)
+    checked(
+        symbols::nvmlDeviceGetGpuFabricInfoV,
+        sys::nvmlDeviceGetGpuFabricInfoV(device, &raw mut gpu_fabric_info),
+        gpu_fabric_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
@@ -139,8 +135,7 @@ pub unsafe fn device_get_gpu_fabric_info_v(
 #[inline]
 pub unsafe fn device_get_pdi(device: nvmlDevice_t) -> Result<nvmlPdi_t> {
     let mut pdi: nvmlPdi_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPdi(device, &mut pdi) };
-    checked(&symbols::nvmlDeviceGetPdi, status, pdi)
+    checked(symbols::nvmlDeviceGetPdi, sys::nvmlDeviceGetPdi(device, &raw mut pdi), pdi)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
@@ -157,10 +152,11 @@ pub unsafe fn device_set_hostname_v1(
     device: nvmlDevice_t,
     hostname: &nvmlHostname_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetHostname_v1(device, support::ptr(Some(hostname)))
-    };
-    checked(&symbols::nvmlDeviceSetHostname_v1, status, ())
+    checked(
+        symbols::nvmlDeviceSetHostname_v1,
+        sys::nvmlDeviceSetHostname_v1(device, support::ptr(Some(hostname))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
@@ -176,45 +172,11 @@ pub unsafe fn device_set_hostname_v1(
 #[inline]
 pub unsafe fn device_get_hostname_v1(device: nvmlDevice_t) -> Result<nvmlHostname_v1_t> {
     let mut hostname: nvmlHostname_v1_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetHostname_v1(device, &mut hostname) };
-    checked(&symbols::nvmlDeviceGetHostname_v1, status, hostname)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_nvlink_info(device: nvmlDevice_t) -> Result<nvmlNvLinkInfo_t> {
-    let mut info: nvmlNvLinkInfo_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNvLinkInfo(device, &mut info) };
-    checked(&symbols::nvmlDeviceGetNvLinkInfo, status, info)
-}
-
-/// `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `buffer`: in each union, the member that the library reads is the one that was set.
-/// - `dataSize` is no more than the size of `inData`, and the register access that it encodes is
-///   harmless to running work.
-#[inline]
-pub unsafe fn device_read_write_prm_v1(
-    device: nvmlDevice_t,
-    buffer: &mut nvmlPRMTLV_v1_t,
-) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceReadWritePRM_v1(device, buffer) };
-    checked(&symbols::nvmlDeviceReadWritePRM_v1, status, ())
+    checked(
+        symbols::nvmlDeviceGetHostname_v1,
+        sys::nvmlDeviceGetHostname_v1(device, &raw mut hostname),
+        hostname,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
@@ -233,54 +195,9 @@ pub unsafe fn device_get_gpu_instance_profile_info_by_id_v(
     profile_id: c_uint,
 ) -> Result<nvmlGpuInstanceProfileInfo_v2_t> {
     let mut info: nvmlGpuInstanceProfileInfo_v2_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profile_id, &mut info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV, status, info)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `error_counts`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_get_sram_unique_uncorrected_ecc_error_counts(
-    device: nvmlDevice_t,
-    error_counts: &mut nvmlEccSramUniqueUncorrectedErrorCounts_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, error_counts)
-    };
-    checked(&symbols::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v13_0::functions::{
-        nvmlDeviceGetAddressingMode, nvmlDeviceGetGpuFabricInfoV,
-        nvmlDeviceGetGpuInstanceProfileInfoByIdV, nvmlDeviceGetHostname_v1,
-        nvmlDeviceGetNvLinkInfo, nvmlDeviceGetPdi, nvmlDeviceGetPowerMizerMode_v1,
-        nvmlDeviceGetRepairStatus, nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts,
-        nvmlDeviceReadWritePRM_v1, nvmlDeviceSetHostname_v1,
-        nvmlDeviceSetPowerMizerMode_v1,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v13_0::functions::symbols::{
-        nvmlDeviceGetAddressingMode, nvmlDeviceGetGpuFabricInfoV,
-        nvmlDeviceGetGpuInstanceProfileInfoByIdV, nvmlDeviceGetHostname_v1,
-        nvmlDeviceGetNvLinkInfo, nvmlDeviceGetPdi, nvmlDeviceGetPowerMizerMode_v1,
-        nvmlDeviceGetRepairStatus, nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts,
-        nvmlDeviceReadWritePRM_v1, nvmlDeviceSetHostname_v1,
-        nvmlDeviceSetPowerMizerMode_v1,
-    };
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV,
+        sys::nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profile_id, &raw mut info),
+        info,
+    )
 }

@@ -9,20 +9,11 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlPerfPolicyType_t, nvmlPstates_t, nvmlReturn_t, nvmlTemperatureSensors_t,
     nvmlVgpuInstance_t, nvmlViolationTime_t,
 };
-use crate::revisions::nvml::v12_3::types::nvmlGpuFabricInfo_t;
-use crate::revisions::nvml::v12_8::types::nvmlWorkloadPowerProfileRequestedProfiles_t;
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v13_1::types::{
-    nvmlPRMCounterList_v1_t, nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
-    nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
+    nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v13_1::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
 ///
@@ -33,7 +24,7 @@ pub unsafe fn nvmlDeviceGetHandleBySerial(
     serial: *const c_char,
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetHandleBySerial.call_2(serial, device, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetHandleBySerial, serial, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
@@ -44,10 +35,12 @@ pub unsafe fn nvmlDeviceGetUnrepairableMemoryFlag_v1(
     device: nvmlDevice_t,
     unrepairableMemoryStatus: *mut nvmlUnrepairableMemoryStatus_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1
-            .call_2(device, unrepairableMemoryStatus, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
+        device,
+        unrepairableMemoryStatus,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -60,10 +53,13 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetApplicationsClock
-            .call_3(device, clockType, clockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetApplicationsClock,
+        device,
+        clockType,
+        clockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -76,10 +72,13 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     clockType: nvmlClockType_t,
     clockMHz: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDefaultApplicationsClock
-            .call_3(device, clockType, clockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetDefaultApplicationsClock,
+        device,
+        clockType,
+        clockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -92,9 +91,13 @@ pub unsafe fn nvmlDeviceGetTemperature(
     sensorType: nvmlTemperatureSensors_t,
     temp: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetTemperature.call_3(device, sensorType, temp, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetTemperature,
+        device,
+        sensorType,
+        temp,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -106,10 +109,12 @@ pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
     device: nvmlDevice_t,
     clocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetCurrentClocksThrottleReasons
-            .call_2(device, clocksThrottleReasons, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
+        device,
+        clocksThrottleReasons,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
@@ -121,10 +126,12 @@ pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
     device: nvmlDevice_t,
     supportedClocksThrottleReasons: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetSupportedClocksThrottleReasons
-            .call_2(device, supportedClocksThrottleReasons, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
+        device,
+        supportedClocksThrottleReasons,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
@@ -136,7 +143,7 @@ pub unsafe fn nvmlDeviceGetPowerState(
     device: nvmlDevice_t,
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetPowerState.call_2(device, pState, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetPowerState, device, pState, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -148,9 +155,7 @@ pub unsafe fn nvmlDeviceGetPowerManagementMode(
     device: nvmlDevice_t,
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetPowerManagementMode.call_2(device, mode, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetPowerManagementMode, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -164,10 +169,14 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     counterType: nvmlEccCounterType_t,
     eccCounts: *mut nvmlEccErrorCounts_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetDetailedEccErrors
-            .call_4(device, errorType, counterType, eccCounts, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetDetailedEccErrors,
+        device,
+        errorType,
+        counterType,
+        eccCounts,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
@@ -180,24 +189,13 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
     perfPolicyType: nvmlPerfPolicyType_t,
     violTime: *mut nvmlViolationTime_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetViolationStatus
-            .call_3(device, perfPolicyType, violTime, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfo(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfo.call_2(device, gpuFabricInfo, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceGetViolationStatus,
+        device,
+        perfPolicyType,
+        violTime,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -210,10 +208,13 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     memClockMHz: c_uint,
     graphicsClockMHz: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetApplicationsClocks
-            .call_3(device, memClockMHz, graphicsClockMHz, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceSetApplicationsClocks,
+        device,
+        memClockMHz,
+        graphicsClockMHz,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
@@ -222,7 +223,7 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
 #[deprecated]
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceResetApplicationsClocks.call_1(device, unavailable) }
+    support::call_1(symbols::nvmlDeviceResetApplicationsClocks, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -234,7 +235,7 @@ pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetGpcClkVfOffset.call_2(device, offset, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetGpcClkVfOffset, device, offset, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
@@ -246,7 +247,7 @@ pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetMemClkVfOffset.call_2(device, offset, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetMemClkVfOffset, device, offset, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -261,10 +262,15 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     control: *mut nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetNvLinkUtilizationControl
-            .call_5(device, link, counter, control, reset, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceSetNvLinkUtilizationControl,
+        device,
+        link,
+        counter,
+        control,
+        reset,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
@@ -278,10 +284,14 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
     counter: c_uint,
     control: *mut nvmlNvLinkUtilizationControl_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkUtilizationControl
-            .call_4(device, link, counter, control, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceGetNvLinkUtilizationControl,
+        device,
+        link,
+        counter,
+        control,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
@@ -296,10 +306,15 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     rxcounter: *mut u64,
     txcounter: *mut u64,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkUtilizationCounter
-            .call_5(device, link, counter, rxcounter, txcounter, unavailable)
-    }
+    support::call_5(
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
+        device,
+        link,
+        counter,
+        rxcounter,
+        txcounter,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
@@ -313,10 +328,14 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter
-            .call_4(device, link, counter, freeze, unavailable)
-    }
+    support::call_4(
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
+        device,
+        link,
+        counter,
+        freeze,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
@@ -329,10 +348,13 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     link: c_uint,
     counter: c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceResetNvLinkUtilizationCounter
-            .call_3(device, link, counter, unavailable)
-    }
+    support::call_3(
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
+        device,
+        link,
+        counter,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
@@ -344,67 +366,12 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     vgpuInstance: nvmlVgpuInstance_t,
     licensed: *mut c_uint,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlVgpuInstanceGetLicenseStatus
-            .call_2(vgpuInstance, licensed, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t *counterList)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceReadPRMCounters_v1(
-    device: nvmlDevice_t,
-    counterList: *mut nvmlPRMCounterList_v1_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceReadPRMCounters_v1.call_2(device, counterList, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
-    device: nvmlDevice_t,
-    requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles
-            .call_2(device, requestedProfiles, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
-    device: nvmlDevice_t,
-    requestedProfiles: *mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles
-            .call_2(device, requestedProfiles, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(
-    device: nvmlDevice_t,
-    updateProfiles: *mut nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1
-            .call_2(device, updateProfiles, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlVgpuInstanceGetLicenseStatus,
+        vgpuInstance,
+        licensed,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
@@ -415,159 +382,5 @@ pub unsafe fn nvmlDeviceSetRusdSettings_v1(
     device: nvmlDevice_t,
     settings: *mut nvmlRusdSettings_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetRusdSettings_v1.call_2(device, settings, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "13.1",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetHandleBySerial: Symbol = symbol(
-        "nvmlDeviceGetHandleBySerial",
-        "nvmlDeviceGetHandleBySerial",
-        "11.8",
-    );
-    pub static nvmlDeviceGetUnrepairableMemoryFlag_v1: Symbol = symbol(
-        "nvmlDeviceGetUnrepairableMemoryFlag_v1",
-        "nvmlDeviceGetUnrepairableMemoryFlag_v1",
-        "13.1",
-    );
-    pub static nvmlDeviceGetApplicationsClock: Symbol = symbol(
-        "nvmlDeviceGetApplicationsClock",
-        "nvmlDeviceGetApplicationsClock",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDefaultApplicationsClock: Symbol = symbol(
-        "nvmlDeviceGetDefaultApplicationsClock",
-        "nvmlDeviceGetDefaultApplicationsClock",
-        "11.8",
-    );
-    pub static nvmlDeviceGetTemperature: Symbol = symbol(
-        "nvmlDeviceGetTemperature",
-        "nvmlDeviceGetTemperature",
-        "11.8",
-    );
-    pub static nvmlDeviceGetCurrentClocksThrottleReasons: Symbol = symbol(
-        "nvmlDeviceGetCurrentClocksThrottleReasons",
-        "nvmlDeviceGetCurrentClocksThrottleReasons",
-        "11.8",
-    );
-    pub static nvmlDeviceGetSupportedClocksThrottleReasons: Symbol = symbol(
-        "nvmlDeviceGetSupportedClocksThrottleReasons",
-        "nvmlDeviceGetSupportedClocksThrottleReasons",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerState: Symbol = symbol(
-        "nvmlDeviceGetPowerState",
-        "nvmlDeviceGetPowerState",
-        "11.8",
-    );
-    pub static nvmlDeviceGetPowerManagementMode: Symbol = symbol(
-        "nvmlDeviceGetPowerManagementMode",
-        "nvmlDeviceGetPowerManagementMode",
-        "11.8",
-    );
-    pub static nvmlDeviceGetDetailedEccErrors: Symbol = symbol(
-        "nvmlDeviceGetDetailedEccErrors",
-        "nvmlDeviceGetDetailedEccErrors",
-        "11.8",
-    );
-    pub static nvmlDeviceGetViolationStatus: Symbol = symbol(
-        "nvmlDeviceGetViolationStatus",
-        "nvmlDeviceGetViolationStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceGetGpuFabricInfo: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfo",
-        "nvmlDeviceGetGpuFabricInfo",
-        "12.0",
-    );
-    pub static nvmlDeviceSetApplicationsClocks: Symbol = symbol(
-        "nvmlDeviceSetApplicationsClocks",
-        "nvmlDeviceSetApplicationsClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceResetApplicationsClocks: Symbol = symbol(
-        "nvmlDeviceResetApplicationsClocks",
-        "nvmlDeviceResetApplicationsClocks",
-        "11.8",
-    );
-    pub static nvmlDeviceSetGpcClkVfOffset: Symbol = symbol(
-        "nvmlDeviceSetGpcClkVfOffset",
-        "nvmlDeviceSetGpcClkVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceSetMemClkVfOffset: Symbol = symbol(
-        "nvmlDeviceSetMemClkVfOffset",
-        "nvmlDeviceSetMemClkVfOffset",
-        "11.8",
-    );
-    pub static nvmlDeviceSetNvLinkUtilizationControl: Symbol = symbol(
-        "nvmlDeviceSetNvLinkUtilizationControl",
-        "nvmlDeviceSetNvLinkUtilizationControl",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkUtilizationControl: Symbol = symbol(
-        "nvmlDeviceGetNvLinkUtilizationControl",
-        "nvmlDeviceGetNvLinkUtilizationControl",
-        "11.8",
-    );
-    pub static nvmlDeviceGetNvLinkUtilizationCounter: Symbol = symbol(
-        "nvmlDeviceGetNvLinkUtilizationCounter",
-        "nvmlDeviceGetNvLinkUtilizationCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceFreezeNvLinkUtilizationCounter: Symbol = symbol(
-        "nvmlDeviceFreezeNvLinkUtilizationCounter",
-        "nvmlDeviceFreezeNvLinkUtilizationCounter",
-        "11.8",
-    );
-    pub static nvmlDeviceResetNvLinkUtilizationCounter: Symbol = symbol(
-        "nvmlDeviceResetNvLinkUtilizationCounter",
-        "nvmlDeviceResetNvLinkUtilizationCounter",
-        "11.8",
-    );
-    pub static nvmlVgpuInstanceGetLicenseStatus: Symbol = symbol(
-        "nvmlVgpuInstanceGetLicenseStatus",
-        "nvmlVgpuInstanceGetLicenseStatus",
-        "11.8",
-    );
-    pub static nvmlDeviceReadPRMCounters_v1: Symbol = symbol(
-        "nvmlDeviceReadPRMCounters_v1",
-        "nvmlDeviceReadPRMCounters_v1",
-        "13.1",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileSetRequestedProfiles: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
-        "nvmlDeviceWorkloadPowerProfileSetRequestedProfiles",
-        "12.8",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileClearRequestedProfiles: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
-        "nvmlDeviceWorkloadPowerProfileClearRequestedProfiles",
-        "12.8",
-    );
-    pub static nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1: Symbol = symbol(
-        "nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1",
-        "nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1",
-        "13.1",
-    );
-    pub static nvmlDeviceSetRusdSettings_v1: Symbol = symbol(
-        "nvmlDeviceSetRusdSettings_v1",
-        "nvmlDeviceSetRusdSettings_v1",
-        "13.1",
-    );
+    support::call_2(symbols::nvmlDeviceSetRusdSettings_v1, device, settings, unavailable)
 }

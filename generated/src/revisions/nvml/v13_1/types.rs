@@ -3,124 +3,38 @@
 //! The types of `nvml` that are new or changed in 13.1.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlValueType_t};
-use crate::revisions::nvml::v12_6::types::nvmlValue_t;
-use crate::revisions::nvml::v12_8::types::nvmlMask255_t;
 
 /// `nvmlUnrepairableMemoryStatus_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlUnrepairableMemoryStatus_v1_t {
     pub bUnrepairableMemory: c_uint,
 }
 
+field_debug!(nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory);
 layout!(nvmlUnrepairableMemoryStatus_v1_t, size 4, align 4, bUnrepairableMemory at 0);
-zeroed!(nvmlUnrepairableMemoryStatus_v1_t);
+plain_data!(nvmlUnrepairableMemoryStatus_v1_t);
 
 /// `nvmlRusdSettings_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlRusdSettings_v1_t {
     pub version: c_uint,
     pub pollMask: u64,
 }
 
+field_debug!(nvmlRusdSettings_v1_t, version, pollMask);
 layout!(nvmlRusdSettings_v1_t, size 16, align 8, version at 0, pollMask at 8);
-zeroed!(nvmlRusdSettings_v1_t, version = 16777232);
+plain_data!(nvmlRusdSettings_v1_t, version = 16777232);
 
 c_enum!(nvmlPRMCounterId_t : i32, nvml);
 
 /// `nvmlPRMCounterInput_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPRMCounterInput_v1_t {
     pub localPort: c_uint,
 }
 
+field_debug!(nvmlPRMCounterInput_v1_t, localPort);
 layout!(nvmlPRMCounterInput_v1_t, size 4, align 4, localPort at 0);
-zeroed!(nvmlPRMCounterInput_v1_t);
-
-/// `nvmlPRMCounterValue_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPRMCounterValue_v1_t {
-    pub status: nvmlReturn_t,
-    pub outputType: nvmlValueType_t,
-    pub outputValue: nvmlValue_t,
-}
-
-layout!(
-    nvmlPRMCounterValue_v1_t, size 16, align 8, status at 0, outputType at 4, outputValue
-    at 8
-);
-zeroed!(nvmlPRMCounterValue_v1_t);
-
-/// `nvmlPRMCounter_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPRMCounter_v1_t {
-    pub counterId: c_uint,
-    pub inData: nvmlPRMCounterInput_v1_t,
-    pub counterValue: nvmlPRMCounterValue_v1_t,
-}
-
-layout!(
-    nvmlPRMCounter_v1_t, size 24, align 8, counterId at 0, inData at 4, counterValue at 8
-);
-zeroed!(nvmlPRMCounter_v1_t);
-
-/// `nvmlPRMCounterList_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPRMCounterList_v1_t {
-    pub numCounters: c_uint,
-    pub counters: *mut nvmlPRMCounter_v1_t,
-}
-
-layout!(nvmlPRMCounterList_v1_t, size 16, align 8, numCounters at 0, counters at 8);
-zeroed!(nvmlPRMCounterList_v1_t);
-
-impl nvmlPRMCounterList_v1_t {
-    /// Copies the `numCounters` elements at `counters`.
-    ///
-    /// # Safety
-    ///
-    /// `counters` is null, or points to `numCounters` elements.
-    #[inline]
-    pub unsafe fn counters(&self) -> Vec<nvmlPRMCounter_v1_t> {
-        unsafe {
-            support::copied(
-                self.counters as *const nvmlPRMCounter_v1_t,
-                self.numCounters,
-            )
-        }
-    }
-
-    /// Points `counters` at `values` and sets `numCounters`. Nothing is copied: `values` must outlive each
-    /// use of this struct.
-    #[inline]
-    pub fn set_counters(&mut self, values: &mut [nvmlPRMCounter_v1_t]) -> Result<()> {
-        self.numCounters = support::to_count(
-            "nvmlPRMCounterList_v1_t.counters",
-            values.len(),
-        )?;
-        self.counters = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
+plain_data!(nvmlPRMCounterInput_v1_t);
 
 c_enum!(nvmlPowerProfileOperation_t : i32, nvml);
-
-/// `nvmlWorkloadPowerProfileUpdateProfiles_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlWorkloadPowerProfileUpdateProfiles_v1_t {
-    pub operation: nvmlPowerProfileOperation_t,
-    pub updateProfilesMask: nvmlMask255_t,
-}
-
-layout!(
-    nvmlWorkloadPowerProfileUpdateProfiles_v1_t, size 36, align 4, operation at 0,
-    updateProfilesMask at 4
-);
-zeroed!(nvmlWorkloadPowerProfileUpdateProfiles_v1_t);

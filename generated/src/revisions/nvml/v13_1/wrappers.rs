@@ -6,30 +6,15 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlClockType_t, nvmlDevice_t, nvmlEccCounterType_t, nvmlEccErrorCounts_t,
     nvmlEnableState_t, nvmlMemoryErrorType_t, nvmlNvLinkUtilizationControl_t,
-    nvmlPerfPolicyType_t, nvmlPstates_t, nvmlReturn_t, nvmlTemperatureSensors_t,
-    nvmlVgpuInstance_t, nvmlViolationTime_t,
+    nvmlPerfPolicyType_t, nvmlPstates_t, nvmlTemperatureSensors_t, nvmlVgpuInstance_t,
+    nvmlViolationTime_t,
 };
-use crate::revisions::nvml::v12_3::types::nvmlGpuFabricInfo_t;
-use crate::revisions::nvml::v12_8::types::nvmlWorkloadPowerProfileRequestedProfiles_t;
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v13_1::types::{
-    nvmlPRMCounterList_v1_t, nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
-    nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
+    nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v13_1::functions as sys;
+use crate::revisions::nvml::v13_1::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
 ///
@@ -42,10 +27,16 @@ fn checked<T>(
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetHandleBySerial(support::string_ptr(Some(serial)), &mut device)
-    };
-    checked(&symbols::nvmlDeviceGetHandleBySerial, status, device)
+    checked(
+        symbols::nvmlDeviceGetHandleBySerial,
+        unsafe {
+            sys::nvmlDeviceGetHandleBySerial(
+                support::string_ptr(Some(serial)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
@@ -63,15 +54,12 @@ pub unsafe fn device_get_unrepairable_memory_flag_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlUnrepairableMemoryStatus_v1_t> {
     let mut unrepairable_memory_status: nvmlUnrepairableMemoryStatus_v1_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
         sys::nvmlDeviceGetUnrepairableMemoryFlag_v1(
             device,
-            &mut unrepairable_memory_status,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
-        status,
+            &raw mut unrepairable_memory_status,
+        ),
         unrepairable_memory_status,
     )
 }
@@ -92,11 +80,12 @@ pub unsafe fn device_get_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetApplicationsClock(device, clock_type, &mut clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceGetApplicationsClock, status, clock_m_hz)
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetApplicationsClock,
+        sys::nvmlDeviceGetApplicationsClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
@@ -115,11 +104,16 @@ pub unsafe fn device_get_default_applications_clock(
     device: nvmlDevice_t,
     clock_type: nvmlClockType_t,
 ) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &mut clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceGetDefaultApplicationsClock, status, clock_m_hz)
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetDefaultApplicationsClock,
+        sys::nvmlDeviceGetDefaultApplicationsClock(
+            device,
+            clock_type,
+            &raw mut clock_m_hz,
+        ),
+        clock_m_hz,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -138,11 +132,12 @@ pub unsafe fn device_get_temperature(
     device: nvmlDevice_t,
     sensor_type: nvmlTemperatureSensors_t,
 ) -> Result<c_uint> {
-    let mut temp: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetTemperature(device, sensor_type, &mut temp)
-    };
-    checked(&symbols::nvmlDeviceGetTemperature, status, temp)
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTemperature,
+        sys::nvmlDeviceGetTemperature(device, sensor_type, &raw mut temp),
+        temp,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -160,16 +155,13 @@ pub unsafe fn device_get_temperature(
 pub unsafe fn device_get_current_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    let mut clocks_throttle_reasons: u64 = Default::default();
-    let status = unsafe {
+    let mut clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
         sys::nvmlDeviceGetCurrentClocksThrottleReasons(
             device,
-            &mut clocks_throttle_reasons,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
-        status,
+            &raw mut clocks_throttle_reasons,
+        ),
         clocks_throttle_reasons,
     )
 }
@@ -189,16 +181,13 @@ pub unsafe fn device_get_current_clocks_throttle_reasons(
 pub unsafe fn device_get_supported_clocks_throttle_reasons(
     device: nvmlDevice_t,
 ) -> Result<u64> {
-    let mut supported_clocks_throttle_reasons: u64 = Default::default();
-    let status = unsafe {
+    let mut supported_clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
         sys::nvmlDeviceGetSupportedClocksThrottleReasons(
             device,
-            &mut supported_clocks_throttle_reasons,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
-        status,
+            &raw mut supported_clocks_throttle_reasons,
+        ),
         supported_clocks_throttle_reasons,
     )
 }
@@ -216,9 +205,12 @@ pub unsafe fn device_get_supported_clocks_throttle_reasons(
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
-    let mut p_state: nvmlPstates_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerState(device, &mut p_state) };
-    checked(&symbols::nvmlDeviceGetPowerState, status, p_state)
+    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerState,
+        sys::nvmlDeviceGetPowerState(device, &raw mut p_state),
+        p_state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -236,9 +228,12 @@ pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates
 pub unsafe fn device_get_power_management_mode(
     device: nvmlDevice_t,
 ) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetPowerManagementMode(device, &mut mode) };
-    checked(&symbols::nvmlDeviceGetPowerManagementMode, status, mode)
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerManagementMode,
+        sys::nvmlDeviceGetPowerManagementMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -259,15 +254,16 @@ pub unsafe fn device_get_detailed_ecc_errors(
     counter_type: nvmlEccCounterType_t,
 ) -> Result<nvmlEccErrorCounts_t> {
     let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceGetDetailedEccErrors,
         sys::nvmlDeviceGetDetailedEccErrors(
             device,
             error_type,
             counter_type,
-            &mut ecc_counts,
-        )
-    };
-    checked(&symbols::nvmlDeviceGetDetailedEccErrors, status, ecc_counts)
+            &raw mut ecc_counts,
+        ),
+        ecc_counts,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
@@ -287,32 +283,11 @@ pub unsafe fn device_get_violation_status(
     perf_policy_type: nvmlPerfPolicyType_t,
 ) -> Result<nvmlViolationTime_t> {
     let mut viol_time: nvmlViolationTime_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &mut viol_time)
-    };
-    checked(&symbols::nvmlDeviceGetViolationStatus, status, viol_time)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfo_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfo(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfo, status, gpu_fabric_info)
+    checked(
+        symbols::nvmlDeviceGetViolationStatus,
+        sys::nvmlDeviceGetViolationStatus(device, perf_policy_type, &raw mut viol_time),
+        viol_time,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -330,10 +305,15 @@ pub unsafe fn device_set_applications_clocks(
     mem_clock_m_hz: c_uint,
     graphics_clock_m_hz: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz)
-    };
-    checked(&symbols::nvmlDeviceSetApplicationsClocks, status, ())
+    checked(
+        symbols::nvmlDeviceSetApplicationsClocks,
+        sys::nvmlDeviceSetApplicationsClocks(
+            device,
+            mem_clock_m_hz,
+            graphics_clock_m_hz,
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
@@ -347,8 +327,11 @@ pub unsafe fn device_set_applications_clocks(
 #[deprecated]
 #[inline]
 pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceResetApplicationsClocks(device) };
-    checked(&symbols::nvmlDeviceResetApplicationsClocks, status, ())
+    checked(
+        symbols::nvmlDeviceResetApplicationsClocks,
+        sys::nvmlDeviceResetApplicationsClocks(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -365,8 +348,11 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetGpcClkVfOffset(device, offset) };
-    checked(&symbols::nvmlDeviceSetGpcClkVfOffset, status, ())
+    checked(
+        symbols::nvmlDeviceSetGpcClkVfOffset,
+        sys::nvmlDeviceSetGpcClkVfOffset(device, offset),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
@@ -383,8 +369,11 @@ pub unsafe fn device_set_mem_clk_vf_offset(
     device: nvmlDevice_t,
     offset: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetMemClkVfOffset(device, offset) };
-    checked(&symbols::nvmlDeviceSetMemClkVfOffset, status, ())
+    checked(
+        symbols::nvmlDeviceSetMemClkVfOffset,
+        sys::nvmlDeviceSetMemClkVfOffset(device, offset),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -404,16 +393,17 @@ pub unsafe fn device_set_nvlink_utilization_control(
     control: &nvmlNvLinkUtilizationControl_t,
     reset: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlDeviceSetNvLinkUtilizationControl,
         sys::nvmlDeviceSetNvLinkUtilizationControl(
             device,
             link,
             counter,
             support::ptr(Some(control)),
             reset,
-        )
-    };
-    checked(&symbols::nvmlDeviceSetNvLinkUtilizationControl, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
@@ -434,10 +424,16 @@ pub unsafe fn device_get_nvlink_utilization_control(
     counter: c_uint,
 ) -> Result<nvmlNvLinkUtilizationControl_t> {
     let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &mut control)
-    };
-    checked(&symbols::nvmlDeviceGetNvLinkUtilizationControl, status, control)
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationControl,
+        sys::nvmlDeviceGetNvLinkUtilizationControl(
+            device,
+            link,
+            counter,
+            &raw mut control,
+        ),
+        control,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
@@ -457,20 +453,17 @@ pub unsafe fn device_get_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<(u64, u64)> {
-    let mut rxcounter: u64 = Default::default();
-    let mut txcounter: u64 = Default::default();
-    let status = unsafe {
+    let mut rxcounter: u64 = 0;
+    let mut txcounter: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
         sys::nvmlDeviceGetNvLinkUtilizationCounter(
             device,
             link,
             counter,
-            &mut rxcounter,
-            &mut txcounter,
-        )
-    };
-    checked(
-        &symbols::nvmlDeviceGetNvLinkUtilizationCounter,
-        status,
+            &raw mut rxcounter,
+            &raw mut txcounter,
+        ),
         (rxcounter, txcounter),
     )
 }
@@ -491,10 +484,11 @@ pub unsafe fn device_freeze_nvlink_utilization_counter(
     counter: c_uint,
     freeze: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze)
-    };
-    checked(&symbols::nvmlDeviceFreezeNvLinkUtilizationCounter, status, ())
+    checked(
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
+        sys::nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
@@ -512,10 +506,11 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
     link: c_uint,
     counter: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter)
-    };
-    checked(&symbols::nvmlDeviceResetNvLinkUtilizationCounter, status, ())
+    checked(
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
+        sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
@@ -533,98 +528,12 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
 pub unsafe fn vgpu_instance_get_license_status(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<c_uint> {
-    let mut licensed: c_uint = Default::default();
-    let status = unsafe {
-        sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &mut licensed)
-    };
-    checked(&symbols::nvmlVgpuInstanceGetLicenseStatus, status, licensed)
-}
-
-/// `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t *counterList)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `counter_list`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn device_read_prm_counters_v1(
-    device: nvmlDevice_t,
-    counter_list: &mut nvmlPRMCounterList_v1_t,
-) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceReadPRMCounters_v1(device, counter_list) };
-    checked(&symbols::nvmlDeviceReadPRMCounters_v1, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_workload_power_profile_set_requested_profiles(
-    device: nvmlDevice_t,
-    requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
-            device,
-            requested_profiles,
-        )
-    };
-    checked(&symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_workload_power_profile_clear_requested_profiles(
-    device: nvmlDevice_t,
-    requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
-            device,
-            requested_profiles,
-        )
-    };
-    checked(&symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_workload_power_profile_update_profiles_v1(
-    device: nvmlDevice_t,
-    update_profiles: &mut nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, update_profiles)
-    };
-    checked(&symbols::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1, status, ())
+    let mut licensed: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetLicenseStatus,
+        sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &raw mut licensed),
+        licensed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
@@ -640,48 +549,9 @@ pub unsafe fn device_set_rusd_settings_v1(
     device: nvmlDevice_t,
     settings: &nvmlRusdSettings_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetRusdSettings_v1(device, support::ptr(Some(settings)))
-    };
-    checked(&symbols::nvmlDeviceSetRusdSettings_v1, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v13_1::functions::{
-        nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetApplicationsClock,
-        nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDefaultApplicationsClock,
-        nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetGpuFabricInfo,
-        nvmlDeviceGetHandleBySerial, nvmlDeviceGetNvLinkUtilizationControl,
-        nvmlDeviceGetNvLinkUtilizationCounter, nvmlDeviceGetPowerManagementMode,
-        nvmlDeviceGetPowerState, nvmlDeviceGetSupportedClocksThrottleReasons,
-        nvmlDeviceGetTemperature, nvmlDeviceGetUnrepairableMemoryFlag_v1,
-        nvmlDeviceGetViolationStatus, nvmlDeviceReadPRMCounters_v1,
-        nvmlDeviceResetApplicationsClocks, nvmlDeviceResetNvLinkUtilizationCounter,
-        nvmlDeviceSetApplicationsClocks, nvmlDeviceSetGpcClkVfOffset,
-        nvmlDeviceSetMemClkVfOffset, nvmlDeviceSetNvLinkUtilizationControl,
-        nvmlDeviceSetRusdSettings_v1,
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-        nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1, nvmlVgpuInstanceGetLicenseStatus,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v13_1::functions::symbols::{
-        nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetApplicationsClock,
-        nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDefaultApplicationsClock,
-        nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetGpuFabricInfo,
-        nvmlDeviceGetHandleBySerial, nvmlDeviceGetNvLinkUtilizationControl,
-        nvmlDeviceGetNvLinkUtilizationCounter, nvmlDeviceGetPowerManagementMode,
-        nvmlDeviceGetPowerState, nvmlDeviceGetSupportedClocksThrottleReasons,
-        nvmlDeviceGetTemperature, nvmlDeviceGetUnrepairableMemoryFlag_v1,
-        nvmlDeviceGetViolationStatus, nvmlDeviceReadPRMCounters_v1,
-        nvmlDeviceResetApplicationsClocks, nvmlDeviceResetNvLinkUtilizationCounter,
-        nvmlDeviceSetApplicationsClocks, nvmlDeviceSetGpcClkVfOffset,
-        nvmlDeviceSetMemClkVfOffset, nvmlDeviceSetNvLinkUtilizationControl,
-        nvmlDeviceSetRusdSettings_v1,
-        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
-        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
-        nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1, nvmlVgpuInstanceGetLicenseStatus,
-    };
+    checked(
+        symbols::nvmlDeviceSetRusdSettings_v1,
+        sys::nvmlDeviceSetRusdSettings_v1(device, support::ptr(Some(settings))),
+        (),
+    )
 }

@@ -6,76 +6,19 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v12_2::types::{
-    nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_t, nvmlVgpuSchedulerSetState_t,
-};
-use crate::revisions::nvml::v12_9::types::{
-    nvmlVgpuSchedulerLogInfo_t, nvmlVgpuSchedulerStateInfo_t, nvmlVgpuSchedulerState_t,
-};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v13_2::types::{
-    nvmlGpmMetricsGet_t, nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerLogInfo_v2_t,
-    nvmlVgpuSchedulerStateInfo_v2_t, nvmlVgpuSchedulerState_v2_t,
+    nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerStateInfo_v2_t,
+    nvmlVgpuSchedulerState_v2_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v13_2::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
 ///
 /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceVgpuForceGspUnload(device: nvmlDevice_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceVgpuForceGspUnload.call_1(device, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
-    gpuInstance: nvmlGpuInstance_t,
-    pScheduler: *mut nvmlVgpuSchedulerState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceSetVgpuSchedulerState
-            .call_2(gpuInstance, pScheduler, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuSchedulerState
-            .call_2(gpuInstance, pSchedulerStateInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuSchedulerLog
-            .call_2(gpuInstance, pSchedulerLogInfo, unavailable)
-    }
+    support::call_1(symbols::nvmlDeviceVgpuForceGspUnload, device, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
@@ -86,10 +29,12 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerState_v2(
     device: nvmlDevice_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerState_v2
-            .call_2(device, pSchedulerStateInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetVgpuSchedulerState_v2,
+        device,
+        pSchedulerStateInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
@@ -100,38 +45,12 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2
-            .call_2(gpuInstance, pSchedulerStateInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerLog_v2(
-    device: nvmlDevice_t,
-    pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_v2_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerLog_v2
-            .call_2(device, pSchedulerLogInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog_v2(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerLogInfo: *mut nvmlVgpuSchedulerLogInfo_v2_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceGetVgpuSchedulerLog_v2
-            .call_2(gpuInstance, pSchedulerLogInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2,
+        gpuInstance,
+        pSchedulerStateInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
@@ -142,10 +61,12 @@ pub unsafe fn nvmlDeviceSetVgpuSchedulerState_v2(
     device: nvmlDevice_t,
     pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetVgpuSchedulerState_v2
-            .call_2(device, pSchedulerState, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetVgpuSchedulerState_v2,
+        device,
+        pSchedulerState,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
@@ -156,62 +77,12 @@ pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState_v2(
     gpuInstance: nvmlGpuInstance_t,
     pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2
-            .call_2(gpuInstance, pSchedulerState, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
-    device: nvmlDevice_t,
-    pSchedulerLog: *mut nvmlVgpuSchedulerLog_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerLog.call_2(device, pSchedulerLog, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
-    device: nvmlDevice_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerGetState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetVgpuSchedulerState
-            .call_2(device, pSchedulerState, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
-    device: nvmlDevice_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerSetState_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetVgpuSchedulerState
-            .call_2(device, pSchedulerState, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
+    support::call_2(
+        symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2,
+        gpuInstance,
+        pSchedulerState,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
@@ -222,97 +93,5 @@ pub unsafe fn nvmlDeviceGetRemappedRows_v2(
     device: nvmlDevice_t,
     info: *mut nvmlRemappedRowsInfo_v2_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetRemappedRows_v2.call_2(device, info, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "13.2",
-            since,
-        )
-    }
-    pub static nvmlDeviceVgpuForceGspUnload: Symbol = symbol(
-        "nvmlDeviceVgpuForceGspUnload",
-        "nvmlDeviceVgpuForceGspUnload",
-        "13.2",
-    );
-    pub static nvmlGpuInstanceSetVgpuSchedulerState: Symbol = symbol(
-        "nvmlGpuInstanceSetVgpuSchedulerState",
-        "nvmlGpuInstanceSetVgpuSchedulerState",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetVgpuSchedulerState: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuSchedulerState",
-        "nvmlGpuInstanceGetVgpuSchedulerState",
-        "12.9",
-    );
-    pub static nvmlGpuInstanceGetVgpuSchedulerLog: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuSchedulerLog",
-        "nvmlGpuInstanceGetVgpuSchedulerLog",
-        "12.9",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerState_v2: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerState_v2",
-        "nvmlDeviceGetVgpuSchedulerState_v2",
-        "13.2",
-    );
-    pub static nvmlGpuInstanceGetVgpuSchedulerState_v2: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuSchedulerState_v2",
-        "nvmlGpuInstanceGetVgpuSchedulerState_v2",
-        "13.2",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerLog_v2: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerLog_v2",
-        "nvmlDeviceGetVgpuSchedulerLog_v2",
-        "13.2",
-    );
-    pub static nvmlGpuInstanceGetVgpuSchedulerLog_v2: Symbol = symbol(
-        "nvmlGpuInstanceGetVgpuSchedulerLog_v2",
-        "nvmlGpuInstanceGetVgpuSchedulerLog_v2",
-        "13.2",
-    );
-    pub static nvmlDeviceSetVgpuSchedulerState_v2: Symbol = symbol(
-        "nvmlDeviceSetVgpuSchedulerState_v2",
-        "nvmlDeviceSetVgpuSchedulerState_v2",
-        "13.2",
-    );
-    pub static nvmlGpuInstanceSetVgpuSchedulerState_v2: Symbol = symbol(
-        "nvmlGpuInstanceSetVgpuSchedulerState_v2",
-        "nvmlGpuInstanceSetVgpuSchedulerState_v2",
-        "13.2",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerLog: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerLog",
-        "nvmlDeviceGetVgpuSchedulerLog",
-        "12.0",
-    );
-    pub static nvmlDeviceGetVgpuSchedulerState: Symbol = symbol(
-        "nvmlDeviceGetVgpuSchedulerState",
-        "nvmlDeviceGetVgpuSchedulerState",
-        "12.0",
-    );
-    pub static nvmlDeviceSetVgpuSchedulerState: Symbol = symbol(
-        "nvmlDeviceSetVgpuSchedulerState",
-        "nvmlDeviceSetVgpuSchedulerState",
-        "12.2",
-    );
-    pub static nvmlGpmMetricsGet: Symbol = symbol(
-        "nvmlGpmMetricsGet",
-        "nvmlGpmMetricsGet",
-        "11.8",
-    );
-    pub static nvmlDeviceGetRemappedRows_v2: Symbol = symbol(
-        "nvmlDeviceGetRemappedRows_v2",
-        "nvmlDeviceGetRemappedRows_v2",
-        "13.2",
-    );
+    support::call_2(symbols::nvmlDeviceGetRemappedRows_v2, device, info, unavailable)
 }

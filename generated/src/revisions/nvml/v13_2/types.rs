@@ -3,11 +3,9 @@
 //! The types of `nvml` that are new or changed in 13.2.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{nvmlGpmMetric_t, nvmlGpmSample_t};
 
 /// `struct nvmlRemappedRowsInfo_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlRemappedRowsInfo_v2_t {
     pub corrActiveRemaps: c_uint,
     pub corrInactiveRemaps: c_uint,
@@ -17,16 +15,19 @@ pub struct nvmlRemappedRowsInfo_v2_t {
     pub bFailureOccurred: c_uint,
 }
 
+field_debug!(
+    nvmlRemappedRowsInfo_v2_t, corrActiveRemaps, corrInactiveRemaps, uncActiveRemaps,
+    uncInactiveRemaps, bPending, bFailureOccurred
+);
 layout!(
     nvmlRemappedRowsInfo_v2_t, size 24, align 4, corrActiveRemaps at 0,
     corrInactiveRemaps at 4, uncActiveRemaps at 8, uncInactiveRemaps at 12, bPending at
     16, bFailureOccurred at 20
 );
-zeroed!(nvmlRemappedRowsInfo_v2_t);
+plain_data!(nvmlRemappedRowsInfo_v2_t);
 
 /// `nvmlVgpuSchedulerStateInfo_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerStateInfo_v2_t {
     pub engineId: c_uint,
     pub schedulerPolicy: c_uint,
@@ -34,15 +35,17 @@ pub struct nvmlVgpuSchedulerStateInfo_v2_t {
     pub timeslice: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuSchedulerStateInfo_v2_t, engineId, schedulerPolicy, avgFactor, timeslice
+);
 layout!(
     nvmlVgpuSchedulerStateInfo_v2_t, size 16, align 4, engineId at 0, schedulerPolicy at
     4, avgFactor at 8, timeslice at 12
 );
-zeroed!(nvmlVgpuSchedulerStateInfo_v2_t);
+plain_data!(nvmlVgpuSchedulerStateInfo_v2_t);
 
 /// `nvmlVgpuSchedulerLogEntry_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerLogEntry_v2_t {
     pub timestamp: u64,
     pub timeRunTotal: u64,
@@ -53,56 +56,19 @@ pub struct nvmlVgpuSchedulerLogEntry_v2_t {
     pub weight: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuSchedulerLogEntry_v2_t, timestamp, timeRunTotal, timeRun, swRunlistId,
+    targetTimeSlice, cumulativePreemptionTime, weight
+);
 layout!(
     nvmlVgpuSchedulerLogEntry_v2_t, size 56, align 8, timestamp at 0, timeRunTotal at 8,
     timeRun at 16, swRunlistId at 24, targetTimeSlice at 32, cumulativePreemptionTime at
     40, weight at 48
 );
-zeroed!(nvmlVgpuSchedulerLogEntry_v2_t);
-
-/// `nvmlVgpuSchedulerLogInfo_v2_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlVgpuSchedulerLogInfo_v2_t {
-    pub engineId: c_uint,
-    pub schedulerPolicy: c_uint,
-    pub avgFactor: c_uint,
-    pub timeslice: c_uint,
-    pub entriesCount: c_uint,
-    pub logEntries: [nvmlVgpuSchedulerLogEntry_v2_t; 200],
-}
-
-layout!(
-    nvmlVgpuSchedulerLogInfo_v2_t, size 11224, align 8, engineId at 0, schedulerPolicy at
-    4, avgFactor at 8, timeslice at 12, entriesCount at 16, logEntries at 24
-);
-zeroed!(nvmlVgpuSchedulerLogInfo_v2_t);
-
-impl nvmlVgpuSchedulerLogInfo_v2_t {
-    /// The first `entriesCount` entries of `logEntries`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn log_entries(&self) -> &[nvmlVgpuSchedulerLogEntry_v2_t] {
-        support::valid_entries(&self.logEntries, self.entriesCount)
-    }
-
-    /// Copies `values` into `logEntries` and sets `entriesCount`. Fails if they do not fit.
-    #[inline]
-    pub fn set_log_entries(
-        &mut self,
-        values: &[nvmlVgpuSchedulerLogEntry_v2_t],
-    ) -> Result<()> {
-        self.entriesCount = support::store_entries(
-            "nvmlVgpuSchedulerLogInfo_v2_t.logEntries",
-            &mut self.logEntries,
-            values,
-        )?;
-        Ok(())
-    }
-}
+plain_data!(nvmlVgpuSchedulerLogEntry_v2_t);
 
 /// `nvmlVgpuSchedulerState_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlVgpuSchedulerState_v2_t {
     pub engineId: c_uint,
     pub schedulerPolicy: c_uint,
@@ -110,44 +76,11 @@ pub struct nvmlVgpuSchedulerState_v2_t {
     pub frequency: c_uint,
 }
 
+field_debug!(
+    nvmlVgpuSchedulerState_v2_t, engineId, schedulerPolicy, avgFactor, frequency
+);
 layout!(
     nvmlVgpuSchedulerState_v2_t, size 16, align 4, engineId at 0, schedulerPolicy at 4,
     avgFactor at 8, frequency at 12
 );
-zeroed!(nvmlVgpuSchedulerState_v2_t);
-
-/// `nvmlGpmMetricsGet_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpmMetricsGet_t {
-    pub version: c_uint,
-    pub numMetrics: c_uint,
-    pub sample1: nvmlGpmSample_t,
-    pub sample2: nvmlGpmSample_t,
-    pub metrics: [nvmlGpmMetric_t; 333],
-}
-
-layout!(
-    nvmlGpmMetricsGet_t, size 13344, align 8, version at 0, numMetrics at 4, sample1 at
-    8, sample2 at 16, metrics at 24
-);
-zeroed!(nvmlGpmMetricsGet_t, version = 1);
-
-impl nvmlGpmMetricsGet_t {
-    /// The first `numMetrics` entries of `metrics`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn metrics(&self) -> &[nvmlGpmMetric_t] {
-        support::valid_entries(&self.metrics, self.numMetrics)
-    }
-
-    /// Copies `values` into `metrics` and sets `numMetrics`. Fails if they do not fit.
-    #[inline]
-    pub fn set_metrics(&mut self, values: &[nvmlGpmMetric_t]) -> Result<()> {
-        self.numMetrics = support::store_entries(
-            "nvmlGpmMetricsGet_t.metrics",
-            &mut self.metrics,
-            values,
-        )?;
-        Ok(())
-    }
-}
+plain_data!(nvmlVgpuSchedulerState_v2_t);

@@ -3,34 +3,14 @@
 //! The wrappers of `nvml` that are new or changed in 13.2.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
-};
-use crate::revisions::nvml::v12_2::types::{
-    nvmlVgpuSchedulerGetState_t, nvmlVgpuSchedulerLog_t, nvmlVgpuSchedulerSetState_t,
-};
-use crate::revisions::nvml::v12_9::types::{
-    nvmlVgpuSchedulerLogInfo_t, nvmlVgpuSchedulerStateInfo_t, nvmlVgpuSchedulerState_t,
-};
+use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlGpuInstance_t};
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v13_2::types::{
-    nvmlGpmMetricsGet_t, nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerLogInfo_v2_t,
-    nvmlVgpuSchedulerStateInfo_v2_t, nvmlVgpuSchedulerState_v2_t,
+    nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerStateInfo_v2_t,
+    nvmlVgpuSchedulerState_v2_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v13_2::functions as sys;
+use crate::revisions::nvml::v13_2::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
 ///
@@ -42,75 +22,11 @@ fn checked<T>(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_vgpu_force_gsp_unload(device: nvmlDevice_t) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceVgpuForceGspUnload(device) };
-    checked(&symbols::nvmlDeviceVgpuForceGspUnload, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_scheduler`: in each union, the member that the library reads is the one that was set.
-#[deprecated]
-#[inline]
-pub unsafe fn gpu_instance_set_vgpu_scheduler_state(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler: &mut nvmlVgpuSchedulerState_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler)
-    };
-    checked(&symbols::nvmlGpuInstanceSetVgpuSchedulerState, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_scheduler_state_info`: in each union, the member that the library reads is the one that was
-///   set.
-#[deprecated]
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_scheduler_state(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceGetVgpuSchedulerState(gpu_instance, p_scheduler_state_info)
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerState, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_scheduler_log_info`: in each union, the member that the library reads is the one that was set.
-#[deprecated]
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_scheduler_log(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info)
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerLog, status, ())
+    checked(
+        symbols::nvmlDeviceVgpuForceGspUnload,
+        sys::nvmlDeviceVgpuForceGspUnload(device),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
@@ -126,10 +42,11 @@ pub unsafe fn device_get_vgpu_scheduler_state_v2(
     device: nvmlDevice_t,
     p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerState_v2(device, p_scheduler_state_info)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerState_v2, status, ())
+    checked(
+        symbols::nvmlDeviceGetVgpuSchedulerState_v2,
+        sys::nvmlDeviceGetVgpuSchedulerState_v2(device, p_scheduler_state_info),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
@@ -146,52 +63,14 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_state_v2(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_v2_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2,
         sys::nvmlGpuInstanceGetVgpuSchedulerState_v2(
             gpu_instance,
             p_scheduler_state_info,
-        )
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_log_v2(
-    device: nvmlDevice_t,
-    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_v2_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerLog_v2(device, p_scheduler_log_info)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog_v2, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_scheduler_log_v2(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_v2_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpu_instance, p_scheduler_log_info)
-    };
-    checked(&symbols::nvmlGpuInstanceGetVgpuSchedulerLog_v2, status, ())
+        ),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
@@ -207,10 +86,11 @@ pub unsafe fn device_set_vgpu_scheduler_state_v2(
     device: nvmlDevice_t,
     p_scheduler_state: &mut nvmlVgpuSchedulerState_v2_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetVgpuSchedulerState_v2(device, p_scheduler_state)
-    };
-    checked(&symbols::nvmlDeviceSetVgpuSchedulerState_v2, status, ())
+    checked(
+        symbols::nvmlDeviceSetVgpuSchedulerState_v2,
+        sys::nvmlDeviceSetVgpuSchedulerState_v2(device, p_scheduler_state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
@@ -227,91 +107,11 @@ pub unsafe fn gpu_instance_set_vgpu_scheduler_state_v2(
     gpu_instance: nvmlGpuInstance_t,
     p_scheduler_state: &mut nvmlVgpuSchedulerState_v2_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlGpuInstanceSetVgpuSchedulerState_v2(gpu_instance, p_scheduler_state)
-    };
-    checked(&symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pSchedulerLog`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_log(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerLog_t> {
-    let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerLog(device, &mut p_scheduler_log)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerLog, status, p_scheduler_log)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pSchedulerState`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_state(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerGetState_t> {
-    let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetVgpuSchedulerState(device, &mut p_scheduler_state)
-    };
-    checked(&symbols::nvmlDeviceGetVgpuSchedulerState, status, p_scheduler_state)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_scheduler_state`: in each union, the member that the library reads is the one that was set.
-#[deprecated]
-#[inline]
-pub unsafe fn device_set_vgpu_scheduler_state(
-    device: nvmlDevice_t,
-    p_scheduler_state: &mut nvmlVgpuSchedulerSetState_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state)
-    };
-    checked(&symbols::nvmlDeviceSetVgpuSchedulerState, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `metrics_get`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
-#[inline]
-pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
-    checked(&symbols::nvmlGpmMetricsGet, status, ())
+    checked(
+        symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2,
+        sys::nvmlGpuInstanceSetVgpuSchedulerState_v2(gpu_instance, p_scheduler_state),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
@@ -329,32 +129,9 @@ pub unsafe fn device_get_remapped_rows_v2(
     device: nvmlDevice_t,
 ) -> Result<nvmlRemappedRowsInfo_v2_t> {
     let mut info: nvmlRemappedRowsInfo_v2_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetRemappedRows_v2(device, &mut info) };
-    checked(&symbols::nvmlDeviceGetRemappedRows_v2, status, info)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v13_2::functions::{
-        nvmlDeviceGetRemappedRows_v2, nvmlDeviceGetVgpuSchedulerLog,
-        nvmlDeviceGetVgpuSchedulerLog_v2, nvmlDeviceGetVgpuSchedulerState,
-        nvmlDeviceGetVgpuSchedulerState_v2, nvmlDeviceSetVgpuSchedulerState,
-        nvmlDeviceSetVgpuSchedulerState_v2, nvmlDeviceVgpuForceGspUnload,
-        nvmlGpmMetricsGet, nvmlGpuInstanceGetVgpuSchedulerLog,
-        nvmlGpuInstanceGetVgpuSchedulerLog_v2, nvmlGpuInstanceGetVgpuSchedulerState,
-        nvmlGpuInstanceGetVgpuSchedulerState_v2, nvmlGpuInstanceSetVgpuSchedulerState,
-        nvmlGpuInstanceSetVgpuSchedulerState_v2,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v13_2::functions::symbols::{
-        nvmlDeviceGetRemappedRows_v2, nvmlDeviceGetVgpuSchedulerLog,
-        nvmlDeviceGetVgpuSchedulerLog_v2, nvmlDeviceGetVgpuSchedulerState,
-        nvmlDeviceGetVgpuSchedulerState_v2, nvmlDeviceSetVgpuSchedulerState,
-        nvmlDeviceSetVgpuSchedulerState_v2, nvmlDeviceVgpuForceGspUnload,
-        nvmlGpmMetricsGet, nvmlGpuInstanceGetVgpuSchedulerLog,
-        nvmlGpuInstanceGetVgpuSchedulerLog_v2, nvmlGpuInstanceGetVgpuSchedulerState,
-        nvmlGpuInstanceGetVgpuSchedulerState_v2, nvmlGpuInstanceSetVgpuSchedulerState,
-        nvmlGpuInstanceSetVgpuSchedulerState_v2,
-    };
+    checked(
+        symbols::nvmlDeviceGetRemappedRows_v2,
+        sys::nvmlDeviceGetRemappedRows_v2(device, &raw mut info),
+        info,
+    )
 }

@@ -4,25 +4,11 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v13_3::types::{
-    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t, nvmlGetCPER_v1_t,
+    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
-
-/// `nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetCPER_v1(cper: *mut nvmlGetCPER_v1_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetCPER_v1.call_1(cper, unavailable) }
-}
+use crate::revisions::nvml::v13_3::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
 ///
@@ -32,7 +18,7 @@ pub unsafe fn nvmlDeviceGetBBXTimeData_v1(
     device: nvmlDevice_t,
     timeData: *mut nvmlBBXTimeData_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetBBXTimeData_v1.call_2(device, timeData, unavailable) }
+    support::call_2(symbols::nvmlDeviceGetBBXTimeData_v1, device, timeData, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
@@ -43,39 +29,5 @@ pub unsafe fn nvmlDeviceGetAccountingStats_v2(
     device: nvmlDevice_t,
     stats: *mut nvmlAccountingStats_v2_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAccountingStats_v2.call_2(device, stats, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "13.3",
-            since,
-        )
-    }
-    pub static nvmlSystemGetCPER_v1: Symbol = symbol(
-        "nvmlSystemGetCPER_v1",
-        "nvmlSystemGetCPER_v1",
-        "13.3",
-    );
-    pub static nvmlDeviceGetBBXTimeData_v1: Symbol = symbol(
-        "nvmlDeviceGetBBXTimeData_v1",
-        "nvmlDeviceGetBBXTimeData_v1",
-        "13.3",
-    );
-    pub static nvmlDeviceGetAccountingStats_v2: Symbol = symbol(
-        "nvmlDeviceGetAccountingStats_v2",
-        "nvmlDeviceGetAccountingStats_v2",
-        "13.3",
-    );
+    support::call_2(symbols::nvmlDeviceGetAccountingStats_v2, device, stats, unavailable)
 }

@@ -9,17 +9,16 @@ pub use self::nvmlProcessMode_enum as nvmlProcessMode_t;
 
 /// `nvmlBBXTimeData_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlBBXTimeData_v1_t {
     pub timeRun: c_uint,
 }
 
+field_debug!(nvmlBBXTimeData_v1_t, timeRun);
 layout!(nvmlBBXTimeData_v1_t, size 4, align 4, timeRun at 0);
-zeroed!(nvmlBBXTimeData_v1_t);
+plain_data!(nvmlBBXTimeData_v1_t);
 
 /// `nvmlAccountingStats_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlAccountingStats_v2_t {
     pub pid: c_uint,
     pub isRunning: c_uint,
@@ -33,12 +32,16 @@ pub struct nvmlAccountingStats_v2_t {
     pub startTime: u64,
 }
 
+field_debug!(
+    nvmlAccountingStats_v2_t, pid, isRunning, gpuUtilization, memoryUtilization,
+    maxMemoryUsage, sampleCount, sumGpuUtil, sumFbUtil, time, startTime
+);
 layout!(
     nvmlAccountingStats_v2_t, size 64, align 8, pid at 0, isRunning at 4, gpuUtilization
     at 8, memoryUtilization at 12, maxMemoryUsage at 16, sampleCount at 24, sumGpuUtil at
     32, sumFbUtil at 40, time at 48, startTime at 56
 );
-zeroed!(nvmlAccountingStats_v2_t);
+plain_data!(nvmlAccountingStats_v2_t);
 
 /// `typedef unsigned long long nvmlCPERCursorHandle_t`
 pub type nvmlCPERCursorHandle_t = u64;
@@ -47,57 +50,22 @@ c_enum!(nvmlCPERType_t : i32, nvml);
 
 /// `nvmlCPERCursor_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlCPERCursor_v1_t {
     pub cperTypeMask: c_uint,
     pub uuid: [c_char; 80],
     pub handle: nvmlCPERCursorHandle_t,
 }
 
+field_debug!(nvmlCPERCursor_v1_t, cperTypeMask, uuid, handle);
 layout!(
     nvmlCPERCursor_v1_t, size 96, align 8, cperTypeMask at 0, uuid at 4, handle at 88
 );
-zeroed!(nvmlCPERCursor_v1_t);
+plain_data!(nvmlCPERCursor_v1_t);
 
 impl nvmlCPERCursor_v1_t {
     /// The text in `uuid`, up to its first zero or its end.
     #[inline]
     pub fn uuid(&self) -> CString {
         support::c_string(&self.uuid)
-    }
-}
-
-/// `nvmlGetCPER_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGetCPER_v1_t {
-    pub cursor: nvmlCPERCursor_v1_t,
-    pub buffer: *mut u8,
-    pub bufferSize: c_uint,
-}
-
-layout!(
-    nvmlGetCPER_v1_t, size 112, align 8, cursor at 0, buffer at 96, bufferSize at 104
-);
-zeroed!(nvmlGetCPER_v1_t);
-
-impl nvmlGetCPER_v1_t {
-    /// Copies the `bufferSize` elements at `buffer`.
-    ///
-    /// # Safety
-    ///
-    /// `buffer` is null, or points to `bufferSize` elements.
-    #[inline]
-    pub unsafe fn buffer(&self) -> Vec<u8> {
-        unsafe { support::copied(self.buffer as *const u8, self.bufferSize) }
-    }
-
-    /// Points `buffer` at `values` and sets `bufferSize`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_buffer(&mut self, values: &mut [u8]) -> Result<()> {
-        self.bufferSize = support::to_count("nvmlGetCPER_v1_t.buffer", values.len())?;
-        self.buffer = support::slice_mut_ptr(values) as _;
-        Ok(())
     }
 }

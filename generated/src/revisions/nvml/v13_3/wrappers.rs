@@ -3,42 +3,13 @@
 //! The wrappers of `nvml` that are new or changed in 13.3.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
+use crate::revisions::nvml::v11_8::types::nvmlDevice_t;
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v13_3::types::{
-    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t, nvmlGetCPER_v1_t,
+    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
-
-/// `nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `cper`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `buffer` is writable for `bufferSize` bytes, or null with a size of 0. The cursor is new or comes
-///   from an earlier call, and its `uuid` contains a zero byte.
-#[inline]
-pub unsafe fn system_get_cper_v1(cper: &mut nvmlGetCPER_v1_t) -> Result<()> {
-    let status = unsafe { sys::nvmlSystemGetCPER_v1(cper) };
-    checked(&symbols::nvmlSystemGetCPER_v1, status, ())
-}
+use crate::revisions::nvml::v13_3::functions as sys;
+use crate::revisions::nvml::v13_3::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
 ///
@@ -55,8 +26,11 @@ pub unsafe fn device_get_bbx_time_data_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlBBXTimeData_v1_t> {
     let mut time_data: nvmlBBXTimeData_v1_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetBBXTimeData_v1(device, &mut time_data) };
-    checked(&symbols::nvmlDeviceGetBBXTimeData_v1, status, time_data)
+    checked(
+        symbols::nvmlDeviceGetBBXTimeData_v1,
+        sys::nvmlDeviceGetBBXTimeData_v1(device, &raw mut time_data),
+        time_data,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
@@ -72,20 +46,9 @@ pub unsafe fn device_get_accounting_stats_v2(
     device: nvmlDevice_t,
     stats: &mut nvmlAccountingStats_v2_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetAccountingStats_v2(device, stats) };
-    checked(&symbols::nvmlDeviceGetAccountingStats_v2, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v13_3::functions::{
-        nvmlDeviceGetAccountingStats_v2, nvmlDeviceGetBBXTimeData_v1,
-        nvmlSystemGetCPER_v1,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v13_3::functions::symbols::{
-        nvmlDeviceGetAccountingStats_v2, nvmlDeviceGetBBXTimeData_v1,
-        nvmlSystemGetCPER_v1,
-    };
+    checked(
+        symbols::nvmlDeviceGetAccountingStats_v2,
+        sys::nvmlDeviceGetAccountingStats_v2(device, stats),
+        (),
+    )
 }

@@ -6,24 +6,15 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlEnableState_t, nvmlEventSet_t, nvmlReturn_t,
 };
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v13_4::types::{
-    nvmlAdaptiveTgpModeInfo_v1_t, nvmlEccBankRemapperStatus_v1_t,
-    nvmlEventSetGetContextCount_v1_t, nvmlEventSetGetContextData_v1_t,
-    nvmlEventSetGetContextInfo_v1_t,
+    nvmlAdaptiveTgpModeInfo_v1_t, nvmlEventSetGetContextCount_v1_t,
+    nvmlEventSetGetContextData_v1_t, nvmlEventSetGetContextInfo_v1_t,
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, nvmlEventSetWait_v3_t,
-    nvmlGetMemoryLimits_v1_t, nvmlGpmMetricsGet_t, nvmlGpuFabricInfo_v4_t,
-    nvmlGpuOperationalEventConfig_v1_t, nvmlNvlinkSetBwModeAsync_v1_t,
-    nvmlNvlinkTelemetrySamples_v1_t, nvmlPerfMetricsSamples_v1_t,
-    nvmlSetMemoryLimits_v1_t,
+    nvmlGetMemoryLimits_v1_t, nvmlGpuOperationalEventConfig_v1_t,
+    nvmlNvlinkSetBwModeAsync_v1_t, nvmlSetMemoryLimits_v1_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v13_4::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
@@ -33,7 +24,7 @@ pub unsafe fn nvmlDeviceSetAdaptiveTgpMode_v1(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetAdaptiveTgpMode_v1.call_2(device, mode, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetAdaptiveTgpMode_v1, device, mode, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
@@ -44,9 +35,12 @@ pub unsafe fn nvmlDeviceGetAdaptiveTgpModeInfo_v1(
     device: nvmlDevice_t,
     info: *mut nvmlAdaptiveTgpModeInfo_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1.call_2(device, info, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1,
+        device,
+        info,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
@@ -57,7 +51,7 @@ pub unsafe fn nvmlDeviceSetMemoryLimits_v1(
     device: nvmlDevice_t,
     limits: *mut nvmlSetMemoryLimits_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceSetMemoryLimits_v1.call_2(device, limits, unavailable) }
+    support::call_2(symbols::nvmlDeviceSetMemoryLimits_v1, device, limits, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
@@ -68,33 +62,7 @@ pub unsafe fn nvmlDeviceGetMemoryLimits_v1(
     device: nvmlDevice_t,
     limits: *mut nvmlGetMemoryLimits_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetMemoryLimits_v1.call_2(device, limits, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *gpuFabricInfo)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfo_v4(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfo_v4_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfo_v4.call_2(device, gpuFabricInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t *samples)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDevicePerfMetricsGetSamples_v1(
-    device: nvmlDevice_t,
-    samples: *mut nvmlPerfMetricsSamples_v1_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDevicePerfMetricsGetSamples_v1.call_2(device, samples, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetMemoryLimits_v1, device, limits, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
@@ -105,24 +73,12 @@ pub unsafe fn nvmlDeviceSetNvlinkBwModeAsync_v1(
     device: nvmlDevice_t,
     setBwModeAsync: *mut nvmlNvlinkSetBwModeAsync_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetNvlinkBwModeAsync_v1
-            .call_2(device, setBwModeAsync, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t *samples)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvLinkTelemetrySamples_v1(
-    device: nvmlDevice_t,
-    samples: *mut nvmlNvlinkTelemetrySamples_v1_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvLinkTelemetrySamples_v1
-            .call_2(device, samples, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetNvlinkBwModeAsync_v1,
+        device,
+        setBwModeAsync,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
@@ -133,10 +89,12 @@ pub unsafe fn nvmlEventSetRegisterGpuOperationalEvents_v1(
     eventSet: nvmlEventSet_t,
     config: *const nvmlGpuOperationalEventConfig_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlEventSetRegisterGpuOperationalEvents_v1
-            .call_2(eventSet, config, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlEventSetRegisterGpuOperationalEvents_v1,
+        eventSet,
+        config,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
@@ -147,7 +105,7 @@ pub unsafe fn nvmlEventSetWait_v3(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetWait_v3_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetWait_v3.call_2(set, params, unavailable) }
+    support::call_2(symbols::nvmlEventSetWait_v3, set, params, unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
@@ -158,7 +116,7 @@ pub unsafe fn nvmlEventSetGetContextCount_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextCount_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetGetContextCount_v1.call_2(set, params, unavailable) }
+    support::call_2(symbols::nvmlEventSetGetContextCount_v1, set, params, unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
@@ -169,7 +127,7 @@ pub unsafe fn nvmlEventSetGetContextInfo_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextInfo_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetGetContextInfo_v1.call_2(set, params, unavailable) }
+    support::call_2(symbols::nvmlEventSetGetContextInfo_v1, set, params, unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
@@ -180,7 +138,7 @@ pub unsafe fn nvmlEventSetGetContextData_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetContextData_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlEventSetGetContextData_v1.call_2(set, params, unavailable) }
+    support::call_2(symbols::nvmlEventSetGetContextData_v1, set, params, unavailable)
 }
 
 /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
@@ -191,127 +149,10 @@ pub unsafe fn nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(
     set: nvmlEventSet_t,
     params: *mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1
-            .call_2(set, params, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
-    unsafe { symbols::nvmlGpmMetricsGet.call_1(metricsGet, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetBankRemapperStatus_v1(
-    device: nvmlDevice_t,
-    pBankRemapperStatus: *mut nvmlEccBankRemapperStatus_v1_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetBankRemapperStatus_v1
-            .call_2(device, pBankRemapperStatus, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "13.4",
-            since,
-        )
-    }
-    pub static nvmlDeviceSetAdaptiveTgpMode_v1: Symbol = symbol(
-        "nvmlDeviceSetAdaptiveTgpMode_v1",
-        "nvmlDeviceSetAdaptiveTgpMode_v1",
-        "13.4",
-    );
-    pub static nvmlDeviceGetAdaptiveTgpModeInfo_v1: Symbol = symbol(
-        "nvmlDeviceGetAdaptiveTgpModeInfo_v1",
-        "nvmlDeviceGetAdaptiveTgpModeInfo_v1",
-        "13.4",
-    );
-    pub static nvmlDeviceSetMemoryLimits_v1: Symbol = symbol(
-        "nvmlDeviceSetMemoryLimits_v1",
-        "nvmlDeviceSetMemoryLimits_v1",
-        "13.4",
-    );
-    pub static nvmlDeviceGetMemoryLimits_v1: Symbol = symbol(
-        "nvmlDeviceGetMemoryLimits_v1",
-        "nvmlDeviceGetMemoryLimits_v1",
-        "13.4",
-    );
-    pub static nvmlDeviceGetGpuFabricInfo_v4: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfo_v4",
-        "nvmlDeviceGetGpuFabricInfo_v4",
-        "13.4",
-    );
-    pub static nvmlDevicePerfMetricsGetSamples_v1: Symbol = symbol(
-        "nvmlDevicePerfMetricsGetSamples_v1",
-        "nvmlDevicePerfMetricsGetSamples_v1",
-        "13.4",
-    );
-    pub static nvmlDeviceSetNvlinkBwModeAsync_v1: Symbol = symbol(
-        "nvmlDeviceSetNvlinkBwModeAsync_v1",
-        "nvmlDeviceSetNvlinkBwModeAsync_v1",
-        "13.4",
-    );
-    pub static nvmlDeviceGetNvLinkTelemetrySamples_v1: Symbol = symbol(
-        "nvmlDeviceGetNvLinkTelemetrySamples_v1",
-        "nvmlDeviceGetNvLinkTelemetrySamples_v1",
-        "13.4",
-    );
-    pub static nvmlEventSetRegisterGpuOperationalEvents_v1: Symbol = symbol(
-        "nvmlEventSetRegisterGpuOperationalEvents_v1",
-        "nvmlEventSetRegisterGpuOperationalEvents_v1",
-        "13.4",
-    );
-    pub static nvmlEventSetWait_v3: Symbol = symbol(
-        "nvmlEventSetWait_v3",
-        "nvmlEventSetWait_v3",
-        "13.4",
-    );
-    pub static nvmlEventSetGetContextCount_v1: Symbol = symbol(
-        "nvmlEventSetGetContextCount_v1",
-        "nvmlEventSetGetContextCount_v1",
-        "13.4",
-    );
-    pub static nvmlEventSetGetContextInfo_v1: Symbol = symbol(
-        "nvmlEventSetGetContextInfo_v1",
-        "nvmlEventSetGetContextInfo_v1",
-        "13.4",
-    );
-    pub static nvmlEventSetGetContextData_v1: Symbol = symbol(
-        "nvmlEventSetGetContextData_v1",
-        "nvmlEventSetGetContextData_v1",
-        "13.4",
-    );
-    pub static nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1: Symbol = symbol(
-        "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1",
-        "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1",
-        "13.4",
-    );
-    pub static nvmlGpmMetricsGet: Symbol = symbol(
-        "nvmlGpmMetricsGet",
-        "nvmlGpmMetricsGet",
-        "11.8",
-    );
-    pub static nvmlDeviceGetBankRemapperStatus_v1: Symbol = symbol(
-        "nvmlDeviceGetBankRemapperStatus_v1",
-        "nvmlDeviceGetBankRemapperStatus_v1",
-        "13.4",
-    );
+    support::call_2(
+        symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
+        set,
+        params,
+        unavailable,
+    )
 }

@@ -3,29 +3,25 @@
 //! The types of `nvml` that are new or changed in 13.4.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
-    nvmlEnableState_t, nvmlGpmMetric_t, nvmlGpmSample_t, nvmlReturn_t,
-};
-use crate::revisions::nvml::v12_0::types::nvmlGpuFabricState_t;
+use crate::revisions::nvml::v11_8::types::{nvmlEnableState_t, nvmlReturn_t};
 
 /// `nvmlSetMemoryLimits_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSetMemoryLimits_v1_t {
     pub nameSpace: *const c_char,
     pub softLimit: u64,
     pub hardLimit: u64,
 }
 
+field_debug!(nvmlSetMemoryLimits_v1_t, nameSpace, softLimit, hardLimit);
 layout!(
     nvmlSetMemoryLimits_v1_t, size 24, align 8, nameSpace at 0, softLimit at 8, hardLimit
     at 16
 );
-zeroed!(nvmlSetMemoryLimits_v1_t);
+plain_data!(nvmlSetMemoryLimits_v1_t);
 
 /// `nvmlGetMemoryLimits_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGetMemoryLimits_v1_t {
     pub nameSpace: *const c_char,
     pub softLimit: u64,
@@ -33,307 +29,70 @@ pub struct nvmlGetMemoryLimits_v1_t {
     pub currentUsed: u64,
 }
 
+field_debug!(nvmlGetMemoryLimits_v1_t, nameSpace, softLimit, hardLimit, currentUsed);
 layout!(
     nvmlGetMemoryLimits_v1_t, size 32, align 8, nameSpace at 0, softLimit at 8, hardLimit
     at 16, currentUsed at 24
 );
-zeroed!(nvmlGetMemoryLimits_v1_t);
+plain_data!(nvmlGetMemoryLimits_v1_t);
 
 /// `nvmlPmgrPwrTuple_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPmgrPwrTuple_t {
     pub pwrmW: c_uint,
 }
 
+field_debug!(nvmlPmgrPwrTuple_t, pwrmW);
 layout!(nvmlPmgrPwrTuple_t, size 4, align 4, pwrmW at 0);
-zeroed!(nvmlPmgrPwrTuple_t);
+plain_data!(nvmlPmgrPwrTuple_t);
 
 /// `nvmlRailMetrics_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlRailMetrics_t {
     pub freqkHz: c_uint,
     pub utilPct: u64,
 }
 
+field_debug!(nvmlRailMetrics_t, freqkHz, utilPct);
 layout!(nvmlRailMetrics_t, size 16, align 8, freqkHz at 0, utilPct at 8);
-zeroed!(nvmlRailMetrics_t);
-
-/// `nvmlCoreRailMetrics_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlCoreRailMetrics_t {
-    pub rails: [nvmlRailMetrics_t; 2],
-}
-
-layout!(nvmlCoreRailMetrics_t, size 32, align 8, rails at 0);
-zeroed!(nvmlCoreRailMetrics_t);
+plain_data!(nvmlRailMetrics_t);
 
 /// `nvmlPwrModelMetricsDlppm1xPerf_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPwrModelMetricsDlppm1xPerf_t {
     pub perfms: c_uint,
 }
 
+field_debug!(nvmlPwrModelMetricsDlppm1xPerf_t, perfms);
 layout!(nvmlPwrModelMetricsDlppm1xPerf_t, size 4, align 4, perfms at 0);
-zeroed!(nvmlPwrModelMetricsDlppm1xPerf_t);
-
-/// `nvmlPwrModelMetricsDlppm1x_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPwrModelMetricsDlppm1x_t {
-    pub bValid: u8,
-    pub coreRail: nvmlCoreRailMetrics_t,
-    pub fbRail: nvmlRailMetrics_t,
-    pub tgpPwrTuple: nvmlPmgrPwrTuple_t,
-    pub perfMetrics: nvmlPwrModelMetricsDlppm1xPerf_t,
-}
-
-layout!(
-    nvmlPwrModelMetricsDlppm1x_t, size 64, align 8, bValid at 0, coreRail at 8, fbRail at
-    40, tgpPwrTuple at 56, perfMetrics at 60
-);
-zeroed!(nvmlPwrModelMetricsDlppm1x_t);
-
-/// `nvmlPwrModelMetricsDlppm1xDramclkEstimates_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPwrModelMetricsDlppm1xDramclkEstimates_t {
-    pub estimatedMetrics: [nvmlPwrModelMetricsDlppm1x_t; 8],
-    pub numEstimatedMetrics: u8,
-}
-
-layout!(
-    nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, size 520, align 8, estimatedMetrics at
-    0, numEstimatedMetrics at 512
-);
-zeroed!(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t);
-
-impl nvmlPwrModelMetricsDlppm1xDramclkEstimates_t {
-    /// The first `numEstimatedMetrics` entries of `estimatedMetrics`, or all of them if that is more than
-    /// it holds.
-    #[inline]
-    pub fn estimated_metrics(&self) -> &[nvmlPwrModelMetricsDlppm1x_t] {
-        support::valid_entries(&self.estimatedMetrics, self.numEstimatedMetrics)
-    }
-
-    /// Copies `values` into `estimatedMetrics` and sets `numEstimatedMetrics`. Fails if they do not fit.
-    #[inline]
-    pub fn set_estimated_metrics(
-        &mut self,
-        values: &[nvmlPwrModelMetricsDlppm1x_t],
-    ) -> Result<()> {
-        self.numEstimatedMetrics = support::store_entries(
-            "nvmlPwrModelMetricsDlppm1xDramclkEstimates_t.estimatedMetrics",
-            &mut self.estimatedMetrics,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `nvmlObservedMetrics_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlObservedMetrics_t {
-    pub initialDramclkEst: [nvmlPwrModelMetricsDlppm1xDramclkEstimates_t; 3],
-    pub bValid: u8,
-    pub coreRail: nvmlCoreRailMetrics_t,
-    pub fbRail: nvmlRailMetrics_t,
-    pub tgpPwrTuple: nvmlPmgrPwrTuple_t,
-    pub perfMetrics: nvmlPwrModelMetricsDlppm1xPerf_t,
-}
-
-layout!(
-    nvmlObservedMetrics_t, size 1624, align 8, initialDramclkEst at 0, bValid at 1560,
-    coreRail at 1568, fbRail at 1600, tgpPwrTuple at 1616, perfMetrics at 1620
-);
-zeroed!(nvmlObservedMetrics_t);
-
-/// `nvmlPerfMetricsDlppc2xSample_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPerfMetricsDlppc2xSample_t {
-    pub observedMetrics: nvmlObservedMetrics_t,
-}
-
-layout!(nvmlPerfMetricsDlppc2xSample_t, size 1624, align 8, observedMetrics at 0);
-zeroed!(nvmlPerfMetricsDlppc2xSample_t);
+plain_data!(nvmlPwrModelMetricsDlppm1xPerf_t);
 
 /// `nvmlPwrModelMetricsSamplePfpp1x_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPwrModelMetricsSamplePfpp1x_t {
     pub freqkHz: [c_uint; 16],
     pub estTgpPwrmW: c_uint,
 }
 
+field_debug!(nvmlPwrModelMetricsSamplePfpp1x_t, freqkHz, estTgpPwrmW);
 layout!(
     nvmlPwrModelMetricsSamplePfpp1x_t, size 68, align 4, freqkHz at 0, estTgpPwrmW at 64
 );
-zeroed!(nvmlPwrModelMetricsSamplePfpp1x_t);
+plain_data!(nvmlPwrModelMetricsSamplePfpp1x_t);
 
 /// `nvmlPwrModelOperatingPointPfpp1x_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlPwrModelOperatingPointPfpp1x_t {
     pub freqkHz: c_uint,
     pub pwrmW: c_uint,
 }
 
+field_debug!(nvmlPwrModelOperatingPointPfpp1x_t, freqkHz, pwrmW);
 layout!(nvmlPwrModelOperatingPointPfpp1x_t, size 8, align 4, freqkHz at 0, pwrmW at 4);
-zeroed!(nvmlPwrModelOperatingPointPfpp1x_t);
-
-/// `nvmlPwrModelMetricsPfpp1x_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPwrModelMetricsPfpp1x_t {
-    pub numVfPoints: u8,
-    pub estimatedMetrics: [nvmlPwrModelMetricsSamplePfpp1x_t; 32],
-    pub bValid: u8,
-    pub maxPerfPerWattPoint: nvmlPwrModelOperatingPointPfpp1x_t,
-    pub fmaxAtVmaxPoint: nvmlPwrModelOperatingPointPfpp1x_t,
-    pub tgpHeadroommW: c_uint,
-}
-
-layout!(
-    nvmlPwrModelMetricsPfpp1x_t, size 2204, align 4, numVfPoints at 0, estimatedMetrics
-    at 4, bValid at 2180, maxPerfPerWattPoint at 2184, fmaxAtVmaxPoint at 2192,
-    tgpHeadroommW at 2200
-);
-zeroed!(nvmlPwrModelMetricsPfpp1x_t);
-
-impl nvmlPwrModelMetricsPfpp1x_t {
-    /// The first `numVfPoints` entries of `estimatedMetrics`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn estimated_metrics(&self) -> &[nvmlPwrModelMetricsSamplePfpp1x_t] {
-        support::valid_entries(&self.estimatedMetrics, self.numVfPoints)
-    }
-
-    /// Copies `values` into `estimatedMetrics` and sets `numVfPoints`. Fails if they do not fit.
-    #[inline]
-    pub fn set_estimated_metrics(
-        &mut self,
-        values: &[nvmlPwrModelMetricsSamplePfpp1x_t],
-    ) -> Result<()> {
-        self.numVfPoints = support::store_entries(
-            "nvmlPwrModelMetricsPfpp1x_t.estimatedMetrics",
-            &mut self.estimatedMetrics,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `nvmlPerfMetricsPfpp1xSample_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPerfMetricsPfpp1xSample_t {
-    pub estimatedMetrics: nvmlPwrModelMetricsPfpp1x_t,
-}
-
-layout!(nvmlPerfMetricsPfpp1xSample_t, size 2204, align 4, estimatedMetrics at 0);
-zeroed!(nvmlPerfMetricsPfpp1xSample_t);
-
-/// `nvmlPerfMetricControllerSample_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPerfMetricControllerSample_t {
-    pub controllerType: c_uint,
-    pub data: nvmlPerfMetricControllerSample_t_data,
-}
-
-layout!(
-    nvmlPerfMetricControllerSample_t, size 2216, align 8, controllerType at 0, data at 8
-);
-zeroed!(nvmlPerfMetricControllerSample_t);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union nvmlPerfMetricControllerSample_t_data {
-    pub dlppc2x: nvmlPerfMetricsDlppc2xSample_t,
-    pub pfpp1x: nvmlPerfMetricsPfpp1xSample_t,
-}
-
-layout!(nvmlPerfMetricControllerSample_t_data, size 2208, align 8);
-zeroed!(nvmlPerfMetricControllerSample_t_data);
-unread_debug!(nvmlPerfMetricControllerSample_t_data);
-
-/// `nvmlPerfMetricsSample_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPerfMetricsSample_t {
-    pub numControllerData: u8,
-    pub controllerData: [nvmlPerfMetricControllerSample_t; 4],
-}
-
-layout!(
-    nvmlPerfMetricsSample_t, size 8872, align 8, numControllerData at 0, controllerData
-    at 8
-);
-zeroed!(nvmlPerfMetricsSample_t);
-
-impl nvmlPerfMetricsSample_t {
-    /// The first `numControllerData` entries of `controllerData`, or all of them if that is more than it
-    /// holds.
-    #[inline]
-    pub fn controller_data(&self) -> &[nvmlPerfMetricControllerSample_t] {
-        support::valid_entries(&self.controllerData, self.numControllerData)
-    }
-
-    /// Copies `values` into `controllerData` and sets `numControllerData`. Fails if they do not fit.
-    #[inline]
-    pub fn set_controller_data(
-        &mut self,
-        values: &[nvmlPerfMetricControllerSample_t],
-    ) -> Result<()> {
-        self.numControllerData = support::store_entries(
-            "nvmlPerfMetricsSample_t.controllerData",
-            &mut self.controllerData,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `nvmlPerfMetricsSamples_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlPerfMetricsSamples_v1_t {
-    pub numSamples: c_uint,
-    pub samples: [nvmlPerfMetricsSample_t; 13],
-}
-
-layout!(
-    nvmlPerfMetricsSamples_v1_t, size 115344, align 8, numSamples at 0, samples at 8
-);
-zeroed!(nvmlPerfMetricsSamples_v1_t);
-
-impl nvmlPerfMetricsSamples_v1_t {
-    /// The first `numSamples` entries of `samples`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn samples(&self) -> &[nvmlPerfMetricsSample_t] {
-        support::valid_entries(&self.samples, self.numSamples)
-    }
-
-    /// Copies `values` into `samples` and sets `numSamples`. Fails if they do not fit.
-    #[inline]
-    pub fn set_samples(&mut self, values: &[nvmlPerfMetricsSample_t]) -> Result<()> {
-        self.numSamples = support::store_entries(
-            "nvmlPerfMetricsSamples_v1_t.samples",
-            &mut self.samples,
-            values,
-        )?;
-        Ok(())
-    }
-}
+plain_data!(nvmlPwrModelOperatingPointPfpp1x_t);
 
 /// `nvmlAdaptiveTgpModeInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlAdaptiveTgpModeInfo_v1_t {
     pub inBandEnableRequest: nvmlEnableState_t,
     pub featureAllowedByAdmin: nvmlEnableState_t,
@@ -342,12 +101,16 @@ pub struct nvmlAdaptiveTgpModeInfo_v1_t {
     pub adjustedLimitMw: c_uint,
 }
 
+field_debug!(
+    nvmlAdaptiveTgpModeInfo_v1_t, inBandEnableRequest, featureAllowedByAdmin,
+    adminOverrideEnabled, enablementStatus, adjustedLimitMw
+);
 layout!(
     nvmlAdaptiveTgpModeInfo_v1_t, size 20, align 4, inBandEnableRequest at 0,
     featureAllowedByAdmin at 4, adminOverrideEnabled at 8, enablementStatus at 12,
     adjustedLimitMw at 16
 );
-zeroed!(nvmlAdaptiveTgpModeInfo_v1_t);
+plain_data!(nvmlAdaptiveTgpModeInfo_v1_t);
 
 c_enum!(nvmlGpuOperationalEventLogLevel_t : i32, nvml);
 
@@ -359,17 +122,16 @@ c_enum!(nvmlGpuOperationalEventContextType_t : i32, nvml);
 
 /// `nvmlEventSetGetContextCount_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEventSetGetContextCount_v1_t {
     pub count: c_uint,
 }
 
+field_debug!(nvmlEventSetGetContextCount_v1_t, count);
 layout!(nvmlEventSetGetContextCount_v1_t, size 4, align 4, count at 0);
-zeroed!(nvmlEventSetGetContextCount_v1_t);
+plain_data!(nvmlEventSetGetContextCount_v1_t);
 
 /// `nvmlEventSetGetContextInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEventSetGetContextInfo_v1_t {
     pub index: c_uint,
     pub nvmlGpuOperationalEventContextType: c_uint,
@@ -378,27 +140,31 @@ pub struct nvmlEventSetGetContextInfo_v1_t {
     pub dataFormatVersion: u16,
 }
 
+field_debug!(
+    nvmlEventSetGetContextInfo_v1_t, index, nvmlGpuOperationalEventContextType,
+    sourceEventContextType, dataSize, dataFormatVersion
+);
 layout!(
     nvmlEventSetGetContextInfo_v1_t, size 20, align 4, index at 0,
     nvmlGpuOperationalEventContextType at 4, sourceEventContextType at 8, dataSize at 12,
     dataFormatVersion at 16
 );
-zeroed!(nvmlEventSetGetContextInfo_v1_t);
+plain_data!(nvmlEventSetGetContextInfo_v1_t);
 
 /// `nvmlEventSetGetContextData_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEventSetGetContextData_v1_t {
     pub data: *mut c_void,
     pub index: c_uint,
     pub dataSize: c_uint,
 }
 
+field_debug!(nvmlEventSetGetContextData_v1_t, data, index, dataSize);
 layout!(
     nvmlEventSetGetContextData_v1_t, size 16, align 8, data at 0, index at 8, dataSize at
     12
 );
-zeroed!(nvmlEventSetGetContextData_v1_t);
+plain_data!(nvmlEventSetGetContextData_v1_t);
 
 impl nvmlEventSetGetContextData_v1_t {
     /// Copies the `dataSize` elements at `data`.
@@ -426,81 +192,43 @@ impl nvmlEventSetGetContextData_v1_t {
 
 /// `nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t {
     pub index: c_uint,
     pub xidCode: c_uint,
 }
 
+field_debug!(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, index, xidCode);
 layout!(
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, size 8, align 4, index at 0,
     xidCode at 4
 );
-zeroed!(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t);
+plain_data!(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t);
 
 /// `nvmlGpuFabricClique_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuFabricClique_v1_t {
     pub type_: u8,
     pub id: c_uint,
 }
 
+field_debug!(nvmlGpuFabricClique_v1_t, type_, id);
 layout!(nvmlGpuFabricClique_v1_t, size 8, align 4, type_ at 0, id at 4);
-zeroed!(nvmlGpuFabricClique_v1_t);
-
-/// `nvmlGpuFabricInfo_v4_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpuFabricInfo_v4_t {
-    pub clusterUuid: [u8; 16],
-    pub status: nvmlReturn_t,
-    pub cliques: [nvmlGpuFabricClique_v1_t; 64],
-    pub numCliques: c_uint,
-    pub state: nvmlGpuFabricState_t,
-    pub healthMask: c_uint,
-    pub healthSummary: u8,
-}
-
-layout!(
-    nvmlGpuFabricInfo_v4_t, size 548, align 4, clusterUuid at 0, status at 16, cliques at
-    20, numCliques at 532, state at 536, healthMask at 540, healthSummary at 544
-);
-zeroed!(nvmlGpuFabricInfo_v4_t);
-
-impl nvmlGpuFabricInfo_v4_t {
-    /// The first `numCliques` entries of `cliques`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn cliques(&self) -> &[nvmlGpuFabricClique_v1_t] {
-        support::valid_entries(&self.cliques, self.numCliques)
-    }
-
-    /// Copies `values` into `cliques` and sets `numCliques`. Fails if they do not fit.
-    #[inline]
-    pub fn set_cliques(&mut self, values: &[nvmlGpuFabricClique_v1_t]) -> Result<()> {
-        self.numCliques = support::store_entries(
-            "nvmlGpuFabricInfo_v4_t.cliques",
-            &mut self.cliques,
-            values,
-        )?;
-        Ok(())
-    }
-}
+plain_data!(nvmlGpuFabricClique_v1_t);
 
 /// `struct nvmlGpuOperationalEventConfig_v1_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuOperationalEventConfig_v1_st {
     pub uuid: [c_char; 96],
     pub minLogLevel: c_uint,
     pub minSeverity: c_uint,
 }
 
+field_debug!(nvmlGpuOperationalEventConfig_v1_st, uuid, minLogLevel, minSeverity);
 layout!(
     nvmlGpuOperationalEventConfig_v1_st, size 104, align 4, uuid at 0, minLogLevel at 96,
     minSeverity at 100
 );
-zeroed!(nvmlGpuOperationalEventConfig_v1_st);
+plain_data!(nvmlGpuOperationalEventConfig_v1_st);
 
 impl nvmlGpuOperationalEventConfig_v1_st {
     /// The text in `uuid`, up to its first zero or its end.
@@ -515,7 +243,6 @@ pub type nvmlGpuOperationalEventConfig_v1_t = nvmlGpuOperationalEventConfig_v1_s
 
 /// `nvmlEventSetWait_v3_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEventSetWait_v3_t {
     pub timeoutMs: c_uint,
     pub dataType: c_uint,
@@ -544,6 +271,12 @@ pub struct nvmlEventSetWait_v3_t {
     pub groupIndex: u8,
 }
 
+field_debug!(
+    nvmlEventSetWait_v3_t, timeoutMs, dataType, uuid, sourceModule, eventType, eventData,
+    groupCursor, instanceId, timestampUsec, traceId, gpuInstanceId, computeInstanceId,
+    severity, categoryId, moduleEventCode, scope, originator, moduleInstance, chipletId,
+    logLevel, attributes, groupCperSize, groupAttributes, groupSize, groupIndex
+);
 layout!(
     nvmlEventSetWait_v3_t, size 224, align 8, timeoutMs at 0, dataType at 4, uuid at 8,
     sourceModule at 104, eventType at 120, eventData at 128, groupCursor at 136,
@@ -553,7 +286,7 @@ layout!(
     204, attributes at 208, groupCperSize at 212, groupAttributes at 216, groupSize at
     220, groupIndex at 221
 );
-zeroed!(nvmlEventSetWait_v3_t);
+plain_data!(nvmlEventSetWait_v3_t);
 
 impl nvmlEventSetWait_v3_t {
     /// The text in `uuid`, up to its first zero or its end.
@@ -571,24 +304,23 @@ impl nvmlEventSetWait_v3_t {
 
 /// `nvmlNvlinkSetBwModeAsync_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkSetBwModeAsync_v1_t {
     pub bSetBest: c_uint,
     pub bwMode: c_uint,
     pub asyncPollTimeoutMs: c_uint,
 }
 
+field_debug!(nvmlNvlinkSetBwModeAsync_v1_t, bSetBest, bwMode, asyncPollTimeoutMs);
 layout!(
     nvmlNvlinkSetBwModeAsync_v1_t, size 12, align 4, bSetBest at 0, bwMode at 4,
     asyncPollTimeoutMs at 8
 );
-zeroed!(nvmlNvlinkSetBwModeAsync_v1_t);
+plain_data!(nvmlNvlinkSetBwModeAsync_v1_t);
 
 c_enum!(nvmlNvlinkTelemetrySampleType_t : i32, nvml);
 
 /// `nvmlNvlinkTelemetrySample_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkTelemetrySample_v1_t {
     pub linkId: c_uint,
     pub sampleType: c_uint,
@@ -597,11 +329,14 @@ pub struct nvmlNvlinkTelemetrySample_v1_t {
     pub nvmlReturn: nvmlReturn_t,
 }
 
+field_debug!(
+    nvmlNvlinkTelemetrySample_v1_t, linkId, sampleType, sampleCount, samples, nvmlReturn
+);
 layout!(
     nvmlNvlinkTelemetrySample_v1_t, size 32, align 8, linkId at 0, sampleType at 4,
     sampleCount at 8, samples at 16, nvmlReturn at 24
 );
-zeroed!(nvmlNvlinkTelemetrySample_v1_t);
+plain_data!(nvmlNvlinkTelemetrySample_v1_t);
 
 impl nvmlNvlinkTelemetrySample_v1_t {
     /// Copies the `sampleCount` elements at `samples`.
@@ -627,114 +362,16 @@ impl nvmlNvlinkTelemetrySample_v1_t {
     }
 }
 
-/// `nvmlNvlinkTelemetrySamples_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlNvlinkTelemetrySamples_v1_t {
-    pub telemetryCount: c_uint,
-    pub telemetrySamples: *mut nvmlNvlinkTelemetrySample_v1_t,
-}
-
-layout!(
-    nvmlNvlinkTelemetrySamples_v1_t, size 16, align 8, telemetryCount at 0,
-    telemetrySamples at 8
-);
-zeroed!(nvmlNvlinkTelemetrySamples_v1_t);
-
-impl nvmlNvlinkTelemetrySamples_v1_t {
-    /// Copies the `telemetryCount` elements at `telemetrySamples`.
-    ///
-    /// # Safety
-    ///
-    /// `telemetrySamples` is null, or points to `telemetryCount` elements.
-    #[inline]
-    pub unsafe fn telemetry_samples(&self) -> Vec<nvmlNvlinkTelemetrySample_v1_t> {
-        unsafe {
-            support::copied(
-                self.telemetrySamples as *const nvmlNvlinkTelemetrySample_v1_t,
-                self.telemetryCount,
-            )
-        }
-    }
-
-    /// Points `telemetrySamples` at `values` and sets `telemetryCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_telemetry_samples(
-        &mut self,
-        values: &mut [nvmlNvlinkTelemetrySample_v1_t],
-    ) -> Result<()> {
-        self.telemetryCount = support::to_count(
-            "nvmlNvlinkTelemetrySamples_v1_t.telemetrySamples",
-            values.len(),
-        )?;
-        self.telemetrySamples = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `nvmlGpmMetricsGet_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpmMetricsGet_t {
-    pub version: c_uint,
-    pub numMetrics: c_uint,
-    pub sample1: nvmlGpmSample_t,
-    pub sample2: nvmlGpmSample_t,
-    pub metrics: [nvmlGpmMetric_t; 477],
-}
-
-layout!(
-    nvmlGpmMetricsGet_t, size 19104, align 8, version at 0, numMetrics at 4, sample1 at
-    8, sample2 at 16, metrics at 24
-);
-zeroed!(nvmlGpmMetricsGet_t, version = 1);
-
-impl nvmlGpmMetricsGet_t {
-    /// The first `numMetrics` entries of `metrics`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn metrics(&self) -> &[nvmlGpmMetric_t] {
-        support::valid_entries(&self.metrics, self.numMetrics)
-    }
-
-    /// Copies `values` into `metrics` and sets `numMetrics`. Fails if they do not fit.
-    #[inline]
-    pub fn set_metrics(&mut self, values: &[nvmlGpmMetric_t]) -> Result<()> {
-        self.numMetrics = support::store_entries(
-            "nvmlGpmMetricsGet_t.metrics",
-            &mut self.metrics,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
 /// `nvmlEccBankRemapperHistogram_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlEccBankRemapperHistogram_v1_t {
     pub maxSpareGroupCount: c_uint,
     pub noSpareGroupCount: c_uint,
 }
 
+field_debug!(nvmlEccBankRemapperHistogram_v1_t, maxSpareGroupCount, noSpareGroupCount);
 layout!(
     nvmlEccBankRemapperHistogram_v1_t, size 8, align 4, maxSpareGroupCount at 0,
     noSpareGroupCount at 4
 );
-zeroed!(nvmlEccBankRemapperHistogram_v1_t);
-
-/// `nvmlEccBankRemapperStatus_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlEccBankRemapperStatus_v1_t {
-    pub activeRemappings: c_uint,
-    pub inactiveRemappings: c_uint,
-    pub bPending: c_uint,
-    pub histogram: nvmlEccBankRemapperHistogram_v1_t,
-}
-
-layout!(
-    nvmlEccBankRemapperStatus_v1_t, size 20, align 4, activeRemappings at 0,
-    inactiveRemappings at 4, bPending at 8, histogram at 12
-);
-zeroed!(nvmlEccBankRemapperStatus_v1_t);
+plain_data!(nvmlEccBankRemapperHistogram_v1_t);

@@ -4,33 +4,18 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
-    nvmlDevice_t, nvmlEnableState_t, nvmlEventSet_t, nvmlReturn_t,
+    nvmlDevice_t, nvmlEnableState_t, nvmlEventSet_t,
 };
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v13_4::types::{
-    nvmlAdaptiveTgpModeInfo_v1_t, nvmlEccBankRemapperStatus_v1_t,
-    nvmlEventSetGetContextCount_v1_t, nvmlEventSetGetContextData_v1_t,
-    nvmlEventSetGetContextInfo_v1_t,
+    nvmlAdaptiveTgpModeInfo_v1_t, nvmlEventSetGetContextCount_v1_t,
+    nvmlEventSetGetContextData_v1_t, nvmlEventSetGetContextInfo_v1_t,
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, nvmlEventSetWait_v3_t,
-    nvmlGetMemoryLimits_v1_t, nvmlGpmMetricsGet_t, nvmlGpuFabricInfo_v4_t,
-    nvmlGpuOperationalEventConfig_v1_t, nvmlNvlinkSetBwModeAsync_v1_t,
-    nvmlNvlinkTelemetrySamples_v1_t, nvmlPerfMetricsSamples_v1_t,
-    nvmlSetMemoryLimits_v1_t,
+    nvmlGetMemoryLimits_v1_t, nvmlGpuOperationalEventConfig_v1_t,
+    nvmlNvlinkSetBwModeAsync_v1_t, nvmlSetMemoryLimits_v1_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v13_4::functions as sys;
+use crate::revisions::nvml::v13_4::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
@@ -45,8 +30,11 @@ pub unsafe fn device_set_adaptive_tgp_mode_v1(
     device: nvmlDevice_t,
     mode: nvmlEnableState_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceSetAdaptiveTgpMode_v1(device, mode) };
-    checked(&symbols::nvmlDeviceSetAdaptiveTgpMode_v1, status, ())
+    checked(
+        symbols::nvmlDeviceSetAdaptiveTgpMode_v1,
+        sys::nvmlDeviceSetAdaptiveTgpMode_v1(device, mode),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
@@ -64,8 +52,11 @@ pub unsafe fn device_get_adaptive_tgp_mode_info_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlAdaptiveTgpModeInfo_v1_t> {
     let mut info: nvmlAdaptiveTgpModeInfo_v1_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, &mut info) };
-    checked(&symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1, status, info)
+    checked(
+        symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1,
+        sys::nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, &raw mut info),
+        info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
@@ -85,10 +76,11 @@ pub unsafe fn device_set_memory_limits_v1(
     device: nvmlDevice_t,
     limits: &nvmlSetMemoryLimits_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetMemoryLimits_v1(device, support::ptr(Some(limits)))
-    };
-    checked(&symbols::nvmlDeviceSetMemoryLimits_v1, status, ())
+    checked(
+        symbols::nvmlDeviceSetMemoryLimits_v1,
+        sys::nvmlDeviceSetMemoryLimits_v1(device, support::ptr(Some(limits))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
@@ -108,50 +100,11 @@ pub unsafe fn device_get_memory_limits_v1(
     device: nvmlDevice_t,
     limits: &mut nvmlGetMemoryLimits_v1_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetMemoryLimits_v1(device, limits) };
-    checked(&symbols::nvmlDeviceGetMemoryLimits_v1, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *gpuFabricInfo)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info_v4(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfo_v4_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfo_v4_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfo_v4(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfo_v4, status, gpu_fabric_info)
-}
-
-/// `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t *samples)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `samples`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_perf_metrics_get_samples_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlPerfMetricsSamples_v1_t> {
-    let mut samples: nvmlPerfMetricsSamples_v1_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDevicePerfMetricsGetSamples_v1(device, &mut samples)
-    };
-    checked(&symbols::nvmlDevicePerfMetricsGetSamples_v1, status, samples)
+    checked(
+        symbols::nvmlDeviceGetMemoryLimits_v1,
+        sys::nvmlDeviceGetMemoryLimits_v1(device, limits),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
@@ -167,31 +120,11 @@ pub unsafe fn device_set_nvlink_bw_mode_async_v1(
     device: nvmlDevice_t,
     set_bw_mode_async: &mut nvmlNvlinkSetBwModeAsync_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetNvlinkBwModeAsync_v1(device, set_bw_mode_async)
-    };
-    checked(&symbols::nvmlDeviceSetNvlinkBwModeAsync_v1, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t *samples)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `samples`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `telemetrySamples` is writable for `telemetryCount` requests, and the `samples` of each for its `sampleCount`.
-#[inline]
-pub unsafe fn device_get_nvlink_telemetry_samples_v1(
-    device: nvmlDevice_t,
-    samples: &mut nvmlNvlinkTelemetrySamples_v1_t,
-) -> Result<()> {
-    let status = unsafe { sys::nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples) };
-    checked(&symbols::nvmlDeviceGetNvLinkTelemetrySamples_v1, status, ())
+    checked(
+        symbols::nvmlDeviceSetNvlinkBwModeAsync_v1,
+        sys::nvmlDeviceSetNvlinkBwModeAsync_v1(device, set_bw_mode_async),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
@@ -209,10 +142,11 @@ pub unsafe fn event_set_register_gpu_operational_events_v1(
     event_set: nvmlEventSet_t,
     config: &nvmlGpuOperationalEventConfig_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlEventSetRegisterGpuOperationalEvents_v1(event_set, config)
-    };
-    checked(&symbols::nvmlEventSetRegisterGpuOperationalEvents_v1, status, ())
+    checked(
+        symbols::nvmlEventSetRegisterGpuOperationalEvents_v1,
+        sys::nvmlEventSetRegisterGpuOperationalEvents_v1(event_set, config),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
@@ -228,8 +162,7 @@ pub unsafe fn event_set_wait_v3(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetWait_v3_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlEventSetWait_v3(set, params) };
-    checked(&symbols::nvmlEventSetWait_v3, status, ())
+    checked(symbols::nvmlEventSetWait_v3, sys::nvmlEventSetWait_v3(set, params), ())
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
@@ -247,8 +180,11 @@ pub unsafe fn event_set_get_context_count_v1(
     set: nvmlEventSet_t,
 ) -> Result<nvmlEventSetGetContextCount_v1_t> {
     let mut params: nvmlEventSetGetContextCount_v1_t = Default::default();
-    let status = unsafe { sys::nvmlEventSetGetContextCount_v1(set, &mut params) };
-    checked(&symbols::nvmlEventSetGetContextCount_v1, status, params)
+    checked(
+        symbols::nvmlEventSetGetContextCount_v1,
+        sys::nvmlEventSetGetContextCount_v1(set, &raw mut params),
+        params,
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
@@ -264,8 +200,11 @@ pub unsafe fn event_set_get_context_info_v1(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetGetContextInfo_v1_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlEventSetGetContextInfo_v1(set, params) };
-    checked(&symbols::nvmlEventSetGetContextInfo_v1, status, ())
+    checked(
+        symbols::nvmlEventSetGetContextInfo_v1,
+        sys::nvmlEventSetGetContextInfo_v1(set, params),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
@@ -286,8 +225,11 @@ pub unsafe fn event_set_get_context_data_v1(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetGetContextData_v1_t,
 ) -> Result<()> {
-    let status = unsafe { sys::nvmlEventSetGetContextData_v1(set, params) };
-    checked(&symbols::nvmlEventSetGetContextData_v1, status, ())
+    checked(
+        symbols::nvmlEventSetGetContextData_v1,
+        sys::nvmlEventSetGetContextData_v1(set, params),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
@@ -303,73 +245,9 @@ pub unsafe fn event_set_get_gpu_operational_event_context_legacy_xid_v1(
     set: nvmlEventSet_t,
     params: &mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params)
-    };
-    checked(&symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1, status, ())
-}
-
-/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `metrics_get`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
-#[inline]
-pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
-    let status = unsafe { sys::nvmlGpmMetricsGet(metrics_get) };
-    checked(&symbols::nvmlGpmMetricsGet, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pBankRemapperStatus`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_bank_remapper_status_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlEccBankRemapperStatus_v1_t> {
-    let mut p_bank_remapper_status: nvmlEccBankRemapperStatus_v1_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetBankRemapperStatus_v1(device, &mut p_bank_remapper_status)
-    };
-    checked(&symbols::nvmlDeviceGetBankRemapperStatus_v1, status, p_bank_remapper_status)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v13_4::functions::{
-        nvmlDeviceGetAdaptiveTgpModeInfo_v1, nvmlDeviceGetBankRemapperStatus_v1,
-        nvmlDeviceGetGpuFabricInfo_v4, nvmlDeviceGetMemoryLimits_v1,
-        nvmlDeviceGetNvLinkTelemetrySamples_v1, nvmlDevicePerfMetricsGetSamples_v1,
-        nvmlDeviceSetAdaptiveTgpMode_v1, nvmlDeviceSetMemoryLimits_v1,
-        nvmlDeviceSetNvlinkBwModeAsync_v1, nvmlEventSetGetContextCount_v1,
-        nvmlEventSetGetContextData_v1, nvmlEventSetGetContextInfo_v1,
-        nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
-        nvmlEventSetRegisterGpuOperationalEvents_v1, nvmlEventSetWait_v3,
-        nvmlGpmMetricsGet,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v13_4::functions::symbols::{
-        nvmlDeviceGetAdaptiveTgpModeInfo_v1, nvmlDeviceGetBankRemapperStatus_v1,
-        nvmlDeviceGetGpuFabricInfo_v4, nvmlDeviceGetMemoryLimits_v1,
-        nvmlDeviceGetNvLinkTelemetrySamples_v1, nvmlDevicePerfMetricsGetSamples_v1,
-        nvmlDeviceSetAdaptiveTgpMode_v1, nvmlDeviceSetMemoryLimits_v1,
-        nvmlDeviceSetNvlinkBwModeAsync_v1, nvmlEventSetGetContextCount_v1,
-        nvmlEventSetGetContextData_v1, nvmlEventSetGetContextInfo_v1,
-        nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
-        nvmlEventSetRegisterGpuOperationalEvents_v1, nvmlEventSetWait_v3,
-        nvmlGpmMetricsGet,
-    };
+    checked(
+        symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
+        sys::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params),
+        (),
+    )
 }

@@ -4,20 +4,13 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v13_5::types::{
-    nvmlGpuFabricInfo_v5_t, nvmlGpuUptime_v1_t, nvmlNvLinkInfo_v3_t,
-    nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
+    nvmlGpuUptime_v1_t, nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
     nvmlNvlinkNvlePrivateInfo_v1_t, nvmlNvlinkSetNvleReady_v1_t,
-    nvmlNvlinkSetupNvleEncryptionKey_v1_t, nvmlSystemConfComputeSettings_v2_t,
+    nvmlSystemConfComputeSettings_v2_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> nvmlReturn_t {
-    match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
-    }
-}
+use crate::revisions::nvml::v13_5::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
 ///
@@ -27,20 +20,7 @@ pub unsafe fn nvmlDeviceGetGpuUptime_v1(
     device: nvmlDevice_t,
     uptime: *mut nvmlGpuUptime_v1_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetGpuUptime_v1.call_2(device, uptime, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v5(nvmlDevice_t device, nvmlGpuFabricInfo_v5_t *gpuFabricInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfo_v5(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfo_v5_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetGpuFabricInfo_v5.call_2(device, gpuFabricInfo, unavailable)
-    }
+    support::call_2(symbols::nvmlDeviceGetGpuUptime_v1, device, uptime, unavailable)
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
@@ -50,18 +30,7 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo_v5(
 pub unsafe fn nvmlSystemGetConfComputeSettings_v2(
     settings: *mut nvmlSystemConfComputeSettings_v2_t,
 ) -> nvmlReturn_t {
-    unsafe { symbols::nvmlSystemGetConfComputeSettings_v2.call_1(settings, unavailable) }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t *info)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvLinkInfo_v3(
-    device: nvmlDevice_t,
-    info: *mut nvmlNvLinkInfo_v3_t,
-) -> nvmlReturn_t {
-    unsafe { symbols::nvmlDeviceGetNvLinkInfo_v3.call_2(device, info, unavailable) }
+    support::call_1(symbols::nvmlSystemGetConfComputeSettings_v2, settings, unavailable)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
@@ -72,10 +41,12 @@ pub unsafe fn nvmlDeviceGetNvlinkRemapTableInfo_v1(
     device: nvmlDevice_t,
     remapTableInfo: *mut nvmlNvlinkGetRemapTableInfo_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1
-            .call_2(device, remapTableInfo, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1,
+        device,
+        remapTableInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
@@ -86,10 +57,12 @@ pub unsafe fn nvmlDeviceSetNvlinkNvleReady_v1(
     device: nvmlDevice_t,
     setNvleReady: *mut nvmlNvlinkSetNvleReady_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetNvlinkNvleReady_v1
-            .call_2(device, setNvleReady, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceSetNvlinkNvleReady_v1,
+        device,
+        setNvleReady,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
@@ -100,24 +73,12 @@ pub unsafe fn nvmlDeviceLockNvlinkRemapTable_v1(
     device: nvmlDevice_t,
     remapTableLockInfo: *mut nvmlNvlinkLockRemapTable_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceLockNvlinkRemapTable_v1
-            .call_2(device, remapTableLockInfo, unavailable)
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device, nvmlNvlinkSetupNvleEncryptionKey_v1_t *encryptionKey)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
-    device: nvmlDevice_t,
-    encryptionKey: *mut nvmlNvlinkSetupNvleEncryptionKey_v1_t,
-) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1
-            .call_2(device, encryptionKey, unavailable)
-    }
+    support::call_2(
+        symbols::nvmlDeviceLockNvlinkRemapTable_v1,
+        device,
+        remapTableLockInfo,
+        unavailable,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
@@ -128,70 +89,10 @@ pub unsafe fn nvmlDeviceGetNvlinkNvlePrivateInfo_v1(
     device: nvmlDevice_t,
     privateInfo: *mut nvmlNvlinkNvlePrivateInfo_v1_t,
 ) -> nvmlReturn_t {
-    unsafe {
-        symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1
-            .call_2(device, privateInfo, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1,
-            function,
-            name,
-            "13.5",
-            since,
-        )
-    }
-    pub static nvmlDeviceGetGpuUptime_v1: Symbol = symbol(
-        "nvmlDeviceGetGpuUptime_v1",
-        "nvmlDeviceGetGpuUptime_v1",
-        "13.5",
-    );
-    pub static nvmlDeviceGetGpuFabricInfo_v5: Symbol = symbol(
-        "nvmlDeviceGetGpuFabricInfo_v5",
-        "nvmlDeviceGetGpuFabricInfo_v5",
-        "13.5",
-    );
-    pub static nvmlSystemGetConfComputeSettings_v2: Symbol = symbol(
-        "nvmlSystemGetConfComputeSettings_v2",
-        "nvmlSystemGetConfComputeSettings_v2",
-        "13.5",
-    );
-    pub static nvmlDeviceGetNvLinkInfo_v3: Symbol = symbol(
-        "nvmlDeviceGetNvLinkInfo_v3",
-        "nvmlDeviceGetNvLinkInfo_v3",
-        "13.5",
-    );
-    pub static nvmlDeviceGetNvlinkRemapTableInfo_v1: Symbol = symbol(
-        "nvmlDeviceGetNvlinkRemapTableInfo_v1",
-        "nvmlDeviceGetNvlinkRemapTableInfo_v1",
-        "13.5",
-    );
-    pub static nvmlDeviceSetNvlinkNvleReady_v1: Symbol = symbol(
-        "nvmlDeviceSetNvlinkNvleReady_v1",
-        "nvmlDeviceSetNvlinkNvleReady_v1",
-        "13.5",
-    );
-    pub static nvmlDeviceLockNvlinkRemapTable_v1: Symbol = symbol(
-        "nvmlDeviceLockNvlinkRemapTable_v1",
-        "nvmlDeviceLockNvlinkRemapTable_v1",
-        "13.5",
-    );
-    pub static nvmlDeviceSetupNvlinkNvleEncryptionKey_v1: Symbol = symbol(
-        "nvmlDeviceSetupNvlinkNvleEncryptionKey_v1",
-        "nvmlDeviceSetupNvlinkNvleEncryptionKey_v1",
-        "13.5",
-    );
-    pub static nvmlDeviceGetNvlinkNvlePrivateInfo_v1: Symbol = symbol(
-        "nvmlDeviceGetNvlinkNvlePrivateInfo_v1",
-        "nvmlDeviceGetNvlinkNvlePrivateInfo_v1",
-        "13.5",
-    );
+    support::call_2(
+        symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
+        device,
+        privateInfo,
+        unavailable,
+    )
 }

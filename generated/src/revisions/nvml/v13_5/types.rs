@@ -3,24 +3,19 @@
 //! The types of `nvml` that are new or changed in 13.5.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
-use crate::revisions::nvml::v12_0::types::nvmlGpuFabricState_t;
-use crate::revisions::nvml::v13_0::types::nvmlNvlinkFirmwareInfo_t;
-use crate::revisions::nvml::v13_4::types::nvmlGpuFabricClique_v1_t;
 
 /// `nvmlGpuUptime_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlGpuUptime_v1_t {
     pub uptime: c_uint,
 }
 
+field_debug!(nvmlGpuUptime_v1_t, uptime);
 layout!(nvmlGpuUptime_v1_t, size 4, align 4, uptime at 0);
-zeroed!(nvmlGpuUptime_v1_t);
+plain_data!(nvmlGpuUptime_v1_t);
 
 /// `nvmlSystemConfComputeSettings_v2_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlSystemConfComputeSettings_v2_t {
     pub version: c_uint,
     pub environment: c_uint,
@@ -30,70 +25,18 @@ pub struct nvmlSystemConfComputeSettings_v2_t {
     pub tdispState: c_uint,
 }
 
+field_debug!(
+    nvmlSystemConfComputeSettings_v2_t, version, environment, ccFeature, devToolsMode,
+    multiGpuMode, tdispState
+);
 layout!(
     nvmlSystemConfComputeSettings_v2_t, size 24, align 4, version at 0, environment at 4,
     ccFeature at 8, devToolsMode at 12, multiGpuMode at 16, tdispState at 20
 );
-zeroed!(nvmlSystemConfComputeSettings_v2_t, version = 33554456);
-
-/// `nvmlGpuFabricInfo_v5_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlGpuFabricInfo_v5_t {
-    pub clusterUuid: [u8; 16],
-    pub status: nvmlReturn_t,
-    pub cliques: [nvmlGpuFabricClique_v1_t; 64],
-    pub numCliques: c_uint,
-    pub state: nvmlGpuFabricState_t,
-    pub healthMask: c_uint,
-    pub healthSummary: u8,
-    pub fabricCaps: u64,
-}
-
-layout!(
-    nvmlGpuFabricInfo_v5_t, size 560, align 8, clusterUuid at 0, status at 16, cliques at
-    20, numCliques at 532, state at 536, healthMask at 540, healthSummary at 544,
-    fabricCaps at 552
-);
-zeroed!(nvmlGpuFabricInfo_v5_t);
-
-impl nvmlGpuFabricInfo_v5_t {
-    /// The first `numCliques` entries of `cliques`, or all of them if that is more than it holds.
-    #[inline]
-    pub fn cliques(&self) -> &[nvmlGpuFabricClique_v1_t] {
-        support::valid_entries(&self.cliques, self.numCliques)
-    }
-
-    /// Copies `values` into `cliques` and sets `numCliques`. Fails if they do not fit.
-    #[inline]
-    pub fn set_cliques(&mut self, values: &[nvmlGpuFabricClique_v1_t]) -> Result<()> {
-        self.numCliques = support::store_entries(
-            "nvmlGpuFabricInfo_v5_t.cliques",
-            &mut self.cliques,
-            values,
-        )?;
-        Ok(())
-    }
-}
-
-/// `nvmlNvLinkInfo_v3_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlNvLinkInfo_v3_t {
-    pub isNvleEnabled: c_uint,
-    pub firmwareInfo: nvmlNvlinkFirmwareInfo_t,
-    pub isNvleReady: c_uint,
-}
-
-layout!(
-    nvmlNvLinkInfo_v3_t, size 1612, align 4, isNvleEnabled at 0, firmwareInfo at 4,
-    isNvleReady at 1608
-);
-zeroed!(nvmlNvLinkInfo_v3_t);
+plain_data!(nvmlSystemConfComputeSettings_v2_t, version = 33554456);
 
 /// `nvmlNvlinkGetRemapTableInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkGetRemapTableInfo_v1_t {
     pub alid: c_uint,
     pub flaRemapTabAddr: [c_uint; 4096],
@@ -101,11 +44,15 @@ pub struct nvmlNvlinkGetRemapTableInfo_v1_t {
     pub remapTabSize: c_uint,
 }
 
+field_debug!(
+    nvmlNvlinkGetRemapTableInfo_v1_t, alid, flaRemapTabAddr, gpaRemapTabAddr,
+    remapTabSize
+);
 layout!(
     nvmlNvlinkGetRemapTableInfo_v1_t, size 32776, align 4, alid at 0, flaRemapTabAddr at
     4, gpaRemapTabAddr at 16388, remapTabSize at 32772
 );
-zeroed!(nvmlNvlinkGetRemapTableInfo_v1_t);
+plain_data!(nvmlNvlinkGetRemapTableInfo_v1_t);
 
 impl nvmlNvlinkGetRemapTableInfo_v1_t {
     /// The first `remapTabSize` entries of `flaRemapTabAddr`, or all of them if that is more than it holds.
@@ -145,38 +92,38 @@ impl nvmlNvlinkGetRemapTableInfo_v1_t {
 
 /// `nvmlNvlinkSetNvleReady_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkSetNvleReady_v1_t {
     pub bNvleReady: u8,
 }
 
+field_debug!(nvmlNvlinkSetNvleReady_v1_t, bNvleReady);
 layout!(nvmlNvlinkSetNvleReady_v1_t, size 1, align 1, bNvleReady at 0);
-zeroed!(nvmlNvlinkSetNvleReady_v1_t);
+plain_data!(nvmlNvlinkSetNvleReady_v1_t);
 
 /// `nvmlNvlinkLockRemapTable_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkLockRemapTable_v1_t {
     pub bRemapTableLocked: u8,
     pub bRemapTableLockDisabled: u8,
 }
 
+field_debug!(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLocked, bRemapTableLockDisabled);
 layout!(
     nvmlNvlinkLockRemapTable_v1_t, size 2, align 1, bRemapTableLocked at 0,
     bRemapTableLockDisabled at 1
 );
-zeroed!(nvmlNvlinkLockRemapTable_v1_t);
+plain_data!(nvmlNvlinkLockRemapTable_v1_t);
 
 /// `nvmlNvlinkNvlePrivateInfo_v1_t`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct nvmlNvlinkNvlePrivateInfo_v1_t {
     pub data: [u8; 256],
     pub size: c_uint,
 }
 
+field_debug!(nvmlNvlinkNvlePrivateInfo_v1_t, data, size);
 layout!(nvmlNvlinkNvlePrivateInfo_v1_t, size 260, align 4, data at 0, size at 256);
-zeroed!(nvmlNvlinkNvlePrivateInfo_v1_t);
+plain_data!(nvmlNvlinkNvlePrivateInfo_v1_t);
 
 impl nvmlNvlinkNvlePrivateInfo_v1_t {
     /// The first `size` entries of `data`, or all of them if that is more than it holds.
@@ -196,21 +143,3 @@ impl nvmlNvlinkNvlePrivateInfo_v1_t {
         Ok(())
     }
 }
-
-/// `nvmlNvlinkSetupNvleEncryptionKey_v1_t`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct nvmlNvlinkSetupNvleEncryptionKey_v1_t {
-    pub nvleKey: [u8; 32],
-    pub localGpuAlid: c_uint,
-    pub remoteGpuAlid: c_uint,
-    pub localGpuNvlePrivateInfo: nvmlNvlinkNvlePrivateInfo_v1_t,
-    pub remoteGpuNvlePrivateInfo: nvmlNvlinkNvlePrivateInfo_v1_t,
-}
-
-layout!(
-    nvmlNvlinkSetupNvleEncryptionKey_v1_t, size 560, align 4, nvleKey at 0, localGpuAlid
-    at 32, remoteGpuAlid at 36, localGpuNvlePrivateInfo at 40, remoteGpuNvlePrivateInfo
-    at 300
-);
-zeroed!(nvmlNvlinkSetupNvleEncryptionKey_v1_t);

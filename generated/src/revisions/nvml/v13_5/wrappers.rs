@@ -3,28 +3,15 @@
 //! The wrappers of `nvml` that are new or changed in 13.5.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
+use crate::revisions::nvml::v11_8::types::nvmlDevice_t;
+use crate::revisions::nvml::v11_8::status::checked;
 use crate::revisions::nvml::v13_5::types::{
-    nvmlGpuFabricInfo_v5_t, nvmlGpuUptime_v1_t, nvmlNvLinkInfo_v3_t,
-    nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
+    nvmlGpuUptime_v1_t, nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
     nvmlNvlinkNvlePrivateInfo_v1_t, nvmlNvlinkSetNvleReady_v1_t,
-    nvmlNvlinkSetupNvleEncryptionKey_v1_t, nvmlSystemConfComputeSettings_v2_t,
+    nvmlSystemConfComputeSettings_v2_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::nvml::STATUS.error(function, code, None))
-}
+use crate::revisions::nvml::v13_5::functions as sys;
+use crate::revisions::nvml::v13_5::symbols::symbols as symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
 ///
@@ -41,29 +28,11 @@ pub unsafe fn device_get_gpu_uptime_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlGpuUptime_v1_t> {
     let mut uptime: nvmlGpuUptime_v1_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetGpuUptime_v1(device, &mut uptime) };
-    checked(&symbols::nvmlDeviceGetGpuUptime_v1, status, uptime)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v5(nvmlDevice_t device, nvmlGpuFabricInfo_v5_t *gpuFabricInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info_v5(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfo_v5_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfo_v5_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetGpuFabricInfo_v5(device, &mut gpu_fabric_info)
-    };
-    checked(&symbols::nvmlDeviceGetGpuFabricInfo_v5, status, gpu_fabric_info)
+    checked(
+        symbols::nvmlDeviceGetGpuUptime_v1,
+        sys::nvmlDeviceGetGpuUptime_v1(device, &raw mut uptime),
+        uptime,
+    )
 }
 
 /// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
@@ -78,27 +47,11 @@ pub fn system_get_conf_compute_settings_v2() -> Result<
     nvmlSystemConfComputeSettings_v2_t,
 > {
     let mut settings: nvmlSystemConfComputeSettings_v2_t = Default::default();
-    let status = unsafe { sys::nvmlSystemGetConfComputeSettings_v2(&mut settings) };
-    checked(&symbols::nvmlSystemGetConfComputeSettings_v2, status, settings)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t *info)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_nvlink_info_v3(
-    device: nvmlDevice_t,
-) -> Result<nvmlNvLinkInfo_v3_t> {
-    let mut info: nvmlNvLinkInfo_v3_t = Default::default();
-    let status = unsafe { sys::nvmlDeviceGetNvLinkInfo_v3(device, &mut info) };
-    checked(&symbols::nvmlDeviceGetNvLinkInfo_v3, status, info)
+    checked(
+        symbols::nvmlSystemGetConfComputeSettings_v2,
+        unsafe { sys::nvmlSystemGetConfComputeSettings_v2(&raw mut settings) },
+        settings,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
@@ -116,10 +69,11 @@ pub unsafe fn device_get_nvlink_remap_table_info_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkGetRemapTableInfo_v1_t> {
     let mut remap_table_info: nvmlNvlinkGetRemapTableInfo_v1_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvlinkRemapTableInfo_v1(device, &mut remap_table_info)
-    };
-    checked(&symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1, status, remap_table_info)
+    checked(
+        symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1,
+        sys::nvmlDeviceGetNvlinkRemapTableInfo_v1(device, &raw mut remap_table_info),
+        remap_table_info,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
@@ -135,10 +89,11 @@ pub unsafe fn device_set_nvlink_nvle_ready_v1(
     device: nvmlDevice_t,
     set_nvle_ready: &nvmlNvlinkSetNvleReady_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetNvlinkNvleReady_v1(device, support::ptr(Some(set_nvle_ready)))
-    };
-    checked(&symbols::nvmlDeviceSetNvlinkNvleReady_v1, status, ())
+    checked(
+        symbols::nvmlDeviceSetNvlinkNvleReady_v1,
+        sys::nvmlDeviceSetNvlinkNvleReady_v1(device, support::ptr(Some(set_nvle_ready))),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
@@ -154,33 +109,11 @@ pub unsafe fn device_lock_nvlink_remap_table_v1(
     device: nvmlDevice_t,
     remap_table_lock_info: &mut nvmlNvlinkLockRemapTable_v1_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceLockNvlinkRemapTable_v1(device, remap_table_lock_info)
-    };
-    checked(&symbols::nvmlDeviceLockNvlinkRemapTable_v1, status, ())
-}
-
-/// `nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device, nvmlNvlinkSetupNvleEncryptionKey_v1_t *encryptionKey)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The private information in the struct is as NVML returned it.
-#[inline]
-pub unsafe fn device_setup_nvlink_nvle_encryption_key_v1(
-    device: nvmlDevice_t,
-    encryption_key: &nvmlNvlinkSetupNvleEncryptionKey_v1_t,
-) -> Result<()> {
-    let status = unsafe {
-        sys::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
-            device,
-            support::ptr(Some(encryption_key)),
-        )
-    };
-    checked(&symbols::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1, status, ())
+    checked(
+        symbols::nvmlDeviceLockNvlinkRemapTable_v1,
+        sys::nvmlDeviceLockNvlinkRemapTable_v1(device, remap_table_lock_info),
+        (),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
@@ -198,28 +131,9 @@ pub unsafe fn device_get_nvlink_nvle_private_info_v1(
     device: nvmlDevice_t,
 ) -> Result<nvmlNvlinkNvlePrivateInfo_v1_t> {
     let mut private_info: nvmlNvlinkNvlePrivateInfo_v1_t = Default::default();
-    let status = unsafe {
-        sys::nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, &mut private_info)
-    };
-    checked(&symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1, status, private_info)
-}
-
-mod sys {
-    pub(super) use crate::revisions::nvml::v13_5::functions::{
-        nvmlDeviceGetGpuFabricInfo_v5, nvmlDeviceGetGpuUptime_v1,
-        nvmlDeviceGetNvLinkInfo_v3, nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
-        nvmlDeviceGetNvlinkRemapTableInfo_v1, nvmlDeviceLockNvlinkRemapTable_v1,
-        nvmlDeviceSetNvlinkNvleReady_v1, nvmlDeviceSetupNvlinkNvleEncryptionKey_v1,
-        nvmlSystemGetConfComputeSettings_v2,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::nvml::v13_5::functions::symbols::{
-        nvmlDeviceGetGpuFabricInfo_v5, nvmlDeviceGetGpuUptime_v1,
-        nvmlDeviceGetNvLinkInfo_v3, nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
-        nvmlDeviceGetNvlinkRemapTableInfo_v1, nvmlDeviceLockNvlinkRemapTable_v1,
-        nvmlDeviceSetNvlinkNvleReady_v1, nvmlDeviceSetupNvlinkNvleEncryptionKey_v1,
-        nvmlSystemGetConfComputeSettings_v2,
-    };
+    checked(
+        symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
+        sys::nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, &raw mut private_info),
+        private_info,
+    )
 }

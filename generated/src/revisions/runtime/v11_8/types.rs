@@ -12,73 +12,72 @@ c_enum!(cudaRoundMode : i32, runtime);
 
 /// `struct char1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct char1 {
     pub x: i8,
 }
 
+field_debug!(char1, x);
 layout!(char1, size 1, align 1, x at 0);
-zeroed!(char1);
+plain_data!(char1);
 
 /// `struct uchar1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct uchar1 {
     pub x: u8,
 }
 
+field_debug!(uchar1, x);
 layout!(uchar1, size 1, align 1, x at 0);
-zeroed!(uchar1);
+plain_data!(uchar1);
 
 /// `struct char2`
 #[repr(C, align(2))]
-#[derive(Clone, Copy, Debug)]
 pub struct char2 {
     pub x: i8,
     pub y: i8,
 }
 
+field_debug!(char2, x, y);
 layout!(char2, size 2, align 2, x at 0, y at 1);
-zeroed!(char2);
+plain_data!(char2);
 
 /// `struct uchar2`
 #[repr(C, align(2))]
-#[derive(Clone, Copy, Debug)]
 pub struct uchar2 {
     pub x: u8,
     pub y: u8,
 }
 
+field_debug!(uchar2, x, y);
 layout!(uchar2, size 2, align 2, x at 0, y at 1);
-zeroed!(uchar2);
+plain_data!(uchar2);
 
 /// `struct char3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct char3 {
     pub x: i8,
     pub y: i8,
     pub z: i8,
 }
 
+field_debug!(char3, x, y, z);
 layout!(char3, size 3, align 1, x at 0, y at 1, z at 2);
-zeroed!(char3);
+plain_data!(char3);
 
 /// `struct uchar3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct uchar3 {
     pub x: u8,
     pub y: u8,
     pub z: u8,
 }
 
+field_debug!(uchar3, x, y, z);
 layout!(uchar3, size 3, align 1, x at 0, y at 1, z at 2);
-zeroed!(uchar3);
+plain_data!(uchar3);
 
 /// `struct char4`
 #[repr(C, align(4))]
-#[derive(Clone, Copy, Debug)]
 pub struct char4 {
     pub x: i8,
     pub y: i8,
@@ -86,12 +85,12 @@ pub struct char4 {
     pub w: i8,
 }
 
+field_debug!(char4, x, y, z, w);
 layout!(char4, size 4, align 4, x at 0, y at 1, z at 2, w at 3);
-zeroed!(char4);
+plain_data!(char4);
 
 /// `struct uchar4`
 #[repr(C, align(4))]
-#[derive(Clone, Copy, Debug)]
 pub struct uchar4 {
     pub x: u8,
     pub y: u8,
@@ -99,78 +98,78 @@ pub struct uchar4 {
     pub w: u8,
 }
 
+field_debug!(uchar4, x, y, z, w);
 layout!(uchar4, size 4, align 4, x at 0, y at 1, z at 2, w at 3);
-zeroed!(uchar4);
+plain_data!(uchar4);
 
 /// `struct short1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct short1 {
     pub x: i16,
 }
 
+field_debug!(short1, x);
 layout!(short1, size 2, align 2, x at 0);
-zeroed!(short1);
+plain_data!(short1);
 
 /// `struct ushort1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct ushort1 {
     pub x: u16,
 }
 
+field_debug!(ushort1, x);
 layout!(ushort1, size 2, align 2, x at 0);
-zeroed!(ushort1);
+plain_data!(ushort1);
 
 /// `struct short2`
 #[repr(C, align(4))]
-#[derive(Clone, Copy, Debug)]
 pub struct short2 {
     pub x: i16,
     pub y: i16,
 }
 
+field_debug!(short2, x, y);
 layout!(short2, size 4, align 4, x at 0, y at 2);
-zeroed!(short2);
+plain_data!(short2);
 
 /// `struct ushort2`
 #[repr(C, align(4))]
-#[derive(Clone, Copy, Debug)]
 pub struct ushort2 {
     pub x: u16,
     pub y: u16,
 }
 
+field_debug!(ushort2, x, y);
 layout!(ushort2, size 4, align 4, x at 0, y at 2);
-zeroed!(ushort2);
+plain_data!(ushort2);
 
 /// `struct short3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct short3 {
     pub x: i16,
     pub y: i16,
     pub z: i16,
 }
 
+field_debug!(short3, x, y, z);
 layout!(short3, size 6, align 2, x at 0, y at 2, z at 4);
-zeroed!(short3);
+plain_data!(short3);
 
 /// `struct ushort3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct ushort3 {
     pub x: u16,
     pub y: u16,
     pub z: u16,
 }
 
+field_debug!(ushort3, x, y, z);
 layout!(ushort3, size 6, align 2, x at 0, y at 2, z at 4);
-zeroed!(ushort3);
+plain_data!(ushort3);
 
 /// `struct short4`
 #[repr(C, align(8))]
-#[derive(Clone, Copy, Debug)]
 pub struct short4 {
     pub x: i16,
     pub y: i16,
@@ -178,12 +177,12 @@ pub struct short4 {
     pub w: i16,
 }
 
+field_debug!(short4, x, y, z, w);
 layout!(short4, size 8, align 8, x at 0, y at 2, z at 4, w at 6);
-zeroed!(short4);
+plain_data!(short4);
 
 /// `struct ushort4`
 #[repr(C, align(8))]
-#[derive(Clone, Copy, Debug)]
 pub struct ushort4 {
     pub x: u16,
     pub y: u16,
@@ -191,78 +190,78 @@ pub struct ushort4 {
     pub w: u16,
 }
 
+field_debug!(ushort4, x, y, z, w);
 layout!(ushort4, size 8, align 8, x at 0, y at 2, z at 4, w at 6);
-zeroed!(ushort4);
+plain_data!(ushort4);
 
 /// `struct int1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct int1 {
     pub x: c_int,
 }
 
+field_debug!(int1, x);
 layout!(int1, size 4, align 4, x at 0);
-zeroed!(int1);
+plain_data!(int1);
 
 /// `struct uint1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct uint1 {
     pub x: c_uint,
 }
 
+field_debug!(uint1, x);
 layout!(uint1, size 4, align 4, x at 0);
-zeroed!(uint1);
+plain_data!(uint1);
 
 /// `struct int2`
 #[repr(C, align(8))]
-#[derive(Clone, Copy, Debug)]
 pub struct int2 {
     pub x: c_int,
     pub y: c_int,
 }
 
+field_debug!(int2, x, y);
 layout!(int2, size 8, align 8, x at 0, y at 4);
-zeroed!(int2);
+plain_data!(int2);
 
 /// `struct uint2`
 #[repr(C, align(8))]
-#[derive(Clone, Copy, Debug)]
 pub struct uint2 {
     pub x: c_uint,
     pub y: c_uint,
 }
 
+field_debug!(uint2, x, y);
 layout!(uint2, size 8, align 8, x at 0, y at 4);
-zeroed!(uint2);
+plain_data!(uint2);
 
 /// `struct int3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct int3 {
     pub x: c_int,
     pub y: c_int,
     pub z: c_int,
 }
 
+field_debug!(int3, x, y, z);
 layout!(int3, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(int3);
+plain_data!(int3);
 
 /// `struct uint3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct uint3 {
     pub x: c_uint,
     pub y: c_uint,
     pub z: c_uint,
 }
 
+field_debug!(uint3, x, y, z);
 layout!(uint3, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(uint3);
+plain_data!(uint3);
 
 /// `struct int4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct int4 {
     pub x: c_int,
     pub y: c_int,
@@ -270,12 +269,12 @@ pub struct int4 {
     pub w: c_int,
 }
 
+field_debug!(int4, x, y, z, w);
 layout!(int4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(int4);
+plain_data!(int4);
 
 /// `struct uint4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct uint4 {
     pub x: c_uint,
     pub y: c_uint,
@@ -283,98 +282,98 @@ pub struct uint4 {
     pub w: c_uint,
 }
 
+field_debug!(uint4, x, y, z, w);
 layout!(uint4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(uint4);
+plain_data!(uint4);
 
 /// `struct long1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct long1 {
     pub x: c_long,
 }
 
+field_debug!(long1, x);
 #[cfg(not(windows))]
 layout!(long1, size 8, align 8, x at 0);
 #[cfg(windows)]
 layout!(long1, size 4, align 4, x at 0);
-zeroed!(long1);
+plain_data!(long1);
 
 /// `struct ulong1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct ulong1 {
     pub x: c_ulong,
 }
 
+field_debug!(ulong1, x);
 #[cfg(not(windows))]
 layout!(ulong1, size 8, align 8, x at 0);
 #[cfg(windows)]
 layout!(ulong1, size 4, align 4, x at 0);
-zeroed!(ulong1);
+plain_data!(ulong1);
 
 /// `struct long2`
 #[cfg_attr(not(windows), repr(C, align(16)))]
 #[cfg_attr(windows, repr(C, align(8)))]
-#[derive(Clone, Copy, Debug)]
 pub struct long2 {
     pub x: c_long,
     pub y: c_long,
 }
 
+field_debug!(long2, x, y);
 #[cfg(not(windows))]
 layout!(long2, size 16, align 16, x at 0, y at 8);
 #[cfg(windows)]
 layout!(long2, size 8, align 8, x at 0, y at 4);
-zeroed!(long2);
+plain_data!(long2);
 
 /// `struct ulong2`
 #[cfg_attr(not(windows), repr(C, align(16)))]
 #[cfg_attr(windows, repr(C, align(8)))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulong2 {
     pub x: c_ulong,
     pub y: c_ulong,
 }
 
+field_debug!(ulong2, x, y);
 #[cfg(not(windows))]
 layout!(ulong2, size 16, align 16, x at 0, y at 8);
 #[cfg(windows)]
 layout!(ulong2, size 8, align 8, x at 0, y at 4);
-zeroed!(ulong2);
+plain_data!(ulong2);
 
 /// `struct long3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct long3 {
     pub x: c_long,
     pub y: c_long,
     pub z: c_long,
 }
 
+field_debug!(long3, x, y, z);
 #[cfg(not(windows))]
 layout!(long3, size 24, align 8, x at 0, y at 8, z at 16);
 #[cfg(windows)]
 layout!(long3, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(long3);
+plain_data!(long3);
 
 /// `struct ulong3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct ulong3 {
     pub x: c_ulong,
     pub y: c_ulong,
     pub z: c_ulong,
 }
 
+field_debug!(ulong3, x, y, z);
 #[cfg(not(windows))]
 layout!(ulong3, size 24, align 8, x at 0, y at 8, z at 16);
 #[cfg(windows)]
 layout!(ulong3, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(ulong3);
+plain_data!(ulong3);
 
 /// `struct long4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct long4 {
     pub x: c_long,
     pub y: c_long,
@@ -382,15 +381,15 @@ pub struct long4 {
     pub w: c_long,
 }
 
+field_debug!(long4, x, y, z, w);
 #[cfg(not(windows))]
 layout!(long4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
 #[cfg(windows)]
 layout!(long4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(long4);
+plain_data!(long4);
 
 /// `struct ulong4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulong4 {
     pub x: c_ulong,
     pub y: c_ulong,
@@ -398,48 +397,48 @@ pub struct ulong4 {
     pub w: c_ulong,
 }
 
+field_debug!(ulong4, x, y, z, w);
 #[cfg(not(windows))]
 layout!(ulong4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
 #[cfg(windows)]
 layout!(ulong4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(ulong4);
+plain_data!(ulong4);
 
 /// `struct float1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct float1 {
     pub x: f32,
 }
 
+field_debug!(float1, x);
 layout!(float1, size 4, align 4, x at 0);
-zeroed!(float1);
+plain_data!(float1);
 
 /// `struct float2`
 #[repr(C, align(8))]
-#[derive(Clone, Copy, Debug)]
 pub struct float2 {
     pub x: f32,
     pub y: f32,
 }
 
+field_debug!(float2, x, y);
 layout!(float2, size 8, align 8, x at 0, y at 4);
-zeroed!(float2);
+plain_data!(float2);
 
 /// `struct float3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct float3 {
     pub x: f32,
     pub y: f32,
     pub z: f32,
 }
 
+field_debug!(float3, x, y, z);
 layout!(float3, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(float3);
+plain_data!(float3);
 
 /// `struct float4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct float4 {
     pub x: f32,
     pub y: f32,
@@ -447,78 +446,78 @@ pub struct float4 {
     pub w: f32,
 }
 
+field_debug!(float4, x, y, z, w);
 layout!(float4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(float4);
+plain_data!(float4);
 
 /// `struct longlong1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct longlong1 {
     pub x: i64,
 }
 
+field_debug!(longlong1, x);
 layout!(longlong1, size 8, align 8, x at 0);
-zeroed!(longlong1);
+plain_data!(longlong1);
 
 /// `struct ulonglong1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct ulonglong1 {
     pub x: u64,
 }
 
+field_debug!(ulonglong1, x);
 layout!(ulonglong1, size 8, align 8, x at 0);
-zeroed!(ulonglong1);
+plain_data!(ulonglong1);
 
 /// `struct longlong2`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct longlong2 {
     pub x: i64,
     pub y: i64,
 }
 
+field_debug!(longlong2, x, y);
 layout!(longlong2, size 16, align 16, x at 0, y at 8);
-zeroed!(longlong2);
+plain_data!(longlong2);
 
 /// `struct ulonglong2`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulonglong2 {
     pub x: u64,
     pub y: u64,
 }
 
+field_debug!(ulonglong2, x, y);
 layout!(ulonglong2, size 16, align 16, x at 0, y at 8);
-zeroed!(ulonglong2);
+plain_data!(ulonglong2);
 
 /// `struct longlong3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct longlong3 {
     pub x: i64,
     pub y: i64,
     pub z: i64,
 }
 
+field_debug!(longlong3, x, y, z);
 layout!(longlong3, size 24, align 8, x at 0, y at 8, z at 16);
-zeroed!(longlong3);
+plain_data!(longlong3);
 
 /// `struct ulonglong3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct ulonglong3 {
     pub x: u64,
     pub y: u64,
     pub z: u64,
 }
 
+field_debug!(ulonglong3, x, y, z);
 layout!(ulonglong3, size 24, align 8, x at 0, y at 8, z at 16);
-zeroed!(ulonglong3);
+plain_data!(ulonglong3);
 
 /// `struct longlong4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct longlong4 {
     pub x: i64,
     pub y: i64,
@@ -526,12 +525,12 @@ pub struct longlong4 {
     pub w: i64,
 }
 
+field_debug!(longlong4, x, y, z, w);
 layout!(longlong4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
-zeroed!(longlong4);
+plain_data!(longlong4);
 
 /// `struct ulonglong4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulonglong4 {
     pub x: u64,
     pub y: u64,
@@ -539,45 +538,45 @@ pub struct ulonglong4 {
     pub w: u64,
 }
 
+field_debug!(ulonglong4, x, y, z, w);
 layout!(ulonglong4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
-zeroed!(ulonglong4);
+plain_data!(ulonglong4);
 
 /// `struct double1`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct double1 {
     pub x: f64,
 }
 
+field_debug!(double1, x);
 layout!(double1, size 8, align 8, x at 0);
-zeroed!(double1);
+plain_data!(double1);
 
 /// `struct double2`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct double2 {
     pub x: f64,
     pub y: f64,
 }
 
+field_debug!(double2, x, y);
 layout!(double2, size 16, align 16, x at 0, y at 8);
-zeroed!(double2);
+plain_data!(double2);
 
 /// `struct double3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct double3 {
     pub x: f64,
     pub y: f64,
     pub z: f64,
 }
 
+field_debug!(double3, x, y, z);
 layout!(double3, size 24, align 8, x at 0, y at 8, z at 16);
-zeroed!(double3);
+plain_data!(double3);
 
 /// `struct double4`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct double4 {
     pub x: f64,
     pub y: f64,
@@ -585,20 +584,21 @@ pub struct double4 {
     pub w: f64,
 }
 
+field_debug!(double4, x, y, z, w);
 layout!(double4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
-zeroed!(double4);
+plain_data!(double4);
 
 /// `struct dim3`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct dim3 {
     pub x: c_uint,
     pub y: c_uint,
     pub z: c_uint,
 }
 
+field_debug!(dim3, x, y, z);
 layout!(dim3, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(dim3);
+plain_data!(dim3);
 
 c_enum!(cudaError : i32, runtime);
 
@@ -606,7 +606,6 @@ c_enum!(cudaChannelFormatKind : i32, runtime);
 
 /// `struct cudaChannelFormatDesc`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaChannelFormatDesc {
     pub x: c_int,
     pub y: c_int,
@@ -615,10 +614,11 @@ pub struct cudaChannelFormatDesc {
     pub f: cudaChannelFormatKind,
 }
 
+field_debug!(cudaChannelFormatDesc, x, y, z, w, f);
 layout!(
     cudaChannelFormatDesc, size 20, align 4, x at 0, y at 4, z at 8, w at 12, f at 16
 );
-zeroed!(cudaChannelFormatDesc);
+plain_data!(cudaChannelFormatDesc);
 
 opaque!(cudaArray);
 
@@ -636,52 +636,35 @@ pub type cudaMipmappedArray_t = *mut cudaMipmappedArray;
 /// `typedef const cudaMipmappedArray *cudaMipmappedArray_const_t`
 pub type cudaMipmappedArray_const_t = *const cudaMipmappedArray;
 
-/// `struct cudaArraySparseProperties`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaArraySparseProperties {
-    pub tileExtent: cudaArraySparseProperties_tileExtent,
-    pub miptailFirstLevel: c_uint,
-    pub miptailSize: u64,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 4],
-}
-
-layout!(
-    cudaArraySparseProperties, size 48, align 8, tileExtent at 0, miptailFirstLevel at
-    12, miptailSize at 16, flags at 24, reserved at 28
-);
-zeroed!(cudaArraySparseProperties);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaArraySparseProperties_tileExtent {
     pub width: c_uint,
     pub height: c_uint,
     pub depth: c_uint,
 }
 
+field_debug!(cudaArraySparseProperties_tileExtent, width, height, depth);
 layout!(
     cudaArraySparseProperties_tileExtent, size 12, align 4, width at 0, height at 4,
     depth at 8
 );
-zeroed!(cudaArraySparseProperties_tileExtent);
+plain_data!(cudaArraySparseProperties_tileExtent);
 
 /// `struct cudaArrayMemoryRequirements`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaArrayMemoryRequirements {
     pub size: usize,
     pub alignment: usize,
     pub reserved: [c_uint; 4],
 }
 
+field_debug!(cudaArrayMemoryRequirements, size, alignment, reserved);
 layout!(
     cudaArrayMemoryRequirements, size 32, align 8, size at 0, alignment at 8, reserved at
     16
 );
-zeroed!(cudaArrayMemoryRequirements);
+plain_data!(cudaArrayMemoryRequirements);
 
 c_enum!(cudaMemoryType : i32, runtime);
 
@@ -689,7 +672,6 @@ c_enum!(cudaMemcpyKind : i32, runtime);
 
 /// `struct cudaPitchedPtr`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaPitchedPtr {
     pub ptr: *mut c_void,
     pub pitch: usize,
@@ -697,80 +679,38 @@ pub struct cudaPitchedPtr {
     pub ysize: usize,
 }
 
+field_debug!(cudaPitchedPtr, ptr, pitch, xsize, ysize);
 layout!(
     cudaPitchedPtr, size 32, align 8, ptr at 0, pitch at 8, xsize at 16, ysize at 24
 );
-zeroed!(cudaPitchedPtr);
+plain_data!(cudaPitchedPtr);
 
 /// `struct cudaExtent`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExtent {
     pub width: usize,
     pub height: usize,
     pub depth: usize,
 }
 
+field_debug!(cudaExtent, width, height, depth);
 layout!(cudaExtent, size 24, align 8, width at 0, height at 8, depth at 16);
-zeroed!(cudaExtent);
+plain_data!(cudaExtent);
 
 /// `struct cudaPos`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaPos {
     pub x: usize,
     pub y: usize,
     pub z: usize,
 }
 
+field_debug!(cudaPos, x, y, z);
 layout!(cudaPos, size 24, align 8, x at 0, y at 8, z at 16);
-zeroed!(cudaPos);
-
-/// `struct cudaMemcpy3DParms`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpy3DParms {
-    pub srcArray: cudaArray_t,
-    pub srcPos: cudaPos,
-    pub srcPtr: cudaPitchedPtr,
-    pub dstArray: cudaArray_t,
-    pub dstPos: cudaPos,
-    pub dstPtr: cudaPitchedPtr,
-    pub extent: cudaExtent,
-    pub kind: cudaMemcpyKind,
-}
-
-layout!(
-    cudaMemcpy3DParms, size 160, align 8, srcArray at 0, srcPos at 8, srcPtr at 32,
-    dstArray at 64, dstPos at 72, dstPtr at 96, extent at 128, kind at 152
-);
-zeroed!(cudaMemcpy3DParms);
-
-/// `struct cudaMemcpy3DPeerParms`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpy3DPeerParms {
-    pub srcArray: cudaArray_t,
-    pub srcPos: cudaPos,
-    pub srcPtr: cudaPitchedPtr,
-    pub srcDevice: c_int,
-    pub dstArray: cudaArray_t,
-    pub dstPos: cudaPos,
-    pub dstPtr: cudaPitchedPtr,
-    pub dstDevice: c_int,
-    pub extent: cudaExtent,
-}
-
-layout!(
-    cudaMemcpy3DPeerParms, size 168, align 8, srcArray at 0, srcPos at 8, srcPtr at 32,
-    srcDevice at 64, dstArray at 72, dstPos at 80, dstPtr at 104, dstDevice at 136,
-    extent at 144
-);
-zeroed!(cudaMemcpy3DPeerParms);
+plain_data!(cudaPos);
 
 /// `struct cudaMemsetParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaMemsetParams {
     pub dst: *mut c_void,
     pub pitch: usize,
@@ -780,17 +720,17 @@ pub struct cudaMemsetParams {
     pub height: usize,
 }
 
+field_debug!(cudaMemsetParams, dst, pitch, value, elementSize, width, height);
 layout!(
     cudaMemsetParams, size 40, align 8, dst at 0, pitch at 8, value at 16, elementSize at
     20, width at 24, height at 32
 );
-zeroed!(cudaMemsetParams);
+plain_data!(cudaMemsetParams);
 
 c_enum!(cudaAccessProperty : i32, runtime);
 
 /// `struct cudaAccessPolicyWindow`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaAccessPolicyWindow {
     pub base_ptr: *mut c_void,
     pub num_bytes: usize,
@@ -799,25 +739,26 @@ pub struct cudaAccessPolicyWindow {
     pub missProp: cudaAccessProperty,
 }
 
+field_debug!(cudaAccessPolicyWindow, base_ptr, num_bytes, hitRatio, hitProp, missProp);
 layout!(
     cudaAccessPolicyWindow, size 32, align 8, base_ptr at 0, num_bytes at 8, hitRatio at
     16, hitProp at 20, missProp at 24
 );
-zeroed!(cudaAccessPolicyWindow);
+plain_data!(cudaAccessPolicyWindow);
 
 /// `typedef void (*cudaHostFn_t)(void *)`
 pub type cudaHostFn_t = Option<unsafe extern "C" fn(*mut c_void)>;
 
 /// `struct cudaHostNodeParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaHostNodeParams {
     pub fn_: cudaHostFn_t,
     pub userData: *mut c_void,
 }
 
+field_debug!(cudaHostNodeParams, fn_, userData);
 layout!(cudaHostNodeParams, size 16, align 8, fn_ at 0, userData at 8);
-zeroed!(cudaHostNodeParams);
+plain_data!(cudaHostNodeParams);
 
 c_enum!(cudaStreamCaptureStatus : i32, runtime);
 
@@ -845,86 +786,28 @@ c_enum!(cudaResourceType : i32, runtime);
 
 c_enum!(cudaResourceViewFormat : i32, runtime);
 
-/// `struct cudaResourceDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaResourceDesc {
-    pub resType: cudaResourceType,
-    pub res: cudaResourceDesc_res,
-}
-
-layout!(cudaResourceDesc, size 64, align 8, resType at 0, res at 8);
-zeroed!(cudaResourceDesc);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaResourceDesc_res {
-    pub array: cudaResourceDesc_res_array,
-    pub mipmap: cudaResourceDesc_res_mipmap,
-    pub linear: cudaResourceDesc_res_linear,
-    pub pitch2D: cudaResourceDesc_res_pitch2D,
-}
-
-layout!(cudaResourceDesc_res, size 56, align 8);
-zeroed!(cudaResourceDesc_res);
-unread_debug!(cudaResourceDesc_res);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaResourceDesc_res_array {
     pub array: cudaArray_t,
 }
 
+field_debug!(cudaResourceDesc_res_array, array);
 layout!(cudaResourceDesc_res_array, size 8, align 8, array at 0);
-zeroed!(cudaResourceDesc_res_array);
+plain_data!(cudaResourceDesc_res_array);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaResourceDesc_res_mipmap {
     pub mipmap: cudaMipmappedArray_t,
 }
 
+field_debug!(cudaResourceDesc_res_mipmap, mipmap);
 layout!(cudaResourceDesc_res_mipmap, size 8, align 8, mipmap at 0);
-zeroed!(cudaResourceDesc_res_mipmap);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaResourceDesc_res_linear {
-    pub devPtr: *mut c_void,
-    pub desc: cudaChannelFormatDesc,
-    pub sizeInBytes: usize,
-}
-
-layout!(
-    cudaResourceDesc_res_linear, size 40, align 8, devPtr at 0, desc at 8, sizeInBytes at
-    32
-);
-zeroed!(cudaResourceDesc_res_linear);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaResourceDesc_res_pitch2D {
-    pub devPtr: *mut c_void,
-    pub desc: cudaChannelFormatDesc,
-    pub width: usize,
-    pub height: usize,
-    pub pitchInBytes: usize,
-}
-
-layout!(
-    cudaResourceDesc_res_pitch2D, size 56, align 8, devPtr at 0, desc at 8, width at 32,
-    height at 40, pitchInBytes at 48
-);
-zeroed!(cudaResourceDesc_res_pitch2D);
+plain_data!(cudaResourceDesc_res_mipmap);
 
 /// `struct cudaResourceViewDesc`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaResourceViewDesc {
     pub format: cudaResourceViewFormat,
     pub width: usize,
@@ -936,16 +819,19 @@ pub struct cudaResourceViewDesc {
     pub lastLayer: c_uint,
 }
 
+field_debug!(
+    cudaResourceViewDesc, format, width, height, depth, firstMipmapLevel,
+    lastMipmapLevel, firstLayer, lastLayer
+);
 layout!(
     cudaResourceViewDesc, size 48, align 8, format at 0, width at 8, height at 16, depth
     at 24, firstMipmapLevel at 32, lastMipmapLevel at 36, firstLayer at 40, lastLayer at
     44
 );
-zeroed!(cudaResourceViewDesc);
+plain_data!(cudaResourceViewDesc);
 
 /// `struct cudaPointerAttributes`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaPointerAttributes {
     pub type_: cudaMemoryType,
     pub device: c_int,
@@ -953,15 +839,15 @@ pub struct cudaPointerAttributes {
     pub hostPointer: *mut c_void,
 }
 
+field_debug!(cudaPointerAttributes, type_, device, devicePointer, hostPointer);
 layout!(
     cudaPointerAttributes, size 24, align 8, type_ at 0, device at 4, devicePointer at 8,
     hostPointer at 16
 );
-zeroed!(cudaPointerAttributes);
+plain_data!(cudaPointerAttributes);
 
 /// `struct cudaFuncAttributes`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaFuncAttributes {
     pub sharedSizeBytes: usize,
     pub constSizeBytes: usize,
@@ -975,13 +861,18 @@ pub struct cudaFuncAttributes {
     pub preferredShmemCarveout: c_int,
 }
 
+field_debug!(
+    cudaFuncAttributes, sharedSizeBytes, constSizeBytes, localSizeBytes,
+    maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA,
+    maxDynamicSharedSizeBytes, preferredShmemCarveout
+);
 layout!(
     cudaFuncAttributes, size 56, align 8, sharedSizeBytes at 0, constSizeBytes at 8,
     localSizeBytes at 16, maxThreadsPerBlock at 24, numRegs at 28, ptxVersion at 32,
     binaryVersion at 36, cacheModeCA at 40, maxDynamicSharedSizeBytes at 44,
     preferredShmemCarveout at 48
 );
-zeroed!(cudaFuncAttributes);
+plain_data!(cudaFuncAttributes);
 
 c_enum!(cudaFuncAttribute : i32, runtime);
 
@@ -1017,14 +908,14 @@ c_enum!(cudaMemLocationType : i32, runtime);
 
 /// `struct cudaMemLocation`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaMemLocation {
     pub type_: cudaMemLocationType,
     pub id: c_int,
 }
 
+field_debug!(cudaMemLocation, type_, id);
 layout!(cudaMemLocation, size 8, align 4, type_ at 0, id at 4);
-zeroed!(cudaMemLocation);
+plain_data!(cudaMemLocation);
 
 impl cudaMemLocation {
     /// Reads `id`.
@@ -1042,93 +933,19 @@ impl cudaMemLocation {
 
 c_enum!(cudaMemAccessFlags : i32, runtime);
 
-/// `struct cudaMemAccessDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemAccessDesc {
-    pub location: cudaMemLocation,
-    pub flags: cudaMemAccessFlags,
-}
-
-layout!(cudaMemAccessDesc, size 12, align 4, location at 0, flags at 8);
-zeroed!(cudaMemAccessDesc);
-
 c_enum!(cudaMemAllocationType : i32, runtime);
 
 c_enum!(cudaMemAllocationHandleType : i32, runtime);
 
-/// `struct cudaMemPoolProps`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemPoolProps {
-    pub allocType: cudaMemAllocationType,
-    pub handleTypes: cudaMemAllocationHandleType,
-    pub location: cudaMemLocation,
-    pub win32SecurityAttributes: *mut c_void,
-    pub reserved: [u8; 64],
-}
-
-layout!(
-    cudaMemPoolProps, size 88, align 8, allocType at 0, handleTypes at 4, location at 8,
-    win32SecurityAttributes at 16, reserved at 24
-);
-zeroed!(cudaMemPoolProps);
-
 /// `struct cudaMemPoolPtrExportData`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaMemPoolPtrExportData {
     pub reserved: [u8; 64],
 }
 
+field_debug!(cudaMemPoolPtrExportData, reserved);
 layout!(cudaMemPoolPtrExportData, size 64, align 1, reserved at 0);
-zeroed!(cudaMemPoolPtrExportData);
-
-/// `struct cudaMemAllocNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemAllocNodeParams {
-    pub poolProps: cudaMemPoolProps,
-    pub accessDescs: *const cudaMemAccessDesc,
-    pub accessDescCount: usize,
-    pub bytesize: usize,
-    pub dptr: *mut c_void,
-}
-
-layout!(
-    cudaMemAllocNodeParams, size 120, align 8, poolProps at 0, accessDescs at 88,
-    accessDescCount at 96, bytesize at 104, dptr at 112
-);
-zeroed!(cudaMemAllocNodeParams);
-
-impl cudaMemAllocNodeParams {
-    /// Copies the `accessDescCount` elements at `accessDescs`.
-    ///
-    /// # Safety
-    ///
-    /// `accessDescs` is null, or points to `accessDescCount` elements.
-    #[inline]
-    pub unsafe fn access_descs(&self) -> Vec<cudaMemAccessDesc> {
-        unsafe {
-            support::copied(
-                self.accessDescs as *const cudaMemAccessDesc,
-                self.accessDescCount,
-            )
-        }
-    }
-
-    /// Points `accessDescs` at `values` and sets `accessDescCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_access_descs(&mut self, values: &[cudaMemAccessDesc]) -> Result<()> {
-        self.accessDescCount = support::to_count(
-            "cudaMemAllocNodeParams.accessDescs",
-            values.len(),
-        )?;
-        self.accessDescs = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
+plain_data!(cudaMemPoolPtrExportData);
 
 c_enum!(cudaGraphMemAttributeType : i32, runtime);
 
@@ -1137,147 +954,15 @@ c_enum!(cudaDeviceP2PAttr : i32, runtime);
 /// `typedef CUuuid_st cudaUUID_t`
 pub type cudaUUID_t = CUuuid_st;
 
-/// `struct cudaDeviceProp`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaDeviceProp {
-    pub name: [c_char; 256],
-    pub uuid: cudaUUID_t,
-    pub luid: [c_char; 8],
-    pub luidDeviceNodeMask: c_uint,
-    pub totalGlobalMem: usize,
-    pub sharedMemPerBlock: usize,
-    pub regsPerBlock: c_int,
-    pub warpSize: c_int,
-    pub memPitch: usize,
-    pub maxThreadsPerBlock: c_int,
-    pub maxThreadsDim: [c_int; 3],
-    pub maxGridSize: [c_int; 3],
-    pub clockRate: c_int,
-    pub totalConstMem: usize,
-    pub major: c_int,
-    pub minor: c_int,
-    pub textureAlignment: usize,
-    pub texturePitchAlignment: usize,
-    pub deviceOverlap: c_int,
-    pub multiProcessorCount: c_int,
-    pub kernelExecTimeoutEnabled: c_int,
-    pub integrated: c_int,
-    pub canMapHostMemory: c_int,
-    pub computeMode: c_int,
-    pub maxTexture1D: c_int,
-    pub maxTexture1DMipmap: c_int,
-    pub maxTexture1DLinear: c_int,
-    pub maxTexture2D: [c_int; 2],
-    pub maxTexture2DMipmap: [c_int; 2],
-    pub maxTexture2DLinear: [c_int; 3],
-    pub maxTexture2DGather: [c_int; 2],
-    pub maxTexture3D: [c_int; 3],
-    pub maxTexture3DAlt: [c_int; 3],
-    pub maxTextureCubemap: c_int,
-    pub maxTexture1DLayered: [c_int; 2],
-    pub maxTexture2DLayered: [c_int; 3],
-    pub maxTextureCubemapLayered: [c_int; 2],
-    pub maxSurface1D: c_int,
-    pub maxSurface2D: [c_int; 2],
-    pub maxSurface3D: [c_int; 3],
-    pub maxSurface1DLayered: [c_int; 2],
-    pub maxSurface2DLayered: [c_int; 3],
-    pub maxSurfaceCubemap: c_int,
-    pub maxSurfaceCubemapLayered: [c_int; 2],
-    pub surfaceAlignment: usize,
-    pub concurrentKernels: c_int,
-    pub ECCEnabled: c_int,
-    pub pciBusID: c_int,
-    pub pciDeviceID: c_int,
-    pub pciDomainID: c_int,
-    pub tccDriver: c_int,
-    pub asyncEngineCount: c_int,
-    pub unifiedAddressing: c_int,
-    pub memoryClockRate: c_int,
-    pub memoryBusWidth: c_int,
-    pub l2CacheSize: c_int,
-    pub persistingL2CacheMaxSize: c_int,
-    pub maxThreadsPerMultiProcessor: c_int,
-    pub streamPrioritiesSupported: c_int,
-    pub globalL1CacheSupported: c_int,
-    pub localL1CacheSupported: c_int,
-    pub sharedMemPerMultiprocessor: usize,
-    pub regsPerMultiprocessor: c_int,
-    pub managedMemory: c_int,
-    pub isMultiGpuBoard: c_int,
-    pub multiGpuBoardGroupID: c_int,
-    pub hostNativeAtomicSupported: c_int,
-    pub singleToDoublePrecisionPerfRatio: c_int,
-    pub pageableMemoryAccess: c_int,
-    pub concurrentManagedAccess: c_int,
-    pub computePreemptionSupported: c_int,
-    pub canUseHostPointerForRegisteredMem: c_int,
-    pub cooperativeLaunch: c_int,
-    pub cooperativeMultiDeviceLaunch: c_int,
-    pub sharedMemPerBlockOptin: usize,
-    pub pageableMemoryAccessUsesHostPageTables: c_int,
-    pub directManagedMemAccessFromHost: c_int,
-    pub maxBlocksPerMultiProcessor: c_int,
-    pub accessPolicyMaxWindowSize: c_int,
-    pub reservedSharedMemPerBlock: usize,
-}
-
-layout!(
-    cudaDeviceProp, size 728, align 8, name at 0, uuid at 256, luid at 272,
-    luidDeviceNodeMask at 280, totalGlobalMem at 288, sharedMemPerBlock at 296,
-    regsPerBlock at 304, warpSize at 308, memPitch at 312, maxThreadsPerBlock at 320,
-    maxThreadsDim at 324, maxGridSize at 336, clockRate at 348, totalConstMem at 352,
-    major at 360, minor at 364, textureAlignment at 368, texturePitchAlignment at 376,
-    deviceOverlap at 384, multiProcessorCount at 388, kernelExecTimeoutEnabled at 392,
-    integrated at 396, canMapHostMemory at 400, computeMode at 404, maxTexture1D at 408,
-    maxTexture1DMipmap at 412, maxTexture1DLinear at 416, maxTexture2D at 420,
-    maxTexture2DMipmap at 428, maxTexture2DLinear at 436, maxTexture2DGather at 448,
-    maxTexture3D at 456, maxTexture3DAlt at 468, maxTextureCubemap at 480,
-    maxTexture1DLayered at 484, maxTexture2DLayered at 492, maxTextureCubemapLayered at
-    504, maxSurface1D at 512, maxSurface2D at 516, maxSurface3D at 524,
-    maxSurface1DLayered at 536, maxSurface2DLayered at 544, maxSurfaceCubemap at 556,
-    maxSurfaceCubemapLayered at 560, surfaceAlignment at 568, concurrentKernels at 576,
-    ECCEnabled at 580, pciBusID at 584, pciDeviceID at 588, pciDomainID at 592, tccDriver
-    at 596, asyncEngineCount at 600, unifiedAddressing at 604, memoryClockRate at 608,
-    memoryBusWidth at 612, l2CacheSize at 616, persistingL2CacheMaxSize at 620,
-    maxThreadsPerMultiProcessor at 624, streamPrioritiesSupported at 628,
-    globalL1CacheSupported at 632, localL1CacheSupported at 636,
-    sharedMemPerMultiprocessor at 640, regsPerMultiprocessor at 648, managedMemory at
-    652, isMultiGpuBoard at 656, multiGpuBoardGroupID at 660, hostNativeAtomicSupported
-    at 664, singleToDoublePrecisionPerfRatio at 668, pageableMemoryAccess at 672,
-    concurrentManagedAccess at 676, computePreemptionSupported at 680,
-    canUseHostPointerForRegisteredMem at 684, cooperativeLaunch at 688,
-    cooperativeMultiDeviceLaunch at 692, sharedMemPerBlockOptin at 696,
-    pageableMemoryAccessUsesHostPageTables at 704, directManagedMemAccessFromHost at 708,
-    maxBlocksPerMultiProcessor at 712, accessPolicyMaxWindowSize at 716,
-    reservedSharedMemPerBlock at 720
-);
-zeroed!(cudaDeviceProp);
-
-impl cudaDeviceProp {
-    /// The text in `name`, up to its first zero or its end.
-    #[inline]
-    pub fn name(&self) -> CString {
-        support::c_string(&self.name)
-    }
-
-    /// All the bytes of `luid`, zeros included.
-    #[inline]
-    pub fn luid(&self) -> [u8; 8] {
-        self.luid.map(|byte| byte as u8)
-    }
-}
-
 /// `struct cudaIpcEventHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaIpcEventHandle_st {
     pub reserved: [c_char; 64],
 }
 
+field_debug!(cudaIpcEventHandle_st, reserved);
 layout!(cudaIpcEventHandle_st, size 64, align 1, reserved at 0);
-zeroed!(cudaIpcEventHandle_st);
+plain_data!(cudaIpcEventHandle_st);
 
 impl cudaIpcEventHandle_st {
     /// All the bytes of `reserved`, zeros included.
@@ -1292,13 +977,13 @@ pub type cudaIpcEventHandle_t = cudaIpcEventHandle_st;
 
 /// `struct cudaIpcMemHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaIpcMemHandle_st {
     pub reserved: [c_char; 64],
 }
 
+field_debug!(cudaIpcMemHandle_st, reserved);
 layout!(cudaIpcMemHandle_st, size 64, align 1, reserved at 0);
-zeroed!(cudaIpcMemHandle_st);
+plain_data!(cudaIpcMemHandle_st);
 
 impl cudaIpcMemHandle_st {
     /// All the bytes of `reserved`, zeros included.
@@ -1313,376 +998,182 @@ pub type cudaIpcMemHandle_t = cudaIpcMemHandle_st;
 
 c_enum!(cudaExternalMemoryHandleType : i32, runtime);
 
-/// `struct cudaExternalMemoryHandleDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalMemoryHandleDesc {
-    pub type_: cudaExternalMemoryHandleType,
-    pub handle: cudaExternalMemoryHandleDesc_handle,
-    pub size: u64,
-    pub flags: c_uint,
-}
-
-layout!(
-    cudaExternalMemoryHandleDesc, size 40, align 8, type_ at 0, handle at 8, size at 24,
-    flags at 32
-);
-zeroed!(cudaExternalMemoryHandleDesc);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaExternalMemoryHandleDesc_handle {
-    pub fd: c_int,
-    pub win32: cudaExternalMemoryHandleDesc_handle_win32,
-    pub nvSciBufObject: *const c_void,
-}
-
-layout!(cudaExternalMemoryHandleDesc_handle, size 16, align 8);
-zeroed!(cudaExternalMemoryHandleDesc_handle);
-unread_debug!(cudaExternalMemoryHandleDesc_handle);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalMemoryHandleDesc_handle_win32 {
     pub handle: *mut c_void,
     pub name: *const c_void,
 }
 
+field_debug!(cudaExternalMemoryHandleDesc_handle_win32, handle, name);
 layout!(
     cudaExternalMemoryHandleDesc_handle_win32, size 16, align 8, handle at 0, name at 8
 );
-zeroed!(cudaExternalMemoryHandleDesc_handle_win32);
+plain_data!(cudaExternalMemoryHandleDesc_handle_win32);
 
 /// `struct cudaExternalMemoryBufferDesc`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalMemoryBufferDesc {
     pub offset: u64,
     pub size: u64,
     pub flags: c_uint,
 }
 
+field_debug!(cudaExternalMemoryBufferDesc, offset, size, flags);
 layout!(
     cudaExternalMemoryBufferDesc, size 24, align 8, offset at 0, size at 8, flags at 16
 );
-zeroed!(cudaExternalMemoryBufferDesc);
-
-/// `struct cudaExternalMemoryMipmappedArrayDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalMemoryMipmappedArrayDesc {
-    pub offset: u64,
-    pub formatDesc: cudaChannelFormatDesc,
-    pub extent: cudaExtent,
-    pub flags: c_uint,
-    pub numLevels: c_uint,
-}
-
-layout!(
-    cudaExternalMemoryMipmappedArrayDesc, size 64, align 8, offset at 0, formatDesc at 8,
-    extent at 32, flags at 56, numLevels at 60
-);
-zeroed!(cudaExternalMemoryMipmappedArrayDesc);
+plain_data!(cudaExternalMemoryBufferDesc);
 
 c_enum!(cudaExternalSemaphoreHandleType : i32, runtime);
 
-/// `struct cudaExternalSemaphoreHandleDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreHandleDesc {
-    pub type_: cudaExternalSemaphoreHandleType,
-    pub handle: cudaExternalSemaphoreHandleDesc_handle,
-    pub flags: c_uint,
-}
-
-layout!(
-    cudaExternalSemaphoreHandleDesc, size 32, align 8, type_ at 0, handle at 8, flags at
-    24
-);
-zeroed!(cudaExternalSemaphoreHandleDesc);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaExternalSemaphoreHandleDesc_handle {
-    pub fd: c_int,
-    pub win32: cudaExternalSemaphoreHandleDesc_handle_win32,
-    pub nvSciSyncObj: *const c_void,
-}
-
-layout!(cudaExternalSemaphoreHandleDesc_handle, size 16, align 8);
-zeroed!(cudaExternalSemaphoreHandleDesc_handle);
-unread_debug!(cudaExternalSemaphoreHandleDesc_handle);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreHandleDesc_handle_win32 {
     pub handle: *mut c_void,
     pub name: *const c_void,
 }
 
+field_debug!(cudaExternalSemaphoreHandleDesc_handle_win32, handle, name);
 layout!(
     cudaExternalSemaphoreHandleDesc_handle_win32, size 16, align 8, handle at 0, name at
     8
 );
-zeroed!(cudaExternalSemaphoreHandleDesc_handle_win32);
-
-/// `struct cudaExternalSemaphoreSignalParams_v1`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreSignalParams_v1 {
-    pub params: cudaExternalSemaphoreSignalParams_v1_params,
-    pub flags: c_uint,
-}
-
-layout!(
-    cudaExternalSemaphoreSignalParams_v1, size 32, align 8, params at 0, flags at 24
-);
-zeroed!(cudaExternalSemaphoreSignalParams_v1);
+plain_data!(cudaExternalSemaphoreHandleDesc_handle_win32);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreSignalParams_v1_params {
-    pub fence: cudaExternalSemaphoreSignalParams_v1_params_fence,
-    pub nvSciSync: cudaExternalSemaphoreSignalParams_v1_params_nvSciSync,
-    pub keyedMutex: cudaExternalSemaphoreSignalParams_v1_params_keyedMutex,
-}
-
-layout!(
-    cudaExternalSemaphoreSignalParams_v1_params, size 24, align 8, fence at 0, nvSciSync
-    at 8, keyedMutex at 16
-);
-zeroed!(cudaExternalSemaphoreSignalParams_v1_params);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreSignalParams_v1_params_fence {
     pub value: u64,
 }
 
+field_debug!(cudaExternalSemaphoreSignalParams_v1_params_fence, value);
 layout!(cudaExternalSemaphoreSignalParams_v1_params_fence, size 8, align 8, value at 0);
-zeroed!(cudaExternalSemaphoreSignalParams_v1_params_fence);
+plain_data!(cudaExternalSemaphoreSignalParams_v1_params_fence);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union cudaExternalSemaphoreSignalParams_v1_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: u64,
 }
 
-layout!(cudaExternalSemaphoreSignalParams_v1_params_nvSciSync, size 8, align 8);
-zeroed!(cudaExternalSemaphoreSignalParams_v1_params_nvSciSync);
 unread_debug!(cudaExternalSemaphoreSignalParams_v1_params_nvSciSync);
+layout!(cudaExternalSemaphoreSignalParams_v1_params_nvSciSync, size 8, align 8);
+plain_data!(cudaExternalSemaphoreSignalParams_v1_params_nvSciSync);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreSignalParams_v1_params_keyedMutex {
     pub key: u64,
 }
 
+field_debug!(cudaExternalSemaphoreSignalParams_v1_params_keyedMutex, key);
 layout!(
     cudaExternalSemaphoreSignalParams_v1_params_keyedMutex, size 8, align 8, key at 0
 );
-zeroed!(cudaExternalSemaphoreSignalParams_v1_params_keyedMutex);
-
-/// `struct cudaExternalSemaphoreWaitParams_v1`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreWaitParams_v1 {
-    pub params: cudaExternalSemaphoreWaitParams_v1_params,
-    pub flags: c_uint,
-}
-
-layout!(cudaExternalSemaphoreWaitParams_v1, size 40, align 8, params at 0, flags at 32);
-zeroed!(cudaExternalSemaphoreWaitParams_v1);
+plain_data!(cudaExternalSemaphoreSignalParams_v1_params_keyedMutex);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreWaitParams_v1_params {
-    pub fence: cudaExternalSemaphoreWaitParams_v1_params_fence,
-    pub nvSciSync: cudaExternalSemaphoreWaitParams_v1_params_nvSciSync,
-    pub keyedMutex: cudaExternalSemaphoreWaitParams_v1_params_keyedMutex,
-}
-
-layout!(
-    cudaExternalSemaphoreWaitParams_v1_params, size 32, align 8, fence at 0, nvSciSync at
-    8, keyedMutex at 16
-);
-zeroed!(cudaExternalSemaphoreWaitParams_v1_params);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreWaitParams_v1_params_fence {
     pub value: u64,
 }
 
+field_debug!(cudaExternalSemaphoreWaitParams_v1_params_fence, value);
 layout!(cudaExternalSemaphoreWaitParams_v1_params_fence, size 8, align 8, value at 0);
-zeroed!(cudaExternalSemaphoreWaitParams_v1_params_fence);
+plain_data!(cudaExternalSemaphoreWaitParams_v1_params_fence);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union cudaExternalSemaphoreWaitParams_v1_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: u64,
 }
 
-layout!(cudaExternalSemaphoreWaitParams_v1_params_nvSciSync, size 8, align 8);
-zeroed!(cudaExternalSemaphoreWaitParams_v1_params_nvSciSync);
 unread_debug!(cudaExternalSemaphoreWaitParams_v1_params_nvSciSync);
+layout!(cudaExternalSemaphoreWaitParams_v1_params_nvSciSync, size 8, align 8);
+plain_data!(cudaExternalSemaphoreWaitParams_v1_params_nvSciSync);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreWaitParams_v1_params_keyedMutex {
     pub key: u64,
     pub timeoutMs: c_uint,
 }
 
+field_debug!(cudaExternalSemaphoreWaitParams_v1_params_keyedMutex, key, timeoutMs);
 layout!(
     cudaExternalSemaphoreWaitParams_v1_params_keyedMutex, size 16, align 8, key at 0,
     timeoutMs at 8
 );
-zeroed!(cudaExternalSemaphoreWaitParams_v1_params_keyedMutex);
-
-/// `struct cudaExternalSemaphoreSignalParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreSignalParams {
-    pub params: cudaExternalSemaphoreSignalParams_params,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaExternalSemaphoreSignalParams, size 144, align 8, params at 0, flags at 72,
-    reserved at 76
-);
-zeroed!(cudaExternalSemaphoreSignalParams);
+plain_data!(cudaExternalSemaphoreWaitParams_v1_params_keyedMutex);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreSignalParams_params {
-    pub fence: cudaExternalSemaphoreSignalParams_params_fence,
-    pub nvSciSync: cudaExternalSemaphoreSignalParams_params_nvSciSync,
-    pub keyedMutex: cudaExternalSemaphoreSignalParams_params_keyedMutex,
-    pub reserved: [c_uint; 12],
-}
-
-layout!(
-    cudaExternalSemaphoreSignalParams_params, size 72, align 8, fence at 0, nvSciSync at
-    8, keyedMutex at 16, reserved at 24
-);
-zeroed!(cudaExternalSemaphoreSignalParams_params);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreSignalParams_params_fence {
     pub value: u64,
 }
 
+field_debug!(cudaExternalSemaphoreSignalParams_params_fence, value);
 layout!(cudaExternalSemaphoreSignalParams_params_fence, size 8, align 8, value at 0);
-zeroed!(cudaExternalSemaphoreSignalParams_params_fence);
+plain_data!(cudaExternalSemaphoreSignalParams_params_fence);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union cudaExternalSemaphoreSignalParams_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: u64,
 }
 
-layout!(cudaExternalSemaphoreSignalParams_params_nvSciSync, size 8, align 8);
-zeroed!(cudaExternalSemaphoreSignalParams_params_nvSciSync);
 unread_debug!(cudaExternalSemaphoreSignalParams_params_nvSciSync);
+layout!(cudaExternalSemaphoreSignalParams_params_nvSciSync, size 8, align 8);
+plain_data!(cudaExternalSemaphoreSignalParams_params_nvSciSync);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreSignalParams_params_keyedMutex {
     pub key: u64,
 }
 
+field_debug!(cudaExternalSemaphoreSignalParams_params_keyedMutex, key);
 layout!(cudaExternalSemaphoreSignalParams_params_keyedMutex, size 8, align 8, key at 0);
-zeroed!(cudaExternalSemaphoreSignalParams_params_keyedMutex);
-
-/// `struct cudaExternalSemaphoreWaitParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreWaitParams {
-    pub params: cudaExternalSemaphoreWaitParams_params,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaExternalSemaphoreWaitParams, size 144, align 8, params at 0, flags at 72,
-    reserved at 76
-);
-zeroed!(cudaExternalSemaphoreWaitParams);
+plain_data!(cudaExternalSemaphoreSignalParams_params_keyedMutex);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreWaitParams_params {
-    pub fence: cudaExternalSemaphoreWaitParams_params_fence,
-    pub nvSciSync: cudaExternalSemaphoreWaitParams_params_nvSciSync,
-    pub keyedMutex: cudaExternalSemaphoreWaitParams_params_keyedMutex,
-    pub reserved: [c_uint; 10],
-}
-
-layout!(
-    cudaExternalSemaphoreWaitParams_params, size 72, align 8, fence at 0, nvSciSync at 8,
-    keyedMutex at 16, reserved at 32
-);
-zeroed!(cudaExternalSemaphoreWaitParams_params);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreWaitParams_params_fence {
     pub value: u64,
 }
 
+field_debug!(cudaExternalSemaphoreWaitParams_params_fence, value);
 layout!(cudaExternalSemaphoreWaitParams_params_fence, size 8, align 8, value at 0);
-zeroed!(cudaExternalSemaphoreWaitParams_params_fence);
+plain_data!(cudaExternalSemaphoreWaitParams_params_fence);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub union cudaExternalSemaphoreWaitParams_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: u64,
 }
 
-layout!(cudaExternalSemaphoreWaitParams_params_nvSciSync, size 8, align 8);
-zeroed!(cudaExternalSemaphoreWaitParams_params_nvSciSync);
 unread_debug!(cudaExternalSemaphoreWaitParams_params_nvSciSync);
+layout!(cudaExternalSemaphoreWaitParams_params_nvSciSync, size 8, align 8);
+plain_data!(cudaExternalSemaphoreWaitParams_params_nvSciSync);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaExternalSemaphoreWaitParams_params_keyedMutex {
     pub key: u64,
     pub timeoutMs: c_uint,
 }
 
+field_debug!(cudaExternalSemaphoreWaitParams_params_keyedMutex, key, timeoutMs);
 layout!(
     cudaExternalSemaphoreWaitParams_params_keyedMutex, size 16, align 8, key at 0,
     timeoutMs at 8
 );
-zeroed!(cudaExternalSemaphoreWaitParams_params_keyedMutex);
+plain_data!(cudaExternalSemaphoreWaitParams_params_keyedMutex);
 pub use self::cudaError as cudaError_t;
 
 /// `typedef CUstream_st *cudaStream_t`
@@ -1722,196 +1213,6 @@ pub type cudaMemPool_t = *mut CUmemPoolHandle_st;
 
 c_enum!(cudaCGScope : i32, runtime);
 
-/// `struct cudaLaunchParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchParams {
-    pub func: *mut c_void,
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub args: *mut *mut c_void,
-    pub sharedMem: usize,
-    pub stream: cudaStream_t,
-}
-
-layout!(
-    cudaLaunchParams, size 56, align 8, func at 0, gridDim at 8, blockDim at 20, args at
-    32, sharedMem at 40, stream at 48
-);
-zeroed!(cudaLaunchParams);
-
-/// `struct cudaKernelNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaKernelNodeParams {
-    pub func: *mut c_void,
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub sharedMemBytes: c_uint,
-    pub kernelParams: *mut *mut c_void,
-    pub extra: *mut *mut c_void,
-}
-
-layout!(
-    cudaKernelNodeParams, size 56, align 8, func at 0, gridDim at 8, blockDim at 20,
-    sharedMemBytes at 32, kernelParams at 40, extra at 48
-);
-zeroed!(cudaKernelNodeParams);
-
-/// `struct cudaExternalSemaphoreSignalNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreSignalNodeParams {
-    pub extSemArray: *mut cudaExternalSemaphore_t,
-    pub paramsArray: *const cudaExternalSemaphoreSignalParams,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    cudaExternalSemaphoreSignalNodeParams, size 24, align 8, extSemArray at 0,
-    paramsArray at 8, numExtSems at 16
-);
-zeroed!(cudaExternalSemaphoreSignalNodeParams);
-
-impl cudaExternalSemaphoreSignalNodeParams {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<cudaExternalSemaphore_t> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const cudaExternalSemaphore_t,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [cudaExternalSemaphore_t],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreSignalNodeParams.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<cudaExternalSemaphoreSignalParams> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const cudaExternalSemaphoreSignalParams,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[cudaExternalSemaphoreSignalParams],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreSignalNodeParams.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `struct cudaExternalSemaphoreWaitNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreWaitNodeParams {
-    pub extSemArray: *mut cudaExternalSemaphore_t,
-    pub paramsArray: *const cudaExternalSemaphoreWaitParams,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    cudaExternalSemaphoreWaitNodeParams, size 24, align 8, extSemArray at 0, paramsArray
-    at 8, numExtSems at 16
-);
-zeroed!(cudaExternalSemaphoreWaitNodeParams);
-
-impl cudaExternalSemaphoreWaitNodeParams {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<cudaExternalSemaphore_t> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const cudaExternalSemaphore_t,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [cudaExternalSemaphore_t],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreWaitNodeParams.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<cudaExternalSemaphoreWaitParams> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const cudaExternalSemaphoreWaitParams,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[cudaExternalSemaphoreWaitParams],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreWaitNodeParams.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
 c_enum!(cudaGraphNodeType : i32, runtime);
 
 /// `typedef CUgraphExec_st *cudaGraphExec_t`
@@ -1927,132 +1228,40 @@ c_enum!(cudaGraphInstantiateFlags : i32, runtime);
 
 c_enum!(cudaLaunchAttributeID : i32, runtime);
 
-/// `union cudaLaunchAttributeValue`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaLaunchAttributeValue {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: cudaAccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: cudaSynchronizationPolicy,
-    pub clusterDim: cudaLaunchAttributeValue_clusterDim,
-    pub clusterSchedulingPolicyPreference: cudaClusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: cudaLaunchAttributeValue_programmaticEvent,
-    pub priority: c_int,
-}
-
-layout!(cudaLaunchAttributeValue, size 64, align 8);
-zeroed!(cudaLaunchAttributeValue);
-unread_debug!(cudaLaunchAttributeValue);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaLaunchAttributeValue_clusterDim {
     pub x: c_uint,
     pub y: c_uint,
     pub z: c_uint,
 }
 
+field_debug!(cudaLaunchAttributeValue_clusterDim, x, y, z);
 layout!(cudaLaunchAttributeValue_clusterDim, size 12, align 4, x at 0, y at 4, z at 8);
-zeroed!(cudaLaunchAttributeValue_clusterDim);
+plain_data!(cudaLaunchAttributeValue_clusterDim);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaLaunchAttributeValue_programmaticEvent {
     pub event: cudaEvent_t,
     pub flags: c_int,
     pub triggerAtBlockStart: c_int,
 }
 
+field_debug!(
+    cudaLaunchAttributeValue_programmaticEvent, event, flags, triggerAtBlockStart
+);
 layout!(
     cudaLaunchAttributeValue_programmaticEvent, size 16, align 8, event at 0, flags at 8,
     triggerAtBlockStart at 12
 );
-zeroed!(cudaLaunchAttributeValue_programmaticEvent);
-
-/// `struct cudaLaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchAttribute_st {
-    pub id: cudaLaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub val: cudaLaunchAttributeValue,
-}
-
-layout!(cudaLaunchAttribute_st, size 72, align 8, id at 0, pad at 4, val at 8);
-zeroed!(cudaLaunchAttribute_st);
-
-/// `typedef cudaLaunchAttribute_st cudaLaunchAttribute`
-pub type cudaLaunchAttribute = cudaLaunchAttribute_st;
-
-/// `struct cudaLaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchConfig_st {
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub dynamicSmemBytes: usize,
-    pub stream: cudaStream_t,
-    pub attrs: *mut cudaLaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    cudaLaunchConfig_st, size 56, align 8, gridDim at 0, blockDim at 12, dynamicSmemBytes
-    at 24, stream at 32, attrs at 40, numAttrs at 48
-);
-zeroed!(cudaLaunchConfig_st);
-
-impl cudaLaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<cudaLaunchAttribute> {
-        unsafe {
-            support::copied(self.attrs as *const cudaLaunchAttribute, self.numAttrs)
-        }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [cudaLaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("cudaLaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
-pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
+plain_data!(cudaLaunchAttributeValue_programmaticEvent);
 pub use self::cudaLaunchAttributeID as cudaStreamAttrID;
-
-/// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
-pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
 pub use self::cudaLaunchAttributeID as cudaKernelNodeAttrID;
-
-/// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
-pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
 
 c_enum!(cudaSurfaceBoundaryMode : i32, runtime);
 
 c_enum!(cudaSurfaceFormatMode : i32, runtime);
-
-/// `struct surfaceReference`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct surfaceReference {
-    pub channelDesc: cudaChannelFormatDesc,
-}
-
-layout!(surfaceReference, size 20, align 4, channelDesc at 0);
-zeroed!(surfaceReference);
 
 /// `typedef unsigned long long cudaSurfaceObject_t`
 pub type cudaSurfaceObject_t = u64;
@@ -2063,35 +1272,8 @@ c_enum!(cudaTextureFilterMode : i32, runtime);
 
 c_enum!(cudaTextureReadMode : i32, runtime);
 
-/// `struct textureReference`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct textureReference {
-    pub normalized: c_int,
-    pub filterMode: cudaTextureFilterMode,
-    pub addressMode: [cudaTextureAddressMode; 3],
-    pub channelDesc: cudaChannelFormatDesc,
-    pub sRGB: c_int,
-    pub maxAnisotropy: c_uint,
-    pub mipmapFilterMode: cudaTextureFilterMode,
-    pub mipmapLevelBias: f32,
-    pub minMipmapLevelClamp: f32,
-    pub maxMipmapLevelClamp: f32,
-    pub disableTrilinearOptimization: c_int,
-    pub __cudaReserved: [c_int; 14],
-}
-
-layout!(
-    textureReference, size 124, align 4, normalized at 0, filterMode at 4, addressMode at
-    8, channelDesc at 20, sRGB at 40, maxAnisotropy at 44, mipmapFilterMode at 48,
-    mipmapLevelBias at 52, minMipmapLevelClamp at 56, maxMipmapLevelClamp at 60,
-    disableTrilinearOptimization at 64, __cudaReserved at 68
-);
-zeroed!(textureReference);
-
 /// `struct cudaTextureDesc`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaTextureDesc {
     pub addressMode: [cudaTextureAddressMode; 3],
     pub filterMode: cudaTextureFilterMode,
@@ -2107,17 +1289,21 @@ pub struct cudaTextureDesc {
     pub disableTrilinearOptimization: c_int,
 }
 
+field_debug!(
+    cudaTextureDesc, addressMode, filterMode, readMode, sRGB, borderColor,
+    normalizedCoords, maxAnisotropy, mipmapFilterMode, mipmapLevelBias,
+    minMipmapLevelClamp, maxMipmapLevelClamp, disableTrilinearOptimization
+);
 layout!(
     cudaTextureDesc, size 68, align 4, addressMode at 0, filterMode at 12, readMode at
     16, sRGB at 20, borderColor at 24, normalizedCoords at 40, maxAnisotropy at 44,
     mipmapFilterMode at 48, mipmapLevelBias at 52, minMipmapLevelClamp at 56,
     maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64
 );
-zeroed!(cudaTextureDesc);
+plain_data!(cudaTextureDesc);
 
 /// `struct cudaTextureDesc_v2`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaTextureDesc_v2 {
     pub addressMode: [cudaTextureAddressMode; 3],
     pub filterMode: cudaTextureFilterMode,
@@ -2134,13 +1320,19 @@ pub struct cudaTextureDesc_v2 {
     pub seamlessCubemap: c_int,
 }
 
+field_debug!(
+    cudaTextureDesc_v2, addressMode, filterMode, readMode, sRGB, borderColor,
+    normalizedCoords, maxAnisotropy, mipmapFilterMode, mipmapLevelBias,
+    minMipmapLevelClamp, maxMipmapLevelClamp, disableTrilinearOptimization,
+    seamlessCubemap
+);
 layout!(
     cudaTextureDesc_v2, size 72, align 4, addressMode at 0, filterMode at 12, readMode at
     16, sRGB at 20, borderColor at 24, normalizedCoords at 40, maxAnisotropy at 44,
     mipmapFilterMode at 48, mipmapLevelBias at 52, minMipmapLevelClamp at 56,
     maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64, seamlessCubemap at 68
 );
-zeroed!(cudaTextureDesc_v2);
+plain_data!(cudaTextureDesc_v2);
 
 /// `typedef unsigned long long cudaTextureObject_t`
 pub type cudaTextureObject_t = u64;

@@ -4,48 +4,34 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaArrayMemoryRequirements, cudaArraySparseProperties, cudaArray_const_t,
-    cudaArray_t, cudaChannelFormatDesc, cudaChannelFormatKind, cudaDeviceAttr,
-    cudaDeviceP2PAttr, cudaError_t, cudaEvent_t, cudaExtent,
-    cudaExternalMemoryBufferDesc, cudaExternalMemoryHandleDesc,
-    cudaExternalMemoryMipmappedArrayDesc, cudaExternalMemory_t,
-    cudaExternalSemaphoreHandleDesc, cudaExternalSemaphoreSignalNodeParams,
-    cudaExternalSemaphoreSignalParams, cudaExternalSemaphoreWaitNodeParams,
-    cudaExternalSemaphoreWaitParams, cudaExternalSemaphore_t,
-    cudaFlushGPUDirectRDMAWritesScope, cudaFlushGPUDirectRDMAWritesTarget,
-    cudaFuncAttribute, cudaFuncCache, cudaFunction_t, cudaGraphExec_t,
-    cudaGraphMemAttributeType, cudaGraphNodeType, cudaGraphNode_t, cudaGraph_t,
-    cudaGraphicsResource_t, cudaHostFn_t, cudaHostNodeParams, cudaIpcEventHandle_t,
-    cudaIpcMemHandle_t, cudaKernelNodeParams, cudaLaunchAttributeID, cudaLaunchParams,
-    cudaLimit, cudaMemAccessDesc, cudaMemAccessFlags, cudaMemAllocNodeParams,
-    cudaMemAllocationHandleType, cudaMemLocation, cudaMemPoolAttr, cudaMemPoolProps,
-    cudaMemPoolPtrExportData, cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpy3DParms,
-    cudaMemcpy3DPeerParms, cudaMemcpyKind, cudaMemoryAdvise, cudaMemsetParams,
-    cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaPitchedPtr,
-    cudaPointerAttributes, cudaResourceDesc, cudaResourceViewDesc, cudaSharedMemConfig,
+    cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
+    cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
+    cudaExtent, cudaExternalMemoryBufferDesc, cudaExternalMemory_t,
+    cudaExternalSemaphore_t, cudaFlushGPUDirectRDMAWritesScope,
+    cudaFlushGPUDirectRDMAWritesTarget, cudaFuncAttribute, cudaFuncCache, cudaFunction_t,
+    cudaGraphExec_t, cudaGraphMemAttributeType, cudaGraphNodeType, cudaGraphNode_t,
+    cudaGraph_t, cudaGraphicsResource_t, cudaHostFn_t, cudaHostNodeParams,
+    cudaIpcEventHandle_t, cudaIpcMemHandle_t, cudaLimit, cudaMemAccessFlags,
+    cudaMemAllocationHandleType, cudaMemLocation, cudaMemPoolAttr,
+    cudaMemPoolPtrExportData, cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpyKind,
+    cudaMemoryAdvise, cudaMemsetParams, cudaMipmappedArray_const_t, cudaMipmappedArray_t,
+    cudaPitchedPtr, cudaPointerAttributes, cudaResourceViewDesc, cudaSharedMemConfig,
     cudaStreamCallback_t, cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
     cudaSurfaceObject_t, cudaTextureObject_t, cudaUUID_t, cudaUserObject_t, dim3,
 };
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_0::types::{
-    cudaDeviceProp, cudaDriverEntryPointQueryResult, cudaFuncAttributes,
-    cudaGraphExecUpdateResultInfo, cudaGraphInstantiateParams, cudaLaunchAttributeValue,
-    cudaLaunchConfig_t, cudaTextureDesc,
+    cudaDriverEntryPointQueryResult, cudaGraphExecUpdateResultInfo,
+    cudaGraphInstantiateParams,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
+use crate::revisions::runtime::v12_0::symbols::symbols;
 
 /// `cudaError_t cudaDeviceReset(void)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceReset() -> cudaError_t {
-    unsafe { symbols::cudaDeviceReset.call_0(unavailable) }
+    support::call_0(symbols::cudaDeviceReset, unavailable)
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
@@ -53,7 +39,7 @@ pub unsafe fn cudaDeviceReset() -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
-    unsafe { symbols::cudaDeviceSynchronize.call_0(unavailable) }
+    support::call_0(symbols::cudaDeviceSynchronize, unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
@@ -61,7 +47,7 @@ pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    unsafe { symbols::cudaDeviceSetLimit.call_2(limit, value, unavailable) }
+    support::call_2(symbols::cudaDeviceSetLimit, limit, value, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
@@ -69,7 +55,7 @@ pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetLimit.call_2(pValue, limit, unavailable) }
+    support::call_2(symbols::cudaDeviceGetLimit, pValue, limit, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
@@ -81,10 +67,13 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     fmtDesc: *const cudaChannelFormatDesc,
     device: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceGetTexture1DLinearMaxWidth
-            .call_3(maxWidthInElements, fmtDesc, device, unavailable)
-    }
+    support::call_3(
+        symbols::cudaDeviceGetTexture1DLinearMaxWidth,
+        maxWidthInElements,
+        fmtDesc,
+        device,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -92,7 +81,7 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetCacheConfig.call_1(pCacheConfig, unavailable) }
+    support::call_1(symbols::cudaDeviceGetCacheConfig, pCacheConfig, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -103,10 +92,12 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceGetStreamPriorityRange
-            .call_2(leastPriority, greatestPriority, unavailable)
-    }
+    support::call_2(
+        symbols::cudaDeviceGetStreamPriorityRange,
+        leastPriority,
+        greatestPriority,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -114,7 +105,7 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    unsafe { symbols::cudaDeviceSetCacheConfig.call_1(cacheConfig, unavailable) }
+    support::call_1(symbols::cudaDeviceSetCacheConfig, cacheConfig, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -124,7 +115,7 @@ pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetSharedMemConfig.call_1(pConfig, unavailable) }
+    support::call_1(symbols::cudaDeviceGetSharedMemConfig, pConfig, unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -132,7 +123,7 @@ pub unsafe fn cudaDeviceGetSharedMemConfig(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    unsafe { symbols::cudaDeviceSetSharedMemConfig.call_1(config, unavailable) }
+    support::call_1(symbols::cudaDeviceSetSharedMemConfig, config, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
@@ -143,7 +134,7 @@ pub unsafe fn cudaDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetByPCIBusId.call_2(device, pciBusId, unavailable) }
+    support::call_2(symbols::cudaDeviceGetByPCIBusId, device, pciBusId, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
@@ -155,7 +146,7 @@ pub unsafe fn cudaDeviceGetPCIBusId(
     len: c_int,
     device: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetPCIBusId.call_3(pciBusId, len, device, unavailable) }
+    support::call_3(symbols::cudaDeviceGetPCIBusId, pciBusId, len, device, unavailable)
 }
 
 /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
@@ -166,7 +157,7 @@ pub unsafe fn cudaIpcGetEventHandle(
     handle: *mut cudaIpcEventHandle_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaIpcGetEventHandle.call_2(handle, event, unavailable) }
+    support::call_2(symbols::cudaIpcGetEventHandle, handle, event, unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
@@ -177,7 +168,7 @@ pub unsafe fn cudaIpcOpenEventHandle(
     event: *mut cudaEvent_t,
     handle: cudaIpcEventHandle_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaIpcOpenEventHandle.call_2(event, handle, unavailable) }
+    support::call_2(symbols::cudaIpcOpenEventHandle, event, handle, unavailable)
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
@@ -188,7 +179,7 @@ pub unsafe fn cudaIpcGetMemHandle(
     handle: *mut cudaIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaIpcGetMemHandle.call_2(handle, devPtr, unavailable) }
+    support::call_2(symbols::cudaIpcGetMemHandle, handle, devPtr, unavailable)
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
@@ -200,7 +191,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaIpcOpenMemHandle.call_3(devPtr, handle, flags, unavailable) }
+    support::call_3(symbols::cudaIpcOpenMemHandle, devPtr, handle, flags, unavailable)
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
@@ -208,7 +199,7 @@ pub unsafe fn cudaIpcOpenMemHandle(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t {
-    unsafe { symbols::cudaIpcCloseMemHandle.call_1(devPtr, unavailable) }
+    support::call_1(symbols::cudaIpcCloseMemHandle, devPtr, unavailable)
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
@@ -219,9 +210,12 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceFlushGPUDirectRDMAWrites.call_2(target, scope, unavailable)
-    }
+    support::call_2(
+        symbols::cudaDeviceFlushGPUDirectRDMAWrites,
+        target,
+        scope,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaThreadExit(void)`
@@ -230,7 +224,7 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadExit() -> cudaError_t {
-    unsafe { symbols::cudaThreadExit.call_0(unavailable) }
+    support::call_0(symbols::cudaThreadExit, unavailable)
 }
 
 /// `cudaError_t cudaThreadSynchronize(void)`
@@ -239,7 +233,7 @@ pub unsafe fn cudaThreadExit() -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
-    unsafe { symbols::cudaThreadSynchronize.call_0(unavailable) }
+    support::call_0(symbols::cudaThreadSynchronize, unavailable)
 }
 
 /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
@@ -248,7 +242,7 @@ pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    unsafe { symbols::cudaThreadSetLimit.call_2(limit, value, unavailable) }
+    support::call_2(symbols::cudaThreadSetLimit, limit, value, unavailable)
 }
 
 /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
@@ -257,7 +251,7 @@ pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t 
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    unsafe { symbols::cudaThreadGetLimit.call_2(pValue, limit, unavailable) }
+    support::call_2(symbols::cudaThreadGetLimit, pValue, limit, unavailable)
 }
 
 /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -266,7 +260,7 @@ pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaEr
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    unsafe { symbols::cudaThreadGetCacheConfig.call_1(pCacheConfig, unavailable) }
+    support::call_1(symbols::cudaThreadGetCacheConfig, pCacheConfig, unavailable)
 }
 
 /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -275,7 +269,7 @@ pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cuda
 #[deprecated]
 #[inline]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    unsafe { symbols::cudaThreadSetCacheConfig.call_1(cacheConfig, unavailable) }
+    support::call_1(symbols::cudaThreadSetCacheConfig, cacheConfig, unavailable)
 }
 
 /// `cudaError_t cudaGetLastError(void)`
@@ -283,7 +277,7 @@ pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetLastError() -> cudaError_t {
-    unsafe { symbols::cudaGetLastError.call_0(unavailable) }
+    support::call_0(symbols::cudaGetLastError, unavailable)
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
@@ -291,7 +285,7 @@ pub unsafe fn cudaGetLastError() -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
-    unsafe { symbols::cudaPeekAtLastError.call_0(unavailable) }
+    support::call_0(symbols::cudaPeekAtLastError, unavailable)
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
@@ -299,10 +293,11 @@ pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
-    unsafe {
-        symbols::cudaGetErrorName
-            .call_1(error, |_| c"cudaErrorSharedObjectInitFailed".as_ptr() as _)
-    }
+    support::call_1(
+        symbols::cudaGetErrorName,
+        error,
+        |_| c"cudaErrorSharedObjectInitFailed".as_ptr() as _,
+    )
 }
 
 /// `const char *cudaGetErrorString(cudaError_t error)`
@@ -310,13 +305,11 @@ pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
-    unsafe {
-        symbols::cudaGetErrorString
-            .call_1(
-                error,
-                |_| c"the CUDA runtime library could not be loaded".as_ptr() as _,
-            )
-    }
+    support::call_1(
+        symbols::cudaGetErrorString,
+        error,
+        |_| c"the CUDA runtime library could not be loaded".as_ptr() as _,
+    )
 }
 
 /// `cudaError_t cudaGetDeviceCount(int *count)`
@@ -324,18 +317,7 @@ pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t {
-    unsafe { symbols::cudaGetDeviceCount.call_1(count, unavailable) }
-}
-
-/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
-///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDeviceProperties(
-    prop: *mut cudaDeviceProp,
-    device: c_int,
-) -> cudaError_t {
-    unsafe { symbols::cudaGetDeviceProperties.call_2(prop, device, unavailable) }
+    support::call_1(symbols::cudaGetDeviceCount, count, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
@@ -347,7 +329,7 @@ pub unsafe fn cudaDeviceGetAttribute(
     attr: cudaDeviceAttr,
     device: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetAttribute.call_3(value, attr, device, unavailable) }
+    support::call_3(symbols::cudaDeviceGetAttribute, value, attr, device, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
@@ -358,7 +340,7 @@ pub unsafe fn cudaDeviceGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetDefaultMemPool.call_2(memPool, device, unavailable) }
+    support::call_2(symbols::cudaDeviceGetDefaultMemPool, memPool, device, unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
@@ -369,7 +351,7 @@ pub unsafe fn cudaDeviceSetMemPool(
     device: c_int,
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceSetMemPool.call_2(device, memPool, unavailable) }
+    support::call_2(symbols::cudaDeviceSetMemPool, device, memPool, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
@@ -380,7 +362,7 @@ pub unsafe fn cudaDeviceGetMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetMemPool.call_2(memPool, device, unavailable) }
+    support::call_2(symbols::cudaDeviceGetMemPool, memPool, device, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
@@ -392,10 +374,13 @@ pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     device: c_int,
     flags: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceGetNvSciSyncAttributes
-            .call_3(nvSciSyncAttrList, device, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cudaDeviceGetNvSciSyncAttributes,
+        nvSciSyncAttrList,
+        device,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
@@ -408,21 +393,14 @@ pub unsafe fn cudaDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceGetP2PAttribute
-            .call_4(value, attr, srcDevice, dstDevice, unavailable)
-    }
-}
-
-/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaChooseDevice(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp,
-) -> cudaError_t {
-    unsafe { symbols::cudaChooseDevice.call_2(device, prop, unavailable) }
+    support::call_4(
+        symbols::cudaDeviceGetP2PAttribute,
+        value,
+        attr,
+        srcDevice,
+        dstDevice,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
@@ -434,7 +412,7 @@ pub unsafe fn cudaInitDevice(
     deviceFlags: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaInitDevice.call_3(device, deviceFlags, flags, unavailable) }
+    support::call_3(symbols::cudaInitDevice, device, deviceFlags, flags, unavailable)
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
@@ -442,7 +420,7 @@ pub unsafe fn cudaInitDevice(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
-    unsafe { symbols::cudaSetDevice.call_1(device, unavailable) }
+    support::call_1(symbols::cudaSetDevice, device, unavailable)
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
@@ -450,7 +428,7 @@ pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
-    unsafe { symbols::cudaGetDevice.call_1(device, unavailable) }
+    support::call_1(symbols::cudaGetDevice, device, unavailable)
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
@@ -458,7 +436,7 @@ pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t {
-    unsafe { symbols::cudaSetValidDevices.call_2(device_arr, len, unavailable) }
+    support::call_2(symbols::cudaSetValidDevices, device_arr, len, unavailable)
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
@@ -466,7 +444,7 @@ pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaErr
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
-    unsafe { symbols::cudaSetDeviceFlags.call_1(flags, unavailable) }
+    support::call_1(symbols::cudaSetDeviceFlags, flags, unavailable)
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
@@ -474,7 +452,7 @@ pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
-    unsafe { symbols::cudaGetDeviceFlags.call_1(flags, unavailable) }
+    support::call_1(symbols::cudaGetDeviceFlags, flags, unavailable)
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
@@ -482,7 +460,7 @@ pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaStreamCreate.call_1(pStream, unavailable) }
+    support::call_1(symbols::cudaStreamCreate, pStream, unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
@@ -493,7 +471,7 @@ pub unsafe fn cudaStreamCreateWithFlags(
     pStream: *mut cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamCreateWithFlags.call_2(pStream, flags, unavailable) }
+    support::call_2(symbols::cudaStreamCreateWithFlags, pStream, flags, unavailable)
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
@@ -505,10 +483,13 @@ pub unsafe fn cudaStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamCreateWithPriority
-            .call_3(pStream, flags, priority, unavailable)
-    }
+    support::call_3(
+        symbols::cudaStreamCreateWithPriority,
+        pStream,
+        flags,
+        priority,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -519,7 +500,7 @@ pub unsafe fn cudaStreamGetPriority(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetPriority.call_2(hStream, priority, unavailable) }
+    support::call_2(symbols::cudaStreamGetPriority, hStream, priority, unavailable)
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -530,7 +511,7 @@ pub unsafe fn cudaStreamGetPriority_ptsz(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetPriority_ptsz.call_2(hStream, priority, unavailable) }
+    support::call_2(symbols::cudaStreamGetPriority_ptsz, hStream, priority, unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -541,7 +522,7 @@ pub unsafe fn cudaStreamGetFlags(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetFlags.call_2(hStream, flags, unavailable) }
+    support::call_2(symbols::cudaStreamGetFlags, hStream, flags, unavailable)
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -552,7 +533,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetFlags_ptsz.call_2(hStream, flags, unavailable) }
+    support::call_2(symbols::cudaStreamGetFlags_ptsz, hStream, flags, unavailable)
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -560,7 +541,7 @@ pub unsafe fn cudaStreamGetFlags_ptsz(
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut u64) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetId.call_2(hStream, streamId, unavailable) }
+    support::call_2(symbols::cudaStreamGetId, hStream, streamId, unavailable)
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -571,7 +552,7 @@ pub unsafe fn cudaStreamGetId_ptsz(
     hStream: cudaStream_t,
     streamId: *mut u64,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetId_ptsz.call_2(hStream, streamId, unavailable) }
+    support::call_2(symbols::cudaStreamGetId_ptsz, hStream, streamId, unavailable)
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
@@ -579,7 +560,7 @@ pub unsafe fn cudaStreamGetId_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> cudaError_t {
-    unsafe { symbols::cudaCtxResetPersistingL2Cache.call_0(unavailable) }
+    support::call_0(symbols::cudaCtxResetPersistingL2Cache, unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -590,7 +571,7 @@ pub unsafe fn cudaStreamCopyAttributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamCopyAttributes.call_2(dst, src, unavailable) }
+    support::call_2(symbols::cudaStreamCopyAttributes, dst, src, unavailable)
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -601,62 +582,7 @@ pub unsafe fn cudaStreamCopyAttributes_ptsz(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamCopyAttributes_ptsz.call_2(dst, src, unavailable) }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute_ptsz
-            .call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_2(symbols::cudaStreamCopyAttributes_ptsz, dst, src, unavailable)
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
@@ -664,7 +590,7 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaStreamDestroy.call_1(stream, unavailable) }
+    support::call_1(symbols::cudaStreamDestroy, stream, unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -676,7 +602,7 @@ pub unsafe fn cudaStreamWaitEvent(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamWaitEvent.call_3(stream, event, flags, unavailable) }
+    support::call_3(symbols::cudaStreamWaitEvent, stream, event, flags, unavailable)
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -688,9 +614,7 @@ pub unsafe fn cudaStreamWaitEvent_ptsz(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamWaitEvent_ptsz.call_3(stream, event, flags, unavailable)
-    }
+    support::call_3(symbols::cudaStreamWaitEvent_ptsz, stream, event, flags, unavailable)
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -703,10 +627,14 @@ pub unsafe fn cudaStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamAddCallback
-            .call_4(stream, callback, userData, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaStreamAddCallback,
+        stream,
+        callback,
+        userData,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -719,10 +647,14 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
     userData: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamAddCallback_ptsz
-            .call_4(stream, callback, userData, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaStreamAddCallback_ptsz,
+        stream,
+        callback,
+        userData,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -730,7 +662,7 @@ pub unsafe fn cudaStreamAddCallback_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaStreamSynchronize.call_1(stream, unavailable) }
+    support::call_1(symbols::cudaStreamSynchronize, stream, unavailable)
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -738,7 +670,7 @@ pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaStreamSynchronize_ptsz.call_1(stream, unavailable) }
+    support::call_1(symbols::cudaStreamSynchronize_ptsz, stream, unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -746,7 +678,7 @@ pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaStreamQuery.call_1(stream, unavailable) }
+    support::call_1(symbols::cudaStreamQuery, stream, unavailable)
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -754,7 +686,7 @@ pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
 /// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaStreamQuery_ptsz.call_1(stream, unavailable) }
+    support::call_1(symbols::cudaStreamQuery_ptsz, stream, unavailable)
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -767,10 +699,14 @@ pub unsafe fn cudaStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamAttachMemAsync
-            .call_4(stream, devPtr, length, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaStreamAttachMemAsync,
+        stream,
+        devPtr,
+        length,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -783,10 +719,14 @@ pub unsafe fn cudaStreamAttachMemAsync_ptsz(
     length: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamAttachMemAsync_ptsz
-            .call_4(stream, devPtr, length, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaStreamAttachMemAsync_ptsz,
+        stream,
+        devPtr,
+        length,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -797,7 +737,7 @@ pub unsafe fn cudaStreamBeginCapture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamBeginCapture.call_2(stream, mode, unavailable) }
+    support::call_2(symbols::cudaStreamBeginCapture, stream, mode, unavailable)
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -808,7 +748,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamBeginCapture_ptsz.call_2(stream, mode, unavailable) }
+    support::call_2(symbols::cudaStreamBeginCapture_ptsz, stream, mode, unavailable)
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
@@ -818,7 +758,7 @@ pub unsafe fn cudaStreamBeginCapture_ptsz(
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(
     mode: *mut cudaStreamCaptureMode,
 ) -> cudaError_t {
-    unsafe { symbols::cudaThreadExchangeStreamCaptureMode.call_1(mode, unavailable) }
+    support::call_1(symbols::cudaThreadExchangeStreamCaptureMode, mode, unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -829,7 +769,7 @@ pub unsafe fn cudaStreamEndCapture(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamEndCapture.call_2(stream, pGraph, unavailable) }
+    support::call_2(symbols::cudaStreamEndCapture, stream, pGraph, unavailable)
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -840,7 +780,7 @@ pub unsafe fn cudaStreamEndCapture_ptsz(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamEndCapture_ptsz.call_2(stream, pGraph, unavailable) }
+    support::call_2(symbols::cudaStreamEndCapture_ptsz, stream, pGraph, unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -851,7 +791,7 @@ pub unsafe fn cudaStreamIsCapturing(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamIsCapturing.call_2(stream, pCaptureStatus, unavailable) }
+    support::call_2(symbols::cudaStreamIsCapturing, stream, pCaptureStatus, unavailable)
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -862,9 +802,12 @@ pub unsafe fn cudaStreamIsCapturing_ptsz(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamIsCapturing_ptsz.call_2(stream, pCaptureStatus, unavailable)
-    }
+    support::call_2(
+        symbols::cudaStreamIsCapturing_ptsz,
+        stream,
+        pCaptureStatus,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -879,18 +822,16 @@ pub unsafe fn cudaStreamGetCaptureInfo(
     dependencies_out: *mut *const cudaGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetCaptureInfo
-            .call_6(
-                stream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cudaStreamGetCaptureInfo,
+        stream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -905,18 +846,16 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2_ptsz(
     dependencies_out: *mut *const cudaGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetCaptureInfo_v2_ptsz
-            .call_6(
-                stream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cudaStreamGetCaptureInfo_v2_ptsz,
+        stream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
@@ -929,10 +868,14 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamUpdateCaptureDependencies
-            .call_4(stream, dependencies, numDependencies, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaStreamUpdateCaptureDependencies,
+        stream,
+        dependencies,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
@@ -940,7 +883,7 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t {
-    unsafe { symbols::cudaEventCreate.call_1(event, unavailable) }
+    support::call_1(symbols::cudaEventCreate, event, unavailable)
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
@@ -951,7 +894,7 @@ pub unsafe fn cudaEventCreateWithFlags(
     event: *mut cudaEvent_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaEventCreateWithFlags.call_2(event, flags, unavailable) }
+    support::call_2(symbols::cudaEventCreateWithFlags, event, flags, unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -959,7 +902,7 @@ pub unsafe fn cudaEventCreateWithFlags(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaEventRecord.call_2(event, stream, unavailable) }
+    support::call_2(symbols::cudaEventRecord, event, stream, unavailable)
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -970,7 +913,7 @@ pub unsafe fn cudaEventRecord_ptsz(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaEventRecord_ptsz.call_2(event, stream, unavailable) }
+    support::call_2(symbols::cudaEventRecord_ptsz, event, stream, unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -982,9 +925,7 @@ pub unsafe fn cudaEventRecordWithFlags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaEventRecordWithFlags.call_3(event, stream, flags, unavailable)
-    }
+    support::call_3(symbols::cudaEventRecordWithFlags, event, stream, flags, unavailable)
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -996,9 +937,13 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaEventRecordWithFlags_ptsz.call_3(event, stream, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cudaEventRecordWithFlags_ptsz,
+        event,
+        stream,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
@@ -1006,7 +951,7 @@ pub unsafe fn cudaEventRecordWithFlags_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
-    unsafe { symbols::cudaEventQuery.call_1(event, unavailable) }
+    support::call_1(symbols::cudaEventQuery, event, unavailable)
 }
 
 /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
@@ -1014,7 +959,7 @@ pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
-    unsafe { symbols::cudaEventSynchronize.call_1(event, unavailable) }
+    support::call_1(symbols::cudaEventSynchronize, event, unavailable)
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
@@ -1022,7 +967,7 @@ pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t {
-    unsafe { symbols::cudaEventDestroy.call_1(event, unavailable) }
+    support::call_1(symbols::cudaEventDestroy, event, unavailable)
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -1034,20 +979,7 @@ pub unsafe fn cudaEventElapsedTime(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaEventElapsedTime.call_3(ms, start, end, unavailable) }
-}
-
-/// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaImportExternalMemory(
-    extMem_out: *mut cudaExternalMemory_t,
-    memHandleDesc: *const cudaExternalMemoryHandleDesc,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaImportExternalMemory.call_2(extMem_out, memHandleDesc, unavailable)
-    }
+    support::call_3(symbols::cudaEventElapsedTime, ms, start, end, unavailable)
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
@@ -1059,25 +991,13 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaExternalMemoryGetMappedBuffer
-            .call_3(devPtr, extMem, bufferDesc, unavailable)
-    }
-}
-
-/// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
-    mipmap: *mut cudaMipmappedArray_t,
-    extMem: cudaExternalMemory_t,
-    mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaExternalMemoryGetMappedMipmappedArray
-            .call_3(mipmap, extMem, mipmapDesc, unavailable)
-    }
+    support::call_3(
+        symbols::cudaExternalMemoryGetMappedBuffer,
+        devPtr,
+        extMem,
+        bufferDesc,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
@@ -1085,85 +1005,7 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t {
-    unsafe { symbols::cudaDestroyExternalMemory.call_1(extMem, unavailable) }
-}
-
-/// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaImportExternalSemaphore(
-    extSem_out: *mut cudaExternalSemaphore_t,
-    semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaImportExternalSemaphore
-            .call_2(extSem_out, semHandleDesc, unavailable)
-    }
-}
-
-/// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaSignalExternalSemaphoresAsync(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreSignalParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaSignalExternalSemaphoresAsync
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaSignalExternalSemaphoresAsync_v2_ptsz(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreSignalParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaSignalExternalSemaphoresAsync_v2_ptsz
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaWaitExternalSemaphoresAsync(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreWaitParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaWaitExternalSemaphoresAsync
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreWaitParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaWaitExternalSemaphoresAsync_v2_ptsz
-            .call_4(extSemArray, paramsArray, numExtSems, stream, unavailable)
-    }
+    support::call_1(symbols::cudaDestroyExternalMemory, extMem, unavailable)
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
@@ -1173,7 +1015,7 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2_ptsz(
 pub unsafe fn cudaDestroyExternalSemaphore(
     extSem: cudaExternalSemaphore_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDestroyExternalSemaphore.call_1(extSem, unavailable) }
+    support::call_1(symbols::cudaDestroyExternalSemaphore, extSem, unavailable)
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1188,10 +1030,16 @@ pub unsafe fn cudaLaunchKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLaunchKernel
-            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaLaunchKernel,
+        func,
+        gridDim,
+        blockDim,
+        args,
+        sharedMem,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1206,34 +1054,16 @@ pub unsafe fn cudaLaunchKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLaunchKernel_ptsz
-            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC_ptsz(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
+    support::call_6(
+        symbols::cudaLaunchKernel_ptsz,
+        func,
+        gridDim,
+        blockDim,
+        args,
+        sharedMem,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1248,10 +1078,16 @@ pub unsafe fn cudaLaunchCooperativeKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLaunchCooperativeKernel
-            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaLaunchCooperativeKernel,
+        func,
+        gridDim,
+        blockDim,
+        args,
+        sharedMem,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1266,26 +1102,16 @@ pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLaunchCooperativeKernel_ptsz
-            .call_6(func, gridDim, blockDim, args, sharedMem, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
-    launchParamsList: *mut cudaLaunchParams,
-    numDevices: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaLaunchCooperativeKernelMultiDevice
-            .call_3(launchParamsList, numDevices, flags, unavailable)
-    }
+    support::call_6(
+        symbols::cudaLaunchCooperativeKernel_ptsz,
+        func,
+        gridDim,
+        blockDim,
+        args,
+        sharedMem,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
@@ -1296,7 +1122,7 @@ pub unsafe fn cudaFuncSetCacheConfig(
     func: *const c_void,
     cacheConfig: cudaFuncCache,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFuncSetCacheConfig.call_2(func, cacheConfig, unavailable) }
+    support::call_2(symbols::cudaFuncSetCacheConfig, func, cacheConfig, unavailable)
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -1307,18 +1133,7 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFuncSetSharedMemConfig.call_2(func, config, unavailable) }
-}
-
-/// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncGetAttributes(
-    attr: *mut cudaFuncAttributes,
-    func: *const c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaFuncGetAttributes.call_2(attr, func, unavailable) }
+    support::call_2(symbols::cudaFuncSetSharedMemConfig, func, config, unavailable)
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
@@ -1330,7 +1145,7 @@ pub unsafe fn cudaFuncSetAttribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFuncSetAttribute.call_3(func, attr, value, unavailable) }
+    support::call_3(symbols::cudaFuncSetAttribute, func, attr, value, unavailable)
 }
 
 /// `cudaError_t cudaSetDoubleForDevice(double *d)`
@@ -1339,7 +1154,7 @@ pub unsafe fn cudaFuncSetAttribute(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
-    unsafe { symbols::cudaSetDoubleForDevice.call_1(d, unavailable) }
+    support::call_1(symbols::cudaSetDoubleForDevice, d, unavailable)
 }
 
 /// `cudaError_t cudaSetDoubleForHost(double *d)`
@@ -1348,7 +1163,7 @@ pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
 #[deprecated]
 #[inline]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t {
-    unsafe { symbols::cudaSetDoubleForHost.call_1(d, unavailable) }
+    support::call_1(symbols::cudaSetDoubleForHost, d, unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1360,7 +1175,7 @@ pub unsafe fn cudaLaunchHostFunc(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaLaunchHostFunc.call_3(stream, fn_, userData, unavailable) }
+    support::call_3(symbols::cudaLaunchHostFunc, stream, fn_, userData, unavailable)
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -1372,9 +1187,7 @@ pub unsafe fn cudaLaunchHostFunc_ptsz(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLaunchHostFunc_ptsz.call_3(stream, fn_, userData, unavailable)
-    }
+    support::call_3(symbols::cudaLaunchHostFunc_ptsz, stream, fn_, userData, unavailable)
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
@@ -1387,10 +1200,14 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynamicSMemSize: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor
-            .call_4(numBlocks, func, blockSize, dynamicSMemSize, unavailable)
-    }
+    support::call_4(
+        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor,
+        numBlocks,
+        func,
+        blockSize,
+        dynamicSMemSize,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
@@ -1403,10 +1220,14 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyAvailableDynamicSMemPerBlock
-            .call_4(dynamicSmemSize, func, numBlocks, blockSize, unavailable)
-    }
+    support::call_4(
+        symbols::cudaOccupancyAvailableDynamicSMemPerBlock,
+        dynamicSmemSize,
+        func,
+        numBlocks,
+        blockSize,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
@@ -1420,40 +1241,15 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynamicSMemSize: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
-            .call_5(numBlocks, func, blockSize, dynamicSMemSize, flags, unavailable)
-    }
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveClusters
-            .call_3(numClusters, func, launchConfig, unavailable)
-    }
+    support::call_5(
+        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+        numBlocks,
+        func,
+        blockSize,
+        dynamicSMemSize,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
@@ -1465,7 +1261,7 @@ pub unsafe fn cudaMallocManaged(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMallocManaged.call_3(devPtr, size, flags, unavailable) }
+    support::call_3(symbols::cudaMallocManaged, devPtr, size, flags, unavailable)
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
@@ -1473,7 +1269,7 @@ pub unsafe fn cudaMallocManaged(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
-    unsafe { symbols::cudaMalloc.call_2(devPtr, size, unavailable) }
+    support::call_2(symbols::cudaMalloc, devPtr, size, unavailable)
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
@@ -1481,7 +1277,7 @@ pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t {
-    unsafe { symbols::cudaMallocHost.call_2(ptr, size, unavailable) }
+    support::call_2(symbols::cudaMallocHost, ptr, size, unavailable)
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
@@ -1494,7 +1290,7 @@ pub unsafe fn cudaMallocPitch(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMallocPitch.call_4(devPtr, pitch, width, height, unavailable) }
+    support::call_4(symbols::cudaMallocPitch, devPtr, pitch, width, height, unavailable)
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
@@ -1508,9 +1304,15 @@ pub unsafe fn cudaMallocArray(
     height: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMallocArray.call_5(array, desc, width, height, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMallocArray,
+        array,
+        desc,
+        width,
+        height,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
@@ -1518,7 +1320,7 @@ pub unsafe fn cudaMallocArray(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
-    unsafe { symbols::cudaFree.call_1(devPtr, unavailable) }
+    support::call_1(symbols::cudaFree, devPtr, unavailable)
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
@@ -1526,7 +1328,7 @@ pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
-    unsafe { symbols::cudaFreeHost.call_1(ptr, unavailable) }
+    support::call_1(symbols::cudaFreeHost, ptr, unavailable)
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
@@ -1534,7 +1336,7 @@ pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
-    unsafe { symbols::cudaFreeArray.call_1(array, unavailable) }
+    support::call_1(symbols::cudaFreeArray, array, unavailable)
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
@@ -1544,7 +1346,7 @@ pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
 pub unsafe fn cudaFreeMipmappedArray(
     mipmappedArray: cudaMipmappedArray_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFreeMipmappedArray.call_1(mipmappedArray, unavailable) }
+    support::call_1(symbols::cudaFreeMipmappedArray, mipmappedArray, unavailable)
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
@@ -1556,7 +1358,7 @@ pub unsafe fn cudaHostAlloc(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaHostAlloc.call_3(pHost, size, flags, unavailable) }
+    support::call_3(symbols::cudaHostAlloc, pHost, size, flags, unavailable)
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
@@ -1568,7 +1370,7 @@ pub unsafe fn cudaHostRegister(
     size: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaHostRegister.call_3(ptr, size, flags, unavailable) }
+    support::call_3(symbols::cudaHostRegister, ptr, size, flags, unavailable)
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
@@ -1576,7 +1378,7 @@ pub unsafe fn cudaHostRegister(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t {
-    unsafe { symbols::cudaHostUnregister.call_1(ptr, unavailable) }
+    support::call_1(symbols::cudaHostUnregister, ptr, unavailable)
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
@@ -1588,9 +1390,13 @@ pub unsafe fn cudaHostGetDevicePointer(
     pHost: *mut c_void,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaHostGetDevicePointer.call_3(pDevice, pHost, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cudaHostGetDevicePointer,
+        pDevice,
+        pHost,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
@@ -1598,7 +1404,7 @@ pub unsafe fn cudaHostGetDevicePointer(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t {
-    unsafe { symbols::cudaHostGetFlags.call_2(pFlags, pHost, unavailable) }
+    support::call_2(symbols::cudaHostGetFlags, pFlags, pHost, unavailable)
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
@@ -1609,7 +1415,7 @@ pub unsafe fn cudaMalloc3D(
     pitchedDevPtr: *mut cudaPitchedPtr,
     extent: cudaExtent,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMalloc3D.call_2(pitchedDevPtr, extent, unavailable) }
+    support::call_2(symbols::cudaMalloc3D, pitchedDevPtr, extent, unavailable)
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
@@ -1622,7 +1428,7 @@ pub unsafe fn cudaMalloc3DArray(
     extent: cudaExtent,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMalloc3DArray.call_4(array, desc, extent, flags, unavailable) }
+    support::call_4(symbols::cudaMalloc3DArray, array, desc, extent, flags, unavailable)
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
@@ -1636,10 +1442,15 @@ pub unsafe fn cudaMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMallocMipmappedArray
-            .call_5(mipmappedArray, desc, extent, numLevels, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMallocMipmappedArray,
+        mipmappedArray,
+        desc,
+        extent,
+        numLevels,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
@@ -1651,86 +1462,13 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
     mipmappedArray: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetMipmappedArrayLevel
-            .call_3(levelArray, mipmappedArray, level, unavailable)
-    }
-}
-
-/// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3D.call_1(p, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
-///
-/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3D_ptds.call_1(p, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3DPeer.call_1(p, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
-///
-/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DPeer_ptds(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3DPeer_ptds.call_1(p, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DAsync(
-    p: *const cudaMemcpy3DParms,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3DAsync.call_2(p, stream, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DAsync_ptsz(
-    p: *const cudaMemcpy3DParms,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3DAsync_ptsz.call_2(p, stream, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DPeerAsync(
-    p: *const cudaMemcpy3DPeerParms,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3DPeerAsync.call_2(p, stream, unavailable) }
-}
-
-/// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
-    p: *const cudaMemcpy3DPeerParms,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy3DPeerAsync_ptsz.call_2(p, stream, unavailable) }
+    support::call_3(
+        symbols::cudaGetMipmappedArrayLevel,
+        levelArray,
+        mipmappedArray,
+        level,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
@@ -1738,7 +1476,7 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t {
-    unsafe { symbols::cudaMemGetInfo.call_2(free, total, unavailable) }
+    support::call_2(symbols::cudaMemGetInfo, free, total, unavailable)
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
@@ -1751,7 +1489,7 @@ pub unsafe fn cudaArrayGetInfo(
     flags: *mut c_uint,
     array: cudaArray_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaArrayGetInfo.call_4(desc, extent, flags, array, unavailable) }
+    support::call_4(symbols::cudaArrayGetInfo, desc, extent, flags, array, unavailable)
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
@@ -1763,9 +1501,13 @@ pub unsafe fn cudaArrayGetPlane(
     hArray: cudaArray_t,
     planeIdx: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaArrayGetPlane.call_3(pPlaneArray, hArray, planeIdx, unavailable)
-    }
+    support::call_3(
+        symbols::cudaArrayGetPlane,
+        pPlaneArray,
+        hArray,
+        planeIdx,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
@@ -1777,10 +1519,13 @@ pub unsafe fn cudaArrayGetMemoryRequirements(
     array: cudaArray_t,
     device: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaArrayGetMemoryRequirements
-            .call_3(memoryRequirements, array, device, unavailable)
-    }
+    support::call_3(
+        symbols::cudaArrayGetMemoryRequirements,
+        memoryRequirements,
+        array,
+        device,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
@@ -1792,38 +1537,13 @@ pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMipmappedArrayGetMemoryRequirements
-            .call_3(memoryRequirements, mipmap, device, unavailable)
-    }
-}
-
-/// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaArrayGetSparseProperties(
-    sparseProperties: *mut cudaArraySparseProperties,
-    array: cudaArray_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaArrayGetSparseProperties
-            .call_2(sparseProperties, array, unavailable)
-    }
-}
-
-/// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMipmappedArrayGetSparseProperties(
-    sparseProperties: *mut cudaArraySparseProperties,
-    mipmap: cudaMipmappedArray_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaMipmappedArrayGetSparseProperties
-            .call_2(sparseProperties, mipmap, unavailable)
-    }
+    support::call_3(
+        symbols::cudaMipmappedArrayGetMemoryRequirements,
+        memoryRequirements,
+        mipmap,
+        device,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1836,7 +1556,7 @@ pub unsafe fn cudaMemcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy.call_4(dst, src, count, kind, unavailable) }
+    support::call_4(symbols::cudaMemcpy, dst, src, count, kind, unavailable)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -1849,7 +1569,7 @@ pub unsafe fn cudaMemcpy_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemcpy_ptds.call_4(dst, src, count, kind, unavailable) }
+    support::call_4(symbols::cudaMemcpy_ptds, dst, src, count, kind, unavailable)
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
@@ -1863,10 +1583,15 @@ pub unsafe fn cudaMemcpyPeer(
     srcDevice: c_int,
     count: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyPeer
-            .call_5(dst, dstDevice, src, srcDevice, count, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemcpyPeer,
+        dst,
+        dstDevice,
+        src,
+        srcDevice,
+        count,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1882,10 +1607,17 @@ pub unsafe fn cudaMemcpy2D(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2D
-            .call_7(dst, dpitch, src, spitch, width, height, kind, unavailable)
-    }
+    support::call_7(
+        symbols::cudaMemcpy2D,
+        dst,
+        dpitch,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1901,10 +1633,17 @@ pub unsafe fn cudaMemcpy2D_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2D_ptds
-            .call_7(dst, dpitch, src, spitch, width, height, kind, unavailable)
-    }
+    support::call_7(
+        symbols::cudaMemcpy2D_ptds,
+        dst,
+        dpitch,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1921,10 +1660,18 @@ pub unsafe fn cudaMemcpy2DToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DToArray
-            .call_8(dst, wOffset, hOffset, src, spitch, width, height, kind, unavailable)
-    }
+    support::call_8(
+        symbols::cudaMemcpy2DToArray,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1941,10 +1688,18 @@ pub unsafe fn cudaMemcpy2DToArray_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DToArray_ptds
-            .call_8(dst, wOffset, hOffset, src, spitch, width, height, kind, unavailable)
-    }
+    support::call_8(
+        symbols::cudaMemcpy2DToArray_ptds,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1961,10 +1716,18 @@ pub unsafe fn cudaMemcpy2DFromArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DFromArray
-            .call_8(dst, dpitch, src, wOffset, hOffset, width, height, kind, unavailable)
-    }
+    support::call_8(
+        symbols::cudaMemcpy2DFromArray,
+        dst,
+        dpitch,
+        src,
+        wOffset,
+        hOffset,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -1981,10 +1744,18 @@ pub unsafe fn cudaMemcpy2DFromArray_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DFromArray_ptds
-            .call_8(dst, dpitch, src, wOffset, hOffset, width, height, kind, unavailable)
-    }
+    support::call_8(
+        symbols::cudaMemcpy2DFromArray_ptds,
+        dst,
+        dpitch,
+        src,
+        wOffset,
+        hOffset,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -2002,21 +1773,19 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DArrayToArray
-            .call_9(
-                dst,
-                wOffsetDst,
-                hOffsetDst,
-                src,
-                wOffsetSrc,
-                hOffsetSrc,
-                width,
-                height,
-                kind,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaMemcpy2DArrayToArray,
+        dst,
+        wOffsetDst,
+        hOffsetDst,
+        src,
+        wOffsetSrc,
+        hOffsetSrc,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -2034,21 +1803,19 @@ pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DArrayToArray_ptds
-            .call_9(
-                dst,
-                wOffsetDst,
-                hOffsetDst,
-                src,
-                wOffsetSrc,
-                hOffsetSrc,
-                width,
-                height,
-                kind,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaMemcpy2DArrayToArray_ptds,
+        dst,
+        wOffsetDst,
+        hOffsetDst,
+        src,
+        wOffsetSrc,
+        hOffsetSrc,
+        width,
+        height,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2062,9 +1829,15 @@ pub unsafe fn cudaMemcpyToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToSymbol.call_5(symbol, src, count, offset, kind, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemcpyToSymbol,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2078,10 +1851,15 @@ pub unsafe fn cudaMemcpyToSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToSymbol_ptds
-            .call_5(symbol, src, count, offset, kind, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemcpyToSymbol_ptds,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2095,10 +1873,15 @@ pub unsafe fn cudaMemcpyFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromSymbol
-            .call_5(dst, symbol, count, offset, kind, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemcpyFromSymbol,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -2112,10 +1895,15 @@ pub unsafe fn cudaMemcpyFromSymbol_ptds(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromSymbol_ptds
-            .call_5(dst, symbol, count, offset, kind, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemcpyFromSymbol_ptds,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2129,9 +1917,7 @@ pub unsafe fn cudaMemcpyAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyAsync.call_5(dst, src, count, kind, stream, unavailable)
-    }
+    support::call_5(symbols::cudaMemcpyAsync, dst, src, count, kind, stream, unavailable)
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2145,9 +1931,15 @@ pub unsafe fn cudaMemcpyAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyAsync_ptsz.call_5(dst, src, count, kind, stream, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemcpyAsync_ptsz,
+        dst,
+        src,
+        count,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
@@ -2162,10 +1954,16 @@ pub unsafe fn cudaMemcpyPeerAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyPeerAsync
-            .call_6(dst, dstDevice, src, srcDevice, count, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyPeerAsync,
+        dst,
+        dstDevice,
+        src,
+        srcDevice,
+        count,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2182,10 +1980,18 @@ pub unsafe fn cudaMemcpy2DAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DAsync
-            .call_8(dst, dpitch, src, spitch, width, height, kind, stream, unavailable)
-    }
+    support::call_8(
+        symbols::cudaMemcpy2DAsync,
+        dst,
+        dpitch,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2202,10 +2008,18 @@ pub unsafe fn cudaMemcpy2DAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DAsync_ptsz
-            .call_8(dst, dpitch, src, spitch, width, height, kind, stream, unavailable)
-    }
+    support::call_8(
+        symbols::cudaMemcpy2DAsync_ptsz,
+        dst,
+        dpitch,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2223,21 +2037,19 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DToArrayAsync
-            .call_9(
-                dst,
-                wOffset,
-                hOffset,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-                stream,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaMemcpy2DToArrayAsync,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2255,21 +2067,19 @@ pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DToArrayAsync_ptsz
-            .call_9(
-                dst,
-                wOffset,
-                hOffset,
-                src,
-                spitch,
-                width,
-                height,
-                kind,
-                stream,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaMemcpy2DToArrayAsync_ptsz,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        spitch,
+        width,
+        height,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2287,21 +2097,19 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DFromArrayAsync
-            .call_9(
-                dst,
-                dpitch,
-                src,
-                wOffset,
-                hOffset,
-                width,
-                height,
-                kind,
-                stream,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaMemcpy2DFromArrayAsync,
+        dst,
+        dpitch,
+        src,
+        wOffset,
+        hOffset,
+        width,
+        height,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2319,21 +2127,19 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy2DFromArrayAsync_ptsz
-            .call_9(
-                dst,
-                dpitch,
-                src,
-                wOffset,
-                hOffset,
-                width,
-                height,
-                kind,
-                stream,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaMemcpy2DFromArrayAsync_ptsz,
+        dst,
+        dpitch,
+        src,
+        wOffset,
+        hOffset,
+        width,
+        height,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2348,10 +2154,16 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToSymbolAsync
-            .call_6(symbol, src, count, offset, kind, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyToSymbolAsync,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2366,10 +2178,16 @@ pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToSymbolAsync_ptsz
-            .call_6(symbol, src, count, offset, kind, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyToSymbolAsync_ptsz,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2384,10 +2202,16 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromSymbolAsync
-            .call_6(dst, symbol, count, offset, kind, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyFromSymbolAsync,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2402,10 +2226,16 @@ pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromSymbolAsync_ptsz
-            .call_6(dst, symbol, count, offset, kind, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyFromSymbolAsync_ptsz,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2417,7 +2247,7 @@ pub unsafe fn cudaMemset(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemset.call_3(devPtr, value, count, unavailable) }
+    support::call_3(symbols::cudaMemset, devPtr, value, count, unavailable)
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -2429,7 +2259,7 @@ pub unsafe fn cudaMemset_ptds(
     value: c_int,
     count: usize,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemset_ptds.call_3(devPtr, value, count, unavailable) }
+    support::call_3(symbols::cudaMemset_ptds, devPtr, value, count, unavailable)
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2443,9 +2273,15 @@ pub unsafe fn cudaMemset2D(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset2D.call_5(devPtr, pitch, value, width, height, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemset2D,
+        devPtr,
+        pitch,
+        value,
+        width,
+        height,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -2459,10 +2295,15 @@ pub unsafe fn cudaMemset2D_ptds(
     width: usize,
     height: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset2D_ptds
-            .call_5(devPtr, pitch, value, width, height, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemset2D_ptds,
+        devPtr,
+        pitch,
+        value,
+        width,
+        height,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2474,7 +2315,7 @@ pub unsafe fn cudaMemset3D(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemset3D.call_3(pitchedDevPtr, value, extent, unavailable) }
+    support::call_3(symbols::cudaMemset3D, pitchedDevPtr, value, extent, unavailable)
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -2486,9 +2327,13 @@ pub unsafe fn cudaMemset3D_ptds(
     value: c_int,
     extent: cudaExtent,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset3D_ptds.call_3(pitchedDevPtr, value, extent, unavailable)
-    }
+    support::call_3(
+        symbols::cudaMemset3D_ptds,
+        pitchedDevPtr,
+        value,
+        extent,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2501,7 +2346,7 @@ pub unsafe fn cudaMemsetAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemsetAsync.call_4(devPtr, value, count, stream, unavailable) }
+    support::call_4(symbols::cudaMemsetAsync, devPtr, value, count, stream, unavailable)
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -2514,9 +2359,14 @@ pub unsafe fn cudaMemsetAsync_ptsz(
     count: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemsetAsync_ptsz.call_4(devPtr, value, count, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemsetAsync_ptsz,
+        devPtr,
+        value,
+        count,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2531,10 +2381,16 @@ pub unsafe fn cudaMemset2DAsync(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset2DAsync
-            .call_6(devPtr, pitch, value, width, height, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemset2DAsync,
+        devPtr,
+        pitch,
+        value,
+        width,
+        height,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -2549,10 +2405,16 @@ pub unsafe fn cudaMemset2DAsync_ptsz(
     height: usize,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset2DAsync_ptsz
-            .call_6(devPtr, pitch, value, width, height, stream, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemset2DAsync_ptsz,
+        devPtr,
+        pitch,
+        value,
+        width,
+        height,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2565,10 +2427,14 @@ pub unsafe fn cudaMemset3DAsync(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset3DAsync
-            .call_4(pitchedDevPtr, value, extent, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemset3DAsync,
+        pitchedDevPtr,
+        value,
+        extent,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -2581,10 +2447,14 @@ pub unsafe fn cudaMemset3DAsync_ptsz(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemset3DAsync_ptsz
-            .call_4(pitchedDevPtr, value, extent, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemset3DAsync_ptsz,
+        pitchedDevPtr,
+        value,
+        extent,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
@@ -2595,7 +2465,7 @@ pub unsafe fn cudaGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGetSymbolAddress.call_2(devPtr, symbol, unavailable) }
+    support::call_2(symbols::cudaGetSymbolAddress, devPtr, symbol, unavailable)
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
@@ -2603,7 +2473,7 @@ pub unsafe fn cudaGetSymbolAddress(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t {
-    unsafe { symbols::cudaGetSymbolSize.call_2(size, symbol, unavailable) }
+    support::call_2(symbols::cudaGetSymbolSize, size, symbol, unavailable)
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -2616,10 +2486,14 @@ pub unsafe fn cudaMemPrefetchAsync(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPrefetchAsync
-            .call_4(devPtr, count, dstDevice, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemPrefetchAsync,
+        devPtr,
+        count,
+        dstDevice,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -2632,10 +2506,14 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPrefetchAsync_ptsz
-            .call_4(devPtr, count, dstDevice, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemPrefetchAsync_ptsz,
+        devPtr,
+        count,
+        dstDevice,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
@@ -2648,7 +2526,7 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemAdvise.call_4(devPtr, count, advice, device, unavailable) }
+    support::call_4(symbols::cudaMemAdvise, devPtr, count, advice, device, unavailable)
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
@@ -2662,10 +2540,15 @@ pub unsafe fn cudaMemRangeGetAttribute(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemRangeGetAttribute
-            .call_5(data, dataSize, attribute, devPtr, count, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemRangeGetAttribute,
+        data,
+        dataSize,
+        attribute,
+        devPtr,
+        count,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
@@ -2680,18 +2563,16 @@ pub unsafe fn cudaMemRangeGetAttributes(
     devPtr: *const c_void,
     count: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemRangeGetAttributes
-            .call_6(
-                data,
-                dataSizes,
-                attributes,
-                numAttributes,
-                devPtr,
-                count,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cudaMemRangeGetAttributes,
+        data,
+        dataSizes,
+        attributes,
+        numAttributes,
+        devPtr,
+        count,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2707,10 +2588,16 @@ pub unsafe fn cudaMemcpyToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToArray
-            .call_6(dst, wOffset, hOffset, src, count, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyToArray,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2726,10 +2613,16 @@ pub unsafe fn cudaMemcpyToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToArray_ptds
-            .call_6(dst, wOffset, hOffset, src, count, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyToArray_ptds,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2745,10 +2638,16 @@ pub unsafe fn cudaMemcpyFromArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromArray
-            .call_6(dst, src, wOffset, hOffset, count, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyFromArray,
+        dst,
+        src,
+        wOffset,
+        hOffset,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -2764,10 +2663,16 @@ pub unsafe fn cudaMemcpyFromArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromArray_ptds
-            .call_6(dst, src, wOffset, hOffset, count, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaMemcpyFromArray_ptds,
+        dst,
+        src,
+        wOffset,
+        hOffset,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2785,20 +2690,18 @@ pub unsafe fn cudaMemcpyArrayToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyArrayToArray
-            .call_8(
-                dst,
-                wOffsetDst,
-                hOffsetDst,
-                src,
-                wOffsetSrc,
-                hOffsetSrc,
-                count,
-                kind,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cudaMemcpyArrayToArray,
+        dst,
+        wOffsetDst,
+        hOffsetDst,
+        src,
+        wOffsetSrc,
+        hOffsetSrc,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -2816,20 +2719,18 @@ pub unsafe fn cudaMemcpyArrayToArray_ptds(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyArrayToArray_ptds
-            .call_8(
-                dst,
-                wOffsetDst,
-                hOffsetDst,
-                src,
-                wOffsetSrc,
-                hOffsetSrc,
-                count,
-                kind,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cudaMemcpyArrayToArray_ptds,
+        dst,
+        wOffsetDst,
+        hOffsetDst,
+        src,
+        wOffsetSrc,
+        hOffsetSrc,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2846,10 +2747,17 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToArrayAsync
-            .call_7(dst, wOffset, hOffset, src, count, kind, stream, unavailable)
-    }
+    support::call_7(
+        symbols::cudaMemcpyToArrayAsync,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        count,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2866,10 +2774,17 @@ pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyToArrayAsync_ptsz
-            .call_7(dst, wOffset, hOffset, src, count, kind, stream, unavailable)
-    }
+    support::call_7(
+        symbols::cudaMemcpyToArrayAsync_ptsz,
+        dst,
+        wOffset,
+        hOffset,
+        src,
+        count,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2886,10 +2801,17 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromArrayAsync
-            .call_7(dst, src, wOffset, hOffset, count, kind, stream, unavailable)
-    }
+    support::call_7(
+        symbols::cudaMemcpyFromArrayAsync,
+        dst,
+        src,
+        wOffset,
+        hOffset,
+        count,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -2906,10 +2828,17 @@ pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyFromArrayAsync_ptsz
-            .call_7(dst, src, wOffset, hOffset, count, kind, stream, unavailable)
-    }
+    support::call_7(
+        symbols::cudaMemcpyFromArrayAsync_ptsz,
+        dst,
+        src,
+        wOffset,
+        hOffset,
+        count,
+        kind,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2921,7 +2850,7 @@ pub unsafe fn cudaMallocAsync(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMallocAsync.call_3(devPtr, size, hStream, unavailable) }
+    support::call_3(symbols::cudaMallocAsync, devPtr, size, hStream, unavailable)
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -2933,7 +2862,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
     size: usize,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMallocAsync_ptsz.call_3(devPtr, size, hStream, unavailable) }
+    support::call_3(symbols::cudaMallocAsync_ptsz, devPtr, size, hStream, unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2941,7 +2870,7 @@ pub unsafe fn cudaMallocAsync_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t {
-    unsafe { symbols::cudaFreeAsync.call_2(devPtr, hStream, unavailable) }
+    support::call_2(symbols::cudaFreeAsync, devPtr, hStream, unavailable)
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -2952,7 +2881,7 @@ pub unsafe fn cudaFreeAsync_ptsz(
     devPtr: *mut c_void,
     hStream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFreeAsync_ptsz.call_2(devPtr, hStream, unavailable) }
+    support::call_2(symbols::cudaFreeAsync_ptsz, devPtr, hStream, unavailable)
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
@@ -2963,7 +2892,7 @@ pub unsafe fn cudaMemPoolTrimTo(
     memPool: cudaMemPool_t,
     minBytesToKeep: usize,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolTrimTo.call_2(memPool, minBytesToKeep, unavailable) }
+    support::call_2(symbols::cudaMemPoolTrimTo, memPool, minBytesToKeep, unavailable)
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2975,7 +2904,7 @@ pub unsafe fn cudaMemPoolSetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolSetAttribute.call_3(memPool, attr, value, unavailable) }
+    support::call_3(symbols::cudaMemPoolSetAttribute, memPool, attr, value, unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -2987,21 +2916,7 @@ pub unsafe fn cudaMemPoolGetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolGetAttribute.call_3(memPool, attr, value, unavailable) }
-}
-
-/// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolSetAccess(
-    memPool: cudaMemPool_t,
-    descList: *const cudaMemAccessDesc,
-    count: usize,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPoolSetAccess.call_3(memPool, descList, count, unavailable)
-    }
+    support::call_3(symbols::cudaMemPoolGetAttribute, memPool, attr, value, unavailable)
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -3013,20 +2928,7 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPoolGetAccess.call_3(flags, memPool, location, unavailable)
-    }
-}
-
-/// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolCreate(
-    memPool: *mut cudaMemPool_t,
-    poolProps: *const cudaMemPoolProps,
-) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolCreate.call_2(memPool, poolProps, unavailable) }
+    support::call_3(symbols::cudaMemPoolGetAccess, flags, memPool, location, unavailable)
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
@@ -3034,7 +2936,7 @@ pub unsafe fn cudaMemPoolCreate(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolDestroy.call_1(memPool, unavailable) }
+    support::call_1(symbols::cudaMemPoolDestroy, memPool, unavailable)
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -3047,9 +2949,14 @@ pub unsafe fn cudaMallocFromPoolAsync(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMallocFromPoolAsync.call_4(ptr, size, memPool, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMallocFromPoolAsync,
+        ptr,
+        size,
+        memPool,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -3062,10 +2969,14 @@ pub unsafe fn cudaMallocFromPoolAsync_ptsz(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMallocFromPoolAsync_ptsz
-            .call_4(ptr, size, memPool, stream, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMallocFromPoolAsync_ptsz,
+        ptr,
+        size,
+        memPool,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -3078,10 +2989,14 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
     handleType: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPoolExportToShareableHandle
-            .call_4(shareableHandle, memPool, handleType, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemPoolExportToShareableHandle,
+        shareableHandle,
+        memPool,
+        handleType,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -3094,10 +3009,14 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
     handleType: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPoolImportFromShareableHandle
-            .call_4(memPool, shareableHandle, handleType, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaMemPoolImportFromShareableHandle,
+        memPool,
+        shareableHandle,
+        handleType,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
@@ -3108,7 +3027,7 @@ pub unsafe fn cudaMemPoolExportPointer(
     exportData: *mut cudaMemPoolPtrExportData,
     ptr: *mut c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolExportPointer.call_2(exportData, ptr, unavailable) }
+    support::call_2(symbols::cudaMemPoolExportPointer, exportData, ptr, unavailable)
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
@@ -3120,9 +3039,13 @@ pub unsafe fn cudaMemPoolImportPointer(
     memPool: cudaMemPool_t,
     exportData: *mut cudaMemPoolPtrExportData,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPoolImportPointer.call_3(ptr, memPool, exportData, unavailable)
-    }
+    support::call_3(
+        symbols::cudaMemPoolImportPointer,
+        ptr,
+        memPool,
+        exportData,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
@@ -3133,7 +3056,7 @@ pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaPointerGetAttributes.call_2(attributes, ptr, unavailable) }
+    support::call_2(symbols::cudaPointerGetAttributes, attributes, ptr, unavailable)
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
@@ -3145,10 +3068,13 @@ pub unsafe fn cudaDeviceCanAccessPeer(
     device: c_int,
     peerDevice: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceCanAccessPeer
-            .call_3(canAccessPeer, device, peerDevice, unavailable)
-    }
+    support::call_3(
+        symbols::cudaDeviceCanAccessPeer,
+        canAccessPeer,
+        device,
+        peerDevice,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
@@ -3159,7 +3085,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
     peerDevice: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceEnablePeerAccess.call_2(peerDevice, flags, unavailable) }
+    support::call_2(symbols::cudaDeviceEnablePeerAccess, peerDevice, flags, unavailable)
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
@@ -3167,7 +3093,7 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
-    unsafe { symbols::cudaDeviceDisablePeerAccess.call_1(peerDevice, unavailable) }
+    support::call_1(symbols::cudaDeviceDisablePeerAccess, peerDevice, unavailable)
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
@@ -3177,7 +3103,7 @@ pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
 pub unsafe fn cudaGraphicsUnregisterResource(
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphicsUnregisterResource.call_1(resource, unavailable) }
+    support::call_1(symbols::cudaGraphicsUnregisterResource, resource, unavailable)
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
@@ -3188,9 +3114,12 @@ pub unsafe fn cudaGraphicsResourceSetMapFlags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphicsResourceSetMapFlags.call_2(resource, flags, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphicsResourceSetMapFlags,
+        resource,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -3202,9 +3131,13 @@ pub unsafe fn cudaGraphicsMapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphicsMapResources.call_3(count, resources, stream, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphicsMapResources,
+        count,
+        resources,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -3216,9 +3149,13 @@ pub unsafe fn cudaGraphicsUnmapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphicsUnmapResources.call_3(count, resources, stream, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphicsUnmapResources,
+        count,
+        resources,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
@@ -3230,10 +3167,13 @@ pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     size: *mut usize,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphicsResourceGetMappedPointer
-            .call_3(devPtr, size, resource, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphicsResourceGetMappedPointer,
+        devPtr,
+        size,
+        resource,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -3246,10 +3186,14 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphicsSubResourceGetMappedArray
-            .call_4(array, resource, arrayIndex, mipLevel, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphicsSubResourceGetMappedArray,
+        array,
+        resource,
+        arrayIndex,
+        mipLevel,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
@@ -3260,10 +3204,12 @@ pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
     resource: cudaGraphicsResource_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphicsResourceGetMappedMipmappedArray
-            .call_2(mipmappedArray, resource, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphicsResourceGetMappedMipmappedArray,
+        mipmappedArray,
+        resource,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
@@ -3274,7 +3220,7 @@ pub unsafe fn cudaGetChannelDesc(
     desc: *mut cudaChannelFormatDesc,
     array: cudaArray_const_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGetChannelDesc.call_2(desc, array, unavailable) }
+    support::call_2(symbols::cudaGetChannelDesc, desc, array, unavailable)
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
@@ -3288,25 +3234,15 @@ pub unsafe fn cudaCreateChannelDesc(
     w: c_int,
     f: cudaChannelFormatKind,
 ) -> cudaChannelFormatDesc {
-    unsafe {
-        symbols::cudaCreateChannelDesc.call_5(x, y, z, w, f, |_| Default::default())
-    }
-}
-
-/// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaCreateTextureObject(
-    pTexObject: *mut cudaTextureObject_t,
-    pResDesc: *const cudaResourceDesc,
-    pTexDesc: *const cudaTextureDesc,
-    pResViewDesc: *const cudaResourceViewDesc,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaCreateTextureObject
-            .call_4(pTexObject, pResDesc, pTexDesc, pResViewDesc, unavailable)
-    }
+    support::call_5(
+        symbols::cudaCreateChannelDesc,
+        x,
+        y,
+        z,
+        w,
+        f,
+        |_| Default::default(),
+    )
 }
 
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
@@ -3314,34 +3250,7 @@ pub unsafe fn cudaCreateTextureObject(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t {
-    unsafe { symbols::cudaDestroyTextureObject.call_1(texObject, unavailable) }
-}
-
-/// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetTextureObjectResourceDesc(
-    pResDesc: *mut cudaResourceDesc,
-    texObject: cudaTextureObject_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetTextureObjectResourceDesc
-            .call_2(pResDesc, texObject, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetTextureObjectTextureDesc(
-    pTexDesc: *mut cudaTextureDesc,
-    texObject: cudaTextureObject_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetTextureObjectTextureDesc.call_2(pTexDesc, texObject, unavailable)
-    }
+    support::call_1(symbols::cudaDestroyTextureObject, texObject, unavailable)
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
@@ -3352,23 +3261,12 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc,
     texObject: cudaTextureObject_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetTextureObjectResourceViewDesc
-            .call_2(pResViewDesc, texObject, unavailable)
-    }
-}
-
-/// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaCreateSurfaceObject(
-    pSurfObject: *mut cudaSurfaceObject_t,
-    pResDesc: *const cudaResourceDesc,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaCreateSurfaceObject.call_2(pSurfObject, pResDesc, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGetTextureObjectResourceViewDesc,
+        pResViewDesc,
+        texObject,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
@@ -3376,21 +3274,7 @@ pub unsafe fn cudaCreateSurfaceObject(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t {
-    unsafe { symbols::cudaDestroySurfaceObject.call_1(surfObject, unavailable) }
-}
-
-/// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetSurfaceObjectResourceDesc(
-    pResDesc: *mut cudaResourceDesc,
-    surfObject: cudaSurfaceObject_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetSurfaceObjectResourceDesc
-            .call_2(pResDesc, surfObject, unavailable)
-    }
+    support::call_1(symbols::cudaDestroySurfaceObject, surfObject, unavailable)
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
@@ -3398,7 +3282,7 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
-    unsafe { symbols::cudaDriverGetVersion.call_1(driverVersion, unavailable) }
+    support::call_1(symbols::cudaDriverGetVersion, driverVersion, unavailable)
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
@@ -3406,7 +3290,7 @@ pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
-    unsafe { symbols::cudaRuntimeGetVersion.call_1(runtimeVersion, unavailable) }
+    support::call_1(symbols::cudaRuntimeGetVersion, runtimeVersion, unavailable)
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
@@ -3414,57 +3298,7 @@ pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t {
-    unsafe { symbols::cudaGraphCreate.call_2(pGraph, flags, unavailable) }
-}
-
-/// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddKernelNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *const cudaKernelNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddKernelNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                pNodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaKernelNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeGetParams.call_2(node, pNodeParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaKernelNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeSetParams.call_2(node, pNodeParams, unavailable)
-    }
+    support::call_2(symbols::cudaGraphCreate, pGraph, flags, unavailable)
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
@@ -3475,60 +3309,7 @@ pub unsafe fn cudaGraphKernelNodeCopyAttributes(
     hSrc: cudaGraphNode_t,
     hDst: cudaGraphNode_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphKernelNodeCopyAttributes.call_2(hSrc, hDst, unavailable) }
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeGetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeSetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemcpyNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pCopyParams: *const cudaMemcpy3DParms,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemcpyNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                pCopyParams,
-                unavailable,
-            )
-    }
+    support::call_2(symbols::cudaGraphKernelNodeCopyAttributes, hSrc, hDst, unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3546,21 +3327,19 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemcpyNodeToSymbol
-            .call_9(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                symbol,
-                src,
-                count,
-                offset,
-                kind,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaGraphAddMemcpyNodeToSymbol,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3578,21 +3357,19 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemcpyNodeFromSymbol
-            .call_9(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                dst,
-                symbol,
-                count,
-                offset,
-                kind,
-                unavailable,
-            )
-    }
+    support::call_9(
+        symbols::cudaGraphAddMemcpyNodeFromSymbol,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3609,46 +3386,18 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemcpyNode1D
-            .call_8(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                dst,
-                src,
-                count,
-                kind,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemcpyNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaMemcpy3DParms,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemcpyNodeGetParams.call_2(node, pNodeParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemcpyNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemcpy3DParms,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemcpyNodeSetParams.call_2(node, pNodeParams, unavailable)
-    }
+    support::call_8(
+        symbols::cudaGraphAddMemcpyNode1D,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        dst,
+        src,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3663,10 +3412,16 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemcpyNodeSetParamsToSymbol
-            .call_6(node, symbol, src, count, offset, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaGraphMemcpyNodeSetParamsToSymbol,
+        node,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3681,10 +3436,16 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemcpyNodeSetParamsFromSymbol
-            .call_6(node, dst, symbol, count, offset, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaGraphMemcpyNodeSetParamsFromSymbol,
+        node,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3698,10 +3459,15 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemcpyNodeSetParams1D
-            .call_5(node, dst, src, count, kind, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGraphMemcpyNodeSetParams1D,
+        node,
+        dst,
+        src,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
@@ -3715,17 +3481,15 @@ pub unsafe fn cudaGraphAddMemsetNode(
     numDependencies: usize,
     pMemsetParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemsetNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                pMemsetParams,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cudaGraphAddMemsetNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        pMemsetParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
@@ -3736,9 +3500,12 @@ pub unsafe fn cudaGraphMemsetNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemsetParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemsetNodeGetParams.call_2(node, pNodeParams, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphMemsetNodeGetParams,
+        node,
+        pNodeParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -3749,9 +3516,12 @@ pub unsafe fn cudaGraphMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemsetNodeSetParams.call_2(node, pNodeParams, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphMemsetNodeSetParams,
+        node,
+        pNodeParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
@@ -3765,17 +3535,15 @@ pub unsafe fn cudaGraphAddHostNode(
     numDependencies: usize,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddHostNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                pNodeParams,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cudaGraphAddHostNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        pNodeParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
@@ -3786,7 +3554,7 @@ pub unsafe fn cudaGraphHostNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaHostNodeParams,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphHostNodeGetParams.call_2(node, pNodeParams, unavailable) }
+    support::call_2(symbols::cudaGraphHostNodeGetParams, node, pNodeParams, unavailable)
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -3797,7 +3565,7 @@ pub unsafe fn cudaGraphHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphHostNodeSetParams.call_2(node, pNodeParams, unavailable) }
+    support::call_2(symbols::cudaGraphHostNodeSetParams, node, pNodeParams, unavailable)
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
@@ -3811,17 +3579,15 @@ pub unsafe fn cudaGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddChildGraphNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                childGraph,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cudaGraphAddChildGraphNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        childGraph,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
@@ -3832,7 +3598,7 @@ pub unsafe fn cudaGraphChildGraphNodeGetGraph(
     node: cudaGraphNode_t,
     pGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphChildGraphNodeGetGraph.call_2(node, pGraph, unavailable) }
+    support::call_2(symbols::cudaGraphChildGraphNodeGetGraph, node, pGraph, unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
@@ -3845,10 +3611,14 @@ pub unsafe fn cudaGraphAddEmptyNode(
     pDependencies: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddEmptyNode
-            .call_4(pGraphNode, graph, pDependencies, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphAddEmptyNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3862,17 +3632,15 @@ pub unsafe fn cudaGraphAddEventRecordNode(
     numDependencies: usize,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddEventRecordNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                event,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cudaGraphAddEventRecordNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        event,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3883,9 +3651,12 @@ pub unsafe fn cudaGraphEventRecordNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphEventRecordNodeGetEvent.call_2(node, event_out, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphEventRecordNodeGetEvent,
+        node,
+        event_out,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3896,7 +3667,7 @@ pub unsafe fn cudaGraphEventRecordNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphEventRecordNodeSetEvent.call_2(node, event, unavailable) }
+    support::call_2(symbols::cudaGraphEventRecordNodeSetEvent, node, event, unavailable)
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -3910,17 +3681,15 @@ pub unsafe fn cudaGraphAddEventWaitNode(
     numDependencies: usize,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddEventWaitNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                event,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cudaGraphAddEventWaitNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        event,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -3931,9 +3700,12 @@ pub unsafe fn cudaGraphEventWaitNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphEventWaitNodeGetEvent.call_2(node, event_out, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphEventWaitNodeGetEvent,
+        node,
+        event_out,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -3944,148 +3716,7 @@ pub unsafe fn cudaGraphEventWaitNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphEventWaitNodeSetEvent.call_2(node, event, unavailable) }
-}
-
-/// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddExternalSemaphoresSignalNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
-    hNode: cudaGraphNode_t,
-    params_out: *mut cudaExternalSemaphoreSignalNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExternalSemaphoresSignalNodeGetParams
-            .call_2(hNode, params_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExternalSemaphoresSignalNodeSetParams
-            .call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddExternalSemaphoresWaitNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
-    hNode: cudaGraphNode_t,
-    params_out: *mut cudaExternalSemaphoreWaitNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExternalSemaphoresWaitNodeGetParams
-            .call_2(hNode, params_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExternalSemaphoresWaitNodeSetParams
-            .call_2(hNode, nodeParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemAllocNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaMemAllocNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemAllocNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemAllocNodeGetParams(
-    node: cudaGraphNode_t,
-    params_out: *mut cudaMemAllocNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemAllocNodeGetParams.call_2(node, params_out, unavailable)
-    }
+    support::call_2(symbols::cudaGraphEventWaitNodeSetEvent, node, event, unavailable)
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
@@ -4099,10 +3730,15 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: *mut c_void,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemFreeNode
-            .call_5(pGraphNode, graph, pDependencies, numDependencies, dptr, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGraphAddMemFreeNode,
+        pGraphNode,
+        graph,
+        pDependencies,
+        numDependencies,
+        dptr,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
@@ -4113,7 +3749,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphMemFreeNodeGetParams.call_2(node, dptr_out, unavailable) }
+    support::call_2(symbols::cudaGraphMemFreeNodeGetParams, node, dptr_out, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
@@ -4121,7 +3757,7 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGraphMemTrim.call_1(device, unavailable) }
+    support::call_1(symbols::cudaDeviceGraphMemTrim, device, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -4133,9 +3769,13 @@ pub unsafe fn cudaDeviceGetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceGetGraphMemAttribute.call_3(device, attr, value, unavailable)
-    }
+    support::call_3(
+        symbols::cudaDeviceGetGraphMemAttribute,
+        device,
+        attr,
+        value,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -4147,9 +3787,13 @@ pub unsafe fn cudaDeviceSetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceSetGraphMemAttribute.call_3(device, attr, value, unavailable)
-    }
+    support::call_3(
+        symbols::cudaDeviceSetGraphMemAttribute,
+        device,
+        attr,
+        value,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
@@ -4160,7 +3804,7 @@ pub unsafe fn cudaGraphClone(
     pGraphClone: *mut cudaGraph_t,
     originalGraph: cudaGraph_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphClone.call_2(pGraphClone, originalGraph, unavailable) }
+    support::call_2(symbols::cudaGraphClone, pGraphClone, originalGraph, unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
@@ -4172,10 +3816,13 @@ pub unsafe fn cudaGraphNodeFindInClone(
     originalNode: cudaGraphNode_t,
     clonedGraph: cudaGraph_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeFindInClone
-            .call_3(pNode, originalNode, clonedGraph, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphNodeFindInClone,
+        pNode,
+        originalNode,
+        clonedGraph,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
@@ -4186,7 +3833,7 @@ pub unsafe fn cudaGraphNodeGetType(
     node: cudaGraphNode_t,
     pType: *mut cudaGraphNodeType,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphNodeGetType.call_2(node, pType, unavailable) }
+    support::call_2(symbols::cudaGraphNodeGetType, node, pType, unavailable)
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
@@ -4198,7 +3845,7 @@ pub unsafe fn cudaGraphGetNodes(
     nodes: *mut cudaGraphNode_t,
     numNodes: *mut usize,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphGetNodes.call_3(graph, nodes, numNodes, unavailable) }
+    support::call_3(symbols::cudaGraphGetNodes, graph, nodes, numNodes, unavailable)
 }
 
 /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
@@ -4210,10 +3857,13 @@ pub unsafe fn cudaGraphGetRootNodes(
     pRootNodes: *mut cudaGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphGetRootNodes
-            .call_3(graph, pRootNodes, pNumRootNodes, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphGetRootNodes,
+        graph,
+        pRootNodes,
+        pNumRootNodes,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
@@ -4226,7 +3876,7 @@ pub unsafe fn cudaGraphGetEdges(
     to: *mut cudaGraphNode_t,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphGetEdges.call_4(graph, from, to, numEdges, unavailable) }
+    support::call_4(symbols::cudaGraphGetEdges, graph, from, to, numEdges, unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
@@ -4238,10 +3888,13 @@ pub unsafe fn cudaGraphNodeGetDependencies(
     pDependencies: *mut cudaGraphNode_t,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeGetDependencies
-            .call_3(node, pDependencies, pNumDependencies, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphNodeGetDependencies,
+        node,
+        pDependencies,
+        pNumDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
@@ -4253,10 +3906,13 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
     pDependentNodes: *mut cudaGraphNode_t,
     pNumDependentNodes: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeGetDependentNodes
-            .call_3(node, pDependentNodes, pNumDependentNodes, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphNodeGetDependentNodes,
+        node,
+        pDependentNodes,
+        pNumDependentNodes,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -4269,10 +3925,14 @@ pub unsafe fn cudaGraphAddDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddDependencies
-            .call_4(graph, from, to, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphAddDependencies,
+        graph,
+        from,
+        to,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -4285,10 +3945,14 @@ pub unsafe fn cudaGraphRemoveDependencies(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphRemoveDependencies
-            .call_4(graph, from, to, numDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphRemoveDependencies,
+        graph,
+        from,
+        to,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
@@ -4296,7 +3960,7 @@ pub unsafe fn cudaGraphRemoveDependencies(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t {
-    unsafe { symbols::cudaGraphDestroyNode.call_1(node, unavailable) }
+    support::call_1(symbols::cudaGraphDestroyNode, node, unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -4308,9 +3972,7 @@ pub unsafe fn cudaGraphInstantiate(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphInstantiate.call_3(pGraphExec, graph, flags, unavailable)
-    }
+    support::call_3(symbols::cudaGraphInstantiate, pGraphExec, graph, flags, unavailable)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -4322,10 +3984,13 @@ pub unsafe fn cudaGraphInstantiateWithFlags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphInstantiateWithFlags
-            .call_3(pGraphExec, graph, flags, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphInstantiateWithFlags,
+        pGraphExec,
+        graph,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -4337,10 +4002,13 @@ pub unsafe fn cudaGraphInstantiateWithParams(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphInstantiateWithParams
-            .call_3(pGraphExec, graph, instantiateParams, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphInstantiateWithParams,
+        pGraphExec,
+        graph,
+        instantiateParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -4352,10 +4020,13 @@ pub unsafe fn cudaGraphInstantiateWithParams_ptsz(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphInstantiateWithParams_ptsz
-            .call_3(pGraphExec, graph, instantiateParams, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphInstantiateWithParams_ptsz,
+        pGraphExec,
+        graph,
+        instantiateParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
@@ -4366,37 +4037,7 @@ pub unsafe fn cudaGraphExecGetFlags(
     graphExec: cudaGraphExec_t,
     flags: *mut u64,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphExecGetFlags.call_2(graphExec, flags, unavailable) }
-}
-
-/// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecKernelNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaKernelNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecKernelNodeSetParams
-            .call_3(hGraphExec, node, pNodeParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemcpy3DParms,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecMemcpyNodeSetParams
-            .call_3(hGraphExec, node, pNodeParams, unavailable)
-    }
+    support::call_2(symbols::cudaGraphExecGetFlags, graphExec, flags, unavailable)
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4412,10 +4053,17 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol
-            .call_7(hGraphExec, node, symbol, src, count, offset, kind, unavailable)
-    }
+    support::call_7(
+        symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol,
+        hGraphExec,
+        node,
+        symbol,
+        src,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4431,10 +4079,17 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol
-            .call_7(hGraphExec, node, dst, symbol, count, offset, kind, unavailable)
-    }
+    support::call_7(
+        symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol,
+        hGraphExec,
+        node,
+        dst,
+        symbol,
+        count,
+        offset,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -4449,10 +4104,16 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecMemcpyNodeSetParams1D
-            .call_6(hGraphExec, node, dst, src, count, kind, unavailable)
-    }
+    support::call_6(
+        symbols::cudaGraphExecMemcpyNodeSetParams1D,
+        hGraphExec,
+        node,
+        dst,
+        src,
+        count,
+        kind,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -4464,10 +4125,13 @@ pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecMemsetNodeSetParams
-            .call_3(hGraphExec, node, pNodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphExecMemsetNodeSetParams,
+        hGraphExec,
+        node,
+        pNodeParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -4479,10 +4143,13 @@ pub unsafe fn cudaGraphExecHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecHostNodeSetParams
-            .call_3(hGraphExec, node, pNodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphExecHostNodeSetParams,
+        hGraphExec,
+        node,
+        pNodeParams,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
@@ -4494,10 +4161,13 @@ pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     node: cudaGraphNode_t,
     childGraph: cudaGraph_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecChildGraphNodeSetParams
-            .call_3(hGraphExec, node, childGraph, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphExecChildGraphNodeSetParams,
+        hGraphExec,
+        node,
+        childGraph,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4509,10 +4179,13 @@ pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecEventRecordNodeSetEvent
-            .call_3(hGraphExec, hNode, event, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphExecEventRecordNodeSetEvent,
+        hGraphExec,
+        hNode,
+        event,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -4524,40 +4197,13 @@ pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecEventWaitNodeSetEvent
-            .call_3(hGraphExec, hNode, event, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecExternalSemaphoresSignalNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecExternalSemaphoresWaitNodeSetParams
-            .call_3(hGraphExec, hNode, nodeParams, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphExecEventWaitNodeSetEvent,
+        hGraphExec,
+        hNode,
+        event,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
@@ -4569,10 +4215,13 @@ pub unsafe fn cudaGraphNodeSetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeSetEnabled
-            .call_3(hGraphExec, hNode, isEnabled, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphNodeSetEnabled,
+        hGraphExec,
+        hNode,
+        isEnabled,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
@@ -4584,10 +4233,13 @@ pub unsafe fn cudaGraphNodeGetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeGetEnabled
-            .call_3(hGraphExec, hNode, isEnabled, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphNodeGetEnabled,
+        hGraphExec,
+        hNode,
+        isEnabled,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
@@ -4599,9 +4251,13 @@ pub unsafe fn cudaGraphExecUpdate(
     hGraph: cudaGraph_t,
     resultInfo: *mut cudaGraphExecUpdateResultInfo,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecUpdate.call_3(hGraphExec, hGraph, resultInfo, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphExecUpdate,
+        hGraphExec,
+        hGraph,
+        resultInfo,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4612,7 +4268,7 @@ pub unsafe fn cudaGraphUpload(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphUpload.call_2(graphExec, stream, unavailable) }
+    support::call_2(symbols::cudaGraphUpload, graphExec, stream, unavailable)
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4623,7 +4279,7 @@ pub unsafe fn cudaGraphUpload_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphUpload_ptsz.call_2(graphExec, stream, unavailable) }
+    support::call_2(symbols::cudaGraphUpload_ptsz, graphExec, stream, unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4634,7 +4290,7 @@ pub unsafe fn cudaGraphLaunch(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphLaunch.call_2(graphExec, stream, unavailable) }
+    support::call_2(symbols::cudaGraphLaunch, graphExec, stream, unavailable)
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -4645,7 +4301,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphLaunch_ptsz.call_2(graphExec, stream, unavailable) }
+    support::call_2(symbols::cudaGraphLaunch_ptsz, graphExec, stream, unavailable)
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
@@ -4653,7 +4309,7 @@ pub unsafe fn cudaGraphLaunch_ptsz(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
-    unsafe { symbols::cudaGraphExecDestroy.call_1(graphExec, unavailable) }
+    support::call_1(symbols::cudaGraphExecDestroy, graphExec, unavailable)
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
@@ -4661,7 +4317,7 @@ pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t {
-    unsafe { symbols::cudaGraphDestroy.call_1(graph, unavailable) }
+    support::call_1(symbols::cudaGraphDestroy, graph, unavailable)
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
@@ -4673,7 +4329,7 @@ pub unsafe fn cudaGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphDebugDotPrint.call_3(graph, path, flags, unavailable) }
+    support::call_3(symbols::cudaGraphDebugDotPrint, graph, path, flags, unavailable)
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -4687,10 +4343,15 @@ pub unsafe fn cudaUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaUserObjectCreate
-            .call_5(object_out, ptr, destroy, initialRefcount, flags, unavailable)
-    }
+    support::call_5(
+        symbols::cudaUserObjectCreate,
+        object_out,
+        ptr,
+        destroy,
+        initialRefcount,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
@@ -4701,7 +4362,7 @@ pub unsafe fn cudaUserObjectRetain(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaUserObjectRetain.call_2(object, count, unavailable) }
+    support::call_2(symbols::cudaUserObjectRetain, object, count, unavailable)
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
@@ -4712,7 +4373,7 @@ pub unsafe fn cudaUserObjectRelease(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaUserObjectRelease.call_2(object, count, unavailable) }
+    support::call_2(symbols::cudaUserObjectRelease, object, count, unavailable)
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
@@ -4725,10 +4386,14 @@ pub unsafe fn cudaGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphRetainUserObject
-            .call_4(graph, object, count, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphRetainUserObject,
+        graph,
+        object,
+        count,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
@@ -4740,9 +4405,13 @@ pub unsafe fn cudaGraphReleaseUserObject(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphReleaseUserObject.call_3(graph, object, count, unavailable)
-    }
+    support::call_3(
+        symbols::cudaGraphReleaseUserObject,
+        graph,
+        object,
+        count,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4755,10 +4424,14 @@ pub unsafe fn cudaGetDriverEntryPoint(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetDriverEntryPoint
-            .call_4(symbol, funcPtr, flags, driverStatus, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGetDriverEntryPoint,
+        symbol,
+        funcPtr,
+        flags,
+        driverStatus,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -4771,10 +4444,14 @@ pub unsafe fn cudaGetDriverEntryPoint_ptsz(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetDriverEntryPoint_ptsz
-            .call_4(symbol, funcPtr, flags, driverStatus, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGetDriverEntryPoint_ptsz,
+        symbol,
+        funcPtr,
+        flags,
+        driverStatus,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
@@ -4785,9 +4462,12 @@ pub unsafe fn cudaGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const cudaUUID_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetExportTable.call_2(ppExportTable, pExportTableId, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGetExportTable,
+        ppExportTable,
+        pExportTableId,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
@@ -4798,7 +4478,7 @@ pub unsafe fn cudaGetFuncBySymbol(
     functionPtr: *mut cudaFunction_t,
     symbolPtr: *const c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGetFuncBySymbol.call_2(functionPtr, symbolPtr, unavailable) }
+    support::call_2(symbols::cudaGetFuncBySymbol, functionPtr, symbolPtr, unavailable)
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
@@ -4806,7 +4486,7 @@ pub unsafe fn cudaGetFuncBySymbol(
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaProfilerStart() -> cudaError_t {
-    unsafe { symbols::cudaProfilerStart.call_0(unavailable) }
+    support::call_0(symbols::cudaProfilerStart, unavailable)
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
@@ -4814,1665 +4494,5 @@ pub unsafe fn cudaProfilerStart() -> cudaError_t {
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaProfilerStop() -> cudaError_t {
-    unsafe { symbols::cudaProfilerStop.call_0(unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.0",
-            since,
-        )
-    }
-    pub static cudaDeviceReset: Symbol = symbol(
-        "cudaDeviceReset",
-        "cudaDeviceReset",
-        "11.8",
-    );
-    pub static cudaDeviceSynchronize: Symbol = symbol(
-        "cudaDeviceSynchronize",
-        "cudaDeviceSynchronize",
-        "11.8",
-    );
-    pub static cudaDeviceSetLimit: Symbol = symbol(
-        "cudaDeviceSetLimit",
-        "cudaDeviceSetLimit",
-        "11.8",
-    );
-    pub static cudaDeviceGetLimit: Symbol = symbol(
-        "cudaDeviceGetLimit",
-        "cudaDeviceGetLimit",
-        "11.8",
-    );
-    pub static cudaDeviceGetTexture1DLinearMaxWidth: Symbol = symbol(
-        "cudaDeviceGetTexture1DLinearMaxWidth",
-        "cudaDeviceGetTexture1DLinearMaxWidth",
-        "11.8",
-    );
-    pub static cudaDeviceGetCacheConfig: Symbol = symbol(
-        "cudaDeviceGetCacheConfig",
-        "cudaDeviceGetCacheConfig",
-        "11.8",
-    );
-    pub static cudaDeviceGetStreamPriorityRange: Symbol = symbol(
-        "cudaDeviceGetStreamPriorityRange",
-        "cudaDeviceGetStreamPriorityRange",
-        "11.8",
-    );
-    pub static cudaDeviceSetCacheConfig: Symbol = symbol(
-        "cudaDeviceSetCacheConfig",
-        "cudaDeviceSetCacheConfig",
-        "11.8",
-    );
-    pub static cudaDeviceGetSharedMemConfig: Symbol = symbol(
-        "cudaDeviceGetSharedMemConfig",
-        "cudaDeviceGetSharedMemConfig",
-        "11.8",
-    );
-    pub static cudaDeviceSetSharedMemConfig: Symbol = symbol(
-        "cudaDeviceSetSharedMemConfig",
-        "cudaDeviceSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cudaDeviceGetByPCIBusId: Symbol = symbol(
-        "cudaDeviceGetByPCIBusId",
-        "cudaDeviceGetByPCIBusId",
-        "11.8",
-    );
-    pub static cudaDeviceGetPCIBusId: Symbol = symbol(
-        "cudaDeviceGetPCIBusId",
-        "cudaDeviceGetPCIBusId",
-        "11.8",
-    );
-    pub static cudaIpcGetEventHandle: Symbol = symbol(
-        "cudaIpcGetEventHandle",
-        "cudaIpcGetEventHandle",
-        "11.8",
-    );
-    pub static cudaIpcOpenEventHandle: Symbol = symbol(
-        "cudaIpcOpenEventHandle",
-        "cudaIpcOpenEventHandle",
-        "11.8",
-    );
-    pub static cudaIpcGetMemHandle: Symbol = symbol(
-        "cudaIpcGetMemHandle",
-        "cudaIpcGetMemHandle",
-        "11.8",
-    );
-    pub static cudaIpcOpenMemHandle: Symbol = symbol(
-        "cudaIpcOpenMemHandle",
-        "cudaIpcOpenMemHandle",
-        "11.8",
-    );
-    pub static cudaIpcCloseMemHandle: Symbol = symbol(
-        "cudaIpcCloseMemHandle",
-        "cudaIpcCloseMemHandle",
-        "11.8",
-    );
-    pub static cudaDeviceFlushGPUDirectRDMAWrites: Symbol = symbol(
-        "cudaDeviceFlushGPUDirectRDMAWrites",
-        "cudaDeviceFlushGPUDirectRDMAWrites",
-        "11.8",
-    );
-    pub static cudaThreadExit: Symbol = symbol(
-        "cudaThreadExit",
-        "cudaThreadExit",
-        "11.8",
-    );
-    pub static cudaThreadSynchronize: Symbol = symbol(
-        "cudaThreadSynchronize",
-        "cudaThreadSynchronize",
-        "11.8",
-    );
-    pub static cudaThreadSetLimit: Symbol = symbol(
-        "cudaThreadSetLimit",
-        "cudaThreadSetLimit",
-        "11.8",
-    );
-    pub static cudaThreadGetLimit: Symbol = symbol(
-        "cudaThreadGetLimit",
-        "cudaThreadGetLimit",
-        "11.8",
-    );
-    pub static cudaThreadGetCacheConfig: Symbol = symbol(
-        "cudaThreadGetCacheConfig",
-        "cudaThreadGetCacheConfig",
-        "11.8",
-    );
-    pub static cudaThreadSetCacheConfig: Symbol = symbol(
-        "cudaThreadSetCacheConfig",
-        "cudaThreadSetCacheConfig",
-        "11.8",
-    );
-    pub static cudaGetLastError: Symbol = symbol(
-        "cudaGetLastError",
-        "cudaGetLastError",
-        "11.8",
-    );
-    pub static cudaPeekAtLastError: Symbol = symbol(
-        "cudaPeekAtLastError",
-        "cudaPeekAtLastError",
-        "11.8",
-    );
-    pub static cudaGetErrorName: Symbol = symbol(
-        "cudaGetErrorName",
-        "cudaGetErrorName",
-        "11.8",
-    );
-    pub static cudaGetErrorString: Symbol = symbol(
-        "cudaGetErrorString",
-        "cudaGetErrorString",
-        "11.8",
-    );
-    pub static cudaGetDeviceCount: Symbol = symbol(
-        "cudaGetDeviceCount",
-        "cudaGetDeviceCount",
-        "11.8",
-    );
-    pub static cudaGetDeviceProperties: Symbol = symbol(
-        "cudaGetDeviceProperties",
-        "cudaGetDeviceProperties_v2",
-        "12.0",
-    );
-    pub static cudaDeviceGetAttribute: Symbol = symbol(
-        "cudaDeviceGetAttribute",
-        "cudaDeviceGetAttribute",
-        "11.8",
-    );
-    pub static cudaDeviceGetDefaultMemPool: Symbol = symbol(
-        "cudaDeviceGetDefaultMemPool",
-        "cudaDeviceGetDefaultMemPool",
-        "11.8",
-    );
-    pub static cudaDeviceSetMemPool: Symbol = symbol(
-        "cudaDeviceSetMemPool",
-        "cudaDeviceSetMemPool",
-        "11.8",
-    );
-    pub static cudaDeviceGetMemPool: Symbol = symbol(
-        "cudaDeviceGetMemPool",
-        "cudaDeviceGetMemPool",
-        "11.8",
-    );
-    pub static cudaDeviceGetNvSciSyncAttributes: Symbol = symbol(
-        "cudaDeviceGetNvSciSyncAttributes",
-        "cudaDeviceGetNvSciSyncAttributes",
-        "11.8",
-    );
-    pub static cudaDeviceGetP2PAttribute: Symbol = symbol(
-        "cudaDeviceGetP2PAttribute",
-        "cudaDeviceGetP2PAttribute",
-        "11.8",
-    );
-    pub static cudaChooseDevice: Symbol = symbol(
-        "cudaChooseDevice",
-        "cudaChooseDevice",
-        "11.8",
-    );
-    pub static cudaInitDevice: Symbol = symbol(
-        "cudaInitDevice",
-        "cudaInitDevice",
-        "12.0",
-    );
-    pub static cudaSetDevice: Symbol = symbol("cudaSetDevice", "cudaSetDevice", "11.8");
-    pub static cudaGetDevice: Symbol = symbol("cudaGetDevice", "cudaGetDevice", "11.8");
-    pub static cudaSetValidDevices: Symbol = symbol(
-        "cudaSetValidDevices",
-        "cudaSetValidDevices",
-        "11.8",
-    );
-    pub static cudaSetDeviceFlags: Symbol = symbol(
-        "cudaSetDeviceFlags",
-        "cudaSetDeviceFlags",
-        "11.8",
-    );
-    pub static cudaGetDeviceFlags: Symbol = symbol(
-        "cudaGetDeviceFlags",
-        "cudaGetDeviceFlags",
-        "11.8",
-    );
-    pub static cudaStreamCreate: Symbol = symbol(
-        "cudaStreamCreate",
-        "cudaStreamCreate",
-        "11.8",
-    );
-    pub static cudaStreamCreateWithFlags: Symbol = symbol(
-        "cudaStreamCreateWithFlags",
-        "cudaStreamCreateWithFlags",
-        "11.8",
-    );
-    pub static cudaStreamCreateWithPriority: Symbol = symbol(
-        "cudaStreamCreateWithPriority",
-        "cudaStreamCreateWithPriority",
-        "11.8",
-    );
-    pub static cudaStreamGetPriority: Symbol = symbol(
-        "cudaStreamGetPriority",
-        "cudaStreamGetPriority",
-        "11.8",
-    );
-    pub static cudaStreamGetPriority_ptsz: Symbol = symbol(
-        "cudaStreamGetPriority",
-        "cudaStreamGetPriority_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamGetFlags: Symbol = symbol(
-        "cudaStreamGetFlags",
-        "cudaStreamGetFlags",
-        "11.8",
-    );
-    pub static cudaStreamGetFlags_ptsz: Symbol = symbol(
-        "cudaStreamGetFlags",
-        "cudaStreamGetFlags_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamGetId: Symbol = symbol(
-        "cudaStreamGetId",
-        "cudaStreamGetId",
-        "12.0",
-    );
-    pub static cudaStreamGetId_ptsz: Symbol = symbol(
-        "cudaStreamGetId",
-        "cudaStreamGetId_ptsz",
-        "12.0",
-    );
-    pub static cudaCtxResetPersistingL2Cache: Symbol = symbol(
-        "cudaCtxResetPersistingL2Cache",
-        "cudaCtxResetPersistingL2Cache",
-        "11.8",
-    );
-    pub static cudaStreamCopyAttributes: Symbol = symbol(
-        "cudaStreamCopyAttributes",
-        "cudaStreamCopyAttributes",
-        "11.8",
-    );
-    pub static cudaStreamCopyAttributes_ptsz: Symbol = symbol(
-        "cudaStreamCopyAttributes",
-        "cudaStreamCopyAttributes_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamDestroy: Symbol = symbol(
-        "cudaStreamDestroy",
-        "cudaStreamDestroy",
-        "11.8",
-    );
-    pub static cudaStreamWaitEvent: Symbol = symbol(
-        "cudaStreamWaitEvent",
-        "cudaStreamWaitEvent",
-        "11.8",
-    );
-    pub static cudaStreamWaitEvent_ptsz: Symbol = symbol(
-        "cudaStreamWaitEvent",
-        "cudaStreamWaitEvent_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamAddCallback: Symbol = symbol(
-        "cudaStreamAddCallback",
-        "cudaStreamAddCallback",
-        "11.8",
-    );
-    pub static cudaStreamAddCallback_ptsz: Symbol = symbol(
-        "cudaStreamAddCallback",
-        "cudaStreamAddCallback_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamSynchronize: Symbol = symbol(
-        "cudaStreamSynchronize",
-        "cudaStreamSynchronize",
-        "11.8",
-    );
-    pub static cudaStreamSynchronize_ptsz: Symbol = symbol(
-        "cudaStreamSynchronize",
-        "cudaStreamSynchronize_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamQuery: Symbol = symbol(
-        "cudaStreamQuery",
-        "cudaStreamQuery",
-        "11.8",
-    );
-    pub static cudaStreamQuery_ptsz: Symbol = symbol(
-        "cudaStreamQuery",
-        "cudaStreamQuery_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamAttachMemAsync: Symbol = symbol(
-        "cudaStreamAttachMemAsync",
-        "cudaStreamAttachMemAsync",
-        "11.8",
-    );
-    pub static cudaStreamAttachMemAsync_ptsz: Symbol = symbol(
-        "cudaStreamAttachMemAsync",
-        "cudaStreamAttachMemAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamBeginCapture: Symbol = symbol(
-        "cudaStreamBeginCapture",
-        "cudaStreamBeginCapture",
-        "11.8",
-    );
-    pub static cudaStreamBeginCapture_ptsz: Symbol = symbol(
-        "cudaStreamBeginCapture",
-        "cudaStreamBeginCapture_ptsz",
-        "11.8",
-    );
-    pub static cudaThreadExchangeStreamCaptureMode: Symbol = symbol(
-        "cudaThreadExchangeStreamCaptureMode",
-        "cudaThreadExchangeStreamCaptureMode",
-        "11.8",
-    );
-    pub static cudaStreamEndCapture: Symbol = symbol(
-        "cudaStreamEndCapture",
-        "cudaStreamEndCapture",
-        "11.8",
-    );
-    pub static cudaStreamEndCapture_ptsz: Symbol = symbol(
-        "cudaStreamEndCapture",
-        "cudaStreamEndCapture_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamIsCapturing: Symbol = symbol(
-        "cudaStreamIsCapturing",
-        "cudaStreamIsCapturing",
-        "11.8",
-    );
-    pub static cudaStreamIsCapturing_ptsz: Symbol = symbol(
-        "cudaStreamIsCapturing",
-        "cudaStreamIsCapturing_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamGetCaptureInfo: Symbol = symbol(
-        "cudaStreamGetCaptureInfo",
-        "cudaStreamGetCaptureInfo_v2",
-        "11.8",
-    );
-    pub static cudaStreamGetCaptureInfo_v2_ptsz: Symbol = symbol(
-        "cudaStreamGetCaptureInfo",
-        "cudaStreamGetCaptureInfo_v2_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamUpdateCaptureDependencies: Symbol = symbol(
-        "cudaStreamUpdateCaptureDependencies",
-        "cudaStreamUpdateCaptureDependencies",
-        "11.8",
-    );
-    pub static cudaEventCreate: Symbol = symbol(
-        "cudaEventCreate",
-        "cudaEventCreate",
-        "11.8",
-    );
-    pub static cudaEventCreateWithFlags: Symbol = symbol(
-        "cudaEventCreateWithFlags",
-        "cudaEventCreateWithFlags",
-        "11.8",
-    );
-    pub static cudaEventRecord: Symbol = symbol(
-        "cudaEventRecord",
-        "cudaEventRecord",
-        "11.8",
-    );
-    pub static cudaEventRecord_ptsz: Symbol = symbol(
-        "cudaEventRecord",
-        "cudaEventRecord_ptsz",
-        "11.8",
-    );
-    pub static cudaEventRecordWithFlags: Symbol = symbol(
-        "cudaEventRecordWithFlags",
-        "cudaEventRecordWithFlags",
-        "11.8",
-    );
-    pub static cudaEventRecordWithFlags_ptsz: Symbol = symbol(
-        "cudaEventRecordWithFlags",
-        "cudaEventRecordWithFlags_ptsz",
-        "11.8",
-    );
-    pub static cudaEventQuery: Symbol = symbol(
-        "cudaEventQuery",
-        "cudaEventQuery",
-        "11.8",
-    );
-    pub static cudaEventSynchronize: Symbol = symbol(
-        "cudaEventSynchronize",
-        "cudaEventSynchronize",
-        "11.8",
-    );
-    pub static cudaEventDestroy: Symbol = symbol(
-        "cudaEventDestroy",
-        "cudaEventDestroy",
-        "11.8",
-    );
-    pub static cudaEventElapsedTime: Symbol = symbol(
-        "cudaEventElapsedTime",
-        "cudaEventElapsedTime",
-        "11.8",
-    );
-    pub static cudaImportExternalMemory: Symbol = symbol(
-        "cudaImportExternalMemory",
-        "cudaImportExternalMemory",
-        "11.8",
-    );
-    pub static cudaExternalMemoryGetMappedBuffer: Symbol = symbol(
-        "cudaExternalMemoryGetMappedBuffer",
-        "cudaExternalMemoryGetMappedBuffer",
-        "11.8",
-    );
-    pub static cudaExternalMemoryGetMappedMipmappedArray: Symbol = symbol(
-        "cudaExternalMemoryGetMappedMipmappedArray",
-        "cudaExternalMemoryGetMappedMipmappedArray",
-        "11.8",
-    );
-    pub static cudaDestroyExternalMemory: Symbol = symbol(
-        "cudaDestroyExternalMemory",
-        "cudaDestroyExternalMemory",
-        "11.8",
-    );
-    pub static cudaImportExternalSemaphore: Symbol = symbol(
-        "cudaImportExternalSemaphore",
-        "cudaImportExternalSemaphore",
-        "11.8",
-    );
-    pub static cudaSignalExternalSemaphoresAsync: Symbol = symbol(
-        "cudaSignalExternalSemaphoresAsync",
-        "cudaSignalExternalSemaphoresAsync_v2",
-        "11.8",
-    );
-    pub static cudaSignalExternalSemaphoresAsync_v2_ptsz: Symbol = symbol(
-        "cudaSignalExternalSemaphoresAsync",
-        "cudaSignalExternalSemaphoresAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cudaWaitExternalSemaphoresAsync: Symbol = symbol(
-        "cudaWaitExternalSemaphoresAsync",
-        "cudaWaitExternalSemaphoresAsync_v2",
-        "11.8",
-    );
-    pub static cudaWaitExternalSemaphoresAsync_v2_ptsz: Symbol = symbol(
-        "cudaWaitExternalSemaphoresAsync",
-        "cudaWaitExternalSemaphoresAsync_v2_ptsz",
-        "11.8",
-    );
-    pub static cudaDestroyExternalSemaphore: Symbol = symbol(
-        "cudaDestroyExternalSemaphore",
-        "cudaDestroyExternalSemaphore",
-        "11.8",
-    );
-    pub static cudaLaunchKernel: Symbol = symbol(
-        "cudaLaunchKernel",
-        "cudaLaunchKernel",
-        "11.8",
-    );
-    pub static cudaLaunchKernel_ptsz: Symbol = symbol(
-        "cudaLaunchKernel",
-        "cudaLaunchKernel_ptsz",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC_ptsz",
-        "11.8",
-    );
-    pub static cudaLaunchCooperativeKernel: Symbol = symbol(
-        "cudaLaunchCooperativeKernel",
-        "cudaLaunchCooperativeKernel",
-        "11.8",
-    );
-    pub static cudaLaunchCooperativeKernel_ptsz: Symbol = symbol(
-        "cudaLaunchCooperativeKernel",
-        "cudaLaunchCooperativeKernel_ptsz",
-        "11.8",
-    );
-    pub static cudaLaunchCooperativeKernelMultiDevice: Symbol = symbol(
-        "cudaLaunchCooperativeKernelMultiDevice",
-        "cudaLaunchCooperativeKernelMultiDevice",
-        "11.8",
-    );
-    pub static cudaFuncSetCacheConfig: Symbol = symbol(
-        "cudaFuncSetCacheConfig",
-        "cudaFuncSetCacheConfig",
-        "11.8",
-    );
-    pub static cudaFuncSetSharedMemConfig: Symbol = symbol(
-        "cudaFuncSetSharedMemConfig",
-        "cudaFuncSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cudaFuncGetAttributes: Symbol = symbol(
-        "cudaFuncGetAttributes",
-        "cudaFuncGetAttributes",
-        "11.8",
-    );
-    pub static cudaFuncSetAttribute: Symbol = symbol(
-        "cudaFuncSetAttribute",
-        "cudaFuncSetAttribute",
-        "11.8",
-    );
-    pub static cudaSetDoubleForDevice: Symbol = symbol(
-        "cudaSetDoubleForDevice",
-        "cudaSetDoubleForDevice",
-        "11.8",
-    );
-    pub static cudaSetDoubleForHost: Symbol = symbol(
-        "cudaSetDoubleForHost",
-        "cudaSetDoubleForHost",
-        "11.8",
-    );
-    pub static cudaLaunchHostFunc: Symbol = symbol(
-        "cudaLaunchHostFunc",
-        "cudaLaunchHostFunc",
-        "11.8",
-    );
-    pub static cudaLaunchHostFunc_ptsz: Symbol = symbol(
-        "cudaLaunchHostFunc",
-        "cudaLaunchHostFunc_ptsz",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveBlocksPerMultiprocessor: Symbol = symbol(
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
-        "11.8",
-    );
-    pub static cudaOccupancyAvailableDynamicSMemPerBlock: Symbol = symbol(
-        "cudaOccupancyAvailableDynamicSMemPerBlock",
-        "cudaOccupancyAvailableDynamicSMemPerBlock",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags: Symbol = symbol(
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cudaOccupancyMaxPotentialClusterSize",
-        "cudaOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
-        "cudaOccupancyMaxActiveClusters",
-        "cudaOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cudaMallocManaged: Symbol = symbol(
-        "cudaMallocManaged",
-        "cudaMallocManaged",
-        "11.8",
-    );
-    pub static cudaMalloc: Symbol = symbol("cudaMalloc", "cudaMalloc", "11.8");
-    pub static cudaMallocHost: Symbol = symbol(
-        "cudaMallocHost",
-        "cudaMallocHost",
-        "11.8",
-    );
-    pub static cudaMallocPitch: Symbol = symbol(
-        "cudaMallocPitch",
-        "cudaMallocPitch",
-        "11.8",
-    );
-    pub static cudaMallocArray: Symbol = symbol(
-        "cudaMallocArray",
-        "cudaMallocArray",
-        "11.8",
-    );
-    pub static cudaFree: Symbol = symbol("cudaFree", "cudaFree", "11.8");
-    pub static cudaFreeHost: Symbol = symbol("cudaFreeHost", "cudaFreeHost", "11.8");
-    pub static cudaFreeArray: Symbol = symbol("cudaFreeArray", "cudaFreeArray", "11.8");
-    pub static cudaFreeMipmappedArray: Symbol = symbol(
-        "cudaFreeMipmappedArray",
-        "cudaFreeMipmappedArray",
-        "11.8",
-    );
-    pub static cudaHostAlloc: Symbol = symbol("cudaHostAlloc", "cudaHostAlloc", "11.8");
-    pub static cudaHostRegister: Symbol = symbol(
-        "cudaHostRegister",
-        "cudaHostRegister",
-        "11.8",
-    );
-    pub static cudaHostUnregister: Symbol = symbol(
-        "cudaHostUnregister",
-        "cudaHostUnregister",
-        "11.8",
-    );
-    pub static cudaHostGetDevicePointer: Symbol = symbol(
-        "cudaHostGetDevicePointer",
-        "cudaHostGetDevicePointer",
-        "11.8",
-    );
-    pub static cudaHostGetFlags: Symbol = symbol(
-        "cudaHostGetFlags",
-        "cudaHostGetFlags",
-        "11.8",
-    );
-    pub static cudaMalloc3D: Symbol = symbol("cudaMalloc3D", "cudaMalloc3D", "11.8");
-    pub static cudaMalloc3DArray: Symbol = symbol(
-        "cudaMalloc3DArray",
-        "cudaMalloc3DArray",
-        "11.8",
-    );
-    pub static cudaMallocMipmappedArray: Symbol = symbol(
-        "cudaMallocMipmappedArray",
-        "cudaMallocMipmappedArray",
-        "11.8",
-    );
-    pub static cudaGetMipmappedArrayLevel: Symbol = symbol(
-        "cudaGetMipmappedArrayLevel",
-        "cudaGetMipmappedArrayLevel",
-        "11.8",
-    );
-    pub static cudaMemcpy3D: Symbol = symbol("cudaMemcpy3D", "cudaMemcpy3D", "11.8");
-    pub static cudaMemcpy3D_ptds: Symbol = symbol(
-        "cudaMemcpy3D",
-        "cudaMemcpy3D_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpy3DPeer: Symbol = symbol(
-        "cudaMemcpy3DPeer",
-        "cudaMemcpy3DPeer",
-        "11.8",
-    );
-    pub static cudaMemcpy3DPeer_ptds: Symbol = symbol(
-        "cudaMemcpy3DPeer",
-        "cudaMemcpy3DPeer_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpy3DAsync: Symbol = symbol(
-        "cudaMemcpy3DAsync",
-        "cudaMemcpy3DAsync",
-        "11.8",
-    );
-    pub static cudaMemcpy3DAsync_ptsz: Symbol = symbol(
-        "cudaMemcpy3DAsync",
-        "cudaMemcpy3DAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpy3DPeerAsync: Symbol = symbol(
-        "cudaMemcpy3DPeerAsync",
-        "cudaMemcpy3DPeerAsync",
-        "11.8",
-    );
-    pub static cudaMemcpy3DPeerAsync_ptsz: Symbol = symbol(
-        "cudaMemcpy3DPeerAsync",
-        "cudaMemcpy3DPeerAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemGetInfo: Symbol = symbol(
-        "cudaMemGetInfo",
-        "cudaMemGetInfo",
-        "11.8",
-    );
-    pub static cudaArrayGetInfo: Symbol = symbol(
-        "cudaArrayGetInfo",
-        "cudaArrayGetInfo",
-        "11.8",
-    );
-    pub static cudaArrayGetPlane: Symbol = symbol(
-        "cudaArrayGetPlane",
-        "cudaArrayGetPlane",
-        "11.8",
-    );
-    pub static cudaArrayGetMemoryRequirements: Symbol = symbol(
-        "cudaArrayGetMemoryRequirements",
-        "cudaArrayGetMemoryRequirements",
-        "11.8",
-    );
-    pub static cudaMipmappedArrayGetMemoryRequirements: Symbol = symbol(
-        "cudaMipmappedArrayGetMemoryRequirements",
-        "cudaMipmappedArrayGetMemoryRequirements",
-        "11.8",
-    );
-    pub static cudaArrayGetSparseProperties: Symbol = symbol(
-        "cudaArrayGetSparseProperties",
-        "cudaArrayGetSparseProperties",
-        "11.8",
-    );
-    pub static cudaMipmappedArrayGetSparseProperties: Symbol = symbol(
-        "cudaMipmappedArrayGetSparseProperties",
-        "cudaMipmappedArrayGetSparseProperties",
-        "11.8",
-    );
-    pub static cudaMemcpy: Symbol = symbol("cudaMemcpy", "cudaMemcpy", "11.8");
-    pub static cudaMemcpy_ptds: Symbol = symbol("cudaMemcpy", "cudaMemcpy_ptds", "11.8");
-    pub static cudaMemcpyPeer: Symbol = symbol(
-        "cudaMemcpyPeer",
-        "cudaMemcpyPeer",
-        "11.8",
-    );
-    pub static cudaMemcpy2D: Symbol = symbol("cudaMemcpy2D", "cudaMemcpy2D", "11.8");
-    pub static cudaMemcpy2D_ptds: Symbol = symbol(
-        "cudaMemcpy2D",
-        "cudaMemcpy2D_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpy2DToArray: Symbol = symbol(
-        "cudaMemcpy2DToArray",
-        "cudaMemcpy2DToArray",
-        "11.8",
-    );
-    pub static cudaMemcpy2DToArray_ptds: Symbol = symbol(
-        "cudaMemcpy2DToArray",
-        "cudaMemcpy2DToArray_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpy2DFromArray: Symbol = symbol(
-        "cudaMemcpy2DFromArray",
-        "cudaMemcpy2DFromArray",
-        "11.8",
-    );
-    pub static cudaMemcpy2DFromArray_ptds: Symbol = symbol(
-        "cudaMemcpy2DFromArray",
-        "cudaMemcpy2DFromArray_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpy2DArrayToArray: Symbol = symbol(
-        "cudaMemcpy2DArrayToArray",
-        "cudaMemcpy2DArrayToArray",
-        "11.8",
-    );
-    pub static cudaMemcpy2DArrayToArray_ptds: Symbol = symbol(
-        "cudaMemcpy2DArrayToArray",
-        "cudaMemcpy2DArrayToArray_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpyToSymbol: Symbol = symbol(
-        "cudaMemcpyToSymbol",
-        "cudaMemcpyToSymbol",
-        "11.8",
-    );
-    pub static cudaMemcpyToSymbol_ptds: Symbol = symbol(
-        "cudaMemcpyToSymbol",
-        "cudaMemcpyToSymbol_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpyFromSymbol: Symbol = symbol(
-        "cudaMemcpyFromSymbol",
-        "cudaMemcpyFromSymbol",
-        "11.8",
-    );
-    pub static cudaMemcpyFromSymbol_ptds: Symbol = symbol(
-        "cudaMemcpyFromSymbol",
-        "cudaMemcpyFromSymbol_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpyAsync: Symbol = symbol(
-        "cudaMemcpyAsync",
-        "cudaMemcpyAsync",
-        "11.8",
-    );
-    pub static cudaMemcpyAsync_ptsz: Symbol = symbol(
-        "cudaMemcpyAsync",
-        "cudaMemcpyAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpyPeerAsync: Symbol = symbol(
-        "cudaMemcpyPeerAsync",
-        "cudaMemcpyPeerAsync",
-        "11.8",
-    );
-    pub static cudaMemcpy2DAsync: Symbol = symbol(
-        "cudaMemcpy2DAsync",
-        "cudaMemcpy2DAsync",
-        "11.8",
-    );
-    pub static cudaMemcpy2DAsync_ptsz: Symbol = symbol(
-        "cudaMemcpy2DAsync",
-        "cudaMemcpy2DAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpy2DToArrayAsync: Symbol = symbol(
-        "cudaMemcpy2DToArrayAsync",
-        "cudaMemcpy2DToArrayAsync",
-        "11.8",
-    );
-    pub static cudaMemcpy2DToArrayAsync_ptsz: Symbol = symbol(
-        "cudaMemcpy2DToArrayAsync",
-        "cudaMemcpy2DToArrayAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpy2DFromArrayAsync: Symbol = symbol(
-        "cudaMemcpy2DFromArrayAsync",
-        "cudaMemcpy2DFromArrayAsync",
-        "11.8",
-    );
-    pub static cudaMemcpy2DFromArrayAsync_ptsz: Symbol = symbol(
-        "cudaMemcpy2DFromArrayAsync",
-        "cudaMemcpy2DFromArrayAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpyToSymbolAsync: Symbol = symbol(
-        "cudaMemcpyToSymbolAsync",
-        "cudaMemcpyToSymbolAsync",
-        "11.8",
-    );
-    pub static cudaMemcpyToSymbolAsync_ptsz: Symbol = symbol(
-        "cudaMemcpyToSymbolAsync",
-        "cudaMemcpyToSymbolAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpyFromSymbolAsync: Symbol = symbol(
-        "cudaMemcpyFromSymbolAsync",
-        "cudaMemcpyFromSymbolAsync",
-        "11.8",
-    );
-    pub static cudaMemcpyFromSymbolAsync_ptsz: Symbol = symbol(
-        "cudaMemcpyFromSymbolAsync",
-        "cudaMemcpyFromSymbolAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemset: Symbol = symbol("cudaMemset", "cudaMemset", "11.8");
-    pub static cudaMemset_ptds: Symbol = symbol("cudaMemset", "cudaMemset_ptds", "11.8");
-    pub static cudaMemset2D: Symbol = symbol("cudaMemset2D", "cudaMemset2D", "11.8");
-    pub static cudaMemset2D_ptds: Symbol = symbol(
-        "cudaMemset2D",
-        "cudaMemset2D_ptds",
-        "11.8",
-    );
-    pub static cudaMemset3D: Symbol = symbol("cudaMemset3D", "cudaMemset3D", "11.8");
-    pub static cudaMemset3D_ptds: Symbol = symbol(
-        "cudaMemset3D",
-        "cudaMemset3D_ptds",
-        "11.8",
-    );
-    pub static cudaMemsetAsync: Symbol = symbol(
-        "cudaMemsetAsync",
-        "cudaMemsetAsync",
-        "11.8",
-    );
-    pub static cudaMemsetAsync_ptsz: Symbol = symbol(
-        "cudaMemsetAsync",
-        "cudaMemsetAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemset2DAsync: Symbol = symbol(
-        "cudaMemset2DAsync",
-        "cudaMemset2DAsync",
-        "11.8",
-    );
-    pub static cudaMemset2DAsync_ptsz: Symbol = symbol(
-        "cudaMemset2DAsync",
-        "cudaMemset2DAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemset3DAsync: Symbol = symbol(
-        "cudaMemset3DAsync",
-        "cudaMemset3DAsync",
-        "11.8",
-    );
-    pub static cudaMemset3DAsync_ptsz: Symbol = symbol(
-        "cudaMemset3DAsync",
-        "cudaMemset3DAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaGetSymbolAddress: Symbol = symbol(
-        "cudaGetSymbolAddress",
-        "cudaGetSymbolAddress",
-        "11.8",
-    );
-    pub static cudaGetSymbolSize: Symbol = symbol(
-        "cudaGetSymbolSize",
-        "cudaGetSymbolSize",
-        "11.8",
-    );
-    pub static cudaMemPrefetchAsync: Symbol = symbol(
-        "cudaMemPrefetchAsync",
-        "cudaMemPrefetchAsync",
-        "11.8",
-    );
-    pub static cudaMemPrefetchAsync_ptsz: Symbol = symbol(
-        "cudaMemPrefetchAsync",
-        "cudaMemPrefetchAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemAdvise: Symbol = symbol("cudaMemAdvise", "cudaMemAdvise", "11.8");
-    pub static cudaMemRangeGetAttribute: Symbol = symbol(
-        "cudaMemRangeGetAttribute",
-        "cudaMemRangeGetAttribute",
-        "11.8",
-    );
-    pub static cudaMemRangeGetAttributes: Symbol = symbol(
-        "cudaMemRangeGetAttributes",
-        "cudaMemRangeGetAttributes",
-        "11.8",
-    );
-    pub static cudaMemcpyToArray: Symbol = symbol(
-        "cudaMemcpyToArray",
-        "cudaMemcpyToArray",
-        "11.8",
-    );
-    pub static cudaMemcpyToArray_ptds: Symbol = symbol(
-        "cudaMemcpyToArray",
-        "cudaMemcpyToArray_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpyFromArray: Symbol = symbol(
-        "cudaMemcpyFromArray",
-        "cudaMemcpyFromArray",
-        "11.8",
-    );
-    pub static cudaMemcpyFromArray_ptds: Symbol = symbol(
-        "cudaMemcpyFromArray",
-        "cudaMemcpyFromArray_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpyArrayToArray: Symbol = symbol(
-        "cudaMemcpyArrayToArray",
-        "cudaMemcpyArrayToArray",
-        "11.8",
-    );
-    pub static cudaMemcpyArrayToArray_ptds: Symbol = symbol(
-        "cudaMemcpyArrayToArray",
-        "cudaMemcpyArrayToArray_ptds",
-        "11.8",
-    );
-    pub static cudaMemcpyToArrayAsync: Symbol = symbol(
-        "cudaMemcpyToArrayAsync",
-        "cudaMemcpyToArrayAsync",
-        "11.8",
-    );
-    pub static cudaMemcpyToArrayAsync_ptsz: Symbol = symbol(
-        "cudaMemcpyToArrayAsync",
-        "cudaMemcpyToArrayAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemcpyFromArrayAsync: Symbol = symbol(
-        "cudaMemcpyFromArrayAsync",
-        "cudaMemcpyFromArrayAsync",
-        "11.8",
-    );
-    pub static cudaMemcpyFromArrayAsync_ptsz: Symbol = symbol(
-        "cudaMemcpyFromArrayAsync",
-        "cudaMemcpyFromArrayAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMallocAsync: Symbol = symbol(
-        "cudaMallocAsync",
-        "cudaMallocAsync",
-        "11.8",
-    );
-    pub static cudaMallocAsync_ptsz: Symbol = symbol(
-        "cudaMallocAsync",
-        "cudaMallocAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaFreeAsync: Symbol = symbol("cudaFreeAsync", "cudaFreeAsync", "11.8");
-    pub static cudaFreeAsync_ptsz: Symbol = symbol(
-        "cudaFreeAsync",
-        "cudaFreeAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemPoolTrimTo: Symbol = symbol(
-        "cudaMemPoolTrimTo",
-        "cudaMemPoolTrimTo",
-        "11.8",
-    );
-    pub static cudaMemPoolSetAttribute: Symbol = symbol(
-        "cudaMemPoolSetAttribute",
-        "cudaMemPoolSetAttribute",
-        "11.8",
-    );
-    pub static cudaMemPoolGetAttribute: Symbol = symbol(
-        "cudaMemPoolGetAttribute",
-        "cudaMemPoolGetAttribute",
-        "11.8",
-    );
-    pub static cudaMemPoolSetAccess: Symbol = symbol(
-        "cudaMemPoolSetAccess",
-        "cudaMemPoolSetAccess",
-        "11.8",
-    );
-    pub static cudaMemPoolGetAccess: Symbol = symbol(
-        "cudaMemPoolGetAccess",
-        "cudaMemPoolGetAccess",
-        "11.8",
-    );
-    pub static cudaMemPoolCreate: Symbol = symbol(
-        "cudaMemPoolCreate",
-        "cudaMemPoolCreate",
-        "11.8",
-    );
-    pub static cudaMemPoolDestroy: Symbol = symbol(
-        "cudaMemPoolDestroy",
-        "cudaMemPoolDestroy",
-        "11.8",
-    );
-    pub static cudaMallocFromPoolAsync: Symbol = symbol(
-        "cudaMallocFromPoolAsync",
-        "cudaMallocFromPoolAsync",
-        "11.8",
-    );
-    pub static cudaMallocFromPoolAsync_ptsz: Symbol = symbol(
-        "cudaMallocFromPoolAsync",
-        "cudaMallocFromPoolAsync_ptsz",
-        "11.8",
-    );
-    pub static cudaMemPoolExportToShareableHandle: Symbol = symbol(
-        "cudaMemPoolExportToShareableHandle",
-        "cudaMemPoolExportToShareableHandle",
-        "11.8",
-    );
-    pub static cudaMemPoolImportFromShareableHandle: Symbol = symbol(
-        "cudaMemPoolImportFromShareableHandle",
-        "cudaMemPoolImportFromShareableHandle",
-        "11.8",
-    );
-    pub static cudaMemPoolExportPointer: Symbol = symbol(
-        "cudaMemPoolExportPointer",
-        "cudaMemPoolExportPointer",
-        "11.8",
-    );
-    pub static cudaMemPoolImportPointer: Symbol = symbol(
-        "cudaMemPoolImportPointer",
-        "cudaMemPoolImportPointer",
-        "11.8",
-    );
-    pub static cudaPointerGetAttributes: Symbol = symbol(
-        "cudaPointerGetAttributes",
-        "cudaPointerGetAttributes",
-        "11.8",
-    );
-    pub static cudaDeviceCanAccessPeer: Symbol = symbol(
-        "cudaDeviceCanAccessPeer",
-        "cudaDeviceCanAccessPeer",
-        "11.8",
-    );
-    pub static cudaDeviceEnablePeerAccess: Symbol = symbol(
-        "cudaDeviceEnablePeerAccess",
-        "cudaDeviceEnablePeerAccess",
-        "11.8",
-    );
-    pub static cudaDeviceDisablePeerAccess: Symbol = symbol(
-        "cudaDeviceDisablePeerAccess",
-        "cudaDeviceDisablePeerAccess",
-        "11.8",
-    );
-    pub static cudaGraphicsUnregisterResource: Symbol = symbol(
-        "cudaGraphicsUnregisterResource",
-        "cudaGraphicsUnregisterResource",
-        "11.8",
-    );
-    pub static cudaGraphicsResourceSetMapFlags: Symbol = symbol(
-        "cudaGraphicsResourceSetMapFlags",
-        "cudaGraphicsResourceSetMapFlags",
-        "11.8",
-    );
-    pub static cudaGraphicsMapResources: Symbol = symbol(
-        "cudaGraphicsMapResources",
-        "cudaGraphicsMapResources",
-        "11.8",
-    );
-    pub static cudaGraphicsUnmapResources: Symbol = symbol(
-        "cudaGraphicsUnmapResources",
-        "cudaGraphicsUnmapResources",
-        "11.8",
-    );
-    pub static cudaGraphicsResourceGetMappedPointer: Symbol = symbol(
-        "cudaGraphicsResourceGetMappedPointer",
-        "cudaGraphicsResourceGetMappedPointer",
-        "11.8",
-    );
-    pub static cudaGraphicsSubResourceGetMappedArray: Symbol = symbol(
-        "cudaGraphicsSubResourceGetMappedArray",
-        "cudaGraphicsSubResourceGetMappedArray",
-        "11.8",
-    );
-    pub static cudaGraphicsResourceGetMappedMipmappedArray: Symbol = symbol(
-        "cudaGraphicsResourceGetMappedMipmappedArray",
-        "cudaGraphicsResourceGetMappedMipmappedArray",
-        "11.8",
-    );
-    pub static cudaGetChannelDesc: Symbol = symbol(
-        "cudaGetChannelDesc",
-        "cudaGetChannelDesc",
-        "11.8",
-    );
-    pub static cudaCreateChannelDesc: Symbol = symbol(
-        "cudaCreateChannelDesc",
-        "cudaCreateChannelDesc",
-        "11.8",
-    );
-    pub static cudaCreateTextureObject: Symbol = symbol(
-        "cudaCreateTextureObject",
-        "cudaCreateTextureObject",
-        "11.8",
-    );
-    pub static cudaDestroyTextureObject: Symbol = symbol(
-        "cudaDestroyTextureObject",
-        "cudaDestroyTextureObject",
-        "11.8",
-    );
-    pub static cudaGetTextureObjectResourceDesc: Symbol = symbol(
-        "cudaGetTextureObjectResourceDesc",
-        "cudaGetTextureObjectResourceDesc",
-        "11.8",
-    );
-    pub static cudaGetTextureObjectTextureDesc: Symbol = symbol(
-        "cudaGetTextureObjectTextureDesc",
-        "cudaGetTextureObjectTextureDesc",
-        "11.8",
-    );
-    pub static cudaGetTextureObjectResourceViewDesc: Symbol = symbol(
-        "cudaGetTextureObjectResourceViewDesc",
-        "cudaGetTextureObjectResourceViewDesc",
-        "11.8",
-    );
-    pub static cudaCreateSurfaceObject: Symbol = symbol(
-        "cudaCreateSurfaceObject",
-        "cudaCreateSurfaceObject",
-        "11.8",
-    );
-    pub static cudaDestroySurfaceObject: Symbol = symbol(
-        "cudaDestroySurfaceObject",
-        "cudaDestroySurfaceObject",
-        "11.8",
-    );
-    pub static cudaGetSurfaceObjectResourceDesc: Symbol = symbol(
-        "cudaGetSurfaceObjectResourceDesc",
-        "cudaGetSurfaceObjectResourceDesc",
-        "11.8",
-    );
-    pub static cudaDriverGetVersion: Symbol = symbol(
-        "cudaDriverGetVersion",
-        "cudaDriverGetVersion",
-        "11.8",
-    );
-    pub static cudaRuntimeGetVersion: Symbol = symbol(
-        "cudaRuntimeGetVersion",
-        "cudaRuntimeGetVersion",
-        "11.8",
-    );
-    pub static cudaGraphCreate: Symbol = symbol(
-        "cudaGraphCreate",
-        "cudaGraphCreate",
-        "11.8",
-    );
-    pub static cudaGraphAddKernelNode: Symbol = symbol(
-        "cudaGraphAddKernelNode",
-        "cudaGraphAddKernelNode",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeGetParams: Symbol = symbol(
-        "cudaGraphKernelNodeGetParams",
-        "cudaGraphKernelNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeSetParams: Symbol = symbol(
-        "cudaGraphKernelNodeSetParams",
-        "cudaGraphKernelNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeCopyAttributes: Symbol = symbol(
-        "cudaGraphKernelNodeCopyAttributes",
-        "cudaGraphKernelNodeCopyAttributes",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeGetAttribute",
-        "cudaGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeSetAttribute",
-        "cudaGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphAddMemcpyNode: Symbol = symbol(
-        "cudaGraphAddMemcpyNode",
-        "cudaGraphAddMemcpyNode",
-        "11.8",
-    );
-    pub static cudaGraphAddMemcpyNodeToSymbol: Symbol = symbol(
-        "cudaGraphAddMemcpyNodeToSymbol",
-        "cudaGraphAddMemcpyNodeToSymbol",
-        "11.8",
-    );
-    pub static cudaGraphAddMemcpyNodeFromSymbol: Symbol = symbol(
-        "cudaGraphAddMemcpyNodeFromSymbol",
-        "cudaGraphAddMemcpyNodeFromSymbol",
-        "11.8",
-    );
-    pub static cudaGraphAddMemcpyNode1D: Symbol = symbol(
-        "cudaGraphAddMemcpyNode1D",
-        "cudaGraphAddMemcpyNode1D",
-        "11.8",
-    );
-    pub static cudaGraphMemcpyNodeGetParams: Symbol = symbol(
-        "cudaGraphMemcpyNodeGetParams",
-        "cudaGraphMemcpyNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphMemcpyNodeSetParams: Symbol = symbol(
-        "cudaGraphMemcpyNodeSetParams",
-        "cudaGraphMemcpyNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphMemcpyNodeSetParamsToSymbol: Symbol = symbol(
-        "cudaGraphMemcpyNodeSetParamsToSymbol",
-        "cudaGraphMemcpyNodeSetParamsToSymbol",
-        "11.8",
-    );
-    pub static cudaGraphMemcpyNodeSetParamsFromSymbol: Symbol = symbol(
-        "cudaGraphMemcpyNodeSetParamsFromSymbol",
-        "cudaGraphMemcpyNodeSetParamsFromSymbol",
-        "11.8",
-    );
-    pub static cudaGraphMemcpyNodeSetParams1D: Symbol = symbol(
-        "cudaGraphMemcpyNodeSetParams1D",
-        "cudaGraphMemcpyNodeSetParams1D",
-        "11.8",
-    );
-    pub static cudaGraphAddMemsetNode: Symbol = symbol(
-        "cudaGraphAddMemsetNode",
-        "cudaGraphAddMemsetNode",
-        "11.8",
-    );
-    pub static cudaGraphMemsetNodeGetParams: Symbol = symbol(
-        "cudaGraphMemsetNodeGetParams",
-        "cudaGraphMemsetNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphMemsetNodeSetParams: Symbol = symbol(
-        "cudaGraphMemsetNodeSetParams",
-        "cudaGraphMemsetNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphAddHostNode: Symbol = symbol(
-        "cudaGraphAddHostNode",
-        "cudaGraphAddHostNode",
-        "11.8",
-    );
-    pub static cudaGraphHostNodeGetParams: Symbol = symbol(
-        "cudaGraphHostNodeGetParams",
-        "cudaGraphHostNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphHostNodeSetParams: Symbol = symbol(
-        "cudaGraphHostNodeSetParams",
-        "cudaGraphHostNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphAddChildGraphNode: Symbol = symbol(
-        "cudaGraphAddChildGraphNode",
-        "cudaGraphAddChildGraphNode",
-        "11.8",
-    );
-    pub static cudaGraphChildGraphNodeGetGraph: Symbol = symbol(
-        "cudaGraphChildGraphNodeGetGraph",
-        "cudaGraphChildGraphNodeGetGraph",
-        "11.8",
-    );
-    pub static cudaGraphAddEmptyNode: Symbol = symbol(
-        "cudaGraphAddEmptyNode",
-        "cudaGraphAddEmptyNode",
-        "11.8",
-    );
-    pub static cudaGraphAddEventRecordNode: Symbol = symbol(
-        "cudaGraphAddEventRecordNode",
-        "cudaGraphAddEventRecordNode",
-        "11.8",
-    );
-    pub static cudaGraphEventRecordNodeGetEvent: Symbol = symbol(
-        "cudaGraphEventRecordNodeGetEvent",
-        "cudaGraphEventRecordNodeGetEvent",
-        "11.8",
-    );
-    pub static cudaGraphEventRecordNodeSetEvent: Symbol = symbol(
-        "cudaGraphEventRecordNodeSetEvent",
-        "cudaGraphEventRecordNodeSetEvent",
-        "11.8",
-    );
-    pub static cudaGraphAddEventWaitNode: Symbol = symbol(
-        "cudaGraphAddEventWaitNode",
-        "cudaGraphAddEventWaitNode",
-        "11.8",
-    );
-    pub static cudaGraphEventWaitNodeGetEvent: Symbol = symbol(
-        "cudaGraphEventWaitNodeGetEvent",
-        "cudaGraphEventWaitNodeGetEvent",
-        "11.8",
-    );
-    pub static cudaGraphEventWaitNodeSetEvent: Symbol = symbol(
-        "cudaGraphEventWaitNodeSetEvent",
-        "cudaGraphEventWaitNodeSetEvent",
-        "11.8",
-    );
-    pub static cudaGraphAddExternalSemaphoresSignalNode: Symbol = symbol(
-        "cudaGraphAddExternalSemaphoresSignalNode",
-        "cudaGraphAddExternalSemaphoresSignalNode",
-        "11.8",
-    );
-    pub static cudaGraphExternalSemaphoresSignalNodeGetParams: Symbol = symbol(
-        "cudaGraphExternalSemaphoresSignalNodeGetParams",
-        "cudaGraphExternalSemaphoresSignalNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
-        "cudaGraphExternalSemaphoresSignalNodeSetParams",
-        "cudaGraphExternalSemaphoresSignalNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphAddExternalSemaphoresWaitNode: Symbol = symbol(
-        "cudaGraphAddExternalSemaphoresWaitNode",
-        "cudaGraphAddExternalSemaphoresWaitNode",
-        "11.8",
-    );
-    pub static cudaGraphExternalSemaphoresWaitNodeGetParams: Symbol = symbol(
-        "cudaGraphExternalSemaphoresWaitNodeGetParams",
-        "cudaGraphExternalSemaphoresWaitNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
-        "cudaGraphExternalSemaphoresWaitNodeSetParams",
-        "cudaGraphExternalSemaphoresWaitNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphAddMemAllocNode: Symbol = symbol(
-        "cudaGraphAddMemAllocNode",
-        "cudaGraphAddMemAllocNode",
-        "11.8",
-    );
-    pub static cudaGraphMemAllocNodeGetParams: Symbol = symbol(
-        "cudaGraphMemAllocNodeGetParams",
-        "cudaGraphMemAllocNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphAddMemFreeNode: Symbol = symbol(
-        "cudaGraphAddMemFreeNode",
-        "cudaGraphAddMemFreeNode",
-        "11.8",
-    );
-    pub static cudaGraphMemFreeNodeGetParams: Symbol = symbol(
-        "cudaGraphMemFreeNodeGetParams",
-        "cudaGraphMemFreeNodeGetParams",
-        "11.8",
-    );
-    pub static cudaDeviceGraphMemTrim: Symbol = symbol(
-        "cudaDeviceGraphMemTrim",
-        "cudaDeviceGraphMemTrim",
-        "11.8",
-    );
-    pub static cudaDeviceGetGraphMemAttribute: Symbol = symbol(
-        "cudaDeviceGetGraphMemAttribute",
-        "cudaDeviceGetGraphMemAttribute",
-        "11.8",
-    );
-    pub static cudaDeviceSetGraphMemAttribute: Symbol = symbol(
-        "cudaDeviceSetGraphMemAttribute",
-        "cudaDeviceSetGraphMemAttribute",
-        "11.8",
-    );
-    pub static cudaGraphClone: Symbol = symbol(
-        "cudaGraphClone",
-        "cudaGraphClone",
-        "11.8",
-    );
-    pub static cudaGraphNodeFindInClone: Symbol = symbol(
-        "cudaGraphNodeFindInClone",
-        "cudaGraphNodeFindInClone",
-        "11.8",
-    );
-    pub static cudaGraphNodeGetType: Symbol = symbol(
-        "cudaGraphNodeGetType",
-        "cudaGraphNodeGetType",
-        "11.8",
-    );
-    pub static cudaGraphGetNodes: Symbol = symbol(
-        "cudaGraphGetNodes",
-        "cudaGraphGetNodes",
-        "11.8",
-    );
-    pub static cudaGraphGetRootNodes: Symbol = symbol(
-        "cudaGraphGetRootNodes",
-        "cudaGraphGetRootNodes",
-        "11.8",
-    );
-    pub static cudaGraphGetEdges: Symbol = symbol(
-        "cudaGraphGetEdges",
-        "cudaGraphGetEdges",
-        "11.8",
-    );
-    pub static cudaGraphNodeGetDependencies: Symbol = symbol(
-        "cudaGraphNodeGetDependencies",
-        "cudaGraphNodeGetDependencies",
-        "11.8",
-    );
-    pub static cudaGraphNodeGetDependentNodes: Symbol = symbol(
-        "cudaGraphNodeGetDependentNodes",
-        "cudaGraphNodeGetDependentNodes",
-        "11.8",
-    );
-    pub static cudaGraphAddDependencies: Symbol = symbol(
-        "cudaGraphAddDependencies",
-        "cudaGraphAddDependencies",
-        "11.8",
-    );
-    pub static cudaGraphRemoveDependencies: Symbol = symbol(
-        "cudaGraphRemoveDependencies",
-        "cudaGraphRemoveDependencies",
-        "11.8",
-    );
-    pub static cudaGraphDestroyNode: Symbol = symbol(
-        "cudaGraphDestroyNode",
-        "cudaGraphDestroyNode",
-        "11.8",
-    );
-    pub static cudaGraphInstantiate: Symbol = symbol(
-        "cudaGraphInstantiate",
-        "cudaGraphInstantiate",
-        "11.8",
-    );
-    pub static cudaGraphInstantiateWithFlags: Symbol = symbol(
-        "cudaGraphInstantiateWithFlags",
-        "cudaGraphInstantiateWithFlags",
-        "11.8",
-    );
-    pub static cudaGraphInstantiateWithParams: Symbol = symbol(
-        "cudaGraphInstantiateWithParams",
-        "cudaGraphInstantiateWithParams",
-        "12.0",
-    );
-    pub static cudaGraphInstantiateWithParams_ptsz: Symbol = symbol(
-        "cudaGraphInstantiateWithParams",
-        "cudaGraphInstantiateWithParams_ptsz",
-        "12.0",
-    );
-    pub static cudaGraphExecGetFlags: Symbol = symbol(
-        "cudaGraphExecGetFlags",
-        "cudaGraphExecGetFlags",
-        "12.0",
-    );
-    pub static cudaGraphExecKernelNodeSetParams: Symbol = symbol(
-        "cudaGraphExecKernelNodeSetParams",
-        "cudaGraphExecKernelNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphExecMemcpyNodeSetParams: Symbol = symbol(
-        "cudaGraphExecMemcpyNodeSetParams",
-        "cudaGraphExecMemcpyNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphExecMemcpyNodeSetParamsToSymbol: Symbol = symbol(
-        "cudaGraphExecMemcpyNodeSetParamsToSymbol",
-        "cudaGraphExecMemcpyNodeSetParamsToSymbol",
-        "11.8",
-    );
-    pub static cudaGraphExecMemcpyNodeSetParamsFromSymbol: Symbol = symbol(
-        "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
-        "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
-        "11.8",
-    );
-    pub static cudaGraphExecMemcpyNodeSetParams1D: Symbol = symbol(
-        "cudaGraphExecMemcpyNodeSetParams1D",
-        "cudaGraphExecMemcpyNodeSetParams1D",
-        "11.8",
-    );
-    pub static cudaGraphExecMemsetNodeSetParams: Symbol = symbol(
-        "cudaGraphExecMemsetNodeSetParams",
-        "cudaGraphExecMemsetNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphExecHostNodeSetParams: Symbol = symbol(
-        "cudaGraphExecHostNodeSetParams",
-        "cudaGraphExecHostNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphExecChildGraphNodeSetParams: Symbol = symbol(
-        "cudaGraphExecChildGraphNodeSetParams",
-        "cudaGraphExecChildGraphNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphExecEventRecordNodeSetEvent: Symbol = symbol(
-        "cudaGraphExecEventRecordNodeSetEvent",
-        "cudaGraphExecEventRecordNodeSetEvent",
-        "11.8",
-    );
-    pub static cudaGraphExecEventWaitNodeSetEvent: Symbol = symbol(
-        "cudaGraphExecEventWaitNodeSetEvent",
-        "cudaGraphExecEventWaitNodeSetEvent",
-        "11.8",
-    );
-    pub static cudaGraphExecExternalSemaphoresSignalNodeSetParams: Symbol = symbol(
-        "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
-        "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphExecExternalSemaphoresWaitNodeSetParams: Symbol = symbol(
-        "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
-        "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
-        "11.8",
-    );
-    pub static cudaGraphNodeSetEnabled: Symbol = symbol(
-        "cudaGraphNodeSetEnabled",
-        "cudaGraphNodeSetEnabled",
-        "11.8",
-    );
-    pub static cudaGraphNodeGetEnabled: Symbol = symbol(
-        "cudaGraphNodeGetEnabled",
-        "cudaGraphNodeGetEnabled",
-        "11.8",
-    );
-    pub static cudaGraphExecUpdate: Symbol = symbol(
-        "cudaGraphExecUpdate",
-        "cudaGraphExecUpdate",
-        "11.8",
-    );
-    pub static cudaGraphUpload: Symbol = symbol(
-        "cudaGraphUpload",
-        "cudaGraphUpload",
-        "11.8",
-    );
-    pub static cudaGraphUpload_ptsz: Symbol = symbol(
-        "cudaGraphUpload",
-        "cudaGraphUpload_ptsz",
-        "11.8",
-    );
-    pub static cudaGraphLaunch: Symbol = symbol(
-        "cudaGraphLaunch",
-        "cudaGraphLaunch",
-        "11.8",
-    );
-    pub static cudaGraphLaunch_ptsz: Symbol = symbol(
-        "cudaGraphLaunch",
-        "cudaGraphLaunch_ptsz",
-        "11.8",
-    );
-    pub static cudaGraphExecDestroy: Symbol = symbol(
-        "cudaGraphExecDestroy",
-        "cudaGraphExecDestroy",
-        "11.8",
-    );
-    pub static cudaGraphDestroy: Symbol = symbol(
-        "cudaGraphDestroy",
-        "cudaGraphDestroy",
-        "11.8",
-    );
-    pub static cudaGraphDebugDotPrint: Symbol = symbol(
-        "cudaGraphDebugDotPrint",
-        "cudaGraphDebugDotPrint",
-        "11.8",
-    );
-    pub static cudaUserObjectCreate: Symbol = symbol(
-        "cudaUserObjectCreate",
-        "cudaUserObjectCreate",
-        "11.8",
-    );
-    pub static cudaUserObjectRetain: Symbol = symbol(
-        "cudaUserObjectRetain",
-        "cudaUserObjectRetain",
-        "11.8",
-    );
-    pub static cudaUserObjectRelease: Symbol = symbol(
-        "cudaUserObjectRelease",
-        "cudaUserObjectRelease",
-        "11.8",
-    );
-    pub static cudaGraphRetainUserObject: Symbol = symbol(
-        "cudaGraphRetainUserObject",
-        "cudaGraphRetainUserObject",
-        "11.8",
-    );
-    pub static cudaGraphReleaseUserObject: Symbol = symbol(
-        "cudaGraphReleaseUserObject",
-        "cudaGraphReleaseUserObject",
-        "11.8",
-    );
-    pub static cudaGetDriverEntryPoint: Symbol = symbol(
-        "cudaGetDriverEntryPoint",
-        "cudaGetDriverEntryPoint",
-        "11.8",
-    );
-    pub static cudaGetDriverEntryPoint_ptsz: Symbol = symbol(
-        "cudaGetDriverEntryPoint",
-        "cudaGetDriverEntryPoint_ptsz",
-        "11.8",
-    );
-    pub static cudaGetExportTable: Symbol = symbol(
-        "cudaGetExportTable",
-        "cudaGetExportTable",
-        "11.8",
-    );
-    pub static cudaGetFuncBySymbol: Symbol = symbol(
-        "cudaGetFuncBySymbol",
-        "cudaGetFuncBySymbol",
-        "11.8",
-    );
-    pub static cudaProfilerStart: Symbol = symbol(
-        "cudaProfilerStart",
-        "cudaProfilerStart",
-        "11.8",
-    );
-    pub static cudaProfilerStop: Symbol = symbol(
-        "cudaProfilerStop",
-        "cudaProfilerStop",
-        "11.8",
-    );
+    support::call_0(symbols::cudaProfilerStop, unavailable)
 }

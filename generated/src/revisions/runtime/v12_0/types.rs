@@ -4,203 +4,13 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaAccessPolicyWindow, cudaClusterSchedulingPolicy, cudaGraphExecUpdateResult,
-    cudaGraphNode_t, cudaLaunchAttributeID, cudaLaunchAttributeValue_clusterDim,
-    cudaLaunchAttributeValue_programmaticEvent, cudaStream_t, cudaSynchronizationPolicy,
-    cudaTextureAddressMode, cudaTextureFilterMode, cudaTextureReadMode, cudaUUID_t, dim3,
+    cudaGraphExecUpdateResult, cudaGraphNode_t, cudaStream_t,
 };
-
-/// `struct cudaFuncAttributes`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaFuncAttributes {
-    pub sharedSizeBytes: usize,
-    pub constSizeBytes: usize,
-    pub localSizeBytes: usize,
-    pub maxThreadsPerBlock: c_int,
-    pub numRegs: c_int,
-    pub ptxVersion: c_int,
-    pub binaryVersion: c_int,
-    pub cacheModeCA: c_int,
-    pub maxDynamicSharedSizeBytes: c_int,
-    pub preferredShmemCarveout: c_int,
-    pub clusterDimMustBeSet: c_int,
-    pub requiredClusterWidth: c_int,
-    pub requiredClusterHeight: c_int,
-    pub requiredClusterDepth: c_int,
-    pub clusterSchedulingPolicyPreference: c_int,
-    pub nonPortableClusterSizeAllowed: c_int,
-    pub reserved: [c_int; 16],
-}
-
-layout!(
-    cudaFuncAttributes, size 144, align 8, sharedSizeBytes at 0, constSizeBytes at 8,
-    localSizeBytes at 16, maxThreadsPerBlock at 24, numRegs at 28, ptxVersion at 32,
-    binaryVersion at 36, cacheModeCA at 40, maxDynamicSharedSizeBytes at 44,
-    preferredShmemCarveout at 48, clusterDimMustBeSet at 52, requiredClusterWidth at 56,
-    requiredClusterHeight at 60, requiredClusterDepth at 64,
-    clusterSchedulingPolicyPreference at 68, nonPortableClusterSizeAllowed at 72,
-    reserved at 76
-);
-zeroed!(cudaFuncAttributes);
-
-/// `struct cudaDeviceProp`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaDeviceProp {
-    pub name: [c_char; 256],
-    pub uuid: cudaUUID_t,
-    pub luid: [c_char; 8],
-    pub luidDeviceNodeMask: c_uint,
-    pub totalGlobalMem: usize,
-    pub sharedMemPerBlock: usize,
-    pub regsPerBlock: c_int,
-    pub warpSize: c_int,
-    pub memPitch: usize,
-    pub maxThreadsPerBlock: c_int,
-    pub maxThreadsDim: [c_int; 3],
-    pub maxGridSize: [c_int; 3],
-    pub clockRate: c_int,
-    pub totalConstMem: usize,
-    pub major: c_int,
-    pub minor: c_int,
-    pub textureAlignment: usize,
-    pub texturePitchAlignment: usize,
-    pub deviceOverlap: c_int,
-    pub multiProcessorCount: c_int,
-    pub kernelExecTimeoutEnabled: c_int,
-    pub integrated: c_int,
-    pub canMapHostMemory: c_int,
-    pub computeMode: c_int,
-    pub maxTexture1D: c_int,
-    pub maxTexture1DMipmap: c_int,
-    pub maxTexture1DLinear: c_int,
-    pub maxTexture2D: [c_int; 2],
-    pub maxTexture2DMipmap: [c_int; 2],
-    pub maxTexture2DLinear: [c_int; 3],
-    pub maxTexture2DGather: [c_int; 2],
-    pub maxTexture3D: [c_int; 3],
-    pub maxTexture3DAlt: [c_int; 3],
-    pub maxTextureCubemap: c_int,
-    pub maxTexture1DLayered: [c_int; 2],
-    pub maxTexture2DLayered: [c_int; 3],
-    pub maxTextureCubemapLayered: [c_int; 2],
-    pub maxSurface1D: c_int,
-    pub maxSurface2D: [c_int; 2],
-    pub maxSurface3D: [c_int; 3],
-    pub maxSurface1DLayered: [c_int; 2],
-    pub maxSurface2DLayered: [c_int; 3],
-    pub maxSurfaceCubemap: c_int,
-    pub maxSurfaceCubemapLayered: [c_int; 2],
-    pub surfaceAlignment: usize,
-    pub concurrentKernels: c_int,
-    pub ECCEnabled: c_int,
-    pub pciBusID: c_int,
-    pub pciDeviceID: c_int,
-    pub pciDomainID: c_int,
-    pub tccDriver: c_int,
-    pub asyncEngineCount: c_int,
-    pub unifiedAddressing: c_int,
-    pub memoryClockRate: c_int,
-    pub memoryBusWidth: c_int,
-    pub l2CacheSize: c_int,
-    pub persistingL2CacheMaxSize: c_int,
-    pub maxThreadsPerMultiProcessor: c_int,
-    pub streamPrioritiesSupported: c_int,
-    pub globalL1CacheSupported: c_int,
-    pub localL1CacheSupported: c_int,
-    pub sharedMemPerMultiprocessor: usize,
-    pub regsPerMultiprocessor: c_int,
-    pub managedMemory: c_int,
-    pub isMultiGpuBoard: c_int,
-    pub multiGpuBoardGroupID: c_int,
-    pub hostNativeAtomicSupported: c_int,
-    pub singleToDoublePrecisionPerfRatio: c_int,
-    pub pageableMemoryAccess: c_int,
-    pub concurrentManagedAccess: c_int,
-    pub computePreemptionSupported: c_int,
-    pub canUseHostPointerForRegisteredMem: c_int,
-    pub cooperativeLaunch: c_int,
-    pub cooperativeMultiDeviceLaunch: c_int,
-    pub sharedMemPerBlockOptin: usize,
-    pub pageableMemoryAccessUsesHostPageTables: c_int,
-    pub directManagedMemAccessFromHost: c_int,
-    pub maxBlocksPerMultiProcessor: c_int,
-    pub accessPolicyMaxWindowSize: c_int,
-    pub reservedSharedMemPerBlock: usize,
-    pub hostRegisterSupported: c_int,
-    pub sparseCudaArraySupported: c_int,
-    pub hostRegisterReadOnlySupported: c_int,
-    pub timelineSemaphoreInteropSupported: c_int,
-    pub memoryPoolsSupported: c_int,
-    pub gpuDirectRDMASupported: c_int,
-    pub gpuDirectRDMAFlushWritesOptions: c_uint,
-    pub gpuDirectRDMAWritesOrdering: c_int,
-    pub memoryPoolSupportedHandleTypes: c_uint,
-    pub deferredMappingCudaArraySupported: c_int,
-    pub ipcEventSupported: c_int,
-    pub clusterLaunch: c_int,
-    pub unifiedFunctionPointers: c_int,
-    pub reserved: [c_int; 63],
-}
-
-layout!(
-    cudaDeviceProp, size 1032, align 8, name at 0, uuid at 256, luid at 272,
-    luidDeviceNodeMask at 280, totalGlobalMem at 288, sharedMemPerBlock at 296,
-    regsPerBlock at 304, warpSize at 308, memPitch at 312, maxThreadsPerBlock at 320,
-    maxThreadsDim at 324, maxGridSize at 336, clockRate at 348, totalConstMem at 352,
-    major at 360, minor at 364, textureAlignment at 368, texturePitchAlignment at 376,
-    deviceOverlap at 384, multiProcessorCount at 388, kernelExecTimeoutEnabled at 392,
-    integrated at 396, canMapHostMemory at 400, computeMode at 404, maxTexture1D at 408,
-    maxTexture1DMipmap at 412, maxTexture1DLinear at 416, maxTexture2D at 420,
-    maxTexture2DMipmap at 428, maxTexture2DLinear at 436, maxTexture2DGather at 448,
-    maxTexture3D at 456, maxTexture3DAlt at 468, maxTextureCubemap at 480,
-    maxTexture1DLayered at 484, maxTexture2DLayered at 492, maxTextureCubemapLayered at
-    504, maxSurface1D at 512, maxSurface2D at 516, maxSurface3D at 524,
-    maxSurface1DLayered at 536, maxSurface2DLayered at 544, maxSurfaceCubemap at 556,
-    maxSurfaceCubemapLayered at 560, surfaceAlignment at 568, concurrentKernels at 576,
-    ECCEnabled at 580, pciBusID at 584, pciDeviceID at 588, pciDomainID at 592, tccDriver
-    at 596, asyncEngineCount at 600, unifiedAddressing at 604, memoryClockRate at 608,
-    memoryBusWidth at 612, l2CacheSize at 616, persistingL2CacheMaxSize at 620,
-    maxThreadsPerMultiProcessor at 624, streamPrioritiesSupported at 628,
-    globalL1CacheSupported at 632, localL1CacheSupported at 636,
-    sharedMemPerMultiprocessor at 640, regsPerMultiprocessor at 648, managedMemory at
-    652, isMultiGpuBoard at 656, multiGpuBoardGroupID at 660, hostNativeAtomicSupported
-    at 664, singleToDoublePrecisionPerfRatio at 668, pageableMemoryAccess at 672,
-    concurrentManagedAccess at 676, computePreemptionSupported at 680,
-    canUseHostPointerForRegisteredMem at 684, cooperativeLaunch at 688,
-    cooperativeMultiDeviceLaunch at 692, sharedMemPerBlockOptin at 696,
-    pageableMemoryAccessUsesHostPageTables at 704, directManagedMemAccessFromHost at 708,
-    maxBlocksPerMultiProcessor at 712, accessPolicyMaxWindowSize at 716,
-    reservedSharedMemPerBlock at 720, hostRegisterSupported at 728,
-    sparseCudaArraySupported at 732, hostRegisterReadOnlySupported at 736,
-    timelineSemaphoreInteropSupported at 740, memoryPoolsSupported at 744,
-    gpuDirectRDMASupported at 748, gpuDirectRDMAFlushWritesOptions at 752,
-    gpuDirectRDMAWritesOrdering at 756, memoryPoolSupportedHandleTypes at 760,
-    deferredMappingCudaArraySupported at 764, ipcEventSupported at 768, clusterLaunch at
-    772, unifiedFunctionPointers at 776, reserved at 780
-);
-zeroed!(cudaDeviceProp);
-
-impl cudaDeviceProp {
-    /// The text in `name`, up to its first zero or its end.
-    #[inline]
-    pub fn name(&self) -> CString {
-        support::c_string(&self.name)
-    }
-
-    /// All the bytes of `luid`, zeros included.
-    #[inline]
-    pub fn luid(&self) -> [u8; 8] {
-        self.luid.map(|byte| byte as u8)
-    }
-}
 
 c_enum!(cudaGraphInstantiateResult : i32, runtime);
 
 /// `struct cudaGraphInstantiateParams_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaGraphInstantiateParams_st {
     pub flags: u64,
     pub uploadStream: cudaStream_t,
@@ -208,29 +18,32 @@ pub struct cudaGraphInstantiateParams_st {
     pub result_out: cudaGraphInstantiateResult,
 }
 
+field_debug!(
+    cudaGraphInstantiateParams_st, flags, uploadStream, errNode_out, result_out
+);
 layout!(
     cudaGraphInstantiateParams_st, size 32, align 8, flags at 0, uploadStream at 8,
     errNode_out at 16, result_out at 24
 );
-zeroed!(cudaGraphInstantiateParams_st);
+plain_data!(cudaGraphInstantiateParams_st);
 
 /// `typedef cudaGraphInstantiateParams_st cudaGraphInstantiateParams`
 pub type cudaGraphInstantiateParams = cudaGraphInstantiateParams_st;
 
 /// `struct cudaGraphExecUpdateResultInfo_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaGraphExecUpdateResultInfo_st {
     pub result: cudaGraphExecUpdateResult,
     pub errorNode: cudaGraphNode_t,
     pub errorFromNode: cudaGraphNode_t,
 }
 
+field_debug!(cudaGraphExecUpdateResultInfo_st, result, errorNode, errorFromNode);
 layout!(
     cudaGraphExecUpdateResultInfo_st, size 24, align 8, result at 0, errorNode at 8,
     errorFromNode at 16
 );
-zeroed!(cudaGraphExecUpdateResultInfo_st);
+plain_data!(cudaGraphExecUpdateResultInfo_st);
 
 /// `typedef cudaGraphExecUpdateResultInfo_st cudaGraphExecUpdateResultInfo`
 pub type cudaGraphExecUpdateResultInfo = cudaGraphExecUpdateResultInfo_st;
@@ -241,127 +54,14 @@ c_enum!(cudaLaunchMemSyncDomain : i32, runtime);
 
 /// `struct cudaLaunchMemSyncDomainMap_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaLaunchMemSyncDomainMap_st {
     pub default_: u8,
     pub remote: u8,
 }
 
+field_debug!(cudaLaunchMemSyncDomainMap_st, default_, remote);
 layout!(cudaLaunchMemSyncDomainMap_st, size 2, align 1, default_ at 0, remote at 1);
-zeroed!(cudaLaunchMemSyncDomainMap_st);
+plain_data!(cudaLaunchMemSyncDomainMap_st);
 
 /// `typedef cudaLaunchMemSyncDomainMap_st cudaLaunchMemSyncDomainMap`
 pub type cudaLaunchMemSyncDomainMap = cudaLaunchMemSyncDomainMap_st;
-
-/// `union cudaLaunchAttributeValue`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaLaunchAttributeValue {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: cudaAccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: cudaSynchronizationPolicy,
-    pub clusterDim: cudaLaunchAttributeValue_clusterDim,
-    pub clusterSchedulingPolicyPreference: cudaClusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: cudaLaunchAttributeValue_programmaticEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: cudaLaunchMemSyncDomainMap,
-    pub memSyncDomain: cudaLaunchMemSyncDomain,
-}
-
-layout!(cudaLaunchAttributeValue, size 64, align 8);
-zeroed!(cudaLaunchAttributeValue);
-unread_debug!(cudaLaunchAttributeValue);
-
-/// `struct cudaLaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchAttribute_st {
-    pub id: cudaLaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub val: cudaLaunchAttributeValue,
-}
-
-layout!(cudaLaunchAttribute_st, size 72, align 8, id at 0, pad at 4, val at 8);
-zeroed!(cudaLaunchAttribute_st);
-
-/// `typedef cudaLaunchAttribute_st cudaLaunchAttribute`
-pub type cudaLaunchAttribute = cudaLaunchAttribute_st;
-
-/// `struct cudaLaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchConfig_st {
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub dynamicSmemBytes: usize,
-    pub stream: cudaStream_t,
-    pub attrs: *mut cudaLaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    cudaLaunchConfig_st, size 56, align 8, gridDim at 0, blockDim at 12, dynamicSmemBytes
-    at 24, stream at 32, attrs at 40, numAttrs at 48
-);
-zeroed!(cudaLaunchConfig_st);
-
-impl cudaLaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<cudaLaunchAttribute> {
-        unsafe {
-            support::copied(self.attrs as *const cudaLaunchAttribute, self.numAttrs)
-        }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [cudaLaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("cudaLaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
-pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
-
-/// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
-pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
-
-/// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
-pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
-
-/// `struct cudaTextureDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaTextureDesc {
-    pub addressMode: [cudaTextureAddressMode; 3],
-    pub filterMode: cudaTextureFilterMode,
-    pub readMode: cudaTextureReadMode,
-    pub sRGB: c_int,
-    pub borderColor: [f32; 4],
-    pub normalizedCoords: c_int,
-    pub maxAnisotropy: c_uint,
-    pub mipmapFilterMode: cudaTextureFilterMode,
-    pub mipmapLevelBias: f32,
-    pub minMipmapLevelClamp: f32,
-    pub maxMipmapLevelClamp: f32,
-    pub disableTrilinearOptimization: c_int,
-    pub seamlessCubemap: c_int,
-}
-
-layout!(
-    cudaTextureDesc, size 72, align 4, addressMode at 0, filterMode at 12, readMode at
-    16, sRGB at 20, borderColor at 24, normalizedCoords at 40, maxAnisotropy at 44,
-    mipmapFilterMode at 48, mipmapLevelBias at 52, minMipmapLevelClamp at 56,
-    maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64, seamlessCubemap at 68
-);
-zeroed!(cudaTextureDesc);

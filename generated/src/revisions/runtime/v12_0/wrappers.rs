@@ -4,48 +4,28 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaArrayMemoryRequirements, cudaArraySparseProperties, cudaArray_const_t,
-    cudaArray_t, cudaChannelFormatDesc, cudaChannelFormatKind, cudaDeviceAttr,
-    cudaDeviceP2PAttr, cudaError_t, cudaEvent_t, cudaExtent,
-    cudaExternalMemoryBufferDesc, cudaExternalMemoryHandleDesc,
-    cudaExternalMemoryMipmappedArrayDesc, cudaExternalMemory_t,
-    cudaExternalSemaphoreHandleDesc, cudaExternalSemaphoreSignalNodeParams,
-    cudaExternalSemaphoreSignalParams, cudaExternalSemaphoreWaitNodeParams,
-    cudaExternalSemaphoreWaitParams, cudaExternalSemaphore_t,
-    cudaFlushGPUDirectRDMAWritesScope, cudaFlushGPUDirectRDMAWritesTarget,
-    cudaFuncAttribute, cudaFuncCache, cudaFunction_t, cudaGraphExec_t,
-    cudaGraphMemAttributeType, cudaGraphNodeType, cudaGraphNode_t, cudaGraph_t,
-    cudaGraphicsResource_t, cudaHostFn_t, cudaHostNodeParams, cudaIpcEventHandle_t,
-    cudaIpcMemHandle_t, cudaKernelNodeParams, cudaLaunchAttributeID, cudaLaunchParams,
-    cudaLimit, cudaMemAccessDesc, cudaMemAccessFlags, cudaMemAllocNodeParams,
-    cudaMemAllocationHandleType, cudaMemLocation, cudaMemPoolAttr, cudaMemPoolProps,
-    cudaMemPoolPtrExportData, cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpy3DParms,
-    cudaMemcpy3DPeerParms, cudaMemcpyKind, cudaMemoryAdvise, cudaMemsetParams,
-    cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaPitchedPtr,
-    cudaPointerAttributes, cudaResourceDesc, cudaResourceViewDesc, cudaSharedMemConfig,
+    cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
+    cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
+    cudaExtent, cudaExternalMemoryBufferDesc, cudaExternalMemory_t,
+    cudaExternalSemaphore_t, cudaFlushGPUDirectRDMAWritesScope,
+    cudaFlushGPUDirectRDMAWritesTarget, cudaFuncAttribute, cudaFuncCache, cudaFunction_t,
+    cudaGraphExec_t, cudaGraphMemAttributeType, cudaGraphNodeType, cudaGraphNode_t,
+    cudaGraph_t, cudaGraphicsResource_t, cudaHostFn_t, cudaHostNodeParams,
+    cudaIpcEventHandle_t, cudaIpcMemHandle_t, cudaLimit, cudaMemAccessFlags,
+    cudaMemAllocationHandleType, cudaMemLocation, cudaMemPoolAttr,
+    cudaMemPoolPtrExportData, cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpyKind,
+    cudaMemoryAdvise, cudaMemsetParams, cudaMipmappedArray_const_t, cudaMipmappedArray_t,
+    cudaPitchedPtr, cudaPointerAttributes, cudaResourceViewDesc, cudaSharedMemConfig,
     cudaStreamCallback_t, cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
     cudaSurfaceObject_t, cudaTextureObject_t, cudaUUID_t, cudaUserObject_t, dim3,
 };
+use crate::revisions::runtime::v11_8::status::checked;
 use crate::revisions::runtime::v12_0::types::{
-    cudaDeviceProp, cudaDriverEntryPointQueryResult, cudaFuncAttributes,
-    cudaGraphExecUpdateResultInfo, cudaGraphInstantiateParams, cudaLaunchAttributeValue,
-    cudaLaunchConfig_t, cudaTextureDesc,
+    cudaDriverEntryPointQueryResult, cudaGraphExecUpdateResultInfo,
+    cudaGraphInstantiateParams,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
+use crate::revisions::runtime::v12_0::functions as sys;
+use crate::revisions::runtime::v12_0::symbols::symbols as symbols;
 
 /// `cudaError_t cudaDeviceReset(void)`
 ///
@@ -58,8 +38,7 @@ fn checked<T>(
 ///   the call.
 #[inline]
 pub unsafe fn device_reset() -> Result<()> {
-    let status = unsafe { sys::cudaDeviceReset() };
-    checked(&symbols::cudaDeviceReset, status, ())
+    checked(symbols::cudaDeviceReset, sys::cudaDeviceReset(), ())
 }
 
 /// `cudaError_t cudaDeviceSynchronize(void)`
@@ -69,8 +48,7 @@ pub unsafe fn device_reset() -> Result<()> {
 /// Safe: Only waits for work that was already submitted.
 #[inline]
 pub fn device_synchronize() -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSynchronize() };
-    checked(&symbols::cudaDeviceSynchronize, status, ())
+    checked(symbols::cudaDeviceSynchronize, unsafe { sys::cudaDeviceSynchronize() }, ())
 }
 
 /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
@@ -80,8 +58,11 @@ pub fn device_synchronize() -> Result<()> {
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn device_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetLimit(limit, value) };
-    checked(&symbols::cudaDeviceSetLimit, status, ())
+    checked(
+        symbols::cudaDeviceSetLimit,
+        unsafe { sys::cudaDeviceSetLimit(limit, value) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
@@ -93,9 +74,12 @@ pub fn device_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_limit(limit: cudaLimit) -> Result<usize> {
-    let mut p_value: usize = Default::default();
-    let status = unsafe { sys::cudaDeviceGetLimit(&mut p_value, limit) };
-    checked(&symbols::cudaDeviceGetLimit, status, p_value)
+    let mut p_value: usize = 0;
+    checked(
+        symbols::cudaDeviceGetLimit,
+        unsafe { sys::cudaDeviceGetLimit(&raw mut p_value, limit) },
+        p_value,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
@@ -110,17 +94,16 @@ pub fn device_get_texture_1d_linear_max_width(
     fmt_desc: &cudaChannelFormatDesc,
     device: c_int,
 ) -> Result<usize> {
-    let mut max_width_in_elements: usize = Default::default();
-    let status = unsafe {
-        sys::cudaDeviceGetTexture1DLinearMaxWidth(
-            &mut max_width_in_elements,
-            fmt_desc,
-            device,
-        )
-    };
+    let mut max_width_in_elements: usize = 0;
     checked(
-        &symbols::cudaDeviceGetTexture1DLinearMaxWidth,
-        status,
+        symbols::cudaDeviceGetTexture1DLinearMaxWidth,
+        unsafe {
+            sys::cudaDeviceGetTexture1DLinearMaxWidth(
+                &raw mut max_width_in_elements,
+                fmt_desc,
+                device,
+            )
+        },
         max_width_in_elements,
     )
 }
@@ -134,9 +117,12 @@ pub fn device_get_texture_1d_linear_max_width(
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_cache_config() -> Result<cudaFuncCache> {
-    let mut p_cache_config: cudaFuncCache = Default::default();
-    let status = unsafe { sys::cudaDeviceGetCacheConfig(&mut p_cache_config) };
-    checked(&symbols::cudaDeviceGetCacheConfig, status, p_cache_config)
+    let mut p_cache_config: cudaFuncCache = cudaFuncCache(0);
+    checked(
+        symbols::cudaDeviceGetCacheConfig,
+        unsafe { sys::cudaDeviceGetCacheConfig(&raw mut p_cache_config) },
+        p_cache_config,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -148,17 +134,16 @@ pub fn device_get_cache_config() -> Result<cudaFuncCache> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_stream_priority_range() -> Result<(c_int, c_int)> {
-    let mut least_priority: c_int = Default::default();
-    let mut greatest_priority: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaDeviceGetStreamPriorityRange(
-            &mut least_priority,
-            &mut greatest_priority,
-        )
-    };
+    let mut least_priority: c_int = 0;
+    let mut greatest_priority: c_int = 0;
     checked(
-        &symbols::cudaDeviceGetStreamPriorityRange,
-        status,
+        symbols::cudaDeviceGetStreamPriorityRange,
+        unsafe {
+            sys::cudaDeviceGetStreamPriorityRange(
+                &raw mut least_priority,
+                &raw mut greatest_priority,
+            )
+        },
         (least_priority, greatest_priority),
     )
 }
@@ -170,8 +155,11 @@ pub fn device_get_stream_priority_range() -> Result<(c_int, c_int)> {
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn device_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetCacheConfig(cache_config) };
-    checked(&symbols::cudaDeviceSetCacheConfig, status, ())
+    checked(
+        symbols::cudaDeviceSetCacheConfig,
+        unsafe { sys::cudaDeviceSetCacheConfig(cache_config) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -183,9 +171,12 @@ pub fn device_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    let mut p_config: cudaSharedMemConfig = Default::default();
-    let status = unsafe { sys::cudaDeviceGetSharedMemConfig(&mut p_config) };
-    checked(&symbols::cudaDeviceGetSharedMemConfig, status, p_config)
+    let mut p_config: cudaSharedMemConfig = cudaSharedMemConfig(0);
+    checked(
+        symbols::cudaDeviceGetSharedMemConfig,
+        unsafe { sys::cudaDeviceGetSharedMemConfig(&raw mut p_config) },
+        p_config,
+    )
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -195,8 +186,11 @@ pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetSharedMemConfig(config) };
-    checked(&symbols::cudaDeviceSetSharedMemConfig, status, ())
+    checked(
+        symbols::cudaDeviceSetSharedMemConfig,
+        unsafe { sys::cudaDeviceSetSharedMemConfig(config) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
@@ -208,11 +202,17 @@ pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaDeviceGetByPCIBusId(&mut device, support::string_ptr(Some(pci_bus_id)))
-    };
-    checked(&symbols::cudaDeviceGetByPCIBusId, status, device)
+    let mut device: c_int = 0;
+    checked(
+        symbols::cudaDeviceGetByPCIBusId,
+        unsafe {
+            sys::cudaDeviceGetByPCIBusId(
+                &raw mut device,
+                support::string_ptr(Some(pci_bus_id)),
+            )
+        },
+        device,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
@@ -225,10 +225,13 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
 #[inline]
 pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    let status = unsafe {
-        sys::cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device)
-    };
-    checked(&symbols::cudaDeviceGetPCIBusId, status, ())?;
+    checked(
+        symbols::cudaDeviceGetPCIBusId,
+        unsafe {
+            sys::cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device)
+        },
+        (),
+    )?;
     Ok(support::c_string(&pci_bus_id))
 }
 
@@ -245,8 +248,11 @@ pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
 #[inline]
 pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHandle_t> {
     let mut handle: cudaIpcEventHandle_t = Default::default();
-    let status = unsafe { sys::cudaIpcGetEventHandle(&mut handle, event) };
-    checked(&symbols::cudaIpcGetEventHandle, status, handle)
+    checked(
+        symbols::cudaIpcGetEventHandle,
+        sys::cudaIpcGetEventHandle(&raw mut handle, event),
+        handle,
+    )
 }
 
 /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
@@ -263,8 +269,11 @@ pub unsafe fn ipc_open_event_handle(
     handle: cudaIpcEventHandle_t,
 ) -> Result<cudaEvent_t> {
     let mut event: cudaEvent_t = Default::default();
-    let status = unsafe { sys::cudaIpcOpenEventHandle(&mut event, handle) };
-    checked(&symbols::cudaIpcOpenEventHandle, status, event)
+    checked(
+        symbols::cudaIpcOpenEventHandle,
+        sys::cudaIpcOpenEventHandle(&raw mut event, handle),
+        event,
+    )
 }
 
 /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
@@ -281,8 +290,11 @@ pub unsafe fn ipc_open_event_handle(
 #[inline]
 pub unsafe fn ipc_get_mem_handle(dev_ptr: *mut c_void) -> Result<cudaIpcMemHandle_t> {
     let mut handle: cudaIpcMemHandle_t = Default::default();
-    let status = unsafe { sys::cudaIpcGetMemHandle(&mut handle, dev_ptr) };
-    checked(&symbols::cudaIpcGetMemHandle, status, handle)
+    checked(
+        symbols::cudaIpcGetMemHandle,
+        sys::cudaIpcGetMemHandle(&raw mut handle, dev_ptr),
+        handle,
+    )
 }
 
 /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
@@ -300,8 +312,11 @@ pub unsafe fn ipc_open_mem_handle(
     flags: c_uint,
 ) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaIpcOpenMemHandle(&mut dev_ptr, handle, flags) };
-    checked(&symbols::cudaIpcOpenMemHandle, status, dev_ptr)
+    checked(
+        symbols::cudaIpcOpenMemHandle,
+        sys::cudaIpcOpenMemHandle(&raw mut dev_ptr, handle, flags),
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
@@ -315,8 +330,7 @@ pub unsafe fn ipc_open_mem_handle(
 /// - `devPtr` came from `cudaIpcOpenMemHandle`, and neither pending nor later work uses the mapping.
 #[inline]
 pub unsafe fn ipc_close_mem_handle(dev_ptr: *mut c_void) -> Result<()> {
-    let status = unsafe { sys::cudaIpcCloseMemHandle(dev_ptr) };
-    checked(&symbols::cudaIpcCloseMemHandle, status, ())
+    checked(symbols::cudaIpcCloseMemHandle, sys::cudaIpcCloseMemHandle(dev_ptr), ())
 }
 
 /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
@@ -329,8 +343,11 @@ pub fn device_flush_gpu_direct_rdma_writes(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceFlushGPUDirectRDMAWrites(target, scope) };
-    checked(&symbols::cudaDeviceFlushGPUDirectRDMAWrites, status, ())
+    checked(
+        symbols::cudaDeviceFlushGPUDirectRDMAWrites,
+        unsafe { sys::cudaDeviceFlushGPUDirectRDMAWrites(target, scope) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaThreadExit(void)`
@@ -345,8 +362,7 @@ pub fn device_flush_gpu_direct_rdma_writes(
 #[deprecated]
 #[inline]
 pub unsafe fn thread_exit() -> Result<()> {
-    let status = unsafe { sys::cudaThreadExit() };
-    checked(&symbols::cudaThreadExit, status, ())
+    checked(symbols::cudaThreadExit, sys::cudaThreadExit(), ())
 }
 
 /// `cudaError_t cudaThreadSynchronize(void)`
@@ -357,8 +373,7 @@ pub unsafe fn thread_exit() -> Result<()> {
 #[deprecated]
 #[inline]
 pub fn thread_synchronize() -> Result<()> {
-    let status = unsafe { sys::cudaThreadSynchronize() };
-    checked(&symbols::cudaThreadSynchronize, status, ())
+    checked(symbols::cudaThreadSynchronize, unsafe { sys::cudaThreadSynchronize() }, ())
 }
 
 /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
@@ -369,8 +384,11 @@ pub fn thread_synchronize() -> Result<()> {
 #[deprecated]
 #[inline]
 pub fn thread_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    let status = unsafe { sys::cudaThreadSetLimit(limit, value) };
-    checked(&symbols::cudaThreadSetLimit, status, ())
+    checked(
+        symbols::cudaThreadSetLimit,
+        unsafe { sys::cudaThreadSetLimit(limit, value) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
@@ -383,9 +401,12 @@ pub fn thread_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
 #[deprecated]
 #[inline]
 pub fn thread_get_limit(limit: cudaLimit) -> Result<usize> {
-    let mut p_value: usize = Default::default();
-    let status = unsafe { sys::cudaThreadGetLimit(&mut p_value, limit) };
-    checked(&symbols::cudaThreadGetLimit, status, p_value)
+    let mut p_value: usize = 0;
+    checked(
+        symbols::cudaThreadGetLimit,
+        unsafe { sys::cudaThreadGetLimit(&raw mut p_value, limit) },
+        p_value,
+    )
 }
 
 /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
@@ -398,9 +419,12 @@ pub fn thread_get_limit(limit: cudaLimit) -> Result<usize> {
 #[deprecated]
 #[inline]
 pub fn thread_get_cache_config() -> Result<cudaFuncCache> {
-    let mut p_cache_config: cudaFuncCache = Default::default();
-    let status = unsafe { sys::cudaThreadGetCacheConfig(&mut p_cache_config) };
-    checked(&symbols::cudaThreadGetCacheConfig, status, p_cache_config)
+    let mut p_cache_config: cudaFuncCache = cudaFuncCache(0);
+    checked(
+        symbols::cudaThreadGetCacheConfig,
+        unsafe { sys::cudaThreadGetCacheConfig(&raw mut p_cache_config) },
+        p_cache_config,
+    )
 }
 
 /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
@@ -411,8 +435,11 @@ pub fn thread_get_cache_config() -> Result<cudaFuncCache> {
 #[deprecated]
 #[inline]
 pub fn thread_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    let status = unsafe { sys::cudaThreadSetCacheConfig(cache_config) };
-    checked(&symbols::cudaThreadSetCacheConfig, status, ())
+    checked(
+        symbols::cudaThreadSetCacheConfig,
+        unsafe { sys::cudaThreadSetCacheConfig(cache_config) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaGetLastError(void)`
@@ -422,8 +449,7 @@ pub fn thread_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
 /// Safe: Touches only the calling thread's error code.
 #[inline]
 pub fn get_last_error() -> Result<()> {
-    let status = unsafe { sys::cudaGetLastError() };
-    checked(&symbols::cudaGetLastError, status, ())
+    checked(symbols::cudaGetLastError, unsafe { sys::cudaGetLastError() }, ())
 }
 
 /// `cudaError_t cudaPeekAtLastError(void)`
@@ -433,8 +459,7 @@ pub fn get_last_error() -> Result<()> {
 /// Safe: Touches only the calling thread's error code.
 #[inline]
 pub fn peek_at_last_error() -> Result<()> {
-    let status = unsafe { sys::cudaPeekAtLastError() };
-    checked(&symbols::cudaPeekAtLastError, status, ())
+    checked(symbols::cudaPeekAtLastError, unsafe { sys::cudaPeekAtLastError() }, ())
 }
 
 /// `const char *cudaGetErrorName(cudaError_t error)`
@@ -474,23 +499,12 @@ pub fn get_error_string(error: cudaError_t) -> Result<CString> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_count() -> Result<c_int> {
-    let mut count: c_int = Default::default();
-    let status = unsafe { sys::cudaGetDeviceCount(&mut count) };
-    checked(&symbols::cudaGetDeviceCount, status, count)
-}
-
-/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
-///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `prop`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
-    let mut prop: cudaDeviceProp = Default::default();
-    let status = unsafe { sys::cudaGetDeviceProperties(&mut prop, device) };
-    checked(&symbols::cudaGetDeviceProperties, status, prop)
+    let mut count: c_int = 0;
+    checked(
+        symbols::cudaGetDeviceCount,
+        unsafe { sys::cudaGetDeviceCount(&raw mut count) },
+        count,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
@@ -502,9 +516,12 @@ pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int> {
-    let mut value: c_int = Default::default();
-    let status = unsafe { sys::cudaDeviceGetAttribute(&mut value, attr, device) };
-    checked(&symbols::cudaDeviceGetAttribute, status, value)
+    let mut value: c_int = 0;
+    checked(
+        symbols::cudaDeviceGetAttribute,
+        unsafe { sys::cudaDeviceGetAttribute(&raw mut value, attr, device) },
+        value,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
@@ -517,8 +534,11 @@ pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int
 #[inline]
 pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
     let mut mem_pool: cudaMemPool_t = Default::default();
-    let status = unsafe { sys::cudaDeviceGetDefaultMemPool(&mut mem_pool, device) };
-    checked(&symbols::cudaDeviceGetDefaultMemPool, status, mem_pool)
+    checked(
+        symbols::cudaDeviceGetDefaultMemPool,
+        unsafe { sys::cudaDeviceGetDefaultMemPool(&raw mut mem_pool, device) },
+        mem_pool,
+    )
 }
 
 /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
@@ -531,8 +551,11 @@ pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetMemPool(device, mem_pool) };
-    checked(&symbols::cudaDeviceSetMemPool, status, ())
+    checked(
+        symbols::cudaDeviceSetMemPool,
+        sys::cudaDeviceSetMemPool(device, mem_pool),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
@@ -545,8 +568,11 @@ pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Res
 #[inline]
 pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
     let mut mem_pool: cudaMemPool_t = Default::default();
-    let status = unsafe { sys::cudaDeviceGetMemPool(&mut mem_pool, device) };
-    checked(&symbols::cudaDeviceGetMemPool, status, mem_pool)
+    checked(
+        symbols::cudaDeviceGetMemPool,
+        unsafe { sys::cudaDeviceGetMemPool(&raw mut mem_pool, device) },
+        mem_pool,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
@@ -564,10 +590,11 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
     device: c_int,
     flags: c_int,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, device, flags)
-    };
-    checked(&symbols::cudaDeviceGetNvSciSyncAttributes, status, ())
+    checked(
+        symbols::cudaDeviceGetNvSciSyncAttributes,
+        sys::cudaDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, device, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
@@ -583,27 +610,14 @@ pub fn device_get_p2p_attribute(
     src_device: c_int,
     dst_device: c_int,
 ) -> Result<c_int> {
-    let mut value: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaDeviceGetP2PAttribute(&mut value, attr, src_device, dst_device)
-    };
-    checked(&symbols::cudaDeviceGetP2PAttribute, status, value)
-}
-
-/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - The `name` in `prop` contains a zero byte.
-#[inline]
-pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaChooseDevice(&mut device, prop) };
-    checked(&symbols::cudaChooseDevice, status, device)
+    let mut value: c_int = 0;
+    checked(
+        symbols::cudaDeviceGetP2PAttribute,
+        unsafe {
+            sys::cudaDeviceGetP2PAttribute(&raw mut value, attr, src_device, dst_device)
+        },
+        value,
+    )
 }
 
 /// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
@@ -613,8 +627,11 @@ pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
 /// Safe: Selects or starts a device; every allocation and handle stays valid.
 #[inline]
 pub fn init_device(device: c_int, device_flags: c_uint, flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cudaInitDevice(device, device_flags, flags) };
-    checked(&symbols::cudaInitDevice, status, ())
+    checked(
+        symbols::cudaInitDevice,
+        unsafe { sys::cudaInitDevice(device, device_flags, flags) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaSetDevice(int device)`
@@ -624,8 +641,7 @@ pub fn init_device(device: c_int, device_flags: c_uint, flags: c_uint) -> Result
 /// Safe: Selects or starts a device; every allocation and handle stays valid.
 #[inline]
 pub fn set_device(device: c_int) -> Result<()> {
-    let status = unsafe { sys::cudaSetDevice(device) };
-    checked(&symbols::cudaSetDevice, status, ())
+    checked(symbols::cudaSetDevice, unsafe { sys::cudaSetDevice(device) }, ())
 }
 
 /// `cudaError_t cudaGetDevice(int *device)`
@@ -637,9 +653,12 @@ pub fn set_device(device: c_int) -> Result<()> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device() -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaGetDevice(&mut device) };
-    checked(&symbols::cudaGetDevice, status, device)
+    let mut device: c_int = 0;
+    checked(
+        symbols::cudaGetDevice,
+        unsafe { sys::cudaGetDevice(&raw mut device) },
+        device,
+    )
 }
 
 /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
@@ -653,10 +672,11 @@ pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
         "cudaSetValidDevices",
         &[Some(device_arr.len())],
     )?;
-    let status = unsafe {
-        sys::cudaSetValidDevices(support::slice_ptr(device_arr), len)
-    };
-    checked(&symbols::cudaSetValidDevices, status, ())
+    checked(
+        symbols::cudaSetValidDevices,
+        unsafe { sys::cudaSetValidDevices(support::slice_ptr(device_arr), len) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
@@ -666,8 +686,7 @@ pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn set_device_flags(flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cudaSetDeviceFlags(flags) };
-    checked(&symbols::cudaSetDeviceFlags, status, ())
+    checked(symbols::cudaSetDeviceFlags, unsafe { sys::cudaSetDeviceFlags(flags) }, ())
 }
 
 /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
@@ -679,9 +698,12 @@ pub fn set_device_flags(flags: c_uint) -> Result<()> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn get_device_flags() -> Result<c_uint> {
-    let mut flags: c_uint = Default::default();
-    let status = unsafe { sys::cudaGetDeviceFlags(&mut flags) };
-    checked(&symbols::cudaGetDeviceFlags, status, flags)
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cudaGetDeviceFlags,
+        unsafe { sys::cudaGetDeviceFlags(&raw mut flags) },
+        flags,
+    )
 }
 
 /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
@@ -694,8 +716,11 @@ pub fn get_device_flags() -> Result<c_uint> {
 #[inline]
 pub fn stream_create() -> Result<cudaStream_t> {
     let mut p_stream: cudaStream_t = Default::default();
-    let status = unsafe { sys::cudaStreamCreate(&mut p_stream) };
-    checked(&symbols::cudaStreamCreate, status, p_stream)
+    checked(
+        symbols::cudaStreamCreate,
+        unsafe { sys::cudaStreamCreate(&raw mut p_stream) },
+        p_stream,
+    )
 }
 
 /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
@@ -708,8 +733,11 @@ pub fn stream_create() -> Result<cudaStream_t> {
 #[inline]
 pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
     let mut p_stream: cudaStream_t = Default::default();
-    let status = unsafe { sys::cudaStreamCreateWithFlags(&mut p_stream, flags) };
-    checked(&symbols::cudaStreamCreateWithFlags, status, p_stream)
+    checked(
+        symbols::cudaStreamCreateWithFlags,
+        unsafe { sys::cudaStreamCreateWithFlags(&raw mut p_stream, flags) },
+        p_stream,
+    )
 }
 
 /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
@@ -725,10 +753,11 @@ pub fn stream_create_with_priority(
     priority: c_int,
 ) -> Result<cudaStream_t> {
     let mut p_stream: cudaStream_t = Default::default();
-    let status = unsafe {
-        sys::cudaStreamCreateWithPriority(&mut p_stream, flags, priority)
-    };
-    checked(&symbols::cudaStreamCreateWithPriority, status, p_stream)
+    checked(
+        symbols::cudaStreamCreateWithPriority,
+        unsafe { sys::cudaStreamCreateWithPriority(&raw mut p_stream, flags, priority) },
+        p_stream,
+    )
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -743,9 +772,12 @@ pub fn stream_create_with_priority(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut priority: c_int = Default::default();
-    let status = unsafe { sys::cudaStreamGetPriority(h_stream, &mut priority) };
-    checked(&symbols::cudaStreamGetPriority, status, priority)
+    let mut priority: c_int = 0;
+    checked(
+        symbols::cudaStreamGetPriority,
+        sys::cudaStreamGetPriority(h_stream, &raw mut priority),
+        priority,
+    )
 }
 
 /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
@@ -760,9 +792,12 @@ pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut priority: c_int = Default::default();
-    let status = unsafe { sys::cudaStreamGetPriority_ptsz(h_stream, &mut priority) };
-    checked(&symbols::cudaStreamGetPriority_ptsz, status, priority)
+    let mut priority: c_int = 0;
+    checked(
+        symbols::cudaStreamGetPriority_ptsz,
+        sys::cudaStreamGetPriority_ptsz(h_stream, &raw mut priority),
+        priority,
+    )
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -777,9 +812,12 @@ pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
-    let mut flags: c_uint = Default::default();
-    let status = unsafe { sys::cudaStreamGetFlags(h_stream, &mut flags) };
-    checked(&symbols::cudaStreamGetFlags, status, flags)
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cudaStreamGetFlags,
+        sys::cudaStreamGetFlags(h_stream, &raw mut flags),
+        flags,
+    )
 }
 
 /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
@@ -794,9 +832,12 @@ pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_flags__per_thread(h_stream: cudaStream_t) -> Result<c_uint> {
-    let mut flags: c_uint = Default::default();
-    let status = unsafe { sys::cudaStreamGetFlags_ptsz(h_stream, &mut flags) };
-    checked(&symbols::cudaStreamGetFlags_ptsz, status, flags)
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cudaStreamGetFlags_ptsz,
+        sys::cudaStreamGetFlags_ptsz(h_stream, &raw mut flags),
+        flags,
+    )
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -811,9 +852,12 @@ pub unsafe fn stream_get_flags__per_thread(h_stream: cudaStream_t) -> Result<c_u
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_id(h_stream: cudaStream_t) -> Result<u64> {
-    let mut stream_id: u64 = Default::default();
-    let status = unsafe { sys::cudaStreamGetId(h_stream, &mut stream_id) };
-    checked(&symbols::cudaStreamGetId, status, stream_id)
+    let mut stream_id: u64 = 0;
+    checked(
+        symbols::cudaStreamGetId,
+        sys::cudaStreamGetId(h_stream, &raw mut stream_id),
+        stream_id,
+    )
 }
 
 /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
@@ -828,9 +872,12 @@ pub unsafe fn stream_get_id(h_stream: cudaStream_t) -> Result<u64> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_id__per_thread(h_stream: cudaStream_t) -> Result<u64> {
-    let mut stream_id: u64 = Default::default();
-    let status = unsafe { sys::cudaStreamGetId_ptsz(h_stream, &mut stream_id) };
-    checked(&symbols::cudaStreamGetId_ptsz, status, stream_id)
+    let mut stream_id: u64 = 0;
+    checked(
+        symbols::cudaStreamGetId_ptsz,
+        sys::cudaStreamGetId_ptsz(h_stream, &raw mut stream_id),
+        stream_id,
+    )
 }
 
 /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
@@ -840,8 +887,11 @@ pub unsafe fn stream_get_id__per_thread(h_stream: cudaStream_t) -> Result<u64> {
 /// Safe: Affects caching, not the contents of memory.
 #[inline]
 pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
-    let status = unsafe { sys::cudaCtxResetPersistingL2Cache() };
-    checked(&symbols::cudaCtxResetPersistingL2Cache, status, ())
+    checked(
+        symbols::cudaCtxResetPersistingL2Cache,
+        unsafe { sys::cudaCtxResetPersistingL2Cache() },
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -858,8 +908,11 @@ pub unsafe fn stream_copy_attributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaStreamCopyAttributes(dst, src) };
-    checked(&symbols::cudaStreamCopyAttributes, status, ())
+    checked(
+        symbols::cudaStreamCopyAttributes,
+        sys::cudaStreamCopyAttributes(dst, src),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
@@ -876,94 +929,11 @@ pub unsafe fn stream_copy_attributes__per_thread(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaStreamCopyAttributes_ptsz(dst, src) };
-    checked(&symbols::cudaStreamCopyAttributes_ptsz, status, ())
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cudaStreamGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute, status, ())
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
+    checked(
+        symbols::cudaStreamCopyAttributes_ptsz,
+        sys::cudaStreamCopyAttributes_ptsz(dst, src),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
@@ -977,8 +947,7 @@ pub unsafe fn stream_set_attribute__per_thread(
 /// - No thread uses `stream` during or after the call.
 #[inline]
 pub unsafe fn stream_destroy(stream: cudaStream_t) -> Result<()> {
-    let status = unsafe { sys::cudaStreamDestroy(stream) };
-    checked(&symbols::cudaStreamDestroy, status, ())
+    checked(symbols::cudaStreamDestroy, sys::cudaStreamDestroy(stream), ())
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -996,8 +965,11 @@ pub unsafe fn stream_wait_event(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaStreamWaitEvent(stream, event, flags) };
-    checked(&symbols::cudaStreamWaitEvent, status, ())
+    checked(
+        symbols::cudaStreamWaitEvent,
+        sys::cudaStreamWaitEvent(stream, event, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
@@ -1015,8 +987,11 @@ pub unsafe fn stream_wait_event__per_thread(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaStreamWaitEvent_ptsz(stream, event, flags) };
-    checked(&symbols::cudaStreamWaitEvent_ptsz, status, ())
+    checked(
+        symbols::cudaStreamWaitEvent_ptsz,
+        sys::cudaStreamWaitEvent_ptsz(stream, event, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -1040,10 +1015,11 @@ pub unsafe fn stream_add_callback(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaStreamAddCallback(stream, callback, user_data, flags)
-    };
-    checked(&symbols::cudaStreamAddCallback, status, ())
+    checked(
+        symbols::cudaStreamAddCallback,
+        sys::cudaStreamAddCallback(stream, callback, user_data, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
@@ -1067,10 +1043,11 @@ pub unsafe fn stream_add_callback__per_thread(
     user_data: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaStreamAddCallback_ptsz(stream, callback, user_data, flags)
-    };
-    checked(&symbols::cudaStreamAddCallback_ptsz, status, ())
+    checked(
+        symbols::cudaStreamAddCallback_ptsz,
+        sys::cudaStreamAddCallback_ptsz(stream, callback, user_data, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -1083,8 +1060,7 @@ pub unsafe fn stream_add_callback__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSynchronize(stream) };
-    checked(&symbols::cudaStreamSynchronize, status, ())
+    checked(symbols::cudaStreamSynchronize, sys::cudaStreamSynchronize(stream), ())
 }
 
 /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
@@ -1097,8 +1073,11 @@ pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSynchronize_ptsz(stream) };
-    checked(&symbols::cudaStreamSynchronize_ptsz, status, ())
+    checked(
+        symbols::cudaStreamSynchronize_ptsz,
+        sys::cudaStreamSynchronize_ptsz(stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
@@ -1113,11 +1092,11 @@ pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
-    let status = unsafe { sys::cudaStreamQuery(stream) };
+    let status = sys::cudaStreamQuery(stream);
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(&symbols::cudaStreamQuery, status, ())?;
+    checked(symbols::cudaStreamQuery, status, ())?;
     Ok(true)
 }
 
@@ -1133,11 +1112,11 @@ pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
-    let status = unsafe { sys::cudaStreamQuery_ptsz(stream) };
+    let status = sys::cudaStreamQuery_ptsz(stream);
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(&symbols::cudaStreamQuery_ptsz, status, ())?;
+    checked(symbols::cudaStreamQuery_ptsz, status, ())?;
     Ok(true)
 }
 
@@ -1159,10 +1138,11 @@ pub unsafe fn stream_attach_mem_async(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaStreamAttachMemAsync(stream, dev_ptr, length, flags)
-    };
-    checked(&symbols::cudaStreamAttachMemAsync, status, ())
+    checked(
+        symbols::cudaStreamAttachMemAsync,
+        sys::cudaStreamAttachMemAsync(stream, dev_ptr, length, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
@@ -1183,10 +1163,11 @@ pub unsafe fn stream_attach_mem_async__per_thread(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaStreamAttachMemAsync_ptsz(stream, dev_ptr, length, flags)
-    };
-    checked(&symbols::cudaStreamAttachMemAsync_ptsz, status, ())
+    checked(
+        symbols::cudaStreamAttachMemAsync_ptsz,
+        sys::cudaStreamAttachMemAsync_ptsz(stream, dev_ptr, length, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -1204,8 +1185,11 @@ pub unsafe fn stream_begin_capture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaStreamBeginCapture(stream, mode) };
-    checked(&symbols::cudaStreamBeginCapture, status, ())
+    checked(
+        symbols::cudaStreamBeginCapture,
+        sys::cudaStreamBeginCapture(stream, mode),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
@@ -1223,8 +1207,11 @@ pub unsafe fn stream_begin_capture__per_thread(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaStreamBeginCapture_ptsz(stream, mode) };
-    checked(&symbols::cudaStreamBeginCapture_ptsz, status, ())
+    checked(
+        symbols::cudaStreamBeginCapture_ptsz,
+        sys::cudaStreamBeginCapture_ptsz(stream, mode),
+        (),
+    )
 }
 
 /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
@@ -1236,8 +1223,11 @@ pub unsafe fn stream_begin_capture__per_thread(
 pub fn thread_exchange_stream_capture_mode(
     mode: &mut cudaStreamCaptureMode,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaThreadExchangeStreamCaptureMode(mode) };
-    checked(&symbols::cudaThreadExchangeStreamCaptureMode, status, ())
+    checked(
+        symbols::cudaThreadExchangeStreamCaptureMode,
+        unsafe { sys::cudaThreadExchangeStreamCaptureMode(mode) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -1253,8 +1243,11 @@ pub fn thread_exchange_stream_capture_mode(
 #[inline]
 pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
     let mut p_graph: cudaGraph_t = Default::default();
-    let status = unsafe { sys::cudaStreamEndCapture(stream, &mut p_graph) };
-    checked(&symbols::cudaStreamEndCapture, status, p_graph)
+    checked(
+        symbols::cudaStreamEndCapture,
+        sys::cudaStreamEndCapture(stream, &raw mut p_graph),
+        p_graph,
+    )
 }
 
 /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
@@ -1272,8 +1265,11 @@ pub unsafe fn stream_end_capture__per_thread(
     stream: cudaStream_t,
 ) -> Result<cudaGraph_t> {
     let mut p_graph: cudaGraph_t = Default::default();
-    let status = unsafe { sys::cudaStreamEndCapture_ptsz(stream, &mut p_graph) };
-    checked(&symbols::cudaStreamEndCapture_ptsz, status, p_graph)
+    checked(
+        symbols::cudaStreamEndCapture_ptsz,
+        sys::cudaStreamEndCapture_ptsz(stream, &raw mut p_graph),
+        p_graph,
+    )
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -1290,9 +1286,12 @@ pub unsafe fn stream_end_capture__per_thread(
 pub unsafe fn stream_is_capturing(
     stream: cudaStream_t,
 ) -> Result<cudaStreamCaptureStatus> {
-    let mut p_capture_status: cudaStreamCaptureStatus = Default::default();
-    let status = unsafe { sys::cudaStreamIsCapturing(stream, &mut p_capture_status) };
-    checked(&symbols::cudaStreamIsCapturing, status, p_capture_status)
+    let mut p_capture_status: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
+    checked(
+        symbols::cudaStreamIsCapturing,
+        sys::cudaStreamIsCapturing(stream, &raw mut p_capture_status),
+        p_capture_status,
+    )
 }
 
 /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
@@ -1309,11 +1308,12 @@ pub unsafe fn stream_is_capturing(
 pub unsafe fn stream_is_capturing__per_thread(
     stream: cudaStream_t,
 ) -> Result<cudaStreamCaptureStatus> {
-    let mut p_capture_status: cudaStreamCaptureStatus = Default::default();
-    let status = unsafe {
-        sys::cudaStreamIsCapturing_ptsz(stream, &mut p_capture_status)
-    };
-    checked(&symbols::cudaStreamIsCapturing_ptsz, status, p_capture_status)
+    let mut p_capture_status: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
+    checked(
+        symbols::cudaStreamIsCapturing_ptsz,
+        sys::cudaStreamIsCapturing_ptsz(stream, &raw mut p_capture_status),
+        p_capture_status,
+    )
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
@@ -1331,22 +1331,23 @@ pub unsafe fn stream_is_capturing__per_thread(
 pub unsafe fn stream_get_capture_info(
     stream: cudaStream_t,
 ) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
-    let mut id_out: u64 = Default::default();
+    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
+    let mut id_out: u64 = 0;
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamGetCaptureInfo,
         sys::cudaStreamGetCaptureInfo(
             stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cudaStreamGetCaptureInfo, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -1370,22 +1371,23 @@ pub unsafe fn stream_get_capture_info(
 pub unsafe fn stream_get_capture_info__per_thread(
     stream: cudaStream_t,
 ) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
-    let mut id_out: u64 = Default::default();
+    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
+    let mut id_out: u64 = 0;
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamGetCaptureInfo_v2_ptsz,
         sys::cudaStreamGetCaptureInfo_v2_ptsz(
             stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cudaStreamGetCaptureInfo_v2_ptsz, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -1413,15 +1415,16 @@ pub unsafe fn stream_update_capture_dependencies(
         "cudaStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamUpdateCaptureDependencies,
         sys::cudaStreamUpdateCaptureDependencies(
             stream,
             support::slice_ptr(dependencies),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cudaStreamUpdateCaptureDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
@@ -1434,8 +1437,11 @@ pub unsafe fn stream_update_capture_dependencies(
 #[inline]
 pub fn event_create() -> Result<cudaEvent_t> {
     let mut event: cudaEvent_t = Default::default();
-    let status = unsafe { sys::cudaEventCreate(&mut event) };
-    checked(&symbols::cudaEventCreate, status, event)
+    checked(
+        symbols::cudaEventCreate,
+        unsafe { sys::cudaEventCreate(&raw mut event) },
+        event,
+    )
 }
 
 /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
@@ -1448,8 +1454,11 @@ pub fn event_create() -> Result<cudaEvent_t> {
 #[inline]
 pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
     let mut event: cudaEvent_t = Default::default();
-    let status = unsafe { sys::cudaEventCreateWithFlags(&mut event, flags) };
-    checked(&symbols::cudaEventCreateWithFlags, status, event)
+    checked(
+        symbols::cudaEventCreateWithFlags,
+        unsafe { sys::cudaEventCreateWithFlags(&raw mut event, flags) },
+        event,
+    )
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -1463,8 +1472,7 @@ pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
 ///   allows them.
 #[inline]
 pub unsafe fn event_record(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
-    let status = unsafe { sys::cudaEventRecord(event, stream) };
-    checked(&symbols::cudaEventRecord, status, ())
+    checked(symbols::cudaEventRecord, sys::cudaEventRecord(event, stream), ())
 }
 
 /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
@@ -1481,8 +1489,7 @@ pub unsafe fn event_record__per_thread(
     event: cudaEvent_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaEventRecord_ptsz(event, stream) };
-    checked(&symbols::cudaEventRecord_ptsz, status, ())
+    checked(symbols::cudaEventRecord_ptsz, sys::cudaEventRecord_ptsz(event, stream), ())
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -1500,8 +1507,11 @@ pub unsafe fn event_record_with_flags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaEventRecordWithFlags(event, stream, flags) };
-    checked(&symbols::cudaEventRecordWithFlags, status, ())
+    checked(
+        symbols::cudaEventRecordWithFlags,
+        sys::cudaEventRecordWithFlags(event, stream, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
@@ -1519,8 +1529,11 @@ pub unsafe fn event_record_with_flags__per_thread(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaEventRecordWithFlags_ptsz(event, stream, flags) };
-    checked(&symbols::cudaEventRecordWithFlags_ptsz, status, ())
+    checked(
+        symbols::cudaEventRecordWithFlags_ptsz,
+        sys::cudaEventRecordWithFlags_ptsz(event, stream, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
@@ -1535,11 +1548,11 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
-    let status = unsafe { sys::cudaEventQuery(event) };
+    let status = sys::cudaEventQuery(event);
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(&symbols::cudaEventQuery, status, ())?;
+    checked(symbols::cudaEventQuery, status, ())?;
     Ok(true)
 }
 
@@ -1553,8 +1566,7 @@ pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
-    let status = unsafe { sys::cudaEventSynchronize(event) };
-    checked(&symbols::cudaEventSynchronize, status, ())
+    checked(symbols::cudaEventSynchronize, sys::cudaEventSynchronize(event), ())
 }
 
 /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
@@ -1568,8 +1580,7 @@ pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
 /// - No thread uses `event` during or after the call.
 #[inline]
 pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
-    let status = unsafe { sys::cudaEventDestroy(event) };
-    checked(&symbols::cudaEventDestroy, status, ())
+    checked(symbols::cudaEventDestroy, sys::cudaEventDestroy(event), ())
 }
 
 /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -1585,34 +1596,12 @@ pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
 ///   them.
 #[inline]
 pub unsafe fn event_elapsed_time(start: cudaEvent_t, end: cudaEvent_t) -> Result<f32> {
-    let mut ms: f32 = Default::default();
-    let status = unsafe { sys::cudaEventElapsedTime(&mut ms, start, end) };
-    checked(&symbols::cudaEventElapsedTime, status, ms)
-}
-
-/// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `extMem_out`.
-///
-/// # Safety
-///
-/// - `mem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The member of the descriptor's `handle` that its `type` selects is set, to a live object of that
-///   kind. On success a file descriptor belongs to CUDA, and the caller neither uses nor closes it. The
-///   descriptor's `size` is that of the object.
-#[inline]
-pub unsafe fn import_external_memory(
-    mem_handle_desc: &cudaExternalMemoryHandleDesc,
-) -> Result<cudaExternalMemory_t> {
-    let mut ext_mem_out: cudaExternalMemory_t = Default::default();
-    let status = unsafe {
-        sys::cudaImportExternalMemory(&mut ext_mem_out, mem_handle_desc)
-    };
-    checked(&symbols::cudaImportExternalMemory, status, ext_mem_out)
+    let mut ms: f32 = 0.0;
+    checked(
+        symbols::cudaEventElapsedTime,
+        sys::cudaEventElapsedTime(&raw mut ms, start, end),
+        ms,
+    )
 }
 
 /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
@@ -1633,34 +1622,11 @@ pub unsafe fn external_memory_get_mapped_buffer(
     buffer_desc: &cudaExternalMemoryBufferDesc,
 ) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe {
-        sys::cudaExternalMemoryGetMappedBuffer(&mut dev_ptr, ext_mem, buffer_desc)
-    };
-    checked(&symbols::cudaExternalMemoryGetMappedBuffer, status, dev_ptr)
-}
-
-/// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `mipmap`.
-///
-/// # Safety
-///
-/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The descriptor matches the offset, size and format with which the exporting API laid out the
-///   memory.
-#[inline]
-pub unsafe fn external_memory_get_mapped_mipmapped_array(
-    ext_mem: cudaExternalMemory_t,
-    mipmap_desc: &cudaExternalMemoryMipmappedArrayDesc,
-) -> Result<cudaMipmappedArray_t> {
-    let mut mipmap: cudaMipmappedArray_t = Default::default();
-    let status = unsafe {
-        sys::cudaExternalMemoryGetMappedMipmappedArray(&mut mipmap, ext_mem, mipmap_desc)
-    };
-    checked(&symbols::cudaExternalMemoryGetMappedMipmappedArray, status, mipmap)
+    checked(
+        symbols::cudaExternalMemoryGetMappedBuffer,
+        sys::cudaExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
@@ -1674,172 +1640,11 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
 /// - `extMem` is not used again. Buffers and arrays mapped from it are freed separately.
 #[inline]
 pub unsafe fn destroy_external_memory(ext_mem: cudaExternalMemory_t) -> Result<()> {
-    let status = unsafe { sys::cudaDestroyExternalMemory(ext_mem) };
-    checked(&symbols::cudaDestroyExternalMemory, status, ())
-}
-
-/// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `extSem_out`.
-///
-/// # Safety
-///
-/// - `sem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The member of the descriptor's `handle` that its `type` selects is set, to a live object of that
-///   kind. On success a file descriptor belongs to CUDA, and the caller neither uses nor closes it.
-#[inline]
-pub unsafe fn import_external_semaphore(
-    sem_handle_desc: &cudaExternalSemaphoreHandleDesc,
-) -> Result<cudaExternalSemaphore_t> {
-    let mut ext_sem_out: cudaExternalSemaphore_t = Default::default();
-    let status = unsafe {
-        sys::cudaImportExternalSemaphore(&mut ext_sem_out, sem_handle_desc)
-    };
-    checked(&symbols::cudaImportExternalSemaphore, status, ext_sem_out)
-}
-
-/// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each set of parameters suits the kind of its semaphore, and the semaphores stay live until the
-///   stream has done the operation.
-#[inline]
-pub unsafe fn signal_external_semaphores_async(
-    ext_sem_array: &[cudaExternalSemaphore_t],
-    params_array: &[cudaExternalSemaphoreSignalParams],
-    stream: cudaStream_t,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cudaSignalExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaSignalExternalSemaphoresAsync(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cudaSignalExternalSemaphoresAsync, status, ())
-}
-
-/// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaSignalExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each set of parameters suits the kind of its semaphore, and the semaphores stay live until the
-///   stream has done the operation.
-#[inline]
-pub unsafe fn signal_external_semaphores_async__per_thread(
-    ext_sem_array: &[cudaExternalSemaphore_t],
-    params_array: &[cudaExternalSemaphoreSignalParams],
-    stream: cudaStream_t,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cudaSignalExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaSignalExternalSemaphoresAsync_v2_ptsz(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cudaSignalExternalSemaphoresAsync_v2_ptsz, status, ())
-}
-
-/// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each set of parameters suits the kind of its semaphore, and the semaphores stay live until the
-///   stream has done the operation.
-#[inline]
-pub unsafe fn wait_external_semaphores_async(
-    ext_sem_array: &[cudaExternalSemaphore_t],
-    params_array: &[cudaExternalSemaphoreWaitParams],
-    stream: cudaStream_t,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cudaWaitExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaWaitExternalSemaphoresAsync(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cudaWaitExternalSemaphoresAsync, status, ())
-}
-
-/// `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
-///
-/// Binds `cudaWaitExternalSemaphoresAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each set of parameters suits the kind of its semaphore, and the semaphores stay live until the
-///   stream has done the operation.
-#[inline]
-pub unsafe fn wait_external_semaphores_async__per_thread(
-    ext_sem_array: &[cudaExternalSemaphore_t],
-    params_array: &[cudaExternalSemaphoreWaitParams],
-    stream: cudaStream_t,
-) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
-        "cudaWaitExternalSemaphoresAsync",
-        &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaWaitExternalSemaphoresAsync_v2_ptsz(
-            support::slice_ptr(ext_sem_array),
-            support::slice_ptr(params_array),
-            num_ext_sems,
-            stream,
-        )
-    };
-    checked(&symbols::cudaWaitExternalSemaphoresAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cudaDestroyExternalMemory,
+        sys::cudaDestroyExternalMemory(ext_mem),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
@@ -1855,8 +1660,11 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
 pub unsafe fn destroy_external_semaphore(
     ext_sem: cudaExternalSemaphore_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaDestroyExternalSemaphore(ext_sem) };
-    checked(&symbols::cudaDestroyExternalSemaphore, status, ())
+    checked(
+        symbols::cudaDestroyExternalSemaphore,
+        sys::cudaDestroyExternalSemaphore(ext_sem),
+        (),
+    )
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1881,10 +1689,11 @@ pub unsafe fn launch_kernel(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaLaunchKernel(func, grid_dim, block_dim, args, shared_mem, stream)
-    };
-    checked(&symbols::cudaLaunchKernel, status, ())
+    checked(
+        symbols::cudaLaunchKernel,
+        sys::cudaLaunchKernel(func, grid_dim, block_dim, args, shared_mem, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1909,60 +1718,11 @@ pub unsafe fn launch_kernel__per_thread(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaLaunchKernel_ptsz(func, grid_dim, block_dim, args, shared_mem, stream)
-    };
-    checked(&symbols::cudaLaunchKernel_ptsz, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c__per_thread(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
+    checked(
+        symbols::cudaLaunchKernel_ptsz,
+        sys::cudaLaunchKernel_ptsz(func, grid_dim, block_dim, args, shared_mem, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -1987,7 +1747,8 @@ pub unsafe fn launch_cooperative_kernel(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaLaunchCooperativeKernel,
         sys::cudaLaunchCooperativeKernel(
             func,
             grid_dim,
@@ -1995,9 +1756,9 @@ pub unsafe fn launch_cooperative_kernel(
             args,
             shared_mem,
             stream,
-        )
-    };
-    checked(&symbols::cudaLaunchCooperativeKernel, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
@@ -2022,7 +1783,8 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
     shared_mem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaLaunchCooperativeKernel_ptsz,
         sys::cudaLaunchCooperativeKernel_ptsz(
             func,
             grid_dim,
@@ -2030,41 +1792,9 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
             args,
             shared_mem,
             stream,
-        )
-    };
-    checked(&symbols::cudaLaunchCooperativeKernel_ptsz, status, ())
-}
-
-/// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `launch_params_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - Each entry names a kernel and holds one pointer for each of its parameters, to a value of that
-///   type. The kernel is sound with these arguments and dimensions, and the memory that it touches
-///   stays valid and free of data races until it ends.
-#[deprecated]
-#[inline]
-pub unsafe fn launch_cooperative_kernel_multi_device(
-    launch_params_list: &[cudaLaunchParams],
-    flags: c_uint,
-) -> Result<()> {
-    let num_devices: c_uint = support::shared_length(
-        "cudaLaunchCooperativeKernelMultiDevice",
-        &[Some(launch_params_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaLaunchCooperativeKernelMultiDevice(
-            support::slice_ptr(launch_params_list),
-            num_devices,
-            flags,
-        )
-    };
-    checked(&symbols::cudaLaunchCooperativeKernelMultiDevice, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
@@ -2081,8 +1811,11 @@ pub unsafe fn func_set_cache_config(
     func: *const c_void,
     cache_config: cudaFuncCache,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaFuncSetCacheConfig(func, cache_config) };
-    checked(&symbols::cudaFuncSetCacheConfig, status, ())
+    checked(
+        symbols::cudaFuncSetCacheConfig,
+        sys::cudaFuncSetCacheConfig(func, cache_config),
+        (),
+    )
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -2099,26 +1832,11 @@ pub unsafe fn func_set_shared_mem_config(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaFuncSetSharedMemConfig(func, config) };
-    checked(&symbols::cudaFuncSetSharedMemConfig, status, ())
-}
-
-/// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `attr`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttributes> {
-    let mut attr: cudaFuncAttributes = Default::default();
-    let status = unsafe { sys::cudaFuncGetAttributes(&mut attr, func) };
-    checked(&symbols::cudaFuncGetAttributes, status, attr)
+    checked(
+        symbols::cudaFuncSetSharedMemConfig,
+        sys::cudaFuncSetSharedMemConfig(func, config),
+        (),
+    )
 }
 
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
@@ -2136,8 +1854,11 @@ pub unsafe fn func_set_attribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaFuncSetAttribute(func, attr, value) };
-    checked(&symbols::cudaFuncSetAttribute, status, ())
+    checked(
+        symbols::cudaFuncSetAttribute,
+        sys::cudaFuncSetAttribute(func, attr, value),
+        (),
+    )
 }
 
 /// `cudaError_t cudaSetDoubleForDevice(double *d)`
@@ -2148,8 +1869,11 @@ pub unsafe fn func_set_attribute(
 #[deprecated]
 #[inline]
 pub fn set_double_for_device(d: &mut f64) -> Result<()> {
-    let status = unsafe { sys::cudaSetDoubleForDevice(d) };
-    checked(&symbols::cudaSetDoubleForDevice, status, ())
+    checked(
+        symbols::cudaSetDoubleForDevice,
+        unsafe { sys::cudaSetDoubleForDevice(d) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaSetDoubleForHost(double *d)`
@@ -2160,8 +1884,7 @@ pub fn set_double_for_device(d: &mut f64) -> Result<()> {
 #[deprecated]
 #[inline]
 pub fn set_double_for_host(d: &mut f64) -> Result<()> {
-    let status = unsafe { sys::cudaSetDoubleForHost(d) };
-    checked(&symbols::cudaSetDoubleForHost, status, ())
+    checked(symbols::cudaSetDoubleForHost, unsafe { sys::cudaSetDoubleForHost(d) }, ())
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -2184,8 +1907,11 @@ pub unsafe fn launch_host_func(
     fn_: cudaHostFn_t,
     user_data: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchHostFunc(stream, fn_, user_data) };
-    checked(&symbols::cudaLaunchHostFunc, status, ())
+    checked(
+        symbols::cudaLaunchHostFunc,
+        sys::cudaLaunchHostFunc(stream, fn_, user_data),
+        (),
+    )
 }
 
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
@@ -2208,8 +1934,11 @@ pub unsafe fn launch_host_func__per_thread(
     fn_: cudaHostFn_t,
     user_data: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchHostFunc_ptsz(stream, fn_, user_data) };
-    checked(&symbols::cudaLaunchHostFunc_ptsz, status, ())
+    checked(
+        symbols::cudaLaunchHostFunc_ptsz,
+        sys::cudaLaunchHostFunc_ptsz(stream, fn_, user_data),
+        (),
+    )
 }
 
 /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
@@ -2229,16 +1958,17 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
     block_size: c_int,
     dynamic_smem_size: usize,
 ) -> Result<c_int> {
-    let mut num_blocks: c_int = Default::default();
-    let status = unsafe {
+    let mut num_blocks: c_int = 0;
+    checked(
+        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor,
         sys::cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-            &mut num_blocks,
+            &raw mut num_blocks,
             func,
             block_size,
             dynamic_smem_size,
-        )
-    };
-    checked(&symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor, status, num_blocks)
+        ),
+        num_blocks,
+    )
 }
 
 /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
@@ -2258,18 +1988,15 @@ pub unsafe fn occupancy_available_dynamic_smem_per_block(
     num_blocks: c_int,
     block_size: c_int,
 ) -> Result<usize> {
-    let mut dynamic_smem_size: usize = Default::default();
-    let status = unsafe {
+    let mut dynamic_smem_size: usize = 0;
+    checked(
+        symbols::cudaOccupancyAvailableDynamicSMemPerBlock,
         sys::cudaOccupancyAvailableDynamicSMemPerBlock(
-            &mut dynamic_smem_size,
+            &raw mut dynamic_smem_size,
             func,
             num_blocks,
             block_size,
-        )
-    };
-    checked(
-        &symbols::cudaOccupancyAvailableDynamicSMemPerBlock,
-        status,
+        ),
         dynamic_smem_size,
     )
 }
@@ -2292,73 +2019,18 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
     dynamic_smem_size: usize,
     flags: c_uint,
 ) -> Result<c_int> {
-    let mut num_blocks: c_int = Default::default();
-    let status = unsafe {
+    let mut num_blocks: c_int = 0;
+    checked(
+        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         sys::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-            &mut num_blocks,
+            &raw mut num_blocks,
             func,
             block_size,
             dynamic_smem_size,
             flags,
-        )
-    };
-    checked(
-        &symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        status,
+        ),
         num_blocks,
     )
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
 }
 
 /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
@@ -2371,8 +2043,11 @@ pub unsafe fn occupancy_max_active_clusters(
 #[inline]
 pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaMallocManaged(&mut dev_ptr, size, flags) };
-    checked(&symbols::cudaMallocManaged, status, dev_ptr)
+    checked(
+        symbols::cudaMallocManaged,
+        unsafe { sys::cudaMallocManaged(&raw mut dev_ptr, size, flags) },
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
@@ -2385,8 +2060,11 @@ pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
 #[inline]
 pub fn malloc(size: usize) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaMalloc(&mut dev_ptr, size) };
-    checked(&symbols::cudaMalloc, status, dev_ptr)
+    checked(
+        symbols::cudaMalloc,
+        unsafe { sys::cudaMalloc(&raw mut dev_ptr, size) },
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
@@ -2399,8 +2077,11 @@ pub fn malloc(size: usize) -> Result<*mut c_void> {
 #[inline]
 pub fn malloc_host(size: usize) -> Result<*mut c_void> {
     let mut ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaMallocHost(&mut ptr, size) };
-    checked(&symbols::cudaMallocHost, status, ptr)
+    checked(
+        symbols::cudaMallocHost,
+        unsafe { sys::cudaMallocHost(&raw mut ptr, size) },
+        ptr,
+    )
 }
 
 /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
@@ -2413,11 +2094,12 @@ pub fn malloc_host(size: usize) -> Result<*mut c_void> {
 #[inline]
 pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let mut pitch: usize = Default::default();
-    let status = unsafe {
-        sys::cudaMallocPitch(&mut dev_ptr, &mut pitch, width, height)
-    };
-    checked(&symbols::cudaMallocPitch, status, (dev_ptr, pitch))
+    let mut pitch: usize = 0;
+    checked(
+        symbols::cudaMallocPitch,
+        unsafe { sys::cudaMallocPitch(&raw mut dev_ptr, &raw mut pitch, width, height) },
+        (dev_ptr, pitch),
+    )
 }
 
 /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
@@ -2435,8 +2117,11 @@ pub fn malloc_array(
     flags: c_uint,
 ) -> Result<cudaArray_t> {
     let mut array: cudaArray_t = Default::default();
-    let status = unsafe { sys::cudaMallocArray(&mut array, desc, width, height, flags) };
-    checked(&symbols::cudaMallocArray, status, array)
+    checked(
+        symbols::cudaMallocArray,
+        unsafe { sys::cudaMallocArray(&raw mut array, desc, width, height, flags) },
+        array,
+    )
 }
 
 /// `cudaError_t cudaFree(void *devPtr)`
@@ -2451,8 +2136,7 @@ pub fn malloc_array(
 ///   work uses it.
 #[inline]
 pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
-    let status = unsafe { sys::cudaFree(dev_ptr) };
-    checked(&symbols::cudaFree, status, ())
+    checked(symbols::cudaFree, sys::cudaFree(dev_ptr), ())
 }
 
 /// `cudaError_t cudaFreeHost(void *ptr)`
@@ -2467,8 +2151,7 @@ pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
 ///   pending work nor the host uses it again.
 #[inline]
 pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
-    let status = unsafe { sys::cudaFreeHost(ptr) };
-    checked(&symbols::cudaFreeHost, status, ())
+    checked(symbols::cudaFreeHost, sys::cudaFreeHost(ptr), ())
 }
 
 /// `cudaError_t cudaFreeArray(cudaArray_t array)`
@@ -2483,8 +2166,7 @@ pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
 ///   texture or surface made from it.
 #[inline]
 pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
-    let status = unsafe { sys::cudaFreeArray(array) };
-    checked(&symbols::cudaFreeArray, status, ())
+    checked(symbols::cudaFreeArray, sys::cudaFreeArray(array), ())
 }
 
 /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
@@ -2500,8 +2182,11 @@ pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
 ///   plane, texture or surface made from it.
 #[inline]
 pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Result<()> {
-    let status = unsafe { sys::cudaFreeMipmappedArray(mipmapped_array) };
-    checked(&symbols::cudaFreeMipmappedArray, status, ())
+    checked(
+        symbols::cudaFreeMipmappedArray,
+        sys::cudaFreeMipmappedArray(mipmapped_array),
+        (),
+    )
 }
 
 /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
@@ -2514,8 +2199,11 @@ pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Res
 #[inline]
 pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
     let mut p_host: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaHostAlloc(&mut p_host, size, flags) };
-    checked(&symbols::cudaHostAlloc, status, p_host)
+    checked(
+        symbols::cudaHostAlloc,
+        unsafe { sys::cudaHostAlloc(&raw mut p_host, size, flags) },
+        p_host,
+    )
 }
 
 /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
@@ -2529,8 +2217,7 @@ pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
 /// - `ptr` points to `size` bytes that stay allocated, at that address, until `cudaHostUnregister`.
 #[inline]
 pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cudaHostRegister(ptr, size, flags) };
-    checked(&symbols::cudaHostRegister, status, ())
+    checked(symbols::cudaHostRegister, sys::cudaHostRegister(ptr, size, flags), ())
 }
 
 /// `cudaError_t cudaHostUnregister(void *ptr)`
@@ -2545,8 +2232,7 @@ pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Res
 ///   are not used again.
 #[inline]
 pub unsafe fn host_unregister(ptr: *mut c_void) -> Result<()> {
-    let status = unsafe { sys::cudaHostUnregister(ptr) };
-    checked(&symbols::cudaHostUnregister, status, ())
+    checked(symbols::cudaHostUnregister, sys::cudaHostUnregister(ptr), ())
 }
 
 /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
@@ -2565,8 +2251,11 @@ pub unsafe fn host_get_device_pointer(
     flags: c_uint,
 ) -> Result<*mut c_void> {
     let mut p_device: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaHostGetDevicePointer(&mut p_device, p_host, flags) };
-    checked(&symbols::cudaHostGetDevicePointer, status, p_device)
+    checked(
+        symbols::cudaHostGetDevicePointer,
+        sys::cudaHostGetDevicePointer(&raw mut p_device, p_host, flags),
+        p_device,
+    )
 }
 
 /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
@@ -2581,9 +2270,12 @@ pub unsafe fn host_get_device_pointer(
 ///   with it, and no other access conflicts with that.
 #[inline]
 pub unsafe fn host_get_flags(p_host: *mut c_void) -> Result<c_uint> {
-    let mut p_flags: c_uint = Default::default();
-    let status = unsafe { sys::cudaHostGetFlags(&mut p_flags, p_host) };
-    checked(&symbols::cudaHostGetFlags, status, p_flags)
+    let mut p_flags: c_uint = 0;
+    checked(
+        symbols::cudaHostGetFlags,
+        sys::cudaHostGetFlags(&raw mut p_flags, p_host),
+        p_flags,
+    )
 }
 
 /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
@@ -2596,8 +2288,11 @@ pub unsafe fn host_get_flags(p_host: *mut c_void) -> Result<c_uint> {
 #[inline]
 pub fn malloc_3d(extent: cudaExtent) -> Result<cudaPitchedPtr> {
     let mut pitched_dev_ptr: cudaPitchedPtr = Default::default();
-    let status = unsafe { sys::cudaMalloc3D(&mut pitched_dev_ptr, extent) };
-    checked(&symbols::cudaMalloc3D, status, pitched_dev_ptr)
+    checked(
+        symbols::cudaMalloc3D,
+        unsafe { sys::cudaMalloc3D(&raw mut pitched_dev_ptr, extent) },
+        pitched_dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
@@ -2614,8 +2309,11 @@ pub fn malloc_3d_array(
     flags: c_uint,
 ) -> Result<cudaArray_t> {
     let mut array: cudaArray_t = Default::default();
-    let status = unsafe { sys::cudaMalloc3DArray(&mut array, desc, extent, flags) };
-    checked(&symbols::cudaMalloc3DArray, status, array)
+    checked(
+        symbols::cudaMalloc3DArray,
+        unsafe { sys::cudaMalloc3DArray(&raw mut array, desc, extent, flags) },
+        array,
+    )
 }
 
 /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
@@ -2633,16 +2331,19 @@ pub fn malloc_mipmapped_array(
     flags: c_uint,
 ) -> Result<cudaMipmappedArray_t> {
     let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
-    let status = unsafe {
-        sys::cudaMallocMipmappedArray(
-            &mut mipmapped_array,
-            desc,
-            extent,
-            num_levels,
-            flags,
-        )
-    };
-    checked(&symbols::cudaMallocMipmappedArray, status, mipmapped_array)
+    checked(
+        symbols::cudaMallocMipmappedArray,
+        unsafe {
+            sys::cudaMallocMipmappedArray(
+                &raw mut mipmapped_array,
+                desc,
+                extent,
+                num_levels,
+                flags,
+            )
+        },
+        mipmapped_array,
+    )
 }
 
 /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
@@ -2662,166 +2363,11 @@ pub unsafe fn get_mipmapped_array_level(
     level: c_uint,
 ) -> Result<cudaArray_t> {
     let mut level_array: cudaArray_t = Default::default();
-    let status = unsafe {
-        sys::cudaGetMipmappedArrayLevel(&mut level_array, mipmapped_array, level)
-    };
-    checked(&symbols::cudaGetMipmappedArrayLevel, status, level_array)
-}
-
-/// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
-///   Nothing else writes the source or touches the destination until the copy ends, which for device
-///   memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_3d(p: &cudaMemcpy3DParms) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3D(p) };
-    checked(&symbols::cudaMemcpy3D, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
-///
-/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
-///   Nothing else writes the source or touches the destination until the copy ends, which for device
-///   memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_3d__per_thread(p: &cudaMemcpy3DParms) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3D_ptds(p) };
-    checked(&symbols::cudaMemcpy3D_ptds, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
-///   Nothing else writes the source or touches the destination until the copy ends, which for device
-///   memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_3d_peer(p: &cudaMemcpy3DPeerParms) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3DPeer(p) };
-    checked(&symbols::cudaMemcpy3DPeer, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
-///
-/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
-///   Nothing else writes the source or touches the destination until the copy ends, which for device
-///   memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_3d_peer__per_thread(p: &cudaMemcpy3DPeerParms) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3DPeer_ptds(p) };
-    checked(&symbols::cudaMemcpy3DPeer_ptds, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
-///   has done the work.
-#[inline]
-pub unsafe fn memcpy_3d_async(
-    p: &cudaMemcpy3DParms,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3DAsync(p, stream) };
-    checked(&symbols::cudaMemcpy3DAsync, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
-///   has done the work.
-#[inline]
-pub unsafe fn memcpy_3d_async__per_thread(
-    p: &cudaMemcpy3DParms,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3DAsync_ptsz(p, stream) };
-    checked(&symbols::cudaMemcpy3DAsync_ptsz, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
-///   has done the work.
-#[inline]
-pub unsafe fn memcpy_3d_peer_async(
-    p: &cudaMemcpy3DPeerParms,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3DPeerAsync(p, stream) };
-    checked(&symbols::cudaMemcpy3DPeerAsync, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
-///   as the library uses it. In a union, the member that the library reads is the one that was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
-///   has done the work.
-#[inline]
-pub unsafe fn memcpy_3d_peer_async__per_thread(
-    p: &cudaMemcpy3DPeerParms,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy3DPeerAsync_ptsz(p, stream) };
-    checked(&symbols::cudaMemcpy3DPeerAsync_ptsz, status, ())
+    checked(
+        symbols::cudaGetMipmappedArrayLevel,
+        sys::cudaGetMipmappedArrayLevel(&raw mut level_array, mipmapped_array, level),
+        level_array,
+    )
 }
 
 /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
@@ -2833,10 +2379,13 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn mem_get_info() -> Result<(usize, usize)> {
-    let mut free: usize = Default::default();
-    let mut total: usize = Default::default();
-    let status = unsafe { sys::cudaMemGetInfo(&mut free, &mut total) };
-    checked(&symbols::cudaMemGetInfo, status, (free, total))
+    let mut free: usize = 0;
+    let mut total: usize = 0;
+    checked(
+        symbols::cudaMemGetInfo,
+        unsafe { sys::cudaMemGetInfo(&raw mut free, &raw mut total) },
+        (free, total),
+    )
 }
 
 /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
@@ -2855,11 +2404,12 @@ pub unsafe fn array_get_info(
 ) -> Result<(cudaChannelFormatDesc, cudaExtent, c_uint)> {
     let mut desc: cudaChannelFormatDesc = Default::default();
     let mut extent: cudaExtent = Default::default();
-    let mut flags: c_uint = Default::default();
-    let status = unsafe {
-        sys::cudaArrayGetInfo(&mut desc, &mut extent, &mut flags, array)
-    };
-    checked(&symbols::cudaArrayGetInfo, status, (desc, extent, flags))
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cudaArrayGetInfo,
+        sys::cudaArrayGetInfo(&raw mut desc, &raw mut extent, &raw mut flags, array),
+        (desc, extent, flags),
+    )
 }
 
 /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
@@ -2878,10 +2428,11 @@ pub unsafe fn array_get_plane(
     plane_idx: c_uint,
 ) -> Result<cudaArray_t> {
     let mut p_plane_array: cudaArray_t = Default::default();
-    let status = unsafe {
-        sys::cudaArrayGetPlane(&mut p_plane_array, h_array, plane_idx)
-    };
-    checked(&symbols::cudaArrayGetPlane, status, p_plane_array)
+    checked(
+        symbols::cudaArrayGetPlane,
+        sys::cudaArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
+        p_plane_array,
+    )
 }
 
 /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
@@ -2900,10 +2451,11 @@ pub unsafe fn array_get_memory_requirements(
     device: c_int,
 ) -> Result<cudaArrayMemoryRequirements> {
     let mut memory_requirements: cudaArrayMemoryRequirements = Default::default();
-    let status = unsafe {
-        sys::cudaArrayGetMemoryRequirements(&mut memory_requirements, array, device)
-    };
-    checked(&symbols::cudaArrayGetMemoryRequirements, status, memory_requirements)
+    checked(
+        symbols::cudaArrayGetMemoryRequirements,
+        sys::cudaArrayGetMemoryRequirements(&raw mut memory_requirements, array, device),
+        memory_requirements,
+    )
 }
 
 /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
@@ -2922,60 +2474,15 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
     device: c_int,
 ) -> Result<cudaArrayMemoryRequirements> {
     let mut memory_requirements: cudaArrayMemoryRequirements = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaMipmappedArrayGetMemoryRequirements,
         sys::cudaMipmappedArrayGetMemoryRequirements(
-            &mut memory_requirements,
+            &raw mut memory_requirements,
             mipmap,
             device,
-        )
-    };
-    checked(
-        &symbols::cudaMipmappedArrayGetMemoryRequirements,
-        status,
+        ),
         memory_requirements,
     )
-}
-
-/// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `sparseProperties`.
-///
-/// # Safety
-///
-/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn array_get_sparse_properties(
-    array: cudaArray_t,
-) -> Result<cudaArraySparseProperties> {
-    let mut sparse_properties: cudaArraySparseProperties = Default::default();
-    let status = unsafe {
-        sys::cudaArrayGetSparseProperties(&mut sparse_properties, array)
-    };
-    checked(&symbols::cudaArrayGetSparseProperties, status, sparse_properties)
-}
-
-/// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `sparseProperties`.
-///
-/// # Safety
-///
-/// - `mipmap`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn mipmapped_array_get_sparse_properties(
-    mipmap: cudaMipmappedArray_t,
-) -> Result<cudaArraySparseProperties> {
-    let mut sparse_properties: cudaArraySparseProperties = Default::default();
-    let status = unsafe {
-        sys::cudaMipmappedArrayGetSparseProperties(&mut sparse_properties, mipmap)
-    };
-    checked(&symbols::cudaMipmappedArrayGetSparseProperties, status, sparse_properties)
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -2995,8 +2502,7 @@ pub unsafe fn memcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy(dst, src, count, kind) };
-    checked(&symbols::cudaMemcpy, status, ())
+    checked(symbols::cudaMemcpy, sys::cudaMemcpy(dst, src, count, kind), ())
 }
 
 /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -3016,8 +2522,7 @@ pub unsafe fn memcpy__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpy_ptds(dst, src, count, kind) };
-    checked(&symbols::cudaMemcpy_ptds, status, ())
+    checked(symbols::cudaMemcpy_ptds, sys::cudaMemcpy_ptds(dst, src, count, kind), ())
 }
 
 /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
@@ -3039,8 +2544,11 @@ pub unsafe fn memcpy_peer(
     src_device: c_int,
     count: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpyPeer(dst, dst_device, src, src_device, count) };
-    checked(&symbols::cudaMemcpyPeer, status, ())
+    checked(
+        symbols::cudaMemcpyPeer,
+        sys::cudaMemcpyPeer(dst, dst_device, src, src_device, count),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3063,10 +2571,11 @@ pub unsafe fn memcpy_2d(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind)
-    };
-    checked(&symbols::cudaMemcpy2D, status, ())
+    checked(
+        symbols::cudaMemcpy2D,
+        sys::cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3089,10 +2598,11 @@ pub unsafe fn memcpy_2d__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind)
-    };
-    checked(&symbols::cudaMemcpy2D_ptds, status, ())
+    checked(
+        symbols::cudaMemcpy2D_ptds,
+        sys::cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3118,7 +2628,8 @@ pub unsafe fn memcpy_2d_to_array(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DToArray,
         sys::cudaMemcpy2DToArray(
             dst,
             w_offset,
@@ -3128,9 +2639,9 @@ pub unsafe fn memcpy_2d_to_array(
             width,
             height,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DToArray, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3156,7 +2667,8 @@ pub unsafe fn memcpy_2d_to_array__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DToArray_ptds,
         sys::cudaMemcpy2DToArray_ptds(
             dst,
             w_offset,
@@ -3166,9 +2678,9 @@ pub unsafe fn memcpy_2d_to_array__per_thread(
             width,
             height,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DToArray_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3194,7 +2706,8 @@ pub unsafe fn memcpy_2d_from_array(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DFromArray,
         sys::cudaMemcpy2DFromArray(
             dst,
             dpitch,
@@ -3204,9 +2717,9 @@ pub unsafe fn memcpy_2d_from_array(
             width,
             height,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DFromArray, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3232,7 +2745,8 @@ pub unsafe fn memcpy_2d_from_array__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DFromArray_ptds,
         sys::cudaMemcpy2DFromArray_ptds(
             dst,
             dpitch,
@@ -3242,9 +2756,9 @@ pub unsafe fn memcpy_2d_from_array__per_thread(
             width,
             height,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DFromArray_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3269,7 +2783,8 @@ pub unsafe fn memcpy_2d_array_to_array(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DArrayToArray,
         sys::cudaMemcpy2DArrayToArray(
             dst,
             w_offset_dst,
@@ -3280,9 +2795,9 @@ pub unsafe fn memcpy_2d_array_to_array(
             width,
             height,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DArrayToArray, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
@@ -3307,7 +2822,8 @@ pub unsafe fn memcpy_2d_array_to_array__per_thread(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DArrayToArray_ptds,
         sys::cudaMemcpy2DArrayToArray_ptds(
             dst,
             w_offset_dst,
@@ -3318,9 +2834,9 @@ pub unsafe fn memcpy_2d_array_to_array__per_thread(
             width,
             height,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DArrayToArray_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3342,8 +2858,11 @@ pub unsafe fn memcpy_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpyToSymbol(symbol, src, count, offset, kind) };
-    checked(&symbols::cudaMemcpyToSymbol, status, ())
+    checked(
+        symbols::cudaMemcpyToSymbol,
+        sys::cudaMemcpyToSymbol(symbol, src, count, offset, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3365,10 +2884,11 @@ pub unsafe fn memcpy_to_symbol__per_thread(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind)
-    };
-    checked(&symbols::cudaMemcpyToSymbol_ptds, status, ())
+    checked(
+        symbols::cudaMemcpyToSymbol_ptds,
+        sys::cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3390,8 +2910,11 @@ pub unsafe fn memcpy_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpyFromSymbol(dst, symbol, count, offset, kind) };
-    checked(&symbols::cudaMemcpyFromSymbol, status, ())
+    checked(
+        symbols::cudaMemcpyFromSymbol,
+        sys::cudaMemcpyFromSymbol(dst, symbol, count, offset, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -3413,10 +2936,11 @@ pub unsafe fn memcpy_from_symbol__per_thread(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind)
-    };
-    checked(&symbols::cudaMemcpyFromSymbol_ptds, status, ())
+    checked(
+        symbols::cudaMemcpyFromSymbol_ptds,
+        sys::cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3440,8 +2964,11 @@ pub unsafe fn memcpy_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpyAsync(dst, src, count, kind, stream) };
-    checked(&symbols::cudaMemcpyAsync, status, ())
+    checked(
+        symbols::cudaMemcpyAsync,
+        sys::cudaMemcpyAsync(dst, src, count, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3465,8 +2992,11 @@ pub unsafe fn memcpy_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemcpyAsync_ptsz(dst, src, count, kind, stream) };
-    checked(&symbols::cudaMemcpyAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemcpyAsync_ptsz,
+        sys::cudaMemcpyAsync_ptsz(dst, src, count, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
@@ -3491,10 +3021,11 @@ pub unsafe fn memcpy_peer_async(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyPeerAsync(dst, dst_device, src, src_device, count, stream)
-    };
-    checked(&symbols::cudaMemcpyPeerAsync, status, ())
+    checked(
+        symbols::cudaMemcpyPeerAsync,
+        sys::cudaMemcpyPeerAsync(dst, dst_device, src, src_device, count, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3521,10 +3052,11 @@ pub unsafe fn memcpy_2d_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream)
-    };
-    checked(&symbols::cudaMemcpy2DAsync, status, ())
+    checked(
+        symbols::cudaMemcpy2DAsync,
+        sys::cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3551,7 +3083,8 @@ pub unsafe fn memcpy_2d_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DAsync_ptsz,
         sys::cudaMemcpy2DAsync_ptsz(
             dst,
             dpitch,
@@ -3561,9 +3094,9 @@ pub unsafe fn memcpy_2d_async__per_thread(
             height,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3592,7 +3125,8 @@ pub unsafe fn memcpy_2d_to_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DToArrayAsync,
         sys::cudaMemcpy2DToArrayAsync(
             dst,
             w_offset,
@@ -3603,9 +3137,9 @@ pub unsafe fn memcpy_2d_to_array_async(
             height,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DToArrayAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3634,7 +3168,8 @@ pub unsafe fn memcpy_2d_to_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DToArrayAsync_ptsz,
         sys::cudaMemcpy2DToArrayAsync_ptsz(
             dst,
             w_offset,
@@ -3645,9 +3180,9 @@ pub unsafe fn memcpy_2d_to_array_async__per_thread(
             height,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DToArrayAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3676,7 +3211,8 @@ pub unsafe fn memcpy_2d_from_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DFromArrayAsync,
         sys::cudaMemcpy2DFromArrayAsync(
             dst,
             dpitch,
@@ -3687,9 +3223,9 @@ pub unsafe fn memcpy_2d_from_array_async(
             height,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DFromArrayAsync, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3718,7 +3254,8 @@ pub unsafe fn memcpy_2d_from_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpy2DFromArrayAsync_ptsz,
         sys::cudaMemcpy2DFromArrayAsync_ptsz(
             dst,
             dpitch,
@@ -3729,9 +3266,9 @@ pub unsafe fn memcpy_2d_from_array_async__per_thread(
             height,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy2DFromArrayAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3758,10 +3295,11 @@ pub unsafe fn memcpy_to_symbol_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream)
-    };
-    checked(&symbols::cudaMemcpyToSymbolAsync, status, ())
+    checked(
+        symbols::cudaMemcpyToSymbolAsync,
+        sys::cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3788,10 +3326,11 @@ pub unsafe fn memcpy_to_symbol_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream)
-    };
-    checked(&symbols::cudaMemcpyToSymbolAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemcpyToSymbolAsync_ptsz,
+        sys::cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3818,10 +3357,11 @@ pub unsafe fn memcpy_from_symbol_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream)
-    };
-    checked(&symbols::cudaMemcpyFromSymbolAsync, status, ())
+    checked(
+        symbols::cudaMemcpyFromSymbolAsync,
+        sys::cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -3848,10 +3388,11 @@ pub unsafe fn memcpy_from_symbol_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream)
-    };
-    checked(&symbols::cudaMemcpyFromSymbolAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemcpyFromSymbolAsync_ptsz,
+        sys::cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -3866,8 +3407,7 @@ pub unsafe fn memcpy_from_symbol_async__per_thread(
 ///   the device has filled it, which can be after the call returns.
 #[inline]
 pub unsafe fn memset(dev_ptr: *mut c_void, value: c_int, count: usize) -> Result<()> {
-    let status = unsafe { sys::cudaMemset(dev_ptr, value, count) };
-    checked(&symbols::cudaMemset, status, ())
+    checked(symbols::cudaMemset, sys::cudaMemset(dev_ptr, value, count), ())
 }
 
 /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
@@ -3886,8 +3426,7 @@ pub unsafe fn memset__per_thread(
     value: c_int,
     count: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemset_ptds(dev_ptr, value, count) };
-    checked(&symbols::cudaMemset_ptds, status, ())
+    checked(symbols::cudaMemset_ptds, sys::cudaMemset_ptds(dev_ptr, value, count), ())
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -3909,8 +3448,11 @@ pub unsafe fn memset_2d(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemset2D(dev_ptr, pitch, value, width, height) };
-    checked(&symbols::cudaMemset2D, status, ())
+    checked(
+        symbols::cudaMemset2D,
+        sys::cudaMemset2D(dev_ptr, pitch, value, width, height),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
@@ -3932,8 +3474,11 @@ pub unsafe fn memset_2d__per_thread(
     width: usize,
     height: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemset2D_ptds(dev_ptr, pitch, value, width, height) };
-    checked(&symbols::cudaMemset2D_ptds, status, ())
+    checked(
+        symbols::cudaMemset2D_ptds,
+        sys::cudaMemset2D_ptds(dev_ptr, pitch, value, width, height),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -3953,8 +3498,7 @@ pub unsafe fn memset_3d(
     value: c_int,
     extent: cudaExtent,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemset3D(pitched_dev_ptr, value, extent) };
-    checked(&symbols::cudaMemset3D, status, ())
+    checked(symbols::cudaMemset3D, sys::cudaMemset3D(pitched_dev_ptr, value, extent), ())
 }
 
 /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
@@ -3974,8 +3518,11 @@ pub unsafe fn memset_3d__per_thread(
     value: c_int,
     extent: cudaExtent,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemset3D_ptds(pitched_dev_ptr, value, extent) };
-    checked(&symbols::cudaMemset3D_ptds, status, ())
+    checked(
+        symbols::cudaMemset3D_ptds,
+        sys::cudaMemset3D_ptds(pitched_dev_ptr, value, extent),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -3997,8 +3544,11 @@ pub unsafe fn memset_async(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemsetAsync(dev_ptr, value, count, stream) };
-    checked(&symbols::cudaMemsetAsync, status, ())
+    checked(
+        symbols::cudaMemsetAsync,
+        sys::cudaMemsetAsync(dev_ptr, value, count, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
@@ -4020,8 +3570,11 @@ pub unsafe fn memset_async__per_thread(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemsetAsync_ptsz(dev_ptr, value, count, stream) };
-    checked(&symbols::cudaMemsetAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemsetAsync_ptsz,
+        sys::cudaMemsetAsync_ptsz(dev_ptr, value, count, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -4046,10 +3599,11 @@ pub unsafe fn memset_2d_async(
     height: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemset2DAsync(dev_ptr, pitch, value, width, height, stream)
-    };
-    checked(&symbols::cudaMemset2DAsync, status, ())
+    checked(
+        symbols::cudaMemset2DAsync,
+        sys::cudaMemset2DAsync(dev_ptr, pitch, value, width, height, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
@@ -4074,10 +3628,11 @@ pub unsafe fn memset_2d_async__per_thread(
     height: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemset2DAsync_ptsz(dev_ptr, pitch, value, width, height, stream)
-    };
-    checked(&symbols::cudaMemset2DAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemset2DAsync_ptsz,
+        sys::cudaMemset2DAsync_ptsz(dev_ptr, pitch, value, width, height, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -4100,10 +3655,11 @@ pub unsafe fn memset_3d_async(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemset3DAsync(pitched_dev_ptr, value, extent, stream)
-    };
-    checked(&symbols::cudaMemset3DAsync, status, ())
+    checked(
+        symbols::cudaMemset3DAsync,
+        sys::cudaMemset3DAsync(pitched_dev_ptr, value, extent, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
@@ -4126,10 +3682,11 @@ pub unsafe fn memset_3d_async__per_thread(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemset3DAsync_ptsz(pitched_dev_ptr, value, extent, stream)
-    };
-    checked(&symbols::cudaMemset3DAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemset3DAsync_ptsz,
+        sys::cudaMemset3DAsync_ptsz(pitched_dev_ptr, value, extent, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
@@ -4145,8 +3702,11 @@ pub unsafe fn memset_3d_async__per_thread(
 #[inline]
 pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaGetSymbolAddress(&mut dev_ptr, symbol) };
-    checked(&symbols::cudaGetSymbolAddress, status, dev_ptr)
+    checked(
+        symbols::cudaGetSymbolAddress,
+        sys::cudaGetSymbolAddress(&raw mut dev_ptr, symbol),
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
@@ -4161,9 +3721,12 @@ pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
 /// - `symbol` is the host address of a device variable that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_size(symbol: *const c_void) -> Result<usize> {
-    let mut size: usize = Default::default();
-    let status = unsafe { sys::cudaGetSymbolSize(&mut size, symbol) };
-    checked(&symbols::cudaGetSymbolSize, status, size)
+    let mut size: usize = 0;
+    checked(
+        symbols::cudaGetSymbolSize,
+        sys::cudaGetSymbolSize(&raw mut size, symbol),
+        size,
+    )
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -4184,10 +3747,11 @@ pub unsafe fn mem_prefetch_async(
     dst_device: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemPrefetchAsync(dev_ptr, count, dst_device, stream)
-    };
-    checked(&symbols::cudaMemPrefetchAsync, status, ())
+    checked(
+        symbols::cudaMemPrefetchAsync,
+        sys::cudaMemPrefetchAsync(dev_ptr, count, dst_device, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
@@ -4208,10 +3772,11 @@ pub unsafe fn mem_prefetch_async__per_thread(
     dst_device: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, stream)
-    };
-    checked(&symbols::cudaMemPrefetchAsync_ptsz, status, ())
+    checked(
+        symbols::cudaMemPrefetchAsync_ptsz,
+        sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
@@ -4230,8 +3795,11 @@ pub unsafe fn mem_advise(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemAdvise(dev_ptr, count, advice, device) };
-    checked(&symbols::cudaMemAdvise, status, ())
+    checked(
+        symbols::cudaMemAdvise,
+        sys::cudaMemAdvise(dev_ptr, count, advice, device),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
@@ -4255,16 +3823,17 @@ pub unsafe fn mem_range_get_attribute(
         "cudaMemRangeGetAttribute",
         &[Some(data.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaMemRangeGetAttribute,
         sys::cudaMemRangeGetAttribute(
             support::slice_mut_ptr(data).cast(),
             data_size,
             attribute,
             dev_ptr,
             count,
-        )
-    };
-    checked(&symbols::cudaMemRangeGetAttribute, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
@@ -4291,7 +3860,8 @@ pub unsafe fn mem_range_get_attributes(
         "cudaMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaMemRangeGetAttributes,
         sys::cudaMemRangeGetAttributes(
             support::slice_ptr(data),
             support::slice_ptr(data_sizes),
@@ -4299,9 +3869,9 @@ pub unsafe fn mem_range_get_attributes(
             num_attributes,
             dev_ptr,
             count,
-        )
-    };
-    checked(&symbols::cudaMemRangeGetAttributes, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -4326,10 +3896,11 @@ pub unsafe fn memcpy_to_array(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyToArray(dst, w_offset, h_offset, src, count, kind)
-    };
-    checked(&symbols::cudaMemcpyToArray, status, ())
+    checked(
+        symbols::cudaMemcpyToArray,
+        sys::cudaMemcpyToArray(dst, w_offset, h_offset, src, count, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -4354,10 +3925,11 @@ pub unsafe fn memcpy_to_array__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyToArray_ptds(dst, w_offset, h_offset, src, count, kind)
-    };
-    checked(&symbols::cudaMemcpyToArray_ptds, status, ())
+    checked(
+        symbols::cudaMemcpyToArray_ptds,
+        sys::cudaMemcpyToArray_ptds(dst, w_offset, h_offset, src, count, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -4382,10 +3954,11 @@ pub unsafe fn memcpy_from_array(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyFromArray(dst, src, w_offset, h_offset, count, kind)
-    };
-    checked(&symbols::cudaMemcpyFromArray, status, ())
+    checked(
+        symbols::cudaMemcpyFromArray,
+        sys::cudaMemcpyFromArray(dst, src, w_offset, h_offset, count, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
@@ -4410,10 +3983,11 @@ pub unsafe fn memcpy_from_array__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyFromArray_ptds(dst, src, w_offset, h_offset, count, kind)
-    };
-    checked(&symbols::cudaMemcpyFromArray_ptds, status, ())
+    checked(
+        symbols::cudaMemcpyFromArray_ptds,
+        sys::cudaMemcpyFromArray_ptds(dst, src, w_offset, h_offset, count, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -4438,7 +4012,8 @@ pub unsafe fn memcpy_array_to_array(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpyArrayToArray,
         sys::cudaMemcpyArrayToArray(
             dst,
             w_offset_dst,
@@ -4448,9 +4023,9 @@ pub unsafe fn memcpy_array_to_array(
             h_offset_src,
             count,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpyArrayToArray, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
@@ -4475,7 +4050,8 @@ pub unsafe fn memcpy_array_to_array__per_thread(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpyArrayToArray_ptds,
         sys::cudaMemcpyArrayToArray_ptds(
             dst,
             w_offset_dst,
@@ -4485,9 +4061,9 @@ pub unsafe fn memcpy_array_to_array__per_thread(
             h_offset_src,
             count,
             kind,
-        )
-    };
-    checked(&symbols::cudaMemcpyArrayToArray_ptds, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -4515,10 +4091,11 @@ pub unsafe fn memcpy_to_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyToArrayAsync(dst, w_offset, h_offset, src, count, kind, stream)
-    };
-    checked(&symbols::cudaMemcpyToArrayAsync, status, ())
+    checked(
+        symbols::cudaMemcpyToArrayAsync,
+        sys::cudaMemcpyToArrayAsync(dst, w_offset, h_offset, src, count, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -4546,7 +4123,8 @@ pub unsafe fn memcpy_to_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpyToArrayAsync_ptsz,
         sys::cudaMemcpyToArrayAsync_ptsz(
             dst,
             w_offset,
@@ -4555,9 +4133,9 @@ pub unsafe fn memcpy_to_array_async__per_thread(
             count,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpyToArrayAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -4585,10 +4163,11 @@ pub unsafe fn memcpy_from_array_async(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemcpyFromArrayAsync(dst, src, w_offset, h_offset, count, kind, stream)
-    };
-    checked(&symbols::cudaMemcpyFromArrayAsync, status, ())
+    checked(
+        symbols::cudaMemcpyFromArrayAsync,
+        sys::cudaMemcpyFromArrayAsync(dst, src, w_offset, h_offset, count, kind, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
@@ -4616,7 +4195,8 @@ pub unsafe fn memcpy_from_array_async__per_thread(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemcpyFromArrayAsync_ptsz,
         sys::cudaMemcpyFromArrayAsync_ptsz(
             dst,
             src,
@@ -4625,9 +4205,9 @@ pub unsafe fn memcpy_from_array_async__per_thread(
             count,
             kind,
             stream,
-        )
-    };
-    checked(&symbols::cudaMemcpyFromArrayAsync_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -4644,8 +4224,11 @@ pub unsafe fn memcpy_from_array_async__per_thread(
 #[inline]
 pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaMallocAsync(&mut dev_ptr, size, h_stream) };
-    checked(&symbols::cudaMallocAsync, status, dev_ptr)
+    checked(
+        symbols::cudaMallocAsync,
+        sys::cudaMallocAsync(&raw mut dev_ptr, size, h_stream),
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
@@ -4665,8 +4248,11 @@ pub unsafe fn malloc_async__per_thread(
     h_stream: cudaStream_t,
 ) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let status = unsafe { sys::cudaMallocAsync_ptsz(&mut dev_ptr, size, h_stream) };
-    checked(&symbols::cudaMallocAsync_ptsz, status, dev_ptr)
+    checked(
+        symbols::cudaMallocAsync_ptsz,
+        sys::cudaMallocAsync_ptsz(&raw mut dev_ptr, size, h_stream),
+        dev_ptr,
+    )
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -4683,8 +4269,7 @@ pub unsafe fn malloc_async__per_thread(
 ///   stream.
 #[inline]
 pub unsafe fn free_async(dev_ptr: *mut c_void, h_stream: cudaStream_t) -> Result<()> {
-    let status = unsafe { sys::cudaFreeAsync(dev_ptr, h_stream) };
-    checked(&symbols::cudaFreeAsync, status, ())
+    checked(symbols::cudaFreeAsync, sys::cudaFreeAsync(dev_ptr, h_stream), ())
 }
 
 /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
@@ -4704,8 +4289,7 @@ pub unsafe fn free_async__per_thread(
     dev_ptr: *mut c_void,
     h_stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaFreeAsync_ptsz(dev_ptr, h_stream) };
-    checked(&symbols::cudaFreeAsync_ptsz, status, ())
+    checked(symbols::cudaFreeAsync_ptsz, sys::cudaFreeAsync_ptsz(dev_ptr, h_stream), ())
 }
 
 /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
@@ -4721,8 +4305,11 @@ pub unsafe fn mem_pool_trim_to(
     mem_pool: cudaMemPool_t,
     min_bytes_to_keep: usize,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemPoolTrimTo(mem_pool, min_bytes_to_keep) };
-    checked(&symbols::cudaMemPoolTrimTo, status, ())
+    checked(
+        symbols::cudaMemPoolTrimTo,
+        sys::cudaMemPoolTrimTo(mem_pool, min_bytes_to_keep),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -4741,8 +4328,11 @@ pub unsafe fn mem_pool_set_attribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemPoolSetAttribute(mem_pool, attr, value) };
-    checked(&symbols::cudaMemPoolSetAttribute, status, ())
+    checked(
+        symbols::cudaMemPoolSetAttribute,
+        sys::cudaMemPoolSetAttribute(mem_pool, attr, value),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
@@ -4761,27 +4351,11 @@ pub unsafe fn mem_pool_get_attribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemPoolGetAttribute(mem_pool, attr, value) };
-    checked(&symbols::cudaMemPoolGetAttribute, status, ())
-}
-
-/// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No pending or later work relies on access that this takes away.
-#[inline]
-pub unsafe fn mem_pool_set_access(
-    mem_pool: cudaMemPool_t,
-    desc_list: &cudaMemAccessDesc,
-    count: usize,
-) -> Result<()> {
-    let status = unsafe { sys::cudaMemPoolSetAccess(mem_pool, desc_list, count) };
-    checked(&symbols::cudaMemPoolSetAccess, status, ())
+    checked(
+        symbols::cudaMemPoolGetAttribute,
+        sys::cudaMemPoolGetAttribute(mem_pool, attr, value),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
@@ -4800,29 +4374,16 @@ pub unsafe fn mem_pool_get_access(
     mem_pool: cudaMemPool_t,
     location: &cudaMemLocation,
 ) -> Result<cudaMemAccessFlags> {
-    let mut flags: cudaMemAccessFlags = Default::default();
-    let status = unsafe {
-        sys::cudaMemPoolGetAccess(&mut flags, mem_pool, support::ptr(Some(location)))
-    };
-    checked(&symbols::cudaMemPoolGetAccess, status, flags)
-}
-
-/// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memPool`.
-///
-/// # Safety
-///
-/// - `pool_props`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-#[inline]
-pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
-    let status = unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) };
-    checked(&symbols::cudaMemPoolCreate, status, mem_pool)
+    let mut flags: cudaMemAccessFlags = cudaMemAccessFlags(0);
+    checked(
+        symbols::cudaMemPoolGetAccess,
+        sys::cudaMemPoolGetAccess(
+            &raw mut flags,
+            mem_pool,
+            support::ptr(Some(location)),
+        ),
+        flags,
+    )
 }
 
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
@@ -4836,8 +4397,7 @@ pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPo
 /// - No thread uses `memPool` during or after the call.
 #[inline]
 pub unsafe fn mem_pool_destroy(mem_pool: cudaMemPool_t) -> Result<()> {
-    let status = unsafe { sys::cudaMemPoolDestroy(mem_pool) };
-    checked(&symbols::cudaMemPoolDestroy, status, ())
+    checked(symbols::cudaMemPoolDestroy, sys::cudaMemPoolDestroy(mem_pool), ())
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -4859,10 +4419,11 @@ pub unsafe fn malloc_from_pool_async(
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
     let mut ptr: *mut c_void = Default::default();
-    let status = unsafe {
-        sys::cudaMallocFromPoolAsync(&mut ptr, size, mem_pool, stream)
-    };
-    checked(&symbols::cudaMallocFromPoolAsync, status, ptr)
+    checked(
+        symbols::cudaMallocFromPoolAsync,
+        sys::cudaMallocFromPoolAsync(&raw mut ptr, size, mem_pool, stream),
+        ptr,
+    )
 }
 
 /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
@@ -4884,10 +4445,11 @@ pub unsafe fn malloc_from_pool_async__per_thread(
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
     let mut ptr: *mut c_void = Default::default();
-    let status = unsafe {
-        sys::cudaMallocFromPoolAsync_ptsz(&mut ptr, size, mem_pool, stream)
-    };
-    checked(&symbols::cudaMallocFromPoolAsync_ptsz, status, ptr)
+    checked(
+        symbols::cudaMallocFromPoolAsync_ptsz,
+        sys::cudaMallocFromPoolAsync_ptsz(&raw mut ptr, size, mem_pool, stream),
+        ptr,
+    )
 }
 
 /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -4908,15 +4470,16 @@ pub unsafe fn mem_pool_export_to_shareable_handle(
     handle_type: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaMemPoolExportToShareableHandle,
         sys::cudaMemPoolExportToShareableHandle(
             shareable_handle,
             mem_pool,
             handle_type,
             flags,
-        )
-    };
-    checked(&symbols::cudaMemPoolExportToShareableHandle, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
@@ -4937,15 +4500,16 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     flags: c_uint,
 ) -> Result<cudaMemPool_t> {
     let mut mem_pool: cudaMemPool_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaMemPoolImportFromShareableHandle,
         sys::cudaMemPoolImportFromShareableHandle(
-            &mut mem_pool,
+            &raw mut mem_pool,
             shareable_handle,
             handle_type,
             flags,
-        )
-    };
-    checked(&symbols::cudaMemPoolImportFromShareableHandle, status, mem_pool)
+        ),
+        mem_pool,
+    )
 }
 
 /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
@@ -4963,8 +4527,11 @@ pub unsafe fn mem_pool_export_pointer(
     ptr: *mut c_void,
 ) -> Result<cudaMemPoolPtrExportData> {
     let mut export_data: cudaMemPoolPtrExportData = Default::default();
-    let status = unsafe { sys::cudaMemPoolExportPointer(&mut export_data, ptr) };
-    checked(&symbols::cudaMemPoolExportPointer, status, export_data)
+    checked(
+        symbols::cudaMemPoolExportPointer,
+        sys::cudaMemPoolExportPointer(&raw mut export_data, ptr),
+        export_data,
+    )
 }
 
 /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
@@ -4985,14 +4552,15 @@ pub unsafe fn mem_pool_import_pointer(
     export_data: &cudaMemPoolPtrExportData,
 ) -> Result<*mut c_void> {
     let mut ptr: *mut c_void = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaMemPoolImportPointer,
         sys::cudaMemPoolImportPointer(
-            &mut ptr,
+            &raw mut ptr,
             mem_pool,
             support::ptr(Some(export_data)),
-        )
-    };
-    checked(&symbols::cudaMemPoolImportPointer, status, ptr)
+        ),
+        ptr,
+    )
 }
 
 /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
@@ -5010,8 +4578,11 @@ pub unsafe fn pointer_get_attributes(
     ptr: *const c_void,
 ) -> Result<cudaPointerAttributes> {
     let mut attributes: cudaPointerAttributes = Default::default();
-    let status = unsafe { sys::cudaPointerGetAttributes(&mut attributes, ptr) };
-    checked(&symbols::cudaPointerGetAttributes, status, attributes)
+    checked(
+        symbols::cudaPointerGetAttributes,
+        sys::cudaPointerGetAttributes(&raw mut attributes, ptr),
+        attributes,
+    )
 }
 
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
@@ -5023,11 +4594,14 @@ pub unsafe fn pointer_get_attributes(
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn device_can_access_peer(device: c_int, peer_device: c_int) -> Result<c_int> {
-    let mut can_access_peer: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaDeviceCanAccessPeer(&mut can_access_peer, device, peer_device)
-    };
-    checked(&symbols::cudaDeviceCanAccessPeer, status, can_access_peer)
+    let mut can_access_peer: c_int = 0;
+    checked(
+        symbols::cudaDeviceCanAccessPeer,
+        unsafe {
+            sys::cudaDeviceCanAccessPeer(&raw mut can_access_peer, device, peer_device)
+        },
+        can_access_peer,
+    )
 }
 
 /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
@@ -5037,8 +4611,11 @@ pub fn device_can_access_peer(device: c_int, peer_device: c_int) -> Result<c_int
 /// Safe: Adds mappings and removes none.
 #[inline]
 pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceEnablePeerAccess(peer_device, flags) };
-    checked(&symbols::cudaDeviceEnablePeerAccess, status, ())
+    checked(
+        symbols::cudaDeviceEnablePeerAccess,
+        unsafe { sys::cudaDeviceEnablePeerAccess(peer_device, flags) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
@@ -5051,8 +4628,11 @@ pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()
 ///   this mapping.
 #[inline]
 pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceDisablePeerAccess(peer_device) };
-    checked(&symbols::cudaDeviceDisablePeerAccess, status, ())
+    checked(
+        symbols::cudaDeviceDisablePeerAccess,
+        sys::cudaDeviceDisablePeerAccess(peer_device),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
@@ -5068,8 +4648,11 @@ pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
 pub unsafe fn graphics_unregister_resource(
     resource: cudaGraphicsResource_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphicsUnregisterResource(resource) };
-    checked(&symbols::cudaGraphicsUnregisterResource, status, ())
+    checked(
+        symbols::cudaGraphicsUnregisterResource,
+        sys::cudaGraphicsUnregisterResource(resource),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
@@ -5085,8 +4668,11 @@ pub unsafe fn graphics_resource_set_map_flags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphicsResourceSetMapFlags(resource, flags) };
-    checked(&symbols::cudaGraphicsResourceSetMapFlags, status, ())
+    checked(
+        symbols::cudaGraphicsResourceSetMapFlags,
+        sys::cudaGraphicsResourceSetMapFlags(resource, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -5108,10 +4694,11 @@ pub unsafe fn graphics_map_resources(
         "cudaGraphicsMapResources",
         &[Some(resources.len())],
     )?;
-    let status = unsafe {
-        sys::cudaGraphicsMapResources(count, support::slice_ptr(resources), stream)
-    };
-    checked(&symbols::cudaGraphicsMapResources, status, ())
+    checked(
+        symbols::cudaGraphicsMapResources,
+        sys::cudaGraphicsMapResources(count, support::slice_ptr(resources), stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
@@ -5133,10 +4720,11 @@ pub unsafe fn graphics_unmap_resources(
         "cudaGraphicsUnmapResources",
         &[Some(resources.len())],
     )?;
-    let status = unsafe {
-        sys::cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream)
-    };
-    checked(&symbols::cudaGraphicsUnmapResources, status, ())
+    checked(
+        symbols::cudaGraphicsUnmapResources,
+        sys::cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
@@ -5154,11 +4742,16 @@ pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: cudaGraphicsResource_t,
 ) -> Result<(*mut c_void, usize)> {
     let mut dev_ptr: *mut c_void = Default::default();
-    let mut size: usize = Default::default();
-    let status = unsafe {
-        sys::cudaGraphicsResourceGetMappedPointer(&mut dev_ptr, &mut size, resource)
-    };
-    checked(&symbols::cudaGraphicsResourceGetMappedPointer, status, (dev_ptr, size))
+    let mut size: usize = 0;
+    checked(
+        symbols::cudaGraphicsResourceGetMappedPointer,
+        sys::cudaGraphicsResourceGetMappedPointer(
+            &raw mut dev_ptr,
+            &raw mut size,
+            resource,
+        ),
+        (dev_ptr, size),
+    )
 }
 
 /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -5178,15 +4771,16 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     mip_level: c_uint,
 ) -> Result<cudaArray_t> {
     let mut array: cudaArray_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphicsSubResourceGetMappedArray,
         sys::cudaGraphicsSubResourceGetMappedArray(
-            &mut array,
+            &raw mut array,
             resource,
             array_index,
             mip_level,
-        )
-    };
-    checked(&symbols::cudaGraphicsSubResourceGetMappedArray, status, array)
+        ),
+        array,
+    )
 }
 
 /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
@@ -5204,12 +4798,12 @@ pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: cudaGraphicsResource_t,
 ) -> Result<cudaMipmappedArray_t> {
     let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphicsResourceGetMappedMipmappedArray(&mut mipmapped_array, resource)
-    };
     checked(
-        &symbols::cudaGraphicsResourceGetMappedMipmappedArray,
-        status,
+        symbols::cudaGraphicsResourceGetMappedMipmappedArray,
+        sys::cudaGraphicsResourceGetMappedMipmappedArray(
+            &raw mut mipmapped_array,
+            resource,
+        ),
         mipmapped_array,
     )
 }
@@ -5229,8 +4823,11 @@ pub unsafe fn get_channel_desc(
     array: cudaArray_const_t,
 ) -> Result<cudaChannelFormatDesc> {
     let mut desc: cudaChannelFormatDesc = Default::default();
-    let status = unsafe { sys::cudaGetChannelDesc(&mut desc, array) };
-    checked(&symbols::cudaGetChannelDesc, status, desc)
+    checked(
+        symbols::cudaGetChannelDesc,
+        sys::cudaGetChannelDesc(&raw mut desc, array),
+        desc,
+    )
 }
 
 /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
@@ -5253,37 +4850,6 @@ pub fn create_channel_desc(
     Ok(returned)
 }
 
-/// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pTexObject`.
-///
-/// # Safety
-///
-/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `pResDesc` that its `resType` selects is set, and the memory that it describes
-///   outlives every use of the object.
-#[inline]
-pub unsafe fn create_texture_object(
-    p_res_desc: &cudaResourceDesc,
-    p_tex_desc: &cudaTextureDesc,
-    p_res_view_desc: Option<&cudaResourceViewDesc>,
-) -> Result<cudaTextureObject_t> {
-    let mut p_tex_object: cudaTextureObject_t = Default::default();
-    let status = unsafe {
-        sys::cudaCreateTextureObject(
-            &mut p_tex_object,
-            p_res_desc,
-            p_tex_desc,
-            support::ptr(p_res_view_desc),
-        )
-    };
-    checked(&symbols::cudaCreateTextureObject, status, p_tex_object)
-}
-
 /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -5295,50 +4861,11 @@ pub unsafe fn create_texture_object(
 /// - Neither pending nor later work uses `texObject`.
 #[inline]
 pub unsafe fn destroy_texture_object(tex_object: cudaTextureObject_t) -> Result<()> {
-    let status = unsafe { sys::cudaDestroyTextureObject(tex_object) };
-    checked(&symbols::cudaDestroyTextureObject, status, ())
-}
-
-/// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pResDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn get_texture_object_resource_desc(
-    tex_object: cudaTextureObject_t,
-) -> Result<cudaResourceDesc> {
-    let mut p_res_desc: cudaResourceDesc = Default::default();
-    let status = unsafe {
-        sys::cudaGetTextureObjectResourceDesc(&mut p_res_desc, tex_object)
-    };
-    checked(&symbols::cudaGetTextureObjectResourceDesc, status, p_res_desc)
-}
-
-/// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pTexDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn get_texture_object_texture_desc(
-    tex_object: cudaTextureObject_t,
-) -> Result<cudaTextureDesc> {
-    let mut p_tex_desc: cudaTextureDesc = Default::default();
-    let status = unsafe {
-        sys::cudaGetTextureObjectTextureDesc(&mut p_tex_desc, tex_object)
-    };
-    checked(&symbols::cudaGetTextureObjectTextureDesc, status, p_tex_desc)
+    checked(
+        symbols::cudaDestroyTextureObject,
+        sys::cudaDestroyTextureObject(tex_object),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
@@ -5356,32 +4883,11 @@ pub unsafe fn get_texture_object_resource_view_desc(
     tex_object: cudaTextureObject_t,
 ) -> Result<cudaResourceViewDesc> {
     let mut p_res_view_desc: cudaResourceViewDesc = Default::default();
-    let status = unsafe {
-        sys::cudaGetTextureObjectResourceViewDesc(&mut p_res_view_desc, tex_object)
-    };
-    checked(&symbols::cudaGetTextureObjectResourceViewDesc, status, p_res_view_desc)
-}
-
-/// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pSurfObject`.
-///
-/// # Safety
-///
-/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `pResDesc` that its `resType` selects is set, and the memory that it describes
-///   outlives every use of the object.
-#[inline]
-pub unsafe fn create_surface_object(
-    p_res_desc: &cudaResourceDesc,
-) -> Result<cudaSurfaceObject_t> {
-    let mut p_surf_object: cudaSurfaceObject_t = Default::default();
-    let status = unsafe { sys::cudaCreateSurfaceObject(&mut p_surf_object, p_res_desc) };
-    checked(&symbols::cudaCreateSurfaceObject, status, p_surf_object)
+    checked(
+        symbols::cudaGetTextureObjectResourceViewDesc,
+        sys::cudaGetTextureObjectResourceViewDesc(&raw mut p_res_view_desc, tex_object),
+        p_res_view_desc,
+    )
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
@@ -5395,29 +4901,11 @@ pub unsafe fn create_surface_object(
 /// - Neither pending nor later work uses `surfObject`.
 #[inline]
 pub unsafe fn destroy_surface_object(surf_object: cudaSurfaceObject_t) -> Result<()> {
-    let status = unsafe { sys::cudaDestroySurfaceObject(surf_object) };
-    checked(&symbols::cudaDestroySurfaceObject, status, ())
-}
-
-/// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pResDesc`.
-///
-/// # Safety
-///
-/// - `surf_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn get_surface_object_resource_desc(
-    surf_object: cudaSurfaceObject_t,
-) -> Result<cudaResourceDesc> {
-    let mut p_res_desc: cudaResourceDesc = Default::default();
-    let status = unsafe {
-        sys::cudaGetSurfaceObjectResourceDesc(&mut p_res_desc, surf_object)
-    };
-    checked(&symbols::cudaGetSurfaceObjectResourceDesc, status, p_res_desc)
+    checked(
+        symbols::cudaDestroySurfaceObject,
+        sys::cudaDestroySurfaceObject(surf_object),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
@@ -5429,9 +4917,12 @@ pub unsafe fn get_surface_object_resource_desc(
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn driver_get_version() -> Result<c_int> {
-    let mut driver_version: c_int = Default::default();
-    let status = unsafe { sys::cudaDriverGetVersion(&mut driver_version) };
-    checked(&symbols::cudaDriverGetVersion, status, driver_version)
+    let mut driver_version: c_int = 0;
+    checked(
+        symbols::cudaDriverGetVersion,
+        unsafe { sys::cudaDriverGetVersion(&raw mut driver_version) },
+        driver_version,
+    )
 }
 
 /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
@@ -5443,9 +4934,12 @@ pub fn driver_get_version() -> Result<c_int> {
 /// Safe: A query that writes only to storage that the wrapper owns.
 #[inline]
 pub fn runtime_get_version() -> Result<c_int> {
-    let mut runtime_version: c_int = Default::default();
-    let status = unsafe { sys::cudaRuntimeGetVersion(&mut runtime_version) };
-    checked(&symbols::cudaRuntimeGetVersion, status, runtime_version)
+    let mut runtime_version: c_int = 0;
+    checked(
+        symbols::cudaRuntimeGetVersion,
+        unsafe { sys::cudaRuntimeGetVersion(&raw mut runtime_version) },
+        runtime_version,
+    )
 }
 
 /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
@@ -5458,92 +4952,11 @@ pub fn runtime_get_version() -> Result<c_int> {
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<cudaGraph_t> {
     let mut p_graph: cudaGraph_t = Default::default();
-    let status = unsafe { sys::cudaGraphCreate(&mut p_graph, flags) };
-    checked(&symbols::cudaGraphCreate, status, p_graph)
-}
-
-/// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The parameters name a kernel and give a value of the right type for each of its arguments. The
-///   kernel is sound with these arguments and dimensions, and the memory that it touches stays valid
-///   and free of data races whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_kernel_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    p_node_params: &cudaKernelNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddKernelNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddKernelNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            p_node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddKernelNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pNodeParams`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Arrays that the result points to belong to the node: they are only read, and only until it is
-///   changed or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_params(
-    node: cudaGraphNode_t,
-) -> Result<cudaKernelNodeParams> {
-    let mut p_node_params: cudaKernelNodeParams = Default::default();
-    let status = unsafe { sys::cudaGraphKernelNodeGetParams(node, &mut p_node_params) };
-    checked(&symbols::cudaGraphKernelNodeGetParams, status, p_node_params)
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The parameters name a kernel and give a value of the right type for each of its arguments. The
-///   kernel is sound with these arguments and dimensions, and the memory that it touches stays valid
-///   and free of data races whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_params(
-    node: cudaGraphNode_t,
-    p_node_params: &cudaKernelNodeParams,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeSetParams(node, p_node_params) };
-    checked(&symbols::cudaGraphKernelNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphCreate,
+        unsafe { sys::cudaGraphCreate(&raw mut p_graph, flags) },
+        p_graph,
+    )
 }
 
 /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
@@ -5561,94 +4974,11 @@ pub unsafe fn graph_kernel_node_copy_attributes(
     h_src: cudaGraphNode_t,
     h_dst: cudaGraphNode_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeCopyAttributes(h_src, h_dst) };
-    checked(&symbols::cudaGraphKernelNodeCopyAttributes, status, ())
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_copy_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides are valid and free of data races whenever the graph runs. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_add_memcpy_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    p_copy_params: &cudaMemcpy3DParms,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddMemcpyNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            p_copy_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemcpyNode, status, p_graph_node)
+    checked(
+        symbols::cudaGraphKernelNodeCopyAttributes,
+        sys::cudaGraphKernelNodeCopyAttributes(h_src, h_dst),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -5684,9 +5014,10 @@ pub unsafe fn graph_add_memcpy_node_to_symbol(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddMemcpyNodeToSymbol,
         sys::cudaGraphAddMemcpyNodeToSymbol(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
@@ -5695,9 +5026,9 @@ pub unsafe fn graph_add_memcpy_node_to_symbol(
             count,
             offset,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemcpyNodeToSymbol, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -5733,9 +5064,10 @@ pub unsafe fn graph_add_memcpy_node_from_symbol(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddMemcpyNodeFromSymbol,
         sys::cudaGraphAddMemcpyNodeFromSymbol(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
@@ -5744,9 +5076,9 @@ pub unsafe fn graph_add_memcpy_node_from_symbol(
             count,
             offset,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemcpyNodeFromSymbol, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -5779,9 +5111,10 @@ pub unsafe fn graph_add_memcpy_node_1d(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddMemcpyNode1D,
         sys::cudaGraphAddMemcpyNode1D(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
@@ -5789,52 +5122,9 @@ pub unsafe fn graph_add_memcpy_node_1d(
             src,
             count,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemcpyNode1D, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pNodeParams`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_memcpy_node_get_params(
-    node: cudaGraphNode_t,
-) -> Result<cudaMemcpy3DParms> {
-    let mut p_node_params: cudaMemcpy3DParms = Default::default();
-    let status = unsafe { sys::cudaGraphMemcpyNodeGetParams(node, &mut p_node_params) };
-    checked(&symbols::cudaGraphMemcpyNodeGetParams, status, p_node_params)
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides are valid and free of data races whenever the graph runs. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_memcpy_node_set_params(
-    node: cudaGraphNode_t,
-    p_node_params: &cudaMemcpy3DParms,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphMemcpyNodeSetParams(node, p_node_params) };
-    checked(&symbols::cudaGraphMemcpyNodeSetParams, status, ())
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -5861,10 +5151,18 @@ pub unsafe fn graph_memcpy_node_set_params_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
-    };
-    checked(&symbols::cudaGraphMemcpyNodeSetParamsToSymbol, status, ())
+    checked(
+        symbols::cudaGraphMemcpyNodeSetParamsToSymbol,
+        sys::cudaGraphMemcpyNodeSetParamsToSymbol(
+            node,
+            symbol,
+            src,
+            count,
+            offset,
+            kind,
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -5891,7 +5189,8 @@ pub unsafe fn graph_memcpy_node_set_params_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphMemcpyNodeSetParamsFromSymbol,
         sys::cudaGraphMemcpyNodeSetParamsFromSymbol(
             node,
             dst,
@@ -5899,9 +5198,9 @@ pub unsafe fn graph_memcpy_node_set_params_from_symbol(
             count,
             offset,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphMemcpyNodeSetParamsFromSymbol, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -5925,10 +5224,11 @@ pub unsafe fn graph_memcpy_node_set_params_1d(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind)
-    };
-    checked(&symbols::cudaGraphMemcpyNodeSetParams1D, status, ())
+    checked(
+        symbols::cudaGraphMemcpyNodeSetParams1D,
+        sys::cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
@@ -5958,16 +5258,17 @@ pub unsafe fn graph_add_memset_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddMemsetNode,
         sys::cudaGraphAddMemsetNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
             p_memset_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemsetNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
@@ -5986,8 +5287,11 @@ pub unsafe fn graph_memset_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaMemsetParams> {
     let mut p_node_params: cudaMemsetParams = Default::default();
-    let status = unsafe { sys::cudaGraphMemsetNodeGetParams(node, &mut p_node_params) };
-    checked(&symbols::cudaGraphMemsetNodeGetParams, status, p_node_params)
+    checked(
+        symbols::cudaGraphMemsetNodeGetParams,
+        sys::cudaGraphMemsetNodeGetParams(node, &raw mut p_node_params),
+        p_node_params,
+    )
 }
 
 /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -6008,8 +5312,11 @@ pub unsafe fn graph_memset_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaMemsetParams,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphMemsetNodeSetParams(node, p_node_params) };
-    checked(&symbols::cudaGraphMemsetNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphMemsetNodeSetParams,
+        sys::cudaGraphMemsetNodeSetParams(node, p_node_params),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
@@ -6039,16 +5346,17 @@ pub unsafe fn graph_add_host_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddHostNode,
         sys::cudaGraphAddHostNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
             p_node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddHostNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
@@ -6067,8 +5375,11 @@ pub unsafe fn graph_host_node_get_params(
     node: cudaGraphNode_t,
 ) -> Result<cudaHostNodeParams> {
     let mut p_node_params: cudaHostNodeParams = Default::default();
-    let status = unsafe { sys::cudaGraphHostNodeGetParams(node, &mut p_node_params) };
-    checked(&symbols::cudaGraphHostNodeGetParams, status, p_node_params)
+    checked(
+        symbols::cudaGraphHostNodeGetParams,
+        sys::cudaGraphHostNodeGetParams(node, &raw mut p_node_params),
+        p_node_params,
+    )
 }
 
 /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -6089,8 +5400,11 @@ pub unsafe fn graph_host_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaHostNodeParams,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphHostNodeSetParams(node, p_node_params) };
-    checked(&symbols::cudaGraphHostNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphHostNodeSetParams,
+        sys::cudaGraphHostNodeSetParams(node, p_node_params),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
@@ -6116,16 +5430,17 @@ pub unsafe fn graph_add_child_graph_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddChildGraphNode,
         sys::cudaGraphAddChildGraphNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
             child_graph,
-        )
-    };
-    checked(&symbols::cudaGraphAddChildGraphNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
@@ -6145,8 +5460,11 @@ pub unsafe fn graph_child_graph_node_get_graph(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
     let mut p_graph: cudaGraph_t = Default::default();
-    let status = unsafe { sys::cudaGraphChildGraphNodeGetGraph(node, &mut p_graph) };
-    checked(&symbols::cudaGraphChildGraphNodeGetGraph, status, p_graph)
+    checked(
+        symbols::cudaGraphChildGraphNodeGetGraph,
+        sys::cudaGraphChildGraphNodeGetGraph(node, &raw mut p_graph),
+        p_graph,
+    )
 }
 
 /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
@@ -6171,15 +5489,16 @@ pub unsafe fn graph_add_empty_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddEmptyNode,
         sys::cudaGraphAddEmptyNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cudaGraphAddEmptyNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -6205,16 +5524,17 @@ pub unsafe fn graph_add_event_record_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddEventRecordNode,
         sys::cudaGraphAddEventRecordNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
             event,
-        )
-    };
-    checked(&symbols::cudaGraphAddEventRecordNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -6233,8 +5553,11 @@ pub unsafe fn graph_event_record_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
     let mut event_out: cudaEvent_t = Default::default();
-    let status = unsafe { sys::cudaGraphEventRecordNodeGetEvent(node, &mut event_out) };
-    checked(&symbols::cudaGraphEventRecordNodeGetEvent, status, event_out)
+    checked(
+        symbols::cudaGraphEventRecordNodeGetEvent,
+        sys::cudaGraphEventRecordNodeGetEvent(node, &raw mut event_out),
+        event_out,
+    )
 }
 
 /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -6252,8 +5575,11 @@ pub unsafe fn graph_event_record_node_set_event(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphEventRecordNodeSetEvent(node, event) };
-    checked(&symbols::cudaGraphEventRecordNodeSetEvent, status, ())
+    checked(
+        symbols::cudaGraphEventRecordNodeSetEvent,
+        sys::cudaGraphEventRecordNodeSetEvent(node, event),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
@@ -6279,16 +5605,17 @@ pub unsafe fn graph_add_event_wait_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddEventWaitNode,
         sys::cudaGraphAddEventWaitNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
             event,
-        )
-    };
-    checked(&symbols::cudaGraphAddEventWaitNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
@@ -6307,8 +5634,11 @@ pub unsafe fn graph_event_wait_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
     let mut event_out: cudaEvent_t = Default::default();
-    let status = unsafe { sys::cudaGraphEventWaitNodeGetEvent(node, &mut event_out) };
-    checked(&symbols::cudaGraphEventWaitNodeGetEvent, status, event_out)
+    checked(
+        symbols::cudaGraphEventWaitNodeGetEvent,
+        sys::cudaGraphEventWaitNodeGetEvent(node, &raw mut event_out),
+        event_out,
+    )
 }
 
 /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
@@ -6326,239 +5656,11 @@ pub unsafe fn graph_event_wait_node_set_event(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphEventWaitNodeSetEvent(node, event) };
-    checked(&symbols::cudaGraphEventWaitNodeSetEvent, status, ())
-}
-
-/// `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_external_semaphores_signal_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    node_params: &cudaExternalSemaphoreSignalNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddExternalSemaphoresSignalNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddExternalSemaphoresSignalNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddExternalSemaphoresSignalNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Arrays that the result points to belong to the node: they are only read, and only until it is
-///   changed or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_signal_node_get_params(
-    h_node: cudaGraphNode_t,
-) -> Result<cudaExternalSemaphoreSignalNodeParams> {
-    let mut params_out: cudaExternalSemaphoreSignalNodeParams = Default::default();
-    let status = unsafe {
-        sys::cudaGraphExternalSemaphoresSignalNodeGetParams(h_node, &mut params_out)
-    };
-    checked(&symbols::cudaGraphExternalSemaphoresSignalNodeGetParams, status, params_out)
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_signal_node_set_params(
-    h_node: cudaGraphNode_t,
-    node_params: &cudaExternalSemaphoreSignalNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExternalSemaphoresSignalNodeSetParams(h_node, node_params)
-    };
-    checked(&symbols::cudaGraphExternalSemaphoresSignalNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_external_semaphores_wait_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    node_params: &cudaExternalSemaphoreWaitNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddExternalSemaphoresWaitNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddExternalSemaphoresWaitNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddExternalSemaphoresWaitNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Arrays that the result points to belong to the node: they are only read, and only until it is
-///   changed or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_wait_node_get_params(
-    h_node: cudaGraphNode_t,
-) -> Result<cudaExternalSemaphoreWaitNodeParams> {
-    let mut params_out: cudaExternalSemaphoreWaitNodeParams = Default::default();
-    let status = unsafe {
-        sys::cudaGraphExternalSemaphoresWaitNodeGetParams(h_node, &mut params_out)
-    };
-    checked(&symbols::cudaGraphExternalSemaphoresWaitNodeGetParams, status, params_out)
-}
-
-/// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_external_semaphores_wait_node_set_params(
-    h_node: cudaGraphNode_t,
-    node_params: &cudaExternalSemaphoreWaitNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params)
-    };
-    checked(&symbols::cudaGraphExternalSemaphoresWaitNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_mem_alloc_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    node_params: &mut cudaMemAllocNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemAllocNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddMemAllocNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemAllocNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Arrays that the result points to belong to the node: they are only read, and only until it is
-///   changed or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_mem_alloc_node_get_params(
-    node: cudaGraphNode_t,
-) -> Result<cudaMemAllocNodeParams> {
-    let mut params_out: cudaMemAllocNodeParams = Default::default();
-    let status = unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) };
-    checked(&symbols::cudaGraphMemAllocNodeGetParams, status, params_out)
+    checked(
+        symbols::cudaGraphEventWaitNodeSetEvent,
+        sys::cudaGraphEventWaitNodeSetEvent(node, event),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
@@ -6587,16 +5689,17 @@ pub unsafe fn graph_add_mem_free_node(
         &[Some(p_dependencies.len())],
     )?;
     let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddMemFreeNode,
         sys::cudaGraphAddMemFreeNode(
-            &mut p_graph_node,
+            &raw mut p_graph_node,
             graph,
             support::slice_ptr(p_dependencies),
             num_dependencies,
             dptr,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemFreeNode, status, p_graph_node)
+        ),
+        p_graph_node,
+    )
 }
 
 /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
@@ -6615,8 +5718,11 @@ pub unsafe fn graph_mem_free_node_get_params(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphMemFreeNodeGetParams(node, dptr_out) };
-    checked(&symbols::cudaGraphMemFreeNodeGetParams, status, ())
+    checked(
+        symbols::cudaGraphMemFreeNodeGetParams,
+        sys::cudaGraphMemFreeNodeGetParams(node, dptr_out),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
@@ -6628,8 +5734,7 @@ pub unsafe fn graph_mem_free_node_get_params(
 /// - No later work uses graph memory that has been freed.
 #[inline]
 pub unsafe fn device_graph_mem_trim(device: c_int) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceGraphMemTrim(device) };
-    checked(&symbols::cudaDeviceGraphMemTrim, status, ())
+    checked(symbols::cudaDeviceGraphMemTrim, sys::cudaDeviceGraphMemTrim(device), ())
 }
 
 /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -6646,8 +5751,11 @@ pub unsafe fn device_get_graph_mem_attribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceGetGraphMemAttribute(device, attr, value) };
-    checked(&symbols::cudaDeviceGetGraphMemAttribute, status, ())
+    checked(
+        symbols::cudaDeviceGetGraphMemAttribute,
+        sys::cudaDeviceGetGraphMemAttribute(device, attr, value),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
@@ -6664,8 +5772,11 @@ pub unsafe fn device_set_graph_mem_attribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetGraphMemAttribute(device, attr, value) };
-    checked(&symbols::cudaDeviceSetGraphMemAttribute, status, ())
+    checked(
+        symbols::cudaDeviceSetGraphMemAttribute,
+        sys::cudaDeviceSetGraphMemAttribute(device, attr, value),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
@@ -6683,8 +5794,11 @@ pub unsafe fn device_set_graph_mem_attribute(
 #[inline]
 pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
     let mut p_graph_clone: cudaGraph_t = Default::default();
-    let status = unsafe { sys::cudaGraphClone(&mut p_graph_clone, original_graph) };
-    checked(&symbols::cudaGraphClone, status, p_graph_clone)
+    checked(
+        symbols::cudaGraphClone,
+        sys::cudaGraphClone(&raw mut p_graph_clone, original_graph),
+        p_graph_clone,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
@@ -6705,10 +5819,11 @@ pub unsafe fn graph_node_find_in_clone(
     cloned_graph: cudaGraph_t,
 ) -> Result<cudaGraphNode_t> {
     let mut p_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphNodeFindInClone(&mut p_node, original_node, cloned_graph)
-    };
-    checked(&symbols::cudaGraphNodeFindInClone, status, p_node)
+    checked(
+        symbols::cudaGraphNodeFindInClone,
+        sys::cudaGraphNodeFindInClone(&raw mut p_node, original_node, cloned_graph),
+        p_node,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
@@ -6724,9 +5839,12 @@ pub unsafe fn graph_node_find_in_clone(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNodeType> {
-    let mut p_type: cudaGraphNodeType = Default::default();
-    let status = unsafe { sys::cudaGraphNodeGetType(node, &mut p_type) };
-    checked(&symbols::cudaGraphNodeGetType, status, p_type)
+    let mut p_type: cudaGraphNodeType = cudaGraphNodeType(0);
+    checked(
+        symbols::cudaGraphNodeGetType,
+        sys::cudaGraphNodeGetType(node, &raw mut p_type),
+        p_type,
+    )
 }
 
 /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
@@ -6746,14 +5864,15 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
     loop {
         let mut nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut num_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphGetNodes,
             sys::cudaGraphGetNodes(
                 graph,
                 support::slice_mut_ptr(&mut nodes),
-                &mut num_nodes,
-            )
-        };
-        checked(&symbols::cudaGraphGetNodes, status, ())?;
+                &raw mut num_nodes,
+            ),
+            (),
+        )?;
         if room.held(num_nodes)? {
             return Ok(support::truncated(nodes, num_nodes));
         }
@@ -6777,14 +5896,15 @@ pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNo
     loop {
         let mut p_root_nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut p_num_root_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphGetRootNodes,
             sys::cudaGraphGetRootNodes(
                 graph,
                 support::slice_mut_ptr(&mut p_root_nodes),
-                &mut p_num_root_nodes,
-            )
-        };
-        checked(&symbols::cudaGraphGetRootNodes, status, ())?;
+                &raw mut p_num_root_nodes,
+            ),
+            (),
+        )?;
         if room.held(p_num_root_nodes)? {
             return Ok(support::truncated(p_root_nodes, p_num_root_nodes));
         }
@@ -6811,15 +5931,16 @@ pub unsafe fn graph_get_edges(
         let mut from: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphGetEdges,
             sys::cudaGraphGetEdges(
                 graph,
                 support::slice_mut_ptr(&mut from),
                 support::slice_mut_ptr(&mut to),
-                &mut num_edges,
-            )
-        };
-        checked(&symbols::cudaGraphGetEdges, status, ())?;
+                &raw mut num_edges,
+            ),
+            (),
+        )?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -6848,14 +5969,15 @@ pub unsafe fn graph_node_get_dependencies(
     loop {
         let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut p_num_dependencies: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphNodeGetDependencies,
             sys::cudaGraphNodeGetDependencies(
                 node,
                 support::slice_mut_ptr(&mut p_dependencies),
-                &mut p_num_dependencies,
-            )
-        };
-        checked(&symbols::cudaGraphNodeGetDependencies, status, ())?;
+                &raw mut p_num_dependencies,
+            ),
+            (),
+        )?;
         if room.held(p_num_dependencies)? {
             return Ok(support::truncated(p_dependencies, p_num_dependencies));
         }
@@ -6882,14 +6004,15 @@ pub unsafe fn graph_node_get_dependent_nodes(
         let mut p_dependent_nodes: Vec<cudaGraphNode_t> = room
             .filled(Default::default())?;
         let mut p_num_dependent_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphNodeGetDependentNodes,
             sys::cudaGraphNodeGetDependentNodes(
                 node,
                 support::slice_mut_ptr(&mut p_dependent_nodes),
-                &mut p_num_dependent_nodes,
-            )
-        };
-        checked(&symbols::cudaGraphNodeGetDependentNodes, status, ())?;
+                &raw mut p_num_dependent_nodes,
+            ),
+            (),
+        )?;
         if room.held(p_num_dependent_nodes)? {
             return Ok(support::truncated(p_dependent_nodes, p_num_dependent_nodes));
         }
@@ -6916,15 +6039,16 @@ pub unsafe fn graph_add_dependencies(
         "cudaGraphAddDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddDependencies,
         sys::cudaGraphAddDependencies(
             graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cudaGraphAddDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
@@ -6947,15 +6071,16 @@ pub unsafe fn graph_remove_dependencies(
         "cudaGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphRemoveDependencies,
         sys::cudaGraphRemoveDependencies(
             graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cudaGraphRemoveDependencies, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
@@ -6970,8 +6095,7 @@ pub unsafe fn graph_remove_dependencies(
 ///   the graph during the call.
 #[inline]
 pub unsafe fn graph_destroy_node(node: cudaGraphNode_t) -> Result<()> {
-    let status = unsafe { sys::cudaGraphDestroyNode(node) };
-    checked(&symbols::cudaGraphDestroyNode, status, ())
+    checked(symbols::cudaGraphDestroyNode, sys::cudaGraphDestroyNode(node), ())
 }
 
 /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -6991,8 +6115,11 @@ pub unsafe fn graph_instantiate(
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
     let mut p_graph_exec: cudaGraphExec_t = Default::default();
-    let status = unsafe { sys::cudaGraphInstantiate(&mut p_graph_exec, graph, flags) };
-    checked(&symbols::cudaGraphInstantiate, status, p_graph_exec)
+    checked(
+        symbols::cudaGraphInstantiate,
+        sys::cudaGraphInstantiate(&raw mut p_graph_exec, graph, flags),
+        p_graph_exec,
+    )
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -7012,10 +6139,11 @@ pub unsafe fn graph_instantiate_with_flags(
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
     let mut p_graph_exec: cudaGraphExec_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphInstantiateWithFlags(&mut p_graph_exec, graph, flags)
-    };
-    checked(&symbols::cudaGraphInstantiateWithFlags, status, p_graph_exec)
+    checked(
+        symbols::cudaGraphInstantiateWithFlags,
+        sys::cudaGraphInstantiateWithFlags(&raw mut p_graph_exec, graph, flags),
+        p_graph_exec,
+    )
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -7038,10 +6166,15 @@ pub unsafe fn graph_instantiate_with_params(
     instantiate_params: &mut cudaGraphInstantiateParams,
 ) -> Result<cudaGraphExec_t> {
     let mut p_graph_exec: cudaGraphExec_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphInstantiateWithParams(&mut p_graph_exec, graph, instantiate_params)
-    };
-    checked(&symbols::cudaGraphInstantiateWithParams, status, p_graph_exec)
+    checked(
+        symbols::cudaGraphInstantiateWithParams,
+        sys::cudaGraphInstantiateWithParams(
+            &raw mut p_graph_exec,
+            graph,
+            instantiate_params,
+        ),
+        p_graph_exec,
+    )
 }
 
 /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
@@ -7064,14 +6197,15 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
     instantiate_params: &mut cudaGraphInstantiateParams,
 ) -> Result<cudaGraphExec_t> {
     let mut p_graph_exec: cudaGraphExec_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphInstantiateWithParams_ptsz,
         sys::cudaGraphInstantiateWithParams_ptsz(
-            &mut p_graph_exec,
+            &raw mut p_graph_exec,
             graph,
             instantiate_params,
-        )
-    };
-    checked(&symbols::cudaGraphInstantiateWithParams_ptsz, status, p_graph_exec)
+        ),
+        p_graph_exec,
+    )
 }
 
 /// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
@@ -7088,63 +6222,12 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_flags(graph_exec: cudaGraphExec_t) -> Result<u64> {
-    let mut flags: u64 = Default::default();
-    let status = unsafe { sys::cudaGraphExecGetFlags(graph_exec, &mut flags) };
-    checked(&symbols::cudaGraphExecGetFlags, status, flags)
-}
-
-/// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The parameters name a kernel and give a value of the right type for each of its arguments. The
-///   kernel is sound with these arguments and dimensions, and the memory that it touches stays valid
-///   and free of data races whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_kernel_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    p_node_params: &cudaKernelNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecKernelNodeSetParams(h_graph_exec, node, p_node_params)
-    };
-    checked(&symbols::cudaGraphExecKernelNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
-///   sides are valid and free of data races whenever the graph runs. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_exec_memcpy_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    p_node_params: &cudaMemcpy3DParms,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecMemcpyNodeSetParams(h_graph_exec, node, p_node_params)
-    };
-    checked(&symbols::cudaGraphExecMemcpyNodeSetParams, status, ())
+    let mut flags: u64 = 0;
+    checked(
+        symbols::cudaGraphExecGetFlags,
+        sys::cudaGraphExecGetFlags(graph_exec, &raw mut flags),
+        flags,
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -7173,7 +6256,8 @@ pub unsafe fn graph_exec_memcpy_node_set_params_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol,
         sys::cudaGraphExecMemcpyNodeSetParamsToSymbol(
             h_graph_exec,
             node,
@@ -7182,9 +6266,9 @@ pub unsafe fn graph_exec_memcpy_node_set_params_to_symbol(
             count,
             offset,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -7213,7 +6297,8 @@ pub unsafe fn graph_exec_memcpy_node_set_params_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol,
         sys::cudaGraphExecMemcpyNodeSetParamsFromSymbol(
             h_graph_exec,
             node,
@@ -7222,9 +6307,9 @@ pub unsafe fn graph_exec_memcpy_node_set_params_from_symbol(
             count,
             offset,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
@@ -7250,7 +6335,8 @@ pub unsafe fn graph_exec_memcpy_node_set_params_1d(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphExecMemcpyNodeSetParams1D,
         sys::cudaGraphExecMemcpyNodeSetParams1D(
             h_graph_exec,
             node,
@@ -7258,9 +6344,9 @@ pub unsafe fn graph_exec_memcpy_node_set_params_1d(
             src,
             count,
             kind,
-        )
-    };
-    checked(&symbols::cudaGraphExecMemcpyNodeSetParams1D, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
@@ -7283,10 +6369,11 @@ pub unsafe fn graph_exec_memset_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaMemsetParams,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecMemsetNodeSetParams(h_graph_exec, node, p_node_params)
-    };
-    checked(&symbols::cudaGraphExecMemsetNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphExecMemsetNodeSetParams,
+        sys::cudaGraphExecMemsetNodeSetParams(h_graph_exec, node, p_node_params),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
@@ -7309,10 +6396,11 @@ pub unsafe fn graph_exec_host_node_set_params(
     node: cudaGraphNode_t,
     p_node_params: &cudaHostNodeParams,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecHostNodeSetParams(h_graph_exec, node, p_node_params)
-    };
-    checked(&symbols::cudaGraphExecHostNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphExecHostNodeSetParams,
+        sys::cudaGraphExecHostNodeSetParams(h_graph_exec, node, p_node_params),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
@@ -7331,10 +6419,11 @@ pub unsafe fn graph_exec_child_graph_node_set_params(
     node: cudaGraphNode_t,
     child_graph: cudaGraph_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecChildGraphNodeSetParams(h_graph_exec, node, child_graph)
-    };
-    checked(&symbols::cudaGraphExecChildGraphNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphExecChildGraphNodeSetParams,
+        sys::cudaGraphExecChildGraphNodeSetParams(h_graph_exec, node, child_graph),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -7353,10 +6442,11 @@ pub unsafe fn graph_exec_event_record_node_set_event(
     h_node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event)
-    };
-    checked(&symbols::cudaGraphExecEventRecordNodeSetEvent, status, ())
+    checked(
+        symbols::cudaGraphExecEventRecordNodeSetEvent,
+        sys::cudaGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
@@ -7375,70 +6465,11 @@ pub unsafe fn graph_exec_event_wait_node_set_event(
     h_node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event)
-    };
-    checked(&symbols::cudaGraphExecEventWaitNodeSetEvent, status, ())
-}
-
-/// `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_external_semaphores_signal_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    h_node: cudaGraphNode_t,
-    node_params: &cudaExternalSemaphoreSignalNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecExternalSemaphoresSignalNodeSetParams(
-            h_graph_exec,
-            h_node,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphExecExternalSemaphoresSignalNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_external_semaphores_wait_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    h_node: cudaGraphNode_t,
-    node_params: &cudaExternalSemaphoreWaitNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecExternalSemaphoresWaitNodeSetParams(
-            h_graph_exec,
-            h_node,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphExecExternalSemaphoresWaitNodeSetParams, status, ())
+    checked(
+        symbols::cudaGraphExecEventWaitNodeSetEvent,
+        sys::cudaGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
@@ -7457,10 +6488,11 @@ pub unsafe fn graph_node_set_enabled(
     h_node: cudaGraphNode_t,
     is_enabled: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled)
-    };
-    checked(&symbols::cudaGraphNodeSetEnabled, status, ())
+    checked(
+        symbols::cudaGraphNodeSetEnabled,
+        sys::cudaGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
@@ -7480,11 +6512,12 @@ pub unsafe fn graph_node_get_enabled(
     h_graph_exec: cudaGraphExec_t,
     h_node: cudaGraphNode_t,
 ) -> Result<c_uint> {
-    let mut is_enabled: c_uint = Default::default();
-    let status = unsafe {
-        sys::cudaGraphNodeGetEnabled(h_graph_exec, h_node, &mut is_enabled)
-    };
-    checked(&symbols::cudaGraphNodeGetEnabled, status, is_enabled)
+    let mut is_enabled: c_uint = 0;
+    checked(
+        symbols::cudaGraphNodeGetEnabled,
+        sys::cudaGraphNodeGetEnabled(h_graph_exec, h_node, &raw mut is_enabled),
+        is_enabled,
+    )
 }
 
 /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
@@ -7506,8 +6539,11 @@ pub unsafe fn graph_exec_update(
     h_graph: cudaGraph_t,
     result_info: &mut cudaGraphExecUpdateResultInfo,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphExecUpdate(h_graph_exec, h_graph, result_info) };
-    checked(&symbols::cudaGraphExecUpdate, status, ())
+    checked(
+        symbols::cudaGraphExecUpdate,
+        sys::cudaGraphExecUpdate(h_graph_exec, h_graph, result_info),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -7525,8 +6561,7 @@ pub unsafe fn graph_upload(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphUpload(graph_exec, stream) };
-    checked(&symbols::cudaGraphUpload, status, ())
+    checked(symbols::cudaGraphUpload, sys::cudaGraphUpload(graph_exec, stream), ())
 }
 
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -7544,8 +6579,11 @@ pub unsafe fn graph_upload__per_thread(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphUpload_ptsz(graph_exec, stream) };
-    checked(&symbols::cudaGraphUpload_ptsz, status, ())
+    checked(
+        symbols::cudaGraphUpload_ptsz,
+        sys::cudaGraphUpload_ptsz(graph_exec, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -7565,8 +6603,7 @@ pub unsafe fn graph_launch(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphLaunch(graph_exec, stream) };
-    checked(&symbols::cudaGraphLaunch, status, ())
+    checked(symbols::cudaGraphLaunch, sys::cudaGraphLaunch(graph_exec, stream), ())
 }
 
 /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
@@ -7586,8 +6623,11 @@ pub unsafe fn graph_launch__per_thread(
     graph_exec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphLaunch_ptsz(graph_exec, stream) };
-    checked(&symbols::cudaGraphLaunch_ptsz, status, ())
+    checked(
+        symbols::cudaGraphLaunch_ptsz,
+        sys::cudaGraphLaunch_ptsz(graph_exec, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
@@ -7602,8 +6642,7 @@ pub unsafe fn graph_launch__per_thread(
 /// - No thread uses `graphExec` during or after the call.
 #[inline]
 pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
-    let status = unsafe { sys::cudaGraphExecDestroy(graph_exec) };
-    checked(&symbols::cudaGraphExecDestroy, status, ())
+    checked(symbols::cudaGraphExecDestroy, sys::cudaGraphExecDestroy(graph_exec), ())
 }
 
 /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
@@ -7617,8 +6656,7 @@ pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
 /// - `graph` is the caller's to destroy, and neither it nor its nodes are used again.
 #[inline]
 pub unsafe fn graph_destroy(graph: cudaGraph_t) -> Result<()> {
-    let status = unsafe { sys::cudaGraphDestroy(graph) };
-    checked(&symbols::cudaGraphDestroy, status, ())
+    checked(symbols::cudaGraphDestroy, sys::cudaGraphDestroy(graph), ())
 }
 
 /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
@@ -7636,10 +6674,11 @@ pub unsafe fn graph_debug_dot_print(
     path: &CStr,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphDebugDotPrint(graph, support::string_ptr(Some(path)), flags)
-    };
-    checked(&symbols::cudaGraphDebugDotPrint, status, ())
+    checked(
+        symbols::cudaGraphDebugDotPrint,
+        sys::cudaGraphDebugDotPrint(graph, support::string_ptr(Some(path)), flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -7664,10 +6703,17 @@ pub unsafe fn user_object_create(
     flags: c_uint,
 ) -> Result<cudaUserObject_t> {
     let mut object_out: cudaUserObject_t = Default::default();
-    let status = unsafe {
-        sys::cudaUserObjectCreate(&mut object_out, ptr, destroy, initial_refcount, flags)
-    };
-    checked(&symbols::cudaUserObjectCreate, status, object_out)
+    checked(
+        symbols::cudaUserObjectCreate,
+        sys::cudaUserObjectCreate(
+            &raw mut object_out,
+            ptr,
+            destroy,
+            initial_refcount,
+            flags,
+        ),
+        object_out,
+    )
 }
 
 /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
@@ -7680,8 +6726,7 @@ pub unsafe fn user_object_create(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn user_object_retain(object: cudaUserObject_t, count: c_uint) -> Result<()> {
-    let status = unsafe { sys::cudaUserObjectRetain(object, count) };
-    checked(&symbols::cudaUserObjectRetain, status, ())
+    checked(symbols::cudaUserObjectRetain, sys::cudaUserObjectRetain(object, count), ())
 }
 
 /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
@@ -7698,8 +6743,11 @@ pub unsafe fn user_object_release(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaUserObjectRelease(object, count) };
-    checked(&symbols::cudaUserObjectRelease, status, ())
+    checked(
+        symbols::cudaUserObjectRelease,
+        sys::cudaUserObjectRelease(object, count),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
@@ -7720,8 +6768,11 @@ pub unsafe fn graph_retain_user_object(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphRetainUserObject(graph, object, count, flags) };
-    checked(&symbols::cudaGraphRetainUserObject, status, ())
+    checked(
+        symbols::cudaGraphRetainUserObject,
+        sys::cudaGraphRetainUserObject(graph, object, count, flags),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
@@ -7741,8 +6792,11 @@ pub unsafe fn graph_release_user_object(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaGraphReleaseUserObject(graph, object, count) };
-    checked(&symbols::cudaGraphReleaseUserObject, status, ())
+    checked(
+        symbols::cudaGraphReleaseUserObject,
+        sys::cudaGraphReleaseUserObject(graph, object, count),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -7758,16 +6812,21 @@ pub fn get_driver_entry_point(
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
     let mut func_ptr: *mut c_void = Default::default();
-    let mut driver_status: cudaDriverEntryPointQueryResult = Default::default();
-    let status = unsafe {
-        sys::cudaGetDriverEntryPoint(
-            support::string_ptr(Some(symbol)),
-            &mut func_ptr,
-            flags,
-            &mut driver_status,
-        )
-    };
-    checked(&symbols::cudaGetDriverEntryPoint, status, (func_ptr, driver_status))
+    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
+        0,
+    );
+    checked(
+        symbols::cudaGetDriverEntryPoint,
+        unsafe {
+            sys::cudaGetDriverEntryPoint(
+                support::string_ptr(Some(symbol)),
+                &raw mut func_ptr,
+                flags,
+                &raw mut driver_status,
+            )
+        },
+        (func_ptr, driver_status),
+    )
 }
 
 /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -7783,16 +6842,21 @@ pub fn get_driver_entry_point__per_thread(
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
     let mut func_ptr: *mut c_void = Default::default();
-    let mut driver_status: cudaDriverEntryPointQueryResult = Default::default();
-    let status = unsafe {
-        sys::cudaGetDriverEntryPoint_ptsz(
-            support::string_ptr(Some(symbol)),
-            &mut func_ptr,
-            flags,
-            &mut driver_status,
-        )
-    };
-    checked(&symbols::cudaGetDriverEntryPoint_ptsz, status, (func_ptr, driver_status))
+    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
+        0,
+    );
+    checked(
+        symbols::cudaGetDriverEntryPoint_ptsz,
+        unsafe {
+            sys::cudaGetDriverEntryPoint_ptsz(
+                support::string_ptr(Some(symbol)),
+                &raw mut func_ptr,
+                flags,
+                &raw mut driver_status,
+            )
+        },
+        (func_ptr, driver_status),
+    )
 }
 
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
@@ -7808,10 +6872,11 @@ pub fn get_driver_entry_point__per_thread(
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const c_void> {
     let mut pp_export_table: *const c_void = Default::default();
-    let status = unsafe {
-        sys::cudaGetExportTable(&mut pp_export_table, p_export_table_id)
-    };
-    checked(&symbols::cudaGetExportTable, status, pp_export_table)
+    checked(
+        symbols::cudaGetExportTable,
+        sys::cudaGetExportTable(&raw mut pp_export_table, p_export_table_id),
+        pp_export_table,
+    )
 }
 
 /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
@@ -7827,8 +6892,11 @@ pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const 
 #[inline]
 pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFunction_t> {
     let mut function_ptr: cudaFunction_t = Default::default();
-    let status = unsafe { sys::cudaGetFuncBySymbol(&mut function_ptr, symbol_ptr) };
-    checked(&symbols::cudaGetFuncBySymbol, status, function_ptr)
+    checked(
+        symbols::cudaGetFuncBySymbol,
+        sys::cudaGetFuncBySymbol(&raw mut function_ptr, symbol_ptr),
+        function_ptr,
+    )
 }
 
 /// `cudaError_t cudaProfilerStart(void)`
@@ -7838,8 +6906,7 @@ pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFuncti
 /// Safe: Only switches the collection of profiling data.
 #[inline]
 pub fn profiler_start() -> Result<()> {
-    let status = unsafe { sys::cudaProfilerStart() };
-    checked(&symbols::cudaProfilerStart, status, ())
+    checked(symbols::cudaProfilerStart, unsafe { sys::cudaProfilerStart() }, ())
 }
 
 /// `cudaError_t cudaProfilerStop(void)`
@@ -7849,278 +6916,5 @@ pub fn profiler_start() -> Result<()> {
 /// Safe: Only switches the collection of profiling data.
 #[inline]
 pub fn profiler_stop() -> Result<()> {
-    let status = unsafe { sys::cudaProfilerStop() };
-    checked(&symbols::cudaProfilerStop, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_0::functions::{
-        cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
-        cudaArrayGetSparseProperties, cudaChooseDevice, cudaCreateChannelDesc,
-        cudaCreateSurfaceObject, cudaCreateTextureObject, cudaCtxResetPersistingL2Cache,
-        cudaDestroyExternalMemory, cudaDestroyExternalSemaphore,
-        cudaDestroySurfaceObject, cudaDestroyTextureObject, cudaDeviceCanAccessPeer,
-        cudaDeviceDisablePeerAccess, cudaDeviceEnablePeerAccess,
-        cudaDeviceFlushGPUDirectRDMAWrites, cudaDeviceGetAttribute,
-        cudaDeviceGetByPCIBusId, cudaDeviceGetCacheConfig, cudaDeviceGetDefaultMemPool,
-        cudaDeviceGetGraphMemAttribute, cudaDeviceGetLimit, cudaDeviceGetMemPool,
-        cudaDeviceGetNvSciSyncAttributes, cudaDeviceGetP2PAttribute,
-        cudaDeviceGetPCIBusId, cudaDeviceGetSharedMemConfig,
-        cudaDeviceGetStreamPriorityRange, cudaDeviceGetTexture1DLinearMaxWidth,
-        cudaDeviceGraphMemTrim, cudaDeviceReset, cudaDeviceSetCacheConfig,
-        cudaDeviceSetGraphMemAttribute, cudaDeviceSetLimit, cudaDeviceSetMemPool,
-        cudaDeviceSetSharedMemConfig, cudaDeviceSynchronize, cudaDriverGetVersion,
-        cudaEventCreate, cudaEventCreateWithFlags, cudaEventDestroy,
-        cudaEventElapsedTime, cudaEventQuery, cudaEventRecord, cudaEventRecordWithFlags,
-        cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz, cudaEventSynchronize,
-        cudaExternalMemoryGetMappedBuffer, cudaExternalMemoryGetMappedMipmappedArray,
-        cudaFree, cudaFreeArray, cudaFreeAsync, cudaFreeAsync_ptsz, cudaFreeHost,
-        cudaFreeMipmappedArray, cudaFuncGetAttributes, cudaFuncSetAttribute,
-        cudaFuncSetCacheConfig, cudaFuncSetSharedMemConfig, cudaGetChannelDesc,
-        cudaGetDevice, cudaGetDeviceCount, cudaGetDeviceFlags, cudaGetDeviceProperties,
-        cudaGetDriverEntryPoint, cudaGetDriverEntryPoint_ptsz, cudaGetErrorName,
-        cudaGetErrorString, cudaGetExportTable, cudaGetFuncBySymbol, cudaGetLastError,
-        cudaGetMipmappedArrayLevel, cudaGetSurfaceObjectResourceDesc,
-        cudaGetSymbolAddress, cudaGetSymbolSize, cudaGetTextureObjectResourceDesc,
-        cudaGetTextureObjectResourceViewDesc, cudaGetTextureObjectTextureDesc,
-        cudaGraphAddChildGraphNode, cudaGraphAddDependencies, cudaGraphAddEmptyNode,
-        cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode,
-        cudaGraphAddExternalSemaphoresSignalNode, cudaGraphAddExternalSemaphoresWaitNode,
-        cudaGraphAddHostNode, cudaGraphAddKernelNode, cudaGraphAddMemAllocNode,
-        cudaGraphAddMemFreeNode, cudaGraphAddMemcpyNode, cudaGraphAddMemcpyNode1D,
-        cudaGraphAddMemcpyNodeFromSymbol, cudaGraphAddMemcpyNodeToSymbol,
-        cudaGraphAddMemsetNode, cudaGraphChildGraphNodeGetGraph, cudaGraphClone,
-        cudaGraphCreate, cudaGraphDebugDotPrint, cudaGraphDestroy, cudaGraphDestroyNode,
-        cudaGraphEventRecordNodeGetEvent, cudaGraphEventRecordNodeSetEvent,
-        cudaGraphEventWaitNodeGetEvent, cudaGraphEventWaitNodeSetEvent,
-        cudaGraphExecChildGraphNodeSetParams, cudaGraphExecDestroy,
-        cudaGraphExecEventRecordNodeSetEvent, cudaGraphExecEventWaitNodeSetEvent,
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams,
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams, cudaGraphExecGetFlags,
-        cudaGraphExecHostNodeSetParams, cudaGraphExecKernelNodeSetParams,
-        cudaGraphExecMemcpyNodeSetParams, cudaGraphExecMemcpyNodeSetParams1D,
-        cudaGraphExecMemcpyNodeSetParamsFromSymbol,
-        cudaGraphExecMemcpyNodeSetParamsToSymbol, cudaGraphExecMemsetNodeSetParams,
-        cudaGraphExecUpdate, cudaGraphExternalSemaphoresSignalNodeGetParams,
-        cudaGraphExternalSemaphoresSignalNodeSetParams,
-        cudaGraphExternalSemaphoresWaitNodeGetParams,
-        cudaGraphExternalSemaphoresWaitNodeSetParams, cudaGraphGetEdges,
-        cudaGraphGetNodes, cudaGraphGetRootNodes, cudaGraphHostNodeGetParams,
-        cudaGraphHostNodeSetParams, cudaGraphInstantiate, cudaGraphInstantiateWithFlags,
-        cudaGraphInstantiateWithParams, cudaGraphInstantiateWithParams_ptsz,
-        cudaGraphKernelNodeCopyAttributes, cudaGraphKernelNodeGetAttribute,
-        cudaGraphKernelNodeGetParams, cudaGraphKernelNodeSetAttribute,
-        cudaGraphKernelNodeSetParams, cudaGraphLaunch, cudaGraphLaunch_ptsz,
-        cudaGraphMemAllocNodeGetParams, cudaGraphMemFreeNodeGetParams,
-        cudaGraphMemcpyNodeGetParams, cudaGraphMemcpyNodeSetParams,
-        cudaGraphMemcpyNodeSetParams1D, cudaGraphMemcpyNodeSetParamsFromSymbol,
-        cudaGraphMemcpyNodeSetParamsToSymbol, cudaGraphMemsetNodeGetParams,
-        cudaGraphMemsetNodeSetParams, cudaGraphNodeFindInClone,
-        cudaGraphNodeGetDependencies, cudaGraphNodeGetDependentNodes,
-        cudaGraphNodeGetEnabled, cudaGraphNodeGetType, cudaGraphNodeSetEnabled,
-        cudaGraphReleaseUserObject, cudaGraphRemoveDependencies,
-        cudaGraphRetainUserObject, cudaGraphUpload, cudaGraphUpload_ptsz,
-        cudaGraphicsMapResources, cudaGraphicsResourceGetMappedMipmappedArray,
-        cudaGraphicsResourceGetMappedPointer, cudaGraphicsResourceSetMapFlags,
-        cudaGraphicsSubResourceGetMappedArray, cudaGraphicsUnmapResources,
-        cudaGraphicsUnregisterResource, cudaHostAlloc, cudaHostGetDevicePointer,
-        cudaHostGetFlags, cudaHostRegister, cudaHostUnregister, cudaImportExternalMemory,
-        cudaImportExternalSemaphore, cudaInitDevice, cudaIpcCloseMemHandle,
-        cudaIpcGetEventHandle, cudaIpcGetMemHandle, cudaIpcOpenEventHandle,
-        cudaIpcOpenMemHandle, cudaLaunchCooperativeKernel,
-        cudaLaunchCooperativeKernelMultiDevice, cudaLaunchCooperativeKernel_ptsz,
-        cudaLaunchHostFunc, cudaLaunchHostFunc_ptsz, cudaLaunchKernel,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaLaunchKernel_ptsz, cudaMalloc,
-        cudaMalloc3D, cudaMalloc3DArray, cudaMallocArray, cudaMallocAsync,
-        cudaMallocAsync_ptsz, cudaMallocFromPoolAsync, cudaMallocFromPoolAsync_ptsz,
-        cudaMallocHost, cudaMallocManaged, cudaMallocMipmappedArray, cudaMallocPitch,
-        cudaMemAdvise, cudaMemGetInfo, cudaMemPoolCreate, cudaMemPoolDestroy,
-        cudaMemPoolExportPointer, cudaMemPoolExportToShareableHandle,
-        cudaMemPoolGetAccess, cudaMemPoolGetAttribute,
-        cudaMemPoolImportFromShareableHandle, cudaMemPoolImportPointer,
-        cudaMemPoolSetAccess, cudaMemPoolSetAttribute, cudaMemPoolTrimTo,
-        cudaMemPrefetchAsync, cudaMemPrefetchAsync_ptsz, cudaMemRangeGetAttribute,
-        cudaMemRangeGetAttributes, cudaMemcpy, cudaMemcpy2D, cudaMemcpy2DArrayToArray,
-        cudaMemcpy2DArrayToArray_ptds, cudaMemcpy2DAsync, cudaMemcpy2DAsync_ptsz,
-        cudaMemcpy2DFromArray, cudaMemcpy2DFromArrayAsync,
-        cudaMemcpy2DFromArrayAsync_ptsz, cudaMemcpy2DFromArray_ptds, cudaMemcpy2DToArray,
-        cudaMemcpy2DToArrayAsync, cudaMemcpy2DToArrayAsync_ptsz,
-        cudaMemcpy2DToArray_ptds, cudaMemcpy2D_ptds, cudaMemcpy3D, cudaMemcpy3DAsync,
-        cudaMemcpy3DAsync_ptsz, cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync,
-        cudaMemcpy3DPeerAsync_ptsz, cudaMemcpy3DPeer_ptds, cudaMemcpy3D_ptds,
-        cudaMemcpyArrayToArray, cudaMemcpyArrayToArray_ptds, cudaMemcpyAsync,
-        cudaMemcpyAsync_ptsz, cudaMemcpyFromArray, cudaMemcpyFromArrayAsync,
-        cudaMemcpyFromArrayAsync_ptsz, cudaMemcpyFromArray_ptds, cudaMemcpyFromSymbol,
-        cudaMemcpyFromSymbolAsync, cudaMemcpyFromSymbolAsync_ptsz,
-        cudaMemcpyFromSymbol_ptds, cudaMemcpyPeer, cudaMemcpyPeerAsync,
-        cudaMemcpyToArray, cudaMemcpyToArrayAsync, cudaMemcpyToArrayAsync_ptsz,
-        cudaMemcpyToArray_ptds, cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync,
-        cudaMemcpyToSymbolAsync_ptsz, cudaMemcpyToSymbol_ptds, cudaMemcpy_ptds,
-        cudaMemset, cudaMemset2D, cudaMemset2DAsync, cudaMemset2DAsync_ptsz,
-        cudaMemset2D_ptds, cudaMemset3D, cudaMemset3DAsync, cudaMemset3DAsync_ptsz,
-        cudaMemset3D_ptds, cudaMemsetAsync, cudaMemsetAsync_ptsz, cudaMemset_ptds,
-        cudaMipmappedArrayGetMemoryRequirements, cudaMipmappedArrayGetSparseProperties,
-        cudaOccupancyAvailableDynamicSMemPerBlock,
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-        cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-        cudaPeekAtLastError, cudaPointerGetAttributes, cudaProfilerStart,
-        cudaProfilerStop, cudaRuntimeGetVersion, cudaSetDevice, cudaSetDeviceFlags,
-        cudaSetDoubleForDevice, cudaSetDoubleForHost, cudaSetValidDevices,
-        cudaSignalExternalSemaphoresAsync, cudaSignalExternalSemaphoresAsync_v2_ptsz,
-        cudaStreamAddCallback, cudaStreamAddCallback_ptsz, cudaStreamAttachMemAsync,
-        cudaStreamAttachMemAsync_ptsz, cudaStreamBeginCapture,
-        cudaStreamBeginCapture_ptsz, cudaStreamCopyAttributes,
-        cudaStreamCopyAttributes_ptsz, cudaStreamCreate, cudaStreamCreateWithFlags,
-        cudaStreamCreateWithPriority, cudaStreamDestroy, cudaStreamEndCapture,
-        cudaStreamEndCapture_ptsz, cudaStreamGetAttribute, cudaStreamGetAttribute_ptsz,
-        cudaStreamGetCaptureInfo, cudaStreamGetCaptureInfo_v2_ptsz, cudaStreamGetFlags,
-        cudaStreamGetFlags_ptsz, cudaStreamGetId, cudaStreamGetId_ptsz,
-        cudaStreamGetPriority, cudaStreamGetPriority_ptsz, cudaStreamIsCapturing,
-        cudaStreamIsCapturing_ptsz, cudaStreamQuery, cudaStreamQuery_ptsz,
-        cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz, cudaStreamSynchronize,
-        cudaStreamSynchronize_ptsz, cudaStreamUpdateCaptureDependencies,
-        cudaStreamWaitEvent, cudaStreamWaitEvent_ptsz,
-        cudaThreadExchangeStreamCaptureMode, cudaThreadExit, cudaThreadGetCacheConfig,
-        cudaThreadGetLimit, cudaThreadSetCacheConfig, cudaThreadSetLimit,
-        cudaThreadSynchronize, cudaUserObjectCreate, cudaUserObjectRelease,
-        cudaUserObjectRetain, cudaWaitExternalSemaphoresAsync,
-        cudaWaitExternalSemaphoresAsync_v2_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_0::functions::symbols::{
-        cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
-        cudaArrayGetSparseProperties, cudaChooseDevice, cudaCreateChannelDesc,
-        cudaCreateSurfaceObject, cudaCreateTextureObject, cudaCtxResetPersistingL2Cache,
-        cudaDestroyExternalMemory, cudaDestroyExternalSemaphore,
-        cudaDestroySurfaceObject, cudaDestroyTextureObject, cudaDeviceCanAccessPeer,
-        cudaDeviceDisablePeerAccess, cudaDeviceEnablePeerAccess,
-        cudaDeviceFlushGPUDirectRDMAWrites, cudaDeviceGetAttribute,
-        cudaDeviceGetByPCIBusId, cudaDeviceGetCacheConfig, cudaDeviceGetDefaultMemPool,
-        cudaDeviceGetGraphMemAttribute, cudaDeviceGetLimit, cudaDeviceGetMemPool,
-        cudaDeviceGetNvSciSyncAttributes, cudaDeviceGetP2PAttribute,
-        cudaDeviceGetPCIBusId, cudaDeviceGetSharedMemConfig,
-        cudaDeviceGetStreamPriorityRange, cudaDeviceGetTexture1DLinearMaxWidth,
-        cudaDeviceGraphMemTrim, cudaDeviceReset, cudaDeviceSetCacheConfig,
-        cudaDeviceSetGraphMemAttribute, cudaDeviceSetLimit, cudaDeviceSetMemPool,
-        cudaDeviceSetSharedMemConfig, cudaDeviceSynchronize, cudaDriverGetVersion,
-        cudaEventCreate, cudaEventCreateWithFlags, cudaEventDestroy,
-        cudaEventElapsedTime, cudaEventQuery, cudaEventRecord, cudaEventRecordWithFlags,
-        cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz, cudaEventSynchronize,
-        cudaExternalMemoryGetMappedBuffer, cudaExternalMemoryGetMappedMipmappedArray,
-        cudaFree, cudaFreeArray, cudaFreeAsync, cudaFreeAsync_ptsz, cudaFreeHost,
-        cudaFreeMipmappedArray, cudaFuncGetAttributes, cudaFuncSetAttribute,
-        cudaFuncSetCacheConfig, cudaFuncSetSharedMemConfig, cudaGetChannelDesc,
-        cudaGetDevice, cudaGetDeviceCount, cudaGetDeviceFlags, cudaGetDeviceProperties,
-        cudaGetDriverEntryPoint, cudaGetDriverEntryPoint_ptsz, cudaGetErrorName,
-        cudaGetErrorString, cudaGetExportTable, cudaGetFuncBySymbol, cudaGetLastError,
-        cudaGetMipmappedArrayLevel, cudaGetSurfaceObjectResourceDesc,
-        cudaGetSymbolAddress, cudaGetSymbolSize, cudaGetTextureObjectResourceDesc,
-        cudaGetTextureObjectResourceViewDesc, cudaGetTextureObjectTextureDesc,
-        cudaGraphAddChildGraphNode, cudaGraphAddDependencies, cudaGraphAddEmptyNode,
-        cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode,
-        cudaGraphAddExternalSemaphoresSignalNode, cudaGraphAddExternalSemaphoresWaitNode,
-        cudaGraphAddHostNode, cudaGraphAddKernelNode, cudaGraphAddMemAllocNode,
-        cudaGraphAddMemFreeNode, cudaGraphAddMemcpyNode, cudaGraphAddMemcpyNode1D,
-        cudaGraphAddMemcpyNodeFromSymbol, cudaGraphAddMemcpyNodeToSymbol,
-        cudaGraphAddMemsetNode, cudaGraphChildGraphNodeGetGraph, cudaGraphClone,
-        cudaGraphCreate, cudaGraphDebugDotPrint, cudaGraphDestroy, cudaGraphDestroyNode,
-        cudaGraphEventRecordNodeGetEvent, cudaGraphEventRecordNodeSetEvent,
-        cudaGraphEventWaitNodeGetEvent, cudaGraphEventWaitNodeSetEvent,
-        cudaGraphExecChildGraphNodeSetParams, cudaGraphExecDestroy,
-        cudaGraphExecEventRecordNodeSetEvent, cudaGraphExecEventWaitNodeSetEvent,
-        cudaGraphExecExternalSemaphoresSignalNodeSetParams,
-        cudaGraphExecExternalSemaphoresWaitNodeSetParams, cudaGraphExecGetFlags,
-        cudaGraphExecHostNodeSetParams, cudaGraphExecKernelNodeSetParams,
-        cudaGraphExecMemcpyNodeSetParams, cudaGraphExecMemcpyNodeSetParams1D,
-        cudaGraphExecMemcpyNodeSetParamsFromSymbol,
-        cudaGraphExecMemcpyNodeSetParamsToSymbol, cudaGraphExecMemsetNodeSetParams,
-        cudaGraphExecUpdate, cudaGraphExternalSemaphoresSignalNodeGetParams,
-        cudaGraphExternalSemaphoresSignalNodeSetParams,
-        cudaGraphExternalSemaphoresWaitNodeGetParams,
-        cudaGraphExternalSemaphoresWaitNodeSetParams, cudaGraphGetEdges,
-        cudaGraphGetNodes, cudaGraphGetRootNodes, cudaGraphHostNodeGetParams,
-        cudaGraphHostNodeSetParams, cudaGraphInstantiate, cudaGraphInstantiateWithFlags,
-        cudaGraphInstantiateWithParams, cudaGraphInstantiateWithParams_ptsz,
-        cudaGraphKernelNodeCopyAttributes, cudaGraphKernelNodeGetAttribute,
-        cudaGraphKernelNodeGetParams, cudaGraphKernelNodeSetAttribute,
-        cudaGraphKernelNodeSetParams, cudaGraphLaunch, cudaGraphLaunch_ptsz,
-        cudaGraphMemAllocNodeGetParams, cudaGraphMemFreeNodeGetParams,
-        cudaGraphMemcpyNodeGetParams, cudaGraphMemcpyNodeSetParams,
-        cudaGraphMemcpyNodeSetParams1D, cudaGraphMemcpyNodeSetParamsFromSymbol,
-        cudaGraphMemcpyNodeSetParamsToSymbol, cudaGraphMemsetNodeGetParams,
-        cudaGraphMemsetNodeSetParams, cudaGraphNodeFindInClone,
-        cudaGraphNodeGetDependencies, cudaGraphNodeGetDependentNodes,
-        cudaGraphNodeGetEnabled, cudaGraphNodeGetType, cudaGraphNodeSetEnabled,
-        cudaGraphReleaseUserObject, cudaGraphRemoveDependencies,
-        cudaGraphRetainUserObject, cudaGraphUpload, cudaGraphUpload_ptsz,
-        cudaGraphicsMapResources, cudaGraphicsResourceGetMappedMipmappedArray,
-        cudaGraphicsResourceGetMappedPointer, cudaGraphicsResourceSetMapFlags,
-        cudaGraphicsSubResourceGetMappedArray, cudaGraphicsUnmapResources,
-        cudaGraphicsUnregisterResource, cudaHostAlloc, cudaHostGetDevicePointer,
-        cudaHostGetFlags, cudaHostRegister, cudaHostUnregister, cudaImportExternalMemory,
-        cudaImportExternalSemaphore, cudaInitDevice, cudaIpcCloseMemHandle,
-        cudaIpcGetEventHandle, cudaIpcGetMemHandle, cudaIpcOpenEventHandle,
-        cudaIpcOpenMemHandle, cudaLaunchCooperativeKernel,
-        cudaLaunchCooperativeKernelMultiDevice, cudaLaunchCooperativeKernel_ptsz,
-        cudaLaunchHostFunc, cudaLaunchHostFunc_ptsz, cudaLaunchKernel,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaLaunchKernel_ptsz, cudaMalloc,
-        cudaMalloc3D, cudaMalloc3DArray, cudaMallocArray, cudaMallocAsync,
-        cudaMallocAsync_ptsz, cudaMallocFromPoolAsync, cudaMallocFromPoolAsync_ptsz,
-        cudaMallocHost, cudaMallocManaged, cudaMallocMipmappedArray, cudaMallocPitch,
-        cudaMemAdvise, cudaMemGetInfo, cudaMemPoolCreate, cudaMemPoolDestroy,
-        cudaMemPoolExportPointer, cudaMemPoolExportToShareableHandle,
-        cudaMemPoolGetAccess, cudaMemPoolGetAttribute,
-        cudaMemPoolImportFromShareableHandle, cudaMemPoolImportPointer,
-        cudaMemPoolSetAccess, cudaMemPoolSetAttribute, cudaMemPoolTrimTo,
-        cudaMemPrefetchAsync, cudaMemPrefetchAsync_ptsz, cudaMemRangeGetAttribute,
-        cudaMemRangeGetAttributes, cudaMemcpy, cudaMemcpy2D, cudaMemcpy2DArrayToArray,
-        cudaMemcpy2DArrayToArray_ptds, cudaMemcpy2DAsync, cudaMemcpy2DAsync_ptsz,
-        cudaMemcpy2DFromArray, cudaMemcpy2DFromArrayAsync,
-        cudaMemcpy2DFromArrayAsync_ptsz, cudaMemcpy2DFromArray_ptds, cudaMemcpy2DToArray,
-        cudaMemcpy2DToArrayAsync, cudaMemcpy2DToArrayAsync_ptsz,
-        cudaMemcpy2DToArray_ptds, cudaMemcpy2D_ptds, cudaMemcpy3D, cudaMemcpy3DAsync,
-        cudaMemcpy3DAsync_ptsz, cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync,
-        cudaMemcpy3DPeerAsync_ptsz, cudaMemcpy3DPeer_ptds, cudaMemcpy3D_ptds,
-        cudaMemcpyArrayToArray, cudaMemcpyArrayToArray_ptds, cudaMemcpyAsync,
-        cudaMemcpyAsync_ptsz, cudaMemcpyFromArray, cudaMemcpyFromArrayAsync,
-        cudaMemcpyFromArrayAsync_ptsz, cudaMemcpyFromArray_ptds, cudaMemcpyFromSymbol,
-        cudaMemcpyFromSymbolAsync, cudaMemcpyFromSymbolAsync_ptsz,
-        cudaMemcpyFromSymbol_ptds, cudaMemcpyPeer, cudaMemcpyPeerAsync,
-        cudaMemcpyToArray, cudaMemcpyToArrayAsync, cudaMemcpyToArrayAsync_ptsz,
-        cudaMemcpyToArray_ptds, cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync,
-        cudaMemcpyToSymbolAsync_ptsz, cudaMemcpyToSymbol_ptds, cudaMemcpy_ptds,
-        cudaMemset, cudaMemset2D, cudaMemset2DAsync, cudaMemset2DAsync_ptsz,
-        cudaMemset2D_ptds, cudaMemset3D, cudaMemset3DAsync, cudaMemset3DAsync_ptsz,
-        cudaMemset3D_ptds, cudaMemsetAsync, cudaMemsetAsync_ptsz, cudaMemset_ptds,
-        cudaMipmappedArrayGetMemoryRequirements, cudaMipmappedArrayGetSparseProperties,
-        cudaOccupancyAvailableDynamicSMemPerBlock,
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-        cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-        cudaPeekAtLastError, cudaPointerGetAttributes, cudaProfilerStart,
-        cudaProfilerStop, cudaRuntimeGetVersion, cudaSetDevice, cudaSetDeviceFlags,
-        cudaSetDoubleForDevice, cudaSetDoubleForHost, cudaSetValidDevices,
-        cudaSignalExternalSemaphoresAsync, cudaSignalExternalSemaphoresAsync_v2_ptsz,
-        cudaStreamAddCallback, cudaStreamAddCallback_ptsz, cudaStreamAttachMemAsync,
-        cudaStreamAttachMemAsync_ptsz, cudaStreamBeginCapture,
-        cudaStreamBeginCapture_ptsz, cudaStreamCopyAttributes,
-        cudaStreamCopyAttributes_ptsz, cudaStreamCreate, cudaStreamCreateWithFlags,
-        cudaStreamCreateWithPriority, cudaStreamDestroy, cudaStreamEndCapture,
-        cudaStreamEndCapture_ptsz, cudaStreamGetAttribute, cudaStreamGetAttribute_ptsz,
-        cudaStreamGetCaptureInfo, cudaStreamGetCaptureInfo_v2_ptsz, cudaStreamGetFlags,
-        cudaStreamGetFlags_ptsz, cudaStreamGetId, cudaStreamGetId_ptsz,
-        cudaStreamGetPriority, cudaStreamGetPriority_ptsz, cudaStreamIsCapturing,
-        cudaStreamIsCapturing_ptsz, cudaStreamQuery, cudaStreamQuery_ptsz,
-        cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz, cudaStreamSynchronize,
-        cudaStreamSynchronize_ptsz, cudaStreamUpdateCaptureDependencies,
-        cudaStreamWaitEvent, cudaStreamWaitEvent_ptsz,
-        cudaThreadExchangeStreamCaptureMode, cudaThreadExit, cudaThreadGetCacheConfig,
-        cudaThreadGetLimit, cudaThreadSetCacheConfig, cudaThreadSetLimit,
-        cudaThreadSynchronize, cudaUserObjectCreate, cudaUserObjectRelease,
-        cudaUserObjectRetain, cudaWaitExternalSemaphoresAsync,
-        cudaWaitExternalSemaphoresAsync_v2_ptsz,
-    };
+    checked(symbols::cudaProfilerStop, unsafe { sys::cudaProfilerStop() }, ())
 }

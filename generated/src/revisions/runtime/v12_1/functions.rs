@@ -4,37 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v12_1::types::{cudaDeviceProp, cudaKernel_t};
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
-
-/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
-///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDeviceProperties(
-    prop: *mut cudaDeviceProp,
-    device: c_int,
-) -> cudaError_t {
-    unsafe { symbols::cudaGetDeviceProperties.call_2(prop, device, unavailable) }
-}
-
-/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaChooseDevice(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp,
-) -> cudaError_t {
-    unsafe { symbols::cudaChooseDevice.call_2(device, prop, unavailable) }
-}
+use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v12_1::types::cudaKernel_t;
+use crate::revisions::runtime::v12_1::symbols::symbols;
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
 ///
@@ -44,33 +16,5 @@ pub unsafe fn cudaGetKernel(
     kernelPtr: *mut cudaKernel_t,
     entryFuncAddr: *const c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGetKernel.call_2(kernelPtr, entryFuncAddr, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.1",
-            since,
-        )
-    }
-    pub static cudaGetDeviceProperties: Symbol = symbol(
-        "cudaGetDeviceProperties",
-        "cudaGetDeviceProperties_v2",
-        "12.0",
-    );
-    pub static cudaChooseDevice: Symbol = symbol(
-        "cudaChooseDevice",
-        "cudaChooseDevice",
-        "11.8",
-    );
-    pub static cudaGetKernel: Symbol = symbol("cudaGetKernel", "cudaGetKernel", "12.1");
+    support::call_2(symbols::cudaGetKernel, kernelPtr, entryFuncAddr, unavailable)
 }

@@ -3,53 +3,10 @@
 //! The wrappers of `runtime` that are new or changed in 12.1.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v12_1::types::{cudaDeviceProp, cudaKernel_t};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
-
-/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
-///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `prop`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
-    let mut prop: cudaDeviceProp = Default::default();
-    let status = unsafe { sys::cudaGetDeviceProperties(&mut prop, device) };
-    checked(&symbols::cudaGetDeviceProperties, status, prop)
-}
-
-/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - The `name` in `prop` contains a zero byte.
-#[inline]
-pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaChooseDevice(&mut device, prop) };
-    checked(&symbols::cudaChooseDevice, status, device)
-}
+use crate::revisions::runtime::v11_8::status::checked;
+use crate::revisions::runtime::v12_1::types::cudaKernel_t;
+use crate::revisions::runtime::v12_1::functions as sys;
+use crate::revisions::runtime::v12_1::symbols::symbols as symbols;
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
 ///
@@ -64,18 +21,9 @@ pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
 #[inline]
 pub unsafe fn get_kernel(entry_func_addr: *const c_void) -> Result<cudaKernel_t> {
     let mut kernel_ptr: cudaKernel_t = Default::default();
-    let status = unsafe { sys::cudaGetKernel(&mut kernel_ptr, entry_func_addr) };
-    checked(&symbols::cudaGetKernel, status, kernel_ptr)
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_1::functions::{
-        cudaChooseDevice, cudaGetDeviceProperties, cudaGetKernel,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_1::functions::symbols::{
-        cudaChooseDevice, cudaGetDeviceProperties, cudaGetKernel,
-    };
+    checked(
+        symbols::cudaGetKernel,
+        sys::cudaGetKernel(&raw mut kernel_ptr, entry_func_addr),
+        kernel_ptr,
+    )
 }

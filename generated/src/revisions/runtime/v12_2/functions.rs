@@ -4,20 +4,10 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaMemLocation,
-    cudaMemPool_t, cudaMemoryAdvise, cudaStream_t,
+    cudaError_t, cudaMemLocation, cudaMemoryAdvise, cudaStream_t,
 };
-use crate::revisions::runtime::v12_2::types::{
-    cudaGraphNodeParams, cudaMemAllocNodeParams, cudaMemPoolProps,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
+use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v12_2::symbols::symbols;
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
@@ -30,10 +20,15 @@ pub unsafe fn cudaMemPrefetchAsync_v2(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPrefetchAsync_v2
-            .call_5(devPtr, count, location, flags, stream, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemPrefetchAsync_v2,
+        devPtr,
+        count,
+        location,
+        flags,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -47,10 +42,15 @@ pub unsafe fn cudaMemPrefetchAsync_v2_ptsz(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemPrefetchAsync_v2_ptsz
-            .call_5(devPtr, count, location, flags, stream, unavailable)
-    }
+    support::call_5(
+        symbols::cudaMemPrefetchAsync_v2_ptsz,
+        devPtr,
+        count,
+        location,
+        flags,
+        stream,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
@@ -63,167 +63,12 @@ pub unsafe fn cudaMemAdvise_v2(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemAdvise_v2.call_4(devPtr, count, advice, location, unavailable)
-    }
-}
-
-/// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolCreate(
-    memPool: *mut cudaMemPool_t,
-    poolProps: *const cudaMemPoolProps,
-) -> cudaError_t {
-    unsafe { symbols::cudaMemPoolCreate.call_2(memPool, poolProps, unavailable) }
-}
-
-/// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemAllocNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaMemAllocNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddMemAllocNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemAllocNodeGetParams(
-    node: cudaGraphNode_t,
-    params_out: *mut cudaMemAllocNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphMemAllocNodeGetParams.call_2(node, params_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeSetParams(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
-}
-
-/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecNodeSetParams(
-    graphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecNodeSetParams
-            .call_3(graphExec, node, nodeParams, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.2",
-            since,
-        )
-    }
-    pub static cudaMemPrefetchAsync_v2: Symbol = symbol(
-        "cudaMemPrefetchAsync_v2",
-        "cudaMemPrefetchAsync_v2",
-        "12.2",
-    );
-    pub static cudaMemPrefetchAsync_v2_ptsz: Symbol = symbol(
-        "cudaMemPrefetchAsync_v2",
-        "cudaMemPrefetchAsync_v2_ptsz",
-        "12.2",
-    );
-    pub static cudaMemAdvise_v2: Symbol = symbol(
-        "cudaMemAdvise_v2",
-        "cudaMemAdvise_v2",
-        "12.2",
-    );
-    pub static cudaMemPoolCreate: Symbol = symbol(
-        "cudaMemPoolCreate",
-        "cudaMemPoolCreate",
-        "11.8",
-    );
-    pub static cudaGraphAddMemAllocNode: Symbol = symbol(
-        "cudaGraphAddMemAllocNode",
-        "cudaGraphAddMemAllocNode",
-        "11.8",
-    );
-    pub static cudaGraphMemAllocNodeGetParams: Symbol = symbol(
-        "cudaGraphMemAllocNodeGetParams",
-        "cudaGraphMemAllocNodeGetParams",
-        "11.8",
-    );
-    pub static cudaGraphAddNode: Symbol = symbol(
-        "cudaGraphAddNode",
-        "cudaGraphAddNode",
-        "12.2",
-    );
-    pub static cudaGraphNodeSetParams: Symbol = symbol(
-        "cudaGraphNodeSetParams",
-        "cudaGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
-        "cudaGraphExecNodeSetParams",
-        "cudaGraphExecNodeSetParams",
-        "12.2",
-    );
+    support::call_4(
+        symbols::cudaMemAdvise_v2,
+        devPtr,
+        count,
+        advice,
+        location,
+        unavailable,
+    )
 }

@@ -3,30 +3,10 @@
 //! The types of `runtime` that are new or changed in 12.2.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaEvent_t, cudaExternalSemaphoreSignalParams, cudaExternalSemaphoreWaitParams,
-    cudaExternalSemaphore_t, cudaGraphNodeType, cudaGraph_t, cudaHostFn_t,
-    cudaMemAccessDesc, cudaMemAllocationHandleType, cudaMemAllocationType,
-    cudaMemLocation, cudaMemcpy3DParms, dim3,
-};
-
-/// `struct cudaMemcpyNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpyNodeParams {
-    pub flags: c_int,
-    pub reserved: [c_int; 3],
-    pub copyParams: cudaMemcpy3DParms,
-}
-
-layout!(
-    cudaMemcpyNodeParams, size 176, align 8, flags at 0, reserved at 4, copyParams at 16
-);
-zeroed!(cudaMemcpyNodeParams);
+use crate::revisions::runtime::v11_8::types::{cudaEvent_t, cudaGraph_t, cudaHostFn_t};
 
 /// `struct cudaMemsetParamsV2`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaMemsetParamsV2 {
     pub dst: *mut c_void,
     pub pitch: usize,
@@ -36,592 +16,62 @@ pub struct cudaMemsetParamsV2 {
     pub height: usize,
 }
 
+field_debug!(cudaMemsetParamsV2, dst, pitch, value, elementSize, width, height);
 layout!(
     cudaMemsetParamsV2, size 40, align 8, dst at 0, pitch at 8, value at 16, elementSize
     at 20, width at 24, height at 32
 );
-zeroed!(cudaMemsetParamsV2);
+plain_data!(cudaMemsetParamsV2);
 
 /// `struct cudaHostNodeParamsV2`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaHostNodeParamsV2 {
     pub fn_: cudaHostFn_t,
     pub userData: *mut c_void,
 }
 
+field_debug!(cudaHostNodeParamsV2, fn_, userData);
 layout!(cudaHostNodeParamsV2, size 16, align 8, fn_ at 0, userData at 8);
-zeroed!(cudaHostNodeParamsV2);
-
-/// `struct cudaMemPoolProps`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemPoolProps {
-    pub allocType: cudaMemAllocationType,
-    pub handleTypes: cudaMemAllocationHandleType,
-    pub location: cudaMemLocation,
-    pub win32SecurityAttributes: *mut c_void,
-    pub maxSize: usize,
-    pub reserved: [u8; 56],
-}
-
-layout!(
-    cudaMemPoolProps, size 88, align 8, allocType at 0, handleTypes at 4, location at 8,
-    win32SecurityAttributes at 16, maxSize at 24, reserved at 32
-);
-zeroed!(cudaMemPoolProps);
-
-/// `struct cudaMemAllocNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemAllocNodeParams {
-    pub poolProps: cudaMemPoolProps,
-    pub accessDescs: *const cudaMemAccessDesc,
-    pub accessDescCount: usize,
-    pub bytesize: usize,
-    pub dptr: *mut c_void,
-}
-
-layout!(
-    cudaMemAllocNodeParams, size 120, align 8, poolProps at 0, accessDescs at 88,
-    accessDescCount at 96, bytesize at 104, dptr at 112
-);
-zeroed!(cudaMemAllocNodeParams);
-
-impl cudaMemAllocNodeParams {
-    /// Copies the `accessDescCount` elements at `accessDescs`.
-    ///
-    /// # Safety
-    ///
-    /// `accessDescs` is null, or points to `accessDescCount` elements.
-    #[inline]
-    pub unsafe fn access_descs(&self) -> Vec<cudaMemAccessDesc> {
-        unsafe {
-            support::copied(
-                self.accessDescs as *const cudaMemAccessDesc,
-                self.accessDescCount,
-            )
-        }
-    }
-
-    /// Points `accessDescs` at `values` and sets `accessDescCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_access_descs(&mut self, values: &[cudaMemAccessDesc]) -> Result<()> {
-        self.accessDescCount = support::to_count(
-            "cudaMemAllocNodeParams.accessDescs",
-            values.len(),
-        )?;
-        self.accessDescs = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `struct cudaMemAllocNodeParamsV2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemAllocNodeParamsV2 {
-    pub poolProps: cudaMemPoolProps,
-    pub accessDescs: *const cudaMemAccessDesc,
-    pub accessDescCount: usize,
-    pub bytesize: usize,
-    pub dptr: *mut c_void,
-}
-
-layout!(
-    cudaMemAllocNodeParamsV2, size 120, align 8, poolProps at 0, accessDescs at 88,
-    accessDescCount at 96, bytesize at 104, dptr at 112
-);
-zeroed!(cudaMemAllocNodeParamsV2);
-
-impl cudaMemAllocNodeParamsV2 {
-    /// Copies the `accessDescCount` elements at `accessDescs`.
-    ///
-    /// # Safety
-    ///
-    /// `accessDescs` is null, or points to `accessDescCount` elements.
-    #[inline]
-    pub unsafe fn access_descs(&self) -> Vec<cudaMemAccessDesc> {
-        unsafe {
-            support::copied(
-                self.accessDescs as *const cudaMemAccessDesc,
-                self.accessDescCount,
-            )
-        }
-    }
-
-    /// Points `accessDescs` at `values` and sets `accessDescCount`. Nothing is copied: `values` must
-    /// outlive each use of this struct.
-    #[inline]
-    pub fn set_access_descs(&mut self, values: &[cudaMemAccessDesc]) -> Result<()> {
-        self.accessDescCount = support::to_count(
-            "cudaMemAllocNodeParamsV2.accessDescs",
-            values.len(),
-        )?;
-        self.accessDescs = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
+plain_data!(cudaHostNodeParamsV2);
 
 /// `struct cudaMemFreeNodeParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaMemFreeNodeParams {
     pub dptr: *mut c_void,
 }
 
+field_debug!(cudaMemFreeNodeParams, dptr);
 layout!(cudaMemFreeNodeParams, size 8, align 8, dptr at 0);
-zeroed!(cudaMemFreeNodeParams);
-
-/// `struct cudaKernelNodeParamsV2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaKernelNodeParamsV2 {
-    pub func: *mut c_void,
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub sharedMemBytes: c_uint,
-    pub kernelParams: *mut *mut c_void,
-    pub extra: *mut *mut c_void,
-}
-
-layout!(
-    cudaKernelNodeParamsV2, size 56, align 8, func at 0, gridDim at 8, blockDim at 20,
-    sharedMemBytes at 32, kernelParams at 40, extra at 48
-);
-zeroed!(cudaKernelNodeParamsV2);
-
-impl cudaKernelNodeParamsV2 {
-    /// Reads `func`.
-    #[inline]
-    pub fn func(&self) -> *mut c_void {
-        self.func
-    }
-
-    /// Sets `func`.
-    #[inline]
-    pub fn set_func(&mut self, value: *mut c_void) {
-        self.func = value;
-    }
-}
-
-/// `struct cudaExternalSemaphoreSignalNodeParamsV2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreSignalNodeParamsV2 {
-    pub extSemArray: *mut cudaExternalSemaphore_t,
-    pub paramsArray: *const cudaExternalSemaphoreSignalParams,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    cudaExternalSemaphoreSignalNodeParamsV2, size 24, align 8, extSemArray at 0,
-    paramsArray at 8, numExtSems at 16
-);
-zeroed!(cudaExternalSemaphoreSignalNodeParamsV2);
-
-impl cudaExternalSemaphoreSignalNodeParamsV2 {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<cudaExternalSemaphore_t> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const cudaExternalSemaphore_t,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [cudaExternalSemaphore_t],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreSignalNodeParamsV2.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<cudaExternalSemaphoreSignalParams> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const cudaExternalSemaphoreSignalParams,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[cudaExternalSemaphoreSignalParams],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreSignalNodeParamsV2.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `struct cudaExternalSemaphoreWaitNodeParamsV2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreWaitNodeParamsV2 {
-    pub extSemArray: *mut cudaExternalSemaphore_t,
-    pub paramsArray: *const cudaExternalSemaphoreWaitParams,
-    pub numExtSems: c_uint,
-}
-
-layout!(
-    cudaExternalSemaphoreWaitNodeParamsV2, size 24, align 8, extSemArray at 0,
-    paramsArray at 8, numExtSems at 16
-);
-zeroed!(cudaExternalSemaphoreWaitNodeParamsV2);
-
-impl cudaExternalSemaphoreWaitNodeParamsV2 {
-    /// Copies the `numExtSems` elements at `extSemArray`.
-    ///
-    /// # Safety
-    ///
-    /// `extSemArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn ext_sem_array(&self) -> Vec<cudaExternalSemaphore_t> {
-        unsafe {
-            support::copied(
-                self.extSemArray as *const cudaExternalSemaphore_t,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `extSemArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_ext_sem_array(
-        &mut self,
-        values: &mut [cudaExternalSemaphore_t],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreWaitNodeParamsV2.extSemArray",
-            values.len(),
-        )?;
-        self.extSemArray = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-
-    /// Copies the `numExtSems` elements at `paramsArray`.
-    ///
-    /// # Safety
-    ///
-    /// `paramsArray` is null, or points to `numExtSems` elements.
-    #[inline]
-    pub unsafe fn params_array(&self) -> Vec<cudaExternalSemaphoreWaitParams> {
-        unsafe {
-            support::copied(
-                self.paramsArray as *const cudaExternalSemaphoreWaitParams,
-                self.numExtSems,
-            )
-        }
-    }
-
-    /// Points `paramsArray` at `values` and sets `numExtSems`. Nothing is copied: `values` must outlive
-    /// each use of this struct.
-    #[inline]
-    pub fn set_params_array(
-        &mut self,
-        values: &[cudaExternalSemaphoreWaitParams],
-    ) -> Result<()> {
-        self.numExtSems = support::to_count(
-            "cudaExternalSemaphoreWaitNodeParamsV2.paramsArray",
-            values.len(),
-        )?;
-        self.paramsArray = support::slice_ptr(values) as _;
-        Ok(())
-    }
-}
+plain_data!(cudaMemFreeNodeParams);
 
 /// `struct cudaChildGraphNodeParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaChildGraphNodeParams {
     pub graph: cudaGraph_t,
 }
 
+field_debug!(cudaChildGraphNodeParams, graph);
 layout!(cudaChildGraphNodeParams, size 8, align 8, graph at 0);
-zeroed!(cudaChildGraphNodeParams);
+plain_data!(cudaChildGraphNodeParams);
 
 /// `struct cudaEventRecordNodeParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaEventRecordNodeParams {
     pub event: cudaEvent_t,
 }
 
+field_debug!(cudaEventRecordNodeParams, event);
 layout!(cudaEventRecordNodeParams, size 8, align 8, event at 0);
-zeroed!(cudaEventRecordNodeParams);
+plain_data!(cudaEventRecordNodeParams);
 
 /// `struct cudaEventWaitNodeParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaEventWaitNodeParams {
     pub event: cudaEvent_t,
 }
 
+field_debug!(cudaEventWaitNodeParams, event);
 layout!(cudaEventWaitNodeParams, size 8, align 8, event at 0);
-zeroed!(cudaEventWaitNodeParams);
-
-/// `struct cudaGraphNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaGraphNodeParams {
-    pub type_: cudaGraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: cudaGraphNodeParams_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    cudaGraphNodeParams, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(cudaGraphNodeParams);
-
-impl cudaGraphNodeParams {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &cudaKernelNodeParamsV2 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: cudaKernelNodeParamsV2) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &cudaMemcpyNodeParams {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: cudaMemcpyNodeParams) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &cudaMemsetParamsV2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: cudaMemsetParamsV2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &cudaHostNodeParamsV2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: cudaHostNodeParamsV2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &cudaChildGraphNodeParams {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: cudaChildGraphNodeParams) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &cudaEventWaitNodeParams {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: cudaEventWaitNodeParams) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &cudaEventRecordNodeParams {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: cudaEventRecordNodeParams) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &cudaExternalSemaphoreSignalNodeParamsV2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(
-        &mut self,
-        value: cudaExternalSemaphoreSignalNodeParamsV2,
-    ) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &cudaExternalSemaphoreWaitNodeParamsV2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: cudaExternalSemaphoreWaitNodeParamsV2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &cudaMemAllocNodeParamsV2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: cudaMemAllocNodeParamsV2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &cudaMemFreeNodeParams {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: cudaMemFreeNodeParams) {
-        self.reserved1_union.free = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaGraphNodeParams_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: cudaKernelNodeParamsV2,
-    pub memcpy: cudaMemcpyNodeParams,
-    pub memset: cudaMemsetParamsV2,
-    pub host: cudaHostNodeParamsV2,
-    pub graph: cudaChildGraphNodeParams,
-    pub eventWait: cudaEventWaitNodeParams,
-    pub eventRecord: cudaEventRecordNodeParams,
-    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2,
-    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2,
-    pub alloc: cudaMemAllocNodeParamsV2,
-    pub free: cudaMemFreeNodeParams,
-}
-
-layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
-zeroed!(cudaGraphNodeParams_reserved1_union);
-unread_debug!(cudaGraphNodeParams_reserved1_union);
+plain_data!(cudaEventWaitNodeParams);
 
 c_enum!(cudaDeviceNumaConfig : i32, runtime);

@@ -4,27 +4,11 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaMemLocation,
-    cudaMemPool_t, cudaMemoryAdvise, cudaStream_t,
+    cudaMemLocation, cudaMemoryAdvise, cudaStream_t,
 };
-use crate::revisions::runtime::v12_2::types::{
-    cudaGraphNodeParams, cudaMemAllocNodeParams, cudaMemPoolProps,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
+use crate::revisions::runtime::v11_8::status::checked;
+use crate::revisions::runtime::v12_2::functions as sys;
+use crate::revisions::runtime::v12_2::symbols::symbols as symbols;
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
@@ -45,10 +29,11 @@ pub unsafe fn mem_prefetch_async_v2(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemPrefetchAsync_v2(dev_ptr, count, location, flags, stream)
-    };
-    checked(&symbols::cudaMemPrefetchAsync_v2, status, ())
+    checked(
+        symbols::cudaMemPrefetchAsync_v2,
+        sys::cudaMemPrefetchAsync_v2(dev_ptr, count, location, flags, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
@@ -70,10 +55,11 @@ pub unsafe fn mem_prefetch_async_v2__per_thread(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, stream)
-    };
-    checked(&symbols::cudaMemPrefetchAsync_v2_ptsz, status, ())
+    checked(
+        symbols::cudaMemPrefetchAsync_v2_ptsz,
+        sys::cudaMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, stream),
+        (),
+    )
 }
 
 /// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
@@ -92,196 +78,9 @@ pub unsafe fn mem_advise_v2(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaMemAdvise_v2(dev_ptr, count, advice, location) };
-    checked(&symbols::cudaMemAdvise_v2, status, ())
-}
-
-/// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memPool`.
-///
-/// # Safety
-///
-/// - `pool_props`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-#[inline]
-pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
-    let status = unsafe { sys::cudaMemPoolCreate(&mut mem_pool, pool_props) };
-    checked(&symbols::cudaMemPoolCreate, status, mem_pool)
-}
-
-/// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_mem_alloc_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    node_params: &mut cudaMemAllocNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemAllocNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddMemAllocNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddMemAllocNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `params_out`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Arrays that the result points to belong to the node: they are only read, and only until it is
-///   changed or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_mem_alloc_node_get_params(
-    node: cudaGraphNode_t,
-) -> Result<cudaMemAllocNodeParams> {
-    let mut params_out: cudaMemAllocNodeParams = Default::default();
-    let status = unsafe { sys::cudaGraphMemAllocNodeGetParams(node, &mut params_out) };
-    checked(&symbols::cudaGraphMemAllocNodeGetParams, status, params_out)
-}
-
-/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. A child graph
-///   whose ownership moves to the node is not destroyed by the caller. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    node_params: &mut cudaGraphNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
-///   uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    node: cudaGraphNode_t,
-    node_params: &cudaGraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cudaGraphNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
-///   uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    node_params: &cudaGraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecNodeSetParams(
-            graph_exec,
-            node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_2::functions::{
-        cudaGraphAddMemAllocNode, cudaGraphAddNode, cudaGraphExecNodeSetParams,
-        cudaGraphMemAllocNodeGetParams, cudaGraphNodeSetParams, cudaMemAdvise_v2,
-        cudaMemPoolCreate, cudaMemPrefetchAsync_v2, cudaMemPrefetchAsync_v2_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_2::functions::symbols::{
-        cudaGraphAddMemAllocNode, cudaGraphAddNode, cudaGraphExecNodeSetParams,
-        cudaGraphMemAllocNodeGetParams, cudaGraphNodeSetParams, cudaMemAdvise_v2,
-        cudaMemPoolCreate, cudaMemPrefetchAsync_v2, cudaMemPrefetchAsync_v2_ptsz,
-    };
+    checked(
+        symbols::cudaMemAdvise_v2,
+        sys::cudaMemAdvise_v2(dev_ptr, count, advice, location),
+        (),
+    )
 }

@@ -4,98 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaLaunchAttributeID,
-    cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
+    cudaError_t, cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode,
+    cudaStreamCaptureStatus, cudaStream_t,
 };
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_3::types::{
-    cudaDeviceProp, cudaGraphConditionalHandle, cudaGraphEdgeData, cudaGraphNodeParams,
-    cudaLaunchAttributeValue, cudaLaunchConfig_t,
+    cudaGraphConditionalHandle, cudaGraphEdgeData,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
-
-/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
-///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDeviceProperties(
-    prop: *mut cudaDeviceProp,
-    device: c_int,
-) -> cudaError_t {
-    unsafe { symbols::cudaGetDeviceProperties.call_2(prop, device, unavailable) }
-}
-
-/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaChooseDevice(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp,
-) -> cudaError_t {
-    unsafe { symbols::cudaChooseDevice.call_2(device, prop, unavailable) }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute_ptsz
-            .call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
-}
+use crate::revisions::runtime::v12_3::symbols::symbols;
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
 ///
@@ -109,18 +25,16 @@ pub unsafe fn cudaStreamBeginCaptureToGraph(
     numDependencies: usize,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamBeginCaptureToGraph
-            .call_6(
-                stream,
-                graph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                mode,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cudaStreamBeginCaptureToGraph,
+        stream,
+        graph,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        mode,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -135,18 +49,16 @@ pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
     numDependencies: usize,
     mode: cudaStreamCaptureMode,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamBeginCaptureToGraph_ptsz
-            .call_6(
-                stream,
-                graph,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                mode,
-                unavailable,
-            )
-    }
+    support::call_6(
+        symbols::cudaStreamBeginCaptureToGraph_ptsz,
+        stream,
+        graph,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        mode,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -162,19 +74,17 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3(
     edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetCaptureInfo_v3
-            .call_7(
-                stream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                edgeData_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cudaStreamGetCaptureInfo_v3,
+        stream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        edgeData_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -190,19 +100,17 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3_ptsz(
     edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetCaptureInfo_v3_ptsz
-            .call_7(
-                stream,
-                captureStatus_out,
-                id_out,
-                graph_out,
-                dependencies_out,
-                edgeData_out,
-                numDependencies_out,
-                unavailable,
-            )
-    }
+    support::call_7(
+        symbols::cudaStreamGetCaptureInfo_v3_ptsz,
+        stream,
+        captureStatus_out,
+        id_out,
+        graph_out,
+        dependencies_out,
+        edgeData_out,
+        numDependencies_out,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
@@ -215,10 +123,14 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamUpdateCaptureDependencies_ptsz
-            .call_4(stream, dependencies, numDependencies, flags, unavailable)
-    }
+    support::call_4(
+        symbols::cudaStreamUpdateCaptureDependencies_ptsz,
+        stream,
+        dependencies,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -232,17 +144,15 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamUpdateCaptureDependencies_v2
-            .call_5(
-                stream,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                flags,
-                unavailable,
-            )
-    }
+    support::call_5(
+        symbols::cudaStreamUpdateCaptureDependencies_v2,
+        stream,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -256,41 +166,15 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
     numDependencies: usize,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz
-            .call_5(
-                stream,
-                dependencies,
-                dependencyData,
-                numDependencies,
-                flags,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC_ptsz(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
+    support::call_5(
+        symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz,
+        stream,
+        dependencies,
+        dependencyData,
+        numDependencies,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
@@ -301,66 +185,7 @@ pub unsafe fn cudaFuncGetName(
     name: *mut *const c_char,
     func: *const c_void,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFuncGetName.call_2(name, func, unavailable) }
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveClusters
-            .call_3(numClusters, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeGetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeSetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
+    support::call_2(symbols::cudaFuncGetName, name, func, unavailable)
 }
 
 /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
@@ -374,10 +199,15 @@ pub unsafe fn cudaGraphGetEdges_v2(
     edgeData: *mut cudaGraphEdgeData,
     numEdges: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphGetEdges_v2
-            .call_5(graph, from, to, edgeData, numEdges, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGraphGetEdges_v2,
+        graph,
+        from,
+        to,
+        edgeData,
+        numEdges,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
@@ -390,10 +220,14 @@ pub unsafe fn cudaGraphNodeGetDependencies_v2(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependencies: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeGetDependencies_v2
-            .call_4(node, pDependencies, edgeData, pNumDependencies, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphNodeGetDependencies_v2,
+        node,
+        pDependencies,
+        edgeData,
+        pNumDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
@@ -406,10 +240,14 @@ pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependentNodes: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeGetDependentNodes_v2
-            .call_4(node, pDependentNodes, edgeData, pNumDependentNodes, unavailable)
-    }
+    support::call_4(
+        symbols::cudaGraphNodeGetDependentNodes_v2,
+        node,
+        pDependentNodes,
+        edgeData,
+        pNumDependentNodes,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -423,10 +261,15 @@ pub unsafe fn cudaGraphAddDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddDependencies_v2
-            .call_5(graph, from, to, edgeData, numDependencies, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGraphAddDependencies_v2,
+        graph,
+        from,
+        to,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -440,86 +283,15 @@ pub unsafe fn cudaGraphRemoveDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphRemoveDependencies_v2
-            .call_5(graph, from, to, edgeData, numDependencies, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddNode
-            .call_5(
-                pGraphNode,
-                graph,
-                pDependencies,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddNode_v2(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddNode_v2
-            .call_6(
-                pGraphNode,
-                graph,
-                pDependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeSetParams(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
-}
-
-/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecNodeSetParams(
-    graphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecNodeSetParams
-            .call_3(graphExec, node, nodeParams, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGraphRemoveDependencies_v2,
+        graph,
+        from,
+        to,
+        edgeData,
+        numDependencies,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -532,175 +304,12 @@ pub unsafe fn cudaGraphConditionalHandleCreate(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphConditionalHandleCreate
-            .call_4(pHandle_out, graph, defaultLaunchValue, flags, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.3",
-            since,
-        )
-    }
-    pub static cudaGetDeviceProperties: Symbol = symbol(
-        "cudaGetDeviceProperties",
-        "cudaGetDeviceProperties_v2",
-        "12.0",
-    );
-    pub static cudaChooseDevice: Symbol = symbol(
-        "cudaChooseDevice",
-        "cudaChooseDevice",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamBeginCaptureToGraph: Symbol = symbol(
-        "cudaStreamBeginCaptureToGraph",
-        "cudaStreamBeginCaptureToGraph",
-        "12.3",
-    );
-    pub static cudaStreamBeginCaptureToGraph_ptsz: Symbol = symbol(
-        "cudaStreamBeginCaptureToGraph",
-        "cudaStreamBeginCaptureToGraph_ptsz",
-        "12.3",
-    );
-    pub static cudaStreamGetCaptureInfo_v3: Symbol = symbol(
-        "cudaStreamGetCaptureInfo_v3",
-        "cudaStreamGetCaptureInfo_v3",
-        "12.3",
-    );
-    pub static cudaStreamGetCaptureInfo_v3_ptsz: Symbol = symbol(
-        "cudaStreamGetCaptureInfo_v3",
-        "cudaStreamGetCaptureInfo_v3_ptsz",
-        "12.3",
-    );
-    pub static cudaStreamUpdateCaptureDependencies_ptsz: Symbol = symbol(
-        "cudaStreamUpdateCaptureDependencies",
-        "cudaStreamUpdateCaptureDependencies_ptsz",
-        "12.3",
-    );
-    pub static cudaStreamUpdateCaptureDependencies_v2: Symbol = symbol(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        "cudaStreamUpdateCaptureDependencies_v2",
-        "12.3",
-    );
-    pub static cudaStreamUpdateCaptureDependencies_v2_ptsz: Symbol = symbol(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        "cudaStreamUpdateCaptureDependencies_v2_ptsz",
-        "12.3",
-    );
-    pub static cudaLaunchKernelExC: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC_ptsz",
-        "11.8",
-    );
-    pub static cudaFuncGetName: Symbol = symbol(
-        "cudaFuncGetName",
-        "cudaFuncGetName",
-        "12.3",
-    );
-    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cudaOccupancyMaxPotentialClusterSize",
-        "cudaOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
-        "cudaOccupancyMaxActiveClusters",
-        "cudaOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeGetAttribute",
-        "cudaGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeSetAttribute",
-        "cudaGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphGetEdges_v2: Symbol = symbol(
-        "cudaGraphGetEdges_v2",
-        "cudaGraphGetEdges_v2",
-        "12.3",
-    );
-    pub static cudaGraphNodeGetDependencies_v2: Symbol = symbol(
-        "cudaGraphNodeGetDependencies_v2",
-        "cudaGraphNodeGetDependencies_v2",
-        "12.3",
-    );
-    pub static cudaGraphNodeGetDependentNodes_v2: Symbol = symbol(
-        "cudaGraphNodeGetDependentNodes_v2",
-        "cudaGraphNodeGetDependentNodes_v2",
-        "12.3",
-    );
-    pub static cudaGraphAddDependencies_v2: Symbol = symbol(
-        "cudaGraphAddDependencies_v2",
-        "cudaGraphAddDependencies_v2",
-        "12.3",
-    );
-    pub static cudaGraphRemoveDependencies_v2: Symbol = symbol(
-        "cudaGraphRemoveDependencies_v2",
-        "cudaGraphRemoveDependencies_v2",
-        "12.3",
-    );
-    pub static cudaGraphAddNode: Symbol = symbol(
-        "cudaGraphAddNode",
-        "cudaGraphAddNode",
-        "12.2",
-    );
-    pub static cudaGraphAddNode_v2: Symbol = symbol(
-        "cudaGraphAddNode_v2",
-        "cudaGraphAddNode_v2",
-        "12.3",
-    );
-    pub static cudaGraphNodeSetParams: Symbol = symbol(
-        "cudaGraphNodeSetParams",
-        "cudaGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
-        "cudaGraphExecNodeSetParams",
-        "cudaGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cudaGraphConditionalHandleCreate: Symbol = symbol(
-        "cudaGraphConditionalHandleCreate",
-        "cudaGraphConditionalHandleCreate",
-        "12.3",
-    );
+    support::call_4(
+        symbols::cudaGraphConditionalHandleCreate,
+        pHandle_out,
+        graph,
+        defaultLaunchValue,
+        flags,
+        unavailable,
+    )
 }

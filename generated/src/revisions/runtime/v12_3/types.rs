@@ -3,186 +3,17 @@
 //! The types of `runtime` that are new or changed in 12.3.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaAccessPolicyWindow, cudaClusterSchedulingPolicy, cudaEvent_t, cudaGraphNodeType,
-    cudaGraph_t, cudaLaunchAttributeID, cudaLaunchAttributeValue_clusterDim,
-    cudaLaunchAttributeValue_programmaticEvent, cudaStream_t, cudaSynchronizationPolicy,
-    cudaUUID_t, dim3,
-};
-use crate::revisions::runtime::v12_0::types::{
-    cudaLaunchMemSyncDomain, cudaLaunchMemSyncDomainMap,
-};
-use crate::revisions::runtime::v12_2::types::{
-    cudaChildGraphNodeParams, cudaEventRecordNodeParams, cudaEventWaitNodeParams,
-    cudaExternalSemaphoreSignalNodeParamsV2, cudaExternalSemaphoreWaitNodeParamsV2,
-    cudaHostNodeParamsV2, cudaKernelNodeParamsV2, cudaMemAllocNodeParamsV2,
-    cudaMemFreeNodeParams, cudaMemcpyNodeParams, cudaMemsetParamsV2,
-};
-
-/// `struct cudaDeviceProp`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaDeviceProp {
-    pub name: [c_char; 256],
-    pub uuid: cudaUUID_t,
-    pub luid: [c_char; 8],
-    pub luidDeviceNodeMask: c_uint,
-    pub totalGlobalMem: usize,
-    pub sharedMemPerBlock: usize,
-    pub regsPerBlock: c_int,
-    pub warpSize: c_int,
-    pub memPitch: usize,
-    pub maxThreadsPerBlock: c_int,
-    pub maxThreadsDim: [c_int; 3],
-    pub maxGridSize: [c_int; 3],
-    pub clockRate: c_int,
-    pub totalConstMem: usize,
-    pub major: c_int,
-    pub minor: c_int,
-    pub textureAlignment: usize,
-    pub texturePitchAlignment: usize,
-    pub deviceOverlap: c_int,
-    pub multiProcessorCount: c_int,
-    pub kernelExecTimeoutEnabled: c_int,
-    pub integrated: c_int,
-    pub canMapHostMemory: c_int,
-    pub computeMode: c_int,
-    pub maxTexture1D: c_int,
-    pub maxTexture1DMipmap: c_int,
-    pub maxTexture1DLinear: c_int,
-    pub maxTexture2D: [c_int; 2],
-    pub maxTexture2DMipmap: [c_int; 2],
-    pub maxTexture2DLinear: [c_int; 3],
-    pub maxTexture2DGather: [c_int; 2],
-    pub maxTexture3D: [c_int; 3],
-    pub maxTexture3DAlt: [c_int; 3],
-    pub maxTextureCubemap: c_int,
-    pub maxTexture1DLayered: [c_int; 2],
-    pub maxTexture2DLayered: [c_int; 3],
-    pub maxTextureCubemapLayered: [c_int; 2],
-    pub maxSurface1D: c_int,
-    pub maxSurface2D: [c_int; 2],
-    pub maxSurface3D: [c_int; 3],
-    pub maxSurface1DLayered: [c_int; 2],
-    pub maxSurface2DLayered: [c_int; 3],
-    pub maxSurfaceCubemap: c_int,
-    pub maxSurfaceCubemapLayered: [c_int; 2],
-    pub surfaceAlignment: usize,
-    pub concurrentKernels: c_int,
-    pub ECCEnabled: c_int,
-    pub pciBusID: c_int,
-    pub pciDeviceID: c_int,
-    pub pciDomainID: c_int,
-    pub tccDriver: c_int,
-    pub asyncEngineCount: c_int,
-    pub unifiedAddressing: c_int,
-    pub memoryClockRate: c_int,
-    pub memoryBusWidth: c_int,
-    pub l2CacheSize: c_int,
-    pub persistingL2CacheMaxSize: c_int,
-    pub maxThreadsPerMultiProcessor: c_int,
-    pub streamPrioritiesSupported: c_int,
-    pub globalL1CacheSupported: c_int,
-    pub localL1CacheSupported: c_int,
-    pub sharedMemPerMultiprocessor: usize,
-    pub regsPerMultiprocessor: c_int,
-    pub managedMemory: c_int,
-    pub isMultiGpuBoard: c_int,
-    pub multiGpuBoardGroupID: c_int,
-    pub hostNativeAtomicSupported: c_int,
-    pub singleToDoublePrecisionPerfRatio: c_int,
-    pub pageableMemoryAccess: c_int,
-    pub concurrentManagedAccess: c_int,
-    pub computePreemptionSupported: c_int,
-    pub canUseHostPointerForRegisteredMem: c_int,
-    pub cooperativeLaunch: c_int,
-    pub cooperativeMultiDeviceLaunch: c_int,
-    pub sharedMemPerBlockOptin: usize,
-    pub pageableMemoryAccessUsesHostPageTables: c_int,
-    pub directManagedMemAccessFromHost: c_int,
-    pub maxBlocksPerMultiProcessor: c_int,
-    pub accessPolicyMaxWindowSize: c_int,
-    pub reservedSharedMemPerBlock: usize,
-    pub hostRegisterSupported: c_int,
-    pub sparseCudaArraySupported: c_int,
-    pub hostRegisterReadOnlySupported: c_int,
-    pub timelineSemaphoreInteropSupported: c_int,
-    pub memoryPoolsSupported: c_int,
-    pub gpuDirectRDMASupported: c_int,
-    pub gpuDirectRDMAFlushWritesOptions: c_uint,
-    pub gpuDirectRDMAWritesOrdering: c_int,
-    pub memoryPoolSupportedHandleTypes: c_uint,
-    pub deferredMappingCudaArraySupported: c_int,
-    pub ipcEventSupported: c_int,
-    pub clusterLaunch: c_int,
-    pub unifiedFunctionPointers: c_int,
-    pub reserved2: [c_int; 2],
-    pub reserved1: [c_int; 1],
-    pub reserved: [c_int; 60],
-}
-
-layout!(
-    cudaDeviceProp, size 1032, align 8, name at 0, uuid at 256, luid at 272,
-    luidDeviceNodeMask at 280, totalGlobalMem at 288, sharedMemPerBlock at 296,
-    regsPerBlock at 304, warpSize at 308, memPitch at 312, maxThreadsPerBlock at 320,
-    maxThreadsDim at 324, maxGridSize at 336, clockRate at 348, totalConstMem at 352,
-    major at 360, minor at 364, textureAlignment at 368, texturePitchAlignment at 376,
-    deviceOverlap at 384, multiProcessorCount at 388, kernelExecTimeoutEnabled at 392,
-    integrated at 396, canMapHostMemory at 400, computeMode at 404, maxTexture1D at 408,
-    maxTexture1DMipmap at 412, maxTexture1DLinear at 416, maxTexture2D at 420,
-    maxTexture2DMipmap at 428, maxTexture2DLinear at 436, maxTexture2DGather at 448,
-    maxTexture3D at 456, maxTexture3DAlt at 468, maxTextureCubemap at 480,
-    maxTexture1DLayered at 484, maxTexture2DLayered at 492, maxTextureCubemapLayered at
-    504, maxSurface1D at 512, maxSurface2D at 516, maxSurface3D at 524,
-    maxSurface1DLayered at 536, maxSurface2DLayered at 544, maxSurfaceCubemap at 556,
-    maxSurfaceCubemapLayered at 560, surfaceAlignment at 568, concurrentKernels at 576,
-    ECCEnabled at 580, pciBusID at 584, pciDeviceID at 588, pciDomainID at 592, tccDriver
-    at 596, asyncEngineCount at 600, unifiedAddressing at 604, memoryClockRate at 608,
-    memoryBusWidth at 612, l2CacheSize at 616, persistingL2CacheMaxSize at 620,
-    maxThreadsPerMultiProcessor at 624, streamPrioritiesSupported at 628,
-    globalL1CacheSupported at 632, localL1CacheSupported at 636,
-    sharedMemPerMultiprocessor at 640, regsPerMultiprocessor at 648, managedMemory at
-    652, isMultiGpuBoard at 656, multiGpuBoardGroupID at 660, hostNativeAtomicSupported
-    at 664, singleToDoublePrecisionPerfRatio at 668, pageableMemoryAccess at 672,
-    concurrentManagedAccess at 676, computePreemptionSupported at 680,
-    canUseHostPointerForRegisteredMem at 684, cooperativeLaunch at 688,
-    cooperativeMultiDeviceLaunch at 692, sharedMemPerBlockOptin at 696,
-    pageableMemoryAccessUsesHostPageTables at 704, directManagedMemAccessFromHost at 708,
-    maxBlocksPerMultiProcessor at 712, accessPolicyMaxWindowSize at 716,
-    reservedSharedMemPerBlock at 720, hostRegisterSupported at 728,
-    sparseCudaArraySupported at 732, hostRegisterReadOnlySupported at 736,
-    timelineSemaphoreInteropSupported at 740, memoryPoolsSupported at 744,
-    gpuDirectRDMASupported at 748, gpuDirectRDMAFlushWritesOptions at 752,
-    gpuDirectRDMAWritesOrdering at 756, memoryPoolSupportedHandleTypes at 760,
-    deferredMappingCudaArraySupported at 764, ipcEventSupported at 768, clusterLaunch at
-    772, unifiedFunctionPointers at 776, reserved2 at 780, reserved1 at 788, reserved at
-    792
-);
-zeroed!(cudaDeviceProp);
-
-impl cudaDeviceProp {
-    /// The text in `name`, up to its first zero or its end.
-    #[inline]
-    pub fn name(&self) -> CString {
-        support::c_string(&self.name)
-    }
-
-    /// All the bytes of `luid`, zeros included.
-    #[inline]
-    pub fn luid(&self) -> [u8; 8] {
-        self.luid.map(|byte| byte as u8)
-    }
-}
+use crate::revisions::runtime::v11_8::types::{cudaEvent_t, cudaGraph_t};
 
 /// `struct cudaMemFabricHandle_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaMemFabricHandle_st {
     pub reserved: [c_char; 64],
 }
 
+field_debug!(cudaMemFabricHandle_st, reserved);
 layout!(cudaMemFabricHandle_st, size 64, align 1, reserved at 0);
-zeroed!(cudaMemFabricHandle_st);
+plain_data!(cudaMemFabricHandle_st);
 
 /// `typedef cudaMemFabricHandle_st cudaMemFabricHandle_t`
 pub type cudaMemFabricHandle_t = cudaMemFabricHandle_st;
@@ -196,7 +27,6 @@ c_enum!(cudaGraphConditionalNodeType : i32, runtime);
 
 /// `struct cudaConditionalNodeParams`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaConditionalNodeParams {
     pub handle: cudaGraphConditionalHandle,
     pub type_: cudaGraphConditionalNodeType,
@@ -204,11 +34,12 @@ pub struct cudaConditionalNodeParams {
     pub phGraph_out: *mut cudaGraph_t,
 }
 
+field_debug!(cudaConditionalNodeParams, handle, type_, size, phGraph_out);
 layout!(
     cudaConditionalNodeParams, size 24, align 8, handle at 0, type_ at 8, size at 12,
     phGraph_out at 16
 );
-zeroed!(cudaConditionalNodeParams);
+plain_data!(cudaConditionalNodeParams);
 
 impl cudaConditionalNodeParams {
     /// Copies the `size` elements at `phGraph_out`.
@@ -234,264 +65,11 @@ impl cudaConditionalNodeParams {
     }
 }
 
-/// `struct cudaGraphNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaGraphNodeParams {
-    pub type_: cudaGraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: cudaGraphNodeParams_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    cudaGraphNodeParams, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(cudaGraphNodeParams);
-
-impl cudaGraphNodeParams {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &cudaKernelNodeParamsV2 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: cudaKernelNodeParamsV2) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &cudaMemcpyNodeParams {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: cudaMemcpyNodeParams) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &cudaMemsetParamsV2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: cudaMemsetParamsV2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &cudaHostNodeParamsV2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: cudaHostNodeParamsV2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &cudaChildGraphNodeParams {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: cudaChildGraphNodeParams) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &cudaEventWaitNodeParams {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: cudaEventWaitNodeParams) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &cudaEventRecordNodeParams {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: cudaEventRecordNodeParams) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &cudaExternalSemaphoreSignalNodeParamsV2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(
-        &mut self,
-        value: cudaExternalSemaphoreSignalNodeParamsV2,
-    ) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &cudaExternalSemaphoreWaitNodeParamsV2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: cudaExternalSemaphoreWaitNodeParamsV2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &cudaMemAllocNodeParamsV2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: cudaMemAllocNodeParamsV2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &cudaMemFreeNodeParams {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: cudaMemFreeNodeParams) {
-        self.reserved1_union.free = value;
-    }
-
-    /// Reads `conditional`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn conditional(&self) -> &cudaConditionalNodeParams {
-        unsafe { &self.reserved1_union.conditional }
-    }
-
-    /// Sets `conditional`.
-    #[inline]
-    pub fn set_conditional(&mut self, value: cudaConditionalNodeParams) {
-        self.reserved1_union.conditional = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaGraphNodeParams_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: cudaKernelNodeParamsV2,
-    pub memcpy: cudaMemcpyNodeParams,
-    pub memset: cudaMemsetParamsV2,
-    pub host: cudaHostNodeParamsV2,
-    pub graph: cudaChildGraphNodeParams,
-    pub eventWait: cudaEventWaitNodeParams,
-    pub eventRecord: cudaEventRecordNodeParams,
-    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2,
-    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2,
-    pub alloc: cudaMemAllocNodeParamsV2,
-    pub free: cudaMemFreeNodeParams,
-    pub conditional: cudaConditionalNodeParams,
-}
-
-layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
-zeroed!(cudaGraphNodeParams_reserved1_union);
-unread_debug!(cudaGraphNodeParams_reserved1_union);
-
 c_enum!(cudaGraphDependencyType_enum : i32, runtime);
 pub use self::cudaGraphDependencyType_enum as cudaGraphDependencyType;
 
 /// `struct cudaGraphEdgeData_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaGraphEdgeData_st {
     pub from_port: u8,
     pub to_port: u8,
@@ -499,112 +77,26 @@ pub struct cudaGraphEdgeData_st {
     pub reserved: [u8; 5],
 }
 
+field_debug!(cudaGraphEdgeData_st, from_port, to_port, type_, reserved);
 layout!(
     cudaGraphEdgeData_st, size 8, align 1, from_port at 0, to_port at 1, type_ at 2,
     reserved at 3
 );
-zeroed!(cudaGraphEdgeData_st);
+plain_data!(cudaGraphEdgeData_st);
 
 /// `typedef cudaGraphEdgeData_st cudaGraphEdgeData`
 pub type cudaGraphEdgeData = cudaGraphEdgeData_st;
 
-/// `union cudaLaunchAttributeValue`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaLaunchAttributeValue {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: cudaAccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: cudaSynchronizationPolicy,
-    pub clusterDim: cudaLaunchAttributeValue_clusterDim,
-    pub clusterSchedulingPolicyPreference: cudaClusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: cudaLaunchAttributeValue_programmaticEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: cudaLaunchMemSyncDomainMap,
-    pub memSyncDomain: cudaLaunchMemSyncDomain,
-    pub launchCompletionEvent: cudaLaunchAttributeValue_launchCompletionEvent,
-}
-
-layout!(cudaLaunchAttributeValue, size 64, align 8);
-zeroed!(cudaLaunchAttributeValue);
-unread_debug!(cudaLaunchAttributeValue);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaLaunchAttributeValue_launchCompletionEvent {
     pub event: cudaEvent_t,
     pub flags: c_int,
 }
 
+field_debug!(cudaLaunchAttributeValue_launchCompletionEvent, event, flags);
 layout!(
     cudaLaunchAttributeValue_launchCompletionEvent, size 16, align 8, event at 0, flags
     at 8
 );
-zeroed!(cudaLaunchAttributeValue_launchCompletionEvent);
-
-/// `struct cudaLaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchAttribute_st {
-    pub id: cudaLaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub val: cudaLaunchAttributeValue,
-}
-
-layout!(cudaLaunchAttribute_st, size 72, align 8, id at 0, pad at 4, val at 8);
-zeroed!(cudaLaunchAttribute_st);
-
-/// `typedef cudaLaunchAttribute_st cudaLaunchAttribute`
-pub type cudaLaunchAttribute = cudaLaunchAttribute_st;
-
-/// `struct cudaLaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchConfig_st {
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub dynamicSmemBytes: usize,
-    pub stream: cudaStream_t,
-    pub attrs: *mut cudaLaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    cudaLaunchConfig_st, size 56, align 8, gridDim at 0, blockDim at 12, dynamicSmemBytes
-    at 24, stream at 32, attrs at 40, numAttrs at 48
-);
-zeroed!(cudaLaunchConfig_st);
-
-impl cudaLaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<cudaLaunchAttribute> {
-        unsafe {
-            support::copied(self.attrs as *const cudaLaunchAttribute, self.numAttrs)
-        }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [cudaLaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("cudaLaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
-pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
-
-/// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
-pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
-
-/// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
-pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
+plain_data!(cudaLaunchAttributeValue_launchCompletionEvent);

@@ -4,144 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaLaunchAttributeID,
-    cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
+    cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode, cudaStreamCaptureStatus,
+    cudaStream_t,
 };
+use crate::revisions::runtime::v11_8::status::checked;
 use crate::revisions::runtime::v12_3::types::{
-    cudaDeviceProp, cudaGraphConditionalHandle, cudaGraphEdgeData, cudaGraphNodeParams,
-    cudaLaunchAttributeValue, cudaLaunchConfig_t,
+    cudaGraphConditionalHandle, cudaGraphEdgeData,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
-
-/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
-///
-/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `prop`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
-    let mut prop: cudaDeviceProp = Default::default();
-    let status = unsafe { sys::cudaGetDeviceProperties(&mut prop, device) };
-    checked(&symbols::cudaGetDeviceProperties, status, prop)
-}
-
-/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - The `name` in `prop` contains a zero byte.
-#[inline]
-pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaChooseDevice(&mut device, prop) };
-    checked(&symbols::cudaChooseDevice, status, device)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cudaStreamGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute, status, ())
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
-}
+use crate::revisions::runtime::v12_3::functions as sys;
+use crate::revisions::runtime::v12_3::symbols::symbols as symbols;
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
 ///
@@ -166,7 +37,8 @@ pub unsafe fn stream_begin_capture_to_graph(
         "cudaStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamBeginCaptureToGraph,
         sys::cudaStreamBeginCaptureToGraph(
             stream,
             graph,
@@ -174,9 +46,9 @@ pub unsafe fn stream_begin_capture_to_graph(
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             mode,
-        )
-    };
-    checked(&symbols::cudaStreamBeginCaptureToGraph, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -202,7 +74,8 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
         "cudaStreamBeginCaptureToGraph",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamBeginCaptureToGraph_ptsz,
         sys::cudaStreamBeginCaptureToGraph_ptsz(
             stream,
             graph,
@@ -210,9 +83,9 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             mode,
-        )
-    };
-    checked(&symbols::cudaStreamBeginCaptureToGraph_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
@@ -238,24 +111,25 @@ pub unsafe fn stream_get_capture_info_v3(
         Vec<cudaGraphEdgeData>,
     ),
 > {
-    let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
-    let mut id_out: u64 = Default::default();
+    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
+    let mut id_out: u64 = 0;
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamGetCaptureInfo_v3,
         sys::cudaStreamGetCaptureInfo_v3(
             stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
             (&raw mut edge_data_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cudaStreamGetCaptureInfo_v3, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -288,24 +162,25 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
         Vec<cudaGraphEdgeData>,
     ),
 > {
-    let mut capture_status_out: cudaStreamCaptureStatus = Default::default();
-    let mut id_out: u64 = Default::default();
+    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
+    let mut id_out: u64 = 0;
     let mut graph_out: cudaGraph_t = Default::default();
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamGetCaptureInfo_v3_ptsz,
         sys::cudaStreamGetCaptureInfo_v3_ptsz(
             stream,
-            &mut capture_status_out,
-            &mut id_out,
-            &mut graph_out,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
             (&raw mut dependencies_out).cast(),
             (&raw mut edge_data_out).cast(),
-            &mut num_dependencies_out,
-        )
-    };
-    checked(&symbols::cudaStreamGetCaptureInfo_v3_ptsz, status, ())?;
+            &raw mut num_dependencies_out,
+        ),
+        (),
+    )?;
     Ok((
         capture_status_out,
         id_out,
@@ -334,15 +209,16 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
         "cudaStreamUpdateCaptureDependencies",
         &[Some(dependencies.len())],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamUpdateCaptureDependencies_ptsz,
         sys::cudaStreamUpdateCaptureDependencies_ptsz(
             stream,
             support::slice_ptr(dependencies),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cudaStreamUpdateCaptureDependencies_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -365,16 +241,17 @@ pub unsafe fn stream_update_capture_dependencies_v2(
         "cudaStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamUpdateCaptureDependencies_v2,
         sys::cudaStreamUpdateCaptureDependencies_v2(
             stream,
             support::slice_ptr(dependencies),
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cudaStreamUpdateCaptureDependencies_v2, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
@@ -397,66 +274,17 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
         "cudaStreamUpdateCaptureDependencies_v2",
         &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz,
         sys::cudaStreamUpdateCaptureDependencies_v2_ptsz(
             stream,
             support::slice_ptr(dependencies),
             support::slice_ptr(dependency_data.unwrap_or_default()),
             num_dependencies,
             flags,
-        )
-    };
-    checked(&symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c__per_thread(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
@@ -473,107 +301,12 @@ pub unsafe fn launch_kernel_ex_c__per_thread(
 #[inline]
 pub unsafe fn func_get_name(func: *const c_void) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    let status = unsafe { sys::cudaFuncGetName((&raw mut name).cast(), func) };
-    checked(&symbols::cudaFuncGetName, status, ())?;
+    checked(
+        symbols::cudaFuncGetName,
+        sys::cudaFuncGetName((&raw mut name).cast(), func),
+        (),
+    )?;
     Ok(unsafe { support::owned_string(name) })
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
 }
 
 /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
@@ -597,16 +330,17 @@ pub unsafe fn graph_get_edges_v2(
         let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
         let mut num_edges: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphGetEdges_v2,
             sys::cudaGraphGetEdges_v2(
                 graph,
                 support::slice_mut_ptr(&mut from),
                 support::slice_mut_ptr(&mut to),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut num_edges,
-            )
-        };
-        checked(&symbols::cudaGraphGetEdges_v2, status, ())?;
+                &raw mut num_edges,
+            ),
+            (),
+        )?;
         if room.held(num_edges)? {
             return Ok((
                 support::truncated(from, num_edges),
@@ -637,15 +371,16 @@ pub unsafe fn graph_node_get_dependencies_v2(
         let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
         let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
         let mut p_num_dependencies: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphNodeGetDependencies_v2,
             sys::cudaGraphNodeGetDependencies_v2(
                 node,
                 support::slice_mut_ptr(&mut p_dependencies),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut p_num_dependencies,
-            )
-        };
-        checked(&symbols::cudaGraphNodeGetDependencies_v2, status, ())?;
+                &raw mut p_num_dependencies,
+            ),
+            (),
+        )?;
         if room.held(p_num_dependencies)? {
             return Ok((
                 support::truncated(p_dependencies, p_num_dependencies),
@@ -676,15 +411,16 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
             .filled(Default::default())?;
         let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
         let mut p_num_dependent_nodes: usize = room.count()?;
-        let status = unsafe {
+        checked(
+            symbols::cudaGraphNodeGetDependentNodes_v2,
             sys::cudaGraphNodeGetDependentNodes_v2(
                 node,
                 support::slice_mut_ptr(&mut p_dependent_nodes),
                 support::slice_mut_ptr(&mut edge_data),
-                &mut p_num_dependent_nodes,
-            )
-        };
-        checked(&symbols::cudaGraphNodeGetDependentNodes_v2, status, ())?;
+                &raw mut p_num_dependent_nodes,
+            ),
+            (),
+        )?;
         if room.held(p_num_dependent_nodes)? {
             return Ok((
                 support::truncated(p_dependent_nodes, p_num_dependent_nodes),
@@ -715,16 +451,17 @@ pub unsafe fn graph_add_dependencies_v2(
         "cudaGraphAddDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphAddDependencies_v2,
         sys::cudaGraphAddDependencies_v2(
             graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             support::slice_ptr(edge_data.unwrap_or_default()),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cudaGraphAddDependencies_v2, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
@@ -749,156 +486,17 @@ pub unsafe fn graph_remove_dependencies_v2(
         "cudaGraphRemoveDependencies_v2",
         &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaGraphRemoveDependencies_v2,
         sys::cudaGraphRemoveDependencies_v2(
             graph,
             support::slice_ptr(from),
             support::slice_ptr(to),
             support::slice_ptr(edge_data.unwrap_or_default()),
             num_dependencies,
-        )
-    };
-    checked(&symbols::cudaGraphRemoveDependencies_v2, status, ())
-}
-
-/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. A child graph
-///   whose ownership moves to the node is not destroyed by the caller. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    node_params: &mut cudaGraphNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. A child graph
-///   whose ownership moves to the node is not destroyed by the caller. No other thread uses the graph
-///   during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_node_v2(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    node_params: &mut cudaGraphNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddNode_v2",
-        &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddNode_v2(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddNode_v2, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
-///   uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    node: cudaGraphNode_t,
-    node_params: &cudaGraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cudaGraphNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
-///   uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    node_params: &cudaGraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecNodeSetParams(
-            graph_exec,
-            node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
+        ),
+        (),
+    )
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -918,52 +516,15 @@ pub unsafe fn graph_conditional_handle_create(
     default_launch_value: c_uint,
     flags: c_uint,
 ) -> Result<cudaGraphConditionalHandle> {
-    let mut p_handle_out: cudaGraphConditionalHandle = Default::default();
-    let status = unsafe {
+    let mut p_handle_out: cudaGraphConditionalHandle = 0;
+    checked(
+        symbols::cudaGraphConditionalHandleCreate,
         sys::cudaGraphConditionalHandleCreate(
-            &mut p_handle_out,
+            &raw mut p_handle_out,
             graph,
             default_launch_value,
             flags,
-        )
-    };
-    checked(&symbols::cudaGraphConditionalHandleCreate, status, p_handle_out)
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_3::functions::{
-        cudaChooseDevice, cudaFuncGetName, cudaGetDeviceProperties,
-        cudaGraphAddDependencies_v2, cudaGraphAddNode, cudaGraphAddNode_v2,
-        cudaGraphConditionalHandleCreate, cudaGraphExecNodeSetParams,
-        cudaGraphGetEdges_v2, cudaGraphKernelNodeGetAttribute,
-        cudaGraphKernelNodeSetAttribute, cudaGraphNodeGetDependencies_v2,
-        cudaGraphNodeGetDependentNodes_v2, cudaGraphNodeSetParams,
-        cudaGraphRemoveDependencies_v2, cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz,
-        cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-        cudaStreamBeginCaptureToGraph, cudaStreamBeginCaptureToGraph_ptsz,
-        cudaStreamGetAttribute, cudaStreamGetAttribute_ptsz, cudaStreamGetCaptureInfo_v3,
-        cudaStreamGetCaptureInfo_v3_ptsz, cudaStreamSetAttribute,
-        cudaStreamSetAttribute_ptsz, cudaStreamUpdateCaptureDependencies_ptsz,
-        cudaStreamUpdateCaptureDependencies_v2,
-        cudaStreamUpdateCaptureDependencies_v2_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_3::functions::symbols::{
-        cudaChooseDevice, cudaFuncGetName, cudaGetDeviceProperties,
-        cudaGraphAddDependencies_v2, cudaGraphAddNode, cudaGraphAddNode_v2,
-        cudaGraphConditionalHandleCreate, cudaGraphExecNodeSetParams,
-        cudaGraphGetEdges_v2, cudaGraphKernelNodeGetAttribute,
-        cudaGraphKernelNodeSetAttribute, cudaGraphNodeGetDependencies_v2,
-        cudaGraphNodeGetDependentNodes_v2, cudaGraphNodeSetParams,
-        cudaGraphRemoveDependencies_v2, cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz,
-        cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-        cudaStreamBeginCaptureToGraph, cudaStreamBeginCaptureToGraph_ptsz,
-        cudaStreamGetAttribute, cudaStreamGetAttribute_ptsz, cudaStreamGetCaptureInfo_v3,
-        cudaStreamGetCaptureInfo_v3_ptsz, cudaStreamSetAttribute,
-        cudaStreamSetAttribute_ptsz, cudaStreamUpdateCaptureDependencies_ptsz,
-        cudaStreamUpdateCaptureDependencies_v2,
-        cudaStreamUpdateCaptureDependencies_v2_ptsz,
-    };
+        ),
+        p_handle_out,
+    )
 }

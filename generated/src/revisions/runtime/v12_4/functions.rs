@@ -3,38 +3,10 @@
 //! The functions of `runtime` that are new or changed in 12.4.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphNode_t, cudaLaunchAttributeID, cudaSharedMemConfig,
-    cudaStream_t,
-};
-use crate::revisions::runtime::v12_4::types::{
-    cudaAsyncCallback, cudaAsyncCallbackHandle_t, cudaLaunchAttributeValue,
-    cudaLaunchConfig_t,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
-
-/// `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceRegisterAsyncNotification(
-    device: c_int,
-    callbackFunc: cudaAsyncCallback,
-    userData: *mut c_void,
-    callback: *mut cudaAsyncCallbackHandle_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceRegisterAsyncNotification
-            .call_4(device, callbackFunc, userData, callback, unavailable)
-    }
-}
+use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaSharedMemConfig};
+use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v12_4::types::cudaAsyncCallbackHandle_t;
+use crate::revisions::runtime::v12_4::symbols::symbols;
 
 /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
 ///
@@ -44,10 +16,12 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
     device: c_int,
     callback: cudaAsyncCallbackHandle_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceUnregisterAsyncNotification
-            .call_2(device, callback, unavailable)
-    }
+    support::call_2(
+        symbols::cudaDeviceUnregisterAsyncNotification,
+        device,
+        callback,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -58,7 +32,7 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetSharedMemConfig.call_1(pConfig, unavailable) }
+    support::call_1(symbols::cudaDeviceGetSharedMemConfig, pConfig, unavailable)
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -67,86 +41,7 @@ pub unsafe fn cudaDeviceGetSharedMemConfig(
 #[deprecated]
 #[inline]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    unsafe { symbols::cudaDeviceSetSharedMemConfig.call_1(config, unavailable) }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute_ptsz
-            .call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC_ptsz(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
+    support::call_1(symbols::cudaDeviceSetSharedMemConfig, config, unavailable)
 }
 
 /// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -159,10 +54,14 @@ pub unsafe fn cudaFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaFuncGetParamInfo
-            .call_4(func, paramIndex, paramOffset, paramSize, unavailable)
-    }
+    support::call_4(
+        symbols::cudaFuncGetParamInfo,
+        func,
+        paramIndex,
+        paramOffset,
+        paramSize,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -174,161 +73,5 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> cudaError_t {
-    unsafe { symbols::cudaFuncSetSharedMemConfig.call_2(func, config, unavailable) }
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveClusters
-            .call_3(numClusters, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeGetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeSetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.4",
-            since,
-        )
-    }
-    pub static cudaDeviceRegisterAsyncNotification: Symbol = symbol(
-        "cudaDeviceRegisterAsyncNotification",
-        "cudaDeviceRegisterAsyncNotification",
-        "12.4",
-    );
-    pub static cudaDeviceUnregisterAsyncNotification: Symbol = symbol(
-        "cudaDeviceUnregisterAsyncNotification",
-        "cudaDeviceUnregisterAsyncNotification",
-        "12.4",
-    );
-    pub static cudaDeviceGetSharedMemConfig: Symbol = symbol(
-        "cudaDeviceGetSharedMemConfig",
-        "cudaDeviceGetSharedMemConfig",
-        "11.8",
-    );
-    pub static cudaDeviceSetSharedMemConfig: Symbol = symbol(
-        "cudaDeviceSetSharedMemConfig",
-        "cudaDeviceSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC_ptsz",
-        "11.8",
-    );
-    pub static cudaFuncGetParamInfo: Symbol = symbol(
-        "cudaFuncGetParamInfo",
-        "cudaFuncGetParamInfo",
-        "12.4",
-    );
-    pub static cudaFuncSetSharedMemConfig: Symbol = symbol(
-        "cudaFuncSetSharedMemConfig",
-        "cudaFuncSetSharedMemConfig",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cudaOccupancyMaxPotentialClusterSize",
-        "cudaOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
-        "cudaOccupancyMaxActiveClusters",
-        "cudaOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeGetAttribute",
-        "cudaGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeSetAttribute",
-        "cudaGraphKernelNodeSetAttribute",
-        "11.8",
-    );
+    support::call_2(symbols::cudaFuncSetSharedMemConfig, func, config, unavailable)
 }

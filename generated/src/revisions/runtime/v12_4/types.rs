@@ -4,164 +4,42 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v12_4::types::CUgraphDeviceUpdatableNode_st;
-use crate::revisions::runtime::v11_8::types::{
-    cudaAccessPolicyWindow, cudaClusterSchedulingPolicy, cudaLaunchAttributeID,
-    cudaLaunchAttributeValue_clusterDim, cudaLaunchAttributeValue_programmaticEvent,
-    cudaStream_t, cudaSynchronizationPolicy, dim3,
-};
-use crate::revisions::runtime::v12_0::types::{
-    cudaLaunchMemSyncDomain, cudaLaunchMemSyncDomainMap,
-};
-use crate::revisions::runtime::v12_3::types::cudaLaunchAttributeValue_launchCompletionEvent;
 
 /// `typedef CUgraphDeviceUpdatableNode_st *cudaGraphDeviceNode_t`
 pub type cudaGraphDeviceNode_t = *mut CUgraphDeviceUpdatableNode_st;
 
 c_enum!(cudaGraphKernelNodeField : i32, runtime);
 
-/// `struct cudaGraphKernelNodeUpdate`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaGraphKernelNodeUpdate {
-    pub node: cudaGraphDeviceNode_t,
-    pub field: cudaGraphKernelNodeField,
-    pub updateData: cudaGraphKernelNodeUpdate_updateData,
-}
-
-layout!(
-    cudaGraphKernelNodeUpdate, size 40, align 8, node at 0, field at 8, updateData at 16
-);
-zeroed!(cudaGraphKernelNodeUpdate);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaGraphKernelNodeUpdate_updateData {
-    pub gridDim: dim3,
-    pub param: cudaGraphKernelNodeUpdate_updateData_param,
-    pub isEnabled: c_uint,
-}
-
-layout!(cudaGraphKernelNodeUpdate_updateData, size 24, align 8);
-zeroed!(cudaGraphKernelNodeUpdate_updateData);
-unread_debug!(cudaGraphKernelNodeUpdate_updateData);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaGraphKernelNodeUpdate_updateData_param {
     pub pValue: *const c_void,
     pub offset: usize,
     pub size: usize,
 }
 
+field_debug!(cudaGraphKernelNodeUpdate_updateData_param, pValue, offset, size);
 layout!(
     cudaGraphKernelNodeUpdate_updateData_param, size 24, align 8, pValue at 0, offset at
     8, size at 16
 );
-zeroed!(cudaGraphKernelNodeUpdate_updateData_param);
-
-/// `union cudaLaunchAttributeValue`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaLaunchAttributeValue {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: cudaAccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: cudaSynchronizationPolicy,
-    pub clusterDim: cudaLaunchAttributeValue_clusterDim,
-    pub clusterSchedulingPolicyPreference: cudaClusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: cudaLaunchAttributeValue_programmaticEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: cudaLaunchMemSyncDomainMap,
-    pub memSyncDomain: cudaLaunchMemSyncDomain,
-    pub launchCompletionEvent: cudaLaunchAttributeValue_launchCompletionEvent,
-    pub deviceUpdatableKernelNode: cudaLaunchAttributeValue_deviceUpdatableKernelNode,
-}
-
-layout!(cudaLaunchAttributeValue, size 64, align 8);
-zeroed!(cudaLaunchAttributeValue);
-unread_debug!(cudaLaunchAttributeValue);
+plain_data!(cudaGraphKernelNodeUpdate_updateData_param);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaLaunchAttributeValue_deviceUpdatableKernelNode {
     pub deviceUpdatable: c_int,
     pub devNode: cudaGraphDeviceNode_t,
 }
 
+field_debug!(
+    cudaLaunchAttributeValue_deviceUpdatableKernelNode, deviceUpdatable, devNode
+);
 layout!(
     cudaLaunchAttributeValue_deviceUpdatableKernelNode, size 16, align 8, deviceUpdatable
     at 0, devNode at 8
 );
-zeroed!(cudaLaunchAttributeValue_deviceUpdatableKernelNode);
-
-/// `struct cudaLaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchAttribute_st {
-    pub id: cudaLaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub val: cudaLaunchAttributeValue,
-}
-
-layout!(cudaLaunchAttribute_st, size 72, align 8, id at 0, pad at 4, val at 8);
-zeroed!(cudaLaunchAttribute_st);
-
-/// `typedef cudaLaunchAttribute_st cudaLaunchAttribute`
-pub type cudaLaunchAttribute = cudaLaunchAttribute_st;
-
-/// `struct cudaLaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchConfig_st {
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub dynamicSmemBytes: usize,
-    pub stream: cudaStream_t,
-    pub attrs: *mut cudaLaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    cudaLaunchConfig_st, size 56, align 8, gridDim at 0, blockDim at 12, dynamicSmemBytes
-    at 24, stream at 32, attrs at 40, numAttrs at 48
-);
-zeroed!(cudaLaunchConfig_st);
-
-impl cudaLaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<cudaLaunchAttribute> {
-        unsafe {
-            support::copied(self.attrs as *const cudaLaunchAttribute, self.numAttrs)
-        }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [cudaLaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("cudaLaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
-pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
-
-/// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
-pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
-
-/// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
-pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
+plain_data!(cudaLaunchAttributeValue_deviceUpdatableKernelNode);
 
 opaque!(cudaAsyncCallbackEntry);
 
@@ -171,48 +49,14 @@ pub type cudaAsyncCallbackHandle_t = *mut cudaAsyncCallbackEntry;
 c_enum!(cudaAsyncNotificationType_enum : i32, runtime);
 pub use self::cudaAsyncNotificationType_enum as cudaAsyncNotificationType;
 
-/// `struct cudaAsyncNotificationInfo`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaAsyncNotificationInfo {
-    pub type_: cudaAsyncNotificationType,
-    pub info: cudaAsyncNotificationInfo_info,
-}
-
-layout!(cudaAsyncNotificationInfo, size 16, align 8, type_ at 0, info at 8);
-zeroed!(cudaAsyncNotificationInfo);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaAsyncNotificationInfo_info {
-    pub overBudget: cudaAsyncNotificationInfo_info_overBudget,
-}
-
-layout!(cudaAsyncNotificationInfo_info, size 8, align 8);
-zeroed!(cudaAsyncNotificationInfo_info);
-unread_debug!(cudaAsyncNotificationInfo_info);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaAsyncNotificationInfo_info_overBudget {
     pub bytesOverBudget: u64,
 }
 
+field_debug!(cudaAsyncNotificationInfo_info_overBudget, bytesOverBudget);
 layout!(
     cudaAsyncNotificationInfo_info_overBudget, size 8, align 8, bytesOverBudget at 0
 );
-zeroed!(cudaAsyncNotificationInfo_info_overBudget);
-
-/// `typedef cudaAsyncNotificationInfo cudaAsyncNotificationInfo_t`
-pub type cudaAsyncNotificationInfo_t = cudaAsyncNotificationInfo;
-
-/// `typedef void (*cudaAsyncCallback)(cudaAsyncNotificationInfo_t *, void *, cudaAsyncCallbackHandle_t)`
-pub type cudaAsyncCallback = Option<
-    unsafe extern "C" fn(
-        *mut cudaAsyncNotificationInfo_t,
-        *mut c_void,
-        cudaAsyncCallbackHandle_t,
-    ),
->;
+plain_data!(cudaAsyncNotificationInfo_info_overBudget);

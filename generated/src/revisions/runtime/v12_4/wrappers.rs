@@ -3,61 +3,11 @@
 //! The wrappers of `runtime` that are new or changed in 12.4.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphNode_t, cudaLaunchAttributeID, cudaSharedMemConfig,
-    cudaStream_t,
-};
-use crate::revisions::runtime::v12_4::types::{
-    cudaAsyncCallback, cudaAsyncCallbackHandle_t, cudaLaunchAttributeValue,
-    cudaLaunchConfig_t,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
-
-/// `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `callback`.
-///
-/// # Safety
-///
-/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it is unregistered.
-#[inline]
-pub unsafe fn device_register_async_notification(
-    device: c_int,
-    callback_func: cudaAsyncCallback,
-    user_data: *mut c_void,
-) -> Result<cudaAsyncCallbackHandle_t> {
-    let mut callback: cudaAsyncCallbackHandle_t = Default::default();
-    let status = unsafe {
-        sys::cudaDeviceRegisterAsyncNotification(
-            device,
-            callback_func,
-            user_data,
-            &mut callback,
-        )
-    };
-    checked(&symbols::cudaDeviceRegisterAsyncNotification, status, callback)
-}
+use crate::revisions::runtime::v11_8::types::cudaSharedMemConfig;
+use crate::revisions::runtime::v11_8::status::checked;
+use crate::revisions::runtime::v12_4::types::cudaAsyncCallbackHandle_t;
+use crate::revisions::runtime::v12_4::functions as sys;
+use crate::revisions::runtime::v12_4::symbols::symbols as symbols;
 
 /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
 ///
@@ -73,8 +23,11 @@ pub unsafe fn device_unregister_async_notification(
     device: c_int,
     callback: cudaAsyncCallbackHandle_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceUnregisterAsyncNotification(device, callback) };
-    checked(&symbols::cudaDeviceUnregisterAsyncNotification, status, ())
+    checked(
+        symbols::cudaDeviceUnregisterAsyncNotification,
+        sys::cudaDeviceUnregisterAsyncNotification(device, callback),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
@@ -87,9 +40,12 @@ pub unsafe fn device_unregister_async_notification(
 #[deprecated]
 #[inline]
 pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    let mut p_config: cudaSharedMemConfig = Default::default();
-    let status = unsafe { sys::cudaDeviceGetSharedMemConfig(&mut p_config) };
-    checked(&symbols::cudaDeviceGetSharedMemConfig, status, p_config)
+    let mut p_config: cudaSharedMemConfig = cudaSharedMemConfig(0);
+    checked(
+        symbols::cudaDeviceGetSharedMemConfig,
+        unsafe { sys::cudaDeviceGetSharedMemConfig(&raw mut p_config) },
+        p_config,
+    )
 }
 
 /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
@@ -100,144 +56,11 @@ pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
 #[deprecated]
 #[inline]
 pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetSharedMemConfig(config) };
-    checked(&symbols::cudaDeviceSetSharedMemConfig, status, ())
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cudaStreamGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute, status, ())
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c__per_thread(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
+    checked(
+        symbols::cudaDeviceSetSharedMemConfig,
+        unsafe { sys::cudaDeviceSetSharedMemConfig(config) },
+        (),
+    )
 }
 
 /// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
@@ -256,12 +79,18 @@ pub unsafe fn func_get_param_info(
     func: *const c_void,
     param_index: usize,
 ) -> Result<(usize, usize)> {
-    let mut param_offset: usize = Default::default();
-    let mut param_size: usize = Default::default();
-    let status = unsafe {
-        sys::cudaFuncGetParamInfo(func, param_index, &mut param_offset, &mut param_size)
-    };
-    checked(&symbols::cudaFuncGetParamInfo, status, (param_offset, param_size))
+    let mut param_offset: usize = 0;
+    let mut param_size: usize = 0;
+    checked(
+        symbols::cudaFuncGetParamInfo,
+        sys::cudaFuncGetParamInfo(
+            func,
+            param_index,
+            &raw mut param_offset,
+            &raw mut param_size,
+        ),
+        (param_offset, param_size),
+    )
 }
 
 /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
@@ -279,128 +108,9 @@ pub unsafe fn func_set_shared_mem_config(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaFuncSetSharedMemConfig(func, config) };
-    checked(&symbols::cudaFuncSetSharedMemConfig, status, ())
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_4::functions::{
-        cudaDeviceGetSharedMemConfig, cudaDeviceRegisterAsyncNotification,
-        cudaDeviceSetSharedMemConfig, cudaDeviceUnregisterAsyncNotification,
-        cudaFuncGetParamInfo, cudaFuncSetSharedMemConfig,
-        cudaGraphKernelNodeGetAttribute, cudaGraphKernelNodeSetAttribute,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaOccupancyMaxActiveClusters,
-        cudaOccupancyMaxPotentialClusterSize, cudaStreamGetAttribute,
-        cudaStreamGetAttribute_ptsz, cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_4::functions::symbols::{
-        cudaDeviceGetSharedMemConfig, cudaDeviceRegisterAsyncNotification,
-        cudaDeviceSetSharedMemConfig, cudaDeviceUnregisterAsyncNotification,
-        cudaFuncGetParamInfo, cudaFuncSetSharedMemConfig,
-        cudaGraphKernelNodeGetAttribute, cudaGraphKernelNodeSetAttribute,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaOccupancyMaxActiveClusters,
-        cudaOccupancyMaxPotentialClusterSize, cudaStreamGetAttribute,
-        cudaStreamGetAttribute_ptsz, cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz,
-    };
+    checked(
+        symbols::cudaFuncSetSharedMemConfig,
+        sys::cudaFuncSetSharedMemConfig(func, config),
+        (),
+    )
 }

@@ -3,159 +3,10 @@
 //! The functions of `runtime` that are new or changed in 12.5.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphNode_t, cudaLaunchAttributeID, cudaStream_t,
-};
+use crate::revisions::runtime::v11_8::types::cudaError_t;
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_0::types::cudaDriverEntryPointQueryResult;
-use crate::revisions::runtime::v12_5::types::{
-    cudaLaunchAttributeValue, cudaLaunchConfig_t,
-};
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute_ptsz
-            .call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC_ptsz(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveClusters
-            .call_3(numClusters, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeGetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeSetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
-}
+use crate::revisions::runtime::v12_5::symbols::symbols;
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
 ///
@@ -168,10 +19,15 @@ pub unsafe fn cudaGetDriverEntryPointByVersion(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetDriverEntryPointByVersion
-            .call_5(symbol, funcPtr, cudaVersion, flags, driverStatus, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGetDriverEntryPointByVersion,
+        symbol,
+        funcPtr,
+        cudaVersion,
+        flags,
+        driverStatus,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
@@ -185,85 +41,13 @@ pub unsafe fn cudaGetDriverEntryPointByVersion_ptsz(
     flags: u64,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGetDriverEntryPointByVersion_ptsz
-            .call_5(symbol, funcPtr, cudaVersion, flags, driverStatus, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.5",
-            since,
-        )
-    }
-    pub static cudaStreamGetAttribute: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC_ptsz",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cudaOccupancyMaxPotentialClusterSize",
-        "cudaOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
-        "cudaOccupancyMaxActiveClusters",
-        "cudaOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeGetAttribute",
-        "cudaGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeSetAttribute",
-        "cudaGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cudaGetDriverEntryPointByVersion: Symbol = symbol(
-        "cudaGetDriverEntryPointByVersion",
-        "cudaGetDriverEntryPointByVersion",
-        "12.5",
-    );
-    pub static cudaGetDriverEntryPointByVersion_ptsz: Symbol = symbol(
-        "cudaGetDriverEntryPointByVersion",
-        "cudaGetDriverEntryPointByVersion_ptsz",
-        "12.5",
-    );
+    support::call_5(
+        symbols::cudaGetDriverEntryPointByVersion_ptsz,
+        symbol,
+        funcPtr,
+        cudaVersion,
+        flags,
+        driverStatus,
+        unavailable,
+    )
 }

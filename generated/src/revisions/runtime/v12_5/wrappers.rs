@@ -3,262 +3,10 @@
 //! The wrappers of `runtime` that are new or changed in 12.5.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphNode_t, cudaLaunchAttributeID, cudaStream_t,
-};
+use crate::revisions::runtime::v11_8::status::checked;
 use crate::revisions::runtime::v12_0::types::cudaDriverEntryPointQueryResult;
-use crate::revisions::runtime::v12_5::types::{
-    cudaLaunchAttributeValue, cudaLaunchConfig_t,
-};
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cudaStreamGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute, status, ())
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c__per_thread(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
-}
+use crate::revisions::runtime::v12_5::functions as sys;
+use crate::revisions::runtime::v12_5::symbols::symbols as symbols;
 
 /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
 ///
@@ -274,19 +22,20 @@ pub fn get_driver_entry_point_by_version(
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
     let mut func_ptr: *mut c_void = Default::default();
-    let mut driver_status: cudaDriverEntryPointQueryResult = Default::default();
-    let status = unsafe {
-        sys::cudaGetDriverEntryPointByVersion(
-            support::string_ptr(Some(symbol)),
-            &mut func_ptr,
-            cuda_version,
-            flags,
-            &mut driver_status,
-        )
-    };
+    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
+        0,
+    );
     checked(
-        &symbols::cudaGetDriverEntryPointByVersion,
-        status,
+        symbols::cudaGetDriverEntryPointByVersion,
+        unsafe {
+            sys::cudaGetDriverEntryPointByVersion(
+                support::string_ptr(Some(symbol)),
+                &raw mut func_ptr,
+                cuda_version,
+                flags,
+                &raw mut driver_status,
+            )
+        },
         (func_ptr, driver_status),
     )
 }
@@ -305,39 +54,20 @@ pub fn get_driver_entry_point_by_version__per_thread(
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
     let mut func_ptr: *mut c_void = Default::default();
-    let mut driver_status: cudaDriverEntryPointQueryResult = Default::default();
-    let status = unsafe {
-        sys::cudaGetDriverEntryPointByVersion_ptsz(
-            support::string_ptr(Some(symbol)),
-            &mut func_ptr,
-            cuda_version,
-            flags,
-            &mut driver_status,
-        )
-    };
+    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
+        0,
+    );
     checked(
-        &symbols::cudaGetDriverEntryPointByVersion_ptsz,
-        status,
+        symbols::cudaGetDriverEntryPointByVersion_ptsz,
+        unsafe {
+            sys::cudaGetDriverEntryPointByVersion_ptsz(
+                support::string_ptr(Some(symbol)),
+                &raw mut func_ptr,
+                cuda_version,
+                flags,
+                &raw mut driver_status,
+            )
+        },
         (func_ptr, driver_status),
     )
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_5::functions::{
-        cudaGetDriverEntryPointByVersion, cudaGetDriverEntryPointByVersion_ptsz,
-        cudaGraphKernelNodeGetAttribute, cudaGraphKernelNodeSetAttribute,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaOccupancyMaxActiveClusters,
-        cudaOccupancyMaxPotentialClusterSize, cudaStreamGetAttribute,
-        cudaStreamGetAttribute_ptsz, cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_5::functions::symbols::{
-        cudaGetDriverEntryPointByVersion, cudaGetDriverEntryPointByVersion_ptsz,
-        cudaGraphKernelNodeGetAttribute, cudaGraphKernelNodeSetAttribute,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaOccupancyMaxActiveClusters,
-        cudaOccupancyMaxPotentialClusterSize, cudaStreamGetAttribute,
-        cudaStreamGetAttribute_ptsz, cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz,
-    };
 }

@@ -4,22 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaEvent_t, cudaFuncAttribute, cudaGraphNode_t, cudaLaunchAttributeID,
-    cudaStream_t,
+    cudaError_t, cudaEvent_t, cudaFuncAttribute, cudaStream_t,
 };
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_1::types::cudaKernel_t;
 use crate::revisions::runtime::v12_8::types::{
-    cudaJitOption, cudaLaunchAttributeValue, cudaLaunchConfig_t, cudaLibraryOption,
-    cudaLibrary_t, cudaMemcpy3DBatchOp, cudaMemcpyAttributes,
+    cudaJitOption, cudaLibraryOption, cudaLibrary_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
+use crate::revisions::runtime::v12_8::symbols::symbols;
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
 ///
@@ -29,7 +21,7 @@ pub unsafe fn cudaStreamGetDevice(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetDevice.call_2(hStream, device, unavailable) }
+    support::call_2(symbols::cudaStreamGetDevice, hStream, device, unavailable)
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
@@ -40,62 +32,7 @@ pub unsafe fn cudaStreamGetDevice_ptsz(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaStreamGetDevice_ptsz.call_2(hStream, device, unavailable) }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute.call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetAttribute_ptsz
-            .call_3(hStream, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe { symbols::cudaStreamSetAttribute.call_3(hStream, attr, value, unavailable) }
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSetAttribute_ptsz(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamSetAttribute_ptsz.call_3(hStream, attr, value, unavailable)
-    }
+    support::call_2(symbols::cudaStreamGetDevice_ptsz, hStream, device, unavailable)
 }
 
 /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -107,188 +44,7 @@ pub unsafe fn cudaEventElapsedTime_v2(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaEventElapsedTime_v2.call_3(ms, start, end, unavailable) }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernelExC_ptsz(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> cudaError_t {
-    unsafe { symbols::cudaLaunchKernelExC_ptsz.call_3(config, func, args, unavailable) }
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxPotentialClusterSize
-            .call_3(clusterSize, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaOccupancyMaxActiveClusters
-            .call_3(numClusters, func, launchConfig, unavailable)
-    }
-}
-
-/// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyBatchAsync(
-    dsts: *mut *mut c_void,
-    srcs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut cudaMemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyBatchAsync
-            .call_9(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                failIdx,
-                stream,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyBatchAsync_ptsz(
-    dsts: *mut *mut c_void,
-    srcs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut cudaMemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpyBatchAsync_ptsz
-            .call_9(
-                dsts,
-                srcs,
-                sizes,
-                count,
-                attrs,
-                attrsIdxs,
-                numAttrs,
-                failIdx,
-                stream,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut cudaMemcpy3DBatchOp,
-    failIdx: *mut usize,
-    flags: u64,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy3DBatchAsync
-            .call_5(numOps, opList, failIdx, flags, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
-    numOps: usize,
-    opList: *mut cudaMemcpy3DBatchOp,
-    failIdx: *mut usize,
-    flags: u64,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaMemcpy3DBatchAsync_ptsz
-            .call_5(numOps, opList, failIdx, flags, stream, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeGetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeGetAttribute
-            .call_3(hNode, attr, value_out, unavailable)
-    }
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeSetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphKernelNodeSetAttribute.call_3(hNode, attr, value, unavailable)
-    }
+    support::call_3(symbols::cudaEventElapsedTime_v2, ms, start, end, unavailable)
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -305,20 +61,18 @@ pub unsafe fn cudaLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLibraryLoadData
-            .call_8(
-                library,
-                code,
-                jitOptions,
-                jitOptionsValues,
-                numJitOptions,
-                libraryOptions,
-                libraryOptionValues,
-                numLibraryOptions,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cudaLibraryLoadData,
+        library,
+        code,
+        jitOptions,
+        jitOptionsValues,
+        numJitOptions,
+        libraryOptions,
+        libraryOptionValues,
+        numLibraryOptions,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -335,20 +89,18 @@ pub unsafe fn cudaLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLibraryLoadFromFile
-            .call_8(
-                library,
-                fileName,
-                jitOptions,
-                jitOptionsValues,
-                numJitOptions,
-                libraryOptions,
-                libraryOptionValues,
-                numLibraryOptions,
-                unavailable,
-            )
-    }
+    support::call_8(
+        symbols::cudaLibraryLoadFromFile,
+        library,
+        fileName,
+        jitOptions,
+        jitOptionsValues,
+        numJitOptions,
+        libraryOptions,
+        libraryOptionValues,
+        numLibraryOptions,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
@@ -356,7 +108,7 @@ pub unsafe fn cudaLibraryLoadFromFile(
 /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLibraryUnload(library: cudaLibrary_t) -> cudaError_t {
-    unsafe { symbols::cudaLibraryUnload.call_1(library, unavailable) }
+    support::call_1(symbols::cudaLibraryUnload, library, unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
@@ -368,7 +120,7 @@ pub unsafe fn cudaLibraryGetKernel(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    unsafe { symbols::cudaLibraryGetKernel.call_3(pKernel, library, name, unavailable) }
+    support::call_3(symbols::cudaLibraryGetKernel, pKernel, library, name, unavailable)
 }
 
 /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -381,9 +133,14 @@ pub unsafe fn cudaLibraryGetGlobal(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLibraryGetGlobal.call_4(dptr, bytes, library, name, unavailable)
-    }
+    support::call_4(
+        symbols::cudaLibraryGetGlobal,
+        dptr,
+        bytes,
+        library,
+        name,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -396,9 +153,14 @@ pub unsafe fn cudaLibraryGetManaged(
     library: cudaLibrary_t,
     name: *const c_char,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLibraryGetManaged.call_4(dptr, bytes, library, name, unavailable)
-    }
+    support::call_4(
+        symbols::cudaLibraryGetManaged,
+        dptr,
+        bytes,
+        library,
+        name,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
@@ -410,9 +172,13 @@ pub unsafe fn cudaLibraryGetUnifiedFunction(
     library: cudaLibrary_t,
     symbol: *const c_char,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLibraryGetUnifiedFunction.call_3(fptr, library, symbol, unavailable)
-    }
+    support::call_3(
+        symbols::cudaLibraryGetUnifiedFunction,
+        fptr,
+        library,
+        symbol,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
@@ -423,7 +189,7 @@ pub unsafe fn cudaLibraryGetKernelCount(
     count: *mut c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaLibraryGetKernelCount.call_2(count, lib, unavailable) }
+    support::call_2(symbols::cudaLibraryGetKernelCount, count, lib, unavailable)
 }
 
 /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
@@ -435,10 +201,13 @@ pub unsafe fn cudaLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: cudaLibrary_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaLibraryEnumerateKernels
-            .call_3(kernels, numKernels, lib, unavailable)
-    }
+    support::call_3(
+        symbols::cudaLibraryEnumerateKernels,
+        kernels,
+        numKernels,
+        lib,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
@@ -451,160 +220,12 @@ pub unsafe fn cudaKernelSetAttributeForDevice(
     value: c_int,
     device: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaKernelSetAttributeForDevice
-            .call_4(kernel, attr, value, device, unavailable)
-    }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_12,
-            function,
-            name,
-            "12.8",
-            since,
-        )
-    }
-    pub static cudaStreamGetDevice: Symbol = symbol(
-        "cudaStreamGetDevice",
-        "cudaStreamGetDevice",
-        "12.8",
-    );
-    pub static cudaStreamGetDevice_ptsz: Symbol = symbol(
-        "cudaStreamGetDevice",
-        "cudaStreamGetDevice_ptsz",
-        "12.8",
-    );
-    pub static cudaStreamGetAttribute: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamGetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamGetAttribute",
-        "cudaStreamGetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute",
-        "11.8",
-    );
-    pub static cudaStreamSetAttribute_ptsz: Symbol = symbol(
-        "cudaStreamSetAttribute",
-        "cudaStreamSetAttribute_ptsz",
-        "11.8",
-    );
-    pub static cudaEventElapsedTime_v2: Symbol = symbol(
-        "cudaEventElapsedTime_v2",
-        "cudaEventElapsedTime_v2",
-        "12.8",
-    );
-    pub static cudaLaunchKernelExC: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC",
-        "11.8",
-    );
-    pub static cudaLaunchKernelExC_ptsz: Symbol = symbol(
-        "cudaLaunchKernelExC",
-        "cudaLaunchKernelExC_ptsz",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxPotentialClusterSize: Symbol = symbol(
-        "cudaOccupancyMaxPotentialClusterSize",
-        "cudaOccupancyMaxPotentialClusterSize",
-        "11.8",
-    );
-    pub static cudaOccupancyMaxActiveClusters: Symbol = symbol(
-        "cudaOccupancyMaxActiveClusters",
-        "cudaOccupancyMaxActiveClusters",
-        "11.8",
-    );
-    pub static cudaMemcpyBatchAsync: Symbol = symbol(
-        "cudaMemcpyBatchAsync",
-        "cudaMemcpyBatchAsync",
-        "12.8",
-    );
-    pub static cudaMemcpyBatchAsync_ptsz: Symbol = symbol(
-        "cudaMemcpyBatchAsync",
-        "cudaMemcpyBatchAsync_ptsz",
-        "12.8",
-    );
-    pub static cudaMemcpy3DBatchAsync: Symbol = symbol(
-        "cudaMemcpy3DBatchAsync",
-        "cudaMemcpy3DBatchAsync",
-        "12.8",
-    );
-    pub static cudaMemcpy3DBatchAsync_ptsz: Symbol = symbol(
-        "cudaMemcpy3DBatchAsync",
-        "cudaMemcpy3DBatchAsync_ptsz",
-        "12.8",
-    );
-    pub static cudaGraphKernelNodeGetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeGetAttribute",
-        "cudaGraphKernelNodeGetAttribute",
-        "11.8",
-    );
-    pub static cudaGraphKernelNodeSetAttribute: Symbol = symbol(
-        "cudaGraphKernelNodeSetAttribute",
-        "cudaGraphKernelNodeSetAttribute",
-        "11.8",
-    );
-    pub static cudaLibraryLoadData: Symbol = symbol(
-        "cudaLibraryLoadData",
-        "cudaLibraryLoadData",
-        "12.8",
-    );
-    pub static cudaLibraryLoadFromFile: Symbol = symbol(
-        "cudaLibraryLoadFromFile",
-        "cudaLibraryLoadFromFile",
-        "12.8",
-    );
-    pub static cudaLibraryUnload: Symbol = symbol(
-        "cudaLibraryUnload",
-        "cudaLibraryUnload",
-        "12.8",
-    );
-    pub static cudaLibraryGetKernel: Symbol = symbol(
-        "cudaLibraryGetKernel",
-        "cudaLibraryGetKernel",
-        "12.8",
-    );
-    pub static cudaLibraryGetGlobal: Symbol = symbol(
-        "cudaLibraryGetGlobal",
-        "cudaLibraryGetGlobal",
-        "12.8",
-    );
-    pub static cudaLibraryGetManaged: Symbol = symbol(
-        "cudaLibraryGetManaged",
-        "cudaLibraryGetManaged",
-        "12.8",
-    );
-    pub static cudaLibraryGetUnifiedFunction: Symbol = symbol(
-        "cudaLibraryGetUnifiedFunction",
-        "cudaLibraryGetUnifiedFunction",
-        "12.8",
-    );
-    pub static cudaLibraryGetKernelCount: Symbol = symbol(
-        "cudaLibraryGetKernelCount",
-        "cudaLibraryGetKernelCount",
-        "12.8",
-    );
-    pub static cudaLibraryEnumerateKernels: Symbol = symbol(
-        "cudaLibraryEnumerateKernels",
-        "cudaLibraryEnumerateKernels",
-        "12.8",
-    );
-    pub static cudaKernelSetAttributeForDevice: Symbol = symbol(
-        "cudaKernelSetAttributeForDevice",
-        "cudaKernelSetAttributeForDevice",
-        "12.8",
-    );
+    support::call_4(
+        symbols::cudaKernelSetAttributeForDevice,
+        kernel,
+        attr,
+        value,
+        device,
+        unavailable,
+    )
 }

@@ -4,118 +4,24 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v12_0::types::CUlib_st;
-use crate::revisions::runtime::v11_8::types::{
-    cudaAccessPolicyWindow, cudaArray_t, cudaClusterSchedulingPolicy, cudaExtent,
-    cudaLaunchAttributeID, cudaLaunchAttributeValue_clusterDim,
-    cudaLaunchAttributeValue_programmaticEvent, cudaMemLocation, cudaStream_t,
-    cudaSynchronizationPolicy, dim3,
-};
-use crate::revisions::runtime::v12_0::types::{
-    cudaLaunchMemSyncDomain, cudaLaunchMemSyncDomainMap,
-};
-use crate::revisions::runtime::v12_3::types::cudaLaunchAttributeValue_launchCompletionEvent;
-use crate::revisions::runtime::v12_4::types::cudaLaunchAttributeValue_deviceUpdatableKernelNode;
 
 c_enum!(cudaMemcpyFlags : i32, runtime);
 
 c_enum!(cudaMemcpySrcAccessOrder : i32, runtime);
 
-/// `struct cudaMemcpyAttributes`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpyAttributes {
-    pub srcAccessOrder: cudaMemcpySrcAccessOrder,
-    pub srcLocHint: cudaMemLocation,
-    pub dstLocHint: cudaMemLocation,
-    pub flags: c_uint,
-}
-
-layout!(
-    cudaMemcpyAttributes, size 24, align 4, srcAccessOrder at 0, srcLocHint at 4,
-    dstLocHint at 12, flags at 20
-);
-zeroed!(cudaMemcpyAttributes);
-
 c_enum!(cudaMemcpy3DOperandType : i32, runtime);
 
 /// `struct cudaOffset3D`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaOffset3D {
     pub x: usize,
     pub y: usize,
     pub z: usize,
 }
 
+field_debug!(cudaOffset3D, x, y, z);
 layout!(cudaOffset3D, size 24, align 8, x at 0, y at 8, z at 16);
-zeroed!(cudaOffset3D);
-
-/// `struct cudaMemcpy3DOperand`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpy3DOperand {
-    pub type_: cudaMemcpy3DOperandType,
-    pub op: cudaMemcpy3DOperand_op,
-}
-
-layout!(cudaMemcpy3DOperand, size 40, align 8, type_ at 0, op at 8);
-zeroed!(cudaMemcpy3DOperand);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaMemcpy3DOperand_op {
-    pub ptr: cudaMemcpy3DOperand_op_ptr,
-    pub array: cudaMemcpy3DOperand_op_array,
-}
-
-layout!(cudaMemcpy3DOperand_op, size 32, align 8);
-zeroed!(cudaMemcpy3DOperand_op);
-unread_debug!(cudaMemcpy3DOperand_op);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpy3DOperand_op_ptr {
-    pub ptr: *mut c_void,
-    pub rowLength: usize,
-    pub layerHeight: usize,
-    pub locHint: cudaMemLocation,
-}
-
-layout!(
-    cudaMemcpy3DOperand_op_ptr, size 32, align 8, ptr at 0, rowLength at 8, layerHeight
-    at 16, locHint at 24
-);
-zeroed!(cudaMemcpy3DOperand_op_ptr);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpy3DOperand_op_array {
-    pub array: cudaArray_t,
-    pub offset: cudaOffset3D,
-}
-
-layout!(cudaMemcpy3DOperand_op_array, size 32, align 8, array at 0, offset at 8);
-zeroed!(cudaMemcpy3DOperand_op_array);
-
-/// `struct cudaMemcpy3DBatchOp`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpy3DBatchOp {
-    pub src: cudaMemcpy3DOperand,
-    pub dst: cudaMemcpy3DOperand,
-    pub extent: cudaExtent,
-    pub srcAccessOrder: cudaMemcpySrcAccessOrder,
-    pub flags: c_uint,
-}
-
-layout!(
-    cudaMemcpy3DBatchOp, size 112, align 8, src at 0, dst at 40, extent at 80,
-    srcAccessOrder at 104, flags at 108
-);
-zeroed!(cudaMemcpy3DBatchOp);
+plain_data!(cudaOffset3D);
 
 c_enum!(cudaJitOption : i32, runtime);
 
@@ -123,7 +29,6 @@ c_enum!(cudaLibraryOption : i32, runtime);
 
 /// `struct cudalibraryHostUniversalFunctionAndDataTable`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudalibraryHostUniversalFunctionAndDataTable {
     pub functionTable: *mut c_void,
     pub functionWindowSize: usize,
@@ -131,11 +36,15 @@ pub struct cudalibraryHostUniversalFunctionAndDataTable {
     pub dataWindowSize: usize,
 }
 
+field_debug!(
+    cudalibraryHostUniversalFunctionAndDataTable, functionTable, functionWindowSize,
+    dataTable, dataWindowSize
+);
 layout!(
     cudalibraryHostUniversalFunctionAndDataTable, size 32, align 8, functionTable at 0,
     functionWindowSize at 8, dataTable at 16, dataWindowSize at 24
 );
-zeroed!(cudalibraryHostUniversalFunctionAndDataTable);
+plain_data!(cudalibraryHostUniversalFunctionAndDataTable);
 
 c_enum!(cudaJit_CacheMode : i32, runtime);
 
@@ -144,107 +53,17 @@ c_enum!(cudaJit_Fallback : i32, runtime);
 /// `typedef CUlib_st *cudaLibrary_t`
 pub type cudaLibrary_t = *mut CUlib_st;
 
-/// `union cudaLaunchAttributeValue`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaLaunchAttributeValue {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: cudaAccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: cudaSynchronizationPolicy,
-    pub clusterDim: cudaLaunchAttributeValue_clusterDim,
-    pub clusterSchedulingPolicyPreference: cudaClusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: cudaLaunchAttributeValue_programmaticEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: cudaLaunchMemSyncDomainMap,
-    pub memSyncDomain: cudaLaunchMemSyncDomain,
-    pub preferredClusterDim: cudaLaunchAttributeValue_preferredClusterDim,
-    pub launchCompletionEvent: cudaLaunchAttributeValue_launchCompletionEvent,
-    pub deviceUpdatableKernelNode: cudaLaunchAttributeValue_deviceUpdatableKernelNode,
-    pub sharedMemCarveout: c_uint,
-}
-
-layout!(cudaLaunchAttributeValue, size 64, align 8);
-zeroed!(cudaLaunchAttributeValue);
-unread_debug!(cudaLaunchAttributeValue);
-
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaLaunchAttributeValue_preferredClusterDim {
     pub x: c_uint,
     pub y: c_uint,
     pub z: c_uint,
 }
 
+field_debug!(cudaLaunchAttributeValue_preferredClusterDim, x, y, z);
 layout!(
     cudaLaunchAttributeValue_preferredClusterDim, size 12, align 4, x at 0, y at 4, z at
     8
 );
-zeroed!(cudaLaunchAttributeValue_preferredClusterDim);
-
-/// `struct cudaLaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchAttribute_st {
-    pub id: cudaLaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub val: cudaLaunchAttributeValue,
-}
-
-layout!(cudaLaunchAttribute_st, size 72, align 8, id at 0, pad at 4, val at 8);
-zeroed!(cudaLaunchAttribute_st);
-
-/// `typedef cudaLaunchAttribute_st cudaLaunchAttribute`
-pub type cudaLaunchAttribute = cudaLaunchAttribute_st;
-
-/// `struct cudaLaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchConfig_st {
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub dynamicSmemBytes: usize,
-    pub stream: cudaStream_t,
-    pub attrs: *mut cudaLaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    cudaLaunchConfig_st, size 56, align 8, gridDim at 0, blockDim at 12, dynamicSmemBytes
-    at 24, stream at 32, attrs at 40, numAttrs at 48
-);
-zeroed!(cudaLaunchConfig_st);
-
-impl cudaLaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<cudaLaunchAttribute> {
-        unsafe {
-            support::copied(self.attrs as *const cudaLaunchAttribute, self.numAttrs)
-        }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [cudaLaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("cudaLaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
-pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
-
-/// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
-pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
-
-/// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
-pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
+plain_data!(cudaLaunchAttributeValue_preferredClusterDim);

@@ -4,29 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaEvent_t, cudaFuncAttribute, cudaGraphNode_t, cudaLaunchAttributeID,
-    cudaStream_t,
+    cudaEvent_t, cudaFuncAttribute, cudaStream_t,
 };
+use crate::revisions::runtime::v11_8::status::checked;
 use crate::revisions::runtime::v12_1::types::cudaKernel_t;
 use crate::revisions::runtime::v12_8::types::{
-    cudaJitOption, cudaLaunchAttributeValue, cudaLaunchConfig_t, cudaLibraryOption,
-    cudaLibrary_t, cudaMemcpy3DBatchOp, cudaMemcpyAttributes,
+    cudaJitOption, cudaLibraryOption, cudaLibrary_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
+use crate::revisions::runtime::v12_8::functions as sys;
+use crate::revisions::runtime::v12_8::symbols::symbols as symbols;
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
 ///
@@ -40,9 +26,12 @@ fn checked<T>(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaStreamGetDevice(h_stream, &mut device) };
-    checked(&symbols::cudaStreamGetDevice, status, device)
+    let mut device: c_int = 0;
+    checked(
+        symbols::cudaStreamGetDevice,
+        sys::cudaStreamGetDevice(h_stream, &raw mut device),
+        device,
+    )
 }
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
@@ -57,95 +46,12 @@ pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_device__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaStreamGetDevice_ptsz(h_stream, &mut device) };
-    checked(&symbols::cudaStreamGetDevice_ptsz, status, device)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe { sys::cudaStreamGetAttribute(h_stream, attr, &mut value_out) };
-    checked(&symbols::cudaStreamGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetAttribute_ptsz(h_stream, attr, &mut value_out)
-    };
-    checked(&symbols::cudaStreamGetAttribute_ptsz, status, value_out)
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute, status, ())
-}
-
-/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set.
-#[inline]
-pub unsafe fn stream_set_attribute__per_thread(
-    h_stream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaStreamSetAttribute_ptsz(h_stream, attr, value) };
-    checked(&symbols::cudaStreamSetAttribute_ptsz, status, ())
+    let mut device: c_int = 0;
+    checked(
+        symbols::cudaStreamGetDevice_ptsz,
+        sys::cudaStreamGetDevice_ptsz(h_stream, &raw mut device),
+        device,
+    )
 }
 
 /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
@@ -164,323 +70,12 @@ pub unsafe fn event_elapsed_time_v2(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> Result<f32> {
-    let mut ms: f32 = Default::default();
-    let status = unsafe { sys::cudaEventElapsedTime_v2(&mut ms, start, end) };
-    checked(&symbols::cudaEventElapsedTime_v2, status, ms)
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC, status, ())
-}
-
-/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
-///
-/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
-///   if one of them returns a value.
-#[inline]
-pub unsafe fn launch_kernel_ex_c__per_thread(
-    config: &cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
-) -> Result<()> {
-    let status = unsafe { sys::cudaLaunchKernelExC_ptsz(config, func, args) };
-    checked(&symbols::cudaLaunchKernelExC_ptsz, status, ())
-}
-
-/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `clusterSize`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_potential_cluster_size(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut cluster_size: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxPotentialClusterSize(&mut cluster_size, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxPotentialClusterSize, status, cluster_size)
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numClusters`.
-///
-/// # Safety
-///
-/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_clusters(
-    func: *const c_void,
-    launch_config: &cudaLaunchConfig_t,
-) -> Result<c_int> {
-    let mut num_clusters: c_int = Default::default();
-    let status = unsafe {
-        sys::cudaOccupancyMaxActiveClusters(&mut num_clusters, func, launch_config)
-    };
-    checked(&symbols::cudaOccupancyMaxActiveClusters, status, num_clusters)
-}
-
-/// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dsts`, `srcs`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - Each source is readable and each destination is writable for its size. No copy of the batch
-///   depends on another. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_batch_async(
-    dsts: &[*mut c_void],
-    srcs: &[*mut c_void],
-    sizes: &[usize],
-    attrs: &[cudaMemcpyAttributes],
-    attrs_idxs: &[usize],
-    fail_idx: &mut usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cudaMemcpyBatchAsync",
-        &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
-        "cudaMemcpyBatchAsync",
-        &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaMemcpyBatchAsync(
-            support::slice_ptr(dsts),
-            support::slice_ptr(srcs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(attrs),
-            support::slice_ptr(attrs_idxs),
-            num_attrs,
-            fail_idx,
-            stream,
-        )
-    };
-    checked(&symbols::cudaMemcpyBatchAsync, status, ())
-}
-
-/// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dsts`, `srcs`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - Each source is readable and each destination is writable for its size. No copy of the batch
-///   depends on another. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_batch_async__per_thread(
-    dsts: &[*mut c_void],
-    srcs: &[*mut c_void],
-    sizes: &[usize],
-    attrs: &[cudaMemcpyAttributes],
-    attrs_idxs: &[usize],
-    fail_idx: &mut usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cudaMemcpyBatchAsync",
-        &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
-        "cudaMemcpyBatchAsync",
-        &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaMemcpyBatchAsync_ptsz(
-            support::slice_ptr(dsts),
-            support::slice_ptr(srcs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(attrs),
-            support::slice_ptr(attrs_idxs),
-            num_attrs,
-            fail_idx,
-            stream,
-        )
-    };
-    checked(&symbols::cudaMemcpyBatchAsync_ptsz, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. No
-///   copy of the batch depends on another. Both sides stay valid, and nothing else writes the source or
-///   touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_3d_batch_async(
-    op_list: &[cudaMemcpy3DBatchOp],
-    fail_idx: &mut usize,
-    flags: u64,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cudaMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaMemcpy3DBatchAsync(
-            num_ops,
-            support::slice_ptr(op_list),
-            fail_idx,
-            flags,
-            stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy3DBatchAsync, status, ())
-}
-
-/// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Source and destination each cover the extent at their position and pitch, and do not overlap. No
-///   copy of the batch depends on another. Both sides stay valid, and nothing else writes the source or
-///   touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_3d_batch_async__per_thread(
-    op_list: &[cudaMemcpy3DBatchOp],
-    fail_idx: &mut usize,
-    flags: u64,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cudaMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
-    let status = unsafe {
-        sys::cudaMemcpy3DBatchAsync_ptsz(
-            num_ops,
-            support::slice_ptr(op_list),
-            fail_idx,
-            flags,
-            stream,
-        )
-    };
-    checked(&symbols::cudaMemcpy3DBatchAsync_ptsz, status, ())
-}
-
-/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value_out`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-) -> Result<cudaLaunchAttributeValue> {
-    let mut value_out: cudaLaunchAttributeValue = Default::default();
-    let status = unsafe {
-        sys::cudaGraphKernelNodeGetAttribute(h_node, attr, &mut value_out)
-    };
-    checked(&symbols::cudaGraphKernelNodeGetAttribute, status, value_out)
-}
-
-/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The member of `value` that `attr` selects is the one that was set. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_attribute(
-    h_node: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: &cudaLaunchAttributeValue,
-) -> Result<()> {
-    let status = unsafe { sys::cudaGraphKernelNodeSetAttribute(h_node, attr, value) };
-    checked(&symbols::cudaGraphKernelNodeSetAttribute, status, ())
+    let mut ms: f32 = 0.0;
+    checked(
+        symbols::cudaEventElapsedTime_v2,
+        sys::cudaEventElapsedTime_v2(&raw mut ms, start, end),
+        ms,
+    )
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -516,9 +111,10 @@ pub unsafe fn library_load_data(
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
     let mut library: cudaLibrary_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaLibraryLoadData,
         sys::cudaLibraryLoadData(
-            &mut library,
+            &raw mut library,
             code,
             support::slice_ptr(jit_options),
             support::slice_mut_ptr(jit_options_values),
@@ -526,9 +122,9 @@ pub unsafe fn library_load_data(
             support::slice_ptr(library_options),
             support::slice_ptr(library_option_values),
             num_library_options,
-        )
-    };
-    checked(&symbols::cudaLibraryLoadData, status, library)
+        ),
+        library,
+    )
 }
 
 /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -561,9 +157,10 @@ pub unsafe fn library_load_from_file(
         &[Some(library_options.len()), Some(library_option_values.len())],
     )?;
     let mut library: cudaLibrary_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaLibraryLoadFromFile,
         sys::cudaLibraryLoadFromFile(
-            &mut library,
+            &raw mut library,
             support::string_ptr(Some(file_name)),
             support::slice_ptr(jit_options),
             support::slice_mut_ptr(jit_options_values),
@@ -571,9 +168,9 @@ pub unsafe fn library_load_from_file(
             support::slice_ptr(library_options),
             support::slice_ptr(library_option_values),
             num_library_options,
-        )
-    };
-    checked(&symbols::cudaLibraryLoadFromFile, status, library)
+        ),
+        library,
+    )
 }
 
 /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
@@ -587,8 +184,7 @@ pub unsafe fn library_load_from_file(
 /// - Neither pending nor later work uses `library`, its kernels or its variables.
 #[inline]
 pub unsafe fn library_unload(library: cudaLibrary_t) -> Result<()> {
-    let status = unsafe { sys::cudaLibraryUnload(library) };
-    checked(&symbols::cudaLibraryUnload, status, ())
+    checked(symbols::cudaLibraryUnload, sys::cudaLibraryUnload(library), ())
 }
 
 /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
@@ -607,14 +203,15 @@ pub unsafe fn library_get_kernel(
     name: &CStr,
 ) -> Result<cudaKernel_t> {
     let mut p_kernel: cudaKernel_t = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaLibraryGetKernel,
         sys::cudaLibraryGetKernel(
-            &mut p_kernel,
+            &raw mut p_kernel,
             library,
             support::string_ptr(Some(name)),
-        )
-    };
-    checked(&symbols::cudaLibraryGetKernel, status, p_kernel)
+        ),
+        p_kernel,
+    )
 }
 
 /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -633,16 +230,17 @@ pub unsafe fn library_get_global(
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
     let mut dptr: *mut c_void = Default::default();
-    let mut bytes: usize = Default::default();
-    let status = unsafe {
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cudaLibraryGetGlobal,
         sys::cudaLibraryGetGlobal(
-            &mut dptr,
-            &mut bytes,
+            &raw mut dptr,
+            &raw mut bytes,
             library,
             support::string_ptr(Some(name)),
-        )
-    };
-    checked(&symbols::cudaLibraryGetGlobal, status, (dptr, bytes))
+        ),
+        (dptr, bytes),
+    )
 }
 
 /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
@@ -661,16 +259,17 @@ pub unsafe fn library_get_managed(
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
     let mut dptr: *mut c_void = Default::default();
-    let mut bytes: usize = Default::default();
-    let status = unsafe {
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cudaLibraryGetManaged,
         sys::cudaLibraryGetManaged(
-            &mut dptr,
-            &mut bytes,
+            &raw mut dptr,
+            &raw mut bytes,
             library,
             support::string_ptr(Some(name)),
-        )
-    };
-    checked(&symbols::cudaLibraryGetManaged, status, (dptr, bytes))
+        ),
+        (dptr, bytes),
+    )
 }
 
 /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
@@ -689,14 +288,15 @@ pub unsafe fn library_get_unified_function(
     symbol: &CStr,
 ) -> Result<*mut c_void> {
     let mut fptr: *mut c_void = Default::default();
-    let status = unsafe {
+    checked(
+        symbols::cudaLibraryGetUnifiedFunction,
         sys::cudaLibraryGetUnifiedFunction(
-            &mut fptr,
+            &raw mut fptr,
             library,
             support::string_ptr(Some(symbol)),
-        )
-    };
-    checked(&symbols::cudaLibraryGetUnifiedFunction, status, fptr)
+        ),
+        fptr,
+    )
 }
 
 /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
@@ -711,9 +311,12 @@ pub unsafe fn library_get_unified_function(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_kernel_count(lib: cudaLibrary_t) -> Result<c_uint> {
-    let mut count: c_uint = Default::default();
-    let status = unsafe { sys::cudaLibraryGetKernelCount(&mut count, lib) };
-    checked(&symbols::cudaLibraryGetKernelCount, status, count)
+    let mut count: c_uint = 0;
+    checked(
+        symbols::cudaLibraryGetKernelCount,
+        sys::cudaLibraryGetKernelCount(&raw mut count, lib),
+        count,
+    )
 }
 
 /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
@@ -736,14 +339,15 @@ pub unsafe fn library_enumerate_kernels(
         num_kernels,
         Default::default(),
     )?;
-    let status = unsafe {
+    checked(
+        symbols::cudaLibraryEnumerateKernels,
         sys::cudaLibraryEnumerateKernels(
             support::slice_mut_ptr(&mut kernels),
             num_kernels,
             lib,
-        )
-    };
-    checked(&symbols::cudaLibraryEnumerateKernels, status, kernels)
+        ),
+        kernels,
+    )
 }
 
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
@@ -761,38 +365,9 @@ pub unsafe fn kernel_set_attribute_for_device(
     value: c_int,
     device: c_int,
 ) -> Result<()> {
-    let status = unsafe {
-        sys::cudaKernelSetAttributeForDevice(kernel, attr, value, device)
-    };
-    checked(&symbols::cudaKernelSetAttributeForDevice, status, ())
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v12_8::functions::{
-        cudaEventElapsedTime_v2, cudaGraphKernelNodeGetAttribute,
-        cudaGraphKernelNodeSetAttribute, cudaKernelSetAttributeForDevice,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaLibraryEnumerateKernels,
-        cudaLibraryGetGlobal, cudaLibraryGetKernel, cudaLibraryGetKernelCount,
-        cudaLibraryGetManaged, cudaLibraryGetUnifiedFunction, cudaLibraryLoadData,
-        cudaLibraryLoadFromFile, cudaLibraryUnload, cudaMemcpy3DBatchAsync,
-        cudaMemcpy3DBatchAsync_ptsz, cudaMemcpyBatchAsync, cudaMemcpyBatchAsync_ptsz,
-        cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-        cudaStreamGetAttribute, cudaStreamGetAttribute_ptsz, cudaStreamGetDevice,
-        cudaStreamGetDevice_ptsz, cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v12_8::functions::symbols::{
-        cudaEventElapsedTime_v2, cudaGraphKernelNodeGetAttribute,
-        cudaGraphKernelNodeSetAttribute, cudaKernelSetAttributeForDevice,
-        cudaLaunchKernelExC, cudaLaunchKernelExC_ptsz, cudaLibraryEnumerateKernels,
-        cudaLibraryGetGlobal, cudaLibraryGetKernel, cudaLibraryGetKernelCount,
-        cudaLibraryGetManaged, cudaLibraryGetUnifiedFunction, cudaLibraryLoadData,
-        cudaLibraryLoadFromFile, cudaLibraryUnload, cudaMemcpy3DBatchAsync,
-        cudaMemcpy3DBatchAsync_ptsz, cudaMemcpyBatchAsync, cudaMemcpyBatchAsync_ptsz,
-        cudaOccupancyMaxActiveClusters, cudaOccupancyMaxPotentialClusterSize,
-        cudaStreamGetAttribute, cudaStreamGetAttribute_ptsz, cudaStreamGetDevice,
-        cudaStreamGetDevice_ptsz, cudaStreamSetAttribute, cudaStreamSetAttribute_ptsz,
-    };
+    checked(
+        symbols::cudaKernelSetAttributeForDevice,
+        sys::cudaKernelSetAttributeForDevice(kernel, attr, value, device),
+        (),
+    )
 }

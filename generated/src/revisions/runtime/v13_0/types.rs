@@ -4,26 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v12_9::types::CUlogsCallbackEntry_st;
-use crate::revisions::runtime::v11_8::types::{
-    cudaAccessPolicyWindow, cudaChannelFormatDesc, cudaClusterSchedulingPolicy,
-    cudaExtent, cudaExternalMemoryHandleDesc_handle, cudaExternalMemoryHandleType,
-    cudaExternalSemaphoreHandleDesc_handle, cudaExternalSemaphoreHandleType,
-    cudaLaunchAttributeID, cudaLaunchAttributeValue_clusterDim,
-    cudaLaunchAttributeValue_programmaticEvent, cudaMemoryType,
-    cudaResourceDesc_res_array, cudaResourceDesc_res_linear, cudaResourceDesc_res_mipmap,
-    cudaResourceDesc_res_pitch2D, cudaResourceType, cudaResourceViewFormat, cudaStream_t,
-    cudaSynchronizationPolicy, cudaUUID_t, dim3,
-};
-use crate::revisions::runtime::v12_0::types::{
-    cudaLaunchMemSyncDomain, cudaLaunchMemSyncDomainMap,
-};
-use crate::revisions::runtime::v12_3::types::cudaLaunchAttributeValue_launchCompletionEvent;
-use crate::revisions::runtime::v12_4::types::cudaLaunchAttributeValue_deviceUpdatableKernelNode;
-use crate::revisions::runtime::v12_8::types::cudaLaunchAttributeValue_preferredClusterDim;
 
 /// `struct long4_16a`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct long4_16a {
     pub x: c_long,
     pub y: c_long,
@@ -31,15 +14,15 @@ pub struct long4_16a {
     pub w: c_long,
 }
 
+field_debug!(long4_16a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(long4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
 #[cfg(windows)]
 layout!(long4_16a, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(long4_16a);
+plain_data!(long4_16a);
 
 /// `struct ulong4_16a`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulong4_16a {
     pub x: c_ulong,
     pub y: c_ulong,
@@ -47,15 +30,15 @@ pub struct ulong4_16a {
     pub w: c_ulong,
 }
 
+field_debug!(ulong4_16a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(ulong4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
 #[cfg(windows)]
 layout!(ulong4_16a, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
-zeroed!(ulong4_16a);
+plain_data!(ulong4_16a);
 
 /// `struct long4_32a`
 #[repr(C, align(32))]
-#[derive(Clone, Copy, Debug)]
 pub struct long4_32a {
     pub x: c_long,
     pub y: c_long,
@@ -63,15 +46,15 @@ pub struct long4_32a {
     pub w: c_long,
 }
 
+field_debug!(long4_32a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(long4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
 #[cfg(windows)]
 layout!(long4_32a, size 32, align 32, x at 0, y at 4, z at 8, w at 12);
-zeroed!(long4_32a);
+plain_data!(long4_32a);
 
 /// `struct ulong4_32a`
 #[repr(C, align(32))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulong4_32a {
     pub x: c_ulong,
     pub y: c_ulong,
@@ -79,15 +62,15 @@ pub struct ulong4_32a {
     pub w: c_ulong,
 }
 
+field_debug!(ulong4_32a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(ulong4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
 #[cfg(windows)]
 layout!(ulong4_32a, size 32, align 32, x at 0, y at 4, z at 8, w at 12);
-zeroed!(ulong4_32a);
+plain_data!(ulong4_32a);
 
 /// `struct longlong4_16a`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct longlong4_16a {
     pub x: i64,
     pub y: i64,
@@ -95,12 +78,12 @@ pub struct longlong4_16a {
     pub w: i64,
 }
 
+field_debug!(longlong4_16a, x, y, z, w);
 layout!(longlong4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
-zeroed!(longlong4_16a);
+plain_data!(longlong4_16a);
 
 /// `struct longlong4_32a`
 #[repr(C, align(32))]
-#[derive(Clone, Copy, Debug)]
 pub struct longlong4_32a {
     pub x: i64,
     pub y: i64,
@@ -108,12 +91,12 @@ pub struct longlong4_32a {
     pub w: i64,
 }
 
+field_debug!(longlong4_32a, x, y, z, w);
 layout!(longlong4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
-zeroed!(longlong4_32a);
+plain_data!(longlong4_32a);
 
 /// `struct ulonglong4_16a`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulonglong4_16a {
     pub x: u64,
     pub y: u64,
@@ -121,12 +104,12 @@ pub struct ulonglong4_16a {
     pub w: u64,
 }
 
+field_debug!(ulonglong4_16a, x, y, z, w);
 layout!(ulonglong4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
-zeroed!(ulonglong4_16a);
+plain_data!(ulonglong4_16a);
 
 /// `struct ulonglong4_32a`
 #[repr(C, align(32))]
-#[derive(Clone, Copy, Debug)]
 pub struct ulonglong4_32a {
     pub x: u64,
     pub y: u64,
@@ -134,12 +117,12 @@ pub struct ulonglong4_32a {
     pub w: u64,
 }
 
+field_debug!(ulonglong4_32a, x, y, z, w);
 layout!(ulonglong4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
-zeroed!(ulonglong4_32a);
+plain_data!(ulonglong4_32a);
 
 /// `struct double4_16a`
 #[repr(C, align(16))]
-#[derive(Clone, Copy, Debug)]
 pub struct double4_16a {
     pub x: f64,
     pub y: f64,
@@ -147,12 +130,12 @@ pub struct double4_16a {
     pub w: f64,
 }
 
+field_debug!(double4_16a, x, y, z, w);
 layout!(double4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
-zeroed!(double4_16a);
+plain_data!(double4_16a);
 
 /// `struct double4_32a`
 #[repr(C, align(32))]
-#[derive(Clone, Copy, Debug)]
 pub struct double4_32a {
     pub x: f64,
     pub y: f64,
@@ -160,403 +143,23 @@ pub struct double4_32a {
     pub w: f64,
 }
 
+field_debug!(double4_32a, x, y, z, w);
 layout!(double4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
-zeroed!(double4_32a);
-
-/// `struct cudaResourceDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaResourceDesc {
-    pub resType: cudaResourceType,
-    pub res: cudaResourceDesc_res,
-    pub flags: c_uint,
-}
-
-layout!(cudaResourceDesc, size 144, align 8, resType at 0, res at 8, flags at 136);
-zeroed!(cudaResourceDesc);
+plain_data!(double4_32a);
 
 /// A type that has no name in C.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaResourceDesc_res {
-    pub array: cudaResourceDesc_res_array,
-    pub mipmap: cudaResourceDesc_res_mipmap,
-    pub linear: cudaResourceDesc_res_linear,
-    pub pitch2D: cudaResourceDesc_res_pitch2D,
-    pub reserved: cudaResourceDesc_res_reserved,
-}
-
-layout!(cudaResourceDesc_res, size 128, align 8);
-zeroed!(cudaResourceDesc_res);
-unread_debug!(cudaResourceDesc_res);
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaResourceDesc_res_reserved {
     pub reserved: [c_int; 32],
 }
 
+field_debug!(cudaResourceDesc_res_reserved, reserved);
 layout!(cudaResourceDesc_res_reserved, size 128, align 4, reserved at 0);
-zeroed!(cudaResourceDesc_res_reserved);
-
-/// `struct cudaResourceViewDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaResourceViewDesc {
-    pub format: cudaResourceViewFormat,
-    pub width: usize,
-    pub height: usize,
-    pub depth: usize,
-    pub firstMipmapLevel: c_uint,
-    pub lastMipmapLevel: c_uint,
-    pub firstLayer: c_uint,
-    pub lastLayer: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaResourceViewDesc, size 112, align 8, format at 0, width at 8, height at 16, depth
-    at 24, firstMipmapLevel at 32, lastMipmapLevel at 36, firstLayer at 40, lastLayer at
-    44, reserved at 48
-);
-zeroed!(cudaResourceViewDesc);
-
-/// `struct cudaPointerAttributes`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaPointerAttributes {
-    pub type_: cudaMemoryType,
-    pub device: c_int,
-    pub devicePointer: *mut c_void,
-    pub hostPointer: *mut c_void,
-    pub reserved: [c_long; 8],
-}
-
-#[cfg(not(windows))]
-layout!(
-    cudaPointerAttributes, size 88, align 8, type_ at 0, device at 4, devicePointer at 8,
-    hostPointer at 16, reserved at 24
-);
-#[cfg(windows)]
-layout!(
-    cudaPointerAttributes, size 56, align 8, type_ at 0, device at 4, devicePointer at 8,
-    hostPointer at 16, reserved at 24
-);
-zeroed!(cudaPointerAttributes);
+plain_data!(cudaResourceDesc_res_reserved);
 
 c_enum!(cudaAtomicOperation : i32, runtime);
 
 c_enum!(cudaAtomicOperationCapability : i32, runtime);
-
-/// `struct cudaDeviceProp`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaDeviceProp {
-    pub name: [c_char; 256],
-    pub uuid: cudaUUID_t,
-    pub luid: [c_char; 8],
-    pub luidDeviceNodeMask: c_uint,
-    pub totalGlobalMem: usize,
-    pub sharedMemPerBlock: usize,
-    pub regsPerBlock: c_int,
-    pub warpSize: c_int,
-    pub memPitch: usize,
-    pub maxThreadsPerBlock: c_int,
-    pub maxThreadsDim: [c_int; 3],
-    pub maxGridSize: [c_int; 3],
-    pub totalConstMem: usize,
-    pub major: c_int,
-    pub minor: c_int,
-    pub textureAlignment: usize,
-    pub texturePitchAlignment: usize,
-    pub multiProcessorCount: c_int,
-    pub integrated: c_int,
-    pub canMapHostMemory: c_int,
-    pub maxTexture1D: c_int,
-    pub maxTexture1DMipmap: c_int,
-    pub maxTexture2D: [c_int; 2],
-    pub maxTexture2DMipmap: [c_int; 2],
-    pub maxTexture2DLinear: [c_int; 3],
-    pub maxTexture2DGather: [c_int; 2],
-    pub maxTexture3D: [c_int; 3],
-    pub maxTexture3DAlt: [c_int; 3],
-    pub maxTextureCubemap: c_int,
-    pub maxTexture1DLayered: [c_int; 2],
-    pub maxTexture2DLayered: [c_int; 3],
-    pub maxTextureCubemapLayered: [c_int; 2],
-    pub maxSurface1D: c_int,
-    pub maxSurface2D: [c_int; 2],
-    pub maxSurface3D: [c_int; 3],
-    pub maxSurface1DLayered: [c_int; 2],
-    pub maxSurface2DLayered: [c_int; 3],
-    pub maxSurfaceCubemap: c_int,
-    pub maxSurfaceCubemapLayered: [c_int; 2],
-    pub surfaceAlignment: usize,
-    pub concurrentKernels: c_int,
-    pub ECCEnabled: c_int,
-    pub pciBusID: c_int,
-    pub pciDeviceID: c_int,
-    pub pciDomainID: c_int,
-    pub tccDriver: c_int,
-    pub asyncEngineCount: c_int,
-    pub unifiedAddressing: c_int,
-    pub memoryBusWidth: c_int,
-    pub l2CacheSize: c_int,
-    pub persistingL2CacheMaxSize: c_int,
-    pub maxThreadsPerMultiProcessor: c_int,
-    pub streamPrioritiesSupported: c_int,
-    pub globalL1CacheSupported: c_int,
-    pub localL1CacheSupported: c_int,
-    pub sharedMemPerMultiprocessor: usize,
-    pub regsPerMultiprocessor: c_int,
-    pub managedMemory: c_int,
-    pub isMultiGpuBoard: c_int,
-    pub multiGpuBoardGroupID: c_int,
-    pub hostNativeAtomicSupported: c_int,
-    pub pageableMemoryAccess: c_int,
-    pub concurrentManagedAccess: c_int,
-    pub computePreemptionSupported: c_int,
-    pub canUseHostPointerForRegisteredMem: c_int,
-    pub cooperativeLaunch: c_int,
-    pub sharedMemPerBlockOptin: usize,
-    pub pageableMemoryAccessUsesHostPageTables: c_int,
-    pub directManagedMemAccessFromHost: c_int,
-    pub maxBlocksPerMultiProcessor: c_int,
-    pub accessPolicyMaxWindowSize: c_int,
-    pub reservedSharedMemPerBlock: usize,
-    pub hostRegisterSupported: c_int,
-    pub sparseCudaArraySupported: c_int,
-    pub hostRegisterReadOnlySupported: c_int,
-    pub timelineSemaphoreInteropSupported: c_int,
-    pub memoryPoolsSupported: c_int,
-    pub gpuDirectRDMASupported: c_int,
-    pub gpuDirectRDMAFlushWritesOptions: c_uint,
-    pub gpuDirectRDMAWritesOrdering: c_int,
-    pub memoryPoolSupportedHandleTypes: c_uint,
-    pub deferredMappingCudaArraySupported: c_int,
-    pub ipcEventSupported: c_int,
-    pub clusterLaunch: c_int,
-    pub unifiedFunctionPointers: c_int,
-    pub deviceNumaConfig: c_int,
-    pub deviceNumaId: c_int,
-    pub mpsEnabled: c_int,
-    pub hostNumaId: c_int,
-    pub gpuPciDeviceID: c_uint,
-    pub gpuPciSubsystemID: c_uint,
-    pub hostNumaMultinodeIpcSupported: c_int,
-    pub reserved: [c_int; 56],
-}
-
-layout!(
-    cudaDeviceProp, size 1008, align 8, name at 0, uuid at 256, luid at 272,
-    luidDeviceNodeMask at 280, totalGlobalMem at 288, sharedMemPerBlock at 296,
-    regsPerBlock at 304, warpSize at 308, memPitch at 312, maxThreadsPerBlock at 320,
-    maxThreadsDim at 324, maxGridSize at 336, totalConstMem at 352, major at 360, minor
-    at 364, textureAlignment at 368, texturePitchAlignment at 376, multiProcessorCount at
-    384, integrated at 388, canMapHostMemory at 392, maxTexture1D at 396,
-    maxTexture1DMipmap at 400, maxTexture2D at 404, maxTexture2DMipmap at 412,
-    maxTexture2DLinear at 420, maxTexture2DGather at 432, maxTexture3D at 440,
-    maxTexture3DAlt at 452, maxTextureCubemap at 464, maxTexture1DLayered at 468,
-    maxTexture2DLayered at 476, maxTextureCubemapLayered at 488, maxSurface1D at 496,
-    maxSurface2D at 500, maxSurface3D at 508, maxSurface1DLayered at 520,
-    maxSurface2DLayered at 528, maxSurfaceCubemap at 540, maxSurfaceCubemapLayered at
-    544, surfaceAlignment at 552, concurrentKernels at 560, ECCEnabled at 564, pciBusID
-    at 568, pciDeviceID at 572, pciDomainID at 576, tccDriver at 580, asyncEngineCount at
-    584, unifiedAddressing at 588, memoryBusWidth at 592, l2CacheSize at 596,
-    persistingL2CacheMaxSize at 600, maxThreadsPerMultiProcessor at 604,
-    streamPrioritiesSupported at 608, globalL1CacheSupported at 612,
-    localL1CacheSupported at 616, sharedMemPerMultiprocessor at 624,
-    regsPerMultiprocessor at 632, managedMemory at 636, isMultiGpuBoard at 640,
-    multiGpuBoardGroupID at 644, hostNativeAtomicSupported at 648, pageableMemoryAccess
-    at 652, concurrentManagedAccess at 656, computePreemptionSupported at 660,
-    canUseHostPointerForRegisteredMem at 664, cooperativeLaunch at 668,
-    sharedMemPerBlockOptin at 672, pageableMemoryAccessUsesHostPageTables at 680,
-    directManagedMemAccessFromHost at 684, maxBlocksPerMultiProcessor at 688,
-    accessPolicyMaxWindowSize at 692, reservedSharedMemPerBlock at 696,
-    hostRegisterSupported at 704, sparseCudaArraySupported at 708,
-    hostRegisterReadOnlySupported at 712, timelineSemaphoreInteropSupported at 716,
-    memoryPoolsSupported at 720, gpuDirectRDMASupported at 724,
-    gpuDirectRDMAFlushWritesOptions at 728, gpuDirectRDMAWritesOrdering at 732,
-    memoryPoolSupportedHandleTypes at 736, deferredMappingCudaArraySupported at 740,
-    ipcEventSupported at 744, clusterLaunch at 748, unifiedFunctionPointers at 752,
-    deviceNumaConfig at 756, deviceNumaId at 760, mpsEnabled at 764, hostNumaId at 768,
-    gpuPciDeviceID at 772, gpuPciSubsystemID at 776, hostNumaMultinodeIpcSupported at
-    780, reserved at 784
-);
-zeroed!(cudaDeviceProp);
-
-impl cudaDeviceProp {
-    /// The text in `name`, up to its first zero or its end.
-    #[inline]
-    pub fn name(&self) -> CString {
-        support::c_string(&self.name)
-    }
-
-    /// All the bytes of `luid`, zeros included.
-    #[inline]
-    pub fn luid(&self) -> [u8; 8] {
-        self.luid.map(|byte| byte as u8)
-    }
-}
-
-/// `struct cudaExternalMemoryHandleDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalMemoryHandleDesc {
-    pub type_: cudaExternalMemoryHandleType,
-    pub handle: cudaExternalMemoryHandleDesc_handle,
-    pub size: u64,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaExternalMemoryHandleDesc, size 104, align 8, type_ at 0, handle at 8, size at 24,
-    flags at 32, reserved at 36
-);
-zeroed!(cudaExternalMemoryHandleDesc);
-
-/// `struct cudaExternalMemoryBufferDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalMemoryBufferDesc {
-    pub offset: u64,
-    pub size: u64,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaExternalMemoryBufferDesc, size 88, align 8, offset at 0, size at 8, flags at 16,
-    reserved at 20
-);
-zeroed!(cudaExternalMemoryBufferDesc);
-
-/// `struct cudaExternalMemoryMipmappedArrayDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalMemoryMipmappedArrayDesc {
-    pub offset: u64,
-    pub formatDesc: cudaChannelFormatDesc,
-    pub extent: cudaExtent,
-    pub flags: c_uint,
-    pub numLevels: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaExternalMemoryMipmappedArrayDesc, size 128, align 8, offset at 0, formatDesc at
-    8, extent at 32, flags at 56, numLevels at 60, reserved at 64
-);
-zeroed!(cudaExternalMemoryMipmappedArrayDesc);
-
-/// `struct cudaExternalSemaphoreHandleDesc`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaExternalSemaphoreHandleDesc {
-    pub type_: cudaExternalSemaphoreHandleType,
-    pub handle: cudaExternalSemaphoreHandleDesc_handle,
-    pub flags: c_uint,
-    pub reserved: [c_uint; 16],
-}
-
-layout!(
-    cudaExternalSemaphoreHandleDesc, size 96, align 8, type_ at 0, handle at 8, flags at
-    24, reserved at 28
-);
-zeroed!(cudaExternalSemaphoreHandleDesc);
-
-/// `union cudaLaunchAttributeValue`
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaLaunchAttributeValue {
-    pub pad: [c_char; 64],
-    pub accessPolicyWindow: cudaAccessPolicyWindow,
-    pub cooperative: c_int,
-    pub syncPolicy: cudaSynchronizationPolicy,
-    pub clusterDim: cudaLaunchAttributeValue_clusterDim,
-    pub clusterSchedulingPolicyPreference: cudaClusterSchedulingPolicy,
-    pub programmaticStreamSerializationAllowed: c_int,
-    pub programmaticEvent: cudaLaunchAttributeValue_programmaticEvent,
-    pub priority: c_int,
-    pub memSyncDomainMap: cudaLaunchMemSyncDomainMap,
-    pub memSyncDomain: cudaLaunchMemSyncDomain,
-    pub preferredClusterDim: cudaLaunchAttributeValue_preferredClusterDim,
-    pub launchCompletionEvent: cudaLaunchAttributeValue_launchCompletionEvent,
-    pub deviceUpdatableKernelNode: cudaLaunchAttributeValue_deviceUpdatableKernelNode,
-    pub sharedMemCarveout: c_uint,
-    pub nvlinkUtilCentricScheduling: c_uint,
-}
-
-layout!(cudaLaunchAttributeValue, size 64, align 8);
-zeroed!(cudaLaunchAttributeValue);
-unread_debug!(cudaLaunchAttributeValue);
-
-/// `struct cudaLaunchAttribute_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchAttribute_st {
-    pub id: cudaLaunchAttributeID,
-    pub pad: [c_char; 4],
-    pub val: cudaLaunchAttributeValue,
-}
-
-layout!(cudaLaunchAttribute_st, size 72, align 8, id at 0, pad at 4, val at 8);
-zeroed!(cudaLaunchAttribute_st);
-
-/// `typedef cudaLaunchAttribute_st cudaLaunchAttribute`
-pub type cudaLaunchAttribute = cudaLaunchAttribute_st;
-
-/// `struct cudaLaunchConfig_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaLaunchConfig_st {
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub dynamicSmemBytes: usize,
-    pub stream: cudaStream_t,
-    pub attrs: *mut cudaLaunchAttribute,
-    pub numAttrs: c_uint,
-}
-
-layout!(
-    cudaLaunchConfig_st, size 56, align 8, gridDim at 0, blockDim at 12, dynamicSmemBytes
-    at 24, stream at 32, attrs at 40, numAttrs at 48
-);
-zeroed!(cudaLaunchConfig_st);
-
-impl cudaLaunchConfig_st {
-    /// Copies the `numAttrs` elements at `attrs`.
-    ///
-    /// # Safety
-    ///
-    /// `attrs` is null, or points to `numAttrs` elements.
-    #[inline]
-    pub unsafe fn attrs(&self) -> Vec<cudaLaunchAttribute> {
-        unsafe {
-            support::copied(self.attrs as *const cudaLaunchAttribute, self.numAttrs)
-        }
-    }
-
-    /// Points `attrs` at `values` and sets `numAttrs`. Nothing is copied: `values` must outlive each use of
-    /// this struct.
-    #[inline]
-    pub fn set_attrs(&mut self, values: &mut [cudaLaunchAttribute]) -> Result<()> {
-        self.numAttrs = support::to_count("cudaLaunchConfig_st.attrs", values.len())?;
-        self.attrs = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `typedef cudaLaunchConfig_st cudaLaunchConfig_t`
-pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
-
-/// `typedef cudaLaunchAttributeValue cudaStreamAttrValue`
-pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
-
-/// `typedef cudaLaunchAttributeValue cudaKernelNodeAttrValue`
-pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
 
 c_enum!(CUDAlogLevel_enum : i32, runtime);
 pub use self::CUDAlogLevel_enum as cudaLogLevel;

@@ -6,21 +6,12 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaEvent_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaStream_t,
 };
-use crate::revisions::runtime::v12_3::types::{
-    cudaGraphConditionalHandle, cudaGraphEdgeData,
-};
+use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v12_3::types::cudaGraphConditionalHandle;
 use crate::revisions::runtime::v13_1::types::{
-    cudaDevResource, cudaDevResourceDesc_t, cudaDevResourceType,
-    cudaDevSmResourceGroupParams, cudaExecutionContext_t, cudaGraphNodeParams,
+    cudaDevResourceDesc_t, cudaExecutionContext_t,
 };
-
-#[cold]
-fn unavailable(missing: Missing) -> cudaError_t {
-    match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
-    }
-}
+use crate::revisions::runtime::v13_1::symbols::symbols;
 
 /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
 ///
@@ -30,9 +21,12 @@ pub unsafe fn cudaGraphNodeGetContainingGraph(
     hNode: cudaGraphNode_t,
     phGraph: *mut cudaGraph_t,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphNodeGetContainingGraph.call_2(hNode, phGraph, unavailable)
-    }
+    support::call_2(
+        symbols::cudaGraphNodeGetContainingGraph,
+        hNode,
+        phGraph,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
@@ -43,7 +37,7 @@ pub unsafe fn cudaGraphNodeGetLocalId(
     hNode: cudaGraphNode_t,
     nodeId: *mut c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphNodeGetLocalId.call_2(hNode, nodeId, unavailable) }
+    support::call_2(symbols::cudaGraphNodeGetLocalId, hNode, nodeId, unavailable)
 }
 
 /// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
@@ -54,7 +48,7 @@ pub unsafe fn cudaGraphNodeGetToolsId(
     hNode: cudaGraphNode_t,
     toolsNodeId: *mut u64,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphNodeGetToolsId.call_2(hNode, toolsNodeId, unavailable) }
+    support::call_2(symbols::cudaGraphNodeGetToolsId, hNode, toolsNodeId, unavailable)
 }
 
 /// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
@@ -62,7 +56,7 @@ pub unsafe fn cudaGraphNodeGetToolsId(
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> cudaError_t {
-    unsafe { symbols::cudaGraphGetId.call_2(hGraph, graphID, unavailable) }
+    support::call_2(symbols::cudaGraphGetId, hGraph, graphID, unavailable)
 }
 
 /// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
@@ -73,59 +67,7 @@ pub unsafe fn cudaGraphExecGetId(
     hGraphExec: cudaGraphExec_t,
     graphID: *mut c_uint,
 ) -> cudaError_t {
-    unsafe { symbols::cudaGraphExecGetId.call_2(hGraphExec, graphID, unavailable) }
-}
-
-/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphAddNode
-            .call_6(
-                pGraphNode,
-                graph,
-                pDependencies,
-                dependencyData,
-                numDependencies,
-                nodeParams,
-                unavailable,
-            )
-    }
-}
-
-/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeSetParams(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe { symbols::cudaGraphNodeSetParams.call_2(node, nodeParams, unavailable) }
-}
-
-/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecNodeSetParams(
-    graphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphExecNodeSetParams
-            .call_3(graphExec, node, nodeParams, unavailable)
-    }
+    support::call_2(symbols::cudaGraphExecGetId, hGraphExec, graphID, unavailable)
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -139,75 +81,15 @@ pub unsafe fn cudaGraphConditionalHandleCreate_v2(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGraphConditionalHandleCreate_v2
-            .call_5(pHandle_out, graph, ctx, defaultLaunchValue, flags, unavailable)
-    }
-}
-
-/// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetDevResource(
-    device: c_int,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaDeviceGetDevResource.call_3(device, resource, type_, unavailable)
-    }
-}
-
-/// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDevSmResourceSplitByCount(
-    result: *mut cudaDevResource,
-    nbGroups: *mut c_uint,
-    input: *const cudaDevResource,
-    remaining: *mut cudaDevResource,
-    flags: c_uint,
-    minCount: c_uint,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaDevSmResourceSplitByCount
-            .call_6(result, nbGroups, input, remaining, flags, minCount, unavailable)
-    }
-}
-
-/// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDevSmResourceSplit(
-    result: *mut cudaDevResource,
-    nbGroups: c_uint,
-    input: *const cudaDevResource,
-    remainder: *mut cudaDevResource,
-    flags: c_uint,
-    groupParams: *mut cudaDevSmResourceGroupParams,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaDevSmResourceSplit
-            .call_6(result, nbGroups, input, remainder, flags, groupParams, unavailable)
-    }
-}
-
-/// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDevResourceGenerateDesc(
-    phDesc: *mut cudaDevResourceDesc_t,
-    resources: *mut cudaDevResource,
-    nbResources: c_uint,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaDevResourceGenerateDesc
-            .call_3(phDesc, resources, nbResources, unavailable)
-    }
+    support::call_5(
+        symbols::cudaGraphConditionalHandleCreate_v2,
+        pHandle_out,
+        graph,
+        ctx,
+        defaultLaunchValue,
+        flags,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
@@ -220,9 +102,7 @@ pub unsafe fn cudaGreenCtxCreate(
     device: c_int,
     flags: c_uint,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaGreenCtxCreate.call_4(phCtx, desc, device, flags, unavailable)
-    }
+    support::call_4(symbols::cudaGreenCtxCreate, phCtx, desc, device, flags, unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
@@ -230,21 +110,7 @@ pub unsafe fn cudaGreenCtxCreate(
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> cudaError_t {
-    unsafe { symbols::cudaExecutionCtxDestroy.call_1(ctx, unavailable) }
-}
-
-/// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxGetDevResource(
-    ctx: cudaExecutionContext_t,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaExecutionCtxGetDevResource.call_3(ctx, resource, type_, unavailable)
-    }
+    support::call_1(symbols::cudaExecutionCtxDestroy, ctx, unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
@@ -255,7 +121,7 @@ pub unsafe fn cudaExecutionCtxGetDevice(
     device: *mut c_int,
     ctx: cudaExecutionContext_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaExecutionCtxGetDevice.call_2(device, ctx, unavailable) }
+    support::call_2(symbols::cudaExecutionCtxGetDevice, device, ctx, unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
@@ -266,7 +132,7 @@ pub unsafe fn cudaExecutionCtxGetId(
     ctx: cudaExecutionContext_t,
     ctxId: *mut u64,
 ) -> cudaError_t {
-    unsafe { symbols::cudaExecutionCtxGetId.call_2(ctx, ctxId, unavailable) }
+    support::call_2(symbols::cudaExecutionCtxGetId, ctx, ctxId, unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
@@ -279,10 +145,14 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> cudaError_t {
-    unsafe {
-        symbols::cudaExecutionCtxStreamCreate
-            .call_4(phStream, ctx, flags, priority, unavailable)
-    }
+    support::call_4(
+        symbols::cudaExecutionCtxStreamCreate,
+        phStream,
+        ctx,
+        flags,
+        priority,
+        unavailable,
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
@@ -290,36 +160,7 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> cudaError_t {
-    unsafe { symbols::cudaExecutionCtxSynchronize.call_1(ctx, unavailable) }
-}
-
-/// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetDevResource(
-    hStream: cudaStream_t,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetDevResource.call_3(hStream, resource, type_, unavailable)
-    }
-}
-
-/// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetDevResource_ptsz(
-    hStream: cudaStream_t,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
-) -> cudaError_t {
-    unsafe {
-        symbols::cudaStreamGetDevResource_ptsz
-            .call_3(hStream, resource, type_, unavailable)
-    }
+    support::call_1(symbols::cudaExecutionCtxSynchronize, ctx, unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
@@ -330,7 +171,7 @@ pub unsafe fn cudaExecutionCtxRecordEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaExecutionCtxRecordEvent.call_2(ctx, event, unavailable) }
+    support::call_2(symbols::cudaExecutionCtxRecordEvent, ctx, event, unavailable)
 }
 
 /// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
@@ -341,7 +182,7 @@ pub unsafe fn cudaExecutionCtxWaitEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> cudaError_t {
-    unsafe { symbols::cudaExecutionCtxWaitEvent.call_2(ctx, event, unavailable) }
+    support::call_2(symbols::cudaExecutionCtxWaitEvent, ctx, event, unavailable)
 }
 
 /// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
@@ -352,147 +193,5 @@ pub unsafe fn cudaDeviceGetExecutionCtx(
     ctx: *mut cudaExecutionContext_t,
     device: c_int,
 ) -> cudaError_t {
-    unsafe { symbols::cudaDeviceGetExecutionCtx.call_2(ctx, device, unavailable) }
-}
-
-pub(crate) mod symbols {
-    use crate::loader::Symbol;
-    const fn symbol(
-        function: &'static str,
-        name: &'static str,
-        since: &'static str,
-    ) -> Symbol {
-        Symbol::new(
-            &crate::libraries::runtime::loading::LIBCUDART_SO_13,
-            function,
-            name,
-            "13.1",
-            since,
-        )
-    }
-    pub static cudaGraphNodeGetContainingGraph: Symbol = symbol(
-        "cudaGraphNodeGetContainingGraph",
-        "cudaGraphNodeGetContainingGraph",
-        "13.1",
-    );
-    pub static cudaGraphNodeGetLocalId: Symbol = symbol(
-        "cudaGraphNodeGetLocalId",
-        "cudaGraphNodeGetLocalId",
-        "13.1",
-    );
-    pub static cudaGraphNodeGetToolsId: Symbol = symbol(
-        "cudaGraphNodeGetToolsId",
-        "cudaGraphNodeGetToolsId",
-        "13.1",
-    );
-    pub static cudaGraphGetId: Symbol = symbol(
-        "cudaGraphGetId",
-        "cudaGraphGetId",
-        "13.1",
-    );
-    pub static cudaGraphExecGetId: Symbol = symbol(
-        "cudaGraphExecGetId",
-        "cudaGraphExecGetId",
-        "13.1",
-    );
-    pub static cudaGraphAddNode: Symbol = symbol(
-        "cudaGraphAddNode",
-        "cudaGraphAddNode",
-        "12.2",
-    );
-    pub static cudaGraphNodeSetParams: Symbol = symbol(
-        "cudaGraphNodeSetParams",
-        "cudaGraphNodeSetParams",
-        "12.2",
-    );
-    pub static cudaGraphExecNodeSetParams: Symbol = symbol(
-        "cudaGraphExecNodeSetParams",
-        "cudaGraphExecNodeSetParams",
-        "12.2",
-    );
-    pub static cudaGraphConditionalHandleCreate_v2: Symbol = symbol(
-        "cudaGraphConditionalHandleCreate_v2",
-        "cudaGraphConditionalHandleCreate_v2",
-        "13.1",
-    );
-    pub static cudaDeviceGetDevResource: Symbol = symbol(
-        "cudaDeviceGetDevResource",
-        "cudaDeviceGetDevResource",
-        "13.1",
-    );
-    pub static cudaDevSmResourceSplitByCount: Symbol = symbol(
-        "cudaDevSmResourceSplitByCount",
-        "cudaDevSmResourceSplitByCount",
-        "13.1",
-    );
-    pub static cudaDevSmResourceSplit: Symbol = symbol(
-        "cudaDevSmResourceSplit",
-        "cudaDevSmResourceSplit",
-        "13.1",
-    );
-    pub static cudaDevResourceGenerateDesc: Symbol = symbol(
-        "cudaDevResourceGenerateDesc",
-        "cudaDevResourceGenerateDesc",
-        "13.1",
-    );
-    pub static cudaGreenCtxCreate: Symbol = symbol(
-        "cudaGreenCtxCreate",
-        "cudaGreenCtxCreate",
-        "13.1",
-    );
-    pub static cudaExecutionCtxDestroy: Symbol = symbol(
-        "cudaExecutionCtxDestroy",
-        "cudaExecutionCtxDestroy",
-        "13.1",
-    );
-    pub static cudaExecutionCtxGetDevResource: Symbol = symbol(
-        "cudaExecutionCtxGetDevResource",
-        "cudaExecutionCtxGetDevResource",
-        "13.1",
-    );
-    pub static cudaExecutionCtxGetDevice: Symbol = symbol(
-        "cudaExecutionCtxGetDevice",
-        "cudaExecutionCtxGetDevice",
-        "13.1",
-    );
-    pub static cudaExecutionCtxGetId: Symbol = symbol(
-        "cudaExecutionCtxGetId",
-        "cudaExecutionCtxGetId",
-        "13.1",
-    );
-    pub static cudaExecutionCtxStreamCreate: Symbol = symbol(
-        "cudaExecutionCtxStreamCreate",
-        "cudaExecutionCtxStreamCreate",
-        "13.1",
-    );
-    pub static cudaExecutionCtxSynchronize: Symbol = symbol(
-        "cudaExecutionCtxSynchronize",
-        "cudaExecutionCtxSynchronize",
-        "13.1",
-    );
-    pub static cudaStreamGetDevResource: Symbol = symbol(
-        "cudaStreamGetDevResource",
-        "cudaStreamGetDevResource",
-        "13.1",
-    );
-    pub static cudaStreamGetDevResource_ptsz: Symbol = symbol(
-        "cudaStreamGetDevResource",
-        "cudaStreamGetDevResource_ptsz",
-        "13.1",
-    );
-    pub static cudaExecutionCtxRecordEvent: Symbol = symbol(
-        "cudaExecutionCtxRecordEvent",
-        "cudaExecutionCtxRecordEvent",
-        "13.1",
-    );
-    pub static cudaExecutionCtxWaitEvent: Symbol = symbol(
-        "cudaExecutionCtxWaitEvent",
-        "cudaExecutionCtxWaitEvent",
-        "13.1",
-    );
-    pub static cudaDeviceGetExecutionCtx: Symbol = symbol(
-        "cudaDeviceGetExecutionCtx",
-        "cudaDeviceGetExecutionCtx",
-        "13.1",
-    );
+    support::call_2(symbols::cudaDeviceGetExecutionCtx, ctx, device, unavailable)
 }

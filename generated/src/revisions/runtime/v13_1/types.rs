@@ -4,19 +4,6 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v12_4::types::CUdevResourceDesc_st;
-use crate::revisions::runtime::v11_8::types::{
-    cudaGraphNodeType, cudaGraph_t, cudaMemcpy3DParms, dim3,
-};
-use crate::revisions::runtime::v12_2::types::{
-    cudaEventRecordNodeParams, cudaEventWaitNodeParams,
-    cudaExternalSemaphoreSignalNodeParamsV2, cudaExternalSemaphoreWaitNodeParamsV2,
-    cudaHostNodeParamsV2, cudaMemFreeNodeParams,
-};
-use crate::revisions::runtime::v12_3::types::{
-    cudaGraphConditionalHandle, cudaGraphConditionalNodeType,
-};
-use crate::revisions::runtime::v12_6::types::cudaMemAllocNodeParamsV2;
-use crate::revisions::runtime::v12_9::types::cudaChildGraphNodeParams;
 
 /// `typedef CUdevResourceDesc_st *cudaDevResourceDesc_t`
 pub type cudaDevResourceDesc_t = *mut CUdevResourceDesc_st;
@@ -26,41 +13,6 @@ opaque!(cudaExecutionContext_st);
 /// `typedef cudaExecutionContext_st *cudaExecutionContext_t`
 pub type cudaExecutionContext_t = *mut cudaExecutionContext_st;
 
-/// `struct cudaMemcpyNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemcpyNodeParams {
-    pub flags: c_int,
-    pub reserved: c_int,
-    pub ctx: cudaExecutionContext_t,
-    pub copyParams: cudaMemcpy3DParms,
-}
-
-layout!(
-    cudaMemcpyNodeParams, size 176, align 8, flags at 0, reserved at 4, ctx at 8,
-    copyParams at 16
-);
-zeroed!(cudaMemcpyNodeParams);
-
-/// `struct cudaMemsetParamsV2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaMemsetParamsV2 {
-    pub dst: *mut c_void,
-    pub pitch: usize,
-    pub value: c_uint,
-    pub elementSize: c_uint,
-    pub width: usize,
-    pub height: usize,
-    pub ctx: cudaExecutionContext_t,
-}
-
-layout!(
-    cudaMemsetParamsV2, size 48, align 8, dst at 0, pitch at 8, value at 16, elementSize
-    at 20, width at 24, height at 32, ctx at 40
-);
-zeroed!(cudaMemsetParamsV2);
-
 c_enum!(cudaDevSmResourceGroup_flags : i32, runtime);
 
 c_enum!(cudaDevSmResourceSplitByCount_flags : i32, runtime);
@@ -69,7 +21,6 @@ c_enum!(cudaDevResourceType : i32, runtime);
 
 /// `struct cudaDevSmResource`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaDevSmResource {
     pub smCount: c_uint,
     pub minSmPartitionSize: c_uint,
@@ -77,42 +28,44 @@ pub struct cudaDevSmResource {
     pub flags: c_uint,
 }
 
+field_debug!(
+    cudaDevSmResource, smCount, minSmPartitionSize, smCoscheduledAlignment, flags
+);
 layout!(
     cudaDevSmResource, size 16, align 4, smCount at 0, minSmPartitionSize at 4,
     smCoscheduledAlignment at 8, flags at 12
 );
-zeroed!(cudaDevSmResource);
+plain_data!(cudaDevSmResource);
 
 c_enum!(cudaDevWorkqueueConfigScope : i32, runtime);
 
 /// `struct cudaDevWorkqueueConfigResource`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaDevWorkqueueConfigResource {
     pub device: c_int,
     pub wqConcurrencyLimit: c_uint,
     pub sharingScope: cudaDevWorkqueueConfigScope,
 }
 
+field_debug!(cudaDevWorkqueueConfigResource, device, wqConcurrencyLimit, sharingScope);
 layout!(
     cudaDevWorkqueueConfigResource, size 12, align 4, device at 0, wqConcurrencyLimit at
     4, sharingScope at 8
 );
-zeroed!(cudaDevWorkqueueConfigResource);
+plain_data!(cudaDevWorkqueueConfigResource);
 
 /// `struct cudaDevWorkqueueResource`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaDevWorkqueueResource {
     pub reserved: [u8; 40],
 }
 
+field_debug!(cudaDevWorkqueueResource, reserved);
 layout!(cudaDevWorkqueueResource, size 40, align 1, reserved at 0);
-zeroed!(cudaDevWorkqueueResource);
+plain_data!(cudaDevWorkqueueResource);
 
 /// `struct cudaDevSmResourceGroupParams_st`
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct cudaDevSmResourceGroupParams_st {
     pub smCount: c_uint,
     pub coscheduledSmCount: c_uint,
@@ -121,420 +74,15 @@ pub struct cudaDevSmResourceGroupParams_st {
     pub reserved: [c_uint; 12],
 }
 
+field_debug!(
+    cudaDevSmResourceGroupParams_st, smCount, coscheduledSmCount,
+    preferredCoscheduledSmCount, flags, reserved
+);
 layout!(
     cudaDevSmResourceGroupParams_st, size 64, align 4, smCount at 0, coscheduledSmCount
     at 4, preferredCoscheduledSmCount at 8, flags at 12, reserved at 16
 );
-zeroed!(cudaDevSmResourceGroupParams_st);
+plain_data!(cudaDevSmResourceGroupParams_st);
 
 /// `typedef cudaDevSmResourceGroupParams_st cudaDevSmResourceGroupParams`
 pub type cudaDevSmResourceGroupParams = cudaDevSmResourceGroupParams_st;
-
-/// `struct cudaDevResource_st`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaDevResource_st {
-    pub type_: cudaDevResourceType,
-    pub _internal_padding: [u8; 92],
-    sm_union: cudaDevResource_st_sm_union,
-    pub nextResource: *mut cudaDevResource_st,
-}
-
-layout!(
-    cudaDevResource_st, size 144, align 8, type_ at 0, _internal_padding at 4, sm_union
-    at 96, nextResource at 136
-);
-zeroed!(cudaDevResource_st);
-
-impl cudaDevResource_st {
-    /// Reads `sm`.
-    #[inline]
-    pub fn sm(&self) -> &cudaDevSmResource {
-        unsafe { &self.sm_union.sm }
-    }
-
-    /// Sets `sm`.
-    #[inline]
-    pub fn set_sm(&mut self, value: cudaDevSmResource) {
-        self.sm_union.sm = value;
-    }
-
-    /// Reads `wqConfig`.
-    #[inline]
-    pub fn wq_config(&self) -> &cudaDevWorkqueueConfigResource {
-        unsafe { &self.sm_union.wqConfig }
-    }
-
-    /// Sets `wqConfig`.
-    #[inline]
-    pub fn set_wq_config(&mut self, value: cudaDevWorkqueueConfigResource) {
-        self.sm_union.wqConfig = value;
-    }
-
-    /// Reads `wq`.
-    #[inline]
-    pub fn wq(&self) -> &cudaDevWorkqueueResource {
-        unsafe { &self.sm_union.wq }
-    }
-
-    /// Sets `wq`.
-    #[inline]
-    pub fn set_wq(&mut self, value: cudaDevWorkqueueResource) {
-        self.sm_union.wq = value;
-    }
-
-    /// Reads `_oversize`.
-    #[inline]
-    pub fn _oversize(&self) -> &[u8; 40] {
-        unsafe { &self.sm_union._oversize }
-    }
-
-    /// Sets `_oversize`.
-    #[inline]
-    pub fn set__oversize(&mut self, value: [u8; 40]) {
-        self.sm_union._oversize = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaDevResource_st_sm_union {
-    pub sm: cudaDevSmResource,
-    pub wqConfig: cudaDevWorkqueueConfigResource,
-    pub wq: cudaDevWorkqueueResource,
-    pub _oversize: [u8; 40],
-}
-
-layout!(cudaDevResource_st_sm_union, size 40, align 4);
-zeroed!(cudaDevResource_st_sm_union);
-unread_debug!(cudaDevResource_st_sm_union);
-
-/// `typedef cudaDevResource_st cudaDevResource`
-pub type cudaDevResource = cudaDevResource_st;
-
-/// `struct cudaKernelNodeParamsV2`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaKernelNodeParamsV2 {
-    pub func: *mut c_void,
-    pub gridDim: dim3,
-    pub blockDim: dim3,
-    pub sharedMemBytes: c_uint,
-    pub kernelParams: *mut *mut c_void,
-    pub extra: *mut *mut c_void,
-    pub ctx: cudaExecutionContext_t,
-}
-
-layout!(
-    cudaKernelNodeParamsV2, size 64, align 8, func at 0, gridDim at 8, blockDim at 20,
-    sharedMemBytes at 32, kernelParams at 40, extra at 48, ctx at 56
-);
-zeroed!(cudaKernelNodeParamsV2);
-
-impl cudaKernelNodeParamsV2 {
-    /// Reads `func`.
-    #[inline]
-    pub fn func(&self) -> *mut c_void {
-        self.func
-    }
-
-    /// Sets `func`.
-    #[inline]
-    pub fn set_func(&mut self, value: *mut c_void) {
-        self.func = value;
-    }
-}
-
-/// `struct cudaConditionalNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaConditionalNodeParams {
-    pub handle: cudaGraphConditionalHandle,
-    pub type_: cudaGraphConditionalNodeType,
-    pub size: c_uint,
-    pub phGraph_out: *mut cudaGraph_t,
-    pub ctx: cudaExecutionContext_t,
-}
-
-layout!(
-    cudaConditionalNodeParams, size 32, align 8, handle at 0, type_ at 8, size at 12,
-    phGraph_out at 16, ctx at 24
-);
-zeroed!(cudaConditionalNodeParams);
-
-impl cudaConditionalNodeParams {
-    /// Copies the `size` elements at `phGraph_out`.
-    ///
-    /// # Safety
-    ///
-    /// `phGraph_out` is null, or points to `size` elements.
-    #[inline]
-    pub unsafe fn ph_graph_out(&self) -> Vec<cudaGraph_t> {
-        unsafe { support::copied(self.phGraph_out as *const cudaGraph_t, self.size) }
-    }
-
-    /// Points `phGraph_out` at `values` and sets `size`. Nothing is copied: `values` must outlive each use
-    /// of this struct.
-    #[inline]
-    pub fn set_ph_graph_out(&mut self, values: &mut [cudaGraph_t]) -> Result<()> {
-        self.size = support::to_count(
-            "cudaConditionalNodeParams.phGraph_out",
-            values.len(),
-        )?;
-        self.phGraph_out = support::slice_mut_ptr(values) as _;
-        Ok(())
-    }
-}
-
-/// `struct cudaGraphNodeParams`
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct cudaGraphNodeParams {
-    pub type_: cudaGraphNodeType,
-    pub reserved0: [c_int; 3],
-    reserved1_union: cudaGraphNodeParams_reserved1_union,
-    pub reserved2: i64,
-}
-
-layout!(
-    cudaGraphNodeParams, size 256, align 8, type_ at 0, reserved0 at 4, reserved1_union
-    at 16, reserved2 at 248
-);
-zeroed!(cudaGraphNodeParams);
-
-impl cudaGraphNodeParams {
-    /// Reads `reserved1`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn reserved1(&self) -> &[i64; 29] {
-        unsafe { &self.reserved1_union.reserved1 }
-    }
-
-    /// Sets `reserved1`.
-    #[inline]
-    pub fn set_reserved1(&mut self, value: [i64; 29]) {
-        self.reserved1_union.reserved1 = value;
-    }
-
-    /// Reads `kernel`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn kernel(&self) -> &cudaKernelNodeParamsV2 {
-        unsafe { &self.reserved1_union.kernel }
-    }
-
-    /// Sets `kernel`.
-    #[inline]
-    pub fn set_kernel(&mut self, value: cudaKernelNodeParamsV2) {
-        self.reserved1_union.kernel = value;
-    }
-
-    /// Reads `memcpy`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memcpy(&self) -> &cudaMemcpyNodeParams {
-        unsafe { &self.reserved1_union.memcpy }
-    }
-
-    /// Sets `memcpy`.
-    #[inline]
-    pub fn set_memcpy(&mut self, value: cudaMemcpyNodeParams) {
-        self.reserved1_union.memcpy = value;
-    }
-
-    /// Reads `memset`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn memset(&self) -> &cudaMemsetParamsV2 {
-        unsafe { &self.reserved1_union.memset }
-    }
-
-    /// Sets `memset`.
-    #[inline]
-    pub fn set_memset(&mut self, value: cudaMemsetParamsV2) {
-        self.reserved1_union.memset = value;
-    }
-
-    /// Reads `host`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn host(&self) -> &cudaHostNodeParamsV2 {
-        unsafe { &self.reserved1_union.host }
-    }
-
-    /// Sets `host`.
-    #[inline]
-    pub fn set_host(&mut self, value: cudaHostNodeParamsV2) {
-        self.reserved1_union.host = value;
-    }
-
-    /// Reads `graph`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn graph(&self) -> &cudaChildGraphNodeParams {
-        unsafe { &self.reserved1_union.graph }
-    }
-
-    /// Sets `graph`.
-    #[inline]
-    pub fn set_graph(&mut self, value: cudaChildGraphNodeParams) {
-        self.reserved1_union.graph = value;
-    }
-
-    /// Reads `eventWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_wait(&self) -> &cudaEventWaitNodeParams {
-        unsafe { &self.reserved1_union.eventWait }
-    }
-
-    /// Sets `eventWait`.
-    #[inline]
-    pub fn set_event_wait(&mut self, value: cudaEventWaitNodeParams) {
-        self.reserved1_union.eventWait = value;
-    }
-
-    /// Reads `eventRecord`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn event_record(&self) -> &cudaEventRecordNodeParams {
-        unsafe { &self.reserved1_union.eventRecord }
-    }
-
-    /// Sets `eventRecord`.
-    #[inline]
-    pub fn set_event_record(&mut self, value: cudaEventRecordNodeParams) {
-        self.reserved1_union.eventRecord = value;
-    }
-
-    /// Reads `extSemSignal`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_signal(&self) -> &cudaExternalSemaphoreSignalNodeParamsV2 {
-        unsafe { &self.reserved1_union.extSemSignal }
-    }
-
-    /// Sets `extSemSignal`.
-    #[inline]
-    pub fn set_ext_sem_signal(
-        &mut self,
-        value: cudaExternalSemaphoreSignalNodeParamsV2,
-    ) {
-        self.reserved1_union.extSemSignal = value;
-    }
-
-    /// Reads `extSemWait`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn ext_sem_wait(&self) -> &cudaExternalSemaphoreWaitNodeParamsV2 {
-        unsafe { &self.reserved1_union.extSemWait }
-    }
-
-    /// Sets `extSemWait`.
-    #[inline]
-    pub fn set_ext_sem_wait(&mut self, value: cudaExternalSemaphoreWaitNodeParamsV2) {
-        self.reserved1_union.extSemWait = value;
-    }
-
-    /// Reads `alloc`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn alloc(&self) -> &cudaMemAllocNodeParamsV2 {
-        unsafe { &self.reserved1_union.alloc }
-    }
-
-    /// Sets `alloc`.
-    #[inline]
-    pub fn set_alloc(&mut self, value: cudaMemAllocNodeParamsV2) {
-        self.reserved1_union.alloc = value;
-    }
-
-    /// Reads `free`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn free(&self) -> &cudaMemFreeNodeParams {
-        unsafe { &self.reserved1_union.free }
-    }
-
-    /// Sets `free`.
-    #[inline]
-    pub fn set_free(&mut self, value: cudaMemFreeNodeParams) {
-        self.reserved1_union.free = value;
-    }
-
-    /// Reads `conditional`.
-    ///
-    /// # Safety
-    ///
-    /// It is the member of its union that was set last.
-    #[inline]
-    pub unsafe fn conditional(&self) -> &cudaConditionalNodeParams {
-        unsafe { &self.reserved1_union.conditional }
-    }
-
-    /// Sets `conditional`.
-    #[inline]
-    pub fn set_conditional(&mut self, value: cudaConditionalNodeParams) {
-        self.reserved1_union.conditional = value;
-    }
-}
-
-/// A type that has no name in C.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union cudaGraphNodeParams_reserved1_union {
-    pub reserved1: [i64; 29],
-    pub kernel: cudaKernelNodeParamsV2,
-    pub memcpy: cudaMemcpyNodeParams,
-    pub memset: cudaMemsetParamsV2,
-    pub host: cudaHostNodeParamsV2,
-    pub graph: cudaChildGraphNodeParams,
-    pub eventWait: cudaEventWaitNodeParams,
-    pub eventRecord: cudaEventRecordNodeParams,
-    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2,
-    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2,
-    pub alloc: cudaMemAllocNodeParamsV2,
-    pub free: cudaMemFreeNodeParams,
-    pub conditional: cudaConditionalNodeParams,
-}
-
-layout!(cudaGraphNodeParams_reserved1_union, size 232, align 8);
-zeroed!(cudaGraphNodeParams_reserved1_union);
-unread_debug!(cudaGraphNodeParams_reserved1_union);

@@ -4,30 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaEvent_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaStream_t,
+    cudaEvent_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaStream_t,
 };
-use crate::revisions::runtime::v12_3::types::{
-    cudaGraphConditionalHandle, cudaGraphEdgeData,
-};
+use crate::revisions::runtime::v11_8::status::checked;
+use crate::revisions::runtime::v12_3::types::cudaGraphConditionalHandle;
 use crate::revisions::runtime::v13_1::types::{
-    cudaDevResource, cudaDevResourceDesc_t, cudaDevResourceType,
-    cudaDevSmResourceGroupParams, cudaExecutionContext_t, cudaGraphNodeParams,
+    cudaDevResourceDesc_t, cudaExecutionContext_t,
 };
-
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-#[inline]
-fn checked<T>(
-    symbol: &'static crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    let (function, code) = (symbol.function(), status.0);
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
-}
+use crate::revisions::runtime::v13_1::functions as sys;
+use crate::revisions::runtime::v13_1::symbols::symbols as symbols;
 
 /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
 ///
@@ -45,8 +30,11 @@ pub unsafe fn graph_node_get_containing_graph(
     h_node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
     let mut ph_graph: cudaGraph_t = Default::default();
-    let status = unsafe { sys::cudaGraphNodeGetContainingGraph(h_node, &mut ph_graph) };
-    checked(&symbols::cudaGraphNodeGetContainingGraph, status, ph_graph)
+    checked(
+        symbols::cudaGraphNodeGetContainingGraph,
+        sys::cudaGraphNodeGetContainingGraph(h_node, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
@@ -62,9 +50,12 @@ pub unsafe fn graph_node_get_containing_graph(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint> {
-    let mut node_id: c_uint = Default::default();
-    let status = unsafe { sys::cudaGraphNodeGetLocalId(h_node, &mut node_id) };
-    checked(&symbols::cudaGraphNodeGetLocalId, status, node_id)
+    let mut node_id: c_uint = 0;
+    checked(
+        symbols::cudaGraphNodeGetLocalId,
+        sys::cudaGraphNodeGetLocalId(h_node, &raw mut node_id),
+        node_id,
+    )
 }
 
 /// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
@@ -80,9 +71,12 @@ pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint>
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
-    let mut tools_node_id: u64 = Default::default();
-    let status = unsafe { sys::cudaGraphNodeGetToolsId(h_node, &mut tools_node_id) };
-    checked(&symbols::cudaGraphNodeGetToolsId, status, tools_node_id)
+    let mut tools_node_id: u64 = 0;
+    checked(
+        symbols::cudaGraphNodeGetToolsId,
+        sys::cudaGraphNodeGetToolsId(h_node, &raw mut tools_node_id),
+        tools_node_id,
+    )
 }
 
 /// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
@@ -98,9 +92,12 @@ pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
-    let mut graph_id: c_uint = Default::default();
-    let status = unsafe { sys::cudaGraphGetId(h_graph, &mut graph_id) };
-    checked(&symbols::cudaGraphGetId, status, graph_id)
+    let mut graph_id: c_uint = 0;
+    checked(
+        symbols::cudaGraphGetId,
+        sys::cudaGraphGetId(h_graph, &raw mut graph_id),
+        graph_id,
+    )
 }
 
 /// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
@@ -117,108 +114,12 @@ pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_id(h_graph_exec: cudaGraphExec_t) -> Result<c_uint> {
-    let mut graph_id: c_uint = Default::default();
-    let status = unsafe { sys::cudaGraphExecGetId(h_graph_exec, &mut graph_id) };
-    checked(&symbols::cudaGraphExecGetId, status, graph_id)
-}
-
-/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. A child graph
-///   whose ownership moves to the node is not destroyed by the caller. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_add_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    node_params: &mut cudaGraphNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddNode",
-        &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
-    let status = unsafe {
-        sys::cudaGraphAddNode(
-            &mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            node_params,
-        )
-    };
-    checked(&symbols::cudaGraphAddNode, status, p_graph_node)
-}
-
-/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
-///   uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_params(
-    node: cudaGraphNode_t,
-    node_params: &cudaGraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphNodeSetParams(node, support::ptr(Some(node_params)))
-    };
-    checked(&symbols::cudaGraphNodeSetParams, status, ())
-}
-
-/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
-///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
-///   uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_node_set_params(
-    graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    node_params: &cudaGraphNodeParams,
-) -> Result<()> {
-    let status = unsafe {
-        sys::cudaGraphExecNodeSetParams(
-            graph_exec,
-            node,
-            support::ptr(Some(node_params)),
-        )
-    };
-    checked(&symbols::cudaGraphExecNodeSetParams, status, ())
+    let mut graph_id: c_uint = 0;
+    checked(
+        symbols::cudaGraphExecGetId,
+        sys::cudaGraphExecGetId(h_graph_exec, &raw mut graph_id),
+        graph_id,
+    )
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -240,146 +141,18 @@ pub unsafe fn graph_conditional_handle_create_v2(
     default_launch_value: c_uint,
     flags: c_uint,
 ) -> Result<cudaGraphConditionalHandle> {
-    let mut p_handle_out: cudaGraphConditionalHandle = Default::default();
-    let status = unsafe {
+    let mut p_handle_out: cudaGraphConditionalHandle = 0;
+    checked(
+        symbols::cudaGraphConditionalHandleCreate_v2,
         sys::cudaGraphConditionalHandleCreate_v2(
-            &mut p_handle_out,
+            &raw mut p_handle_out,
             graph,
             ctx,
             default_launch_value,
             flags,
-        )
-    };
-    checked(&symbols::cudaGraphConditionalHandleCreate_v2, status, p_handle_out)
-}
-
-/// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `resource`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_dev_resource(
-    device: c_int,
-    type_: cudaDevResourceType,
-) -> Result<cudaDevResource> {
-    let mut resource: cudaDevResource = Default::default();
-    let status = unsafe { sys::cudaDeviceGetDevResource(device, &mut resource, type_) };
-    checked(&symbols::cudaDeviceGetDevResource, status, resource)
-}
-
-/// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `result`, `remaining`.
-///
-/// # Safety
-///
-/// - `input`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `input` is an unchanged resource that the runtime returned.
-#[inline]
-pub unsafe fn dev_sm_resource_split_by_count(
-    input: &cudaDevResource,
-    flags: c_uint,
-    min_count: c_uint,
-) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
-    let mut room = support::Room::new("cudaDevSmResourceSplitByCount", 0);
-    loop {
-        let mut result: Vec<cudaDevResource> = room.filled(Default::default())?;
-        let mut nb_groups: c_uint = room.count()?;
-        let mut remaining: cudaDevResource = Default::default();
-        let status = unsafe {
-            sys::cudaDevSmResourceSplitByCount(
-                support::slice_mut_ptr(&mut result),
-                &mut nb_groups,
-                input,
-                &mut remaining,
-                flags,
-                min_count,
-            )
-        };
-        checked(&symbols::cudaDevSmResourceSplitByCount, status, ())?;
-        if room.held(nb_groups)? {
-            return Ok((support::truncated(result, nb_groups), remaining));
-        }
-    }
-}
-
-/// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `result`, `remainder`.
-///
-/// # Safety
-///
-/// - `input`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `input` is an unchanged resource that the runtime returned.
-#[inline]
-pub unsafe fn dev_sm_resource_split(
-    input: &cudaDevResource,
-    flags: c_uint,
-    group_params: &mut [cudaDevSmResourceGroupParams],
-) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
-    let nb_groups: c_uint = support::shared_length(
-        "cudaDevSmResourceSplit",
-        &[Some(group_params.len())],
-    )?;
-    let mut result: Vec<cudaDevResource> = support::filled(
-        "cudaDevSmResourceSplit",
-        nb_groups,
-        Default::default(),
-    )?;
-    let mut remainder: cudaDevResource = Default::default();
-    let status = unsafe {
-        sys::cudaDevSmResourceSplit(
-            support::slice_mut_ptr(&mut result),
-            nb_groups,
-            input,
-            &mut remainder,
-            flags,
-            support::slice_mut_ptr(group_params),
-        )
-    };
-    checked(&symbols::cudaDevSmResourceSplit, status, (result, remainder))
-}
-
-/// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `phDesc`.
-///
-/// # Safety
-///
-/// - `resources`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - Each resource came from the runtime, or is filled in as its `type` requires.
-#[inline]
-pub unsafe fn dev_resource_generate_desc(
-    resources: &[cudaDevResource],
-) -> Result<cudaDevResourceDesc_t> {
-    let nb_resources: c_uint = support::shared_length(
-        "cudaDevResourceGenerateDesc",
-        &[Some(resources.len())],
-    )?;
-    let mut ph_desc: cudaDevResourceDesc_t = Default::default();
-    let status = unsafe {
-        sys::cudaDevResourceGenerateDesc(
-            &mut ph_desc,
-            support::slice_ptr(resources),
-            nb_resources,
-        )
-    };
-    checked(&symbols::cudaDevResourceGenerateDesc, status, ph_desc)
+        ),
+        p_handle_out,
+    )
 }
 
 /// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
@@ -399,8 +172,11 @@ pub unsafe fn green_ctx_create(
     flags: c_uint,
 ) -> Result<cudaExecutionContext_t> {
     let mut ph_ctx: cudaExecutionContext_t = Default::default();
-    let status = unsafe { sys::cudaGreenCtxCreate(&mut ph_ctx, desc, device, flags) };
-    checked(&symbols::cudaGreenCtxCreate, status, ph_ctx)
+    checked(
+        symbols::cudaGreenCtxCreate,
+        sys::cudaGreenCtxCreate(&raw mut ph_ctx, desc, device, flags),
+        ph_ctx,
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
@@ -415,30 +191,7 @@ pub unsafe fn green_ctx_create(
 ///   call.
 #[inline]
 pub unsafe fn execution_ctx_destroy(ctx: cudaExecutionContext_t) -> Result<()> {
-    let status = unsafe { sys::cudaExecutionCtxDestroy(ctx) };
-    checked(&symbols::cudaExecutionCtxDestroy, status, ())
-}
-
-/// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn execution_ctx_get_dev_resource(
-    ctx: cudaExecutionContext_t,
-    type_: cudaDevResourceType,
-) -> Result<cudaDevResource> {
-    let mut resource: cudaDevResource = Default::default();
-    let status = unsafe {
-        sys::cudaExecutionCtxGetDevResource(ctx, &mut resource, type_)
-    };
-    checked(&symbols::cudaExecutionCtxGetDevResource, status, resource)
+    checked(symbols::cudaExecutionCtxDestroy, sys::cudaExecutionCtxDestroy(ctx), ())
 }
 
 /// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
@@ -453,9 +206,12 @@ pub unsafe fn execution_ctx_get_dev_resource(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_int> {
-    let mut device: c_int = Default::default();
-    let status = unsafe { sys::cudaExecutionCtxGetDevice(&mut device, ctx) };
-    checked(&symbols::cudaExecutionCtxGetDevice, status, device)
+    let mut device: c_int = 0;
+    checked(
+        symbols::cudaExecutionCtxGetDevice,
+        sys::cudaExecutionCtxGetDevice(&raw mut device, ctx),
+        device,
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
@@ -470,9 +226,12 @@ pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn execution_ctx_get_id(ctx: cudaExecutionContext_t) -> Result<u64> {
-    let mut ctx_id: u64 = Default::default();
-    let status = unsafe { sys::cudaExecutionCtxGetId(ctx, &mut ctx_id) };
-    checked(&symbols::cudaExecutionCtxGetId, status, ctx_id)
+    let mut ctx_id: u64 = 0;
+    checked(
+        symbols::cudaExecutionCtxGetId,
+        sys::cudaExecutionCtxGetId(ctx, &raw mut ctx_id),
+        ctx_id,
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
@@ -492,10 +251,11 @@ pub unsafe fn execution_ctx_stream_create(
     priority: c_int,
 ) -> Result<cudaStream_t> {
     let mut ph_stream: cudaStream_t = Default::default();
-    let status = unsafe {
-        sys::cudaExecutionCtxStreamCreate(&mut ph_stream, ctx, flags, priority)
-    };
-    checked(&symbols::cudaExecutionCtxStreamCreate, status, ph_stream)
+    checked(
+        symbols::cudaExecutionCtxStreamCreate,
+        sys::cudaExecutionCtxStreamCreate(&raw mut ph_stream, ctx, flags, priority),
+        ph_stream,
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
@@ -508,52 +268,11 @@ pub unsafe fn execution_ctx_stream_create(
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn execution_ctx_synchronize(ctx: cudaExecutionContext_t) -> Result<()> {
-    let status = unsafe { sys::cudaExecutionCtxSynchronize(ctx) };
-    checked(&symbols::cudaExecutionCtxSynchronize, status, ())
-}
-
-/// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_dev_resource(
-    h_stream: cudaStream_t,
-    type_: cudaDevResourceType,
-) -> Result<cudaDevResource> {
-    let mut resource: cudaDevResource = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetDevResource(h_stream, &mut resource, type_)
-    };
-    checked(&symbols::cudaStreamGetDevResource, status, resource)
-}
-
-/// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
-///
-/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `resource`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_dev_resource__per_thread(
-    h_stream: cudaStream_t,
-    type_: cudaDevResourceType,
-) -> Result<cudaDevResource> {
-    let mut resource: cudaDevResource = Default::default();
-    let status = unsafe {
-        sys::cudaStreamGetDevResource_ptsz(h_stream, &mut resource, type_)
-    };
-    checked(&symbols::cudaStreamGetDevResource_ptsz, status, resource)
+    checked(
+        symbols::cudaExecutionCtxSynchronize,
+        sys::cudaExecutionCtxSynchronize(ctx),
+        (),
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
@@ -570,8 +289,11 @@ pub unsafe fn execution_ctx_record_event(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaExecutionCtxRecordEvent(ctx, event) };
-    checked(&symbols::cudaExecutionCtxRecordEvent, status, ())
+    checked(
+        symbols::cudaExecutionCtxRecordEvent,
+        sys::cudaExecutionCtxRecordEvent(ctx, event),
+        (),
+    )
 }
 
 /// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
@@ -588,8 +310,11 @@ pub unsafe fn execution_ctx_wait_event(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> Result<()> {
-    let status = unsafe { sys::cudaExecutionCtxWaitEvent(ctx, event) };
-    checked(&symbols::cudaExecutionCtxWaitEvent, status, ())
+    checked(
+        symbols::cudaExecutionCtxWaitEvent,
+        sys::cudaExecutionCtxWaitEvent(ctx, event),
+        (),
+    )
 }
 
 /// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
@@ -602,36 +327,9 @@ pub unsafe fn execution_ctx_wait_event(
 #[inline]
 pub fn device_get_execution_ctx(device: c_int) -> Result<cudaExecutionContext_t> {
     let mut ctx: cudaExecutionContext_t = Default::default();
-    let status = unsafe { sys::cudaDeviceGetExecutionCtx(&mut ctx, device) };
-    checked(&symbols::cudaDeviceGetExecutionCtx, status, ctx)
-}
-
-mod sys {
-    pub(super) use crate::revisions::runtime::v13_1::functions::{
-        cudaDevResourceGenerateDesc, cudaDevSmResourceSplit,
-        cudaDevSmResourceSplitByCount, cudaDeviceGetDevResource,
-        cudaDeviceGetExecutionCtx, cudaExecutionCtxDestroy,
-        cudaExecutionCtxGetDevResource, cudaExecutionCtxGetDevice, cudaExecutionCtxGetId,
-        cudaExecutionCtxRecordEvent, cudaExecutionCtxStreamCreate,
-        cudaExecutionCtxSynchronize, cudaExecutionCtxWaitEvent, cudaGraphAddNode,
-        cudaGraphConditionalHandleCreate_v2, cudaGraphExecGetId,
-        cudaGraphExecNodeSetParams, cudaGraphGetId, cudaGraphNodeGetContainingGraph,
-        cudaGraphNodeGetLocalId, cudaGraphNodeGetToolsId, cudaGraphNodeSetParams,
-        cudaGreenCtxCreate, cudaStreamGetDevResource, cudaStreamGetDevResource_ptsz,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::runtime::v13_1::functions::symbols::{
-        cudaDevResourceGenerateDesc, cudaDevSmResourceSplit,
-        cudaDevSmResourceSplitByCount, cudaDeviceGetDevResource,
-        cudaDeviceGetExecutionCtx, cudaExecutionCtxDestroy,
-        cudaExecutionCtxGetDevResource, cudaExecutionCtxGetDevice, cudaExecutionCtxGetId,
-        cudaExecutionCtxRecordEvent, cudaExecutionCtxStreamCreate,
-        cudaExecutionCtxSynchronize, cudaExecutionCtxWaitEvent, cudaGraphAddNode,
-        cudaGraphConditionalHandleCreate_v2, cudaGraphExecGetId,
-        cudaGraphExecNodeSetParams, cudaGraphGetId, cudaGraphNodeGetContainingGraph,
-        cudaGraphNodeGetLocalId, cudaGraphNodeGetToolsId, cudaGraphNodeSetParams,
-        cudaGreenCtxCreate, cudaStreamGetDevResource, cudaStreamGetDevResource_ptsz,
-    };
+    checked(
+        symbols::cudaDeviceGetExecutionCtx,
+        unsafe { sys::cudaDeviceGetExecutionCtx(&raw mut ctx, device) },
+        ctx,
+    )
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{check, symbols, sys};
 use crate::Result;
+use crate::loader::Symbol;
 
 /// Waits until `at_least` entries of a batch have ended or `timeout` has passed, and returns the events
 /// that it stored at the front of `events`.
@@ -15,6 +16,7 @@ use crate::Result;
 /// # Safety
 ///
 /// `batch` is set up and not destroyed, and no other thread uses it during the call.
+#[inline]
 pub unsafe fn batch_io_get_status(
     batch: sys::CUfileBatchHandle_t,
     at_least: u32,

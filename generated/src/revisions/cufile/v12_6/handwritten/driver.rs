@@ -18,12 +18,14 @@ impl Driver {
     ///
     /// Besides cuFile's own errors, [`Error::Rejected`](crate::Error::Rejected) where the library would
     /// hang because `/proc/modules` cannot be opened.
+    #[inline]
     pub fn open() -> Result<Self> {
         opening::hold(|| matches!(super::use_count(), Ok(0)), super::driver_open)?;
         Ok(Self(()))
     }
 
     /// The limits and features in force.
+    #[inline]
     pub fn properties(&self) -> Result<sys::CUfileDrvProps_t> {
         super::driver_get_properties()
     }

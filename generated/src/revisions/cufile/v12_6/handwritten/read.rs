@@ -36,7 +36,7 @@ pub unsafe fn read(
     buffer_offset: i64,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffer.
-    transfer::run(&symbols::cuFileRead, size, || unsafe {
+    transfer::run(symbols::cuFileRead, size, || unsafe {
         sys::cuFileRead(handle, buffer, size, file_offset, buffer_offset)
     })
 }

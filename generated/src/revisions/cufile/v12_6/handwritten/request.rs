@@ -35,11 +35,13 @@ pub struct Completion {
 
 impl Request {
     /// Fills `buffer`, for its length, from `offset` in the file.
+    #[inline]
     pub fn read(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_READ, buffer, offset)
     }
 
     /// Writes `buffer` at `offset` in the file.
+    #[inline]
     pub fn write(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_WRITE, buffer, offset)
     }
@@ -52,6 +54,7 @@ impl Request {
     /// The `size` bytes at `buffer_offset` after `buffer` stay writable, and nothing else touches them,
     /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
     /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    #[inline]
     pub unsafe fn read_raw(
         file: &RegisteredFile,
         buffer: *mut c_void,
@@ -71,6 +74,7 @@ impl Request {
     /// The `size` bytes at `buffer_offset` after `buffer` stay readable, and nothing else writes them,
     /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
     /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    #[inline]
     pub unsafe fn write_raw(
         file: &RegisteredFile,
         buffer: *const c_void,
@@ -82,6 +86,7 @@ impl Request {
         Self { base, size, buffer_offset, ..Self::write(file, Vec::new(), offset) }
     }
 
+    #[inline]
     fn owning(file: &RegisteredFile, opcode: sys::CUfileOpcode_t, mut buffer: Vec<u8>, offset: u64) -> Self {
         let (base, size) = (buffer.as_mut_ptr().cast(), buffer.len());
         Self { file: file.clone(), opcode, base, size, buffer_offset: 0, offset, buffer }
@@ -89,6 +94,7 @@ impl Request {
 
     /// The offset to submit, or the result of a request that the library must not see: it reports no
     /// end for an empty one, and fails a whole batch for one bad entry.
+    #[inline]
     pub(super) fn screen(&self, function: &'static str) -> Result<i64, Result<usize>> {
         if !self.file.allows(self.opcode) {
             let direction = if self.opcode == sys::CUFILE_READ { "reading" } else { "writing" };
@@ -101,6 +107,7 @@ impl Request {
     }
 
     /// The library must be done with the request.
+    #[inline]
     pub(super) fn complete(self, result: Result<usize>) -> Completion {
         Completion { result, requested: self.size, buffer: self.buffer }
     }
@@ -108,11 +115,13 @@ impl Request {
 
 impl Completion {
     /// Whether it succeeded with fewer bytes than it asked for, as a read at the end of the file does.
+    #[inline]
     pub fn is_short(&self) -> bool {
         matches!(self.result, Ok(count) if count < self.requested)
     }
 
     /// The part of the host buffer that was transferred.
+    #[inline]
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
         self.buffer.truncate(self.result?);
         Ok(self.buffer)
@@ -121,6 +130,7 @@ impl Completion {
 
 // Neither prints its buffer: it can be huge, and the library may be writing a request's.
 impl fmt::Debug for Request {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Request")
@@ -132,6 +142,7 @@ impl fmt::Debug for Request {
 }
 
 impl fmt::Debug for Completion {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Completion")
@@ -190,6 +201,7 @@ mod stream {
 
     impl AsyncTransfer {
         /// Queues `request` on the legacy default stream of this thread's current CUDA context.
+        #[inline]
         pub fn start(request: Request) -> Result<Self> {
             // SAFETY: the legacy stream lives as long as its context, and cannot be captured.
             unsafe { Self::start_on(request, ptr::null_mut()) }
@@ -201,6 +213,7 @@ mod stream {
         ///
         /// `stream` belongs to the current context and is not being captured. Both live until the transfer
         /// is awaited or dropped.
+        #[inline]
         pub unsafe fn start_on(request: Request, stream: CUstream) -> Result<Self> {
             let reads = request.opcode == sys::CUFILE_READ;
             let function = if reads { "cuFileReadAsync" } else { "cuFileWriteAsync" };
@@ -235,6 +248,7 @@ mod stream {
         }
 
         /// Whether the transfer has ended, so that [`wait`](Self::wait) would return at once.
+        #[inline]
         pub fn is_done(&self) -> Result<bool> {
             match &self.0 {
                 State::Settled(_) => Ok(true),
@@ -248,6 +262,7 @@ mod stream {
         /// # Errors
         ///
         /// Only if the stream failed. A failed transfer is in the [`Completion`].
+        #[inline]
         pub fn wait(self) -> Result<Completion> {
             match self.0 {
                 State::Settled(completion) => Ok(completion),
@@ -258,6 +273,7 @@ mod stream {
 
     impl Queued {
         /// Waits and takes the request back, the first time that it is called.
+        #[inline]
         fn finish(&mut self) -> Option<Result<Completion>> {
             let request = self.request.take()?;
             // SAFETY: the event lives as long as `self`.
@@ -273,6 +289,7 @@ mod stream {
     }
 
     impl Drop for Queued {
+        #[inline]
         fn drop(&mut self) {
             self.finish();
             // SAFETY: nothing uses the event after this.

@@ -36,7 +36,7 @@ pub unsafe fn write(
     buffer_offset: i64,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffer.
-    transfer::run(&symbols::cuFileWrite, size, || unsafe {
+    transfer::run(symbols::cuFileWrite, size, || unsafe {
         sys::cuFileWrite(handle, buffer, size, file_offset, buffer_offset)
     })
 }

@@ -20,12 +20,14 @@ impl Driver {
     ///
     /// Besides cuFile's own errors, [`Error::Rejected`](crate::Error::Rejected) where the library would
     /// hang because `/proc/modules` cannot be opened.
+    #[inline]
     pub fn open() -> Result<Self> {
         opening::hold(|| matches!(super::use_count(), Ok(0)), super::driver_open)?;
         Ok(Self(()))
     }
 
     /// The limits and features in force.
+    #[inline]
     pub fn properties(&self) -> Result<sys::CUfileDrvProps_t> {
         super::driver_get_properties()
     }
@@ -66,10 +68,12 @@ impl Parameter for sys::CUFileSizeTConfigParameter_t {
     type Value = usize;
     type Setting<'a> = usize;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_size_t(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_size_t(self, value)
     }
@@ -81,10 +85,12 @@ impl Parameter for sys::CUFileBoolConfigParameter_t {
     type Value = bool;
     type Setting<'a> = bool;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_bool(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_bool(self, value)
     }
@@ -96,10 +102,12 @@ impl Parameter for sys::CUFileStringConfigParameter_t {
     type Value = CString;
     type Setting<'a> = &'a CStr;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_string(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_string(self, value)
     }

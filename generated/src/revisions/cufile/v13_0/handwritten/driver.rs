@@ -20,12 +20,14 @@ impl Driver {
     ///
     /// Besides cuFile's own errors, [`Error::Rejected`](crate::Error::Rejected) where the library would
     /// hang because `/proc/modules` cannot be opened.
+    #[inline]
     pub fn open() -> Result<Self> {
         opening::hold(|| matches!(super::use_count(), Ok(0)), super::driver_open)?;
         Ok(Self(()))
     }
 
     /// The limits and features in force.
+    #[inline]
     pub fn properties(&self) -> Result<sys::CUfileDrvProps_t> {
         super::driver_get_properties()
     }
@@ -43,6 +45,7 @@ impl Driver {
 
     /// Starts counting, for the whole process. `level` is 1 for totals, 2 to add histograms of sizes,
     /// and 3 to add figures for each GPU.
+    #[inline]
     pub fn start_stats(&self, level: i32) -> Result<Stats> {
         super::set_stats_level(level)?;
         super::stats_start()?;
@@ -56,26 +59,31 @@ pub struct Stats(());
 
 impl Stats {
     /// Counts of operations and bytes, with latencies.
+    #[inline]
     pub fn level1(&self) -> Result<sys::CUfileStatsLevel1_t> {
         super::get_stats_l1()
     }
 
     /// Level 1 and histograms of sizes. Needs level 2 or 3.
+    #[inline]
     pub fn level2(&self) -> Result<sys::CUfileStatsLevel2_t> {
         super::get_stats_l2()
     }
 
     /// Level 2 and figures for each GPU. Needs level 3.
+    #[inline]
     pub fn level3(&self) -> Result<sys::CUfileStatsLevel3_t> {
         super::get_stats_l3()
     }
 
     /// Sets the counters to zero.
+    #[inline]
     pub fn reset(&self) -> Result<()> {
         super::stats_reset()
     }
 
     /// Stops counting.
+    #[inline]
     pub fn stop(self) -> Result<()> {
         super::stats_stop()
     }
@@ -105,10 +113,12 @@ impl Parameter for sys::CUFileSizeTConfigParameter_t {
     type Value = usize;
     type Setting<'a> = usize;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_size_t(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_size_t(self, value)
     }
@@ -120,10 +130,12 @@ impl Parameter for sys::CUFileBoolConfigParameter_t {
     type Value = bool;
     type Setting<'a> = bool;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_bool(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_bool(self, value)
     }
@@ -135,10 +147,12 @@ impl Parameter for sys::CUFileStringConfigParameter_t {
     type Value = CString;
     type Setting<'a> = &'a CStr;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         super::get_parameter_string(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         super::set_parameter_string(self, value)
     }

@@ -25,6 +25,7 @@ use crate::libraries::cufile::transfer;
 /// - `handle` stays registered during the call.
 /// - Each `base` in `iov` is writable for `len` bytes.
 /// - Nothing else, on the host or on a device, touches those bytes during the call.
+#[inline]
 pub unsafe fn readv(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],
@@ -32,7 +33,7 @@ pub unsafe fn readv(
     flags: u32,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffers.
-    transfer::run_vectored(&symbols::cuFileReadv, iov, |buffer| buffer.len, |iov| unsafe {
+    transfer::run_vectored(symbols::cuFileReadv, iov, |buffer| buffer.len, |iov| unsafe {
         sys::cuFileReadv(handle, iov.as_ptr(), iov.len(), file_offset, flags)
     })
 }

@@ -25,6 +25,7 @@ use crate::libraries::cufile::transfer;
 /// - `handle` stays registered during the call.
 /// - Each `base` in `iov` is readable for `len` bytes.
 /// - Nothing else, on the host or on a device, writes those bytes during the call.
+#[inline]
 pub unsafe fn writev(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],
@@ -32,7 +33,7 @@ pub unsafe fn writev(
     flags: u32,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffers.
-    transfer::run_vectored(&symbols::cuFileWritev, iov, |buffer| buffer.len, |iov| unsafe {
+    transfer::run_vectored(symbols::cuFileWritev, iov, |buffer| buffer.len, |iov| unsafe {
         sys::cuFileWritev(handle, iov.as_ptr(), iov.len(), file_offset, flags)
     })
 }
