@@ -66,18 +66,19 @@ fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
     let (code, success) = (code_of(&status.code), code_number(status.success));
     quote! {
-            /// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
-            #[inline]
-            pub(crate) fn checked<T>(symbol: impl crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
-                let code = #code;
-                if code == #success {
-                    return Ok(outputs);
-                }
-                symbol.resolve()?;
-    let function = symbol.function();
-                Err(#error)
-            }
-        }
+        /// Gives `outputs` after success.
+        #[inline]
+        pub(crate) fn checked<T>(symbol: impl crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
+            if #code == #success { Ok(outputs) } else { Err(failure(symbol, status)) }
+    }
+    /// A failure may only mean that `sys` had nothing to call.
+    #[cold]
+    #[inline(never)]
+    fn failure(symbol: impl crate::loader::Symbol, status: #ty) -> crate::Error {
+        let (function, code) = (symbol.function(), #code);
+        symbol.resolve().err().unwrap_or_else(|| #error)
+    }
+    }
 }
 
 /// `unavailable`, the status of a call that cannot be made.

@@ -37,5 +37,24 @@ fn enums_are_open_and_print_their_names() {
     use v13_4::driver::sys::*;
     assert_eq!(format!("{CUDA_ERROR_OUT_OF_MEMORY:?}"), "CUDA_ERROR_OUT_OF_MEMORY");
     assert!(format!("{:?}", CUresult(123_456)).contains("123456"));
-    assert_eq!((CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING).0, 3);
+    assert_eq!(format!("{CU_COREDUMP_LOG_ONLY:?}"), "CU_COREDUMP_LOG_ONLY", "a value beyond i32::MAX");
+
+    let mut flags = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING;
+    assert_eq!((flags.0, flags & CU_EVENT_BLOCKING_SYNC), (3, CU_EVENT_BLOCKING_SYNC));
+    flags |= CU_EVENT_INTERPROCESS;
+    flags &= !CU_EVENT_BLOCKING_SYNC;
+    assert_eq!(flags.0, 6);
+}
+
+#[test]
+fn structs_print_as_derived_ones_do() {
+    #[derive(Debug)]
+    #[expect(dead_code, non_camel_case_types)]
+    struct dim3 {
+        x: u32,
+        y: u32,
+        z: u32,
+    }
+    let (ours, derived) = (v13_4::runtime::sys::dim3 { x: 1, y: 2, z: 3 }, dim3 { x: 1, y: 2, z: 3 });
+    assert_eq!(format!("{ours:?} {ours:#?}"), format!("{derived:?} {derived:#?}"));
 }

@@ -22,7 +22,7 @@ fn the_three_main_libraries_have_no_gap_in_any_release() {
 fn every_unsafe_wrapper_states_its_conditions() {
     let files = tree(&repository().join("generated/src/revisions"));
     let mut wrappers = 0;
-    for (path, bytes) in files.iter().filter(|(path, _)| path.ends_with("wrappers.rs")) {
+    for (path, bytes) in files.iter().filter(|(path, _)| path.to_string_lossy().contains("/wrappers")) {
         for item in
             str::from_utf8(bytes).unwrap().split("\n}\n").filter(|item| item.contains("pub unsafe fn"))
         {

@@ -12,5 +12,6 @@ mod roles;
 mod saved_files;
 mod skew;
 mod spec_errors;
+mod superseded;
 mod tiny;
 mod wheels;
