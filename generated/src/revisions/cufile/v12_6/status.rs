@@ -25,28 +25,35 @@ pub(crate) fn check(function: &'static str, status: CUfileError_t) -> Result<()>
     }
 }
 
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
+/// Gives `outputs` after success.
 #[inline]
 pub(crate) fn checked<T>(
     symbol: impl crate::loader::Symbol,
     status: CUfileError_t,
     outputs: T,
 ) -> Result<T> {
-    let code = status.err.0;
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    let function = symbol.function();
-    Err(
-        crate::libraries::cufile::STATUS
-            .error(
-                function,
-                code,
-                (code == 5011)
-                    .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0)),
-            ),
-    )
+    if status.err.0 == 0 { Ok(outputs) } else { Err(failure(symbol, status)) }
+}
+
+/// A failure may only mean that `sys` had nothing to call.
+#[cold]
+#[inline(never)]
+fn failure(symbol: impl crate::loader::Symbol, status: CUfileError_t) -> crate::Error {
+    let (function, code) = (symbol.function(), status.err.0);
+    symbol
+        .resolve()
+        .err()
+        .unwrap_or_else(|| {
+            crate::libraries::cufile::STATUS
+                .error(
+                    function,
+                    code,
+                    (code == 5011)
+                        .then(|| {
+                            crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
+                        }),
+                )
+        })
 }
 
 #[cold]

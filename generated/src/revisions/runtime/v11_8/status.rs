@@ -13,20 +13,25 @@ pub(crate) fn check(function: &'static str, status: cudaError_t) -> Result<()> {
     }
 }
 
-/// Gives `outputs` after success. A failure may only mean that `sys` had nothing to call.
+/// Gives `outputs` after success.
 #[inline]
 pub(crate) fn checked<T>(
     symbol: impl crate::loader::Symbol,
     status: cudaError_t,
     outputs: T,
 ) -> Result<T> {
-    let code = status.0;
-    if code == 0 {
-        return Ok(outputs);
-    }
-    symbol.resolve()?;
-    let function = symbol.function();
-    Err(crate::libraries::runtime::STATUS.error(function, code, None))
+    if status.0 == 0 { Ok(outputs) } else { Err(failure(symbol, status)) }
+}
+
+/// A failure may only mean that `sys` had nothing to call.
+#[cold]
+#[inline(never)]
+fn failure(symbol: impl crate::loader::Symbol, status: cudaError_t) -> crate::Error {
+    let (function, code) = (symbol.function(), status.0);
+    symbol
+        .resolve()
+        .err()
+        .unwrap_or_else(|| crate::libraries::runtime::STATUS.error(function, code, None))
 }
 
 #[cold]
