@@ -29,6 +29,7 @@ fn gpu_cufile_reads_and_writes_device_memory() {
     for release in RELEASES {
         on_gpu(release, |folder| unsafe {
             let (path, data) = (folder.join("data"), pattern(SIZE));
+            // Left running: the library of 13.5 would then crash at exit, but for the bindings.
             let stats = Driver::open().unwrap().start_stats(3).unwrap();
             let file = registered(&path, b"");
             assert_eq!(cufile::write(file.as_raw(), upload(&data) as _, SIZE, 0, 0).unwrap(), SIZE);
