@@ -49,8 +49,24 @@ impl Driver {
     pub fn start_stats(&self, level: i32) -> Result<Stats> {
         super::set_stats_level(level)?;
         super::stats_start()?;
+        stop_stats_at_exit();
         Ok(Stats(()))
     }
+}
+
+/// cuFile 1.20 crashes in its own exit handler if it is still counting for a GPU. This handler is
+/// registered later, so it runs first.
+#[inline]
+fn stop_stats_at_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    #[inline]
+    extern "C" fn stop() {
+        drop(super::stats_stop());
+    }
+    static REGISTERED: std::sync::Once = std::sync::Once::new();
+    REGISTERED.call_once(|| _ = atexit(stop));
 }
 
 /// cuFile's counters, from [`Driver::start_stats`]. A process has one set, which runs until it is stopped.
