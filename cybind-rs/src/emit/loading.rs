@@ -52,9 +52,9 @@ fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
     value.map_or_else(|| quote!(None), |value| quote!(Some(#value)))
 }
 
-fn release_list(releases: &[Release]) -> TokenStream {
-    let releases = releases.iter().map(Release::to_string);
-    quote!(&[#(#releases),*])
+/// What the loader's `Words` reads.
+fn words(words: impl IntoIterator<Item = impl ToString>) -> String {
+    words.into_iter().map(|word| word.to_string()).collect::<Vec<_>>().join(" ")
 }
 
 fn library(specs: &Specs, spec: &LibrarySpec, tables: &FileTables) -> TokenStream {
@@ -64,7 +64,7 @@ fn library(specs: &Specs, spec: &LibrarySpec, tables: &FileTables) -> TokenStrea
 
     let own_major = own_major(spec, tables);
     let variables = own_major.map(|major| format!("{major}_")).into_iter().chain([String::new()]);
-    let variables = variables.map(|major| format!("CYBIND_{}_{major}PATH", shout(name)));
+    let variables = words(variables.map(|major| format!("CYBIND_{}_{major}PATH", shout(name))));
     let major = optional(own_major.and(reported_major(tables)).map(Literal::u32_unsuffixed));
 
     let releases = tables.releases.iter().map(|(release, version)| {
@@ -82,7 +82,7 @@ fn library(specs: &Specs, spec: &LibrarySpec, tables: &FileTables) -> TokenStrea
             name: #name,
             product: #product,
             file: #file,
-            variables: &[#(#variables),*],
+            variables: #variables,
             search: &SEARCH,
             probe: #probe,
             major: #major,
@@ -131,11 +131,12 @@ fn probe(probe: &Probe, scale: &[u32]) -> TokenStream {
             quote!(loader::Probe::Stores {
                 symbol: #symbol,
                 scale: #scale,
-                call: |function, version| {
+                call: {
                     use std::ffi::*;
                     #(#structs)*
                     type Function = unsafe extern "C" fn(#(#params),*) #returns;
-                    #verdict
+                    unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool { #verdict }
+                    call
                 },
             })
         }
@@ -155,10 +156,10 @@ fn guard(guard: &Guard, adapters: &mut Vec<TokenStream>) -> TokenStream {
                 quote!(loader::Action::Adapt(&#module::ADAPTER))
             }
         };
-        let loaded = release_list(loaded);
+        let loaded = words(loaded);
         quote!((#loaded, #action))
     });
-    let (bindings, writes) = (release_list(bindings), optional(writes.as_ref()));
+    let (bindings, writes) = (words(bindings), optional(writes.as_ref()));
     quote!(loader::Guard { symbol: #symbol, bindings: #bindings, writes: #writes, cases: &[#(#cases),*] })
 }
 
@@ -170,8 +171,8 @@ fn adapter(
     let Spelled { structs, params, returns } = Spelled::new(signature);
     let argument = |position: usize| format_ident!("argument_{position}");
     let arguments: Vec<Ident> = (0..params.len()).map(argument).collect();
-    let mut call = quote!(target(#(#arguments),*));
-    let mut tables = Vec::new();
+    let mut passed: Vec<TokenStream> = arguments.iter().map(|argument| quote!(#argument)).collect();
+    let (mut tables, mut loans) = (Vec::new(), Vec::new());
     for (position, plan) in outputs {
         let (argument, table) = (argument(*position), format_ident!("ARGUMENT_{position}"));
         let plan = match plan {
@@ -179,10 +180,11 @@ fn adapter(
             PerTarget::Split { linux, windows } => per_platform(translation(linux), translation(windows)),
         };
         tables.push(quote!(const #table: Translation = #plan;));
-        call = quote!(#table.around(#argument, |#argument| #call));
+        loans.push(quote!(let #argument = #table.lend(#argument);));
+        passed[*position] = quote!(#argument.theirs);
     }
     quote! {
-        #[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
         mod #module {
             use std::ffi::*;
 
@@ -195,8 +197,8 @@ fn adapter(
 
             unsafe extern "C" fn adapt(#(#arguments: #params),*) #returns {
                 unsafe {
-                    let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-                    #call
+                    #(#loans)*
+                    std::mem::transmute::<*mut c_void, Function>(ADAPTER.target())(#(#passed),*)
                 }
             }
         }
@@ -221,12 +223,12 @@ fn translation(plan: &Translation) -> TokenStream {
 }
 
 fn record(record: &RecordFields) -> TokenStream {
-    let names = &record.names;
+    let names = words(&record.names);
     let groups = record.fields.iter().map(|(releases, fields)| {
-        let releases = release_list(releases);
-        quote!((#releases, &[#(#fields),*]))
+        let (releases, fields) = (words(releases), words(fields));
+        quote!((#releases, #fields))
     });
-    quote!(loader::Record { names: &[#(#names),*], fields: &[#(#groups),*] })
+    quote!(loader::Record { names: #names, fields: &[#(#groups),*] })
 }
 
 /// A signature in Rust, with definitions of the structs that it passes by value.
