@@ -19,9 +19,10 @@ pub fn number(value: impl Into<i128>) -> TokenStream {
 }
 
 /// A string with a line of words for each row, which compiles much faster than an array.
-pub fn text_table<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Literal {
+pub fn text_table(rows: impl Iterator<Item = impl IntoIterator<Item = String>>) -> Literal {
     let word = |word: String| word.replace(char::is_whitespace, "\u{fffd}").escape_default().to_string();
-    let lines: String = rows.map(|row| format!("\n    {}\\n\\", row.map(word).join(" "))).collect();
+    let line = |words: Vec<String>| format!("\n    {}\\n\\", words.join(" "));
+    let lines: String = rows.map(|row| line(row.into_iter().map(word).collect())).collect();
     format!("\"\\{lines}\n\"").parse().unwrap_or_else(|_| unreachable!("every word is escaped"))
 }
 

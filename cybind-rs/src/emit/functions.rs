@@ -85,11 +85,8 @@ pub fn parameter_names(
         } else {
             names::item(&spell(&param.name))
         };
-        let is_constructor = |name: &str| {
-            scope.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)))
-        };
         while taken.contains(&name)
-            || is_constructor(&name)
+            || scope.is_constructor(&name)
             || ["returned", "room", "status"].contains(&&*name)
         {
             name.push('_');

@@ -37,10 +37,14 @@ struct Users<'a> {
     releases: BTreeSet<Release>,
 }
 
+/// For each library, itself and those that use any of its units.
+type Borrowers<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
+
 pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'_>]) -> Result<Files> {
     let users = users(modules, definitions);
-    let mut trees = revisions_trees(specs, modules, &users);
-    trees.push(("src/libraries/mod.rs".to_owned(), libraries_tree(specs, modules, &users)));
+    let borrowers = borrowers(modules, &users);
+    let mut trees = revisions_trees(specs, modules, &users, &borrowers);
+    trees.push(("src/libraries/mod.rs".to_owned(), libraries_tree(specs, &borrowers)));
     for same_release in modules.chunk_by(|a, b| a.view.origin.release == b.view.origin.release) {
         let release = same_release[0].view.origin.release;
         let doc = Doc::default()
@@ -86,6 +90,16 @@ fn users<'a>(modules: &[Module<'a>], definitions: &[Definitions<'a>]) -> BTreeMa
     users
 }
 
+fn borrowers<'a>(modules: &[Module<'a>], users: &BTreeMap<Unit<'a>, Users<'a>>) -> Borrowers<'a> {
+    let libraries = modules.iter().map(|module| module.view.origin.library);
+    let mut borrowers: Borrowers<'a> =
+        libraries.map(|library| (library, BTreeSet::from([library]))).collect();
+    for (unit, users) in users {
+        borrowers.entry(unit.origin.library).or_default().extend(&users.libraries);
+    }
+    borrowers
+}
+
 fn any(conditions: Vec<TokenStream>) -> TokenStream {
     if let [only] = &conditions[..] { only.clone() } else { quote!(any(#(#conditions),*)) }
 }
@@ -99,6 +113,7 @@ fn revisions_trees(
     specs: &Specs,
     modules: &[Module<'_>],
     users: &BTreeMap<Unit<'_>, Users<'_>>,
+    borrowers: &Borrowers<'_>,
 ) -> Vec<(String, TokenStream)> {
     let newest = modules.last().map(|module| module.view.origin.release);
     let mut tree: BTreeMap<&str, BTreeMap<Release, TokenStream>> = BTreeMap::new();
@@ -110,18 +125,25 @@ fn revisions_trees(
             users.releases.iter().map(|release| specs.project.feature(*release)).collect()
         };
         let releases = any(features.iter().map(|feature| quote!(feature = #feature)).collect());
-        let (libraries, name) = (any_library(specs, users.libraries.iter().copied()), ident(&unit.module()));
-        let declaration = quote!(#[cfg(#libraries)] #[cfg(#releases)] pub mod #name;);
+        // Otherwise the condition on the library's module says the same.
+        let libraries = (users.libraries != borrowers[unit.origin.library])
+            .then(|| any_library(specs, users.libraries.iter().copied()))
+            .into_iter();
+        let name = ident(&unit.module());
+        let declaration = quote!(#(#[cfg(#libraries)])* #[cfg(#releases)] pub mod #name;);
         tree.entry(unit.origin.library)
             .or_default()
             .entry(unit.origin.release)
             .or_default()
             .extend(declaration);
     }
-    let libraries = tree.keys().map(|library| ident(library));
+    let libraries = tree.keys().map(|library| {
+        let (enabled, library) = (any_library(specs, borrowers[library].iter().copied()), ident(library));
+        quote!(#[cfg(#enabled)] pub mod #library;)
+    });
     let index = quote! {
         //! Each revision of each item, defined once, by the release that introduced it.
-        #(pub mod #libraries;)*
+        #(#libraries)*
     };
     let files = tree.iter().map(|(library, releases)| {
         let (names, units) = (releases.keys().map(|release| ident(&release.module())), releases.values());
@@ -134,19 +156,9 @@ fn revisions_trees(
     files.chain([("src/revisions/mod.rs".to_owned(), index)]).collect()
 }
 
-fn libraries_tree(
-    specs: &Specs,
-    modules: &[Module<'_>],
-    users: &BTreeMap<Unit<'_>, Users<'_>>,
-) -> TokenStream {
-    let names: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
-    let libraries = names.into_iter().map(|library| {
-        let borrowers = users
-            .iter()
-            .filter(|(unit, _)| unit.origin.library == library)
-            .flat_map(|(_, users)| &users.libraries);
-        let enabled = any_library(specs, borrowers.copied().chain([library]).collect::<BTreeSet<_>>());
-        let library = ident(library);
+fn libraries_tree(specs: &Specs, borrowers: &Borrowers<'_>) -> TokenStream {
+    let libraries = borrowers.iter().map(|(library, borrowers)| {
+        let (enabled, library) = (any_library(specs, borrowers.iter().copied()), ident(library));
         quote!(#[cfg(#enabled)] pub(crate) mod #library;)
     });
     quote! {

@@ -69,12 +69,13 @@ fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
         }
     }
     let tables = enums.into_iter().map(|(name, names)| {
-        let rows = names.iter().map(|(value, name)| [value.to_string(), name.to_string()]);
-        let (name, rows) = (ident(&names::item(name)), text_table(rows));
+        let name = ident(&names::item(name));
+        let rows = names.iter().map(|(value, name)| vec![value.to_string(), name.to_string()]);
+        let rows = text_table([vec![name.to_string()]].into_iter().chain(rows));
         quote!(pub(crate) const #name: &str = #rows;)
     });
     quote! {
-        //! The name of each enumerator of any release, for `Debug` and for errors.
+        //! The name of each enum, then of its enumerators in any release, for `Debug` and for errors.
         #(#tables)*
     }
 }

@@ -12,7 +12,7 @@ use super::format::{ident, number};
 use super::unit::{Imports, Layer, Unit};
 use crate::bind::{Module, names};
 use crate::history::Origin;
-use crate::model::{Index, PerTarget, Primitive, Signature, Type};
+use crate::model::{Index, Kind, PerTarget, Primitive, Signature, Type};
 use crate::spec::Specs;
 
 /// Where each type of one module is defined.
@@ -78,6 +78,20 @@ impl<'a> Scope<'a> {
             self.imports.borrow_mut().add(unit, name, name);
         }
         ident(name)
+    }
+
+    /// Whether `name` is that of a newtype, which no variable may shadow.
+    pub fn is_constructor(&self, name: &str) -> bool {
+        self.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)))
+    }
+
+    /// A name for a variable of the generator's own.
+    pub fn local(&self, name: &str) -> Ident {
+        let mut name = name.to_owned();
+        while self.is_constructor(&name) {
+            name.push('_');
+        }
+        ident(&name)
     }
 
     pub fn ty(&self, ty: &Type) -> TokenStream {

@@ -70,14 +70,14 @@ fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
         #[inline]
         pub(crate) fn checked<T>(symbol: impl crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
             if #code == #success { Ok(outputs) } else { Err(failure(symbol, status)) }
-    }
-    /// A failure may only mean that `sys` had nothing to call.
-    #[cold]
-    #[inline(never)]
-    fn failure(symbol: impl crate::loader::Symbol, status: #ty) -> crate::Error {
-        let (function, code) = (symbol.function(), #code);
-        symbol.resolve().err().unwrap_or_else(|| #error)
-    }
+        }
+        /// A failure may only mean that `sys` had nothing to call.
+        #[cold]
+        #[inline(never)]
+        fn failure(symbol: impl crate::loader::Symbol, status: #ty) -> crate::Error {
+            let (function, code) = (symbol.function(), #code);
+            symbol.resolve().err().unwrap_or_else(|| #error)
+        }
     }
 }
 

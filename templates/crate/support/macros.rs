@@ -1,8 +1,9 @@
-//! The boilerplate of types and symbols. It is repeated so often that it is written to compile quickly.
+//! The boilerplate of types and symbols. It is repeated so often that it is written to compile quickly:
+//! no macro calls another.
 
 /// An open enum: C may hand back any value, also one that a later release adds.
 macro_rules! c_enum {
-    ($(#[$attribute:meta])* $name:ident: $integer:ty, $library:ident) => {
+    ($(#[$attribute:meta])* $name:ident: $integer:ident, $library:ident) => {
         /// A C enum. Its enumerators are constants beside it, and it can hold any other value too.
         ///
         $(#[$attribute])*
@@ -10,15 +11,28 @@ macro_rules! c_enum {
         #[derive(PartialEq, Hash)]
         pub struct $name(pub $integer);
 
-        plain_data!($name = Self(0));
+        impl Copy for $name {}
+
+        impl Clone for $name {
+            #[inline]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl Default for $name {
+            #[inline]
+            fn default() -> Self {
+                Self(0)
+            }
+        }
 
         impl Eq for $name {}
 
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                let names = crate::libraries::$library::names::$name;
-                crate::support::debug_enum(formatter, stringify!($name), self.0 as i64, names)
+                crate::support::debug_enum(formatter, self.0 as i64, crate::libraries::$library::names::$name)
             }
         }
 
@@ -31,26 +45,35 @@ macro_rules! c_enum {
             }
         }
 
-        bit_operator!($name, BitOr bitor |, BitOrAssign bitor_assign |=);
-        bit_operator!($name, BitAnd bitand &, BitAndAssign bitand_assign &=);
-    };
-}
-
-macro_rules! bit_operator {
-    ($name:ident, $trait:ident $method:ident $operator:tt, $assign_trait:ident $assign_method:ident $assign:tt) => {
-        impl core::ops::$trait for $name {
+        impl core::ops::BitOr for $name {
             type Output = Self;
 
             #[inline]
-            fn $method(self, other: Self) -> Self {
-                Self(self.0 $operator other.0)
+            fn bitor(self, other: Self) -> Self {
+                Self(self.0 | other.0)
             }
         }
 
-        impl core::ops::$assign_trait for $name {
+        impl core::ops::BitOrAssign for $name {
             #[inline]
-            fn $assign_method(&mut self, other: Self) {
-                self.0 $assign other.0;
+            fn bitor_assign(&mut self, other: Self) {
+                self.0 |= other.0;
+            }
+        }
+
+        impl core::ops::BitAnd for $name {
+            type Output = Self;
+
+            #[inline]
+            fn bitand(self, other: Self) -> Self {
+                Self(self.0 & other.0)
+            }
+        }
+
+        impl core::ops::BitAndAssign for $name {
+            #[inline]
+            fn bitand_assign(&mut self, other: Self) {
+                self.0 &= other.0;
             }
         }
     };
@@ -63,15 +86,24 @@ macro_rules! opaque {
         $(#[$attribute])*
         #[repr(C)]
         pub struct $name {
-            _unknown: [u8; 0],
-            _not_send_sync_or_unpin: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
+            _unknown: crate::support::Unknown,
         }
     };
 }
 
 /// Stops the build unless Rust lays the type out as C does.
 macro_rules! layout {
-    ($name:ident, size $size:literal, align $align:literal $(, $field:ident at $offset:literal)*) => {
+    // `repr(C)` leaves no doubt about a first field at 0.
+    ($name:ident, size $size:tt, align $align:tt, $first:ident at 0 $(, $field:ident at $offset:tt)*) => {
+        const _: () = crate::support::assert_layout(
+            core::marker::PhantomData::<$name>,
+            $size,
+            $align,
+            [$($offset),*],
+            [$(core::mem::offset_of!($name, $field)),*],
+        );
+    };
+    ($name:ident, size $size:tt, align $align:tt $(, $field:ident at $offset:tt)*) => {
         const _: () = crate::support::assert_layout(
             core::marker::PhantomData::<$name>,
             $size,
@@ -85,14 +117,6 @@ macro_rules! layout {
 /// `Clone`, `Copy`, and a `Default` that is zero apart from the field named.
 macro_rules! plain_data {
     ($name:ident) => {
-        // SAFETY: zero is a value of every C type.
-        plain_data!($name = unsafe { core::mem::zeroed() });
-    };
-    ($name:ident, $field:ident = $value:expr) => {
-        // SAFETY: zero is a value of every C type.
-        plain_data!($name = Self { $field: $value, ..unsafe { core::mem::zeroed() } });
-    };
-    ($name:ident = $default:expr) => {
         impl Copy for $name {}
 
         impl Clone for $name {
@@ -105,7 +129,26 @@ macro_rules! plain_data {
         impl Default for $name {
             #[inline]
             fn default() -> Self {
-                $default
+                // SAFETY: zero is a value of every C type.
+                unsafe { core::mem::zeroed() }
+            }
+        }
+    };
+    ($name:ident, $field:ident = $value:expr) => {
+        impl Copy for $name {}
+
+        impl Clone for $name {
+            #[inline]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl Default for $name {
+            #[inline]
+            fn default() -> Self {
+                // SAFETY: zero is a value of every C type.
+                Self { $field: $value, ..unsafe { core::mem::zeroed() } }
             }
         }
     };
@@ -117,9 +160,10 @@ macro_rules! field_debug {
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                let names = stringify!($name $($field)*);
                 // SAFETY: they point to aligned fields of `self`.
-                unsafe { crate::support::debug_struct(formatter, names, [$(&raw const self.$field),*]) }
+                unsafe {
+                    crate::support::debug_struct(formatter, stringify!($name $($field)*), [$(&raw const self.$field),*])
+                }
             }
         }
     };
@@ -131,7 +175,7 @@ macro_rules! unread_debug {
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                formatter.write_str(concat!(stringify!($name), " { .. }"))
+                crate::support::debug_union(formatter, stringify!($name))
             }
         }
     };

@@ -1,5 +1,7 @@
 //! The wrappers over `sys`.
 
+mod arguments;
+
 use std::collections::BTreeMap;
 
 use proc_macro2::{Ident, TokenStream};
@@ -9,9 +11,9 @@ use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::Scope;
 use super::unit::{Imports, Unit};
-use super::{constants, functions, status, types};
+use super::{functions, status};
 use crate::bind::{Argument, Fallback, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
-use crate::model::{Signature, Type};
+use crate::model::Signature;
 
 pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
     let (mut called, mut symbols) = (Imports::default(), Imports::default());
@@ -39,6 +41,18 @@ pub fn defined_as(binding: &FunctionBinding<'_>, wrapper: &Wrapper<'_>) -> Strin
 /// False for an output that must be read or converted, which is done only after success.
 fn is_ready_as_it_is(argument: &Argument<'_>) -> bool {
     !argument.pass.is_output() || matches!(argument.pass, Pass::Out { .. } | Pass::OutVec { .. })
+}
+
+/// `result?`, in a form that compiles faster.
+fn or_return(scope: &Scope<'_>, result: TokenStream) -> TokenStream {
+    let (value, error) = (scope.local("value"), scope.local("error"));
+    quote!(match #result { Ok(#value) => #value, Err(#error) => return Err(#error) })
+}
+
+/// The same for a `result` with no value.
+fn return_on_failure(scope: &Scope<'_>, result: TokenStream) -> TokenStream {
+    let error = scope.local("error");
+    quote!(if let Err(#error) = #result { return Err(#error); })
 }
 
 /// Gathers what each argument adds to the parts of a wrapper.
@@ -112,166 +126,6 @@ impl<'a, 'm> Builder<'a, 'm> {
         });
     }
 
-    /// Bytes stand in for `void`, so their pointer needs a cast.
-    fn cast(&self, argument: &Argument<'_>) -> Option<TokenStream> {
-        self.scope.is_void(argument.element).then(|| quote!(.cast()))
-    }
-
-    fn element(&self, argument: &Argument<'_>, array: Option<u32>) -> TokenStream {
-        let element = self.scope.element(argument.element);
-        array.map(number).map_or_else(|| element.clone(), |len| quote!([#element; #len]))
-    }
-
-    /// `Default` stops at arrays of 32.
-    fn initial(&self, ty: &Type) -> TokenStream {
-        match self.scope.index.resolve(ty) {
-            Type::Array { of, len } => {
-                let (element, len) = (self.initial(of), number(*len));
-                quote!([#element; #len])
-            }
-            Type::Primitive(_) => constants::integer(self.scope, ty, 0),
-            _ if types::newtype_of(self.scope, ty).is_some() => constants::integer(self.scope, ty, 0),
-            _ => quote!(Default::default()),
-        }
-    }
-
-    /// Returns what the C function gets for a parameter that gives no returned value.
-    fn add_input(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
-        let (name, function, cast) = (self.names[position].clone(), self.function(), self.cast(argument));
-        let reference = |mutable: bool, optional: bool, target: TokenStream| {
-            let reference = if mutable { quote!(&mut #target) } else { quote!(&#target) };
-            if optional { quote!(Option<#reference>) } else { reference }
-        };
-        let (ty, passed) = match argument.pass {
-            Pass::Reference { mutable, optional, array } => {
-                let helper = if mutable { quote!(mut_ptr) } else { quote!(ptr) };
-                let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
-                let is_const = matches!(
-                    self.scope.index.resolve(&argument.param.ty),
-                    Type::Pointer { constant: true, .. }
-                );
-                let passed = match array {
-                    Some(_) => quote!(support::#helper(#value).cast()),
-                    None if optional || !mutable && !is_const => quote!(support::#helper(#value)),
-                    None => quote!(#name),
-                };
-                (Some(reference(mutable, optional, self.element(argument, array))), passed)
-            }
-            Pass::Slice { mutable, optional, .. } => {
-                let helper = if mutable { quote!(slice_mut_ptr) } else { quote!(slice_ptr) };
-                let (element, or_empty) =
-                    (self.element(argument, None), optional.then(|| quote!(.unwrap_or_default())));
-                (
-                    Some(reference(mutable, optional, quote!([#element]))),
-                    quote!(support::#helper(#name #or_empty) #cast),
-                )
-            }
-            Pass::String { optional } => {
-                let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
-                (Some(reference(false, optional, quote!(CStr))), quote!(support::string_ptr(#value)))
-            }
-            Pass::SliceLength => {
-                let slices = self.wrapper.arguments.iter().zip(&self.names).filter_map(|(slice, name)| {
-                    match slice.pass {
-                        Pass::Slice { length, optional: true, .. } if length == position => {
-                            Some(quote!(#name.as_deref().map(<[_]>::len)))
-                        }
-                        Pass::Slice { length, .. } if length == position => Some(quote!(Some(#name.len()))),
-                        _ => None,
-                    }
-                });
-                let ty = self.scope.ty(&argument.param.ty);
-                self.lengths
-                    .extend(quote!(let #name: #ty = support::shared_length(#function, &[#(#slices),*])?;));
-                (None, quote!(#name))
-            }
-            Pass::BufferSize { capacity, by_pointer: false } => (None, number(capacity)),
-            Pass::BufferSize { capacity, .. } => (None, self.local(argument, &name, number(capacity))),
-            Pass::FetchCount { .. } => (None, self.local(argument, &name, quote!(room.count()?))),
-            Pass::CopyCount => (None, self.local(argument, &name, quote!(0))),
-            Pass::Null => (None, quote!(Default::default())),
-            _ => (Some(self.scope.ty(&argument.param.ty)), quote!(#name)),
-        };
-        self.inputs.extend(ty.map(|ty| quote!(#name: #ty)));
-        passed
-    }
-
-    /// Declares the integer that a pointer parameter points to.
-    fn local(&mut self, argument: &Argument<'_>, name: &Ident, value: TokenStream) -> TokenStream {
-        let ty = self.scope.ty(argument.element);
-        self.setup.extend(quote!(let mut #name: #ty = #value;));
-        quote!(&raw mut #name)
-    }
-
-    fn add_output(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
-        let (name, function, cast) = (&self.names[position], self.function(), self.cast(argument));
-        let (element, initial) = (self.element(argument, None), self.initial(argument.element));
-        let buffer = quote!(support::slice_mut_ptr(&mut #name) #cast);
-        let (storage, start, passed, ty, value) = match argument.pass {
-            Pass::OutVec { length } => {
-                let length = &self.names[length];
-                (
-                    quote!(Vec<#element>),
-                    quote!(support::filled(#function, #length, #initial)?),
-                    buffer,
-                    None,
-                    quote!(#name),
-                )
-            }
-            Pass::Fetch { count } => {
-                let count = &self.names[count];
-                (
-                    quote!(Vec<#element>),
-                    quote!(room.filled(#initial)?),
-                    buffer,
-                    None,
-                    quote!(support::truncated(#name, #count)),
-                )
-            }
-            Pass::Copy { count } => {
-                let count = &self.names[count];
-                let copy = quote!(unsafe { support::copied(#name, #count) });
-                (
-                    quote!(*const #element),
-                    quote!(Default::default()),
-                    quote!((&raw mut #name).cast()),
-                    Some(quote!(Vec<#element>)),
-                    copy,
-                )
-            }
-            Pass::StringBuffer { capacity } => {
-                // One more, for a library that does not count the final zero.
-                let size = number(capacity + 1);
-                let text = quote!(support::c_string(&#name));
-                (
-                    quote!(Vec<u8>),
-                    quote!(vec![0; #size]),
-                    quote!(#name.as_mut_ptr().cast()),
-                    Some(quote!(CString)),
-                    text,
-                )
-            }
-            Pass::StringPointer => {
-                let text = quote!(unsafe { support::owned_string(#name) });
-                (
-                    quote!(*const c_char),
-                    quote!(Default::default()),
-                    quote!((&raw mut #name).cast()),
-                    Some(quote!(CString)),
-                    text,
-                )
-            }
-            Pass::Out { array: Some(len) } => {
-                let count = number(len);
-                (self.element(argument, Some(len)), quote!([#initial; #count]), buffer, None, quote!(#name))
-            }
-            _ => (element, initial, quote!(&raw mut #name), None, quote!(#name)),
-        };
-        self.setup.extend(quote!(let mut #name: #storage = #start;));
-        self.outputs.push((format!("`{}`", argument.param.name), ty.unwrap_or(storage), value));
-        passed
-    }
-
     fn definition(self) -> TokenStream {
         let (name, sys_name) =
             (ident(&defined_as(self.binding, self.wrapper)), functions::rust_name(self.binding));
@@ -316,33 +170,41 @@ impl<'a, 'm> Builder<'a, 'm> {
                 _ => None,
             });
         let too_small = status.and_then(|status| status.too_small).map(status::code_number);
+        let check_status = return_on_failure(self.scope, quote!(checked(#symbol, status, ())));
         let called = match (&self.wrapper.outcome, fetch.as_ref().zip(too_small)) {
             (Outcome::Nothing, _) => quote!(#call;),
             (Outcome::Value | Outcome::String, _) => quote!(let returned = #call;),
             (Outcome::Status { .. }, Some(((count, _), too_small))) => quote! {
                 let status = #call;
                 if #code == #too_small && room.grow(#count) { continue; }
-                checked(#symbol, status, ())?;
+                #check_status
             },
             (Outcome::Status { also_ok }, _) if !also_ok.is_empty() => {
                 let answers = also_ok.iter().map(|code| status::code_number(*code));
                 quote! {
                     let status = #call;
                     if matches!(#code, #(#answers)|*) { return Ok(false); }
-                    checked(#symbol, status, ())?;
+                    #check_status
                 }
             }
             (Outcome::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
                 return quote!(#setup checked(#symbol, #call, #values));
             }
-            (Outcome::Status { .. }, _) => quote!(checked(#symbol, #call, ())?;),
+            (Outcome::Status { .. }, _) => return_on_failure(self.scope, quote!(checked(#symbol, #call, ()))),
         };
-        match fetch {
-            Some((count, first_capacity)) => quote! {
-                let mut room = support::Room::new(#function, #first_capacity);
-                loop { #setup #called if room.held(#count)? { return Ok(#values); } }
-            },
-            None => quote!(#setup #called Ok(#values)),
+        let Some((count, first_capacity)) = fetch else { return quote!(#setup #called Ok(#values)) };
+        let error = self.scope.local("error");
+        quote! {
+            let mut room = support::Room::new(#function, #first_capacity);
+            loop {
+                #setup
+                #called
+                match room.held(#count) {
+                    Ok(true) => return Ok(#values),
+                    Ok(false) => {}
+                    Err(#error) => return Err(#error),
+                }
+            }
         }
     }
 
