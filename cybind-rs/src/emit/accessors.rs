@@ -67,9 +67,10 @@ impl<'a, 'm> Methods<'a, 'm> {
                 quote!(#doc #[inline] pub fn #getter(&self) -> CString { support::c_string(&#place) })
             }
             AccessorKind::Bytes { len } => {
+                let byte = self.scope.local("byte");
                 let (doc, len) =
                     (summary(format!("All the bytes of `{field}`, zeros included.")), number(len));
-                quote!(#doc #[inline] pub fn #getter(&self) -> [u8; #len] { #place.map(|byte| byte as u8) })
+                quote!(#doc #[inline] pub fn #getter(&self) -> [u8; #len] { #place.map(|#byte| #byte as u8) })
             }
         }
     }
@@ -100,10 +101,11 @@ impl<'a, 'm> Methods<'a, 'm> {
         } else {
             quote!(#borrow #place)
         };
+        let value = scope.local("value");
         let (head, doc) = (self.getter_head(), summary(format!("Sets `{}`.", self.field)));
         quote! {
             #head #getter(&self) -> #borrow #ty { #read }
-            #doc #[inline] pub fn #setter(&mut self, value: #ty) { #place = value; }
+            #doc #[inline] pub fn #setter(&mut self, #value: #ty) { #place = #value; }
         }
     }
 
@@ -119,13 +121,14 @@ impl<'a, 'm> Methods<'a, 'm> {
             _ => !scope.index.primitive(c_type).is_some_and(Primitive::is_unsigned),
         };
         let (offset, width) = (number(self.accessor.member.bit_offset), number(width));
-        let bits = quote!(unsafe { support::read_bits(self, #offset, #width, #signed) });
+        let (bits, value) = (scope.local("bits"), scope.local("value"));
+        let load = quote!(unsafe { support::read_bits(self, #offset, #width, #signed) });
         let (read, raw) = if newtype_of(scope, c_type).is_some() {
-            (quote!(#ty(bits as _)), quote!(value.0))
+            (quote!(#ty(#bits as _)), quote!(#value.0))
         } else if scope.index.primitive(c_type) == Some(Primitive::Bool) {
-            (quote!(bits != 0), quote!(value))
+            (quote!(#bits != 0), quote!(#value))
         } else {
-            (quote!(bits as _), quote!(value))
+            (quote!(#bits as _), quote!(#value))
         };
         let doc = Doc::default().line(format!("Sets `{}` to the low bits of `value`.", self.field));
         // Setting some bits of a byte reads the others.
@@ -139,8 +142,8 @@ impl<'a, 'm> Methods<'a, 'm> {
         };
         let head = self.getter_head();
         quote! {
-            #head #getter(&self) -> #ty { let bits = #bits; #read }
-            #doc #[inline] pub #unsafety fn #setter(&mut self, value: #ty) {
+            #head #getter(&self) -> #ty { let #bits = #load; #read }
+            #doc #[inline] pub #unsafety fn #setter(&mut self, #value: #ty) {
                 unsafe { support::write_bits(self, #offset, #width, #raw as i128) }
             }
         }
@@ -152,12 +155,13 @@ impl<'a, 'm> Methods<'a, 'm> {
         let getter_doc = summary(format!(
             "The first `{count}` entries of `{field}`, or all of them if that is more than it holds."
         ));
+        let values = self.scope.local("values");
         let setter_doc =
             summary(format!("Copies `values` into `{field}` and sets `{count}`. Fails if they do not fit."));
         quote! {
             #getter_doc #[inline] pub fn #getter(&self) -> &[#element] { support::valid_entries(&#place, self.#counter) }
-            #setter_doc #[inline] pub fn #setter(&mut self, values: &[#element]) -> Result<()> {
-                self.#counter = support::store_entries(#label, &mut #place, values)?;
+            #setter_doc #[inline] pub fn #setter(&mut self, #values: &[#element]) -> Result<()> {
+                self.#counter = support::store_entries(#label, &mut #place, #values)?;
                 Ok(())
             }
         }
@@ -174,7 +178,8 @@ impl<'a, 'm> Methods<'a, 'm> {
         let setter_doc = summary(format!(
             "Points `{field}` at `values` and sets `{count}`. Nothing is copied: `values` must outlive each use of this struct."
         ));
-        let (values, pointer) = if constant {
+        let values = self.scope.local("values");
+        let (slice, pointer) = if constant {
             (quote!(&[#element]), quote!(slice_ptr))
         } else {
             (quote!(&mut [#element]), quote!(slice_mut_ptr))
@@ -183,9 +188,9 @@ impl<'a, 'm> Methods<'a, 'm> {
             #getter_doc #[inline] pub unsafe fn #getter(&self) -> Vec<#element> {
                 unsafe { support::copied(#place as *const #element, self.#counter) }
             }
-            #setter_doc #[inline] pub fn #setter(&mut self, values: #values) -> Result<()> {
-                self.#counter = support::to_count(#label, values.len())?;
-                #place = support::#pointer(values) as _;
+            #setter_doc #[inline] pub fn #setter(&mut self, #values: #slice) -> Result<()> {
+                self.#counter = support::to_count(#label, #values.len())?;
+                #place = support::#pointer(#values) as _;
                 Ok(())
             }
         }

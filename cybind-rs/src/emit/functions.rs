@@ -87,7 +87,7 @@ pub fn parameter_names(
         };
         while taken.contains(&name)
             || scope.is_constructor(&name)
-            || ["returned", "room", "status"].contains(&&*name)
+            || ["returned", "room", "status"].iter().any(|local| scope.local(local) == name)
         {
             name.push('_');
         }

@@ -10,9 +10,10 @@ use super::unit::Unit;
 use crate::bind::{Code, Status, names};
 
 /// The code in the variable `status`, as an `i32`.
-pub fn code_of(code: &Code<'_>) -> TokenStream {
+pub fn code_of(scope: &Scope<'_>, code: &Code<'_>) -> TokenStream {
     let field = code.field.map(|field| ident(&names::member(field))).into_iter();
-    let place = quote!(status #(.#field)*);
+    let status = scope.local("status");
+    let place = quote!(#status #(.#field)*);
     if code.definition.is_some() { quote!(#place.0) } else { quote!((#place as i32)) }
 }
 
@@ -36,26 +37,28 @@ pub fn helper(scope: &Scope<'_>, name: &str) -> TokenStream {
 /// The error for the variables `function`, `status` and `code`.
 fn error(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let library = ident(scope.origin.library);
+    let [function, code] = ["function", "code"].map(|name| scope.local(name));
     let cause = status.cause.as_ref().map_or_else(
         || quote!(None),
         |(cause, when)| {
-            let (cause, when) = (code_of(cause), code_number(*when));
-            quote!((code == #when).then(|| crate::libraries::#library::CAUSE.describe(#cause)))
+            let (cause, when) = (code_of(scope, cause), code_number(*when));
+            quote!((#code == #when).then(|| crate::libraries::#library::CAUSE.describe(#cause)))
         },
     );
-    quote!(crate::libraries::#library::STATUS.error(function, code, #cause))
+    quote!(crate::libraries::#library::STATUS.error(#function, #code, #cause))
 }
 
 /// `check`, by which handwritten code turns a status into a `Result`.
 fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
-    let (code, success) = (code_of(&status.code), code_number(status.success));
+    let (number, success) = (code_of(scope, &status.code), code_number(status.success));
+    let [function, status, code] = ["function", "status", "code"].map(|name| scope.local(name));
     quote! {
         #[inline]
-        pub(crate) fn check(function: &'static str, status: #ty) -> Result<()> {
-            match #code {
+        pub(crate) fn check(#function: &'static str, #status: #ty) -> Result<()> {
+            match #number {
                 #success => Ok(()),
-                code => Err(#error),
+                #code => Err(#error),
             }
         }
     }
@@ -64,19 +67,21 @@ fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
 /// `checked`, by which a wrapper ends. It spares most wrappers a `?`, which is slow to compile.
 fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
-    let (code, success) = (code_of(&status.code), code_number(status.success));
+    let (number, success) = (code_of(scope, &status.code), code_number(status.success));
+    let [symbol, status, outputs, function, code] =
+        ["symbol", "status", "outputs", "function", "code"].map(|name| scope.local(name));
     quote! {
-        /// Gives `outputs` after success.
+        /// Gives the outputs after success.
         #[inline]
-        pub(crate) fn checked<T>(symbol: impl crate::loader::Symbol, status: #ty, outputs: T) -> Result<T> {
-            if #code == #success { Ok(outputs) } else { Err(failure(symbol, status)) }
+        pub(crate) fn checked<T>(#symbol: impl crate::loader::Symbol, #status: #ty, #outputs: T) -> Result<T> {
+            if #number == #success { Ok(#outputs) } else { Err(failure(#symbol, #status)) }
         }
         /// A failure may only mean that `sys` had nothing to call.
         #[cold]
         #[inline(never)]
-        fn failure(symbol: impl crate::loader::Symbol, status: #ty) -> crate::Error {
-            let (function, code) = (symbol.function(), #code);
-            symbol.resolve().err().unwrap_or_else(|| #error)
+        fn failure(#symbol: impl crate::loader::Symbol, #status: #ty) -> crate::Error {
+            let (#function, #code) = (#symbol.function(), #number);
+            #symbol.resolve().err().unwrap_or_else(|| #error)
         }
     }
 }
@@ -86,10 +91,11 @@ fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let ty = scope.ty(&status.ty);
     let (failure, missing) =
         (integer(scope, &status.code.ty, status.failure), integer(scope, &status.code.ty, status.missing));
-    let code = quote!(match missing { Missing::Library => #failure, Missing::Symbol => #missing });
+    let reason = scope.local("missing");
+    let code = quote!(match #reason { Missing::Library => #failure, Missing::Symbol => #missing });
     let value = match status.code.field.map(|field| ident(&names::member(field))) {
         Some(field) => quote!(#ty { #field: #code, ..Default::default() }),
         None => code,
     };
-    quote!(#[cold] pub(crate) fn unavailable(missing: Missing) -> #ty { #value })
+    quote!(#[cold] pub(crate) fn unavailable(#reason: Missing) -> #ty { #value })
 }

@@ -1,5 +1,5 @@
 //! The boilerplate of types and symbols. It is repeated so often that it is written to compile quickly:
-//! no macro calls another.
+//! no macro calls another. Parameters have names that C reserves, as none may shadow an enum.
 
 /// An open enum: C may hand back any value, also one that a later release adds.
 macro_rules! c_enum {
@@ -31,8 +31,8 @@ macro_rules! c_enum {
 
         impl core::fmt::Debug for $name {
             #[inline]
-            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                crate::support::debug_enum(formatter, self.0 as i64, crate::libraries::$library::names::$name)
+            fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                crate::support::debug_enum(__formatter, self.0 as i64, crate::libraries::$library::names::$name)
             }
         }
 
@@ -49,15 +49,15 @@ macro_rules! c_enum {
             type Output = Self;
 
             #[inline]
-            fn bitor(self, other: Self) -> Self {
-                Self(self.0 | other.0)
+            fn bitor(self, __other: Self) -> Self {
+                Self(self.0 | __other.0)
             }
         }
 
         impl core::ops::BitOrAssign for $name {
             #[inline]
-            fn bitor_assign(&mut self, other: Self) {
-                self.0 |= other.0;
+            fn bitor_assign(&mut self, __other: Self) {
+                self.0 |= __other.0;
             }
         }
 
@@ -65,15 +65,15 @@ macro_rules! c_enum {
             type Output = Self;
 
             #[inline]
-            fn bitand(self, other: Self) -> Self {
-                Self(self.0 & other.0)
+            fn bitand(self, __other: Self) -> Self {
+                Self(self.0 & __other.0)
             }
         }
 
         impl core::ops::BitAndAssign for $name {
             #[inline]
-            fn bitand_assign(&mut self, other: Self) {
-                self.0 &= other.0;
+            fn bitand_assign(&mut self, __other: Self) {
+                self.0 &= __other.0;
             }
         }
     };
@@ -159,10 +159,10 @@ macro_rules! field_debug {
     ($name:ident $(, $field:ident)*) => {
         impl core::fmt::Debug for $name {
             #[inline]
-            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+            fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 // SAFETY: they point to aligned fields of `self`.
                 unsafe {
-                    crate::support::debug_struct(formatter, stringify!($name $($field)*), [$(&raw const self.$field),*])
+                    crate::support::debug_struct(__formatter, stringify!($name $($field)*), [$(&raw const self.$field),*])
                 }
             }
         }
@@ -174,8 +174,8 @@ macro_rules! unread_debug {
     ($name:ident) => {
         impl core::fmt::Debug for $name {
             #[inline]
-            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                crate::support::debug_union(formatter, stringify!($name))
+            fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                crate::support::debug_union(__formatter, stringify!($name))
             }
         }
     };

@@ -39,6 +39,7 @@ impl Builder<'_, '_> {
     /// Returns what the C function gets for a parameter that gives no returned value.
     pub(super) fn add_input(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
         let (name, cast) = (self.names[position].clone(), self.cast(argument));
+        let room = self.scope.local("room");
         let reference = |mutable: bool, optional: bool, target: TokenStream| {
             let reference = if mutable { quote!(&mut #target) } else { quote!(&#target) };
             if optional { quote!(Option<#reference>) } else { reference }
@@ -80,7 +81,7 @@ impl Builder<'_, '_> {
             Pass::BufferSize { capacity, by_pointer: false } => (None, number(capacity)),
             Pass::BufferSize { capacity, .. } => (None, self.local(argument, &name, number(capacity))),
             Pass::FetchCount { .. } => {
-                (None, self.local(argument, &name, or_return(self.scope, quote!(room.count()))))
+                (None, self.local(argument, &name, or_return(self.scope, quote!(#room.count()))))
             }
             Pass::CopyCount => (None, self.local(argument, &name, quote!(0))),
             Pass::Null => (None, quote!(Default::default())),
@@ -122,6 +123,7 @@ impl Builder<'_, '_> {
     pub(super) fn add_output(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
         let (name, function, cast) = (&self.names[position], self.function(), self.cast(argument));
         let (element, initial) = (self.element(argument, None), self.initial(argument.element));
+        let room = self.scope.local("room");
         let buffer = quote!(support::slice_mut_ptr(&mut #name) #cast);
         let (storage, start, passed, ty, value) = match argument.pass {
             Pass::OutVec { length } => {
@@ -138,7 +140,7 @@ impl Builder<'_, '_> {
                 let count = &self.names[count];
                 (
                     quote!(Vec<#element>),
-                    or_return(self.scope, quote!(room.filled(#initial))),
+                    or_return(self.scope, quote!(#room.filled(#initial))),
                     buffer,
                     None,
                     quote!(support::truncated(#name, #count)),

@@ -111,11 +111,11 @@ impl<'a, 'm> Builder<'a, 'm> {
     }
 
     fn add_returned(&mut self) {
-        let label = "the C function's result".to_owned();
+        let (label, returned) = ("the C function's result".to_owned(), self.scope.local("returned"));
         self.outputs.extend(match &self.wrapper.outcome {
-            Outcome::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(returned))),
+            Outcome::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(#returned))),
             Outcome::String => {
-                Some((label, quote!(CString), quote!(unsafe { support::owned_string(returned.cast()) })))
+                Some((label, quote!(CString), quote!(unsafe { support::owned_string(#returned.cast()) })))
             }
             Outcome::Status { also_ok } if !also_ok.is_empty() => Some((
                 "`true` on success, and `false` for a status that is an answer, not a failure".to_owned(),
@@ -163,26 +163,27 @@ impl<'a, 'm> Builder<'a, 'm> {
             .status
             .as_ref()
             .filter(|_| matches!(self.wrapper.outcome, Outcome::Status { .. }));
-        let code = status.map(|status| status::code_of(&status.code));
+        let code = status.map(|status| status::code_of(self.scope, &status.code));
         let fetch =
             self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
                 Pass::FetchCount { first_capacity } => Some((name, number(first_capacity))),
                 _ => None,
             });
         let too_small = status.and_then(|status| status.too_small).map(status::code_number);
-        let check_status = return_on_failure(self.scope, quote!(checked(#symbol, status, ())));
+        let [returned, room, status] = ["returned", "room", "status"].map(|name| self.scope.local(name));
+        let check_status = return_on_failure(self.scope, quote!(checked(#symbol, #status, ())));
         let called = match (&self.wrapper.outcome, fetch.as_ref().zip(too_small)) {
             (Outcome::Nothing, _) => quote!(#call;),
-            (Outcome::Value | Outcome::String, _) => quote!(let returned = #call;),
+            (Outcome::Value | Outcome::String, _) => quote!(let #returned = #call;),
             (Outcome::Status { .. }, Some(((count, _), too_small))) => quote! {
-                let status = #call;
-                if #code == #too_small && room.grow(#count) { continue; }
+                let #status = #call;
+                if #code == #too_small && #room.grow(#count) { continue; }
                 #check_status
             },
             (Outcome::Status { also_ok }, _) if !also_ok.is_empty() => {
                 let answers = also_ok.iter().map(|code| status::code_number(*code));
                 quote! {
-                    let status = #call;
+                    let #status = #call;
                     if matches!(#code, #(#answers)|*) { return Ok(false); }
                     #check_status
                 }
@@ -195,11 +196,11 @@ impl<'a, 'm> Builder<'a, 'm> {
         let Some((count, first_capacity)) = fetch else { return quote!(#setup #called Ok(#values)) };
         let error = self.scope.local("error");
         quote! {
-            let mut room = support::Room::new(#function, #first_capacity);
+            let mut #room = support::Room::new(#function, #first_capacity);
             loop {
                 #setup
                 #called
-                match room.held(#count) {
+                match #room.held(#count) {
                     Ok(true) => return Ok(#values),
                     Ok(false) => {}
                     Err(#error) => return Err(#error),

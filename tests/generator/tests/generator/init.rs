@@ -106,6 +106,23 @@ fn sqlite_answers_a_query_through_the_real_library() {
 }
 
 #[test]
+fn a_field_at_another_offset_than_in_c_stops_the_build() {
+    let project = Tiny::new(
+        "struct plain { int a; short b; short c; };
+        struct after_bits { unsigned low : 8; char tag; };\n",
+    );
+    project.run(&["regenerate"]).expect(0);
+    let types = "generated/src/revisions/tiny/v1_0/types.rs";
+    project.replace(types, "b at 4", "b at 6");
+    project.replace(types, "tag at 1", "tag at 2");
+    let mut check = cargo();
+    check.arg("check").current_dir(project.path("generated"));
+    run(check.env("CARGO_TARGET_DIR", target_folder().join("programs")))
+        .expect(101)
+        .says(&["disagree on the offset", "due to 2 previous errors"]);
+}
+
+#[test]
 fn bitfields_round_trip_against_c() {
     let project = Tiny::new(
         "#include <stdbool.h>

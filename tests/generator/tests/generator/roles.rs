@@ -137,14 +137,18 @@ const PROGRAM: &str = r#"
     println!("far at {}", std::mem::offset_of!(tiny_wide, far));
 "#;
 
-#[test]
-fn every_role_carries_its_values() {
-    let project = Tiny::new(HEADER);
-    project.write("specs/tiny.toml", SPEC);
-    project.write("tiny.c", LIBRARY);
+fn built(header: &str, spec: &str, library: &str) -> Tiny {
+    let project = Tiny::new(header);
+    project.write("specs/tiny.toml", spec);
+    project.write("tiny.c", library);
     let mut gcc = Command::new("gcc");
     run(gcc.args(["-shared", "-fPIC", "-o", "libtiny.so.1", "tiny.c"]).current_dir(&project.root)).expect(0);
+    project
+}
 
+#[test]
+fn every_role_carries_its_values() {
+    let project = built(HEADER, SPEC, LIBRARY);
     run_program(&project, "tiny", PROGRAM).prints(&[
         "tiny_add: slices that share a length have 2 and 1 elements",
         "tiny_add: 256 elements are more than its count can hold",
@@ -155,4 +159,28 @@ fn every_role_carries_its_values() {
     assert!(coverage.contains("| `tiny_unreviewed` | 1.0 | `int *pointer` has no role yet. |"), "{coverage}");
     let wrappers = project.read("generated/src/revisions/tiny/v1_0/wrappers.rs");
     assert!(!wrappers.contains("```"), "a spec's text became a doctest");
+}
+
+/// An enum is a tuple struct, and Rust lets no variable have the name of one.
+#[test]
+fn an_enum_may_have_the_name_of_a_variable_of_the_generated_code() {
+    let names =
+        ["bits", "byte", "error", "formatter", "other", "returned", "room", "state", "value", "values"];
+    let enums: String = names.iter().map(|name| format!("typedef enum {{ A_{name} }} {name};\n")).collect();
+    let header = format!(
+        "{HEADER}{enums}void tiny_all({});
+        struct tiny_bits {{ unsigned low : 3; value kind : 2; int count; int items[4]; }};\n",
+        names.join(", ")
+    );
+    let spec = format!("{SPEC}[struct.tiny_bits]\ncounted.items = \"count\"\n");
+    let [header, spec, library] = [&header, &spec, LIBRARY].map(|text| text.replace("tiny_status", "status"));
+    let main = r#"
+        use tiny_bindings::v1_0::tiny;
+        assert_eq!((tiny::grow().unwrap().len(), tiny::poll(1).unwrap()), (200, false));
+        assert_eq!(tiny::add(&[1, 2], None).unwrap(), [1, 2]);
+        let mut record = tiny_bits::default();
+        record.set_kind(value(2));
+        println!("{:?} {:?} {:?}", record.kind(), other(0) | other(0), status(1));
+    "#;
+    run_program(&built(&header, &spec, &library), "tiny", main).prints(&["value(2) A_other TINY_BAD"]);
 }
