@@ -4,7 +4,7 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Ident, LitInt, Token};
 
-/// `Name, size 16, align 8, a at 0, b at 8`
+/// `Name, size 16, align 8, a at 0, c at 8; b at 4`
 pub struct Assertion {
     pub attributes: Vec<Attribute>,
     pub name: syn::Path,
@@ -42,7 +42,10 @@ impl Parse for Assertion {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let (attributes, name) = (input.call(Attribute::parse_outer)?, input.parse()?);
         let mut measures = Vec::new();
-        while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
+        let has_separator = || -> syn::Result<bool> {
+            Ok(input.parse::<Option<Token![,]>>()?.is_some() || input.parse::<Option<Token![;]>>()?.is_some())
+        };
+        while has_separator()? && !input.is_empty() {
             let mut words = Vec::new();
             while input.peek(Ident::peek_any) {
                 words.push(input.call(Ident::parse_any)?.to_string());

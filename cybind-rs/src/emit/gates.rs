@@ -118,19 +118,16 @@ fn revisions_trees(
     let newest = modules.last().map(|module| module.view.origin.release);
     let mut tree: BTreeMap<&str, BTreeMap<Release, TokenStream>> = BTreeMap::new();
     for (unit, users) in users {
-        // What is still in use names no later release, so pinning one leaves its line alone.
-        let features: Vec<String> = if users.releases.last() == newest.as_ref() {
-            vec![revisions_feature(unit.origin.release)]
-        } else {
-            users.releases.iter().map(|release| specs.project.feature(*release)).collect()
-        };
-        let releases = any(features.iter().map(|feature| quote!(feature = #feature)).collect());
-        // Otherwise the condition on the library's module says the same.
+        // A unit has only the conditions that the modules around it lack. So what is still in use names
+        // no later release, and pinning one leaves its line alone.
         let libraries = (users.libraries != borrowers[unit.origin.library])
-            .then(|| any_library(specs, users.libraries.iter().copied()))
-            .into_iter();
-        let name = ident(&unit.module());
-        let declaration = quote!(#(#[cfg(#libraries)])* #[cfg(#releases)] pub mod #name;);
+            .then(|| any_library(specs, users.libraries.iter().copied()));
+        let releases = (users.releases.last() != newest.as_ref()).then(|| {
+            let features = users.releases.iter().map(|release| specs.project.feature(*release));
+            any(features.map(|feature| quote!(feature = #feature)).collect())
+        });
+        let (conditions, name) = (libraries.into_iter().chain(releases), ident(&unit.module()));
+        let declaration = quote!(#(#[cfg(#conditions)])* pub mod #name;);
         tree.entry(unit.origin.library)
             .or_default()
             .entry(unit.origin.release)
@@ -147,9 +144,10 @@ fn revisions_trees(
     };
     let files = tree.iter().map(|(library, releases)| {
         let (names, units) = (releases.keys().map(|release| ident(&release.module())), releases.values());
+        let features = releases.keys().map(|release| revisions_feature(*release));
         let tokens = quote! {
             //! The features that need each file of revisions.
-            #(pub mod #names { #units })*
+            #(#[cfg(feature = #features)] pub mod #names { #units })*
         };
         (format!("src/revisions/{library}/mod.rs"), tokens)
     });

@@ -48,7 +48,7 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
         (Kind::Record(record @ Record { layout: Some(layout), .. }), Some(bound)) => {
             let doc = doc(record.spelling.as_deref());
             let body = record_body(scope, &name, record, bound);
-            let checks = layout_checks(&name, record, *layout);
+            let checks = layout_checks(scope, &name, record, *layout);
             let traits = plain_data(scope, &name, record, bound);
 
             let accessors = accessors::methods(scope, &name, &bound.accessors);
@@ -128,17 +128,42 @@ fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordB
     }
 }
 
-fn layout_checks(name: &Ident, record: &Record, layout: PerTarget<Layout>) -> TokenStream {
-    let checked = || record.fields.iter().filter(|field| field.bit_width.is_none() && !record.union);
+fn layout_checks(scope: &Scope<'_>, name: &Ident, record: &Record, layout: PerTarget<Layout>) -> TokenStream {
+    let placed =
+        || record.fields.iter().enumerate().filter(|(_, field)| field.bit_width.is_none() && !record.union);
     let facts = |target: Target| -> (Layout, Vec<u64>) {
-        (*layout.on(target), checked().map(|field| field.bit_offset.on(target) / 8).collect())
+        (*layout.on(target), placed().map(|(_, field)| field.bit_offset.on(target) / 8).collect())
     };
     per_target(&PerTarget::new(facts(Target::Linux), facts(Target::Windows)), |(layout, offsets)| {
         let (size, align) = (number(layout.size), number(layout.align));
-        let fields = checked().map(|field| field_name(name, field));
-        let offsets = offsets.iter().map(|offset| number(*offset));
-        quote!(layout!(#name, size #size, align #align #(, #fields at #offsets)*);)
+        let (mut checked, mut implied) = (Vec::new(), Vec::new());
+        for ((position, field), offset) in placed().zip(offsets) {
+            let (field, offset) = (field_name(name, field), number(*offset));
+            let list =
+                if is_inside_a_run(scope, &record.fields, position) { &mut implied } else { &mut checked };
+            list.push(quote!(#field at #offset));
+        }
+        let implied = (!implied.is_empty()).then(|| quote!(; #(#implied),*));
+        quote!(layout!(#name, size #size, align #align #(, #checked)* #implied);)
     })
+}
+
+/// Whether a field touches one of its own type on each side. Rust spaces such a run evenly, so the
+/// offsets of its ends settle the rest, and each check that is spared saves compile time.
+fn is_inside_a_run(scope: &Scope<'_>, fields: &[Field], position: usize) -> bool {
+    let Some([before, field, after]) =
+        position.checked_sub(1).and_then(|start| fields[start..].first_chunk())
+    else {
+        return false;
+    };
+    let touch = |first: &Field, second: &Field, target: Target| {
+        let bits = scope.index.layout(&first.ty, target).map(|layout| layout.size.saturating_mul(8));
+        second.bit_offset.on(target).checked_sub(*first.bit_offset.on(target)) == bits
+    };
+    [before, after].iter().all(|other| other.ty == field.ty && other.bit_width.is_none())
+        && [Target::Linux, Target::Windows]
+            .into_iter()
+            .all(|target| touch(before, field, target) && touch(field, after, target))
 }
 
 fn plain_data(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {

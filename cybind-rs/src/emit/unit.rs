@@ -81,6 +81,13 @@ impl<'a> Unit<'a> {
         quote!(crate::revisions::#library::#release::#module)
     }
 
+    /// A `use` that gives the unit a name of its own, and the path through that.
+    fn aliased(self) -> (Option<TokenStream>, TokenStream) {
+        let (path, Origin { library, release }) = (self.path(), self.origin);
+        let alias = ident(&format!("{library}_{}_{}", release.module(), self.module()));
+        (Some(quote!(use #path as #alias;)), quote!(self::#alias))
+    }
+
     pub fn file(self) -> String {
         format!("{}/{}.rs", revisions_folder(self.origin), self.module())
     }
@@ -89,6 +96,9 @@ impl<'a> Unit<'a> {
 pub fn revisions_folder(origin: Origin<'_>) -> String {
     format!("src/revisions/{}/{}", origin.library, origin.release.module())
 }
+
+/// rustc handles a list's whole path once for each name in it, so longer lists get a short path.
+const LONG_LIST: usize = 16;
 
 /// `use` lists, by the unit that they take from.
 #[derive(Default)]
@@ -117,12 +127,12 @@ impl<'a> Imports<'a> {
     /// `below` is a path to a module or enum inside each unit, such as `::symbols`.
     pub fn tokens(&self, visibility: TokenStream, below: TokenStream) -> TokenStream {
         let lists = self.0.iter().map(|(unit, names)| {
-            let path = unit.path();
+            let (alias, path) = if names.len() < LONG_LIST { (None, unit.path()) } else { unit.aliased() };
             let names = names.iter().map(|(name, defined)| {
                 let (name, defined) = (ident(name), defined.as_deref().map(ident).into_iter());
                 quote!(#(#defined as)* #name)
             });
-            quote!(#visibility use #path #below::{#(#names),*};)
+            quote!(#alias #visibility use #path #below::{#(#names),*};)
         });
         lists.collect()
     }

@@ -8,7 +8,7 @@ macro_rules! c_enum {
         ///
         $(#[$attribute])*
         #[repr(transparent)]
-        #[derive(PartialEq, Hash)]
+        #[derive(PartialEq)]
         pub struct $name(pub $integer);
 
         impl Copy for $name {}
@@ -28,6 +28,13 @@ macro_rules! c_enum {
         }
 
         impl Eq for $name {}
+
+        impl core::hash::Hash for $name {
+            #[inline]
+            fn hash<H: core::hash::Hasher>(&self, __state: &mut H) {
+                H::write_i64(__state, self.0 as i64)
+            }
+        }
 
         impl core::fmt::Debug for $name {
             #[inline]
@@ -92,9 +99,11 @@ macro_rules! opaque {
 }
 
 /// Stops the build unless Rust lays the type out as C does.
+///
+/// The offsets after a `;` follow from the others: each of those fields lies between two of its own type.
 macro_rules! layout {
     // `repr(C)` leaves no doubt about a first field at 0.
-    ($name:ident, size $size:tt, align $align:tt, $first:ident at 0 $(, $field:ident at $offset:tt)*) => {
+    ($name:ident, size $size:tt, align $align:tt, $first:ident at 0 $(, $field:ident at $offset:tt)* $(; $($implied:tt)*)?) => {
         const _: () = crate::support::assert_layout(
             core::marker::PhantomData::<$name>,
             $size,
@@ -103,7 +112,7 @@ macro_rules! layout {
             [$(core::mem::offset_of!($name, $field)),*],
         );
     };
-    ($name:ident, size $size:tt, align $align:tt $(, $field:ident at $offset:tt)*) => {
+    ($name:ident, size $size:tt, align $align:tt $(, $field:ident at $offset:tt)* $(; $($implied:tt)*)?) => {
         const _: () = crate::support::assert_layout(
             core::marker::PhantomData::<$name>,
             $size,

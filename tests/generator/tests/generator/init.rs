@@ -42,7 +42,7 @@ fn confirm_layouts(project: &Tiny, header: &Path) -> usize {
     // The compiler's own record behind `va_list` has no name in C.
     let layouts: Vec<&str> = layouts.filter(|layout| !layout.contains("va_list")).collect();
     for layout in &layouts {
-        let mut facts = layout.split(',').map(str::trim).filter(|fact| !fact.is_empty());
+        let mut facts = layout.split([',', ';']).map(str::trim).filter(|fact| !fact.is_empty());
         let record = format!("struct {}", facts.next().unwrap());
         for fact in facts {
             let claim = match fact.split_whitespace().collect::<Vec<_>>()[..] {
@@ -108,11 +108,12 @@ fn sqlite_answers_a_query_through_the_real_library() {
 #[test]
 fn a_field_at_another_offset_than_in_c_stops_the_build() {
     let project = Tiny::new(
-        "struct plain { int a; short b; short c; };
+        "struct plain { int a; short b; short c; short d; };
         struct after_bits { unsigned low : 8; char tag; };\n",
     );
     project.run(&["regenerate"]).expect(0);
     let types = "generated/src/revisions/tiny/v1_0/types.rs";
+    assert!(project.read(types).contains("a at 0, b at 4, d at 8; c at 6"));
     project.replace(types, "b at 4", "b at 6");
     project.replace(types, "tag at 1", "tag at 2");
     let mut check = cargo();
